@@ -1,0 +1,40 @@
+cmake_minimum_required(VERSION 3.22)
+project(tare VERSION 0.1.0 LANGUAGES C
+  DESCRIPTION "Performance counters that a program reads from inside itself")
+
+option(TARE_BUILD_CLI "Build the tare command" ${PROJECT_IS_TOP_LEVEL})
+option(TARE_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
+option(TARE_BUILD_TESTS "Build the tests and benchmarks" OFF)
+option(TARE_WERROR "Treat compiler warnings as errors" OFF)
+set(TARE_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=: address,undefined or thread")
+
+if(TARE_BUILD_CLI OR TARE_BUILD_TESTS)
+  enable_language(CXX)
+endif()
+
+list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
+include(Settings)
+include(Dependencies)
+
+function(tare_add_directory directory)
+  file(GLOB found CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/${directory}/CMakeLists.txt)
+  if(found)
+    add_subdirectory(${directory} ${ARGN})
+  endif()
+endfunction()
+
+add_subdirectory(src)
+tare_add_directory(papi)
+tare_add_directory(fortran)
+if(TARE_BUILD_CLI)
+  tare_add_directory(cli)
+endif()
+if(TARE_BUILD_EXAMPLES)
+  tare_add_directory(examples)
+endif()
+if(TARE_BUILD_TESTS)
+  add_subdirectory(tests)
+  tare_add_directory(bench)
+endif()
+
+include(Install)

@@ -1,0 +1,41 @@
+# A thin front for CMake and the scripts in tools/. See docs/building.md.
+
+NATIVE := library command tests
+ARM64 := $(NATIVE) cross_c cross_cxx
+
+.PHONY: all demo test stage stage-arm64 lint format bench clean
+.NOTPARALLEL:
+
+all:
+	@tools/setup $(NATIVE)
+	@tools/build native
+
+demo:
+	@tools/demo
+
+test:
+	@tools/setup $(ARM64) guest
+	@tools/run-tests
+
+stage:
+	@tools/setup $(NATIVE)
+	@tools/stage native build/stage
+
+stage-arm64:
+	@tools/setup $(ARM64)
+	@tools/stage arm64 build/stage-arm64
+
+lint:
+	@tools/setup $(NATIVE) lint
+	@tools/lint
+
+format:
+	@tools/setup lint
+	@tools/lint --fix
+
+bench:
+	@tools/setup $(NATIVE)
+	@tools/bench
+
+clean:
+	rm -rf build

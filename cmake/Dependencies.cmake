@@ -1,0 +1,14 @@
+# Third-party libraries, found once so that every directory sees the same targets.
+
+set(THREADS_PREFER_PTHREAD_FLAG ON)
+find_package(Threads REQUIRED)
+
+if(TARE_BUILD_CLI)
+  find_package(CLI11 CONFIG REQUIRED)          # CLI11::CLI11
+  find_package(fmt CONFIG REQUIRED)            # fmt::fmt-header-only
+  find_package(nlohmann_json CONFIG REQUIRED)  # nlohmann_json::nlohmann_json
+endif()
+
+if(TARE_BUILD_TESTS)
+  find_package(GTest CONFIG REQUIRED)          # GTest::gtest, GTest::gmock
+endif()

@@ -1,0 +1,42 @@
+# The sources are compiled once. The system calls have an object library of their own, so that
+# the simulated PMU can link tare_core with other ones.
+
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS *.c)
+set(syscall_sources ${CMAKE_CURRENT_SOURCE_DIR}/kernel/syscalls.c)
+list(REMOVE_ITEM core_sources ${syscall_sources})
+
+set(system_libraries Threads::Threads ${CMAKE_DL_LIBS} m)
+
+add_library(tare_core OBJECT ${core_sources})
+add_library(tare_syscalls OBJECT ${syscall_sources})
+foreach(objects tare_core tare_syscalls)
+  set_target_properties(${objects} PROPERTIES
+    POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
+  target_include_directories(${objects} PUBLIC ${PROJECT_SOURCE_DIR}/include .)
+  target_compile_options(${objects} PRIVATE
+    -fno-plt -fno-semantic-interposition -Wmissing-prototypes)
+  target_link_libraries(${objects} PUBLIC ${system_libraries})
+endforeach()
+
+add_library(tare SHARED $<TARGET_OBJECTS:tare_core> $<TARGET_OBJECTS:tare_syscalls>)
+add_library(tare_static STATIC $<TARGET_OBJECTS:tare_core> $<TARGET_OBJECTS:tare_syscalls>)
+foreach(library tare tare_static)
+  add_library(tare::${library} ALIAS ${library})
+  set_target_properties(${library} PROPERTIES OUTPUT_NAME tare)
+  target_include_directories(${library} INTERFACE
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+    $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  target_link_libraries(${library} PRIVATE ${system_libraries})
+endforeach()
+
+set(version_script ${CMAKE_CURRENT_SOURCE_DIR}/libtare.map)
+set_target_properties(tare PROPERTIES
+  VERSION ${PROJECT_VERSION} SOVERSION 0 LINK_DEPENDS ${version_script} INSTALL_RPATH "$ORIGIN")
+target_link_options(tare PRIVATE
+  LINKER:--version-script=${version_script}
+  LINKER:-z,nodelete  # thread-exit and fork handlers outlive a dlclose
+  LINKER:-z,now       # no symbol is looked up in the middle of a measurement
+  LINKER:-Bsymbolic-functions)
+if(NOT TARE_SANITIZE)  # Clang leaves a sanitizer's symbols for the program to define
+  target_link_options(tare PRIVATE LINKER:--no-undefined)
+endif()

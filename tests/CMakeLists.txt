@@ -1,0 +1,52 @@
+# tare_add_test(NAME SOURCES file... [LIBS target...] [DEPENDS target...] [OPTIMIZE])
+#
+# Builds the GoogleTest program bin/test_NAME, in the tier that its directory under tests/ names.
+# LIBS defaults to the shared library. DEPENDS names what the test runs or loads.
+# To compile quickly, the C++ sources are joined into one unit and are not optimised unless
+# OPTIMIZE is given. C sources are always compiled one by one, at -O2.
+function(tare_add_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg OPTIMIZE "" "SOURCES;LIBS;DEPENDS")
+  file(RELATIVE_PATH directory ${PROJECT_SOURCE_DIR}/tests ${CMAKE_CURRENT_SOURCE_DIR})
+  string(REGEX MATCH "^[^/]+" tier ${directory})
+  if(NOT arg_LIBS)
+    set(arg_LIBS tare)
+  endif()
+
+  set(target test_${name})
+  add_executable(${target} ${arg_SOURCES})
+  target_link_libraries(${target} PRIVATE ${arg_LIBS} GTest::gmock_main Threads::Threads)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  list(FILTER arg_SOURCES INCLUDE REGEX "\\.c$")
+  set_source_files_properties(${arg_SOURCES} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  if(NOT arg_OPTIMIZE)
+    target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O0>)
+  endif()
+  if(arg_DEPENDS)
+    add_dependencies(${target} ${arg_DEPENDS})
+  endif()
+
+  add_dependencies(tests_${tier} ${target})
+  set_property(GLOBAL APPEND_STRING PROPERTY TARE_TEST_PROGRAMS "${tier} ${target}\n")
+endfunction()
+
+add_custom_target(tests_native)
+add_custom_target(tests_sim)
+add_custom_target(tests_guest)
+
+include_directories(${CMAKE_CURRENT_SOURCE_DIR})
+tare_add_directory(support)
+if(CMAKE_CROSSCOMPILING)
+  tare_add_directory(native EXCLUDE_FROM_ALL)
+  tare_add_directory(guest)
+else()
+  tare_add_directory(native)
+  if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+    tare_add_directory(sim)
+  endif()
+  # The test driver asks for these only on a host that has a PMU.
+  tare_add_directory(guest EXCLUDE_FROM_ALL)
+endif()
+
+# The list from which tools/run-tests finds the programs.
+get_property(programs GLOBAL PROPERTY TARE_TEST_PROGRAMS)
+file(WRITE ${PROJECT_BINARY_DIR}/test-programs.txt "${programs}")

@@ -1,0 +1,100 @@
+"""Fixtures for tests of the installed product: the stages, the emulated machine, a C compiler."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = ROOT / "build"
+
+
+def staged(name):
+    path = BUILD / name
+    if not (path / "lib").is_dir():
+        pytest.fail(f"{path} does not exist; run `make {name}` first", pytrace=False)
+    return path
+
+
+@pytest.fixture(scope="session")
+def root():
+    """The source tree."""
+    return ROOT
+
+
+@pytest.fixture(scope="session")
+def stage():
+    """The native installation, with bin/, lib/ and include/."""
+    return staged("stage")
+
+
+@pytest.fixture(scope="session")
+def stage_arm64():
+    """The arm64 installation."""
+    return staged("stage-arm64")
+
+
+@pytest.fixture(scope="session")
+def tare(stage):
+    """The path of the installed command."""
+    return stage / "bin" / "tare"
+
+
+@pytest.fixture(scope="session")
+def guest(stage_arm64):
+    """Runs a shell command on the emulated PMU and returns a CompletedProcess with text output.
+
+    The arm64 stage is at /opt/tare and on PATH, as are the arm64 build's examples and benchmarks.
+    `files` are copied to the working directory, and what the command leaves in /out is copied to
+    the folder `out`. Each call boots a machine, which takes seconds, so do much in one.
+    """
+    arm64 = BUILD / "arm64"
+    programs = [p for p in arm64.glob("bin/*") if p.name != "tare" and p.name[:5] != "test_"]
+    copies = [("/opt/tare", stage_arm64 / "bin"), ("/opt/tare", stage_arm64 / "lib")]
+    copies += [("/opt/tare/bin", program) for program in programs]
+
+    def run(command, files=(), *, out=None, cpus=1, user=False, timeout=120):
+        arguments = [ROOT / "tools" / "guest", "--cpus", str(cpus), "--timeout", str(timeout)]
+        for directory, path in copies:
+            if path.exists():
+                arguments += ["--copy-to", directory, path]
+        for path in files:
+            arguments += ["--copy", path]
+        if out:
+            arguments += ["--out", out]
+        if user:
+            arguments.append("--user")
+        result = subprocess.run(
+            [*arguments, command], capture_output=True, text=True, errors="replace", check=False
+        )
+        if result.returncode in (124, 125) and "tools/guest: " in result.stderr:
+            pytest.fail(result.stdout + result.stderr, pytrace=False)
+        return result
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def compile_c(tmp_path_factory):
+    """Compiles C, given as text or as a Path, against the staged libtare; returns the program.
+
+    With `arm64=True` the program is for `guest(..., files=[program])`.
+    """
+
+    def build(source, name="program", *, arm64=False, flags=()):
+        directory = tmp_path_factory.mktemp(name)
+        if isinstance(source, str):
+            text, source = source, directory / f"{name}.c"
+            source.write_text(text)
+        prefix = staged("stage-arm64" if arm64 else "stage")
+        compiler = "aarch64-linux-gnu-gcc" if arm64 else os.environ.get("CC", "cc")
+        rpath = "/opt/tare/lib" if arm64 else prefix / "lib"
+        program = directory / name
+        command = [compiler, "-O2", "-g", "-Wall", "-pthread", f"-I{prefix}/include", source]
+        command += ["-o", program, f"-L{prefix}/lib", f"-Wl,-rpath,{rpath}", "-ltare", *flags]
+        result = subprocess.run(command, capture_output=True, text=True, check=False)
+        assert result.returncode == 0, result.stderr
+        return program
+
+    return build

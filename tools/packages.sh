@@ -1,0 +1,24 @@
+# shellcheck shell=bash disable=SC2034
+# Every Debian and Ubuntu package that the project uses.
+
+# For this machine, by the groups that tools/setup takes. Each entry is PACKAGE:PROOF. On other
+# distributions the proof, a command or a header, shows whether the equivalent is installed.
+group_library=(gcc:cc libc6-dev:stdio.h cmake:cmake ninja-build:ninja)
+group_command=(g++:c++ libcli11-dev:CLI/CLI.hpp libfmt-dev:fmt/core.h
+  nlohmann-json3-dev:nlohmann/json.hpp libdw-dev:elfutils/libdw.h libpfm4-dev:perfmon/pfmlib.h)
+group_tests=(libgtest-dev:gtest/gtest.h libgmock-dev:gmock/gmock.h python3-pytest:pytest
+  pkg-config:pkg-config)
+group_guest=(qemu-system-arm:qemu-system-aarch64 cpio:cpio)
+group_cross_c=(gcc-aarch64-linux-gnu:aarch64-linux-gnu-gcc libc6-dev-arm64-cross:aarch64-linux-gnu-gcc)
+group_cross_cxx=(g++-aarch64-linux-gnu:aarch64-linux-gnu-g++)
+group_lint=(clang:clang clang-format:clang-format clang-tidy:clang-tidy shellcheck:shellcheck
+  python3-venv:python3 git:git)
+group_sanitizers=(clang:clang libclang-rt-dev:clang llvm:llvm-symbolizer)
+
+# For arm64, unpacked into the cache by tools/guest with the libraries that they depend on.
+arm64_guest=(busybox-static libc6 libgcc-s1 libstdc++6 libgomp1 libgfortran5 libpfm4 papi-tools
+  libdw-dev)
+arm64_sysroot=(libpapi-dev libpfm4-dev libdw-dev libelf-dev libcli11-dev libfmt-dev
+  nlohmann-json3-dev libgtest-dev libgmock-dev)
+arm64_kernel_debian=linux-image-cloud-arm64
+arm64_kernel_ubuntu=linux-image-virtual
