@@ -1,0 +1,75 @@
+#include "kernel/syscalls.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+int sys_perf_open(struct perf_event_attr *attr, pid_t pid, int cpu, int group_fd) {
+  long fd = syscall(SYS_perf_event_open, attr, pid, cpu, group_fd, PERF_FLAG_FD_CLOEXEC);
+  return fd < 0 ? -errno : (int)fd;
+}
+
+/* Not libc's read(), which is a cancellation point and one more call to return from. */
+ssize_t sys_perf_read(int fd, void *buffer, size_t size) {
+#if defined(__x86_64__) && defined(__LP64__)
+  long result = SYS_read;
+  __asm__ volatile("syscall"
+                   : "+a"(result)
+                   : "D"((long)fd), "S"(buffer), "d"(size)
+                   : "rcx", "r11", "memory");
+  return result;
+#else
+  long result = syscall(SYS_read, fd, buffer, size);
+  return result < 0 ? -errno : result;
+#endif
+}
+
+int sys_perf_ioctl(int fd, unsigned long request, uintptr_t argument) {
+  return ioctl(fd, request, argument) < 0 ? -errno : 0;
+}
+
+int sys_perf_map(int fd, size_t size, void **mapping) {
+  /* A ring must be writable, or the kernel overwrites unread records without a word. */
+  int protection = size > (size_t)getpagesize() ? PROT_READ | PROT_WRITE : PROT_READ;
+  void *address = mmap(NULL, size, protection, MAP_SHARED, fd, 0);
+  if (address == MAP_FAILED) return -errno;
+  *mapping = address;
+  return 0;
+}
+
+void sys_perf_unmap(void *mapping, size_t size) {
+  munmap(mapping, size);
+}
+
+void sys_perf_close(int fd) {
+  syscall(SYS_close, fd);
+}
+
+ssize_t sys_read_file(const char *path, char *text, size_t size) {
+  int fd = open(path, O_RDONLY | O_CLOEXEC);
+  if (fd < 0) return -errno;
+  size_t length = 0;
+  ssize_t got = 0;
+  while (length + 1 < size && (got = read(fd, text + length, size - 1 - length)) > 0)
+    length += (size_t)got;
+  ssize_t result = got < 0 ? -errno : (ssize_t)length;
+  close(fd);
+  text[length] = '\0';
+  return result;
+}
+
+int sys_list_directory(const char *path, int (*visit)(const char *name, void *context),
+                       void *context) {
+  DIR *directory = opendir(path);
+  if (!directory) return -errno;
+  int result = 0;
+  const struct dirent *entry;
+  while (result == 0 && (entry = readdir(directory)))
+    if (entry->d_name[0] != '.') result = visit(entry->d_name, context);
+  closedir(directory);
+  return result;
+}
