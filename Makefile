@@ -15,7 +15,7 @@ demo:
 
 test:
 	@tools/setup $(ARM64) guest
-	@tools/run-tests
+	@tools/run_tests.py
 
 stage:
 	@tools/setup $(NATIVE)

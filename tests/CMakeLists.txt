@@ -1,15 +1,19 @@
-# tare_add_test(NAME SOURCES file... [LIBS target...] [DEPENDS target...] [OPTIMIZE])
+# tare_add_test(NAME SOURCES file... [LIBS target...] [DEPENDS target...] [OPTIMIZE] [CPUS n])
 #
 # Builds the GoogleTest program bin/test_NAME, in the tier that its directory under tests/ names.
 # LIBS defaults to the shared library. DEPENDS names what the test runs or loads.
 # To compile quickly, the C++ sources are joined into one unit and are not optimised unless
 # OPTIMIZE is given. C sources are always compiled one by one, at -O2.
+# CPUS is for tests/guest, where programs that ask for the same number share one boot.
 function(tare_add_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg OPTIMIZE "" "SOURCES;LIBS;DEPENDS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg OPTIMIZE CPUS "SOURCES;LIBS;DEPENDS")
   file(RELATIVE_PATH directory ${PROJECT_SOURCE_DIR}/tests ${CMAKE_CURRENT_SOURCE_DIR})
   string(REGEX MATCH "^[^/]+" tier ${directory})
   if(NOT arg_LIBS)
     set(arg_LIBS tare)
+  endif()
+  if(NOT arg_CPUS)
+    set(arg_CPUS 1)
   endif()
 
   set(target test_${name})
@@ -26,7 +30,7 @@ function(tare_add_test name)
   endif()
 
   add_dependencies(tests_${tier} ${target})
-  set_property(GLOBAL APPEND_STRING PROPERTY TARE_TEST_PROGRAMS "${tier} ${target}\n")
+  set_property(GLOBAL APPEND_STRING PROPERTY TARE_TEST_PROGRAMS "${tier} ${target} ${arg_CPUS}\n")
 endfunction()
 
 add_custom_target(tests_native)
@@ -47,6 +51,6 @@ else()
   tare_add_directory(guest EXCLUDE_FROM_ALL)
 endif()
 
-# The list from which tools/run-tests finds the programs.
+# The list from which tools/run_tests.py finds the programs.
 get_property(programs GLOBAL PROPERTY TARE_TEST_PROGRAMS)
 file(WRITE ${PROJECT_BINARY_DIR}/test-programs.txt "${programs}")

@@ -9,7 +9,8 @@ group_command=(g++:c++ libcli11-dev:CLI/CLI.hpp libfmt-dev:fmt/core.h
 group_tests=(libgtest-dev:gtest/gtest.h libgmock-dev:gmock/gmock.h python3-pytest:pytest
   pkg-config:pkg-config)
 group_guest=(qemu-system-arm:qemu-system-aarch64 cpio:cpio)
-group_cross_c=(gcc-aarch64-linux-gnu:aarch64-linux-gnu-gcc libc6-dev-arm64-cross:aarch64-linux-gnu-gcc)
+group_cross_c=(gcc-aarch64-linux-gnu:aarch64-linux-gnu-gcc
+  libc6-dev-arm64-cross:aarch64-linux-gnu-gcc)
 group_cross_cxx=(g++-aarch64-linux-gnu:aarch64-linux-gnu-g++)
 group_lint=(clang:clang clang-format:clang-format clang-tidy:clang-tidy shellcheck:shellcheck
   python3-venv:python3 git:git)
@@ -17,7 +18,7 @@ group_sanitizers=(clang:clang libclang-rt-dev:clang llvm:llvm-symbolizer)
 
 # For arm64, unpacked into the cache by tools/guest with the libraries that they depend on.
 arm64_guest=(busybox-static libc6 libgcc-s1 libstdc++6 libgomp1 libgfortran5 libpfm4 papi-tools
-  libdw-dev)
+  libdw-dev) # a -dev package stands for its library, whose name changes between releases
 arm64_sysroot=(libpapi-dev libpfm4-dev libdw-dev libelf-dev libcli11-dev libfmt-dev
   nlohmann-json3-dev libgtest-dev libgmock-dev)
 arm64_kernel_debian=linux-image-cloud-arm64

@@ -1,0 +1,231 @@
+#!/usr/bin/env python3
+"""Builds and runs the tests. The last line is `N passed, N failed, N skipped`."""
+
+import argparse
+import contextlib
+import os
+import platform
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from pathlib import Path
+
+from results import Case, Outcome, failure, read_program, summary, totals
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = ROOT / "build"
+PARTS = ("guest", "pytest", "native", "sim", "hardware")
+TIME_LIMIT = int(os.environ.get("TARE_TEST_TIMEOUT", "600"))
+
+running: set[int] = set()
+
+
+@dataclass(frozen=True)
+class Job:
+    part: str
+    name: str
+    # Takes the path, less its suffix, for the job's log and report.
+    run: Callable[[Path], list[Case]]
+
+
+def end_group(group: int) -> None:
+    with contextlib.suppress(ProcessLookupError):
+        os.killpg(group, signal.SIGKILL)
+
+
+def run_logged(command: Sequence[str | Path], stem: Path, limit: int) -> tuple[int | None, str]:
+    """The status, or None when time ran out, and the output. Leaves no child process behind."""
+    log = Path(f"{stem}.log")
+    with log.open("w") as output:
+        process = subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, start_new_session=True
+        )
+    running.add(process.pid)
+    try:
+        status = process.wait(limit)
+    except subprocess.TimeoutExpired:
+        status = None
+    running.discard(process.pid)
+    end_group(process.pid)
+    process.wait()
+    return status, log.read_text(errors="replace")
+
+
+def run_program(command: Sequence[str | Path], report_option: str, stem: Path) -> list[Case]:
+    report = Path(f"{stem}.xml")
+    try:
+        status, log = run_logged([*command, f"{report_option}{report}"], stem, TIME_LIMIT)
+    except OSError as error:
+        return [failure(stem.name, f"did not start: {error}")]
+    if status is None:
+        return [failure(stem.name, f"was still running after {TIME_LIMIT} s", log)]
+    return read_program(stem.name, report, status, log)
+
+
+def run_in_guest(build: Path, names: list[str], cpus: str, stem: Path) -> list[Case]:
+    """Runs the programs in one boot."""
+    script = "\n".join(
+        f"echo '== {name}'; {name} --gtest_output=xml:/out/{name}.xml 2>&1;"
+        f" echo $? >/out/{name}.status"
+        for name in names
+    )
+    command: list[str | Path] = [ROOT / "tools/guest", "--cpus", cpus, "--out", stem]
+    command += ["--timeout", str(TIME_LIMIT)]
+    for path in [*build.glob("bin/*"), *build.glob("lib/*")]:
+        if path.suffix != ".a" and (path.name in names or not path.name.startswith("test_")):
+            command += ["--copy-to", f"/work/{path.parent.name}", path]
+    status, log = run_logged([*command, script], stem, 2 * TIME_LIMIT)
+    if status != 0:
+        return [failure(", ".join(names), "the emulated machine did not finish", log)]
+    cases = []
+    for name in names:
+        own_log = log.partition(f"== {name}\n")[2].partition("== test_")[0]
+        own_status = int((stem / f"{name}.status").read_text())
+        cases += read_program(name, stem / f"{name}.xml", own_status, own_log)
+    return cases
+
+
+def constant(case: Case) -> Callable[[Path], list[Case]]:
+    return lambda _: [case]
+
+
+def succeeds(*command: str) -> bool:
+    try:
+        return subprocess.run(command, capture_output=True, check=False).returncode == 0
+    except OSError:
+        return False
+
+
+def programs(preset: str, tier: str) -> dict[str, str]:
+    """The programs that tare_add_test made for a tier, each with its number of processors."""
+    rows = map(str.split, (BUILD / preset / "test-programs.txt").read_text().splitlines())
+    return {name: cpus for own_tier, name, cpus in rows if own_tier == tier}
+
+
+@cache
+def prepare(*command: str) -> None:
+    """Runs a build step once, however many parts need it."""
+    subprocess.run([ROOT / "tools" / command[0], *command[1:]], check=True)
+
+
+@cache
+def pmu_obstacle(preset: str) -> str:
+    """Why this machine cannot count hardware events, or "" if it can."""
+    prepare("build", preset, "has_pmu")
+    probe = subprocess.run([BUILD / preset / "bin/has_pmu"], capture_output=True, check=False)
+    return probe.stdout.decode().strip()
+
+
+def host_jobs(part: str, tier: str, preset: str) -> Iterator[Job]:
+    prepare("build", preset, f"tests_{tier}")
+    # Clang's sanitizers before version 18 crash at random under recent kernels' wider ASLR.
+    fixed_addresses = ["setarch", platform.machine(), "-R"]
+    prefix = fixed_addresses if preset != "native" and succeeds(*fixed_addresses, "true") else []
+    for name in programs(preset, tier):
+        command = [*prefix, str(BUILD / preset / "bin" / name)]
+        yield Job(part, name, partial(run_program, command, "--gtest_output=xml:"))
+
+
+def guest_jobs() -> Iterator[Job]:
+    prepare("build", "arm64")
+    wanted = programs("arm64", "guest")
+    for cpus in sorted(set(wanted.values())):
+        names = [name for name in wanted if wanted[name] == cpus]
+        yield Job("guest", f"{cpus}-cpu", partial(run_in_guest, BUILD / "arm64", names, cpus))
+
+
+def pytest_jobs() -> Iterator[Job]:
+    for preset, stage in (("native", "build/stage"), ("arm64", "build/stage-arm64")):
+        prepare("build", preset)
+        prepare("stage", preset, stage)
+    # The distribution's pytest belongs to its own Python, which need not be the first on PATH.
+    system_python = "/usr/bin/python3"
+    python = system_python if succeeds(system_python, "-c", "import pytest") else sys.executable
+    for path in sorted(ROOT.glob("tests/**/test_*.py")):
+        name = ".".join(path.relative_to(ROOT / "tests").with_suffix("").parts)
+        command = [python, "-m", "pytest", "-q", "-p", "no:cacheprovider", str(path)]
+        yield Job("pytest", name, partial(run_program, command, "--junitxml="))
+
+
+def skip_reason(part: str, preset: str) -> str:
+    if part == "sim" and platform.machine() != "x86_64":
+        return "the simulated PMU runs x86-64 code, and this machine is not x86-64"
+    return pmu_obstacle(preset) if part == "hardware" else ""
+
+
+def plan(part: str, preset: str) -> list[Job]:
+    """Builds what a part needs and returns its jobs. A part that has none has failed."""
+    try:
+        if reason := skip_reason(part, preset):
+            return [Job(part, "all", constant(Case("tier", Outcome.SKIPPED, reason)))]
+        if part == "guest":
+            jobs = list(guest_jobs())
+        elif part == "pytest":
+            jobs = list(pytest_jobs())
+        else:
+            jobs = list(host_jobs(part, "guest" if part == "hardware" else part, preset))
+    except subprocess.CalledProcessError:
+        return [Job(part, "all", constant(failure("build", "did not build; see above")))]
+    return jobs or [Job(part, "all", constant(failure("tier", "has no tests")))]
+
+
+def run_job(reports: Path, job: Job) -> list[Case]:
+    started = time.monotonic()
+    (reports / job.part).mkdir(parents=True, exist_ok=True)
+    cases = job.run(reports / job.part / job.name)
+    seconds = time.monotonic() - started
+    sys.stdout.write(f"{job.part:9}{job.name:36}{seconds:6.1f} s  {totals(cases)}\n")
+    sys.stdout.flush()
+    return [replace(case, name=f"{job.part}: {case.name}") for case in cases]
+
+
+def run_jobs(jobs: list[Job], reports: Path) -> list[Case]:
+    shutil.rmtree(reports, ignore_errors=True)
+    # Tests of real counters run alone, since neighbours disturb what they count.
+    alone = [job for job in jobs if job.part == "hardware"]
+    shared = [job for job in jobs if job.part != "hardware"]
+    pool = ThreadPoolExecutor(len(os.sched_getaffinity(0)))
+    try:
+        results = list(pool.map(partial(run_job, reports), shared))
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+        for group in list(running):
+            end_group(group)
+    results += [run_job(reports, job) for job in alone]
+    return [case for cases in results for case in cases]
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)}; default all")
+    parser.add_argument(
+        "--preset",
+        default="native",
+        choices=("native", "asan", "tsan"),
+        help="the build for the native, sim and hardware parts",
+    )
+    arguments = parser.parse_args()
+    for part in set(arguments.parts) - set(PARTS):
+        parser.error(f'there is no part "{part}"; choose from {", ".join(PARTS)}')
+
+    os.chdir(ROOT)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    parts = [part for part in PARTS if part in (arguments.parts or PARTS)]
+    print(f"Building the tests: {', '.join(parts)}", flush=True)
+    jobs = [job for part in parts for job in plan(part, arguments.preset)]
+    cases = run_jobs(jobs, BUILD / "test-reports" / arguments.preset)
+    print(f"\n{summary(cases)}")
+    return int(any(case.outcome is Outcome.FAILED for case in cases))
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main())
+    except KeyboardInterrupt:
+        sys.exit(130)
