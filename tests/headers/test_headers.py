@@ -39,8 +39,7 @@ def test_header_compiles_alone(header, language, compiler):
 @pytest.mark.parametrize("compiler", COMPILERS)
 @pytest.mark.parametrize("language", LANGUAGES)
 def test_inline_read_assembles(language, compiler):
-    source = """#include <tare/tare.h>
-    int sample(struct tare_set *set, int64_t *values) { return tare_read(set, values); }
-    """
+    source = "#include <tare/tare.h>\n"
+    source += "int sample(struct tare_set *set, int64_t *out) { return tare_read(set, out); }\n"
     result = compile_strictly(compiler, language, source)
     assert result.returncode == 0, result.stderr
