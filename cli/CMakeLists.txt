@@ -1,0 +1,13 @@
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+
+# CLI11 takes several times as long to compile when optimised, and runs once. Its file is linked
+# last so that templates it shares with other files are taken from those.
+set(parser ${CMAKE_CURRENT_SOURCE_DIR}/support/command_line.cpp)
+list(REMOVE_ITEM sources ${parser})
+set_source_files_properties(${parser} PROPERTIES COMPILE_OPTIONS "-O0;-U_FORTIFY_SOURCE")
+
+add_executable(tare_cli ${sources} ${parser})
+set_target_properties(tare_cli PROPERTIES OUTPUT_NAME tare)
+target_include_directories(tare_cli PRIVATE .)
+target_link_libraries(tare_cli PRIVATE
+  tare CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)

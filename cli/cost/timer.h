@@ -1,0 +1,38 @@
+// The clock by which calls are timed, and what is known of its own cost and coarseness.
+#pragma once
+
+#include <cstdint>
+#include <ctime>
+
+namespace tare::cli::cost {
+
+// Waits for earlier instructions and holds back later ones, so a timing holds the whole of a call.
+[[gnu::always_inline]] inline uint64_t ticks() {
+#if defined(__x86_64__)
+  uint64_t low = 0, high = 0;
+  asm volatile("lfence; rdtsc; lfence" : "=a"(low), "=d"(high) : : "memory");
+  return high << 32 | low;
+#elif defined(__aarch64__)
+  uint64_t count = 0;
+  asm volatile("isb; mrs %0, cntvct_el0; isb" : "=r"(count) : : "memory");
+  return count;
+#else
+  timespec now{};
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return static_cast<uint64_t>(now.tv_sec) * 1'000'000'000 + static_cast<uint64_t>(now.tv_nsec);
+#endif
+}
+
+struct Timer {
+  const char *name;
+  double ns_per_tick;
+  // The ticks by which it advances at once. Many clocks count finely but move only every 10 ns.
+  double step;
+  // The ticks in a timing of nothing.
+  double least_cost;
+  double median_cost;
+};
+
+Timer calibrate_timer();
+
+}  // namespace tare::cli::cost
