@@ -1,0 +1,5 @@
+# tools/bench runs every program named bench_NAME.
+foreach(name instructions read_cost)
+  add_executable(bench_${name} ${name}.c)
+  target_link_libraries(bench_${name} PRIVATE tare)
+endforeach()
