@@ -1,0 +1,66 @@
+#include "counters/access.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "support/error.h"
+
+int access_refusal(const struct tare_set *hot, const char *action) {
+  if (!hot) return fail(-EINVAL, "cannot %s a null set. Check the result of tare_open().", action);
+  return fail(-ECHILD,
+              "cannot %s the set of \"%.80s\": it was opened before a fork, and counts "
+              "for the parent. Open a new set in the child.",
+              action, set_of(hot)->events.events[0].name);
+}
+
+int access_enter_to_change(struct tare_set *hot, const char *action) {
+  int error = access_check(hot, action);
+  if (error || access_enter(set_of(hot))) return error;
+  const struct set *set = set_of(hot);
+  const char *name = set->events.events[0].name;
+  if (!set->thread || set_is_callers(set))
+    return fail(-EBUSY,
+                "cannot %s the set of \"%.80s\": a signal interrupted another call on it. "
+                "The handler can still read it.",
+                action, name);
+  if (!SHARED_LOAD(set->owner))
+    return fail(-ESRCH,
+                "cannot %s the set of \"%.80s\": its thread has ended. It can still be "
+                "read and closed.",
+                action, name);
+  return fail(-EPERM,
+              "cannot %s the set of \"%.80s\": it counts another thread. Call from that "
+              "thread, or use TARE_SCOPE_TASK.",
+              action, name);
+}
+
+int access_visit(struct set *set, uint64_t *buffer, struct interval *interval) {
+  uint64_t *base = buffer, *end = buffer + set->word_count;
+  bool locked = lock_take(&set->lock);
+  enum set_state state = gate_peek(set, base, end);
+  bool reads = state == SET_RUNNING && (!set->thread || SHARED_LOAD(set->owner));
+  /* The counted thread need not wait for the system calls, unless it is ending. */
+  if (reads) __atomic_add_fetch(&set->visitors, 1, __ATOMIC_RELAXED);
+  if (locked) lock_release(&set->lock);
+  *interval = (struct interval){base, state == SET_NEW ? NULL : end};
+  if (state == SET_STARTING) interval->to = base;
+  if (!reads) return 0;
+  int error = groups_read(set, end);
+  __atomic_sub_fetch(&set->visitors, 1, __ATOMIC_RELEASE);
+  return error;
+}
+
+void access_rebase(struct set *set) {
+  if (hot_of(set)->state == SET_STOPPED)
+    memcpy(set->scratch, set->end, set->word_count * sizeof *set->end);
+  /* One store, so that a signal handler sees the old baseline or the new one. */
+  uint64_t *old = set->base;
+  signal_fence();
+  set->base = set->scratch;
+  set->scratch = old;
+}
+
+void access_reset(struct set *set) {
+  access_rebase(set);
+  for (unsigned v = 0; v < set->value_count; v++) set->values[v].uncounted_ns = 0;
+}

@@ -1,0 +1,60 @@
+/* Who may do what to a set, and the interval that a call on it sees. */
+#ifndef TARE_COUNTERS_ACCESS_H
+#define TARE_COUNTERS_ACCESS_H
+
+#include "counters/cache.h"
+#include "counters/gate.h"
+#include "counters/group.h"
+#include "counters/interval.h"
+#include "counters/thread.h"
+
+/* Refuses a null set, and one that came through a fork. Returns 0 or fail(). */
+int access_refusal(const struct tare_set *hot, const char *action);
+
+static inline int access_check(const struct tare_set *hot, const char *action) {
+  return hot && SHARED_LOAD(hot->state) != SET_FORKED ? 0 : access_refusal(hot, action);
+}
+
+/* Locks the set and closes its gate. False for a visitor, who may look but change nothing: another
+ * thread than the counted one, or a signal handler that interrupted a call on the set. */
+static inline bool access_enter(struct set *set) {
+  if (set->thread && (!set_is_callers(set) || hot_of(set)->gate == GATE_BUSY)) return false;
+  if (!lock_take(&set->lock)) return false;
+  gate_close(set);
+  return true;
+}
+
+static inline void access_leave(struct set *set) {
+  gate_open_if_possible(set);
+  lock_release(&set->lock);
+}
+
+/* access_check() and access_enter(), for the calls that a visitor may not make. */
+int access_enter_to_change(struct tare_set *hot, const char *action);
+
+/* The interval from `base` to now, which is left in `scratch`, or to `end`. Before the first
+ * start, `to` is NULL. Returns 0 or fail(). */
+static inline int access_interval(struct set *set, struct interval *interval) {
+  enum set_state state = hot_of(set)->state;
+  *interval = (struct interval){set->base, state == SET_NEW ? NULL : set->end};
+  if (state != SET_RUNNING) return 0;
+  interval->to = set->scratch;
+  if (set->mapped) {
+    int error = cache_snapshot(set, set->scratch);
+    thread_relieve(set);
+    return error;
+  }
+  return set->group_count == 1 ? group_read(set, set->groups, set->scratch)
+                               : groups_read(set, set->scratch);
+}
+
+/* The same for a visitor, in a buffer of twice `word_count` words. */
+int access_visit(struct set *set, uint64_t *buffer, struct interval *interval);
+
+/* Makes the end of the interval that access_interval() just gave the new baseline. */
+void access_rebase(struct set *set);
+
+/* The same, and drops what tare_accumulate() had yet to estimate. */
+void access_reset(struct set *set);
+
+#endif

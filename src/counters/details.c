@@ -1,0 +1,69 @@
+/* The calls that describe a set and its values. */
+#include <errno.h>
+
+#include "counters/access.h"
+#include "counters/paths.h"
+#include "support/error.h"
+#include "support/sized.h"
+
+static int check_details(const struct tare_detail *details, size_t detail_size) {
+  if (!details) return fail(-EINVAL, "the array of details is null. Pass one for each event.");
+  return sized_check(detail_size, "tare_detail");
+}
+
+static int describe(const struct set *set, struct interval interval, void *details,
+                    size_t detail_size) {
+  int result = 0;
+  for (unsigned v = 0; v < set->value_count; v++) {
+    struct tare_detail detail;
+    result |= interval_detail(set, &set->values[v], interval, &detail);
+    detail.path = (int32_t)path_of(set, &set->values[v], &detail.path_reason);
+    sized_copy_out((char *)details + v * detail_size, detail_size, &detail, sizeof detail);
+  }
+  return result;
+}
+
+int tare_details(struct tare_set *hot, struct tare_detail *details, size_t detail_size) {
+  int result = access_check(hot, "read");
+  if (!result) result = check_details(details, detail_size);
+  if (result) return result;
+  struct set *set = set_of(hot);
+  uint64_t buffer[2 * set->word_count + 1];
+  struct interval interval;
+  bool entered = access_enter(set);
+  result = entered ? access_interval(set, &interval) : access_visit(set, buffer, &interval);
+  if (!result) result = describe(set, interval, details, detail_size);
+  if (entered) access_leave(set);
+  return result;
+}
+
+int tare_lap(struct tare_set *hot, struct tare_detail *details, size_t detail_size) {
+  int result = hot ? check_details(details, detail_size) : 0;
+  if (!result) result = access_enter_to_change(hot, "reset");
+  if (result) return result;
+  struct set *set = set_of(hot);
+  struct interval interval;
+  result = access_interval(set, &interval);
+  if (!result) result = describe(set, interval, details, detail_size);
+  if (result >= 0) access_reset(set);
+  access_leave(set);
+  return result;
+}
+
+int tare_event_count(const struct tare_set *hot) {
+  int error = access_check(hot, "describe");
+  return error ? error : (int)set_of(hot)->value_count;
+}
+
+int tare_get_statistics(const struct tare_set *hot, struct tare_statistics *statistics) {
+  int error = access_check(hot, "describe");
+  if (!error) error = sized_check(statistics ? statistics->size : 0, "tare_statistics");
+  if (error) return error;
+  struct set *set = set_of(hot);
+  bool locked = lock_take(&set->lock);
+  struct tare_statistics ours = set->statistics;
+  if (locked) lock_release(&set->lock);
+  ours.size = statistics->size;
+  sized_copy_out(statistics, ours.size, &ours, sizeof ours);
+  return 0;
+}

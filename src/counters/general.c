@@ -1,0 +1,132 @@
+#include "counters/general.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "counters/access.h"
+#include "support/error.h"
+
+static int fail_not_started(const struct set *set, const char *action) {
+  return fail(-EINVAL,
+              "cannot %s the set of \"%.80s\": it is not started. Call tare_start() first.", action,
+              set->events.events[0].name);
+}
+
+static int fail_no_values(const char *action) {
+  return fail(-EINVAL, "cannot %s into a null array. Pass an int64_t for each event.", action);
+}
+
+static int enable(struct set *set) {
+  if (!set->awaits_exec) return thread_enable(set);
+  set->awaits_exec = false;
+  set->enabled = true;
+  /* The kernel enables a task's events at its exec, but never a whole CPU's. */
+  for (unsigned g = 0; g < set->group_count; g++)
+    if (!set->groups[g].counters[0].attr.enable_on_exec) group_switch(&set->groups[g], true);
+  return 0;
+}
+
+static int start(struct set *set) {
+  if (set_is_running(set))
+    return fail(-EALREADY,
+                "cannot start the set of \"%.80s\": it is running. To count from zero, "
+                "call tare_reset().",
+                set->events.events[0].name);
+  int error = enable(set);
+  if (error) return error;
+  error = set->mapped ? cache_snapshot(set, set->scratch) : groups_read(set, set->scratch);
+  if (error) {
+    thread_park_or_disable(set);
+    return error;
+  }
+  SHARED_STORE(hot_of(set)->state, SET_STARTING);
+  access_reset(set);
+  signal_fence();
+  SHARED_STORE(hot_of(set)->state, SET_RUNNING);
+  return 0;
+}
+
+int general_start(struct tare_set *hot) {
+  int result = access_enter_to_change(hot, "start");
+  if (result) return result;
+  result = start(set_of(hot));
+  access_leave(set_of(hot));
+  return result;
+}
+
+static __attribute__((noinline)) int read_as_visitor(struct set *set, int64_t *values) {
+  uint64_t buffer[2 * set->word_count + 1];
+  struct interval interval;
+  int error = access_visit(set, buffer, &interval);
+  if (error) return error;
+  return interval.to ? interval_values(set, interval, values) : fail_not_started(set, "read");
+}
+
+int general_read(struct tare_set *hot, int64_t *values) {
+  int result = access_check(hot, "read");
+  if (result) return result;
+  if (!values) return fail_no_values("read");
+  struct set *set = set_of(hot);
+  if (!access_enter(set)) return read_as_visitor(set, values);
+  struct interval interval;
+  result = access_interval(set, &interval);
+  if (!result)
+    result = interval.to ? interval_values(set, interval, values) : fail_not_started(set, "read");
+  access_leave(set);
+  return result;
+}
+
+int general_reset(struct tare_set *hot) {
+  int result = access_enter_to_change(hot, "reset");
+  if (result) return result;
+  struct interval interval;
+  result = access_interval(set_of(hot), &interval);
+  if (!result) access_reset(set_of(hot));
+  access_leave(set_of(hot));
+  return result;
+}
+
+int general_accumulate(struct tare_set *hot, int64_t *totals) {
+  if (hot && !totals) return fail_no_values("accumulate");
+  int result = access_enter_to_change(hot, "accumulate");
+  if (result) return result;
+  struct set *set = set_of(hot);
+  struct interval interval;
+  result = access_interval(set, &interval);
+  if (!result)
+    result = interval.to ? interval_accumulate(set, interval, totals)
+                         : fail_not_started(set, "accumulate");
+  if (result >= 0) access_rebase(set);
+  access_leave(set);
+  return result;
+}
+
+static int stop(struct set *set, int64_t *values) {
+  if (!set_is_running(set)) return fail_not_started(set, "stop");
+  /* Many targets take long to read, so they stop first. A thread reads first, in user mode. */
+  if (!set->thread) thread_park_or_disable(set);
+  struct interval interval;
+  int error = access_interval(set, &interval);
+  if (!error) memcpy(set->end, interval.to, set->word_count * sizeof *set->end);
+  signal_fence();
+  SHARED_STORE(hot_of(set)->state, error ? SET_NEW : SET_STOPPED);
+  if (set->thread) thread_park_or_disable(set);
+  int64_t unwanted[set->value_count];
+  return error ? error : interval_values(set, interval, values ? values : unwanted);
+}
+
+int general_stop(struct tare_set *hot, int64_t *values) {
+  int result = access_enter_to_change(hot, "stop");
+  if (result) return result;
+  result = stop(set_of(hot), values);
+  access_leave(set_of(hot));
+  return result;
+}
+
+int general_finish_stop(struct tare_set *hot) {
+  int error = access_enter_to_change(hot, "stop");
+  if (error) return error;
+  thread_park_or_disable(set_of(hot));
+  access_leave(set_of(hot));
+  return 0;
+}

@@ -1,0 +1,92 @@
+#include "counters/scope.h"
+
+#include <errno.h>
+
+#include "counters/group.h"
+#include "counters/grouping.h"
+#include "support/error.h"
+
+enum { PROCESS_ATTEMPTS = 50 };
+
+int scope_check(const struct tare_options *options) {
+  int scope = options->scope;
+  bool takes_pid = scope == TARE_SCOPE_PROCESS || scope == TARE_SCOPE_TASK;
+  if (scope < TARE_SCOPE_THREAD || scope > TARE_SCOPE_CPU)
+    return fail(-EINVAL, "%d is not a scope. Use one of TARE_SCOPE_*.", scope);
+  if (options->pid < 0 || (scope == TARE_SCOPE_TASK && !options->pid))
+    return fail(-EINVAL, "%d is not the id of a process or thread.", options->pid);
+  if (!takes_pid && (options->pid || options->flags & TARE_START_ON_EXEC))
+    return fail(-EINVAL,
+                "a pid and TARE_START_ON_EXEC need TARE_SCOPE_PROCESS or TARE_SCOPE_TASK.");
+  if (scope != TARE_SCOPE_CPU && options->cpus)
+    return fail(-EINVAL, "a list of CPUs needs TARE_SCOPE_CPU.");
+  if (options->flags & TARE_WITH_CHILDREN && scope != TARE_SCOPE_INHERIT &&
+      scope != TARE_SCOPE_PROCESS)
+    return fail(-EINVAL, "TARE_WITH_CHILDREN needs TARE_SCOPE_INHERIT or TARE_SCOPE_PROCESS.");
+  return 0;
+}
+
+static int add_chosen_cpus(struct targets *targets, const char *list) {
+  struct targets online = {0};
+  int error = targets_add_cpus(targets, list);
+  if (!error && list) error = targets_add_cpus(&online, NULL);
+  for (size_t i = 0; i < targets->count && list && !error; i++)
+    if (!targets_contain(&online, targets->items[i]))
+      error = fail(-ENODEV, "CPU %d is absent or offline. Leave it out of the list.",
+                   targets->items[i].cpu);
+  targets_free(&online);
+  return error;
+}
+
+static int find_targets(const struct tare_options *options, struct targets *targets) {
+  if (options->scope == TARE_SCOPE_PROCESS) return targets_add_threads(targets, options->pid);
+  if (options->scope == TARE_SCOPE_CPU) return add_chosen_cpus(targets, options->cpus);
+  return targets_add(targets, (struct target){options->pid, -1});
+}
+
+static bool appears_earlier(const struct set *set, unsigned value, size_t encoding) {
+  const struct pmu *pmu = set->values[value].event->encodings[encoding].pmu;
+  for (unsigned v = 0; v <= value; v++) {
+    const struct event *event = set->values[v].event;
+    for (size_t i = 0; i < (v < value ? event->encoding_count : encoding); i++)
+      if (event->encodings[i].pmu == pmu) return true;
+  }
+  return false;
+}
+
+static int open_every_pmu(struct set *set, const struct targets *targets) {
+  int error = 0;
+  for (unsigned v = 0; v < set->value_count; v++)
+    for (size_t i = 0; i < set->values[v].event->encoding_count && !error; i++)
+      if (!appears_earlier(set, v, i))
+        error = open_groups(set, set->values[v].event->encodings[i].pmu, targets);
+  return error;
+}
+
+/* A thread that began meanwhile may have inherited the events, or some, or none. */
+static int check_no_new_threads(const struct set *set, const struct targets *before) {
+  struct targets now = {0};
+  int error = targets_add_threads(&now, set->options.pid);
+  for (size_t i = 0; i < now.count && !error; i++)
+    if (!targets_contain(before, now.items[i]))
+      error = fail(-EAGAIN,
+                   "the process starts threads faster than events can be opened on them. "
+                   "Try again, or open the set before it starts them.");
+  targets_free(&now);
+  return error;
+}
+
+int scope_open(struct set *set) {
+  int error = -EAGAIN;
+  for (int attempt = 0; attempt < PROCESS_ATTEMPTS && error == -EAGAIN; attempt++) {
+    groups_close(set);
+    set->group_count = set->counter_count = set->word_count = 0;
+    struct targets targets = {0};
+    error = find_targets(&set->options, &targets);
+    if (!error) error = open_every_pmu(set, &targets);
+    if (!error && set->options.scope == TARE_SCOPE_PROCESS)
+      error = check_no_new_threads(set, &targets);
+    targets_free(&targets);
+  }
+  return error;
+}

@@ -1,0 +1,25 @@
+/* The sets that count one thread: which of them is parked, and their release when it ends.
+ *
+ * A parked set is stopped, but its counters run on, so that the next start needs no system call. */
+#ifndef TARE_COUNTERS_THREAD_H
+#define TARE_COUNTERS_THREAD_H
+
+#include "counters/set.h"
+
+/* Makes a set of the thread scope the calling thread's. Returns 0 or fail(). */
+int thread_adopt(struct set *set);
+
+/* Undoes that, from any thread. Also for sets that were never adopted. */
+void thread_disown(struct set *set);
+
+/* Really disables the calling thread's parked set, so that another can have the hardware. */
+void thread_unpark(void);
+
+/* For any scope, with the set's lock held and its gate closed. */
+int thread_enable(struct set *set);
+void thread_park_or_disable(struct set *set);
+
+/* Unparks if a running set is short of counters. Call it after a snapshot. */
+void thread_relieve(const struct set *set);
+
+#endif

@@ -1,0 +1,69 @@
+/* What differs between CPUs. One file beside this one implements it for each. */
+#ifndef TARE_KERNEL_ARCH_H
+#define TARE_KERNEL_ARCH_H
+
+#include <linux/perf_event.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <tare/tare.h>
+
+#if defined(TARE_HAS_USER_READ) && defined(__x86_64__)
+#define ARCH_X86_64 1
+#define ARCH_USER_PATH TARE_PATH_RDPMC
+
+/* The clock that the kernel's page converts to time. */
+static inline uint64_t arch_cycles(void) {
+  return __builtin_ia32_rdtsc();
+}
+
+static inline void arch_fence(void) {
+  __asm__ volatile("lfence" ::: "memory");
+}
+
+#elif defined(TARE_HAS_USER_READ)
+#define ARCH_ARM64 1
+#define ARCH_USER_PATH TARE_PATH_MRS
+
+static inline uint64_t arch_cycles(void) {
+  uint64_t cycles;
+  __asm__ volatile("mrs %0, cntvct_el0" : "=r"(cycles));
+  return cycles;
+}
+
+static inline void arch_fence(void) {
+  __asm__ volatile("isb" ::: "memory");
+}
+
+#else
+#define ARCH_OTHER 1
+#define ARCH_USER_PATH TARE_PATH_SYSCALL
+
+static inline uint64_t arch_cycles(void) {
+  return 0;
+}
+
+static inline void arch_fence(void) {
+  __atomic_thread_fence(__ATOMIC_SEQ_CST);
+}
+
+static inline int tare_slot_read(const struct tare_slot *slot, int64_t *value) {
+  (void)slot, (void)value;
+  return -1;
+}
+#endif
+
+/* Marks a core event, before it is opened, as one to be read in user mode. */
+void arch_request_user_access(struct perf_event_attr *attr);
+
+/* Why a mapped core event cannot be read in user mode, with the remedy; NULL if it can. */
+const char *arch_user_access_obstacle(bool page_allows_it);
+
+/* Whether a user-mode read is safe if the thread moves to another type of core. */
+bool arch_reads_across_core_types(void);
+
+/* Fills in tare_slot.source for a page's nonzero index. False if the counter needs read(). */
+bool arch_counter_source(uint32_t index, unsigned width, bool several_core_types, uint64_t *source);
+
+bool arch_is_virtual_machine(void);
+
+#endif

@@ -1,0 +1,119 @@
+#include "kernel/arch/arch.h"
+
+#ifdef ARCH_ARM64
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <time.h>
+#include <ucontext.h>
+
+#include "kernel/host.h"
+#include "kernel/syscalls.h"
+
+enum { CONFIG1_USER_ACCESS = 1 << 1, COUNTERS = 32, READER_BYTES = 16, INSTRUCTION_BYTES = 4 };
+
+#ifdef __ARM_FEATURE_BTI_DEFAULT
+#define LANDING_PAD "hint #34\n"
+#else
+#define LANDING_PAD
+#endif
+
+/* A reader for each counter, in the order of the page's index. Each leaves the count in x17. */
+extern const char arm64_readers[] __attribute__((visibility("hidden")));
+__asm__(
+    ".pushsection .text\n"
+    ".balign 64\n"
+    ".globl arm64_readers\n"
+    ".hidden arm64_readers\n"
+    ".type arm64_readers, %function\n"
+    "arm64_readers:\n"
+    ".irp "
+    "n,0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,"
+    "30\n" LANDING_PAD
+    "mrs x17, pmevcntr\\n\\()_el0\nret\n.balign 16\n"
+    ".endr\n" LANDING_PAD
+    "mrs x17, pmccntr_el0\nret\n.balign 16\n"
+    ".size arm64_readers, . - arm64_readers\n"
+    ".popsection\n");
+
+static struct sigaction earlier_action;
+
+static void pass_on(int signal_number, siginfo_t *info, void *context) {
+  if (earlier_action.sa_handler == SIG_IGN && info->si_code <= 0) return;
+  if (earlier_action.sa_handler == SIG_DFL || earlier_action.sa_handler == SIG_IGN) {
+    signal(signal_number, SIG_DFL);
+    raise(signal_number);
+    return;
+  }
+  if ((unsigned)earlier_action.sa_flags & SA_RESETHAND) signal(signal_number, SIG_DFL);
+  pthread_sigmask(SIG_BLOCK, &earlier_action.sa_mask, NULL);
+  if (earlier_action.sa_flags & SA_SIGINFO)
+    earlier_action.sa_sigaction(signal_number, info, context);
+  else
+    earlier_action.sa_handler(signal_number);
+}
+
+/* Clearing kernel.perf_user_access makes mrs illegal, yet leaves the pages as they were. Being
+ * switched out once rewrites them, so the interrupted read sees a new lock and uses read(). */
+static void survive_revoked_access(int signal_number, siginfo_t *info, void *context) {
+  mcontext_t *registers = &((ucontext_t *)context)->uc_mcontext;
+  if (info->si_code <= 0 ||
+      registers->pc - (uintptr_t)arm64_readers >= (uintptr_t)COUNTERS * READER_BYTES) {
+    pass_on(signal_number, info, context);
+    return;
+  }
+  int saved_errno = errno;
+  uint64_t switches = host_own_switches();
+  while (host_own_switches() == switches) nanosleep(&(struct timespec){.tv_nsec = 1000}, NULL);
+  registers->pc += INSTRUCTION_BYTES;
+  errno = saved_errno;
+}
+
+static void install_guard(void) {
+  struct sigaction action = {.sa_sigaction = survive_revoked_access,
+                             .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART};
+  sigaction(SIGILL, &action, &earlier_action);
+}
+
+void arch_request_user_access(struct perf_event_attr *attr) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, install_guard);
+  /* Not 64 bits: most cores give those on one counter alone, and the kernel extends 32 anyway. */
+  attr->config1 |= CONFIG1_USER_ACCESS;
+}
+
+const char *arch_user_access_obstacle(bool page_allows_it) {
+  if (!page_allows_it) return "this kernel or PMU has no user-mode reads; they came in Linux 5.17";
+  /* The page claims access even while the setting denies it. */
+  if (host_setting("perf_user_access", 1) == 0)
+    return "kernel.perf_user_access is 0. Run `sudo sysctl kernel.perf_user_access=1`";
+  return NULL;
+}
+
+bool arch_reads_across_core_types(void) {
+  return false;
+}
+
+bool arch_counter_source(uint32_t index, unsigned width, bool several_core_types,
+                         uint64_t *source) {
+  if (index > COUNTERS || width != 32 || several_core_types) return false;
+  *source = (uintptr_t)arm64_readers + (uintptr_t)(index - 1) * READER_BYTES;
+  return true;
+}
+
+bool arch_is_virtual_machine(void) {
+  static const char *const signs[] = {"QEMU", "KVM", "Virtual", "Google Compute", "dummy-virt"};
+  static const char *const files[] = {"/sys/class/dmi/id/sys_vendor",
+                                      "/sys/class/dmi/id/product_name",
+                                      "/sys/firmware/devicetree/base/compatible"};
+  char text[128];
+  for (size_t file = 0; file < sizeof files / sizeof *files; file++) {
+    if (sys_read_file(files[file], text, sizeof text) < 0) continue;
+    for (size_t sign = 0; sign < sizeof signs / sizeof *signs; sign++)
+      if (strstr(text, signs[sign])) return true;
+  }
+  return false;
+}
+#endif

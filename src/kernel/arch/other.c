@@ -1,0 +1,27 @@
+/* CPUs whose hardware counters are read by read() alone. */
+#include "kernel/arch/arch.h"
+
+#ifdef ARCH_OTHER
+void arch_request_user_access(struct perf_event_attr *attr) {
+  (void)attr;
+}
+
+const char *arch_user_access_obstacle(bool page_allows_it) {
+  (void)page_allows_it;
+  return "tare reads counters in user mode on x86-64 and arm64 only";
+}
+
+bool arch_reads_across_core_types(void) {
+  return false;
+}
+
+bool arch_counter_source(uint32_t index, unsigned width, bool several_core_types,
+                         uint64_t *source) {
+  (void)index, (void)width, (void)several_core_types, (void)source;
+  return false;
+}
+
+bool arch_is_virtual_machine(void) {
+  return false;
+}
+#endif

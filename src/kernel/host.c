@@ -1,0 +1,58 @@
+#include "kernel/host.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "kernel/syscalls.h"
+
+long host_setting(const char *name, long otherwise) {
+  char path[128], text[32], *end;
+  snprintf(path, sizeof path, "/proc/sys/kernel/%s", name);
+  if (sys_read_file(path, text, sizeof text) < 0) return otherwise;
+  long value = strtol(text, &end, 10);
+  return end == text ? otherwise : value;
+}
+
+static int is_core_pmu(const char *name, void *unused) {
+  (void)unused;
+  char path[512], text[8];
+  /* Where there may be several types of core, each PMU lists its CPUs. */
+  snprintf(path, sizeof path, HOST_PMU_DIRECTORY "/%s/cpus", name);
+  return strcmp(name, "cpu") == 0 || sys_read_file(path, text, sizeof text) >= 0;
+}
+
+bool host_may_have_core_pmu(void) {
+  return sys_list_directory(HOST_PMU_DIRECTORY, is_core_pmu, NULL) != 0;
+}
+
+bool host_has_seccomp_filter(void) {
+  return prctl(PR_GET_SECCOMP) > 0;
+}
+
+pid_t host_thread_id(void) {
+  return (pid_t)syscall(SYS_gettid);
+}
+
+uint64_t host_own_switches(void) {
+  struct rusage usage = {0};
+  getrusage(RUSAGE_THREAD, &usage);
+  return (uint64_t)usage.ru_nvcsw + (uint64_t)usage.ru_nivcsw;
+}
+
+int host_thread_switches(pid_t thread, uint64_t *switches) {
+  static const char key[] = "voluntary_ctxt_switches:"; /* also ends the nonvoluntary line's key */
+  char path[64], text[8192];
+  snprintf(path, sizeof path, "/proc/self/task/%d/status", thread);
+  ssize_t length = sys_read_file(path, text, sizeof text);
+  if (length < 0) return (int)length;
+  const char *first = strstr(text, key), *second = first ? strstr(first + 1, key) : NULL;
+  if (!second) return -ENODATA;
+  *switches = strtoull(first + strlen(key), NULL, 10) + strtoull(second + strlen(key), NULL, 10);
+  return 0;
+}

@@ -1,0 +1,27 @@
+/* Facts about this machine and process. */
+#ifndef TARE_KERNEL_HOST_H
+#define TARE_KERNEL_HOST_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#define HOST_PMU_DIRECTORY "/sys/bus/event_source/devices"
+
+/* The number in /proc/sys/kernel/`name`, or `otherwise` if it cannot be read. */
+long host_setting(const char *name, long otherwise);
+
+/* False only if sysfs can be read and lists no PMU for the CPU's cores. */
+bool host_may_have_core_pmu(void);
+
+bool host_has_seccomp_filter(void);
+
+pid_t host_thread_id(void);
+
+/* How often the calling thread has been switched out. */
+uint64_t host_own_switches(void);
+
+/* The same for any thread of this process. Returns 0 or a negative errno. */
+int host_thread_switches(pid_t thread, uint64_t *switches);
+
+#endif

@@ -1,0 +1,19 @@
+#include "support/text.h"
+
+#include <string.h>
+
+char *text_trim(char *text) {
+  while (text_is_space(*text)) text++;
+  size_t length = strlen(text);
+  while (length && text_is_space(text[length - 1])) length--;
+  text[length] = '\0';
+  return text;
+}
+
+bool text_is_word(const char *text, const char *word) {
+  while (text_is_space(*text)) text++;
+  for (; *word; word++, text++)
+    if (text_lower(*text) != *word) return false;
+  while (text_is_space(*text)) text++;
+  return !*text;
+}

@@ -1,0 +1,22 @@
+/* Text as people type it. Nothing here depends on the locale. */
+#ifndef TARE_SUPPORT_TEXT_H
+#define TARE_SUPPORT_TEXT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+static inline bool text_is_space(char c) {
+  return c == ' ' || (c >= '\t' && c <= '\r');
+}
+
+static inline char text_lower(char c) {
+  return (char)(c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c);
+}
+
+/* Cuts white space from both ends, in place. */
+char *text_trim(char *text);
+
+/* Whether `text` is the lower-case `word`, give or take case and surrounding space. */
+bool text_is_word(const char *text, const char *word);
+
+#endif
