@@ -27,15 +27,16 @@ def test_carries_files_output_and_status(run_guest, tmp_path):
     assert (tmp_path / "out/copy").read_bytes() == data
 
 
-def test_the_probe_finds_the_pmu_and_a_lack_of_permission(root, compile_c, guest):
+def test_papi_and_the_probe_see_the_pmu(root, compile_c, guest):
     probe = compile_c(root / "tools/has_pmu.c", "probe", arm64=True)
     result = guest(
-        """./probe; echo $?; papi_command_line PAPI_TOT_INS >/dev/null; echo $?
+        """./probe; echo $?; papi_command_line instructions | grep '^instructions :'
         echo 4 >/proc/sys/kernel/perf_event_paranoid; su user -c ./probe; echo $?""",
         files=[probe],
     )
     found, papi, reason, refused = result.stdout.splitlines()
-    assert (found, papi, refused) == ("0", "0", "2")
+    assert (found, refused) == ("0", "2")
+    assert int(papi.split()[-1]) > 0
     assert "perf_event_paranoid" in reason
 
 
