@@ -5,7 +5,7 @@ find_package(Threads REQUIRED)
 
 if(TARE_BUILD_CLI)
   find_package(CLI11 CONFIG REQUIRED)          # CLI11::CLI11
-  find_package(fmt CONFIG REQUIRED)            # fmt::fmt-header-only
+  find_package(fmt CONFIG REQUIRED)            # fmt::fmt
   find_package(nlohmann_json CONFIG REQUIRED)  # nlohmann_json::nlohmann_json
 endif()
 

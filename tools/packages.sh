@@ -18,7 +18,7 @@ group_sanitizers=(clang:clang libclang-rt-dev:clang llvm:llvm-symbolizer)
 
 # For arm64, unpacked into the cache by tools/guest with the libraries that they depend on.
 arm64_guest=(busybox-static libc6 libgcc-s1 libstdc++6 libgomp1 libgfortran5 libpfm4 papi-tools
-  libdw-dev) # a -dev package stands for its library, whose name changes between releases
+  libdw-dev libfmt-dev) # a -dev package stands for its library, whose name varies
 arm64_sysroot=(libpapi-dev libpfm4-dev libdw-dev libelf-dev libcli11-dev libfmt-dev
   nlohmann-json3-dev libgtest-dev libgmock-dev)
 arm64_kernel_debian=linux-image-cloud-arm64

@@ -32,6 +32,14 @@ def test_the_command_finds_the_library_after_a_move(moved):
     assert f"{moved}/bin/../lib/libtare.so.0" in run("ldd", moved / "bin/tare")
 
 
+def test_the_arm64_stage_holds_the_libraries_it_needs(stage_arm64):
+    files = [*stage_arm64.glob("bin/*"), *stage_arm64.glob("lib/**/*.so*")]
+    needed = set(re.findall(r"\(NEEDED\).*\[(.*)\]", run("readelf", "-d", *files)))
+    system = re.compile(r"ld-|lib(c|m|gcc_s|stdc\+\+|pfm)\.so")
+    assert "libtare.so.0" in needed
+    assert {name for name in needed if not system.match(name)} <= {path.name for path in files}
+
+
 def test_the_arm64_command_starts(guest):
     result = guest("tare --help")
     assert result.returncode == 0, result.stderr
