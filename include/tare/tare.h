@@ -34,8 +34,9 @@ struct tare_set;
 
 /* Bits in the positive result of a call that gives values. 0 means that every value is exact. */
 enum tare_result {
-  TARE_SOME_ESTIMATED = 1,  /* counted for part of the time, and scaled up */
-  TARE_SOME_NOT_COUNTED = 2 /* TARE_MISSING; tare_details() has the cause */
+  TARE_SOME_ESTIMATED = 1,   /* counted for part of the time, and scaled up */
+  TARE_SOME_NOT_COUNTED = 2, /* TARE_MISSING; tare_details() has the cause */
+  TARE_SOME_ROUNDED = 4      /* a ratio or an energy, say; tare_detail.real has the fraction */
 };
 
 /* Whose work is counted. */
@@ -153,6 +154,12 @@ TARE_API int tare_details(struct tare_set *set, struct tare_detail *details, siz
 
 /* tare_details() and tare_reset() at one instant, for counting by intervals. */
 TARE_API int tare_lap(struct tare_set *set, struct tare_detail *details, size_t detail_size);
+
+/* One value as a single core type of a hybrid CPU counted it, over the span that tare_details()
+ * covers. `name` is that type's PMU. Returns the number of types, and fills at most `capacity`
+ * details. Where cores are alike there is one; a value with no core events has none. */
+TARE_API int tare_split(struct tare_set *set, int index, struct tare_detail *details,
+                        size_t detail_size, int capacity);
 
 /* The number of values in the set. */
 TARE_API int tare_event_count(const struct tare_set *set);
