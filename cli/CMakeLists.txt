@@ -10,4 +10,13 @@ add_executable(tare_cli ${sources} ${parser})
 set_target_properties(tare_cli PROPERTIES OUTPUT_NAME tare)
 target_include_directories(tare_cli PRIVATE .)
 target_link_libraries(tare_cli PRIVATE
-  tare CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
+  tare CLI11::CLI11 nlohmann_json::nlohmann_json Threads::Threads)
+
+# The emulated machine has no {fmt}, and runs the build tree's bin/ and lib/ as they are.
+if(TARE_ARM64_LIBRARIES)
+  file(COPY ${TARE_ARM64_LIBRARIES}/libfmt.so
+    DESTINATION ${CMAKE_LIBRARY_OUTPUT_DIRECTORY} FOLLOW_SYMLINK_CHAIN)
+  target_link_libraries(tare_cli PRIVATE ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libfmt.so)
+else()
+  target_link_libraries(tare_cli PRIVATE fmt::fmt)
+endif()
