@@ -32,7 +32,7 @@ Json describe(const Timer &timer) {
                        {"tick", timer.ns_per_tick},
                        {"step", rounded(timer.step * timer.ns_per_tick)},
                        {"min", rounded(timer.least_cost * timer.ns_per_tick)},
-                       {"median", rounded(timer.median_cost * timer.ns_per_tick)}});
+                       {"mean", rounded(timer.mean_cost * timer.ns_per_tick)}});
 }
 
 Json describe(const Result &result, size_t events) {

@@ -36,9 +36,9 @@ std::string heading(const Study &study) {
   text += labelled("syscall", "read(), and ioctl() to start and stop");
   text += labelled(
       "timer",
-      fmt::format("{}, in steps of {:.1f} ns. Its own cost is {:.1f} ns at the median and "
-                  "{:.1f} ns at least, which is taken out.",
-                  timer.name, timer.step * timer.ns_per_tick, timer.median_cost * timer.ns_per_tick,
+      fmt::format("{}, in steps of {:.1f} ns. Its own cost is {:.1f} ns on average. Its least, "
+                  "{:.1f} ns, is taken out.",
+                  timer.name, timer.step * timer.ns_per_tick, timer.mean_cost * timer.ns_per_tick,
                   timer.least_cost * timer.ns_per_tick));
   return text + labelled("calls", with_commas(static_cast<int64_t>(study.iterations)) + " a row");
 }
@@ -81,7 +81,8 @@ std::string notes(const Study &study) {
   if (std::any_of(study.results.begin(), study.results.end(), batched)) {
     text += labelled("batch",
                      "Calls too short for the timer's steps are timed this many at once. Such a "
-                     "row describes the means of batches, which hide part of a slow call.");
+                     "row describes the means of batches, in which calls can overlap "
+                     "and a slow call is partly hidden.");
   }
   return text.empty() ? text : '\n' + text;
 }

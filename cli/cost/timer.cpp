@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <numeric>
 #include <vector>
 
 #include "support/errors.h"
@@ -76,6 +77,12 @@ std::vector<uint64_t> sorted_empty_timings() {
   return durations;
 }
 
+// Unlike a median, this resolves a cost that is less than a step.
+double mean_without_outliers(const std::vector<uint64_t> &sorted) {
+  const auto kept = static_cast<ptrdiff_t>(sorted.size() * 99 / 100);
+  return std::accumulate(sorted.begin(), sorted.begin() + kept, 0.0) / static_cast<double>(kept);
+}
+
 }  // namespace
 
 Timer calibrate_timer() {
@@ -85,7 +92,7 @@ Timer calibrate_timer() {
   const Instant last = now();
   const std::chrono::duration<double, std::nano> elapsed = last.time - first.time;
   return {timer_name, elapsed.count() / static_cast<double>(last.ticks - first.ticks),
-          static_cast<double>(step), quantile(empty, 0), quantile(empty, 0.5)};
+          static_cast<double>(step), quantile(empty, 0), mean_without_outliers(empty)};
 }
 
 }  // namespace tare::cli::cost

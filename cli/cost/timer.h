@@ -30,7 +30,7 @@ struct Timer {
   double step;
   // The ticks in a timing of nothing.
   double least_cost;
-  double median_cost;
+  double mean_cost;
 };
 
 Timer calibrate_timer();
