@@ -1,8 +1,10 @@
 /* Times tare_read(), on its fast path and on its fallback, beside a bare read() of the same group.
  * The three take turns in short batches, and each ratio is the median over the turns, so that a
  * change in the machine's load falls on both of its sides. */
+#include <errno.h>
 #include <stdbool.h>
 #include <sys/ioctl.h>
+#include <sys/resource.h>
 #include <time.h>
 
 #include "bench.h"
@@ -26,6 +28,12 @@ static const struct group groups[] = {
      {PERF_COUNT_HW_CPU_CYCLES, PERF_COUNT_HW_INSTRUCTIONS}},
 };
 
+struct bare_group {
+  int descriptors[EVENTS];
+  /* perf shows switches only to those who may count the kernel. Others need a second call. */
+  bool needs_rusage;
+};
+
 struct group_reading {
   uint64_t count, enabled, running, values[EVENTS];
 };
@@ -46,30 +54,44 @@ static double median(double *turns) {
   return turns[TURNS / 2];
 }
 
-static void open_bare_group(const struct group *group, int descriptors[EVENTS]) {
+static struct bare_group open_bare_group(const struct group *group) {
+  struct bare_group bare = {0};
   for (int i = 0; i < EVENTS; i++) {
+    bool switches =
+        group->type == PERF_TYPE_SOFTWARE && group->configs[i] == PERF_COUNT_SW_CONTEXT_SWITCHES;
     struct perf_event_attr attr = {.type = group->type,
                                    .config = group->configs[i],
                                    .disabled = i == 0,
-                                   .exclude_kernel = 1,
+                                   .exclude_kernel = !switches,
                                    .read_format = PERF_FORMAT_GROUP |
                                                   PERF_FORMAT_TOTAL_TIME_ENABLED |
                                                   PERF_FORMAT_TOTAL_TIME_RUNNING};
-    descriptors[i] = open_bare(attr, i == 0 ? -1 : descriptors[0]);
-    if (descriptors[i] < 0) {
+    int leader = i == 0 ? -1 : bare.descriptors[0];
+    bare.descriptors[i] = open_bare(attr, leader);
+    if (bare.descriptors[i] < 0 && errno == EACCES && switches) {
+      attr.exclude_kernel = bare.needs_rusage = true;
+      bare.descriptors[i] = open_bare(attr, leader);
+    }
+    if (bare.descriptors[i] < 0) {
       perror("cannot open the bare group");
       exit(2);
     }
   }
+  return bare;
 }
 
 /* Each contender counts only during its own turn, so none has to share the hardware. */
-static double time_bare(int leader) {
+static double time_bare(const struct bare_group *bare) {
+  int leader = bare->descriptors[0];
+  struct rusage usage;
   struct group_reading reading;
   ioctl(leader, PERF_EVENT_IOC_ENABLE, 0);
   must_read(leader, &reading, sizeof reading);
   double before = now_ns();
-  for (int i = 0; i < SLOW_CALLS; i++) must_read(leader, &reading, sizeof reading);
+  for (int i = 0; i < SLOW_CALLS; i++) {
+    must_read(leader, &reading, sizeof reading);
+    if (bare->needs_rusage) getrusage(RUSAGE_THREAD, &usage);
+  }
   double spent = now_ns() - before;
   ioctl(leader, PERF_EVENT_IOC_DISABLE, 0);
   if (reading.running == 0) {
@@ -101,12 +123,11 @@ static bool run(const struct group *group) {
   if (open_set(&fast, group->names, TARE_REQUIRE_FAST | TARE_NO_PARKING) < 0) {
     printf("  fast path skipped: %s\n", tare_last_error());
   }
-  int bare[EVENTS];
-  open_bare_group(group, bare);
+  struct bare_group bare = open_bare_group(group);
 
   double bare_ns[TURNS], fast_ns[TURNS], fallback_ns[TURNS], speedups[TURNS], ratios[TURNS];
   for (int turn = 0; turn < TURNS; turn++) {
-    bare_ns[turn] = time_bare(bare[0]);
+    bare_ns[turn] = time_bare(&bare);
     fallback_ns[turn] = time_set(fallback, SLOW_CALLS);
     ratios[turn] = fallback_ns[turn] / bare_ns[turn];
     if (!fast) continue;
@@ -116,7 +137,8 @@ static bool run(const struct group *group) {
 
   double ratio = median(ratios);
   bool kept = ratio <= most_fallback_ratio;
-  printf("  bare read()          %8.1f ns\n", median(bare_ns));
+  printf("  bare read()          %8.1f ns%s\n", median(bare_ns),
+         bare.needs_rusage ? "  with getrusage(), as this user cannot count switches by perf" : "");
   printf("  tare_read, fallback  %8.1f ns  %6.3f times the cost (at most %.1f)%s\n",
          median(fallback_ns), ratio, most_fallback_ratio, kept ? "" : "  MISSED");
   if (fast) {
@@ -126,7 +148,7 @@ static bool run(const struct group *group) {
     kept = kept && speedup >= least_speedup;
   }
 
-  for (int i = 0; i < EVENTS; i++) close(bare[i]);
+  for (int i = 0; i < EVENTS; i++) close(bare.descriptors[i]);
   tare_close(fast);
   tare_close(fallback);
   return kept;

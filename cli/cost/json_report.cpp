@@ -72,6 +72,7 @@ std::string as_json(const Study &study) {
                        {"iterations", study.iterations},
                        {"events", describe(study.events)},
                        {"user_mechanism", text_or_null(study.user_mechanism)},
+                       {"syscall_note", text_or_null(study.events.syscall_note)},
                        {"timer", describe(study.timer)},
                        {"results", describe_all(study.results, study.events.count)},
                        {"missing", describe_all(study.missing, study.events.count)}})

@@ -15,17 +15,26 @@ bool parking_is_off() {
   return setting && strcasecmp(std::string(trim(setting)).c_str(), "disable") == 0;
 }
 
+// The first event, never a count of switches, has the plain reason that read() was asked for.
+std::string unusual_path_reason(const CounterSet &set) {
+  const std::vector<tare_detail> details = set.details();
+  for (const tare_detail &detail : details) {
+    if (std::string_view(detail.path_reason) != details[0].path_reason) return detail.path_reason;
+  }
+  return "";
+}
+
 }  // namespace
 
 Events choose_events() {
   // Counting switches takes a privilege that task-clock does not.
-  const Events candidates[] = {{"cycles,instructions", 2, true, ""},
-                               {"task-clock,context-switches", 2, false, ""},
-                               {"task-clock", 1, false, ""}};
+  const Events candidates[] = {{"cycles,instructions", 2, true, "", ""},
+                               {"task-clock,context-switches", 2, false, "", ""},
+                               {"task-clock", 1, false, "", ""}};
   std::string reasons, last_reason;
   for (Events events : candidates) {
     try {
-      open_on(Path::syscall, events);
+      events.syscall_note = unusual_path_reason(open_on(Path::syscall, events));
       events.reason = reasons;
       return events;
     } catch (const Error &error) {

@@ -20,7 +20,8 @@ struct Events {
   std::string list;
   size_t count;
   bool hardware;
-  std::string reason;  // why the events that are preferred to these cannot be counted
+  std::string reason;        // why the events that are preferred to these cannot be counted
+  std::string syscall_note;  // what the syscall path does beyond read() and ioctl()
 };
 
 // Hardware events if any can be counted, or else software events.

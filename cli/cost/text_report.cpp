@@ -34,6 +34,7 @@ std::string heading(const Study &study) {
   if (!events.reason.empty()) text += labelled("because", events.reason);
   text += labelled("user", describe_user_path(study.user_mechanism));
   text += labelled("syscall", "read(), and ioctl() to start and stop");
+  if (!events.syscall_note.empty()) text += labelled("", events.syscall_note);
   text += labelled(
       "timer",
       fmt::format("{}, in steps of {:.1f} ns. Its own cost is {:.1f} ns on average. Its least, "

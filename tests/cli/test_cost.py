@@ -4,6 +4,7 @@ import json
 import os
 import re
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -46,6 +47,20 @@ def test_software_events_come_with_the_reason(native):
         assert (events["names"][0], native["user_mechanism"]) == ("task-clock", "software")
     else:
         assert (events["names"], events["reason"]) == (["cycles", "instructions"], None)
+
+
+def may_count_the_kernel():
+    if int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) < 2:
+        return True
+    capabilities = int(re.search(r"CapEff:\s*(\w+)", Path("/proc/self/status").read_text())[1], 16)
+    sys_admin, perfmon = 1 << 21, 1 << 38
+    outside_user_namespace = "4294967295" in Path("/proc/self/uid_map").read_text()
+    return outside_user_namespace and capabilities & (sys_admin | perfmon) != 0
+
+
+def test_a_second_system_call_for_switches_is_disclosed(native):
+    hidden = "context-switches" in native["events"]["names"] and not may_count_the_kernel()
+    assert ("getrusage" in (native["syscall_note"] or "")) == hidden
 
 
 def test_the_table_names_its_events_timer_and_rows(tare, native):
