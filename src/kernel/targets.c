@@ -97,6 +97,11 @@ int targets_add_threads(struct targets *targets, pid_t process) {
   int error = sys_list_directory(path, add_thread, &search);
   if (error == -ENOENT && search.caller < 0)
     return fail(-ESRCH, "there is no process %d. It may have ended.", process);
+  if (error == -EMFILE)
+    return fail(error,
+                "cannot list the threads in %s: no file descriptors are left. Raise the limit with "
+                "`ulimit -n`, or close other sets.",
+                path);
   return error ? fail(error, "cannot list the threads in %s: %s.", path, strerror(-error)) : 0;
 }
 
