@@ -57,20 +57,33 @@ static enum group_mode inspect_software(struct group *group) {
   return GROUP_QUIET;
 }
 
+/* Returns whether user mode can read the counter now. */
+static inline bool inspect_page(user_page *page, const struct pmu *pmu, struct tare_slot *slot) {
+  *slot = (struct tare_slot){.seen = page->lock, .lock = &page->lock};
+  uint32_t index = page->index;
+  slot->bias = (uint64_t)page->offset;
+  if (index == 0) slot->flags = SLOT_STILL;
+  return index && page->cap_user_rdpmc &&
+         arch_counter_source(index, page->pmc_width, pmu->one_of_core_types, &slot->source);
+}
+
+void cache_glimpse(const struct set *set, int64_t *counts) {
+  if (hot_of(set)->fenced) arch_fence();
+  for (unsigned c = 0; c < set->counter_count; c++) {
+    const struct group *group = &set->groups[set->counters[c].group];
+    struct tare_slot slot;
+    if (group->mode != GROUP_LIVE || !inspect_page(set->counters[c].page, group->pmu, &slot) ||
+        slot.seen & 1 || tare_slot_read(&slot, &counts[c]) < 0)
+      counts[c] = NO_GLIMPSE;
+  }
+}
+
 static enum group_mode inspect_hardware(struct group *group) {
   unsigned readable = 0, off = 0;
   for (unsigned i = 0; i < group->size; i++) {
-    user_page *page = group->counters[i].page;
-    struct tare_slot *slot = &group->counters[i].slot;
-    *slot = (struct tare_slot){.seen = page->lock, .lock = &page->lock};
-    uint32_t index = page->index;
-    slot->bias = (uint64_t)page->offset;
-    if (index == 0)
-      off++, slot->flags = SLOT_STILL;
-    else if (page->cap_user_rdpmc &&
-             arch_counter_source(index, page->pmc_width, group->pmu->one_of_core_types,
-                                 &slot->source))
-      readable++;
+    struct counter *counter = &group->counters[i];
+    readable += inspect_page(counter->page, group->pmu, &counter->slot);
+    off += counter->slot.flags == SLOT_STILL;
   }
   if (readable == group->size) return GROUP_LIVE;
   return off == group->size ? GROUP_WAITING : GROUP_UNCACHED;

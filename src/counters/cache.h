@@ -24,6 +24,12 @@ static inline int slot_read(const struct tare_slot *slot, uint64_t elapsed_ns, i
 /* Takes a snapshot of an enabled set that has mapped groups. Returns 0 or fail(). */
 int cache_snapshot(struct set *set, uint64_t *snapshot);
 
+/* Reads each hardware counter straight from its page, far sooner than a refresh would get to it.
+ * Gives a count for each of the set's counters, or NO_GLIMPSE. Changes nothing, so needs no lock.
+ */
+#define NO_GLIMPSE INT64_MAX
+void cache_glimpse(const struct set *set, int64_t *counts);
+
 /* Writes the cached groups' health and times, as they were at a tick when the cache held. */
 void cache_times_at(const struct set *set, uint64_t tick, uint64_t *snapshot);
 

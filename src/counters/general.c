@@ -101,12 +101,23 @@ int general_accumulate(struct tare_set *hot, int64_t *totals) {
   return result;
 }
 
-static int stop(struct set *set, int64_t *values) {
+/* Exact counts end where the call began, so that they leave out the work of a refresh. */
+static void end_at_glimpse(struct set *set, const int64_t *glimpse) {
+  for (unsigned c = 0; c < set->counter_count; c++) {
+    const struct counter *counter = &set->counters[c];
+    if (glimpse[c] < (int64_t)set->scratch[counter->word] &&
+        group_is_exact(&set->groups[counter->group], (struct interval){set->base, set->scratch}))
+      set->scratch[counter->word] = (uint64_t)glimpse[c];
+  }
+}
+
+static int stop(struct set *set, const int64_t *glimpse, int64_t *values) {
   if (!set_is_running(set)) return fail_not_started(set, "stop");
   /* Many targets take long to read, so they stop first. A thread reads first, in user mode. */
   if (!set->thread) thread_park_or_disable(set);
   struct interval interval;
   int error = access_interval(set, &interval);
+  if (!error && glimpse) end_at_glimpse(set, glimpse);
   if (!error) memcpy(set->end, interval.to, set->word_count * sizeof *set->end);
   signal_fence();
   SHARED_STORE(hot_of(set)->state, error ? SET_NEW : SET_STOPPED);
@@ -116,10 +127,16 @@ static int stop(struct set *set, int64_t *values) {
 }
 
 int general_stop(struct tare_set *hot, int64_t *values) {
-  int result = access_enter_to_change(hot, "stop");
+  int result = access_check(hot, "stop");
   if (result) return result;
-  result = stop(set_of(hot), values);
-  access_leave(set_of(hot));
+  struct set *set = set_of(hot);
+  int64_t glimpse[set->counter_count + 1];
+  bool glimpsed = set_is_callers(set) && set->uses_hardware && set->cache.valid;
+  if (glimpsed) cache_glimpse(set, glimpse);
+  result = access_enter_to_change(hot, "stop");
+  if (result) return result;
+  result = stop(set, glimpsed ? glimpse : NULL, values);
+  access_leave(set);
   return result;
 }
 
