@@ -1,0 +1,3 @@
+tare_add_test(hardware_sets SOURCES
+  access_test.cpp call_loops.c cost_test.cpp exact_test.cpp owners_test.cpp parking_test.cpp
+  sharing_test.cpp)

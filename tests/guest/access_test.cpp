@@ -1,0 +1,176 @@
+// The settings that allow counting and user-mode reads, changed inside the emulated machine.
+#include <csignal>
+
+#include "hardware_test.h"
+
+namespace support {
+namespace {
+
+void change_setting(const std::string &name, int value) {
+  std::ofstream("/proc/sys/kernel/" + name) << value << '\n';
+  ASSERT_EQ(kernel_setting(name), value);
+}
+
+void allow_user_reads(bool allowed) {
+  change_setting("perf_user_access", allowed ? 1 : 0);
+}
+
+class Access : public EmulatorTest {
+ protected:
+  void TearDown() override {
+    if (!is_emulated()) return;
+    change_setting("perf_user_access", user_access_);
+    change_setting("perf_event_paranoid", paranoid_);
+  }
+
+ private:
+  int user_access_ = kernel_setting("perf_user_access");
+  int paranoid_ = kernel_setting("perf_event_paranoid");
+};
+
+TEST_F(Access, CountsMatchWithUserReadsOffAndOn) {
+  for (const bool allowed : {false, true}) {
+    allow_user_reads(allowed);
+    const Set set("cycles,instructions");
+    EXPECT_THAT(exact_counts_of_loop(set, kMillion), testing::Each(LoopOf(kMillion, 2000)));
+    EXPECT_EQ(set.detail().path, allowed ? kUserPath : TARE_PATH_SYSCALL);
+  }
+}
+
+TEST_F(Access, TheSettingIsNamedWhenUserReadsAreOff) {
+  allow_user_reads(false);
+  EXPECT_TRUE(mentions(Set("cycles").detail().path_reason, {"kernel.perf_user_access"}));
+  EXPECT_LT(Set("cycles", TARE_REQUIRE_FAST).opened(), 0);
+  EXPECT_TRUE(mentions(tare_last_error(), {"cycles", "kernel.perf_user_access"}));
+}
+
+// The kernel takes access away at once, and its page goes on offering it.
+TEST_F(Access, EveryCallSurvivesUserReadsBeingSwitchedOffMidRun) {
+  const std::array<int (*)(tare_set *, int64_t *), 5> calls{
+      [](tare_set *set, int64_t *values) { return tare_read(set, values); },
+      tare_read,
+      tare_accumulate,
+      tare_stop,
+      [](tare_set *set, int64_t *values) {
+        const int result = tare_reset(set);
+        spin(2 * kMillion);
+        return result | tare_read(set, values);
+      },
+  };
+  for (const uint64_t flags : {0, +TARE_FENCED}) {
+    for (const auto call : calls) {
+      in_child([=] {
+        allow_user_reads(true);
+        const Set set("cycles,instructions", flags);
+        Values values(2);
+        ASSERT_OK(tare_start(set));
+        spin(kMillion);
+        set.read();
+        allow_user_reads(false);
+        spin(kMillion);
+        EXPECT_OK(call(set, values.data()));
+        EXPECT_THAT(values, testing::Each(LoopOf(2 * kMillion, 10 * kAssertions)));
+        EXPECT_EQ(set.detail().path, TARE_PATH_SYSCALL);
+      });
+    }
+  }
+}
+
+TEST_F(Access, AParkedSetRestartsAfterUserReadsWereSwitchedOff) {
+  in_child([] {
+    const Set set("instructions");
+    exact_counts_of_loop(set, kMillion);
+    for (const bool allowed : {false, true, false}) {
+      allow_user_reads(allowed);
+      for (int round = 0; round < 2; round++) {
+        EXPECT_THAT(exact_counts_of_loop(set, kMillion)[0], LoopOf(kMillion, 2000));
+        nap();
+      }
+    }
+  });
+}
+
+void run_an_illegal_instruction() {
+#ifdef __aarch64__
+  __asm__ volatile("udf #0");
+#endif
+}
+
+TEST_F(Access, OtherIllegalInstructionsStillEndTheProgram) {
+  for (const Job &cause : {Job(run_an_illegal_instruction), Job([] { raise(SIGILL); })}) {
+    const int status = status_of_child([&] {
+      const Set set("instructions");
+      exact_counts_of_loop(set, kMillion);
+      cause();
+    });
+    EXPECT_EQ(WTERMSIG(status), SIGILL);
+  }
+}
+
+// The handler must be there before the first set is opened, so the test runs in a new program.
+TEST_F(Access, TheProgramsOwnHandlerGetsItsSignalsAndNotOurs) {
+  constexpr int kHandled = 42;
+  if (getenv("TARE_TEST_FRESH") == nullptr) {
+    const std::string name = testing::UnitTest::GetInstance()->current_test_info()->name();
+    const int status = status_of_child([&] {
+      setenv("TARE_TEST_FRESH", "1", 1);
+      execl("/proc/self/exe", "fresh", "--gtest_brief=1", ("--gtest_filter=*." + name).c_str(),
+            nullptr);
+    });
+    EXPECT_EQ(status, W_EXITCODE(kHandled, 0));
+    return;
+  }
+  static volatile sig_atomic_t expected;
+  struct sigaction action {};
+  action.sa_flags = SA_SIGINFO;
+  action.sa_sigaction = [](int, siginfo_t *info, void *) {
+    _exit(expected && info->si_code == ILL_ILLOPC ? kHandled : 1);
+  };
+  sigaction(SIGILL, &action, nullptr);
+  const Set set("instructions");
+  ASSERT_OK(tare_start(set));
+  allow_user_reads(false);
+  set.read();
+  expected = !HasFailure();
+  run_an_illegal_instruction();
+}
+
+TEST_F(Access, AnOrdinaryUserReadsFastAtParanoidLevel2) {
+  change_setting("perf_event_paranoid", 2);
+  in_child([] {
+    ASSERT_TRUE(drop_privileges());
+    const Set set("cycles,instructions", TARE_REQUIRE_FAST);
+    EXPECT_THAT(exact_counts_of_loop(set, kMillion), testing::Each(LoopOf(kMillion)));
+    EXPECT_TRUE(fails_with(Set("cycles:k").opened(), EACCES, {"cycles:k", "perf_event_paranoid"}));
+  });
+}
+
+TEST_F(Access, AHigherLevelIsNamedWithItsValue) {
+  change_setting("perf_event_paranoid", 4);
+  in_child([] {
+    ASSERT_TRUE(drop_privileges());
+    if (may_count()) GTEST_SKIP() << "this kernel has no level above 2";
+    EXPECT_TRUE(fails_with(Set("cycles").opened(), EACCES, {"cycles", "perf_event_paranoid", "4"}));
+  });
+}
+
+TEST_F(Access, WithoutLockedMemoryCountingFallsBackToSyscalls) {
+  in_child([] {
+    ASSERT_TRUE(use_up_locked_memory());
+    const std::string before = held_resources();
+    EXPECT_TRUE(fails_with(Set("cycles,instructions", TARE_REQUIRE_FAST).opened(), EPERM,
+                           {"cycles", "perf_event_mlock_kb", "ulimit -l"}));
+    // With room for one page, half of the group can be mapped.
+    for (const long pages : {0, 1}) {
+      lower_limit(RLIMIT_MEMLOCK, pages * sysconf(_SC_PAGESIZE));
+      const Set set("cycles,instructions");
+      EXPECT_THAT(exact_counts_of_loop(set, kMillion), testing::Each(LoopOf(kMillion, 2000)));
+      EXPECT_EQ(set.detail().path, TARE_PATH_SYSCALL);
+      EXPECT_TRUE(mentions(set.detail().path_reason, {"locked memory"}));
+    }
+    EXPECT_EQ(held_resources(), before);
+  });
+}
+
+}  // namespace
+}  // namespace support
