@@ -14,6 +14,7 @@ struct filling {
   struct set *set;
   struct group *group;
   struct target target;
+  bool pinned;                           /* whether it takes a pinned unit, or the others */
   const struct perf_event_attr *refused; /* the last that the kernel refused */
 };
 
@@ -36,7 +37,7 @@ static struct perf_event_attr attr_for(const struct filling *filling,
   attr.read_format =
       PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
   attr.disabled = leads;
-  attr.pinned = leads && attr.pinned;
+  attr.pinned = leads && filling->pinned;
   attr.enable_on_exec = leads && on_task && options->flags & TARE_START_ON_EXEC;
   attr.inherit =
       on_task && (options->scope == TARE_SCOPE_INHERIT || options->scope == TARE_SCOPE_PROCESS);
@@ -126,19 +127,25 @@ static int refuse_as_too_large(struct filling *filling, unsigned first, unsigned
   return error ? error : UNIT_ABSENT;
 }
 
+static bool unit_is_pinned(const struct filling *filling, unsigned first, unsigned end) {
+  for (unsigned v = first; v < end; v++) {
+    const struct encoding *encoding =
+        first_encoding_on(filling->set->values[v].event, filling->group->pmu);
+    if (encoding && encoding->attr.pinned) return true;
+  }
+  return false;
+}
+
 /* Returns one of the three outcomes, or fail(). */
 static int add_unit(struct filling *filling, unsigned first, unsigned end) {
   struct group *group = filling->group;
   unsigned size_before = group->size;
+  if (unit_is_pinned(filling, first, end) != filling->pinned) return UNIT_ABSENT;
+  /* Pinning is a property of the whole group, which then runs or fails as one. */
+  if (filling->pinned && size_before) return GROUP_IS_FULL;
   for (unsigned v = first; v < end; v++) {
     struct value *value = &filling->set->values[v];
-    const struct encoding *encoding = first_encoding_on(value->event, group->pmu);
-    if (!encoding) continue;
-    /* Pinning is a property of the whole group. */
-    if (size_before && (encoding->attr.pinned || group->counters[0].attr.pinned)) {
-      shrink_group(group, size_before);
-      return GROUP_IS_FULL;
-    }
+    if (!first_encoding_on(value->event, group->pmu)) continue;
     int error = add_value(filling, value);
     if (may_mean_full(error) && (size_before || opens_alone(filling))) {
       shrink_group(group, size_before);
@@ -169,7 +176,8 @@ static int fill_group(struct filling *filling, unsigned *next) {
       if (outcome == UNIT_ADDED) units++, last_unit = *next;
     }
     /* A lone unit cannot be split. It stays, to run when the PMU has room. */
-    if (units <= 1 || group->pmu->kind == PMU_SOFTWARE || group_can_run(group, filling->target))
+    if (units <= 1 || group->pmu->kind == PMU_SOFTWARE ||
+        group_can_run(filling->set, group, filling->target))
       return 0;
     shrink_group(group, 0);
     limit = last_unit;
@@ -210,7 +218,7 @@ static size_t encodings_on(const struct set *set, const struct pmu *pmu) {
 }
 
 static int open_next_group(struct set *set, const struct pmu *pmu, const struct targets *targets,
-                           unsigned *next) {
+                           bool pinned, unsigned *next) {
   struct group *group = &set->groups[set->group_count];
   *group = (struct group){.pmu = pmu,
                           .counters = set->counters + set->counter_count,
@@ -224,7 +232,7 @@ static int open_next_group(struct set *set, const struct pmu *pmu, const struct 
   while (error == -ESRCH && target < targets->count) {
     shrink_group(group, 0);
     *next = first;
-    error = fill_group(&(struct filling){set, group, targets->items[target++], NULL}, next);
+    error = fill_group(&(struct filling){set, group, targets->items[target++], pinned, NULL}, next);
   }
   while (!error && group->size && target < targets->count)
     error = copy_group(set, group, targets->items[target++]);
@@ -244,7 +252,9 @@ static int open_next_group(struct set *set, const struct pmu *pmu, const struct 
 
 int open_groups(struct set *set, const struct pmu *pmu, const struct targets *targets) {
   int error = 0;
-  for (unsigned next = 0; next < set->value_count && !error;)
-    error = open_next_group(set, pmu, targets, &next);
+  /* Pinned groups come first, so that the others are sized for the counters that those leave. */
+  for (int pinned = 1; pinned >= 0; pinned--)
+    for (unsigned next = 0; next < set->value_count && !error;)
+      error = open_next_group(set, pmu, targets, pinned, &next);
   return error;
 }

@@ -12,32 +12,56 @@ static bool runs_at_once(const struct group *group) {
   return ran;
 }
 
-/* A pinned copy goes ahead of the groups that take turns, and reads as empty if it does not fit. */
-static bool pinned_copy_fits(const struct group *group, struct target target) {
-  int fds[group->size], fd = 0;
-  unsigned opened = 0;
-  while (opened < group->size && fd >= 0) {
-    struct perf_event_attr attr = group->counters[opened].attr;
-    attr.pinned = attr.disabled = opened == 0;
+/* Opens and enables a pinned copy, which goes ahead of the groups that take turns. Returns 0, or
+ * the kernel's error with nothing left open. */
+static int start_pinned_copy(const struct group *group, struct target target, int *fds) {
+  for (unsigned i = 0; i < group->size; i++) {
+    struct perf_event_attr attr = group->counters[i].attr;
+    attr.pinned = attr.disabled = i == 0;
     attr.inherit = attr.inherit_thread = attr.enable_on_exec = 0;
-    fd = sys_perf_open(&attr, target.pid, target.cpu, opened ? fds[0] : -1);
-    if (fd >= 0) fds[opened++] = fd;
+    int fd = fds[i] = sys_perf_open(&attr, target.pid, target.cpu, i ? fds[0] : -1);
+    if (fd >= 0) continue;
+    while (i) sys_perf_close(fds[--i]);
+    return fd;
   }
+  sys_perf_ioctl(fds[0], PERF_EVENT_IOC_ENABLE, 0);
+  return 0;
+}
+
+static void end_pinned_copy(const struct group *group, const int *fds) {
+  sys_perf_ioctl(fds[0], PERF_EVENT_IOC_DISABLE, 0);
+  for (unsigned i = group->size; i > 0; i--) sys_perf_close(fds[i - 1]);
+}
+
+/* A pinned group reads as empty if it does not fit. */
+static bool pinned_copy_fits(const struct group *group, struct target target) {
+  int fds[group->size];
+  int error = start_pinned_copy(group, target, fds);
   /* A copy that cannot be opened, for want of descriptors say, proves nothing. */
-  bool fits = fd != -EINVAL;
-  if (opened && fd >= 0) {
-    uint64_t words[WORD_COUNTS + group->size];
-    sys_perf_ioctl(fds[0], PERF_EVENT_IOC_ENABLE, 0);
-    fits = sys_perf_read(fds[0], words, sizeof words) != 0;
-    sys_perf_ioctl(fds[0], PERF_EVENT_IOC_DISABLE, 0);
-  }
-  while (opened) sys_perf_close(fds[--opened]);
+  if (error) return error != -EINVAL;
+  uint64_t words[WORD_COUNTS + group->size];
+  bool fits = sys_perf_read(fds[0], words, sizeof words) != 0;
+  end_pinned_copy(group, fds);
   return fits;
 }
 
-bool group_can_run(const struct group *group, struct target target) {
+/* Tries the group while copies of the set's pinned groups, from `first` on, hold their counters. */
+static bool runs_beside_pinned(const struct set *set, unsigned first, const struct group *group,
+                               struct target target, bool stand_in) {
+  for (unsigned g = first; g < set->group_count; g++) {
+    const struct group *pinned = &set->groups[g];
+    if (pinned->pmu != group->pmu || !pinned->counters[0].attr.pinned) continue;
+    int fds[pinned->size];
+    if (start_pinned_copy(pinned, target, fds) < 0) continue;
+    bool runs = runs_beside_pinned(set, g + 1, group, target, stand_in);
+    end_pinned_copy(pinned, fds);
+    return runs;
+  }
+  return (!stand_in && runs_at_once(group)) || pinned_copy_fits(group, target);
+}
+
+bool group_can_run(const struct set *set, const struct group *group, struct target target) {
   /* Another task may be asleep, so the calling thread stands in for it. */
-  if (target.pid > 0 || group->counters[0].attr.enable_on_exec)
-    return pinned_copy_fits(group, (struct target){0, -1});
-  return runs_at_once(group) || pinned_copy_fits(group, target);
+  bool stand_in = target.pid > 0 || group->counters[0].attr.enable_on_exec;
+  return runs_beside_pinned(set, 0, group, stand_in ? (struct target){0, -1} : target, stand_in);
 }

@@ -6,6 +6,6 @@
 #include "counters/set.h"
 
 /* Whether a group, open on `target` alone, fits beside the events that are pinned to the PMU. */
-bool group_can_run(const struct group *group, struct target target);
+bool group_can_run(const struct set *set, const struct group *group, struct target target);
 
 #endif
