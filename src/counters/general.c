@@ -26,15 +26,30 @@ static int enable(struct set *set) {
   return 0;
 }
 
+static int snapshot_for_start(struct set *set) {
+  return set->mapped ? cache_snapshot(set, set->scratch) : groups_read(set, set->scratch);
+}
+
+/* Only enabling brings back a pinned group that lost its counters, and parking skips that. */
+static bool enable_evicted(struct set *set) {
+  bool any = false;
+  for (unsigned g = 0; g < set->group_count; g++)
+    if (set->scratch[set->groups[g].word + WORD_HEALTH] == HEALTH_EVICTED)
+      any |= group_switch(&set->groups[g], true) == 0;
+  return any;
+}
+
 static int start(struct set *set) {
   if (set_is_running(set))
     return fail(-EALREADY,
                 "cannot start the set of \"%.80s\": it is running. To count from zero, "
                 "call tare_reset().",
                 set->events.events[0].name);
+  bool was_parked = set->enabled;
   int error = enable(set);
   if (error) return error;
-  error = set->mapped ? cache_snapshot(set, set->scratch) : groups_read(set, set->scratch);
+  error = snapshot_for_start(set);
+  if (!error && was_parked && enable_evicted(set)) error = snapshot_for_start(set);
   if (error) {
     thread_park_or_disable(set);
     return error;
