@@ -1,0 +1,25 @@
+# tare_sim is libtare on a simulated x86 PMU: the shipped objects, with model/ for a kernel.
+
+file(GLOB model_sources CONFIGURE_DEPENDS model/*.cpp)
+set(host_syscalls ${PROJECT_SOURCE_DIR}/src/kernel/syscalls.c)
+add_library(tare_sim STATIC ${model_sources} ${host_syscalls} calls.c)
+target_link_libraries(tare_sim PUBLIC tare_core)
+target_include_directories(tare_sim PUBLIC .)
+set_target_properties(tare_sim PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+target_compile_options(tare_sim PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O1>)
+if(TARE_SANITIZE)
+  target_compile_definitions(tare_sim PUBLIC TARE_SANITIZED)
+endif()
+
+set_source_files_properties(${host_syscalls} calls.c PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+foreach(call perf_open perf_read perf_ioctl perf_map perf_unmap perf_close read_file list_directory)
+  set_property(SOURCE ${host_syscalls} APPEND PROPERTY COMPILE_DEFINITIONS sys_${call}=host_${call})
+endforeach()
+
+tare_add_test(sim_counters LIBS tare_sim SOURCES
+  boundary_test.cpp
+  counting_test.cpp
+  failure_test.cpp
+  model_test.cpp
+  multiplexing_test.cpp
+  parking_test.cpp)

@@ -1,0 +1,140 @@
+// Stands in for src/kernel/syscalls.c. Hardware events, /sys and /proc/sys are simulated. Software
+// events and other files go to the host, through that same file built under other names.
+#include <cerrno>
+#include <set>
+#include <string>
+#include <string_view>
+
+#include "model/cpu.h"
+#include "model/kernel.h"
+
+extern "C" {
+#include "kernel/syscalls.h"
+
+decltype(sys_perf_open) host_perf_open;
+decltype(sys_perf_read) host_perf_read;
+decltype(sys_perf_ioctl) host_perf_ioctl;
+decltype(sys_perf_map) host_perf_map;
+decltype(sys_perf_unmap) host_perf_unmap;
+decltype(sys_perf_close) host_perf_close;
+decltype(sys_read_file) host_read_file;
+decltype(sys_list_directory) host_list_directory;
+}
+
+namespace {
+
+using sim::Event;
+using sim::Kernel;
+
+bool starts_with(std::string_view text, std::string_view prefix) {
+  return text.substr(0, prefix.size()) == prefix;
+}
+
+bool is_simulated(std::string_view path) {
+  return starts_with(path, "/sys/") || starts_with(path, "/proc/sys/");
+}
+
+bool check_open(Kernel &kernel, int fd) {
+  if (kernel.descriptors.count(fd) != 0) return true;
+  kernel.report_fault("a call on a descriptor that is not open");
+  return false;
+}
+
+}  // namespace
+
+int sys_perf_open(perf_event_attr *attr, pid_t pid, int cpu, int group_fd) {
+  const sim::Unstepped in_kernel;
+  Kernel &kernel = Kernel::current();
+  ++kernel.calls.open;
+  if (const int error = kernel.refuse_open ? kernel.refuse_open(*attr) : 0) return -error;
+  if (const int error = kernel.check_permission(*attr, pid)) return error;
+  const int fd = attr->type == PERF_TYPE_SOFTWARE ? host_perf_open(attr, pid, cpu, group_fd)
+                                                  : kernel.open(*attr, cpu, group_fd);
+  if (fd >= 0) kernel.descriptors.insert(fd);
+  return fd;
+}
+
+ssize_t sys_perf_read(int fd, void *buffer, size_t size) {
+  const sim::Unstepped in_kernel;
+  Kernel &kernel = Kernel::current();
+  ++kernel.calls.read;
+  if (!check_open(kernel, fd)) return -EBADF;
+  Event *event = kernel.find_descriptor(fd);
+  return event ? kernel.read(*event, buffer, size) : host_perf_read(fd, buffer, size);
+}
+
+int sys_perf_ioctl(int fd, unsigned long request, uintptr_t argument) {
+  const sim::Unstepped in_kernel;
+  Kernel &kernel = Kernel::current();
+  ++kernel.calls.ioctl;
+  if (!check_open(kernel, fd)) return -EBADF;
+  Event *event = kernel.find_descriptor(fd);
+  return event ? kernel.ioctl(*event, request, argument) : host_perf_ioctl(fd, request, argument);
+}
+
+int sys_perf_map(int fd, size_t size, void **mapping) {
+  const sim::Unstepped in_kernel;
+  Kernel &kernel = Kernel::current();
+  ++kernel.calls.map;
+  if (!check_open(kernel, fd)) return -EBADF;
+  if (const int error = kernel.refuse_map ? kernel.refuse_map(size) : 0) return -error;
+  Event *event = kernel.find_descriptor(fd);
+  const int result = event ? kernel.map(*event, size, mapping) : host_perf_map(fd, size, mapping);
+  if (result == 0) kernel.mappings.insert(*mapping);
+  return result;
+}
+
+void sys_perf_unmap(void *mapping, size_t size) {
+  const sim::Unstepped in_kernel;
+  Kernel &kernel = Kernel::current();
+  ++kernel.calls.unmap;
+  if (kernel.mappings.erase(mapping) == 0)
+    kernel.report_fault("munmap of something that is not mapped");
+  else if (Event *event = kernel.find_mapping(mapping))
+    kernel.unmap(*event);
+  else
+    host_perf_unmap(mapping, size);
+}
+
+void sys_perf_close(int fd) {
+  const sim::Unstepped in_kernel;
+  Kernel &kernel = Kernel::current();
+  ++kernel.calls.close;
+  if (!check_open(kernel, fd)) return;
+  kernel.descriptors.erase(fd);
+  if (Event *event = kernel.find_descriptor(fd))
+    kernel.close(*event);
+  else
+    host_perf_close(fd);
+}
+
+ssize_t sys_read_file(const char *path, char *text, size_t size) {
+  const sim::Unstepped in_kernel;
+  Kernel &kernel = Kernel::current();
+  ++kernel.calls.file;
+  const auto file = kernel.files().find(path);
+  if (file == kernel.files().end())
+    return is_simulated(path) ? -ENOENT : host_read_file(path, text, size);
+  const size_t length = file->second.copy(text, size - 1);
+  text[length] = '\0';
+  return static_cast<ssize_t>(length);
+}
+
+int sys_list_directory(const char *path, int (*visit)(const char *name, void *context),
+                       void *context) {
+  const sim::Unstepped in_kernel;
+  Kernel &kernel = Kernel::current();
+  ++kernel.calls.file;
+  if (!is_simulated(path)) return host_list_directory(path, visit, context);
+
+  std::string prefix = path;
+  if (prefix.back() != '/') prefix += '/';
+  std::set<std::string> names;
+  for (const auto &[file, text] : kernel.files())
+    if (starts_with(file, prefix))
+      names.insert(file.substr(prefix.size(), file.find('/', prefix.size()) - prefix.size()));
+  if (names.empty()) return -ENOENT;
+  for (const std::string &name : names)
+    if (const int result = visit(name.c_str(), context)) return result;
+  return 0;
+}
