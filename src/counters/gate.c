@@ -54,7 +54,7 @@ static bool can_lend(const struct set *set, bool running) {
       return false;
   }
   for (unsigned v = 0; v < set->value_count; v++)
-    if (set->values[v].uncounted_ns) return false;
+    if (set->values[v].uncounted_ns || set->values[v].total_is_missing) return false;
   return true;
 }
 

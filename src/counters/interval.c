@@ -114,5 +114,7 @@ int interval_accumulate(struct set *set, struct interval interval, int64_t *tota
     if (value->uncounted_ns) result |= TARE_SOME_ESTIMATED;
     if (detail.enabled_ns) value->uncounted_ns = 0;
   }
+  for (unsigned v = 0; v < set->value_count; v++)
+    set->values[v].total_is_missing = totals[v] == TARE_MISSING;
   return result;
 }

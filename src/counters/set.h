@@ -61,6 +61,7 @@ struct value {
   unsigned *counters;    /* the counter for each of the event's encodings */
   unsigned word;         /* of its count in a snapshot, if the set is plain */
   uint64_t uncounted_ns; /* time that tare_accumulate() has yet to estimate */
+  bool total_is_missing; /* after the last tare_accumulate(); the fast one would add to it */
 };
 
 /* What the pages said at `tick`. It holds for as long as none of their locks changes. */

@@ -126,6 +126,28 @@ TEST_P(Multiplexing, AccumulateMakesUpForAnIntervalSpentWaiting) {
   EXPECT_THAT(totals, estimates(counts(events_, 3000)));
 }
 
+TEST_P(Multiplexing, ATotalThatCannotBeMadeUpForStaysMissing) {
+  CheckedKernel kernel(machine());
+  Set set("r01");
+  Values totals(1);
+  kernel.occupy(kAllCounters);
+  set.start();
+  run_for(kernel, 1);
+  set.accumulate(totals);
+  kernel.occupy(0);
+  set.reset();
+  kernel.work(1000);
+  set.accumulate(totals);
+  EXPECT_EQ(totals, Values{TARE_MISSING});
+  EXPECT_EQ(set.result(), TARE_SOME_NOT_COUNTED);
+
+  totals = {0};
+  kernel.work(40);
+  set.accumulate(totals);
+  EXPECT_EQ(totals, counts({raw(1)}, 40));
+  EXPECT_EQ(set.result(), 0);
+}
+
 // No page changes here between the loss of the counter and the read.
 TEST_P(Multiplexing, ACountThatStandsStillIsNotCalledExact) {
   CheckedKernel kernel(machine());
