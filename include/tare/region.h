@@ -1,0 +1,71 @@
+/* Named regions: mark parts of a program, run it, and read the table with `tare report`.
+ *
+ *   tare_region_begin("solve");
+ *   solve();
+ *   tare_region_end("solve");
+ *
+ * TARE_EVENTS chooses the events and TARE_OUTPUT the folder. Regions nest and recurse, and each
+ * thread has its own. A mark returns 0, or a negative errno for a mistake that the report names
+ * too. Marks are not for signal handlers. Define TARE_NO_REGIONS to compile them to nothing. */
+#ifndef TARE_REGION_H
+#define TARE_REGION_H
+
+#include "tare.h"
+
+/* Past these, regions are dropped and counted. */
+#define TARE_MAX_REGION_NAME 4096     /* bytes */
+#define TARE_MAX_REGION_DEPTH 4096    /* open at once in one thread */
+#define TARE_MAX_REGION_PATHS 1000000 /* call paths, over a process's threads */
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* A name that was looked up once. Any thread may use it, for as long as the process lives. */
+struct tare_region;
+
+/* For tools built on regions. Zero it and set `size`; a NULL field leaves the usual choice. */
+struct tare_region_options {
+  size_t size;        /* sizeof(struct tare_region_options) */
+  const char *events; /* in place of TARE_EVENTS */
+  const char *output; /* in place of TARE_OUTPUT */
+};
+
+#ifndef TARE_NO_REGIONS
+
+/* The name is copied, so its buffer may be used again. */
+TARE_API int tare_region_begin(const char *name);
+TARE_API int tare_region_end(const char *name);
+
+/* A mark by handle never reads the name. Returns NULL for a null name, or if memory ran out. */
+TARE_API const struct tare_region *tare_region_handle(const char *name);
+TARE_API int tare_region_enter(const struct tare_region *region);
+TARE_API int tare_region_leave(const struct tare_region *region);
+
+/* Optional. Fails with -EALREADY after the process's first mark. */
+TARE_API int tare_region_configure(const struct tare_region_options *options);
+
+/* The file that holds this process's totals, or NULL while there is none. */
+TARE_API const char *tare_region_output_file(void);
+
+#else
+
+static __inline__ __attribute__((always_inline, unused)) int tare_region_nothing(size_t unused) {
+  (void)unused;
+  return 0;
+}
+#define tare_region_begin(name) tare_region_nothing(sizeof(*(name)))
+#define tare_region_end(name) tare_region_nothing(sizeof(*(name)))
+#define tare_region_handle(name) ((void)sizeof(*(name)), (const struct tare_region *)0)
+#define tare_region_enter(region) tare_region_nothing(sizeof(!(region)))
+#define tare_region_leave(region) tare_region_nothing(sizeof(!(region)))
+#define tare_region_configure(options) tare_region_nothing(sizeof(*(options)))
+#define tare_region_output_file() ((const char *)0)
+
+#endif
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
