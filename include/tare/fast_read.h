@@ -85,7 +85,8 @@ TARE_INLINE int tare_slots_read(const struct tare_set *set, int64_t *values) {
 }
 
 TARE_INLINE int tare_gate_is_open(const struct tare_set *set) {
-  return *(const volatile uintptr_t *)(const void *)set == tare_thread_pointer() + TARE_LAYOUT;
+  return __atomic_load_n((const uintptr_t *)(const void *)set, __ATOMIC_RELAXED) ==
+         tare_thread_pointer() + TARE_LAYOUT;
 }
 
 #if !defined(TARE_NO_INLINE) && !defined(__clang_analyzer__)

@@ -10,7 +10,7 @@
 #define APART static __attribute__((noinline))
 
 BODY uintptr_t gate_key(const struct tare_set *hot) {
-  return hot->gate - thread_identity();
+  return SHARED_LOAD(hot->gate) - thread_identity();
 }
 
 BODY void set_gate(struct tare_set *hot, uintptr_t gate) {

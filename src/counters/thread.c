@@ -108,8 +108,8 @@ static bool is_wide(const struct set *set) {
 
 void thread_disown(struct set *set) {
   struct counted_thread *thread = set->thread;
-  bool forked = hot_of(set)->state == SET_FORKED;
-  if (set->enabled && !forked && is_wide(set)) __atomic_sub_fetch(&wide_sets, 1, __ATOMIC_RELAXED);
+  bool forked = SHARED_LOAD(hot_of(set)->state) == SET_FORKED;
+  if (is_wide(set) && set->enabled && !forked) __atomic_sub_fetch(&wide_sets, 1, __ATOMIC_RELAXED);
   if (!thread) return;
   if (!forked) {
     lock_take(&thread->lock);
