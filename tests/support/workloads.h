@@ -3,6 +3,7 @@
 #define TARE_TESTS_WORKLOADS_H
 
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cstdint>
@@ -56,15 +57,16 @@ inline void nap(int times = 1) {
   for (int i = 0; i < times; i++) usleep(200);
 }
 
-// Takes one user-mode page fault a page. A sanitizer's shadow memory would add its own.
+// Takes one user-mode page fault a page. A sanitizer's checks and its mmap() would add their own.
 __attribute__((no_sanitize("address", "thread"))) inline void touch_pages(int64_t pages) {
   const int64_t page_size = sysconf(_SC_PAGESIZE);
   const auto size = static_cast<size_t>(pages * page_size);
-  void *memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  void *memory = reinterpret_cast<void *>(
+      syscall(SYS_mmap, 0L, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0L));
   if (memory == MAP_FAILED) abort();
   madvise(memory, size, MADV_NOHUGEPAGE);
   for (int64_t i = 0; i < pages; i++) static_cast<volatile char *>(memory)[i * page_size] = 1;
-  munmap(memory, size);
+  syscall(SYS_munmap, memory, size);
 }
 
 }  // namespace support
