@@ -50,7 +50,16 @@ struct Update {
 const Update kReschedule = {"Reschedule", [](Kernel &k) { k.reschedule(Placement::kElsewhere); }};
 const Update kOverflow = {"LeaderOverflow", [](Kernel &k) { k.overflow(kLeader); }};
 const Update kIndexZero = {"IndexZero", [](Kernel &k) { k.occupy(kAllCounters); }, false};
-const Update kMemberAlone = {"MemberAlone", [](Kernel &k) { k.move(kMember); }};
+// A move changes a page's index but not its offset, and an overflow the other way round.
+const Update kMemberAlone = {"MemberAlone", [](Kernel &k) {
+                               k.move(kMember);
+                               k.overflow(kMember);
+                             }};
+const Update kEverything = {"Everything", [](Kernel &k) {
+                              k.reschedule(Placement::kElsewhere);
+                              k.overflow(kLeader);
+                              k.overflow(kMember);
+                            }};
 
 struct Scenario {
   Operation operation;
@@ -135,6 +144,9 @@ class Trial {
     kernel_.work(kAfterCall);
     const Values later = set_.read();
     expect_success(set_.result());
+    if (effect_ == Effect::kRead && !scenario_.update.keeps_counting) {
+      EXPECT_EQ(set_.result(), TARE_SOME_ESTIMATED);
+    }
 
     for (size_t i = 0; i < events_.size(); ++i) {
       SCOPED_TRACE("value " + std::to_string(i));
@@ -198,16 +210,17 @@ INSTANTIATE_TEST_SUITE_P(Update, EveryBoundary,
                          testing::PrintToStringParamName());
 
 INSTANTIATE_TEST_SUITE_P(UpdateInRefresh, EveryBoundary,
-                         testing::ValuesIn(scenarios({kIndexZero, kMemberAlone}, {48}, true,
-                                                     false)),
+                         testing::ValuesIn(scenarios({kEverything, kIndexZero, kMemberAlone}, {48},
+                                                     true, false)),
                          testing::PrintToStringParamName());
 
 INSTANTIATE_TEST_SUITE_P(HandlerReads, EveryBoundary,
-                         testing::ValuesIn(scenarios({kReschedule}, {48}, false, true)),
+                         testing::ValuesIn(scenarios({kEverything, kMemberAlone}, {48}, false,
+                                                     true)),
                          testing::PrintToStringParamName());
 
 INSTANTIATE_TEST_SUITE_P(HandlerReadsInRefresh, EveryBoundary,
-                         testing::ValuesIn(scenarios({kReschedule}, {48}, true, true)),
+                         testing::ValuesIn(scenarios({kEverything}, {48}, true, true)),
                          testing::PrintToStringParamName());
 
 using Storm = SteppingTest;

@@ -62,6 +62,10 @@ void Kernel::rotate() {
 void Kernel::occupy(Counters counters) {
   occupied_ = counters;
   reschedule();
+  // The newcomers load values of their own.
+  for (int counter = 0; counter < kMaxCounters; ++counter)
+    if (counters >> counter & 1)
+      core_->registers[counter] = (core_->registers[counter] + 777) & core_->pmu.mask();
 }
 
 void Kernel::migrate(const std::string &pmu_name) {
