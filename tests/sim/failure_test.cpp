@@ -18,7 +18,7 @@ std::string expect_refusal(const char *events, int error, uint64_t flags = 0) {
   tare_set *set = nullptr;
   EXPECT_EQ(open_with_flags(&set, events, flags), -error) << events;
   EXPECT_EQ(set, nullptr);
-  const std::string message = tare_last_error();
+  std::string message = tare_last_error();
   tare_close(set);
   return message;
 }
