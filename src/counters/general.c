@@ -133,7 +133,7 @@ static int stop(struct set *set, const int64_t *glimpse, int64_t *values) {
   struct interval interval;
   int error = access_interval(set, &interval);
   if (!error && glimpse) end_at_glimpse(set, glimpse);
-  if (!error) memcpy(set->end, interval.to, set->word_count * sizeof *set->end);
+  if (!error) memcpy(set->end, set->scratch, set->word_count * sizeof *set->end);
   signal_fence();
   SHARED_STORE(hot_of(set)->state, error ? SET_NEW : SET_STOPPED);
   if (set->thread) thread_park_or_disable(set);
