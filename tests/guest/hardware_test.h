@@ -23,6 +23,8 @@ class HardwareTest : public testing::Test {
   void SetUp() override {
     if (is_emulated()) {
       ASSERT_TRUE(has_pmu());
+      if (sysconf(_SC_NPROCESSORS_ONLN) > 1)
+        GTEST_SKIP() << "the emulator's counts are exact only with one processor";
     } else if (!has_pmu() || !kSpinIsExact) {
       GTEST_SKIP() << "there is no instruction counter, or no loop of known length for it";
     }
