@@ -1,6 +1,8 @@
 /* Start, read, reset, accumulate and stop while the gate is open: no lock, and no system call.
  * Each has an inline form for hardware counters and a mixed one, built from one body. */
 #define TARE_NO_INLINE
+#include "counters/fast.h"
+
 #include "counters/cache.h"
 #include "counters/gate.h"
 #include "counters/general.h"
@@ -90,6 +92,21 @@ APART int read_mixed(struct tare_set *hot, int64_t *values) {
     return general_read(hot, values);
   end_reading(hot, true, moment);
   return 0;
+}
+
+bool fast_try_read(struct tare_set *hot, int64_t *values, uint64_t *tick) {
+  uintptr_t key = gate_key(hot);
+  struct moment moment;
+  if (!LIKELY((key == GATE_MIXED || key == GATE_INLINE) && begin_reading(hot, true, true, &moment)))
+    return false;
+  const struct tare_slot *slot = hot->slots;
+  int outcome;
+  while ((outcome = read_one(slot++, true, moment, values++)) == 0) {
+  }
+  if (!LIKELY(outcome > 0)) return false;
+  end_reading(hot, true, moment);
+  *tick = moment.tick;
+  return true;
 }
 
 int tare_read(struct tare_set *hot, int64_t *values) {

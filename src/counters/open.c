@@ -1,4 +1,6 @@
 /* A set's beginning and end. */
+#include "counters/open.h"
+
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -122,6 +124,19 @@ static void summarise(struct set *set) {
     if (set->plain) value->word = set->counters[value->counters[0]].word;
   }
   hot_of(set)->fenced = set->options.flags & TARE_FENCED;
+}
+
+unsigned set_drop_missing(struct set *set) {
+  unsigned kept = 0;
+  for (unsigned v = 0; v < set->value_count; v++) {
+    if (set->values[v].event->error)
+      free(set->values[v].counters);
+    else
+      set->values[kept++] = set->values[v];
+  }
+  hot_of(set)->count = (uint16_t)(set->value_count = kept);
+  summarise(set);
+  return kept;
 }
 
 static int build(struct set *set) {

@@ -52,6 +52,25 @@ static inline int tare_slot_read(const struct tare_slot *slot, int64_t *value) {
 }
 #endif
 
+/* These keep earlier stores, or loads, ahead of later ones as other CPUs see them. */
+static inline void order_stores(void) {
+#if defined(ARCH_ARM64)
+  __asm__ volatile("dmb ishst" ::: "memory");
+#elif defined(ARCH_X86_64)
+  __asm__ volatile("" ::: "memory");
+#else
+  __sync_synchronize();
+#endif
+}
+
+static inline void order_loads(void) {
+#if defined(ARCH_ARM64)
+  __asm__ volatile("dmb ishld" ::: "memory");
+#else
+  order_stores();
+#endif
+}
+
 /* Marks a core event, before it is opened, as one to be read in user mode. */
 void arch_request_user_access(struct perf_event_attr *attr);
 

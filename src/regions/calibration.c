@@ -1,0 +1,180 @@
+#include "regions/calibration.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <tare/region.h>
+
+#include "counters/gate.h"
+#include "regions/tree.h"
+
+enum { FAST_ROUNDS = 25, SLOW_ROUNDS = 7, PAIRS = 4, LONG_NAME = 33 };
+
+/* What the measured region contains. Each differs from earlier ones by one unknown cost. */
+enum trial {
+  EMPTY,
+  PLAIN_PAIRS,
+  HASHED_ENDS,
+  HASHED_PAIRS,
+  LONG_HASHED_PAIRS,
+  PARENTS_OF_HASHED_PAIRS,
+  FIRST_CALL,
+  PARENT_OF_FIRST_CALL,
+  TRIALS
+};
+
+struct names {
+  char copy[2], longer[LONG_NAME + 1]; /* not handles, so known by their content */
+  char fresh[FAST_ROUNDS + 1][2][2];
+};
+
+/* A program reaches a shared library by way of a stub, whose few instructions count too. */
+#define STUB(name, function, type)                           \
+  static int (*volatile name##_target)(type) = function;     \
+  static __attribute__((noinline)) int name(type argument) { \
+    return name##_target(argument);                          \
+  }
+STUB(stub_enter, tare_region_enter, const struct tare_region *)
+STUB(stub_begin, tare_region_begin, const char *)
+STUB(stub_end, tare_region_end, const char *)
+
+static const char measured[] = "m", parent[] = "p", child[] = "c";
+
+#define ENTER(name) \
+  (stubs ? stub_enter((const void *)(name)) : tare_region_enter((const void *)(name)))
+#define BEGIN(name) (stubs ? stub_begin(name) : tare_region_begin(name))
+#define END(name) (stubs ? stub_end(name) : tare_region_end(name))
+#define FOUR(...) __VA_ARGS__, __VA_ARGS__, __VA_ARGS__, __VA_ARGS__
+/* The asm keeps the last end from being a tail call, as a program's seldom is. */
+#define TRIAL(name, ...)          \
+  case name:                      \
+    ENTER(measured);              \
+    __VA_ARGS__;                  \
+    END(measured);                \
+    __asm__ volatile("# " #name); \
+    return
+
+static inline __attribute__((always_inline)) void run(bool stubs, enum trial trial,
+                                                      const struct names *names,
+                                                      const char *fresh) {
+  const char *copy = names->copy, *longer = names->longer;
+  switch (trial) {
+    TRIAL(EMPTY, (void)0);
+    TRIAL(PLAIN_PAIRS, FOUR(ENTER(child), END(child)));
+    TRIAL(HASHED_ENDS, FOUR(ENTER(child), END(copy)));
+    TRIAL(HASHED_PAIRS, FOUR(BEGIN(copy), END(copy)));
+    TRIAL(LONG_HASHED_PAIRS, FOUR(BEGIN(longer), END(longer)));
+    TRIAL(PARENTS_OF_HASHED_PAIRS, FOUR(ENTER(parent), BEGIN(copy), END(copy), END(parent)));
+    TRIAL(FIRST_CALL, ENTER(fresh), END(fresh));
+    TRIAL(PARENT_OF_FIRST_CALL, ENTER(parent), ENTER(fresh), END(fresh), END(parent));
+    case TRIALS:
+      return;
+  }
+}
+
+static __attribute__((noinline)) void run_trial(const struct marker *marker, enum trial trial,
+                                                const struct names *names, const char *fresh) {
+  if (is_constant(marker, measured)) /* the library is part of the program */
+    run(false, trial, names, fresh);
+  else
+    run(true, trial, names, fresh);
+}
+
+static int compare(const void *a, const void *b) {
+  double x = *(const double *)a, y = *(const double *)b;
+  return (x > y) - (x < y);
+}
+
+struct estimate {
+  double mean, spread;
+};
+
+/* Of the middle half: interrupts are left out, and a coarse clock's steps average out. */
+static struct estimate estimate(double *samples, int rounds) {
+  int count = 0;
+  for (int i = 0; i < rounds; i++)
+    if (!isnan(samples[i])) samples[count++] = samples[i];
+  if (!count) return (struct estimate){NAN, NAN};
+  qsort(samples, (size_t)count, sizeof *samples, compare);
+  int first = count / 4, last = count - 1 - first;
+  double sum = 0;
+  for (int i = first; i <= last; i++) sum += samples[i];
+  return (struct estimate){sum / (last - first + 1), samples[last] - samples[first]};
+}
+
+static struct costs solve(double (*samples)[FAST_ROUNDS], int rounds) {
+  double cost[TRIALS], spread[TRIALS];
+  for (int trial = 0; trial < TRIALS; trial++) {
+    struct estimate of_trial = estimate(samples[trial], rounds);
+    cost[trial] = of_trial.mean;
+    spread[trial] = of_trial.spread;
+  }
+  double pair = (cost[PLAIN_PAIRS] - cost[EMPTY]) / PAIRS;
+  double end = (cost[HASHED_ENDS] - cost[PLAIN_PAIRS]) / PAIRS;
+  double begin = (cost[HASHED_PAIRS] - cost[HASHED_ENDS]) / PAIRS;
+  double byte = (cost[LONG_HASHED_PAIRS] - cost[HASHED_PAIRS]) / (PAIRS * 2 * (LONG_NAME - 1));
+  double passing = (cost[PARENTS_OF_HASHED_PAIRS] - cost[HASHED_PAIRS]) / PAIRS - pair - end;
+  struct costs costs = {.own = cost[EMPTY],
+                        .own_noise = spread[EMPTY],
+                        .pair = pair,
+                        .pair_noise = spread[PLAIN_PAIRS] / PAIRS};
+  costs.chores[CHORE_HASHED_BEGIN] = begin - byte;
+  costs.chores[CHORE_HASHED_END] = end - byte;
+  costs.chores[CHORE_HASHED_BYTE] = byte;
+  costs.chores[CHORE_PASSING_END] = passing;
+  costs.chores[CHORE_FIRST_CALL] = cost[FIRST_CALL] - cost[EMPTY] - pair;
+  costs.chores[CHORE_SLOWED_END] =
+      cost[PARENT_OF_FIRST_CALL] - cost[FIRST_CALL] - pair - end - passing;
+  return costs;
+}
+
+typedef double series_samples[TRIALS][FAST_ROUNDS];
+
+/* The spare copy of the sums is the one from before the last call. */
+static void take_sample(const struct marker *marker, enum trial trial, int round,
+                        series_samples *samples) {
+  const struct node *node = table_find(&marker->table, marker->top->salt + (uintptr_t)measured);
+  for (size_t s = 0; s < marker->series_count; s++) {
+    samples[s][trial][round] = NAN;
+    if (!node) continue;
+    /* Clearing this in both copies leaves it to say whether the next call was counted. */
+    struct series_times *times = &rare_sums_of(node->whole, marker->series_count)->times[s];
+    if (!times->uncounted_calls)
+      samples[s][trial][round] =
+          (double)(node->whole->series[s].total - node->spare->series[s].total);
+    times->uncounted_calls = 0;
+    rare_sums_of(node->spare, marker->series_count)->times[s].uncounted_calls = 0;
+  }
+}
+
+static void run_rounds(struct marker *marker, int rounds, series_samples *samples) {
+  struct names names = {.copy = "c"};
+  memset(names.longer, 'l', LONG_NAME);
+  /* An extra round comes first and is overwritten. It makes the paths and warms the caches. */
+  for (int round = 0; round <= rounds; round++) {
+    for (enum trial trial = 0; trial < TRIALS; trial++) {
+      char *fresh = names.fresh[round][trial == FIRST_CALL];
+      fresh[0] = (char)('A' + round);
+      run_trial(marker, trial, &names, fresh);
+      take_sample(marker, trial, round ? round - 1 : 0, samples);
+    }
+  }
+}
+
+void calibrate(struct marker *marker) {
+  int rounds = marker->set->gate == GATE_CLOSED ? SLOW_ROUNDS : FAST_ROUNDS;
+  series_samples *samples = calloc(marker->series_count, sizeof *samples);
+  marker->calibrating = true;
+  if (samples) run_rounds(marker, rounds, samples);
+  marker->calibrating = false;
+  marker->dropped_depth = 0;
+  memset(marker->record->dropped, 0, sizeof marker->record->dropped);
+  tree_prune(marker);
+  for (uint32_t c = 0; c < marker->record->column_count; c++) {
+    struct column_record *column = &marker->record->columns[c];
+    column->costs = samples && column->series != NO_SERIES
+                        ? solve(samples[column->series], rounds)
+                        : (struct costs){.own = NAN, .pair = NAN};
+  }
+  free(samples);
+}

@@ -1,0 +1,10 @@
+/* Measures what marks cost on this thread, by running them on paths that are then thrown away. */
+#ifndef TARE_REGIONS_CALIBRATION_H
+#define TARE_REGIONS_CALIBRATION_H
+
+#include "regions/marker.h"
+
+/* Fills in the costs of the thread's record. No region may have been begun. */
+void calibrate(struct marker *marker);
+
+#endif

@@ -1,0 +1,13 @@
+/* What a thread's regions count. */
+#ifndef TARE_REGIONS_COLUMNS_H
+#define TARE_REGIONS_COLUMNS_H
+
+#include <tare/tare.h>
+
+#include "regions/process.h"
+
+/* Starts a set of the events that can be counted, or gives NULL if there is none, and names the
+ * others once a process. Returns the thread's record, on the heap; NULL if memory ran out. */
+struct thread_record *columns_open(struct process *process, struct tare_set **set);
+
+#endif

@@ -1,0 +1,12 @@
+/* Who this process is: its host, command, MPI rank and job. */
+#ifndef TARE_REGIONS_IDENTITY_H
+#define TARE_REGIONS_IDENTITY_H
+
+#include "regions/format.h"
+
+/* Fills in a whole header. `family` is the forking parent's, or 0. */
+void identify_process(struct file_header *header, uint64_t family);
+
+int64_t wall_clock_ns(void);
+
+#endif

@@ -1,0 +1,122 @@
+#include "regions/marker.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <tare/region.h>
+#include <unistd.h>
+
+#include "regions/calibration.h"
+#include "regions/columns.h"
+#include "regions/snapshots.h"
+#include "regions/tree.h"
+#include "support/error.h"
+
+const char no_quick_end[1];
+
+static struct tare_set closed_set;
+static struct node idle_node = {.quick_end = NO_QUICK_END, .salt = TABLE_MULTIPLIER};
+static struct marker idle_marker = {
+    .set = &closed_set, .current = &idle_node, .table = EMPTY_TABLE};
+
+_Thread_local struct marker *this_marker = &idle_marker;
+
+static pthread_key_t marker_key;
+static bool have_marker_key;
+
+static void free_marker(struct marker *marker) {
+  tree_free(marker);
+  if (marker_counts(marker)) tare_close(marker->set);
+  if (!marker->offset) free(marker->record);
+  free(marker->snapshot);
+  free(marker);
+}
+
+bool marker_came_through_fork(const struct marker *marker) {
+  if (marker_counts(marker)) return marker->set->state == SET_FORKED;
+  return marker->process->pid != getpid();
+}
+
+static void end_thread(void *state) {
+  struct marker *marker = state;
+  if (!marker_came_through_fork(marker)) SHARED_STORE(marker->record->ended, 1);
+  this_marker = &idle_marker;
+  free_marker(marker);
+}
+
+static void create_key(void) {
+  have_marker_key = pthread_key_create(&marker_key, end_thread) == 0;
+}
+
+static struct marker *new_marker(struct process *process) {
+  struct tare_set *set = NULL;
+  struct thread_record *record = columns_open(process, &set);
+  struct marker *marker =
+      record ? calloc(1, sizeof *marker + record->series_count * sizeof *marker->now) : NULL;
+  if (!marker) {
+    free(record);
+    tare_close(set);
+    return NULL;
+  }
+  *marker = (struct marker){.set = set ? set : &closed_set,
+                            .table = EMPTY_TABLE,
+                            .record = record,
+                            .series_count = record->series_count,
+                            .constants = process->constants,
+                            .constants_size = process->constants_size,
+                            .process = process};
+  size_t words = snapshot_words(marker);
+  marker->snapshot = calloc(2 * words + 1, sizeof *marker->snapshot);
+  if (marker->snapshot && tree_plant(marker)) {
+    marker->paused_at = marker->snapshot + words;
+    return marker;
+  }
+  free_marker(marker);
+  return NULL;
+}
+
+static struct marker *set_up(void) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, create_key);
+  struct process *process = process_get();
+  struct marker *marker = process ? new_marker(process) : NULL;
+  if (have_marker_key) pthread_setspecific(marker_key, marker);
+  if (!marker) {
+    fail_no_memory();
+    return NULL;
+  }
+  this_marker = marker;
+  snapshot_take(marker);
+  calibrate(marker);
+  marker->offset = process_save(process, &marker->record, true);
+  return marker;
+}
+
+/* The child's regions go on under the paths that were open, whose ends are then no mistakes. */
+static void reopen_paths(struct marker *marker, struct marker *parents) {
+  struct node *outermost = NULL, *innermost = parents->current;
+  if (innermost == parents->dropped) innermost = innermost->parent;
+  for (struct node *node = innermost, *next; node != parents->top; node = next) {
+    next = node->parent;
+    node->parent = outermost;
+    outermost = node;
+  }
+  for (const struct node *node = outermost; node; node = node->parent) {
+    if (tare_region_begin(node->name) < 0) continue;
+    marker->current->inherited = true;
+    marker->current->quick_end = NO_QUICK_END;
+  }
+}
+
+struct marker *marker_get(void) {
+  struct marker *old = this_marker;
+  if (old->process && !marker_came_through_fork(old)) return old;
+  int saved_errno = errno, cancel_state;
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+  this_marker = &idle_marker;
+  struct marker *marker = set_up();
+  if (old->process && marker) reopen_paths(marker, old);
+  if (old->process) free_marker(old);
+  pthread_setcancelstate(cancel_state, NULL);
+  errno = saved_errno;
+  return marker;
+}

@@ -1,0 +1,84 @@
+/* One thread's regions.
+ *
+ * A call path is open at most once at a time, so its node holds the open call too, and the chain
+ * of parents is the stack. A call is fast or slow. A fast one keeps the set's values at its begin.
+ * A slow one keeps a snapshot, which has the times to scale by and survives a new baseline. */
+#ifndef TARE_REGIONS_MARKER_H
+#define TARE_REGIONS_MARKER_H
+
+#include "counters/set.h"
+#include "regions/format.h"
+#include "regions/process.h"
+#include "regions/table.h"
+
+/* What an unmatched end suggests about the call that was open. */
+enum doubt { DOUBT_NONE, DOUBT_STRAY_END, DOUBT_MISTYPED_END };
+
+struct node {
+  const char *quick_end; /* an end with this address needs no more checks; else NO_QUICK_END */
+  struct node *parent;
+  uint64_t salt;   /* plus a name's address or hash, a child's key in the table */
+  uint64_t offset; /* of `record` in the file, or 0 if that is on the heap */
+  struct path_record *record;
+  struct sums *whole, *spare; /* the record's two copies */
+  uint64_t pairs_at_begin;
+
+  const char *name;
+  const char *address; /* an end with this address needs no hashing; else NO_QUICK_END */
+  uint64_t hash;
+  uint64_t chores[CHORES]; /* done inside the open call */
+  bool has_chores;
+  bool slow;      /* then so are the calls around it */
+  bool inherited; /* began before a fork, so the child has only part of it */
+  uint8_t doubt;  /* enum doubt */
+  unsigned depth;
+  struct node *older; /* all of the thread's nodes, for freeing */
+  uint64_t *snapshot;
+  int64_t start[]; /* by series */
+};
+
+extern const char no_quick_end[1] __attribute__((visibility("hidden")));
+#define NO_QUICK_END no_quick_end
+
+struct marker {
+  struct tare_set *set; /* never NULL; see marker_counts() */
+  struct node *current; /* `top` if no region is open */
+  struct table table;
+  struct thread_record *record;
+  uint64_t pairs; /* ended so far */
+  size_t series_count;
+  uintptr_t constants, constants_size;
+
+  struct process *process; /* NULL until the thread's first mark */
+  uint64_t offset;         /* of `record`, like a node's */
+  struct node *top, *newest;
+  struct node *dropped;   /* is current while inside a dropped region */
+  uint64_t dropped_depth; /* how many of those are open */
+  enum drop drop_cause;
+  bool calibrating; /* its nodes are not saved */
+  uint64_t salts;
+  uint64_t *snapshot;  /* of the latest slow mark */
+  uint64_t *paused_at; /* the snapshot before some set-up work */
+  int64_t paused_tick;
+  int paused_errno, paused_cancel_state;
+  int64_t now[]; /* by series, at the latest end */
+};
+
+/* Until its first mark, a thread has a marker that turns every fast path away. */
+extern _Thread_local struct marker *this_marker __attribute__((visibility("hidden")));
+
+static inline bool marker_counts(const struct marker *marker) {
+  return marker->series_count > 1;
+}
+
+static inline bool is_constant(const struct marker *marker, const char *name) {
+  return (uintptr_t)name - marker->constants < marker->constants_size;
+}
+
+bool marker_came_through_fork(const struct marker *marker);
+
+/* The thread's marker, set up if this is its first mark or the first after a fork. NULL, after
+ * fail(), if memory ran out. */
+struct marker *marker_get(void);
+
+#endif

@@ -1,0 +1,177 @@
+#include "regions/process.h"
+
+#include <errno.h>
+#include <link.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <tare/region.h>
+#include <unistd.h>
+
+#include "kernel/ticks.h"
+#include "regions/identity.h"
+#include "support/error.h"
+#include "support/sized.h"
+#include "support/text.h"
+
+static struct process *the_process;
+static char *configured_events, *configured_output;
+
+void process_warn(void) {
+  dprintf(STDERR_FILENO, "tare: %s\n", tare_last_error());
+}
+
+/* The program comes first. Libraries are left out: one may be unloaded, and its address reused. */
+static int find_constants(struct dl_phdr_info *program, size_t size, void *context) {
+  (void)size;
+  struct process *process = context;
+  for (unsigned i = 0; i < program->dlpi_phnum; i++) {
+    const ElfW(Phdr) *segment = &program->dlpi_phdr[i];
+    if (segment->p_type != PT_LOAD) continue;
+    if (segment->p_flags & PF_W) break;
+    uintptr_t start = program->dlpi_addr + segment->p_vaddr;
+    if (!process->constants) process->constants = start;
+    process->constants_size = start + segment->p_memsz - process->constants;
+  }
+  return 1;
+}
+
+static const char *setting(const char *configured, const char *variable) {
+  const char *text = configured ? configured : secure_getenv(variable);
+  return text && !text_is_word(text, "") ? text : NULL;
+}
+
+static void create_file(struct process *process) {
+  const char *given = setting(configured_output, "TARE_OUTPUT");
+  char *folder = strdup(given ? given : "tare-output");
+  struct file_header header;
+  identify_process(&header, process->family);
+  process->family = header.family;
+  if (folder) folder[strcspn(folder, "\r\n")] = '\0'; /* as a script saved with CRLF leaves it */
+  int error =
+      folder ? store_create(&process->store, *folder ? folder : ".", &header) : fail_no_memory();
+  if (error) process_warn();
+  free(folder);
+}
+
+static void start(struct process *process) {
+  const char *events = setting(configured_events, "TARE_EVENTS");
+  if (events) process->events = strdup(events);
+  ticks_init();
+  if (!process->constants) dl_iterate_phdr(find_constants, process);
+  create_file(process);
+  process->started = true;
+}
+
+static struct process *existing_process(void) {
+  struct process *process = __atomic_load_n(&the_process, __ATOMIC_ACQUIRE);
+  return process && process->pid == getpid() ? process : NULL;
+}
+
+/* A forked child makes a new one, since another thread may have held the parent's mutex. */
+static struct process *claim_process(void) {
+  struct process *parent = __atomic_load_n(&the_process, __ATOMIC_ACQUIRE);
+  if (parent && parent->pid == getpid()) return parent;
+  struct process *process = calloc(1, sizeof *process);
+  if (!process) return NULL;
+  *process =
+      (struct process){.pid = getpid(), .mutex = PTHREAD_MUTEX_INITIALIZER, .parent = parent};
+  if (parent && parent->started) {
+    process->family = parent->family;
+    process->named_missing_events = parent->named_missing_events;
+    process->constants = parent->constants;
+    process->constants_size = parent->constants_size;
+  }
+  if (__atomic_compare_exchange_n(&the_process, &parent, process, false, __ATOMIC_ACQ_REL,
+                                  __ATOMIC_ACQUIRE))
+    return process;
+  free(process);
+  return parent;
+}
+
+struct process *process_get(void) {
+  struct process *process = claim_process();
+  if (!process) return NULL;
+  pthread_mutex_lock(&process->mutex);
+  if (!process->started) start(process);
+  pthread_mutex_unlock(&process->mutex);
+  return process;
+}
+
+bool process_has_paths_left(const struct process *process) {
+  return __atomic_load_n(&process->paths, __ATOMIC_RELAXED) < TARE_MAX_REGION_PATHS;
+}
+
+bool process_take_path(struct process *process) {
+  return process_has_paths_left(process) &&
+         __atomic_fetch_add(&process->paths, 1, __ATOMIC_RELAXED) < TARE_MAX_REGION_PATHS;
+}
+
+static void note_tick_rate(struct file_header *header) {
+  __atomic_store_n(&header->scaled_ns, ticks_rate().scaled_ns, __ATOMIC_RELAXED);
+}
+
+uint64_t process_save(struct process *process, void *record_pointer, bool saveable) {
+  struct store *store = &process->store;
+  void *record, *copy = NULL;
+  memcpy(&record, record_pointer, sizeof record);
+  uint64_t offset = 0;
+  pthread_mutex_lock(&process->mutex);
+  if (store->header && saveable && !store->failed && store_append(store, record, &copy, &offset)) {
+    store->failed = true;
+    process_warn();
+  }
+  if (store->header) {
+    if (!offset) __atomic_add_fetch(&store->header->unsaved, 1, __ATOMIC_RELAXED);
+    note_tick_rate(store->header);
+  }
+  pthread_mutex_unlock(&process->mutex);
+  if (offset) {
+    free(record);
+    memcpy(record_pointer, &copy, sizeof copy);
+  }
+  return offset;
+}
+
+/* Nothing is unmapped: other threads, and later destructors, may still be marking. */
+__attribute__((destructor)) static void note_normal_exit(void) {
+  struct process *process = existing_process();
+  if (!process || pthread_mutex_trylock(&process->mutex) != 0) return;
+  if (process->store.header) {
+    note_tick_rate(process->store.header);
+    __atomic_store_n(&process->store.header->ended_ns, wall_clock_ns(), __ATOMIC_RELAXED);
+  }
+  pthread_mutex_unlock(&process->mutex);
+}
+
+static int replace(char **setting_text, const char *text) {
+  char *copy = text ? strdup(text) : NULL;
+  if (text && !copy) return fail_no_memory();
+  free(*setting_text);
+  *setting_text = copy;
+  return 0;
+}
+
+int tare_region_configure(const struct tare_region_options *given) {
+  struct tare_region_options options;
+  int error = sized_copy_in(&options, sizeof options, given, "tare_region_options");
+  if (error) return error;
+  struct process *process = claim_process();
+  if (!process) return fail_no_memory();
+  pthread_mutex_lock(&process->mutex);
+  if (process->started)
+    error = fail(-EALREADY, "regions are in use. Configure them before the first mark.");
+  if (!error) error = replace(&configured_events, options.events);
+  if (!error) error = replace(&configured_output, options.output);
+  pthread_mutex_unlock(&process->mutex);
+  return error;
+}
+
+const char *tare_region_output_file(void) {
+  struct process *process = existing_process();
+  if (!process) return NULL;
+  pthread_mutex_lock(&process->mutex);
+  const char *path = process->store.path;
+  pthread_mutex_unlock(&process->mutex);
+  return path;
+}

@@ -1,0 +1,38 @@
+/* What a process's threads share: the settings, the file and the limit on call paths. */
+#ifndef TARE_REGIONS_PROCESS_H
+#define TARE_REGIONS_PROCESS_H
+
+#include <pthread.h>
+
+#include "regions/store.h"
+
+struct process {
+  pid_t pid;
+  pthread_mutex_t mutex;
+  const struct process *parent; /* from before a fork; other copies of its threads point to it */
+  bool started;
+  bool named_missing_events;
+  char *events; /* NULL for the default */
+  uint64_t family;
+  struct store store;
+  size_t paths;
+  /* The program's own read-only memory: a name there can be known by its address. */
+  uintptr_t constants, constants_size;
+};
+
+/* Starts it on the first call, and anew in a forked child. NULL if memory ran out. */
+struct process *process_get(void);
+
+bool process_has_paths_left(const struct process *process);
+
+/* Takes one of TARE_MAX_REGION_PATHS, if any is left. */
+bool process_take_path(struct process *process);
+
+/* Moves a record from the heap into the file, and returns its offset. Returns 0 and leaves it on
+ * the heap if it cannot be saved, or if `saveable` is false as a record that it names was not. */
+uint64_t process_save(struct process *process, void *record_pointer, bool saveable);
+
+/* Prints tare_last_error() on standard error. */
+void process_warn(void);
+
+#endif

@@ -1,0 +1,146 @@
+#include "regions/store.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <tare/region_file.h>
+#include <unistd.h>
+
+#include "support/error.h"
+
+enum { SMALLEST_GROWTH = 16 << 10, LARGEST_GROWTH = 4 << 20 };
+
+static size_t round_up(size_t size, size_t unit) {
+  return (size + unit - 1) / unit * unit;
+}
+
+void *record_new(enum record_type type, size_t size) {
+  size = round_up(size, RECORD_ALIGNMENT);
+  struct record *record = calloc(1, size);
+  if (record) *record = (struct record){type, (uint32_t)size};
+  return record;
+}
+
+static void publish(struct store *store, size_t size) {
+  store->free += size;
+  __atomic_store_n(&store->header->used, store->header->used + size, __ATOMIC_RELEASE);
+}
+
+/* Maps more of the file. The blocks are reserved first, or a full disk would be a SIGBUS later. */
+static int grow(struct store *store, int fd, size_t needed) {
+  size_t size = store->size < SMALLEST_GROWTH ? SMALLEST_GROWTH : (size_t)store->size;
+  if (size > LARGEST_GROWTH) size = LARGEST_GROWTH;
+  size = round_up(size > needed ? size : needed, (size_t)getpagesize());
+  struct rlimit limit;
+  if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && store->size + size > limit.rlim_cur)
+    return -EFBIG; /* trying would raise SIGXFSZ */
+  int error;
+  do error = posix_fallocate(fd, (off_t)store->size, (off_t)size);
+  while (error == EINTR);
+  if (error) return -error;
+  char *mapping = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, (off_t)store->size);
+  if (mapping == MAP_FAILED) return -errno;
+  if (store->free != store->end) {
+    size_t rest = (size_t)(store->end - store->free);
+    memcpy(store->free, &(struct record){RECORD_PADDING, (uint32_t)rest}, sizeof(struct record));
+    publish(store, rest);
+  }
+  store->free = mapping;
+  store->end = mapping + size;
+  store->size += size;
+  return 0;
+}
+
+static int reopen_and_grow(struct store *store, size_t needed) {
+  int fd = open(store->path, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+  if (fd < 0) return -errno;
+  struct stat status;
+  int error =
+      fstat(fd, &status) == 0 && status.st_ino == store->inode ? grow(store, fd, needed) : -ESTALE;
+  close(fd);
+  return error;
+}
+
+int store_append(struct store *store, const struct record *record, void **copy, uint64_t *offset) {
+  int error =
+      record->size > (size_t)(store->end - store->free) ? reopen_and_grow(store, record->size) : 0;
+  if (error)
+    return fail(error,
+                "cannot extend \"%.400s\": %s. Regions that are new from here on are not "
+                "saved; the others are.",
+                store->path, strerror(-error));
+  *copy = memcpy(store->free, record, record->size);
+  *offset = store->header->used;
+  publish(store, record->size);
+  return 0;
+}
+
+/* Returns the absolute path, as the program may change directory, or NULL with errno set. */
+static char *make_folder(const char *folder) {
+  char *partial = strdup(folder);
+  if (!partial) return NULL;
+  int cause = 0;
+  for (char *end = partial + 1;; end++) {
+    char kept = *end;
+    if (kept && kept != '/') continue;
+    *end = '\0';
+    if (mkdir(partial, 0777) < 0 && errno != EEXIST && errno != ENOENT) cause = errno;
+    if (!(*end = kept)) break;
+  }
+  free(partial);
+  char *absolute = realpath(folder, NULL);
+  if (!absolute && cause) errno = cause;
+  return absolute;
+}
+
+/* The host, process and time together keep any two files in a shared folder apart. */
+static int choose_path(struct store *store, const char *folder, const struct file_header *header) {
+  char *absolute = make_folder(folder), host[sizeof header->host];
+  if (!absolute) return -errno;
+  memcpy(host, header->host, sizeof host);
+  static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_";
+  for (char *c = host; *c; c++)
+    if (!strchr(plain, *c)) *c = '_';
+  int length = asprintf(&store->path, "%s/%s-%d-%llx" TARE_REGION_FILE_SUFFIX, absolute, host,
+                        header->pid, (unsigned long long)header->started_ns);
+  free(absolute);
+  if (length < 0) store->path = NULL;
+  return length < 0 ? -ENOMEM : 0;
+}
+
+/* The file takes its name only once it has a header, so no reader finds it empty. */
+static int write_header(struct store *store, const struct file_header *header) {
+  char *draft;
+  if (asprintf(&draft, "%s.new", store->path) < 0) return -ENOMEM;
+  int fd = open(draft, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666), error = fd < 0 ? -errno : 0;
+  struct stat status = {0};
+  if (!error) error = fstat(fd, &status) < 0 ? -errno : grow(store, fd, sizeof *header);
+  if (!error) {
+    store->inode = status.st_ino;
+    store->header = memcpy(store->free, header, sizeof *header);
+    publish(store, sizeof *header);
+    if (rename(draft, store->path) < 0) error = -errno;
+  }
+  if (fd >= 0) close(fd);
+  if (fd >= 0 && error) unlink(draft);
+  free(draft);
+  return error;
+}
+
+int store_create(struct store *store, const char *folder, const struct file_header *header) {
+  int error = choose_path(store, folder, header);
+  if (!error) error = write_header(store, header);
+  if (!error) return 0;
+  if (store->header) munmap(store->header, (size_t)store->size);
+  free(store->path);
+  *store = (struct store){0};
+  return fail(error,
+              "cannot write regions to \"%.400s\": %s. Nothing is saved; set TARE_OUTPUT to "
+              "another folder.",
+              folder, strerror(-error));
+}

@@ -1,0 +1,29 @@
+/* Writes a region file. It is mapped, so the totals outlast the process however that ends. */
+#ifndef TARE_REGIONS_STORE_H
+#define TARE_REGIONS_STORE_H
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "regions/format.h"
+
+/* Holds no descriptor, which the program might close. One thread at a time may use it. */
+struct store {
+  char *path;
+  struct file_header *header; /* NULL if there is no file */
+  char *free, *end;           /* what is left of the last mapping */
+  uint64_t size;
+  ino_t inode;
+  bool failed;
+};
+
+/* These two return 0 or fail(). */
+int store_create(struct store *store, const char *folder, const struct file_header *header);
+
+/* Copies the record to the end of the file, and gives the copy and its offset. */
+int store_append(struct store *store, const struct record *record, void **copy, uint64_t *offset);
+
+/* A zeroed record of at least `size` bytes on the heap, or NULL. */
+void *record_new(enum record_type type, size_t size);
+
+#endif

@@ -1,0 +1,21 @@
+/* A thread's call paths. */
+#ifndef TARE_REGIONS_TREE_H
+#define TARE_REGIONS_TREE_H
+
+#include "regions/marker.h"
+
+/* Gives the marker its top and its stand-in for dropped regions. False if memory ran out. */
+bool tree_plant(struct marker *marker);
+
+/* Adds a path under the current one, known by the name's hash. NULL if there is no room. */
+struct node *tree_add(struct marker *marker, const char *name);
+
+/* Counts an end that matched nothing. */
+void tree_add_mistake(struct marker *marker, const char *name, uint64_t hash);
+
+/* Drops every path, and keeps the top. */
+void tree_prune(struct marker *marker);
+
+void tree_free(struct marker *marker);
+
+#endif
