@@ -1,0 +1,14 @@
+/* The counting calls for any set in any state. counting_fast.c comes here when it cannot do. */
+#ifndef TARE_PAPI_COUNTING_H
+#define TARE_PAPI_COUNTING_H
+
+int general_start(int handle);
+int general_read(int handle, long long *values);
+int general_accum(int handle, long long *values);
+int general_reset(int handle);
+int general_stop(int handle, long long *values);
+
+/* Turns libtare's result for a set's values into PAPI's. */
+int judge_result(int handle, int result);
+
+#endif

@@ -1,0 +1,77 @@
+/* The counting calls on the set that the calling thread is running, or stopped last. They take no
+ * lock, so a signal handler may use them. */
+#include <errno.h>
+
+#include "clock.h"
+#include "counting.h"
+#include "errors.h"
+#include "threads.h"
+
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define APART static __attribute__((noinline, cold))
+
+/* These take the handle from the key, so that the calls need not keep it. */
+APART int judge(int result) {
+  uint64_t key = thread_key(&self);
+  if (key == KEY_NONE) return refuse(PAPI_ECLOST, "another thread stopped the set meanwhile.");
+  return judge_result((int)(uint32_t)key, result);
+}
+
+APART int undo_start(int error) {
+  thread_set_key(&self, thread_key(&self) | KEY_STOPPED(0));
+  return refuse_as_tare(error);
+}
+
+APART int judge_stop(int result, const long long *values) {
+  /* Only this failure leaves the counters running. */
+  if (result != -EBUSY) thread_set_key(&self, thread_key(&self) | KEY_STOPPED(0));
+  return result > 0 && !values ? PAPI_OK : judge(result);
+}
+
+int PAPI_start(int handle) {
+  if (!LIKELY(thread_key(&self) == KEY_STOPPED(handle))) return general_start(handle);
+  thread_set_key(&self, KEY_RUNNING(handle));
+  int error = tare_start(self.counters);
+  return LIKELY(!error) ? PAPI_OK : undo_start(error);
+}
+
+int PAPI_stop(int handle, long long *values) {
+  if (!LIKELY(thread_key(&self) == KEY_RUNNING(handle))) return general_stop(handle, values);
+  int result = tare_stop(self.counters, (int64_t *)values);
+  if (!LIKELY(!result)) return judge_stop(result, values);
+  thread_set_key(&self, thread_key(&self) | KEY_STOPPED(0));
+  return PAPI_OK;
+}
+
+int PAPI_read(int handle, long long *values) {
+  if (!LIKELY(thread_key(&self) == KEY_RUNNING(handle))) return general_read(handle, values);
+  int result = tare_read(self.counters, (int64_t *)values);
+  return LIKELY(!result) ? PAPI_OK : judge(result);
+}
+
+APART int general_read_ts(int handle, long long *values, long long *cycles) {
+  int error = general_read(handle, values);
+  if (!cycles) return error ? error : refuse_null();
+  *cycles = cycles_now();
+  return error;
+}
+
+int PAPI_read_ts(int handle, long long *values, long long *cycles) {
+  if (!LIKELY(thread_key(&self) == KEY_RUNNING(handle) && cycles))
+    return general_read_ts(handle, values, cycles);
+  *cycles = cycles_now();
+  int result = tare_read(self.counters, (int64_t *)values);
+  return LIKELY(!result) ? PAPI_OK : judge(result);
+}
+
+int PAPI_accum(int handle, long long *values) {
+  if (!LIKELY(thread_key(&self) == KEY_RUNNING(handle))) return general_accum(handle, values);
+  int result = tare_accumulate(self.counters, (int64_t *)values);
+  return LIKELY(!result) ? PAPI_OK : judge(result);
+}
+
+int PAPI_reset(int handle) {
+  if (!LIKELY(thread_key(&self) == KEY_RUNNING(handle))) return general_reset(handle);
+  int error = tare_reset(self.counters);
+  return LIKELY(!error) ? PAPI_OK : judge(error);
+}

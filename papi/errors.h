@@ -1,0 +1,18 @@
+/* How a call fails. */
+#ifndef TARE_PAPI_ERRORS_H
+#define TARE_PAPI_ERRORS_H
+
+#include <papi.h>
+
+/* Records the thread's last error, tells the debug handler, and returns `code`. `cause` is what
+ * PAPI_perror() adds: NULL, or text that lasts. */
+int refuse(int code, const char *cause) __attribute__((cold));
+
+/* The same for a negative result of libtare, whose message becomes the cause. */
+int refuse_as_tare(int error) __attribute__((cold));
+
+int refuse_null(void) __attribute__((cold));
+
+extern PAPI_debug_option_t debug_option;
+
+#endif

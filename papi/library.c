@@ -1,0 +1,62 @@
+#include "library.h"
+
+#include <pthread.h>
+#include <stdbool.h>
+
+#include "components.h"
+#include "sets.h"
+#include "threads.h"
+
+static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+static int levels;
+
+void library_lock(void) {
+  pthread_mutex_lock(&lock);
+}
+
+void library_unlock(void) {
+  pthread_mutex_unlock(&lock);
+}
+
+static void continue_in_child(void) {
+  lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+  sets_after_fork();
+  threads_after_fork();
+}
+
+static void watch_forks(void) {
+  pthread_atfork(library_lock, library_unlock, continue_in_child);
+}
+
+int PAPI_is_initialized(void) {
+  return __atomic_load_n(&levels, __ATOMIC_ACQUIRE);
+}
+
+void library_add_level(int level) {
+  __atomic_fetch_or(&levels, level, __ATOMIC_RELEASE);
+}
+
+int library_check(void) {
+  return PAPI_is_initialized() ? PAPI_OK : refuse(PAPI_ENOINIT, "call PAPI_library_init() first.");
+}
+
+/* Nothing is probed here. Events and the machine's facts are looked up when they are asked for. */
+int PAPI_library_init(int version) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  if (version != library_version)
+    return refuse(PAPI_EINVAL,
+                  "the program was compiled for another version of PAPI than this libpapi serves. "
+                  "Link it to the libpapi.so.X.Y of its papi.h: 6.0, 7.0, 7.1 or 7.2.");
+  pthread_once(&once, watch_forks);
+  int error = thread_register();
+  if (error) return error;
+  library_add_level(PAPI_LOW_LEVEL_INITED);
+  return version;
+}
+
+void PAPI_shutdown(void) {
+  if (!__atomic_exchange_n(&levels, PAPI_NOT_INITED, __ATOMIC_ACQ_REL)) return;
+  sets_destroy_all();
+  threads_forget_all();
+  components_restore_defaults();
+}

@@ -1,0 +1,145 @@
+#include "names.h"
+
+#include <ctype.h>
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <tare/events.h>
+
+#include "components.h"
+#include "library.h"
+
+static const char *const preset_names[] = {
+#define PRESET(name, classes) [name##_idx] = #name,
+#include "presets.def"
+#undef PRESET
+};
+
+struct native {
+  const char *name;
+  int code, component;
+};
+
+/* The library's lock guards these. */
+static struct native **natives;
+static size_t native_count, native_capacity;
+static void *natives_by_name;
+
+static const struct native *native_of(int code) {
+  size_t index = (size_t)(code & PAPI_UE_AND_MASK);
+  library_lock();
+  const struct native *native = IS_NATIVE(code) && index < native_count ? natives[index] : NULL;
+  library_unlock();
+  return native;
+}
+
+const char *event_name(int code) {
+  int index = code & PAPI_PRESET_AND_MASK;
+  if (IS_PRESET(code)) return index < PAPI_END_idx ? preset_names[index] : NULL;
+  const struct native *native = native_of(code);
+  return native ? native->name : NULL;
+}
+
+int event_check(int code) {
+  if (event_name(code)) return PAPI_OK;
+  if (IS_PRESET(code)) return refuse(PAPI_ENOTPRESET, NULL);
+  return refuse(code & PAPI_UE_MASK ? PAPI_ENOEVNT : PAPI_EINVAL,
+                "no event has that code. PAPI_event_name_to_code() gives codes.");
+}
+
+static int compare_names(const void *left, const void *right) {
+  return strcmp(((const struct native *)left)->name, ((const struct native *)right)->name);
+}
+
+static const struct native *find_native(const char *name) {
+  library_lock();
+  struct native **found = tfind(&(struct native){.name = name}, &natives_by_name, compare_names);
+  const struct native *native = found ? *found : NULL;
+  library_unlock();
+  return native;
+}
+
+static const struct native *add_native(const char *name, int component) {
+  if (native_count == native_capacity) {
+    size_t capacity = 2 * native_capacity + 16;
+    struct native **grown = realloc(natives, capacity * sizeof(struct native *));
+    if (!grown) return NULL;
+    natives = grown;
+    native_capacity = capacity;
+  }
+  size_t size = strlen(name) + 1;
+  struct native *native = malloc(sizeof *native + size);
+  if (!native) return NULL;
+  *native = (struct native){memcpy(native + 1, name, size), PAPI_NATIVE_MASK | (int)native_count,
+                            component};
+  if (tsearch(native, &natives_by_name, compare_names)) return natives[native_count++] = native;
+  free(native);
+  return NULL;
+}
+
+int native_code(const char *name, int component, int *code) {
+  library_lock();
+  const struct native *native = find_native(name);
+  if (!native) native = add_native(name, component);
+  library_unlock();
+  if (native) *code = native->code;
+  return native ? PAPI_OK : refuse(PAPI_ENOMEM, NULL);
+}
+
+static int look_up_native(const char *name, int *code) {
+  struct tare_set *probe;
+  int result = tare_open(&probe, name, NULL), count = result < 0 ? 0 : tare_event_count(probe);
+  tare_close(probe);
+  if (count != 1) return refuse(PAPI_ENOEVNT, tare_last_error());
+  return native_code(name, COMPONENT_CPU, code);
+}
+
+/* Copies a name without the space around it, and without a component's "name:::" before it. */
+static void clean_name(const char *given, char *name) {
+  while (isspace((unsigned char)*given)) given++;
+  for (int i = 0; i < COMPONENT_COUNT; i++) {
+    size_t length = strlen(components[i].name);
+    if (strncasecmp(given, components[i].name, length) == 0 &&
+        strncmp(given + length, ":::", 3) == 0)
+      given += length + 3;
+  }
+  char *end = stpcpy(name, given);
+  while (end > name && isspace((unsigned char)end[-1])) *--end = '\0';
+}
+
+int PAPI_event_name_to_code(const char *given, int *code) {
+  if (!given || !code) return refuse_null();
+  int error = library_check();
+  if (error) return error;
+  char name[PAPI_HUGE_STR_LEN];
+  if (strnlen(given, sizeof name) == sizeof name)
+    return refuse(PAPI_ENOEVNT, "an event's name has at most 1023 bytes.");
+  clean_name(given, name);
+  for (int index = 0; index < PAPI_END_idx && strncasecmp(name, "PAPI_", 5) == 0; index++) {
+    if (strcasecmp(name, preset_names[index]) != 0) continue;
+    *code = PAPI_PRESET_MASK | index;
+    return PAPI_OK;
+  }
+  const struct native *native = find_native(name);
+  if (!native) return look_up_native(name, code);
+  *code = native->code;
+  return PAPI_OK;
+}
+
+int PAPI_event_code_to_name(int code, char *name) {
+  if (!name) return refuse_null();
+  int error = event_check(code);
+  if (error) return error;
+  const char *found = event_name(code);
+  if (strlen(found) >= PAPI_MAX_STR_LEN)
+    return refuse(PAPI_EBUF, "the name is too long for this call. Use PAPI_get_event_info().");
+  memcpy(name, found, strlen(found) + 1);
+  return PAPI_OK;
+}
+
+int PAPI_get_event_component(int code) {
+  const struct native *native = native_of(code);
+  if (native) return native->component;
+  return event_name(code) ? COMPONENT_CPU : refuse(PAPI_ENOEVNT, "no event has that code.");
+}

@@ -1,0 +1,189 @@
+#include "sets.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "components.h"
+#include "library.h"
+#include "plan.h"
+
+static struct set *table[MAX_SETS];
+static bool taken[MAX_SETS];
+static int handles_used, lowest_free;
+
+struct set *set_peek(int handle) {
+  return handle >= 0 && handle < MAX_SETS ? __atomic_load_n(&table[handle], __ATOMIC_ACQUIRE)
+                                          : NULL;
+}
+
+int set_release(struct set *set, int result) {
+  pthread_mutex_unlock(&set->lock);
+  return result;
+}
+
+int set_acquire(int handle, struct set **result) {
+  struct set *set = *result = set_peek(handle);
+  if (set) {
+    pthread_mutex_lock(&set->lock);
+    if (set->exists) return PAPI_OK;
+    pthread_mutex_unlock(&set->lock);
+  }
+  refuse(PAPI_ENOEVST,
+         "a handle lasts from PAPI_create_eventset() until the set is destroyed or "
+         "the library is shut down.");
+  return PAPI_ENOEVST;
+}
+
+int set_acquire_stopped(int handle, struct set **set) {
+  int error = set_acquire(handle, set);
+  if (error || !set_is_running(*set)) return error;
+  set_release(*set, 0);
+  return refuse(PAPI_EISRUN, "call PAPI_stop() first.");
+}
+
+bool set_is_running(const struct set *set) {
+  library_lock();
+  bool running = set->running || (set->owner && thread_key(set->owner) == KEY_RUNNING(set->handle));
+  library_unlock();
+  return running;
+}
+
+void set_drop_counters(struct set *set) {
+  library_lock();
+  struct tare_set *counters = set->counters;
+  struct thread *owner = set->owner;
+  long long *final_values = set->final_values;
+  set->counters = NULL;
+  set->owner = NULL;
+  set->final_values = NULL;
+  set->running = set->started = set->lost = false;
+  uint64_t key = owner ? thread_key(owner) : KEY_NONE;
+  /* The owner may be moving on to another set at this moment. */
+  if (key == KEY_RUNNING(set->handle) || key == KEY_STOPPED(set->handle))
+    __atomic_compare_exchange_n(&owner->key, &key, KEY_NONE, false, __ATOMIC_RELAXED,
+                                __ATOMIC_RELAXED);
+  if (owner && owner != &self) {
+    thread_bequeath(owner, counters);
+    counters = NULL;
+  }
+  library_unlock();
+  tare_close(counters);
+  free(final_values);
+}
+
+int set_replan(struct set *set, const struct plan *plan) {
+  struct tare_set *counters = NULL;
+  thread_close_orphans();
+  int error = thread_register();
+  if (!error && plan->count) error = plan_open(plan, set, &counters);
+  if (error) return error;
+  set_drop_counters(set);
+  library_lock();
+  if (plan != &set->plan) set->plan = *plan;
+  set->counters = counters;
+  set->opener = gettid();
+  set->owner = counters && plan_counts_caller_alone(plan) ? &self : NULL;
+  library_unlock();
+  return PAPI_OK;
+}
+
+static void clear(struct set *set) {
+  set_drop_counters(set);
+  for (int i = 0; i < set->plan.count; i++) free(set->plan.members[i].profile);
+  set->plan = (struct plan){.component = COMPONENT_NONE,
+                            .domain = components[COMPONENT_CPU].domain,
+                            .granularity = components[COMPONENT_CPU].granularity,
+                            .cpu = NO_CPU};
+}
+
+static void destroy(struct set *set) {
+  clear(set);
+  library_lock();
+  set->exists = taken[set->handle] = false;
+  if (set->handle < lowest_free) lowest_free = set->handle;
+  library_unlock();
+}
+
+/* Handles are the lowest free numbers, as tools use them to index their own tables. */
+static struct set *take_free_set(void) {
+  while (lowest_free < MAX_SETS && taken[lowest_free]) lowest_free++;
+  if (lowest_free == MAX_SETS) return NULL;
+  if (lowest_free == handles_used) {
+    struct set *set = calloc(1, sizeof *set);
+    if (!set) return NULL;
+    set->lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+    set->handle = handles_used++;
+    __atomic_store_n(&table[set->handle], set, __ATOMIC_RELEASE);
+  }
+  taken[lowest_free] = true;
+  return table[lowest_free];
+}
+
+int PAPI_create_eventset(int *handle) {
+  int error = PAPI_register_thread();
+  if (error) return error;
+  if (!handle) return refuse_null();
+  if (*handle != PAPI_NULL) return refuse(PAPI_EINVAL, "set the handle to PAPI_NULL first.");
+  library_lock();
+  struct set *set = take_free_set();
+  library_unlock();
+  if (!set) return refuse(PAPI_ENOMEM, "at most 65536 event sets can exist at once.");
+  pthread_mutex_lock(&set->lock);
+  clear(set);
+  set->exists = true;
+  *handle = set->handle;
+  return set_release(set, PAPI_OK);
+}
+
+int PAPI_cleanup_eventset(int handle) {
+  struct set *set;
+  int error = set_acquire_stopped(handle, &set);
+  if (error) return error;
+  clear(set);
+  return set_release(set, PAPI_OK);
+}
+
+int PAPI_destroy_eventset(int *handle) {
+  if (!handle) return refuse_null();
+  struct set *set;
+  int error = set_acquire_stopped(*handle, &set);
+  if (error) return error;
+  if (set->plan.count)
+    return set_release(set, refuse(PAPI_EINVAL, "call PAPI_cleanup_eventset() first."));
+  destroy(set);
+  *handle = PAPI_NULL;
+  return set_release(set, PAPI_OK);
+}
+
+void sets_destroy_all(void) {
+  struct set *set;
+  for (int handle = 0; (set = set_peek(handle)); handle++) {
+    pthread_mutex_lock(&set->lock);
+    if (set->exists) destroy(set);
+    pthread_mutex_unlock(&set->lock);
+  }
+}
+
+void sets_lose_caller(void) {
+  for (int handle = 0; handle < handles_used; handle++) {
+    struct set *set = table[handle];
+    if (set->owner != &self) continue;
+    set->running = thread_key(&self) == KEY_RUNNING(handle);
+    __atomic_store_n(&set->owner, NULL, __ATOMIC_RELAXED);
+  }
+  thread_set_key(&self, KEY_NONE);
+}
+
+/* The counters stay with the parent. A set that the child starts counts the child. */
+void sets_after_fork(void) {
+  for (int handle = 0; handle < handles_used; handle++) {
+    struct set *set = table[handle];
+    set->lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+    bool was_running = set_is_running(set);
+    set->owner = NULL;
+    if (was_running) set_drop_counters(set);
+    set->lost |= was_running;
+    set->opener = 0;
+  }
+  thread_set_key(&self, KEY_NONE);
+}

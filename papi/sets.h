@@ -1,0 +1,68 @@
+/* Event sets: the table of handles, and the libtare set behind each. */
+#ifndef TARE_PAPI_SETS_H
+#define TARE_PAPI_SETS_H
+
+#include <pthread.h>
+
+#include "threads.h"
+
+enum { MAX_SETS = 65536, MAX_MEMBERS = 192, NO_CPU = -1 };
+
+struct member {
+  int code;
+  int threshold;           /* of overflow, or 0 */
+  struct profile *profile; /* what an overflow adds to, in place of calling the handler */
+};
+
+/* All that decides how the counters are opened. */
+struct plan {
+  int component, domain, granularity;
+  int cpu;   /* that the set is attached to, or NO_CPU */
+  pid_t tid; /* likewise, or 0 */
+  bool inherit, multiplexed;
+  PAPI_overflow_handler_t handler;
+  int count;
+  struct member members[MAX_MEMBERS];
+};
+
+/* A set's memory is used again but never freed, so a stale handle is always safe to look up. */
+struct set {
+  pthread_mutex_t lock; /* recursive, for the sake of overflow handlers */
+  int handle;
+  bool exists;
+  bool running;              /* apart from what the owner's key says */
+  bool started;              /* whether the counters ever were, and so have values */
+  bool lost;                 /* it was running when the process forked */
+  struct tare_set *counters; /* or NULL, if they are to be opened at the next start */
+  pid_t opener;              /* the thread that opened them */
+  struct thread *owner;      /* the same, if they count it alone and it still lives */
+  long long *final_values;   /* if another thread stopped the set */
+  int final_result;          /* what libtare said of those */
+  struct plan plan;
+};
+
+/* Gives a handle's set, unlocked, or NULL if it never had one. */
+struct set *set_peek(int handle);
+
+/* These give the locked set and return PAPI_OK, or refuse. */
+int set_acquire(int handle, struct set **set);
+int set_acquire_stopped(int handle, struct set **set);
+
+/* Unlocks the set and returns `result`. */
+int set_release(struct set *set, int result);
+
+bool set_is_running(const struct set *set);
+
+/* Opens counters for `plan` and adopts it, or refuses and keeps the old plan. */
+int set_replan(struct set *set, const struct plan *plan);
+
+/* Gives up the counters and their values. The set is then stopped. */
+void set_drop_counters(struct set *set);
+
+void sets_destroy_all(void);
+void sets_after_fork(void);
+
+/* For a thread that is ending, with the library's lock held. */
+void sets_lose_caller(void);
+
+#endif

@@ -1,0 +1,52 @@
+/* What the library keeps for each thread. */
+#ifndef TARE_PAPI_THREADS_H
+#define TARE_PAPI_THREADS_H
+
+#include <papi.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <tare/tare.h>
+
+/* A thread runs one set of its own at a time. `key` says which, or which it stopped last, so that
+ * one comparison stands for every check of a handle and its state. */
+#define KEY_NONE UINT64_MAX
+#define KEY_RUNNING(handle) ((uint64_t)(uint32_t)(handle))
+#define KEY_STOPPED(handle) (KEY_RUNNING(handle) | UINT64_C(1) << 32)
+
+struct thread {
+  uint64_t key;
+  struct tare_set *counters; /* of the key's set */
+
+  /* The library's lock guards these. */
+  bool listed, registered;
+  unsigned long id;
+  void *specific[PAPI_NUM_TLS];
+  struct orphan *orphans;
+  struct thread *next;
+};
+
+/* With this model the library's whole thread-local storage must fit in the little that is kept for
+ * dlopen(). Keep buffers out of it. */
+extern _Thread_local struct thread self
+    __attribute__((tls_model("initial-exec"), visibility("hidden")));
+
+static inline uint64_t thread_key(const struct thread *thread) {
+  return __atomic_load_n(&thread->key, __ATOMIC_RELAXED);
+}
+
+static inline void thread_set_key(struct thread *thread, uint64_t key) {
+  __atomic_store_n(&thread->key, key, __ATOMIC_RELAXED);
+}
+
+/* Makes the calling thread known, until it ends. Returns PAPI_OK or refuses. */
+int thread_register(void);
+
+/* Another thread may be inside a call on its counters, which takes no lock. So they are handed to
+ * it, with the library's lock held, and it closes them when it next opens some, or ends. */
+void thread_bequeath(struct thread *thread, struct tare_set *counters);
+void thread_close_orphans(void);
+
+void threads_forget_all(void);
+void threads_after_fork(void);
+
+#endif

@@ -1,0 +1,3 @@
+#include "library.h"
+
+const int library_version = PAPI_VERSION;
