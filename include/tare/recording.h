@@ -1,0 +1,101 @@
+/* The files that `tare record` writes. Both directions stream, in memory that does not grow.
+ *
+ *   struct tare_recording *recording;
+ *   const struct tare_record *record;
+ *   if (tare_recording_open(&recording, "tare.rec") < 0) puts(tare_last_error());
+ *   while (tare_recording_next(recording, &record) > 0)
+ *     if (record->type == TARE_RECORD_SAMPLE) use((const struct tare_sample *)record);
+ *   tare_recording_close(recording);
+ */
+#ifndef TARE_RECORDING_H
+#define TARE_RECORDING_H
+
+#include "sample.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* A recording's first eight bytes. */
+#define TARE_RECORDING_MAGIC "\x89TAREC\r\n"
+#define TARE_RECORDING_VERSION 1
+
+/* Where and when a recording was made. The reader's strings are never NULL. */
+struct tare_origin {
+  size_t size;         /* sizeof(struct tare_origin) */
+  const char *command; /* as one line */
+  const char *host;
+  const char *kernel;       /* its release */
+  const char *architecture; /* "x86_64", "aarch64" */
+  const char *cpu_name;
+  const char *boot_id; /* the kernel's addresses hold only while its random/boot_id is this */
+  const char *tare_version;
+  uint64_t start_time;    /* on the records' clock */
+  uint64_t start_unix_ns; /* the same instant */
+  uint64_t cpus;          /* online */
+};
+
+/* ---- Reading ---- */
+
+struct tare_recording;
+
+enum tare_ending {
+  TARE_ENDING_NOT_REACHED = 0,
+  TARE_ENDING_COMPLETE = 1,
+  TARE_ENDING_CUT_SHORT = 2, /* the recorder was killed, is still running, or filled the disk */
+  TARE_ENDING_DAMAGED = 3    /* bytes that are no record follow the last one given */
+};
+
+/* Fails with -EILSEQ if the file is no recording, and -ENOTSUP if it is of a later version. */
+TARE_API int tare_recording_open(struct tare_recording **recording, const char *path);
+
+/* Returns 1 and a record that lasts until the next call, or 0 after the last whole record.
+ *
+ * Records come in order of time, except for the few that reached the recorder more than a drain
+ * late: a mark in which its thread was preempted, or batched samples. One thread's marks are always
+ * in order. The notes say what this recording could not see; most come first. */
+TARE_API int tare_recording_next(struct tare_recording *recording,
+                                 const struct tare_record **record);
+
+/* Goes back to the first record. */
+TARE_API int tare_recording_rewind(struct tare_recording *recording);
+
+/* These last until the close. */
+TARE_API const struct tare_origin *tare_recording_origin(const struct tare_recording *recording);
+TARE_API const struct tare_sampling *tare_recording_sampling(
+    const struct tare_recording *recording);
+
+/* Final once tare_recording_next() has returned 0. A recording that was cut short has those of its
+ * last whole drain; before the first, `events` is TARE_MISSING and `spent` NaN. */
+TARE_API const struct tare_sample_totals *tare_recording_totals(
+    const struct tare_recording *recording);
+
+/* An enum tare_ending. */
+TARE_API int tare_recording_ending(const struct tare_recording *recording);
+
+/* NULL is allowed. */
+TARE_API void tare_recording_close(struct tare_recording *recording);
+
+/* ---- Writing ---- */
+
+struct tare_writer;
+
+/* Starts a recording on a descriptor, which stays the caller's. What `origin` leaves NULL or 0 is
+ * filled in from this machine. */
+TARE_API int tare_writer_open(struct tare_writer **writer, int fd, const struct tare_origin *origin,
+                              const struct tare_sampling *sampling);
+
+/* A tare_record_visitor, whose context is the writer. After a failed write, every call fails. */
+TARE_API int tare_writer_add(const struct tare_record *record, void *writer);
+
+/* Ends a drain, and writes out all that was added. The reader sorts across two drains. */
+TARE_API int tare_writer_flush(struct tare_writer *writer, const struct tare_sample_totals *totals);
+
+/* Marks the recording as complete, unless `totals` is NULL, and frees the writer either way. */
+TARE_API int tare_writer_close(struct tare_writer *writer, const struct tare_sample_totals *totals);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,368 @@
+/* Sampling that keeps to an overhead budget, and marks that tie samples to single requests.
+ *
+ * A program that is to be recorded needs only the marks:
+ *
+ *   tare_request_begin(id);
+ *   serve();
+ *   tare_request_end();
+ *
+ * A recorder opens a sampler, starts it, and drains it every tare_sampler_wait_ms(). */
+#ifndef TARE_SAMPLE_H
+#define TARE_SAMPLE_H
+
+#include "tare.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- Request marks ----
+ *
+ * A thread works on one request at a time. The marks never block, never fail and keep errno. They
+ * enter the kernel only at a process's first mark and at a thread's first recorded one. Do not call
+ * them from a signal handler. */
+
+TARE_API void tare_request_begin(uint64_t id);
+TARE_API void tare_request_end(void);
+
+/* Sets this thread's request aside, for any thread to resume. */
+TARE_API void tare_request_pause(void);
+TARE_API void tare_request_resume(uint64_t id);
+
+/* ---- The register tag ----
+ *
+ * Keeps the low 48 bits of an id in a register that each sample records. Compile the program with
+ * -ffixed-r15 or -ffixed-x28. Libraries still use that register, so a tag carries a signature, and
+ * tare_tag_end() must put the old value back before a return into code built without the flag.
+ *
+ *   uint64_t outer = tare_tag_begin(id);
+ *   serve();
+ *   tare_tag_end(outer);
+ */
+#define TARE_TAG_SIGNATURE UINT64_C(0xa7e5000000000000)
+#define TARE_TAG_ID_MASK UINT64_C(0x0000ffffffffffff)
+
+#if defined(__x86_64__) && defined(__LP64__)
+#define TARE_TAG_REGISTER "r15"
+#define TARE_TAG_GET "{movq %%r15, %0|mov %0, r15}"
+#define TARE_TAG_SET "{movq %0, %%r15|mov r15, %0}"
+#elif defined(__aarch64__) && defined(__LP64__)
+#define TARE_TAG_REGISTER "x28"
+#define TARE_TAG_GET "mov %0, x28"
+#define TARE_TAG_SET "mov x28, %0"
+#endif
+
+#ifdef TARE_TAG_REGISTER
+static inline __attribute__((always_inline)) void tare_tag_end(uint64_t outer) {
+  __asm__ __volatile__(TARE_TAG_SET : : "r"(outer) : "memory");
+}
+
+static inline __attribute__((always_inline)) uint64_t tare_tag_begin(uint64_t id) {
+  uint64_t outer;
+  __asm__ __volatile__(TARE_TAG_GET : "=r"(outer));
+  tare_tag_end(TARE_TAG_SIGNATURE | (id & TARE_TAG_ID_MASK));
+  return outer;
+}
+#endif
+
+/* ---- Records ----
+ *
+ * Each starts with a struct tare_record, whose `type` says which struct it is. Skip unknown types.
+ * Strings are never NULL. */
+
+enum tare_record_type {
+  TARE_RECORD_SAMPLE = 1, /* struct tare_sample, of the sampled event */
+  TARE_RECORD_FAULT = 2,  /* struct tare_sample, of `period` page faults */
+  TARE_RECORD_SWITCH_OUT = 3,
+  TARE_RECORD_SWITCH_IN = 4,
+  TARE_RECORD_BEGIN = 5, /* struct tare_mark, as are the next three */
+  TARE_RECORD_END = 6,
+  TARE_RECORD_PAUSE = 7,
+  TARE_RECORD_RESUME = 8,
+  TARE_RECORD_MAPPING = 9, /* struct tare_mapping; it replaces whatever it overlaps */
+  TARE_RECORD_NAME = 10,   /* struct tare_task: a thread got a name */
+  TARE_RECORD_EXEC = 11,   /* struct tare_task: likewise, and the process's mappings are gone */
+  TARE_RECORD_FORK = 12,   /* struct tare_task: a new process if `pid` is not `parent_pid` */
+  TARE_RECORD_EXIT = 13,   /* struct tare_task: a thread ended */
+  /* struct tare_gap: `count` records of `cpu`, of any thread and any type but marks, are missing
+   * between `since` and `time`. */
+  TARE_RECORD_LOST = 14,
+  /* struct tare_gap: `count` marks of this thread are missing between `since` and `time`. The
+   * request that it had open at `since` has no known end. */
+  TARE_RECORD_DROPPED = 15,
+  TARE_RECORD_THROTTLE = 16, /* the kernel takes no samples of this thread until its next tick */
+  TARE_RECORD_PERIOD = 17,   /* struct tare_periods: those in force from now on */
+  TARE_RECORD_NOTE = 18      /* struct tare_note */
+};
+
+/* Bits of tare_record.flags. */
+enum tare_record_flag {
+  TARE_IN_KERNEL = 1 << 0,   /* a sample or fault in kernel mode */
+  TARE_EXACT_IP = 1 << 1,    /* `ip` is the very instruction that caused the event */
+  TARE_HAS_TAG = 1 << 2,     /* `tag` is a request's id */
+  TARE_ROUGH_TIME = 1 << 3,  /* `time` is when the sample was drained: tie no request to it */
+  TARE_PREEMPTED = 1 << 4,   /* switched out while it could still run; if not, it blocked */
+  TARE_PREEXISTING = 1 << 5, /* a mapping or name that was there before sampling started */
+  /* A begin or resume while another request was open, which so has no known end; or an end or
+   * pause with none open, whose `id` means nothing. */
+  TARE_UNBALANCED = 1 << 6
+};
+
+struct tare_record {
+  uint32_t size;  /* of the whole struct, which later versions may lengthen */
+  uint32_t type;  /* enum tare_record_type */
+  uint32_t flags; /* enum tare_record_flag */
+  int32_t cpu;    /* -1 if unknown, as for marks */
+  int32_t pid, tid;
+  uint64_t time; /* nanoseconds of CLOCK_MONOTONIC_RAW, for every type */
+};
+
+struct tare_sample {
+  struct tare_record record;
+  uint64_t ip;
+  uint64_t period;      /* its weight: the events, or a timer's nanoseconds, that it stands for */
+  uint64_t tag;         /* with TARE_HAS_TAG */
+  uint64_t address;     /* of the data, with TARE_SAMPLE_MEMORY and for faults; else 0 */
+  uint64_t data_source; /* union perf_mem_data_src, or 0 */
+  uint64_t latency;     /* in cycles, or 0 */
+  /* Innermost first, starting at `ip`, with no context markers. The first `kernel_depth` are the
+   * kernel's. Without TARE_SAMPLE_CALL_CHAIN, a sample in the kernel may still have two entries:
+   * `ip`, and the user-mode instruction that entered the kernel. */
+  const uint64_t *chain;
+  const uint64_t *registers; /* one for each bit of tare_sampling.register_mask, lowest first */
+  uint32_t chain_length, kernel_depth;
+  uint32_t register_count; /* 0 if the sample has none */
+};
+
+/* An end or a pause has the id that its thread began or resumed. If that was before sampling
+ * started, or was dropped, the end or pause is left out. */
+struct tare_mark {
+  struct tare_record record;
+  uint64_t id;
+};
+
+/* Executable memory. A file with neither a build id nor a size could not be identified. */
+struct tare_mapping {
+  struct tare_record record;
+  uint64_t start, length, offset;
+  const char *path;     /* or "[vdso]", "//anon" and the like */
+  const char *build_id; /* in lower-case hexadecimal, or "" */
+  uint64_t file_size;   /* these two may be 0 if there is a build id */
+  uint64_t file_mtime_ns;
+};
+
+struct tare_task {
+  struct tare_record record;
+  int32_t parent_pid, parent_tid; /* for a fork */
+  const char *name;               /* for a name or an exec */
+};
+
+struct tare_gap {
+  struct tare_record record;
+  uint64_t since, count;
+};
+
+struct tare_periods {
+  struct tare_record record;
+  uint64_t period, fault_period;
+};
+
+/* Sentences for the user: what could not be seen or done, why, and the remedy. */
+struct tare_note {
+  struct tare_record record;
+  const char *text;
+};
+
+/* ---- The sampler ---- */
+
+struct tare_sampler;
+
+enum tare_mechanism {
+  TARE_BY_TIMER = 1,
+  TARE_BY_OVERFLOW = 2,
+  TARE_BY_IBS = 3,
+  TARE_BY_PEBS = 4, /* with an interrupt a sample */
+  TARE_BY_BATCHED_PEBS = 5
+};
+
+/* Bits of tare_sampler_options.flags and tare_sampling.flags. */
+enum tare_sample_flag {
+  TARE_SAMPLE_CALL_CHAIN = 1 << 0, /* by frame pointers */
+  TARE_SAMPLE_REGISTERS = 1 << 1,  /* the general ones */
+  TARE_SAMPLE_MEMORY = 1 << 2,     /* the data's address, source and latency */
+  TARE_SAMPLE_TAG = 1 << 3,        /* the register tag */
+  TARE_SAMPLE_KERNEL = 1 << 4,     /* kernel mode too, if this user may; a note says if not */
+  TARE_SAMPLE_SWITCHES = 1 << 5,
+  TARE_SAMPLE_FAULTS = 1 << 6,
+  TARE_SAMPLE_MARKS = 1 << 7,
+  TARE_SAMPLE_MAPPINGS = 1 << 8,   /* and threads' names */
+  TARE_SAMPLE_PRECISE = 1 << 9,    /* fail rather than sample with skid */
+  TARE_SAMPLE_UNBATCHED = 1 << 10, /* take an interrupt a sample even where PEBS could batch */
+  TARE_SAMPLE_ON_EXEC = 1 << 11,   /* start at the process's next exec */
+  /* The draining thread does nothing else, so all of its time counts against the budget. */
+  TARE_SAMPLE_OWN_THREAD = 1 << 12
+};
+
+/* Set to the recorder's process id, it lets a new program's very first marks be recorded. */
+#define TARE_RECORDER_VARIABLE "TARE_RECORDER"
+
+/* Zero it and set `size`; zero is the default of every other field. */
+struct tare_sampler_options {
+  size_t size;       /* sizeof(struct tare_sampler_options) */
+  uint64_t flags;    /* enum tare_sample_flag */
+  const char *event; /* one name; NULL for cycles, or cpu-clock where those cannot be sampled */
+  /* The share of the program's CPU time that sampling may cost, above 0 and at most 1. The period
+   * then follows the program. If both this and `period` are 0, it is 0.01. */
+  double budget;
+  uint64_t period; /* a fixed period, or with a budget the first one */
+  /* What things cost. NULL for the stored calibration, which a budget makes if there is none. */
+  const struct tare_costs *costs;
+  uint64_t ring_bytes;      /* for each CPU; rounded down to a power of two */
+  uint64_t watermark_bytes; /* how full a ring is when its descriptor becomes readable */
+  uint64_t mark_capacity;   /* the marks that a thread of a new program can hold */
+  /* A process, with its present and later threads and children; 0 for the calling thread. */
+  int64_t pid;
+};
+
+/* How a sampler samples. */
+struct tare_sampling {
+  size_t size;
+  const char *event;
+  const char *unit;      /* of the period: "ns", or "" for a count */
+  uint64_t flags;        /* enum tare_sample_flag: what was granted */
+  uint64_t type, config; /* as in struct perf_event_attr */
+  uint64_t sample_type;
+  uint64_t register_mask; /* numbered as in <asm/perf_regs.h> */
+  uint64_t asked_period;  /* tare_sampler_options.period */
+  uint64_t period;        /* the first, raised to what the kernel and the mechanism allow */
+  uint64_t least_period;  /* the mechanism's own limit */
+  uint64_t max_rate;      /* interrupts a second at which the kernel throttles */
+  uint64_t ring_bytes, watermark_bytes;
+  double budget;     /* 0 with a fixed period */
+  int32_t mechanism; /* enum tare_mechanism */
+  int32_t precision; /* 0 any skid, 1 constant skid, 2 none, 3 none and evenly spread */
+  int32_t pid;
+  int32_t has_time; /* 0 if samples have TARE_ROUGH_TIME */
+};
+
+/* What has been seen and spent. Costs are in nanoseconds. */
+struct tare_sample_totals {
+  size_t size;
+  int64_t events;      /* from a counter that is never throttled; or TARE_MISSING */
+  double coverage;     /* below 1, `events` is scaled up from this share of the time */
+  uint64_t cpu_ns;     /* the program's CPU time while sampled */
+  uint64_t elapsed_ns; /* since the start */
+  uint64_t samples;
+  uint64_t sampled_events; /* the sum of their periods */
+  uint64_t lost;           /* records of any type that did not fit in a ring */
+  uint64_t throttles;
+  uint64_t fault_samples;
+  uint64_t switches; /* switches out */
+  uint64_t marks, requests, unbalanced_marks, dropped_marks;
+  uint64_t period, period_changes; /* the latest period, and how often it changed */
+  uint64_t drains;
+  /* By the calibration, or 0 without one. */
+  uint64_t sample_cost, fault_cost, switch_cost, mark_cost;
+  uint64_t recorder_cost; /* measured */
+  double spent;           /* all five, over the CPU time without them; NaN without a calibration */
+  double least_budget;    /* if the budget was not kept, the least that could be; else 0 */
+};
+
+/* Takes the best mechanism that there is for the event, and opens it stopped. */
+TARE_API int tare_sampler_open(struct tare_sampler **sampler,
+                               const struct tare_sampler_options *options);
+
+/* A sampler starts and stops once. Drain it once more after the stop. */
+TARE_API int tare_sampler_start(struct tare_sampler *sampler);
+TARE_API int tare_sampler_stop(struct tare_sampler *sampler);
+
+/* The record lasts until the visitor returns. A negative result is passed on by the drain, and the
+ * rest of that drain's records are not visited. */
+typedef int (*tare_record_visitor)(const struct tare_record *record, void *context);
+
+/* Visits what has gathered, one CPU or thread after another, and steers the period to the budget.
+ * One thread at a time may use a sampler. */
+TARE_API int tare_sampler_drain(struct tare_sampler *sampler, tare_record_visitor visit,
+                                void *context);
+
+/* Drain again after this long, or as soon as one of the descriptors is readable. */
+TARE_API int tare_sampler_wait_ms(const struct tare_sampler *sampler);
+
+/* Returns their number, and fills in at most `capacity`. They stay the same until the close. */
+TARE_API int tare_sampler_descriptors(const struct tare_sampler *sampler, int *descriptors,
+                                      int capacity);
+
+/* It lasts until the close. */
+TARE_API const struct tare_sampling *tare_sampler_sampling(const struct tare_sampler *sampler);
+
+/* As of the last drain. The caller sets `size`. */
+TARE_API int tare_sampler_totals(const struct tare_sampler *sampler,
+                                 struct tare_sample_totals *totals);
+
+/* NULL is allowed. */
+TARE_API void tare_sampler_close(struct tare_sampler *sampler);
+
+/* "timer", "overflow", "IBS", "PEBS" or "batched PEBS". */
+TARE_API const char *tare_mechanism_name(int mechanism);
+
+/* ---- The cost model: time = base + alpha x samples ---- */
+
+#define TARE_MAX_FIT_POINTS 8
+
+struct tare_fit_point {
+  uint64_t period;
+  double samples, elapsed_ns;
+};
+
+/* Nanoseconds, for one CPU model, kernel, mechanism and sample layout. */
+struct tare_costs {
+  size_t size;                  /* sizeof(struct tare_costs) */
+  double alpha;                 /* that a sample takes from the program */
+  double alpha_low, alpha_high; /* its 95% confidence interval */
+  double r_squared;
+  double base_ns;   /* the busy loop without samples, by the fit */
+  double drain_ns;  /* that a sample takes from the recorder */
+  double switch_ns; /* added to a switch out and back in */
+  double fault_ns;  /* a sample of page faults */
+  double mark_ns;
+  double event_rate; /* events a nanosecond in the busy loop */
+  uint64_t point_count;
+  struct tare_fit_point points[TARE_MAX_FIT_POINTS];
+};
+
+/* Bits for tare_calibrate(), and of its result. */
+enum tare_calibration_flag {
+  TARE_COSTS_STORED = 1 << 0,  /* take the stored costs if there are any; they were taken */
+  TARE_COSTS_NOT_KEPT = 1 << 1 /* do not store new ones; they were not, see tare_last_error() */
+};
+
+/* Measures the costs of sampling with these options, on the calling thread, in about a second.
+ * They are stored in $XDG_CACHE_HOME/tare or ~/.cache/tare. The caller sets costs->size. */
+TARE_API int tare_calibrate(const struct tare_sampler_options *options, int flags,
+                            struct tare_costs *costs);
+
+/* A plain run of a program, and what sampling would make of it. */
+struct tare_plan {
+  size_t size; /* sizeof(struct tare_plan) */
+  /* The caller fills in these. */
+  double events, switches, faults, marks;
+  double cpu_ns, elapsed_ns;
+  double cpus; /* that the program and the recorder may use */
+  /* tare_plan_sampling() fills in these. */
+  uint64_t period;
+  double samples;
+  double busy_cores;   /* among which the cost is shared; at least 1 */
+  double cost_ns;      /* on all cores, with the recorder's */
+  double predicted_ns; /* elapsed */
+  double least_budget; /* if the budget cannot be kept, the least that can; else 0 */
+};
+
+/* Chooses the period for sampling->budget, or without one takes sampling->period. */
+TARE_API int tare_plan_sampling(const struct tare_sampling *sampling,
+                                const struct tare_costs *costs, struct tare_plan *plan);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
