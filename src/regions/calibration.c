@@ -20,6 +20,9 @@ enum trial {
   PARENTS_OF_HASHED_PAIRS,
   FIRST_CALL,
   PARENT_OF_FIRST_CALL,
+  STALE_END,
+  PARENT_OF_STALE_BEGIN,
+  PARENT_OF_STALE_END,
   TRIALS
 };
 
@@ -54,8 +57,15 @@ static const char measured[] = "m", parent[] = "p", child[] = "c";
     __asm__ volatile("# " #name); \
     return
 
-static inline __attribute__((always_inline)) void run(bool stubs, enum trial trial,
-                                                      const struct names *names,
+/* Has the effect of a context switch on the next mark. */
+static inline void spoil(struct tare_set *set) {
+  if (set->gate == GATE_CLOSED) return;
+  set->slots[0].seen -= 2;
+  set_of(set)->counters[0].slot.seen -= 2;
+}
+
+static inline __attribute__((always_inline)) void run(bool stubs, struct tare_set *set,
+                                                      enum trial trial, const struct names *names,
                                                       const char *fresh) {
   const char *copy = names->copy, *longer = names->longer;
   switch (trial) {
@@ -67,6 +77,9 @@ static inline __attribute__((always_inline)) void run(bool stubs, enum trial tri
     TRIAL(PARENTS_OF_HASHED_PAIRS, FOUR(ENTER(parent), BEGIN(copy), END(copy), END(parent)));
     TRIAL(FIRST_CALL, ENTER(fresh), END(fresh));
     TRIAL(PARENT_OF_FIRST_CALL, ENTER(parent), ENTER(fresh), END(fresh), END(parent));
+    TRIAL(STALE_END, spoil(set));
+    TRIAL(PARENT_OF_STALE_BEGIN, spoil(set), ENTER(child), END(child));
+    TRIAL(PARENT_OF_STALE_END, ENTER(child), spoil(set), END(child));
     case TRIALS:
       return;
   }
@@ -75,9 +88,9 @@ static inline __attribute__((always_inline)) void run(bool stubs, enum trial tri
 static __attribute__((noinline)) void run_trial(const struct marker *marker, enum trial trial,
                                                 const struct names *names, const char *fresh) {
   if (is_constant(marker, measured)) /* the library is part of the program */
-    run(false, trial, names, fresh);
+    run(false, marker->set, trial, names, fresh);
   else
-    run(true, trial, names, fresh);
+    run(true, marker->set, trial, names, fresh);
 }
 
 static int compare(const void *a, const void *b) {
@@ -125,6 +138,10 @@ static struct costs solve(double (*samples)[FAST_ROUNDS], int rounds) {
   costs.chores[CHORE_FIRST_CALL] = cost[FIRST_CALL] - cost[EMPTY] - pair;
   costs.chores[CHORE_SLOWED_END] =
       cost[PARENT_OF_FIRST_CALL] - cost[FIRST_CALL] - pair - end - passing;
+  costs.chores[CHORE_REFRESH_AT_BEGIN] = cost[PARENT_OF_STALE_BEGIN] - cost[EMPTY] - pair;
+  costs.chores[CHORE_REFRESH_AT_END] = cost[STALE_END] - cost[EMPTY];
+  costs.chores[CHORE_REFRESH_AFTER_END] =
+      cost[PARENT_OF_STALE_END] - cost[STALE_END] - pair - passing;
   return costs;
 }
 

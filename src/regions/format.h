@@ -36,9 +36,12 @@ enum chore {
   CHORE_HASHED_BEGIN, /* found its path by the name's content */
   CHORE_HASHED_END,
   CHORE_HASHED_BYTE,
-  CHORE_PASSING_END, /* passed chores on to its parent */
-  CHORE_FIRST_CALL,  /* the part of adding a path that a pause cannot leave out */
-  CHORE_SLOWED_END,  /* of a call that began fast and was made slow */
+  CHORE_PASSING_END,      /* passed chores on to its parent */
+  CHORE_FIRST_CALL,       /* the part of adding a path that a pause cannot leave out */
+  CHORE_SLOWED_END,       /* of a call that began fast and was made slow */
+  CHORE_REFRESH_AT_BEGIN, /* after a context switch, say */
+  CHORE_REFRESH_AT_END,   /* up to the read, so inside the call itself */
+  CHORE_REFRESH_AFTER_END,
   CHORES
 };
 

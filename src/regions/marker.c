@@ -11,8 +11,6 @@
 #include "regions/tree.h"
 #include "support/error.h"
 
-const char no_quick_end[1];
-
 static struct tare_set closed_set;
 static struct node idle_node = {.quick_end = NO_QUICK_END, .salt = TABLE_MULTIPLIER};
 static struct marker idle_marker = {

@@ -24,21 +24,25 @@ struct node {
   uint64_t pairs_at_begin;
 
   const char *name;
-  const char *address; /* an end with this address needs no hashing; else NO_QUICK_END */
+  const char *address; /* by which the open call began; NO_QUICK_END if by content */
   uint64_t hash;
   uint64_t chores[CHORES]; /* done inside the open call */
-  bool has_chores;
-  bool slow;      /* then so are the calls around it */
-  bool inherited; /* began before a fork, so the child has only part of it */
-  uint8_t doubt;  /* enum doubt */
+  union {
+    struct {
+      bool has_chores;
+      bool slow;      /* then so are the calls around it */
+      bool inherited; /* began before a fork, so the child has only part of it */
+      uint8_t doubt;  /* enum doubt */
+    };
+    uint32_t unusual; /* any of those */
+  };
   unsigned depth;
   struct node *older; /* all of the thread's nodes, for freeing */
   uint64_t *snapshot;
   int64_t start[]; /* by series */
 };
 
-extern const char no_quick_end[1] __attribute__((visibility("hidden")));
-#define NO_QUICK_END no_quick_end
+#define NO_QUICK_END ((const char *)1)
 
 struct marker {
   struct tare_set *set; /* never NULL; see marker_counts() */

@@ -36,29 +36,31 @@ APART int open_otherwise(struct marker *marker, struct node *node) {
 }
 
 /* The file is written only after the read, which is what fails in a forked child. */
-__attribute__((noinline)) int open_call(struct marker *marker, struct node *node,
-                                        const char *address) {
+BODY int open_here(struct marker *marker, struct node *node, const char *address) {
   node->quick_end = node->address = address;
   return LIKELY(read_inline(marker->set, node->start)) ? call_opened(marker, node)
                                                        : open_otherwise(marker, node);
 }
 
+int open_call(struct marker *marker, struct node *node, const char *address) {
+  return open_here(marker, node, address);
+}
+
 APART int begin_by_content(const char *name, struct marker *marker) {
   if (!name || is_constant(marker, name)) return begin_unseen(name, false);
   size_t length;
-  struct node *parent = marker->current;
-  uint64_t key = parent->salt + name_hash(name, &length);
+  uint64_t key = marker->current->salt + name_hash_by(marker->table.multiplier, name, &length);
   const struct table_entry *entry = table_probe(&marker->table, key);
   if (!LIKELY(entry->key == key)) return begin_unseen(name, false);
-  add_hashing(parent, CHORE_HASHED_BEGIN, length);
-  return open_call(marker, entry->value, NO_QUICK_END);
+
+  return open_here(marker, entry->value, NO_QUICK_END);
 }
 
 BODY int begin(const char *name, bool is_handle) {
   struct marker *marker = this_marker;
   uint64_t key = marker->current->salt + (uintptr_t)name;
   const struct table_entry *entry = table_probe(&marker->table, key);
-  if (LIKELY(entry->key == key)) return open_call(marker, entry->value, name);
+  if (LIKELY(entry->key == key)) return open_here(marker, entry->value, name);
   return is_handle ? begin_unseen(name, true) : begin_by_content(name, marker);
 }
 
@@ -80,10 +82,10 @@ BODY int close_fast_call(struct marker *marker, struct node *node) {
 APART int end_by_content(const char *name, struct marker *marker) {
   struct node *node = marker->current;
   size_t length;
-  if (!LIKELY(name && !node->slow && !node->has_chores && !node->doubt && !node->inherited &&
-              name_hash(name, &length) == node->hash && node->record))
+  if (!LIKELY(name && !node->unusual &&
+              name_hash_by(marker->table.multiplier, name, &length) == node->hash))
     return end_after_read(name, marker);
-  add_hashing(node->parent, CHORE_HASHED_END, length);
+  add_hashing(node, length);
   return close_fast_call(marker, node);
 }
 

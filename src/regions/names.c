@@ -27,7 +27,9 @@ const struct tare_region *tare_region_handle(const char *name) {
   static struct interned *buckets[BUCKETS];
   if (!name) return NULL;
   size_t length;
-  struct interned **bucket = &buckets[(name_hash(name, &length) >> 32) % BUCKETS], *fresh = NULL;
+  struct interned **bucket =
+                      &buckets[(name_hash(name, &length) * TABLE_MULTIPLIER >> 32) % BUCKETS],
+                  *fresh = NULL;
   struct interned *first = __atomic_load_n(bucket, __ATOMIC_ACQUIRE);
   do {
     for (const struct interned *known = first; known; known = known->next) {

@@ -7,13 +7,19 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "regions/table.h"
+
 /* Bytewise, so that its cost depends on the length alone. */
-static inline uint64_t name_hash(const char *name, size_t *length) {
-  uint64_t hash = UINT64_C(0x2545f4914f6cdd1d);
-  const unsigned char *byte = (const unsigned char *)name;
-  for (; *byte; byte++) hash = (hash ^ *byte) * UINT64_C(0xd6e8feb86659fd93);
-  *length = (size_t)((const char *)byte - name);
+static inline uint64_t name_hash_by(uint64_t multiplier, const char *name, size_t *length) {
+  const unsigned char *next = (const unsigned char *)name;
+  uint64_t hash = multiplier;
+  for (uint64_t byte = *next; byte; byte = *++next) hash = hash * multiplier + byte;
+  *length = (size_t)((const char *)next - name);
   return hash;
+}
+
+static inline uint64_t name_hash(const char *name, size_t *length) {
+  return name_hash_by(TABLE_MULTIPLIER, name, length);
 }
 
 /* Whether one looks like a slip of the finger for the other. */

@@ -42,12 +42,16 @@ static inline void set_current(struct marker *marker, struct node *node) {
 static inline void add_chore(struct node *node, enum chore chore, uint64_t count) {
   node->chores[chore] += count;
   node->has_chores = true;
-  node->quick_end = node->address = NO_QUICK_END;
+  node->quick_end = NO_QUICK_END;
 }
 
-static inline void add_hashing(struct node *node, enum chore mark, size_t length) {
-  node->chores[CHORE_HASHED_BYTE] += length;
-  add_chore(node, mark, 1);
+/* For a call that ends by content, and perhaps began so. */
+static inline void add_hashing(const struct node *node, size_t length) {
+  uint64_t began_by_content = node->address == NO_QUICK_END;
+  struct node *parent = node->parent;
+  parent->chores[CHORE_HASHED_BEGIN] += began_by_content;
+  parent->chores[CHORE_HASHED_BYTE] += length << began_by_content;
+  add_chore(parent, CHORE_HASHED_END, 1);
 }
 
 static inline int call_opened(struct marker *marker, struct node *node) {

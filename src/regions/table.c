@@ -35,7 +35,7 @@ bool table_insert(struct table *table, uint64_t key, void *value) {
   if (!empty && place(table, entry)) return true;
   unsigned old_bits = 64 - (unsigned)table->shift;
   for (unsigned bits = empty ? FIRST_BITS : old_bits + 1; bits <= MOST_BITS; bits++) {
-    struct table larger = {calloc((size_t)1 << bits, sizeof entry), 64 - bits};
+    struct table larger = {calloc((size_t)1 << bits, sizeof entry), 64 - bits, TABLE_MULTIPLIER};
     if (!larger.entries) return false;
     bool fits = place(&larger, entry);
     for (size_t i = 0; fits && i < (size_t)1 << old_bits; i++)

@@ -13,25 +13,27 @@ struct table_entry {
 
 struct table {
   struct table_entry *entries;
-  uint64_t shift; /* 64 less the bits of an index */
+  uint64_t shift;      /* 64 less the bits of an index */
+  uint64_t multiplier; /* TABLE_MULTIPLIER, which is quicker to load than to spell out */
 };
 
 extern struct table_entry table_no_entries[2] __attribute__((visibility("hidden")));
 #define EMPTY_TABLE \
-  { table_no_entries, 63 }
+  { table_no_entries, 63, TABLE_MULTIPLIER }
 
 #define TABLE_MULTIPLIER UINT64_C(0x9e3779b97f4a7c15)
 
 static inline struct table_entry *table_place(const struct table *table, uint64_t key, int which) {
-  return &table->entries[key * TABLE_MULTIPLIER << (which ? 24 : 0) >> table->shift];
+  return &table->entries[key * table->multiplier << (which ? 24 : 0) >> table->shift];
 }
 
 /* The place that holds the key, if either does. */
 static inline const struct table_entry *table_probe(const struct table *table, uint64_t key) {
   const struct table_entry *first = table_place(table, key, 0);
   const struct table_entry *second = table_place(table, key, 1);
-  __asm__("" : "+r"(first), "+r"(second)); /* so that the choice is a select, not a branch */
-  return __builtin_expect_with_probability(first->key == key, 1, 0.5) ? first : second;
+  const struct table_entry *entry = first->key == key ? first : second;
+  __asm__("" : "+r"(entry)); /* keeps the choice a select, not a branch */
+  return entry;
 }
 
 static inline void *table_find(const struct table *table, uint64_t key) {

@@ -5,6 +5,7 @@
 #include <tare/region.h>
 
 #include "counters/fast.h"
+#include "counters/gate.h"
 #include "regions/names.h"
 #include "regions/snapshots.h"
 #include "regions/sums.h"
@@ -41,6 +42,7 @@ static int drop(struct marker *marker, enum drop cause) {
     marker->drop_cause = cause;
     marker->dropped->parent = marker->current;
     marker->dropped->slow = false;
+    marker->dropped->has_chores = true; /* so that every end comes here */
     marker->current = marker->dropped;
   }
   marker->record->dropped[marker->drop_cause]++;
@@ -92,14 +94,20 @@ int begin_unseen(const char *name, bool is_handle) {
   if (!node || (by_address && !table_find(&marker->table, parent->salt + (uintptr_t)name)))
     node = add_path(marker, node, name, by_address);
   if (!node) return drop(marker, DROP_TOO_MANY);
-  if (!by_address) add_hashing(parent, CHORE_HASHED_BEGIN, length);
+
   return open_call(marker, node, by_address ? name : NO_QUICK_END);
+}
+
+/* Whether the snapshot just taken was an exception. If all marks take one, a pair's cost has it. */
+static bool was_refresh(const struct marker *marker) {
+  return marker->set->gate != GATE_CLOSED;
 }
 
 int open_slowly(struct marker *marker, struct node *node) {
   if (marker_came_through_fork(marker))
     return begin_unseen((const char *)tare_region_handle(node->name), true);
   snapshot_take(marker);
+  if (was_refresh(marker)) add_chore(node->parent, CHORE_REFRESH_AT_BEGIN, 1);
   if (!fast_try_read(marker->set, node->start + 1, (uint64_t *)node->start)) {
     memcpy(node->snapshot, marker->snapshot, snapshot_words(marker) * sizeof *node->snapshot);
     node->start[0] = marker->now[0];
@@ -114,6 +122,9 @@ static void close_call(struct marker *marker, bool was_fast_read) {
   if (node->slow && was_fast_read) {
     snapshot_from_values(marker, marker->now, marker->snapshot);
     add_chore(node->parent, CHORE_SLOWED_END, 1);
+  } else if (!was_fast_read && was_refresh(marker)) {
+    add_chore(node, CHORE_REFRESH_AT_END, 1);
+    add_chore(node->parent, CHORE_REFRESH_AFTER_END, 1);
   }
   if (!node->inherited) {
     struct rare_sums *rare = rare_sums_of(node->spare, marker->series_count);
@@ -146,13 +157,14 @@ static int end(const char *name, struct marker *marker, bool was_fast_read) {
     return 0;
   }
   struct node *innermost = marker->current, *node = innermost;
-  if (node == marker->top || name != node->address) {
+  /* A call with chores is always hashed, so that its end has one cost however it began. */
+  if (node == marker->top || node->has_chores || name != node->address) {
     size_t length;
     if (!name) name = "(null)";
     uint64_t hash = name_hash(name, &length);
     while (node != marker->top && node->hash != hash) node = node->parent;
     if (node == marker->top) return end_unmatched(marker, name, hash);
-    add_hashing(node->parent, CHORE_HASHED_END, length);
+    add_hashing(node, length);
   }
   while (marker->current != node) abandon(marker);
   close_call(marker, was_fast_read);
