@@ -19,9 +19,27 @@ struct tare_slot {
   uint64_t bias; /* the page's offset, less the count at the start */
 };
 
+#define TARE_INLINE static __inline__ __attribute__((always_inline, unused))
+
+#if !defined(TARE_NO_INLINE) && !defined(__clang_analyzer__)
+#define TARE_HAS_INLINE 1
+
+/* A call that ends a measurement goes through a pointer, which is filled in at load time. Through
+ * the PLT, the first one would count the dynamic linker's search for it. */
+#define TARE_BIND_EARLY(function, parameters, arguments)      \
+  TARE_INLINE int function##_bound parameters {               \
+    static __typeof__(function) *volatile address = function; \
+    return address arguments;                                 \
+  }
+TARE_BIND_EARLY(tare_read, (struct tare_set * set, int64_t *values), (set, values))
+TARE_BIND_EARLY(tare_stop, (struct tare_set * set, int64_t *values), (set, values))
+TARE_BIND_EARLY(tare_accumulate, (struct tare_set * set, int64_t *totals), (set, totals))
+#define tare_stop(...) tare_stop_bound(__VA_ARGS__)
+#define tare_accumulate(...) tare_accumulate_bound(__VA_ARGS__)
+#endif
+
 #if (defined(__x86_64__) || defined(__aarch64__)) && defined(__LP64__)
 #define TARE_HAS_USER_READ 1
-#define TARE_INLINE static __inline__ __attribute__((always_inline, unused))
 
 /* tare_slot_read() loads `seen` first and the lock last. If the two agree, neither the kernel nor a
  * signal handler's refresh came between them. It returns -1 if not, else TARE_SLOT_LAST or 0. */
@@ -89,11 +107,11 @@ TARE_INLINE int tare_gate_is_open(const struct tare_set *set) {
          tare_thread_pointer() + TARE_LAYOUT;
 }
 
-#if !defined(TARE_NO_INLINE) && !defined(__clang_analyzer__)
+#ifdef TARE_HAS_INLINE
 TARE_INLINE int tare_read_inline(struct tare_set *set, int64_t *values) {
   if (__builtin_expect(set && values && tare_gate_is_open(set) && tare_slots_read(set, values), 1))
     return 0;
-  return tare_read(set, values);
+  return tare_read_bound(set, values);
 }
 #define tare_read(...) tare_read_inline(__VA_ARGS__)
 #endif

@@ -48,9 +48,20 @@ TARE_API int tare_region_configure(const struct tare_region_options *options);
 /* The file that holds this process's totals, or NULL while there is none. */
 TARE_API const char *tare_region_output_file(void);
 
+#ifdef TARE_HAS_INLINE
+TARE_BIND_EARLY(tare_region_begin, (const char *name), (name))
+TARE_BIND_EARLY(tare_region_end, (const char *name), (name))
+TARE_BIND_EARLY(tare_region_enter, (const struct tare_region *region), (region))
+TARE_BIND_EARLY(tare_region_leave, (const struct tare_region *region), (region))
+#define tare_region_begin(...) tare_region_begin_bound(__VA_ARGS__)
+#define tare_region_end(...) tare_region_end_bound(__VA_ARGS__)
+#define tare_region_enter(...) tare_region_enter_bound(__VA_ARGS__)
+#define tare_region_leave(...) tare_region_leave_bound(__VA_ARGS__)
+#endif
+
 #else
 
-static __inline__ __attribute__((always_inline, unused)) int tare_region_nothing(size_t unused) {
+TARE_INLINE int tare_region_nothing(size_t unused) {
   (void)unused;
   return 0;
 }

@@ -31,22 +31,12 @@ struct names {
   char fresh[FAST_ROUNDS + 1][2][2];
 };
 
-/* A program reaches a shared library by way of a stub, whose few instructions count too. */
-#define STUB(name, function, type)                           \
-  static int (*volatile name##_target)(type) = function;     \
-  static __attribute__((noinline)) int name(type argument) { \
-    return name##_target(argument);                          \
-  }
-STUB(stub_enter, tare_region_enter, const struct tare_region *)
-STUB(stub_begin, tare_region_begin, const char *)
-STUB(stub_end, tare_region_end, const char *)
-
 static const char measured[] = "m", parent[] = "p", child[] = "c";
 
-#define ENTER(name) \
-  (stubs ? stub_enter((const void *)(name)) : tare_region_enter((const void *)(name)))
-#define BEGIN(name) (stubs ? stub_begin(name) : tare_region_begin(name))
-#define END(name) (stubs ? stub_end(name) : tare_region_end(name))
+/* Called as a program calls them, since the call's own instructions count too. */
+#define ENTER(name) tare_region_enter((const void *)(name))
+#define BEGIN(name) tare_region_begin(name)
+#define END(name) tare_region_end(name)
 #define FOUR(...) __VA_ARGS__, __VA_ARGS__, __VA_ARGS__, __VA_ARGS__
 /* The asm keeps the last end from being a tail call, as a program's seldom is. */
 #define TRIAL(name, ...)          \
@@ -64,9 +54,8 @@ static inline void spoil(struct tare_set *set) {
   set_of(set)->counters[0].slot.seen -= 2;
 }
 
-static inline __attribute__((always_inline)) void run(bool stubs, struct tare_set *set,
-                                                      enum trial trial, const struct names *names,
-                                                      const char *fresh) {
+static __attribute__((noinline)) void run_trial(struct tare_set *set, enum trial trial,
+                                                const struct names *names, const char *fresh) {
   const char *copy = names->copy, *longer = names->longer;
   switch (trial) {
     TRIAL(EMPTY, (void)0);
@@ -83,14 +72,6 @@ static inline __attribute__((always_inline)) void run(bool stubs, struct tare_se
     case TRIALS:
       return;
   }
-}
-
-static __attribute__((noinline)) void run_trial(const struct marker *marker, enum trial trial,
-                                                const struct names *names, const char *fresh) {
-  if (is_constant(marker, measured)) /* the library is part of the program */
-    run(false, marker->set, trial, names, fresh);
-  else
-    run(true, marker->set, trial, names, fresh);
 }
 
 static int compare(const void *a, const void *b) {
@@ -172,7 +153,7 @@ static void run_rounds(struct marker *marker, int rounds, series_samples *sample
     for (enum trial trial = 0; trial < TRIALS; trial++) {
       char *fresh = names.fresh[round][trial == FIRST_CALL];
       fresh[0] = (char)('A' + round);
-      run_trial(marker, trial, &names, fresh);
+      run_trial(marker->set, trial, &names, fresh);
       take_sample(marker, trial, round ? round - 1 : 0, samples);
     }
   }

@@ -2,6 +2,7 @@
  *
  * A begin reads the counters last and an end reads them first, so a pair adds the same to its own
  * region however the name was found. */
+#define TARE_NO_INLINE
 #include <tare/region.h>
 
 #include "counters/fast.h"
