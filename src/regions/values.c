@@ -46,6 +46,7 @@ bool value_compute(struct path_totals totals, const struct column_record *column
                    struct tare_region_value *value) {
   const struct rare_sums *rare = rare_sums_of(totals.sums, totals.series_count);
   int series = column->series;
+  if (rare->times[0].uncounted_calls) return false; /* the clock always counts */
   if (series == NO_SERIES ||
       (totals.calls && rare->times[series].uncounted_calls >= totals.calls)) {
     *value = (struct tare_region_value){TARE_MISSING,

@@ -4,3 +4,5 @@ tare_add_test(sets SOURCES
 
 # These call what the shared library hides.
 tare_add_test(set_parts SOURCES encodings_test.cpp ring_test.cpp LIBS tare_core tare_syscalls)
+
+tare_add_test(regions SOURCES region_file_test.cpp region_marks_test.cpp)

@@ -1,0 +1,311 @@
+// Call paths, counts and mistakes.
+#include <random>
+
+#include "support/outside_counter.h"
+#include "support/regions.h"
+#include "support/resources.h"
+
+namespace {
+
+using support::Calls;
+using support::pair;
+
+class Regions : public support::RegionTest {};
+
+class CountingRegions : public Regions {
+  void SetUp() override {
+    Regions::SetUp();
+    if (!support::may_count()) GTEST_SKIP() << "this user may not count anything";
+  }
+};
+
+// With a fast path, with read(), and with nothing to count.
+class RegionsByPath : public Regions, public testing::WithParamInterface<const char *> {};
+INSTANTIATE_TEST_SUITE_P(, RegionsByPath, testing::Values("task-clock", "page-faults", "nothing"));
+
+void recurse(int depth) {
+  tare_region_begin("r");
+  if (depth > 1) recurse(depth - 1);
+  tare_region_end("r");
+}
+
+TEST_P(RegionsByPath, NestAndRecurse) {
+  const auto file = measure(GetParam(), [] {
+    for (int i = 0; i < 5; i++) {
+      EXPECT_EQ(tare_region_begin("outer"), 0);
+      pair("inner");
+      pair("inner");
+      EXPECT_EQ(tare_region_end("outer"), 0);
+    }
+    pair("inner");
+    recurse(3);
+  });
+  EXPECT_EQ(
+      file.calls(),
+      (Calls{{"outer", 5}, {"outer/inner", 10}, {"inner", 1}, {"r", 1}, {"r/r", 1}, {"r/r/r", 1}}));
+  EXPECT_EQ(file.process().mistake_count, 0U);
+}
+
+TEST_P(RegionsByPath, LiteralsBuffersAndHandlesMeanTheSameRegion) {
+  const auto file = measure(GetParam(), [] {
+    char buffer[16];
+    const tare_region *handle = tare_region_handle("n1");
+    EXPECT_EQ(handle, tare_region_handle(std::string("n1").c_str()));
+    for (int i = 0; i < 30; i++) {
+      snprintf(buffer, sizeof buffer, "n%d", i % 3);
+      pair(buffer);
+    }
+    tare_region_enter(handle);
+    EXPECT_EQ(tare_region_end("n1"), 0);
+    tare_region_begin("n1");
+    EXPECT_EQ(tare_region_leave(handle), 0);
+  });
+  EXPECT_EQ(file.calls(), (Calls{{"n0", 10}, {"n1", 12}, {"n2", 10}}));
+}
+
+TEST_P(RegionsByPath, RandomNestingMatchesAPlainModel) {
+  const auto walk = [](const std::function<void(const std::string &, bool)> &mark) {
+    std::mt19937 random(7);
+    std::vector<std::string> open;
+    for (int step = 0; step < 20'000 || !open.empty(); step++) {
+      const bool begins = step < 20'000 && (open.empty() || (open.size() < 4 && random() % 2 != 0));
+      if (begins) open.push_back("n" + std::to_string(random() % 6));
+      mark(open.back(), begins);
+      if (!begins) open.pop_back();
+    }
+  };
+  Calls expected;
+  std::string path;
+  walk([&](const std::string &name, bool begins) {
+    if (begins) {
+      path += "/" + name;
+    } else {
+      expected[path.substr(1)]++;
+      path.resize(path.rfind('/'));
+    }
+  });
+  const auto file = measure(GetParam(), [&] {
+    walk([](const std::string &name, bool begins) {
+      if (name == "n0" && begins)
+        EXPECT_EQ(tare_region_enter(tare_region_handle("n0")), 0);
+      else
+        EXPECT_EQ(begins ? tare_region_begin(name.c_str()) : tare_region_end(name.c_str()), 0);
+    });
+  });
+  EXPECT_EQ(file.calls(), expected);
+}
+
+TEST_P(RegionsByPath, ElapsedTimeIncludesSleep) {
+  const auto file = measure(GetParam(), [] {
+    tare_region_begin("sleep");
+    usleep(30'000);
+    tare_region_end("sleep");
+  });
+  EXPECT_STREQ(file.column(0).name, "elapsed");
+  EXPECT_GE(file.value("sleep", 0).raw, 29'500'000);
+}
+
+TEST_P(RegionsByPath, AnEndWithNoBeginIsNamedAndChangesNothing) {
+  const auto file = measure(GetParam(), [] {
+    EXPECT_EQ(tare_region_end("first"), -EINVAL);
+    for (int i = 0; i < 3; i++) {
+      tare_region_begin("solve");
+      EXPECT_EQ(tare_region_end("stray"), -EINVAL);
+      pair("step");
+      EXPECT_EQ(tare_region_end("solve"), 0);
+    }
+  });
+  EXPECT_EQ(file.calls(), (Calls{{"solve", 3}, {"solve/step", 3}}));
+  ASSERT_EQ(file.process().mistake_count, 2U);
+  const tare_region_mistake &stray = *tare_region_file_mistake(file.get(), 1);
+  EXPECT_STREQ(stray.name, "stray");
+  EXPECT_EQ(stray.count, 3U);
+  EXPECT_EQ(file.full_name(stray.inside), "solve");
+}
+
+TEST_P(RegionsByPath, AMistypedEndInALoopLeavesTheOthersInPlace) {
+  const auto file = measure(GetParam(), [] {
+    tare_region_begin("main");
+    for (int i = 0; i < 5000; i++) {
+      tare_region_begin("solve");
+      tare_region_end("slove");
+      pair("output");
+    }
+    EXPECT_EQ(tare_region_end("main"), 0);
+  });
+  EXPECT_EQ(file.calls(), (Calls{{"main", 1}, {"main/solve", 0}, {"main/output", 5000}}));
+  EXPECT_EQ(file.path("main/solve").abandoned, 5000U);
+  EXPECT_EQ(tare_region_file_mistake(file.get(), 0)->count, 5000U);
+}
+
+TEST_P(RegionsByPath, AWhollyWrongEndInALoopIsNotRecursion) {
+  const auto file = measure(GetParam(), [] {
+    for (int i = 0; i < 5000; i++) {
+      tare_region_begin("solve");
+      tare_region_end("something else");
+    }
+  });
+  EXPECT_EQ(file.calls(), (Calls{{"solve", 0}}));
+  EXPECT_EQ(file.path("solve").abandoned, 4999U);
+}
+
+TEST_P(RegionsByPath, RegionsLeftOpenAreNamed) {
+  const auto file = measure(GetParam(), [] {
+    tare_region_begin("outer");
+    tare_region_begin("forgotten");
+    EXPECT_EQ(tare_region_end("outer"), -EINVAL);
+    EXPECT_NE(std::string(tare_last_error()).find("forgotten"), std::string::npos);
+    tare_region_begin("last");
+    pair("inside");
+  });
+  EXPECT_EQ(file.calls(),
+            (Calls{{"outer", 1}, {"outer/forgotten", 0}, {"last", 0}, {"last/inside", 1}}));
+  EXPECT_EQ(file.path("outer/forgotten").abandoned, 1U);
+  EXPECT_TRUE(file.path("last").open);
+  EXPECT_FALSE(file.path("outer").open);
+}
+
+TEST_P(RegionsByPath, PastTheLimitsCallsAreDroppedAndCounted) {
+  const std::string longest(TARE_MAX_REGION_NAME, 'x');
+  const auto file = measure(GetParam(), [&] {
+    tare_region_begin("main");
+    pair(longest.c_str());
+    EXPECT_EQ(tare_region_begin((longest + "x").c_str()), -EINVAL);
+    pair("inside");
+    tare_region_end((longest + "x").c_str());
+    pair(nullptr);
+    EXPECT_EQ(tare_region_end("main"), 0);
+    recurse(TARE_MAX_REGION_DEPTH + 10);
+    pair("after");
+  });
+  EXPECT_EQ(file.thread().too_long, 3U);
+  EXPECT_EQ(file.thread().too_deep, 10U);
+  EXPECT_EQ(file.path("main/" + longest).calls, 1U);
+  EXPECT_EQ(file.process().path_count, TARE_MAX_REGION_DEPTH + 3U);
+  EXPECT_EQ(file.path(file.process().path_count - 1).parent, -1);
+  EXPECT_EQ(file.process().mistake_count, 0U);
+}
+
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__) && !defined(__clang__)
+constexpr int64_t kStrayFaults = 3;
+#else
+constexpr int64_t kStrayFaults = 40;  // a sanitizer's own memory
+#endif
+
+TEST_F(CountingRegions, KeepTotalsExtremesAndExclusiveCounts) {
+  const auto file = measure("page-faults", [] {
+    support::touch_pages(1);
+    tare_region_begin("outer");
+    support::touch_pages(500);
+    for (const int pages : {300, 100, 200}) {
+      tare_region_begin("inner");
+      support::touch_pages(pages);
+      tare_region_end("inner");
+    }
+    tare_region_end("outer");
+  });
+  EXPECT_NEAR(file.value("outer/inner").raw, 600, kStrayFaults);
+  EXPECT_NEAR(file.value("outer/inner").minimum, 100, kStrayFaults);
+  EXPECT_NEAR(file.value("outer/inner").maximum, 300, kStrayFaults);
+  EXPECT_NEAR(file.value("outer").net, 1100, kStrayFaults);
+  EXPECT_NEAR(file.value("outer").net_exclusive, 500, kStrayFaults);
+  EXPECT_EQ(file.value("outer").status, TARE_EXACT);
+}
+
+TEST_F(CountingRegions, AddingPathsIsLeftOutOfTheRegionAround) {
+  const auto file = measure("page-faults", [] {
+    char name[16] = "";
+    tare_region_begin("outer");
+    for (int i = 0; i < 2000; i++) {
+      for (int digit = 0; digit < 3; digit++) name[digit] = 'a' + (i >> 4 * digit & 15);
+      pair(name);
+    }
+    tare_region_end("outer");
+  });
+  EXPECT_LE(file.value("outer").raw, kStrayFaults);  // the file alone grew by 280 pages
+}
+
+TEST_F(CountingRegions, SwitchesAreCountedWhereTheyHappen) {
+  const auto file = measure("task-clock,context-switches", [] {
+    tare_region_begin("outer");
+    for (int i = 0; i < 20; i++) {
+      tare_region_begin("nap");
+      usleep(2000);
+      tare_region_end("nap");
+    }
+    support::burn_cpu(20'000'000);
+    tare_region_end("outer");
+  });
+  EXPECT_GE(file.value("outer/nap", 2).minimum, 1);
+  EXPECT_GE(file.value("outer", 2).raw, file.value("outer/nap", 2).raw);
+  EXPECT_GE(file.value("outer", 1).raw_exclusive, 19'500'000);
+  EXPECT_LT(file.value("outer/nap", 1).raw, file.value("outer/nap", 0).raw);
+}
+
+TEST_F(CountingRegions, EachThreadHasItsOwnRecord) {
+  constexpr int kThreads = 8;
+  const auto file = measure("page-faults", [] {
+    const std::string before = support::held_resources();
+    std::vector<std::thread> threads;
+    for (int t = 1; t <= kThreads; t++)
+      threads.emplace_back([t] {
+        tare_region_begin("work");
+        support::touch_pages(200 * t);
+        tare_region_end("work");
+      });
+    for (auto &thread : threads) thread.join();
+    EXPECT_EQ(support::held_resources(), before);
+  });
+  ASSERT_EQ(file.process().path_count, size_t{kThreads});
+  std::vector<int64_t> faults;
+  for (size_t i = 0; i < kThreads; i++) {
+    faults.push_back(tare_region_file_value(file.get(), i, 1)->raw);
+    EXPECT_TRUE(file.thread(i).ended);
+  }
+  std::sort(faults.begin(), faults.end());
+  for (int t = 0; t < kThreads; t++) EXPECT_NEAR(faults[t], 200 * (t + 1), kStrayFaults);
+  EXPECT_EQ(messages(), "");
+}
+
+TEST_F(CountingRegions, AnUnknownEventIsNamedOnceAndTheOthersCount) {
+  const auto file = measure(" Task-Clock , no-such-event,\r\n", [] {
+    pair("a");
+    support::in_thread([] { pair("a"); });
+  });
+  EXPECT_EQ(message_count(), 1);
+  EXPECT_NE(messages().find("no-such-event"), std::string::npos);
+  EXPECT_EQ(file.column(1).path, TARE_PATH_SOFTWARE);
+  EXPECT_STRNE(file.column(2).cause, "");
+  EXPECT_EQ(file.value("a", 1).status, TARE_EXACT);
+  EXPECT_EQ(file.value("a", 2).status, TARE_NOT_COUNTED);
+  EXPECT_EQ(file.value("a", 2).net, TARE_MISSING);
+}
+
+TEST_F(Regions, ABrokenListStillGivesCallsAndTime) {
+  const auto file = measure("{task-clock", [] { pair("a"); });
+  EXPECT_EQ(message_count(), 1);
+  EXPECT_EQ(file.path("a").calls, 1U);
+  EXPECT_EQ(file.value("a").status, TARE_NOT_COUNTED);
+}
+
+TEST_F(CountingRegions, TheDefaultEventsSuitTheMachine) {
+  const auto file = measure(nullptr, [] { pair("a"); });
+  EXPECT_STREQ(file.column(1).name, support::has_pmu() ? "cycles" : "task-clock");
+  EXPECT_EQ(messages(), "");
+}
+
+TEST_F(Regions, CanBeConfiguredOnlyBeforeTheFirstMark) {
+  const auto file = measure("task-clock", [] {
+    const tare_region_options options = {sizeof options, "minor-faults", nullptr};
+    EXPECT_EQ(tare_region_output_file(), nullptr);
+    EXPECT_EQ(tare_region_configure(&options), 0);
+    errno = EDOM;
+    pair("a");
+    EXPECT_EQ(errno, EDOM);
+    EXPECT_EQ(tare_region_configure(&options), -EALREADY);
+    EXPECT_EQ(support::RegionFile(tare_region_output_file()).path("a").calls, 1U);
+  });
+  EXPECT_STREQ(file.column(1).name, "minor-faults");
+}
+
+}  // namespace
