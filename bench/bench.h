@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <sys/syscall.h>
 #include <tare/tare.h>
+#include <time.h>
 #include <unistd.h>
 
 static inline void must(int result) {
@@ -24,6 +25,22 @@ static inline void must_read(int descriptor, void *buffer, size_t size) {
 static inline int open_set(struct tare_set **set, const char *events, uint64_t flags) {
   struct tare_options options = {.size = sizeof options, .flags = flags | TARE_REQUIRE_ALL};
   return tare_open(set, events, &options);
+}
+
+static inline double now_ns(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
+}
+
+static inline int compare_doubles(const void *a, const void *b) {
+  double x = *(const double *)a, y = *(const double *)b;
+  return (x > y) - (x < y);
+}
+
+static inline double median(double *values, size_t count) {
+  qsort(values, count, sizeof *values, compare_doubles);
+  return values[count / 2];
 }
 
 /* Opens a counter on this thread without the library. `leader` is -1 for a group's first. */

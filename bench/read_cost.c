@@ -5,7 +5,6 @@
 #include <stdbool.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
-#include <time.h>
 
 #include "bench.h"
 
@@ -37,22 +36,6 @@ struct bare_group {
 struct group_reading {
   uint64_t count, enabled, running, values[EVENTS];
 };
-
-static double now_ns(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
-}
-
-static int compare(const void *a, const void *b) {
-  double x = *(const double *)a, y = *(const double *)b;
-  return (x > y) - (x < y);
-}
-
-static double median(double *turns) {
-  qsort(turns, TURNS, sizeof *turns, compare);
-  return turns[TURNS / 2];
-}
 
 static struct bare_group open_bare_group(const struct group *group) {
   struct bare_group bare = {0};
@@ -135,16 +118,17 @@ static bool run(const struct group *group) {
     speedups[turn] = bare_ns[turn] / fast_ns[turn];
   }
 
-  double ratio = median(ratios);
+  double ratio = median(ratios, TURNS);
   bool kept = ratio <= most_fallback_ratio;
-  printf("  bare read()          %8.1f ns%s\n", median(bare_ns),
+  printf("  bare read()          %8.1f ns%s\n", median(bare_ns, TURNS),
          bare.needs_rusage ? "  with getrusage(), as this user cannot count switches by perf" : "");
   printf("  tare_read, fallback  %8.1f ns  %6.3f times the cost (at most %.1f)%s\n",
-         median(fallback_ns), ratio, most_fallback_ratio, kept ? "" : "  MISSED");
+         median(fallback_ns, TURNS), ratio, most_fallback_ratio, kept ? "" : "  MISSED");
   if (fast) {
-    double speedup = median(speedups);
+    double speedup = median(speedups, TURNS);
     printf("  tare_read, fast      %8.1f ns  %6.1f times faster (at least %.0f)%s\n",
-           median(fast_ns), speedup, least_speedup, speedup >= least_speedup ? "" : "  MISSED");
+           median(fast_ns, TURNS), speedup, least_speedup,
+           speedup >= least_speedup ? "" : "  MISSED");
     kept = kept && speedup >= least_speedup;
   }
 
