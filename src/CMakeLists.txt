@@ -5,6 +5,10 @@ file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS *.c)
 set(syscall_sources ${CMAKE_CURRENT_SOURCE_DIR}/kernel/syscalls.c)
 list(REMOVE_ITEM core_sources ${syscall_sources})
 
+include(Presets)
+tare_embed_presets(${CMAKE_CURRENT_BINARY_DIR}/builtin_presets.c)
+list(APPEND core_sources ${CMAKE_CURRENT_BINARY_DIR}/builtin_presets.c)
+
 set(system_libraries Threads::Threads ${CMAKE_DL_LIBS} m)
 
 add_library(tare_core OBJECT ${core_sources})

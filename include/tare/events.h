@@ -79,6 +79,7 @@ struct tare_entry {
   int32_t operand_count;
   int32_t is_fractional;  /* its value is not a whole number: use tare_detail.real */
   int32_t is_system_wide; /* it counts for whole CPUs or sockets, whatever the scope */
+  int32_t is_additive;    /* the values of two intervals add up: not so for a ratio or a rate */
 };
 
 /* One kernel event. A name has several if it is a formula or spans PMUs, as on a hybrid CPU. */

@@ -142,7 +142,7 @@ TARE_API int tare_reset(struct tare_set *set);
 
 /* Adds the counts to `totals` and resets them, losing nothing in between. A stretch in which an
  * event had no counter is estimated by a later call; until then a total of 0 becomes TARE_MISSING,
- * which that call replaces. */
+ * which that call replaces. Ratios and rates do not add up, so their totals are TARE_MISSING. */
 TARE_API int tare_accumulate(struct tare_set *set, int64_t *totals);
 
 /* Stops counting and gives the final counts. `values` may be NULL. */

@@ -62,5 +62,8 @@ void access_rebase(struct set *set) {
 
 void access_reset(struct set *set) {
   access_rebase(set);
-  for (unsigned v = 0; v < set->value_count; v++) set->values[v].uncounted_ns = 0;
+  for (unsigned v = 0; v < set->value_count; v++) {
+    set->values[v].uncounted_ns = 0;
+    set->values[v].remainder = 0;
+  }
 }

@@ -50,6 +50,44 @@ int tare_lap(struct tare_set *hot, struct tare_detail *details, size_t detail_si
   return result;
 }
 
+static int split(const struct set *set, const struct value *value, struct interval interval,
+                 void *details, size_t detail_size, int capacity) {
+  const struct pmu *cores[MAX_CORE_TYPES] = {0};
+  for (size_t i = 0; i < value->event->encoding_count; i++) {
+    const struct pmu *pmu = value->event->encodings[i].pmu;
+    if (pmu->kind == PMU_CORE && value->counters[i] != NO_COUNTER) cores[pmu->core_type] = pmu;
+  }
+  int count = 0;
+  for (int type = 0; type < MAX_CORE_TYPES && !value->event->error; type++) {
+    if (!cores[type] || count++ >= capacity) continue;
+    struct tare_detail detail;
+    interval_part(set, value, interval, type, &detail);
+    detail.name = cores[type]->name;
+    detail.path = (int32_t)path_of(set, value, &detail.path_reason);
+    sized_copy_out((char *)details + (size_t)(count - 1) * detail_size, detail_size, &detail,
+                   sizeof detail);
+  }
+  return count;
+}
+
+int tare_split(struct tare_set *hot, int index, struct tare_detail *details, size_t detail_size,
+               int capacity) {
+  int result = access_check(hot, "read");
+  if (!result && capacity > 0) result = check_details(details, detail_size);
+  if (result) return result;
+  struct set *set = set_of(hot);
+  if (index < 0 || (unsigned)index >= set->value_count)
+    return fail(-EINVAL, "the set has %u values, so there is none at index %d.", set->value_count,
+                index);
+  uint64_t buffer[2 * set->word_count + 1];
+  struct interval interval;
+  bool entered = access_enter(set);
+  result = entered ? access_interval(set, &interval) : access_visit(set, buffer, &interval);
+  if (!result) result = split(set, &set->values[index], interval, details, detail_size, capacity);
+  if (entered) access_leave(set);
+  return result;
+}
+
 int tare_event_count(const struct tare_set *hot) {
   int error = access_check(hot, "describe");
   return error ? error : (int)set_of(hot)->value_count;

@@ -48,6 +48,8 @@ int group_read_fully(const struct set *set, const struct group *group, uint64_t 
   uint64_t part[WORD_COUNTS + group->size];
   memset(words, 0, sizeof part);
   words[WORD_HEALTH] = group->size;
+  if (group->pmu->kind == PMU_WALL_CLOCK)
+    words[WORD_ENABLED] = words[WORD_RUNNING] = words[WORD_COUNTS] = ticks_clock_ns();
   for (size_t target = 0; target < group->target_count; target++) {
     int error = read_target(group, target, part);
     if (error) return fail_on_descriptor(set, "read", error);

@@ -5,6 +5,14 @@
 #define WATCHDOG_REMEDY \
   "; the NMI watchdog holds one of them. Count fewer, or run `sudo sysctl kernel.nmi_watchdog=0`"
 
+#define PARTIAL_CAUSE                                                                              \
+  "it counts on one type of core, and may have waited for a counter there, so the true count may " \
+  "be higher. Count fewer at once"
+#define FLOORED_CAUSE "a difference of counts came out below zero, and is given as zero"
+
+/* Far less than the kernel's turn of a millisecond or more. */
+enum { READ_SKEW_NS = 100000, READ_SKEW_PARTS = 1000 };
+
 /* Each cause comes without and with the watchdog. */
 static const char *const shared_causes[] = {
     "more events want counters than there are, so they take turns. Count fewer at once",
@@ -50,37 +58,187 @@ static int not_counted(struct tare_detail *detail, const char *cause) {
   return TARE_SOME_NOT_COUNTED;
 }
 
-int interval_detail(const struct set *set, const struct value *value, struct interval interval,
-                    struct tare_detail *detail) {
+static const struct group *group_of(const struct set *set, const struct value *value, size_t i) {
+  return value->counters[i] == NO_COUNTER ? NULL
+                                          : &set->groups[set->counters[value->counters[i]].group];
+}
+
+/* Whether the group stands still while its thread is on another type of core. */
+static bool follows_thread(const struct set *set, const struct group *group) {
+  return group->pmu->one_of_core_types && set->options.scope != TARE_SCOPE_CPU;
+}
+
+/* How a value's time was spread over the types of a hybrid CPU. */
+struct spread {
+  uint64_t running_ns[MAX_CORE_TYPES], total_ns;
+  uint64_t lost_ns; /* counted on no type */
+  bool is_partial;  /* it has no events on some type, and is therefore never scaled */
+  bool is_doubtful; /* partial, and may have missed time on its own type */
+};
+
+/* The longest that any of the set's groups ran on a type, and how many it has there. */
+static unsigned groups_on_type(const struct set *set, unsigned type, struct interval interval,
+                               uint64_t *longest_ns) {
+  unsigned count = 0;
+  for (const struct group *group = set->groups; group < set->groups + set->group_count; group++) {
+    if (!group->pmu->one_of_core_types || group->pmu->core_type != type) continue;
+    uint64_t running_ns = share_of(group, interval).running_ns;
+    if (running_ns > *longest_ns) *longest_ns = running_ns;
+    count++;
+  }
+  return count;
+}
+
+static struct spread spread_of(const struct set *set, const struct value *value,
+                               struct interval interval) {
+  struct spread spread = {0};
+  uint64_t enabled_ns = UINT64_MAX, elsewhere_ns = 0;
+  unsigned own = 0, types = 0, visited = 0;
+  for (size_t i = 0; i < value->event->encoding_count; i++) {
+    const struct group *group = group_of(set, value, i);
+    if (!group || !group->pmu->one_of_core_types) continue;
+    struct share share = share_of(group, interval);
+    uint64_t *running_ns = &spread.running_ns[group->pmu->core_type];
+    if (share.running_ns > *running_ns) *running_ns = share.running_ns;
+    if (share.running_ns + share.lost_ns < enabled_ns)
+      enabled_ns = share.running_ns + share.lost_ns;
+    own |= 1U << group->pmu->core_type;
+    types = group->pmu->core_types;
+  }
+  bool witnessed = true, crowded = false;
+  for (unsigned type = 0; type < types; type++) {
+    uint64_t longest_ns = 0;
+    unsigned groups = groups_on_type(set, type, interval, &longest_ns);
+    spread.total_ns += spread.running_ns[type];
+    visited += longest_ns > 0;
+    if (own >> type & 1) {
+      crowded |= groups > 1;
+    } else {
+      spread.is_partial = true;
+      witnessed &= groups > 0;
+      elsewhere_ns += longest_ns;
+    }
+  }
+  uint64_t seen_ns = spread.total_ns + elsewhere_ns;
+  spread.lost_ns = types && enabled_ns > seen_ns ? enabled_ns - seen_ns : 0;
+  /* The types' groups are read one after another, so their times differ by a little. */
+  if (visited > 1 && spread.lost_ns < READ_SKEW_NS + enabled_ns / READ_SKEW_PARTS)
+    spread.lost_ns = 0;
+  spread.is_doubtful = spread.is_partial && spread.lost_ns && (witnessed || crowded);
+  if (spread.is_partial) spread.lost_ns = 0;
+  return spread;
+}
+
+/* A value's operands, as counted and as scaled. */
+struct tally {
+  int64_t *raw, *scaled;
+  struct spread spread;
+  double weights[MAX_CORE_TYPES];
+};
+
+/* The times are those of the least counted part. */
+static void note_times(struct tare_detail *detail, uint64_t running_ns, uint64_t lost_ns) {
+  double coverage = lost_ns ? (double)running_ns / (double)(running_ns + lost_ns) : 1;
+  if (coverage > detail->coverage) return;
+  detail->coverage = coverage;
+  detail->enabled_ns = running_ns + lost_ns;
+  detail->running_ns = running_ns;
+}
+
+/* Puts a group's share of its own type's time in place of its share of all the time. */
+static struct share share_across_types(const struct spread *spread, const struct group *group,
+                                       struct share share, int64_t *count) {
+  uint64_t missed_ns = spread->running_ns[group->pmu->core_type] - share.running_ns;
+  *count = scale_up(*count, share.running_ns, missed_ns);
+  *count = scale_up(*count, spread->total_ns, spread->lost_ns);
+  return (struct share){
+      .running_ns = spread->total_ns - missed_ns,
+      .lost_ns = spread->lost_ns + missed_ns,
+      .never_ran = (missed_ns && !share.running_ns) ||
+                   (!spread->total_ns && (spread->lost_ns || spread->is_doubtful))};
+}
+
+/* Fills in the counts and the detail's times. Returns why there is no value, or NULL. */
+static const char *take_counts(const struct set *set, const struct value *value,
+                               struct interval interval, struct tally *tally,
+                               struct tare_detail *detail) {
+  for (size_t i = 0; i < value->event->encoding_count; i++) {
+    const struct group *group = group_of(set, value, i);
+    tally->raw[i] = tally->scaled[i] = 0;
+    if (!group) continue;
+    struct share share = share_of(group, interval);
+    if (share.evicted) return evicted_causes[set->watchdog];
+    if (set->options.flags & TARE_START_ON_EXEC && !interval.to[group->word + WORD_ENABLED])
+      return "the process has not called exec";
+    tally->raw[i] = tally->scaled[i] =
+        word_growth(set->counters[value->counters[i]].word, interval);
+    if (follows_thread(set, group))
+      share = share_across_types(&tally->spread, group, share, &tally->scaled[i]);
+    else
+      tally->scaled[i] = scale_up(tally->raw[i], share.running_ns, share.lost_ns);
+    if (group->pmu->kind != PMU_WALL_CLOCK || i == 0)
+      note_times(detail, share.running_ns, share.lost_ns);
+    if (share.never_ran) return starved_causes[set->watchdog];
+  }
+  return NULL;
+}
+
+static void weigh_types(const struct event *event, int only_type, struct tally *tally) {
+  double total = 0;
+  for (size_t i = 0; i < event->encoding_count; i++) {
+    const struct pmu *pmu = event->encodings[i].pmu;
+    if (!pmu->one_of_core_types) continue;
+    if (only_type >= 0 && (int)pmu->core_type != only_type) tally->raw[i] = tally->scaled[i] = 0;
+    /* Something may be counted in less than a tick of the clock. */
+    if (tally->raw[i] && !tally->spread.running_ns[pmu->core_type])
+      tally->spread.running_ns[pmu->core_type] = 1;
+  }
+  for (int type = 0; type < MAX_CORE_TYPES; type++) total += (double)tally->spread.running_ns[type];
+  for (int type = 0; type < MAX_CORE_TYPES; type++) {
+    tally->weights[type] = total ? (double)tally->spread.running_ns[type] / total : 1;
+    if (only_type >= 0) tally->weights[type] = type == only_type;
+  }
+}
+
+static int mark_estimated(struct tare_detail *detail, const char *cause) {
+  detail->status = TARE_ESTIMATED;
+  detail->cause = cause;
+  return TARE_SOME_ESTIMATED;
+}
+
+int interval_part(const struct set *set, const struct value *value, struct interval interval,
+                  int only_type, struct tare_detail *detail) {
   const struct event *event = value->event;
+  const struct program *program = &event->program;
   *detail = (struct tare_detail){
       .name = event->name, .unit = event->unit, .coverage = 1, .cause = "", .error = event->error};
   if (event->error) return not_counted(detail, event->cause);
   if (!interval.to) return not_counted(detail, "the set has not been started");
-  for (size_t i = 0; i < event->encoding_count; i++) {
-    const struct counter *counter = &set->counters[value->counters[i]];
-    const struct group *group = &set->groups[counter->group];
-    struct share share = share_of(group, interval);
-    if (share.evicted) return not_counted(detail, evicted_causes[set->watchdog]);
-    if (set->options.flags & TARE_START_ON_EXEC && !interval.to[group->word + WORD_ENABLED])
-      return not_counted(detail, "the process has not called exec");
-    uint64_t enabled_ns = share.running_ns + share.lost_ns;
-    double coverage = share.lost_ns ? (double)share.running_ns / (double)enabled_ns : 1;
-    if (coverage <= detail->coverage) { /* the times are those of the least counted part */
-      detail->coverage = coverage;
-      detail->enabled_ns = enabled_ns;
-      detail->running_ns = share.running_ns;
-    }
-    if (share.never_ran) return not_counted(detail, starved_causes[set->watchdog]);
-    int64_t raw = word_growth(counter->word, interval);
-    detail->raw += raw;
-    detail->value += scale_up(raw, share.running_ns, share.lost_ns);
+  int64_t counts[2 * event->encoding_count + 1];
+  struct tally tally = {.raw = counts, .scaled = counts + event->encoding_count};
+  bool is_hybrid = set->events.names->core_count > 1;
+  if (is_hybrid) tally.spread = spread_of(set, value, interval);
+  const char *fault = take_counts(set, value, interval, &tally, detail);
+  if (fault) return not_counted(detail, fault);
+  if (is_hybrid) weigh_types(event, only_type, &tally);
+
+  bool exact = detail->running_ns == detail->enabled_ns;
+  struct outcome outcome = program_run(program, tally.scaled, tally.weights);
+  if (outcome.fault) return not_counted(detail, outcome.fault);
+  detail->value = outcome.whole;
+  detail->real = outcome.real;
+  detail->raw = exact ? outcome.whole : program_run(program, tally.raw, tally.weights).whole;
+  if (only_type >= 0 && is_hybrid) {
+    uint64_t running_ns = tally.spread.running_ns[only_type];
+    detail->enabled_ns = (uint64_t)scale_up((int64_t)running_ns, detail->running_ns,
+                                            detail->enabled_ns - detail->running_ns);
+    detail->running_ns = running_ns;
   }
-  detail->real = (double)detail->value;
-  if (detail->running_ns == detail->enabled_ns) return 0;
-  detail->status = TARE_ESTIMATED;
-  detail->cause = shared_causes[set->watchdog];
-  return TARE_SOME_ESTIMATED;
+  int result = program->fractional ? TARE_SOME_ROUNDED : 0;
+  if (!exact) return result | mark_estimated(detail, shared_causes[set->watchdog]);
+  if (tally.spread.is_doubtful && set->options.scope != TARE_SCOPE_CPU)
+    return result | mark_estimated(detail, PARTIAL_CAUSE);
+  return outcome.floored ? result | mark_estimated(detail, FLOORED_CAUSE) : result;
 }
 
 int interval_scaled_values(const struct set *set, struct interval interval, int64_t *values) {
@@ -99,6 +257,12 @@ int interval_accumulate(struct set *set, struct interval interval, int64_t *tota
     struct value *value = &set->values[v];
     struct tare_detail detail;
     result |= interval_detail(set, value, interval, &detail);
+    if (!value->event->error &&
+        !value->event->program.additive) { /* a sum of ratios means nothing */
+      totals[v] = TARE_MISSING;
+      result |= TARE_SOME_NOT_COUNTED;
+      continue;
+    }
     if (detail.status == TARE_NOT_COUNTED) {
       value->uncounted_ns += detail.enabled_ns;
       /* With no time to carry over, no later call could make up for this stretch. */
@@ -109,6 +273,10 @@ int interval_accumulate(struct set *set, struct interval interval, int64_t *tota
       result |= value->uncounted_ns ? 0 : TARE_SOME_NOT_COUNTED;
       if (!value->uncounted_ns || !detail.enabled_ns) continue;
       totals[v] = 0;
+    }
+    if (value->event->program.fractional) {
+      detail.value = llround(detail.real + value->remainder);
+      value->remainder += detail.real - (double)detail.value;
     }
     totals[v] += scale_up(detail.value, detail.enabled_ns, value->uncounted_ns);
     if (value->uncounted_ns) result |= TARE_SOME_ESTIMATED;

@@ -21,9 +21,15 @@ static inline int64_t word_growth(unsigned word, struct interval interval) {
   return growth > 0 ? growth : 0;
 }
 
-/* Fills in all of a detail but its path. Returns the value's bit of enum tare_result. */
-int interval_detail(const struct set *set, const struct value *value, struct interval interval,
-                    struct tare_detail *detail);
+/* Fills in all of a detail but its path. Returns the value's bits of enum tare_result. Unless
+ * `only_type` is -1, it leaves out what a hybrid CPU's other types of core counted. */
+int interval_part(const struct set *set, const struct value *value, struct interval interval,
+                  int only_type, struct tare_detail *detail);
+
+static inline int interval_detail(const struct set *set, const struct value *value,
+                                  struct interval interval, struct tare_detail *detail) {
+  return interval_part(set, value, interval, -1, detail);
+}
 
 int interval_scaled_values(const struct set *set, struct interval interval, int64_t *values);
 

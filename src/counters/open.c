@@ -67,8 +67,10 @@ static int allocate_values(struct set *set) {
     *value = (struct value){event, .counters = calloc(event->encoding_count + 1, sizeof(unsigned))};
     if (!value->counters) return fail_no_memory();
     encodings += event->encoding_count;
-    for (size_t i = 0; i < event->encoding_count; i++)
+    for (size_t i = 0; i < event->encoding_count; i++) {
       set->uses_hardware |= event->encodings[i].pmu->kind == PMU_CORE;
+      encodings += event->encodings[i].is_topdown; /* it may need a leader */
+    }
   }
   set->counters = calloc(encodings, sizeof *set->counters);
   set->groups = calloc(encodings, sizeof *set->groups);
@@ -120,7 +122,8 @@ static void summarise(struct set *set) {
   set->plain = !set->awaits_exec;
   for (unsigned v = 0; v < set->value_count; v++) {
     struct value *value = &set->values[v];
-    set->plain &= !value->event->error && value->event->encoding_count == 1;
+    set->plain &= !value->event->error && value->event->program.length == 1 &&
+                  !value->event->program.fractional && value->event->encodings->scale == 1;
     if (set->plain) value->word = set->counters[value->counters[0]].word;
   }
   hot_of(set)->fenced = set->options.flags & TARE_FENCED;

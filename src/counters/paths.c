@@ -17,13 +17,16 @@ const char *path_obstacle(const struct set *set, const struct pmu *pmu) {
   if (set->options.flags & TARE_SYSCALL_READS) return "TARE_SYSCALL_READS was asked for";
   if (set->options.scope != TARE_SCOPE_THREAD)
     return "the set counts more than the calling thread, which can read only its own counters";
-  if (pmu->kind == PMU_OTHER) return "only the kernel can read this PMU";
+  if (pmu->kind == PMU_OTHER || pmu->kind == PMU_WALL_CLOCK)
+    return "only the kernel can read this PMU";
   if (pmu->one_of_core_types && !arch_reads_across_core_types())
     return "this CPU has several types of core, and a user-mode read could fault on another type";
   return NULL;
 }
 
 static const char *group_obstacle(const struct set *set, const struct group *group) {
+  if (group->is_topdown)
+    return "top-down events are fractions that only the kernel turns into counts";
   const char *obstacle = path_obstacle(set, group->pmu);
   for (unsigned i = 0; i < group->size && !obstacle && group->pmu->kind == PMU_SOFTWARE; i++)
     if (!generic_is_clock(&group->counters[i].attr) && !generic_is_switch(&group->counters[i].attr))
@@ -99,6 +102,12 @@ enum tare_path path_of(const struct set *set, const struct value *value, const c
   enum tare_path path = TARE_PATH_NONE;
   *reason = "the event is not open";
   for (size_t i = 0; i < value->event->encoding_count && !value->event->error; i++) {
+    if (value->counters[i] == NO_COUNTER) continue;
+    if (value->event->encodings[i].pmu->kind == PMU_WALL_CLOCK) {
+      if (path == TARE_PATH_NONE)
+        path = TARE_PATH_SOFTWARE, *reason = "elapsed time comes from the clock";
+      continue;
+    }
     const struct counter *counter = &set->counters[value->counters[i]];
     path = path_of_group(set, &set->groups[counter->group], reason);
     if (counter->from_rusage)

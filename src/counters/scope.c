@@ -54,12 +54,48 @@ static bool appears_earlier(const struct set *set, unsigned value, size_t encodi
   return false;
 }
 
+/* A system-wide PMU opens on its own CPUs. In the CPU scope, a type of core opens on those of the
+ * chosen CPUs that it has, which may be none. */
+static int open_pmu(struct set *set, const struct pmu *pmu, const struct targets *targets) {
+  bool by_cpu = pmu->cpus && pmu->kind == PMU_CORE && set->options.scope == TARE_SCOPE_CPU;
+  if (!pmu->system_wide && !by_cpu) return open_groups(set, pmu, targets);
+  struct targets own = {0};
+  int error = *pmu->cpus ? targets_add_cpus(&own, pmu->cpus) : 0;
+  size_t kept = 0;
+  for (size_t i = 0; i < own.count; i++)
+    if (!by_cpu || targets_contain(targets, own.items[i])) own.items[kept++] = own.items[i];
+  own.count = kept;
+  if (!error && kept) error = open_groups(set, pmu, &own);
+  targets_free(&own);
+  return error;
+}
+
+static int refuse_if_unplaced(const struct value *value) {
+  bool has_core = false, lacks_core = false, lacks_other = false;
+  for (size_t i = 0; i < value->event->encoding_count; i++) {
+    bool on_core = value->event->encodings[i].pmu->kind == PMU_CORE;
+    bool placed = value->counters[i] != NO_COUNTER;
+    has_core |= on_core && placed;
+    lacks_core |= on_core && !placed;
+    lacks_other |= !on_core && !placed;
+  }
+  if (value->event->error || (!lacks_other && (has_core || !lacks_core))) return 0;
+  return event_refuse(
+      value->event, -ENODEV,
+      "its PMU serves none of the CPUs that are counted. `tare doctor` shows each PMU's CPUs");
+}
+
 static int open_every_pmu(struct set *set, const struct targets *targets) {
   int error = 0;
   for (unsigned v = 0; v < set->value_count; v++)
+    for (size_t i = 0; i < set->values[v].event->encoding_count; i++)
+      set->values[v].counters[i] = NO_COUNTER;
+  for (unsigned v = 0; v < set->value_count; v++)
     for (size_t i = 0; i < set->values[v].event->encoding_count && !error; i++)
       if (!appears_earlier(set, v, i))
-        error = open_groups(set, set->values[v].event->encodings[i].pmu, targets);
+        error = open_pmu(set, set->values[v].event->encodings[i].pmu, targets);
+  for (unsigned v = 0; v < set->value_count && !error; v++)
+    error = refuse_if_unplaced(&set->values[v]);
   return error;
 }
 

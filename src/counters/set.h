@@ -5,6 +5,7 @@
 #ifndef TARE_COUNTERS_SET_H
 #define TARE_COUNTERS_SET_H
 
+#include <limits.h>
 #include <stdalign.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -29,6 +30,7 @@ struct counter {
   unsigned group;
   unsigned word;         /* of its count in a snapshot */
   bool from_rusage;      /* a switch count that perf withholds from this user */
+  bool is_claimed;       /* by a name that is no formula; operands may still share it */
   struct tare_slot slot; /* while the cache is valid; `bias` gives the kernel's own count */
   uint64_t floor;        /* of a clock: the most that the cache has given out */
 };
@@ -51,9 +53,13 @@ struct group {
   size_t target_count;
   bool mapped;
   bool has_rusage;
+  bool is_topdown; /* led by Intel's slots counter */
   enum group_mode mode;
   const char *path_reason; /* if it is not mapped */
 };
+
+/* In place of a counter on a type of core that none of the set's CPUs has. */
+#define NO_COUNTER UINT_MAX
 
 /* One name in the user's list. */
 struct value {
@@ -62,6 +68,8 @@ struct value {
   unsigned word;         /* of its count in a snapshot, if the set is plain */
   uint64_t uncounted_ns; /* time that tare_accumulate() has yet to estimate */
   bool total_is_missing; /* after the last tare_accumulate(); the fast one would add to it */
+  bool is_loose;         /* a formula whose operands do not fit in one group */
+  double remainder;      /* what rounding has kept from tare_accumulate()'s total */
 };
 
 /* What the pages said at `tick`. It holds for as long as none of their locks changes. */

@@ -6,41 +6,63 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "events/pmu.h"
+#include "events/names.h"
+#include "events/program.h"
 
 /* One kernel event. `attr` says what to count and in which modes, not how to read it. */
 struct encoding {
   struct perf_event_attr attr;
   const struct pmu *pmu;
+  const char *name;  /* as the formula or the list has it */
+  const char *terms; /* pmu/.../, if only another machine's sysfs can encode it */
+  double scale;      /* one count in the event's unit */
+  bool is_topdown;   /* Intel's slots, or a share of them, which counts only under a slots leader */
+  bool most_precise; /* :P, for the highest attr.precise_ip that the PMU takes */
+  bool precise_only; /* a PEBS-only event: sampling it needs a nonzero attr.precise_ip */
 };
 
-/* One name. Its value is the sum of its encodings' counts, and those of one PMU share a group. */
+enum { TOPDOWN_SLOTS = 0x400 }; /* the leader's config */
+
+/* One name. `program` gives its value from its encodings' counts. */
 struct event {
   char *name; /* as written, less surrounding space */
   const char *unit;
   struct encoding *encodings;
   size_t encoding_count;
-  unsigned braces; /* the same nonzero number for the events in one pair of braces */
-  int error;       /* a negative errno if it cannot be counted */
-  char *cause;     /* then the cause and remedy, without a full stop */
-  bool unknown;    /* the fault is in the name, not in the machine */
+  struct program program;
+  int kind;                     /* enum tare_kind */
+  bool is_formula;              /* not just one event, summed over like PMUs */
+  unsigned braces;              /* the same nonzero number for the events in one pair of braces */
+  int error;                    /* a negative errno if it cannot be counted */
+  char *cause;                  /* then the cause and remedy, without a full stop */
+  bool unknown;                 /* the fault is in the name, not in the machine */
+  bool absent;                  /* it has no definition for this CPU */
+  const char *formula, *source; /* from its preset file, or NULL */
 };
 
 struct event_list {
   struct event *events;
   size_t count;
+  struct names *names; /* owns the PMUs, the encodings and the programs */
 };
 
 /* Returns 0 or fail(). A bad name is no failure here: it gives an event with an error. Without
- * `with_kernel`, an event with neither :u nor :k counts user mode. Free the list either way. */
+ * `with_kernel`, an event with neither :u nor :k counts user mode. Free the list either way.
+ * A sampler wants one event that is not a formula, and opens each of its encodings. */
 int event_list_parse(struct event_list *list, const char *text, bool with_kernel);
+
+/* The same for a list that holds nothing but its `names`. */
+int event_list_fill(struct event_list *list, const char *text);
 
 void event_list_free(struct event_list *list);
 
 /* Fills in the rest of an event from its name and its braces' modifiers. Returns 0 or fail(). */
-int event_resolve(struct event *event, const char *outer_modifiers, bool with_kernel);
+int event_resolve(struct names *names, struct event *event, const char *outer_modifiers);
 
 /* Records that the event cannot be counted. Returns 0, or fail() if memory ran out. */
 int event_refuse(struct event *event, int error, const char *cause);
+
+/* Whether two attrs count the same thing in the same modes. */
+bool attr_counts_alike(const struct perf_event_attr *a, const struct perf_event_attr *b);
 
 #endif

@@ -5,12 +5,12 @@
 #include <tare/tare.h>
 
 #include "events/event.h"
+#include "events/formula.h"
 #include "support/error.h"
 #include "support/text.h"
 
 struct parser {
   struct event_list *list;
-  bool with_kernel;
   unsigned braces_seen;
 };
 
@@ -21,13 +21,14 @@ int event_refuse(struct event *event, int error, const char *cause) {
   return event->cause ? 0 : fail_no_memory();
 }
 
-/* Cuts off the text up to the next comma that is outside braces and pmu/.../ terms. */
+/* Cuts off the text up to the next comma that is outside braces, pmu/.../ terms and the quotes of
+ * a formula. */
 static char *take_item(char **rest) {
-  char *item = *rest, *end = item;
-  bool in_braces = false, in_terms = false;
-  for (; *end && (*end != ',' || in_braces || in_terms); end++) {
+  char *item = *rest, *end = item, enclosure = formula_in_list(item) ? '"' : '/';
+  bool in_braces = false, enclosed = false;
+  for (; *end && (*end != ',' || in_braces || enclosed); end++) {
     if (*end == '{' || *end == '}') in_braces = *end == '{';
-    if (*end == '/') in_terms = !in_terms && strchr(end + 1, '/');
+    if (*end == enclosure && !in_braces) enclosed = !enclosed && strchr(end + 1, enclosure);
   }
   *rest = *end ? end + 1 : end;
   *end = '\0';
@@ -51,7 +52,7 @@ static int add_event(struct parser *parser, const char *name, unsigned braces,
   list->events = events;
   struct event *event = &events[list->count++];
   *event = (struct event){.name = strdup(name), .unit = "", .braces = braces};
-  return event->name ? event_resolve(event, modifiers, parser->with_kernel) : fail_no_memory();
+  return event->name ? event_resolve(list->names, event, modifiers) : fail_no_memory();
 }
 
 static int add_item(struct parser *parser, char *item) {
@@ -70,9 +71,8 @@ static int add_item(struct parser *parser, char *item) {
   return error;
 }
 
-int event_list_parse(struct event_list *list, const char *text, bool with_kernel) {
+int event_list_fill(struct event_list *list, const char *text) {
   static const char byte_order_mark[] = "\xef\xbb\xbf";
-  *list = (struct event_list){0};
   if (!text) text = "";
   if (strnlen(text, TARE_MAX_LIST_LENGTH + 1) > TARE_MAX_LIST_LENGTH)
     return fail(-E2BIG, "the event list is longer than %d bytes. Split it into several sets.",
@@ -80,7 +80,7 @@ int event_list_parse(struct event_list *list, const char *text, bool with_kernel
   if (strncmp(text, byte_order_mark, 3) == 0) text += 3;
   char *copy = strdup(text), *rest = copy;
   if (!copy) return fail_no_memory();
-  struct parser parser = {list, with_kernel, 0};
+  struct parser parser = {list, 0};
   int error = 0;
   while (*rest && !error) error = add_item(&parser, take_item(&rest));
   free(copy);
@@ -89,12 +89,18 @@ int event_list_parse(struct event_list *list, const char *text, bool with_kernel
   return error;
 }
 
+int event_list_parse(struct event_list *list, const char *text, bool with_kernel) {
+  *list = (struct event_list){0};
+  int error = names_open(&list->names, NULL, with_kernel);
+  return error ? error : event_list_fill(list, text);
+}
+
 void event_list_free(struct event_list *list) {
   for (size_t i = 0; i < list->count; i++) {
     free(list->events[i].name);
-    free(list->events[i].encodings);
     free(list->events[i].cause);
   }
   free(list->events);
+  names_close(list->names);
   *list = (struct event_list){0};
 }

@@ -1,4 +1,167 @@
 #include "events/pmu.h"
 
-const struct pmu pmu_software = {.name = "software", .kind = PMU_SOFTWARE};
-const struct pmu pmu_core = {.name = "cpu", .kind = PMU_CORE};
+#include <linux/perf_event.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "events/names.h"
+#include "events/presets.h"
+#include "kernel/host.h"
+#include "kernel/syscalls.h"
+#include "support/text.h"
+
+enum { CPU_LIST_SIZE = 4096 };
+
+const struct pmu pmu_software = {
+    .name = "software", .kind = PMU_SOFTWARE, .type = PERF_TYPE_SOFTWARE};
+const struct pmu pmu_tracepoint = {
+    .name = "tracepoint", .kind = PMU_OTHER, .type = PERF_TYPE_TRACEPOINT};
+const struct pmu pmu_wall_clock = {
+    .name = "clock", .kind = PMU_WALL_CLOCK, .type = PMU_TYPE_UNKNOWN};
+
+static const char *read_text(const char *pmu, const char *file, char *text, size_t size) {
+  char path[PMU_FILE_SIZE * 2];
+  snprintf(path, sizeof path, HOST_PMU_DIRECTORY "/%s/%s", pmu, file);
+  return sys_read_file(path, text, size) < 0 ? NULL : text_trim(text);
+}
+
+const char *pmu_read(const struct pmu *pmu, const char *folder, const char *file,
+                     const char *suffix, char text[PMU_FILE_SIZE]) {
+  char path[PMU_FILE_SIZE];
+  snprintf(path, sizeof path, "%s%s%s%s", folder, *folder ? "/" : "", file, suffix);
+  return pmu->in_sysfs ? read_text(pmu->name, path, text, PMU_FILE_SIZE) : NULL;
+}
+
+bool pmu_load(struct names *names, struct pmu *pmu) {
+  if (pmu->is_loaded) return true;
+  char buffer[CPU_LIST_SIZE];
+  const char *text = read_text(pmu->name, "type", buffer, sizeof buffer);
+  if (!text) return false;
+  pmu->type = (uint32_t)strtoul(text, NULL, 10);
+  text = read_text(pmu->name, pmu->kind == PMU_CORE ? "cpus" : "cpumask", buffer, sizeof buffer);
+  if (text) pmu->cpus = arena_copy(&names->arena, text, strlen(text));
+  pmu->system_wide = text && pmu->kind != PMU_CORE;
+  return pmu->is_loaded = true;
+}
+
+struct listing {
+  struct arena *arena;
+  struct pmu_folder *folder;
+};
+
+static int add_file(const char *name, void *context) {
+  struct listing *listing = context;
+  struct pmu_folder *folder = listing->folder;
+  const char **files = arena_grow(listing->arena, folder->files, folder->count, sizeof *files);
+  if (!files) return 1;
+  folder->files = files;
+  files[folder->count++] = arena_copy(listing->arena, name, strlen(name));
+  return 0;
+}
+
+/* By number within a family, and cpu_core before cpu_atom. */
+static int compare_files(const void *a, const void *b) {
+  const char *first = *(const char *const *)a, *second = *(const char *const *)b;
+  int lead = (strcmp(second, "cpu_core") == 0) - (strcmp(first, "cpu_core") == 0);
+  return lead ? lead : strverscmp(first, second);
+}
+
+static void list_files(struct arena *arena, const char *path, struct pmu_folder *folder) {
+  sys_list_directory(path, add_file, &(struct listing){arena, folder});
+  if (folder->count) qsort(folder->files, folder->count, sizeof *folder->files, compare_files);
+}
+
+const struct pmu_folder *pmu_list(struct names *names, struct pmu *pmu, const char *folder) {
+  static const struct pmu_folder empty;
+  for (const struct pmu_folder *known = pmu->folders; known; known = known->next)
+    if (strcmp(known->name, folder) == 0) return known;
+  struct pmu_folder *listed = pmu->in_sysfs ? arena_take(&names->arena, sizeof *listed) : NULL;
+  if (!listed) return &empty;
+  *listed = (struct pmu_folder){.next = pmu->folders, .name = folder};
+  char path[PMU_FILE_SIZE];
+  snprintf(path, sizeof path, HOST_PMU_DIRECTORY "/%s/%s", pmu->name, folder);
+  list_files(&names->arena, path, listed);
+  return pmu->folders = listed;
+}
+
+const char *pmu_find_file(struct names *names, struct pmu *pmu, const char *folder,
+                          struct span name) {
+  const struct pmu_folder *listed = pmu_list(names, pmu, folder);
+  for (size_t i = 0; i < listed->count; i++)
+    if (!strchr(listed->files[i], '.') && span_spells(span_of(listed->files[i]), name, "-_"))
+      return listed->files[i];
+  return NULL;
+}
+
+struct span pmu_family(const struct pmu *pmu) {
+  const char *last = strrchr(pmu->name, '_');
+  uint64_t number;
+  bool numbered = pmu->kind != PMU_CORE && last && span_to_integer(span_of(last + 1), 10, &number);
+  return numbered ? span_between(pmu->name, last) : span_of(pmu->name);
+}
+
+bool pmu_answers_to(const struct pmu *pmu, struct span name) {
+  struct span own = span_of(pmu->name), family = pmu_family(pmu);
+  if (span_equals(own, name) || span_equals(family, name)) return true;
+  return span_skip(&own, "uncore_") && span_skip(&family, "uncore_") &&
+         (span_equals(own, name) || span_equals(family, name));
+}
+
+/* By name, since opening a file in each PMU's folder would slow every tare_open(). */
+static bool is_core(struct span name) {
+  return span_is(name, "cpu") || span_begins(name, "cpu_") || span_begins(name, "armv") ||
+         span_begins(name, "apple_");
+}
+
+static void add_core(struct names *names, struct pmu *pmu) {
+  pmu->kind = PMU_CORE;
+  if (names->core_count < MAX_CORE_TYPES) names->cores[names->core_count++] = pmu;
+}
+
+static void add_stand_in(struct names *names, const char *name) {
+  struct pmu *pmu = arena_take(&names->arena, sizeof *pmu);
+  if (!pmu) return;
+  /* The kernel numbers further core types as it boots. Any number that is not taken will do. */
+  uint32_t type = names->core_count ? PERF_TYPE_MAX + names->core_count : PERF_TYPE_RAW;
+  *pmu = (struct pmu){.name = name, .type = type, .is_loaded = true};
+  add_core(names, pmu);
+}
+
+static void find_in_sysfs(struct names *names) {
+  struct pmu_folder all = {0};
+  list_files(&names->arena, HOST_PMU_DIRECTORY, &all);
+  names->pmus = arena_take(&names->arena, all.count * sizeof *names->pmus);
+  for (size_t i = 0; i < all.count && names->pmus; i++) {
+    struct pmu *pmu = &names->pmus[names->pmu_count++];
+    *pmu = (struct pmu){.name = all.files[i], .kind = PMU_OTHER, .in_sysfs = true};
+    if (strcmp(pmu->name, pmu_software.name) == 0) pmu->kind = PMU_SOFTWARE;
+    if (is_core(span_of(pmu->name))) add_core(names, pmu);
+  }
+  if (names->core_count < 2) return;
+  unsigned online = 0; /* a type whose cores are all offline counts nothing */
+  for (unsigned i = 0; i < names->core_count; i++) {
+    struct pmu *pmu = names->cores[i];
+    if (pmu_load(names, pmu) && pmu->cpus && *pmu->cpus) names->cores[online++] = pmu;
+  }
+  names->core_count = online ? online : 1;
+  names->is_hybrid = online > 0;
+}
+
+bool pmus_find(struct names *names) {
+  if (names->core_count) return true;
+  if (names->absent_cpu) {
+    const char *types[MAX_CORE_TYPES];
+    unsigned count = presets_core_types(names, types);
+    for (unsigned i = 0; i < count; i++) add_stand_in(names, types[i]);
+    names->is_hybrid = count > 1;
+  } else {
+    find_in_sysfs(names);
+  }
+  if (!names->core_count) add_stand_in(names, "cpu");
+  for (unsigned i = 0; i < names->core_count; i++) {
+    names->cores[i]->one_of_core_types = names->core_count > 1;
+    names->cores[i]->core_type = i;
+    names->cores[i]->core_types = names->core_count;
+  }
+  return names->core_count > 0;
+}

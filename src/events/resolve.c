@@ -1,66 +1,197 @@
-/* Gives one name its encoding. */
+/* Decides what kind of name a text is, and which source of names has it. */
 #include <errno.h>
-#include <stdlib.h>
-#include <string.h>
 
-#include "events/event.h"
+#include "events/definitions.h"
+#include "events/formula.h"
 #include "events/generic.h"
-#include "support/error.h"
-#include "support/text.h"
+#include "events/libpfm.h"
+#include "events/nearest.h"
+#include "events/presets.h"
+#include "events/terms.h"
+#include "events/tracepoints.h"
 
 enum { LONGEST_NAME = 1024 };
 
-struct modifiers {
-  bool user, kernel, pinned;
-};
+static enum resolution add_elapsed(struct builder *builder, const struct usage *usage, double scale,
+                                   const char *unit) {
+  set_kind(builder, TARE_KIND_SOFTWARE);
+  builder->event->unit = unit;
+  struct encoding encoding = {
+      .attr.type = PMU_TYPE_UNKNOWN, .pmu = &pmu_wall_clock, .scale = scale};
+  return add_count(builder, usage, encoding, &(unsigned){0});
+}
 
-static bool parse_modifiers(const char *text, struct modifiers *modifiers) {
-  for (; *text; text++) {
-    char letter = text_lower(*text);
-    modifiers->user |= letter == 'u';
-    modifiers->kernel |= letter == 'k';
-    modifiers->pinned |= letter == 'd';
-    if (!strchr("ukd:", letter) && !text_is_space(letter)) return false;
+/* Programs open these two at start-up more than all other presets, and every CPU defines them
+ * alike. So the preset files, which take longer to index than the events to open, stay unread. */
+static bool encode_universal_preset(struct builder *builder, struct span name,
+                                    struct perf_event_attr *attr) {
+  const char *generic = span_is(name, "PAPI_TOT_CYC") ? "cycles" : NULL;
+  if (span_is(name, "PAPI_TOT_INS")) generic = "instructions";
+  if (!generic || builder->names->presets || presets_are_customised(builder->names)) return false;
+  set_kind(builder, TARE_KIND_PRESET);
+  return generic_encode(span_of(generic), false, attr);
+}
+
+static enum resolution resolve_name(struct builder *builder, struct span name,
+                                    const struct usage *usage) {
+  struct perf_event_attr attr = {0};
+  uint64_t id;
+  bool prefixed = span_skip(&name, "perf::");
+  if (generic_encode(name, prefixed, &attr) || generic_encode_raw(name, &attr) ||
+      encode_universal_preset(builder, name, &attr))
+    return add_generic(builder, usage, &attr);
+  if (span_is(name, "duration_time")) return add_elapsed(builder, usage, 1, "ns");
+  if (span_is(name, "seconds")) return add_elapsed(builder, usage, 1e-9, "s");
+  enum resolution result = definition_resolve(builder, name, usage);
+  if (result != NOT_FOUND) return result;
+  if (generic_encode(name, true, &attr)) return add_generic(builder, usage, &attr);
+  if (!span_find(name, ':')) return terms_resolve_alias(builder, name, usage);
+  if (builder->names->absent_cpu || tracepoint_id(name, &id) < 0) return NOT_FOUND;
+  set_kind(builder, TARE_KIND_TRACEPOINT);
+  struct encoding encoding = {.attr = {.type = PERF_TYPE_TRACEPOINT, .config = id},
+                              .pmu = &pmu_tracepoint};
+  return add_count(builder, usage, encoding, &(unsigned){0});
+}
+
+typedef enum resolution resolver(struct builder *, struct span, const struct usage *);
+
+/* A colon may begin a modifier or lie inside the name, so the longest name is tried first. */
+static enum resolution try_each_cut(struct builder *builder, struct span text,
+                                    const struct usage *outer, resolver *resolve) {
+  for (const char *cut = span_end(text); cut;
+       cut = memrchr(text.text, ':', (size_t)(cut - text.text))) {
+    struct usage usage = *outer;
+    struct modifiers own = {0};
+    if (!modifiers_parse(span_between(cut, span_end(text)), &own)) break;
+    usage.modifiers = modifiers_within(own, outer->modifiers);
+    enum resolution result = resolve(builder, span_trim(span_between(text.text, cut)), &usage);
+    if (result != NOT_FOUND) return result;
   }
-  return true;
+  return NOT_FOUND;
 }
 
-static void apply_modifiers(struct modifiers modifiers, bool with_kernel,
-                            struct perf_event_attr *attr) {
-  bool unspecified = !modifiers.user && !modifiers.kernel;
-  attr->exclude_user = !modifiers.user && !unspecified;
-  attr->exclude_kernel = !modifiers.kernel && !(unspecified && with_kernel);
-  attr->exclude_hv = 1;
-  attr->pinned = modifiers.pinned;
-  /* The mode filter would turn a switch count into a believable zero, and clocks ignore it. */
-  if (generic_is_switch(attr)) attr->exclude_kernel = 0;
-  if (generic_is_clock(attr)) attr->exclude_kernel = 1;
+static enum resolution explain_missing_alias(struct builder *builder, struct span name,
+                                             const struct usage *usage) {
+  (void)usage;
+  if (!terms_alias_is_known(name)) return NOT_FOUND;
+  set_kind(builder, TARE_KIND_SYSFS);
+  return refuse_here(builder, -ENOENT,
+                     "no PMU of this machine has it. `tare list` shows what can be counted here");
 }
 
-static int refuse_name(struct event *event, const char *cause) {
-  event->unknown = true;
-  return event_refuse(event, -EINVAL, cause);
+/* Where tracefs cannot be read, a lower-case "system:name" may well be right. */
+static enum resolution explain_closed_tracefs(struct builder *builder, struct span name,
+                                              const struct usage *usage) {
+  (void)usage;
+  uint64_t id;
+  int error = name.length && *name.text >= 'a' ? tracepoint_id(name, &id) : -ENOENT;
+  struct modifiers unused = {0};
+  struct span last = name;
+  span_take(&last, ':');
+  if ((error != -EACCES && error != -ENODEV) || modifiers_parse(last, &unused)) return NOT_FOUND;
+  set_kind(builder, TARE_KIND_TRACEPOINT);
+  return refuse_here(
+      builder, error,
+      error == -EACCES
+          ? "this user may not read the tracepoints in /sys/kernel/tracing. Run as root, "
+            "or run `sudo mount -o remount,mode=755 /sys/kernel/tracing`"
+          : "tracepoints need tracefs. Run `sudo mount -t tracefs none /sys/kernel/tracing`");
 }
 
-int event_resolve(struct event *event, const char *outer_modifiers, bool with_kernel) {
-  char base[LONGEST_NAME];
-  size_t length = strcspn(event->name, ":");
-  if (length >= sizeof base) return refuse_name(event, "no event has so long a name");
-  for (size_t i = 0; i < length; i++) base[i] = text_lower(event->name[i]);
-  base[length] = '\0';
+static enum resolution refuse_unknown(struct builder *builder, struct span text) {
+  struct names *names = builder->names;
+  const struct definition *group = presets_find_on_any_type(names, LOOKUP_GROUP, text);
+  if (group) {
+    set_kind(builder, TARE_KIND_GROUP);
+    return refuse_name(builder, "%.*s is a group of metrics. List its members: %.*s", QUOTED(text),
+                       QUOTED(group->statement.text));
+  }
+  const char *nearest[MAX_NEAREST], *advice = "`tare list` shows the names";
+  size_t count = names->gives_no_advice ? 0 : nearest_names(names, text, nearest);
+  for (size_t i = 0; i < count; i++)
+    advice = arena_print(&names->arena, "%s%s%s", i ? advice : "Did you mean ",
+                         i == 0           ? ""
+                         : i + 1 == count ? " or "
+                                          : ", ",
+                         nearest[i]);
+  if (count) advice = arena_print(&names->arena, "%s? `tare list` shows all names", advice);
+  const char *missing = libpfm_obstacle();
+  if (*missing) advice = arena_print(&names->arena, "%s. For vendors' names, %s", advice, missing);
+  const char *fault = builder->libpfm_fault ? builder->libpfm_fault : "unknown event";
+  if (!is_operand(builder)) return refuse_name(builder, "%s. %s", fault, advice);
+  return refuse_name(builder, "%s \"%.*s\". %s", fault, QUOTED(text), advice);
+}
 
-  struct encoding encoding = {0};
-  struct modifiers modifiers = {0};
-  if (!generic_encode(text_trim(base), &encoding))
-    return refuse_name(event, "unknown event. `tare list` shows the names");
-  if (!parse_modifiers(event->name + length, &modifiers) ||
-      !parse_modifiers(outer_modifiers, &modifiers))
-    return refuse_name(event, "unknown modifier. Use u for user mode, k for kernel mode, D to pin");
-  apply_modifiers(modifiers, with_kernel, &encoding.attr);
+/* Whether the text begins with a name that takes no unit masks, so that the fault lies after it. */
+static bool has_bad_modifier(struct builder *builder, struct span text) {
+  struct perf_event_attr unused;
+  span_skip(&text, "perf::");
+  struct span name = span_take(&text, ':');
+  if (!text.length) return false;
+  if (generic_encode(name, true, &unused) || generic_encode_raw(name, &unused)) return true;
+  const struct definition *found = presets_find_on_any_type(builder->names, LOOKUP_VALUE, name);
+  return found && found->statement.kind != STATEMENT_EVENT;
+}
 
-  event->encodings = malloc(sizeof encoding);
-  if (!event->encodings) return fail_no_memory();
-  event->encodings[event->encoding_count++] = encoding;
-  if (generic_is_clock(&encoding.attr)) event->unit = "ns";
-  return 0;
+static enum resolution resolve_slashed(struct builder *builder, struct span text,
+                                       struct usage usage) {
+  struct span pmu = span_take(&text, '/');
+  if (!span_find(text, '/'))
+    return refuse_name(
+        builder,
+        "its closing slash is missing. Write terms like cpu/event=0x3c/, and a formula "
+        "like ratio = instructions / cycles");
+  struct span terms = span_take(&text, '/');
+  struct modifiers own = {0};
+  if (!modifiers_parse(text, &own)) return refuse_name(builder, MODIFIERS_HELP);
+  usage.modifiers = modifiers_within(own, usage.modifiers);
+  return terms_resolve(builder, pmu, terms, &usage);
+}
+
+enum resolution resolve_text(struct builder *builder, struct span text, struct usage usage) {
+  if (text.length >= LONGEST_NAME) return refuse_name(builder, "no event has so long a name");
+  if (span_find(text, '/')) return resolve_slashed(builder, text, usage);
+  enum resolution result = try_each_cut(builder, text, &usage, resolve_name);
+  if (result != NOT_FOUND) return result;
+  /* Our own files name their operands in full, and a like name in libpfm4 may count otherwise. */
+  if (!builder->depth || builder->within[builder->depth - 1]->section->is_users)
+    result = libpfm_resolve(builder, text, &usage);
+  if (result == NOT_FOUND && has_bad_modifier(builder, text))
+    return refuse_name(builder, MODIFIERS_HELP);
+  static resolver *const explainers[] = {definition_explain_absence, explain_missing_alias,
+                                         explain_closed_tracefs};
+  for (size_t i = 0; i < COUNT_OF(explainers) && result == NOT_FOUND; i++)
+    result = try_each_cut(builder, text, &usage, explainers[i]);
+  return result == NOT_FOUND ? refuse_unknown(builder, text) : result;
+}
+
+static enum resolution resolve_event(struct builder *builder, const char *outer_modifiers) {
+  struct event *event = builder->event;
+  struct usage usage = {.name = span_of(event->name), .core_type = ALL_CORE_TYPES};
+  if (!modifiers_parse(span_of(outer_modifiers), &usage.modifiers))
+    return refuse_name(builder, MODIFIERS_HELP);
+  const char *formula = formula_in_list(event->name);
+  if (!formula) return resolve_text(builder, usage.name, usage);
+  struct span text = span_trim(span_of(formula));
+  event->kind = TARE_KIND_METRIC;
+  event->formula = arena_copy(&builder->names->arena, text.text, text.length);
+  event->source = "";
+  enum resolution result = formula_compile(builder, text, &usage);
+  if (event->is_formula) event->unit = "";
+  return result;
+}
+
+int event_resolve(struct names *names, struct event *event, const char *outer_modifiers) {
+  struct builder builder = {.names = names, .event = event};
+  enum resolution result = resolve_event(&builder, outer_modifiers);
+  if (result == RESOLVED && !event->encoding_count)
+    result = refuse_name(&builder, "its formula counts nothing. Name an event in it");
+  if (result == RESOLVED) {
+    enum shape shape = event->program.length == 1 ? SHAPE_COUNT : program_shape(&event->program, 0);
+    event->program.additive = shape == SHAPE_COUNT || shape == SHAPE_TIME;
+    event->program.fractional = program_is_fractional(&event->program, 0);
+  } else {
+    event->encoding_count = event->program.length = 0;
+  }
+  return names_check(names);
 }

@@ -1,6 +1,7 @@
 #include "kernel/host.h"
 
 #include <errno.h>
+#include <linux/capability.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -33,6 +34,13 @@ bool host_may_have_core_pmu(void) {
 
 bool host_has_seccomp_filter(void) {
   return prctl(PR_GET_SECCOMP) > 0;
+}
+
+uint64_t host_capabilities(void) {
+  struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+  struct __user_cap_data_struct data[_LINUX_CAPABILITY_U32S_3] = {{0}};
+  syscall(SYS_capget, &header, data);
+  return (uint64_t)data[1].effective << 32 | data[0].effective;
 }
 
 pid_t host_thread_id(void) {

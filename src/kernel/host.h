@@ -16,6 +16,9 @@ bool host_may_have_core_pmu(void);
 
 bool host_has_seccomp_filter(void);
 
+/* The effective ones, a bit each. */
+uint64_t host_capabilities(void);
+
 pid_t host_thread_id(void);
 
 /* How often the calling thread has been switched out. */

@@ -26,7 +26,7 @@ enum trial {
   TRIALS
 };
 
-struct names {
+struct trial_names {
   char copy[2], longer[LONG_NAME + 1]; /* not handles, so known by their content */
   char fresh[FAST_ROUNDS + 1][2][2];
 };
@@ -55,7 +55,8 @@ static inline void spoil(struct tare_set *set) {
 }
 
 static __attribute__((noinline)) void run_trial(struct tare_set *set, enum trial trial,
-                                                const struct names *names, const char *fresh) {
+                                                const struct trial_names *names,
+                                                const char *fresh) {
   const char *copy = names->copy, *longer = names->longer;
   switch (trial) {
     TRIAL(EMPTY, (void)0);
@@ -146,7 +147,7 @@ static void take_sample(const struct marker *marker, enum trial trial, int round
 }
 
 static void run_rounds(struct marker *marker, int rounds, series_samples *samples) {
-  struct names names = {.copy = "c"};
+  struct trial_names names = {.copy = "c"};
   memset(names.longer, 'l', LONG_NAME);
   /* An extra round comes first and is overwritten. It makes the paths and warms the caches. */
   for (int round = 0; round <= rounds; round++) {

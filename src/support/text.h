@@ -9,6 +9,15 @@ static inline bool text_is_space(char c) {
   return c == ' ' || (c >= '\t' && c <= '\r');
 }
 
+static inline bool text_is_digit(char c) {
+  return c >= '0' && c <= '9';
+}
+
+/* A letter or an underscore. */
+static inline bool text_is_letter(char c) {
+  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_';
+}
+
 static inline char text_lower(char c) {
   return (char)(c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c);
 }

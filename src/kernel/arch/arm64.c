@@ -4,11 +4,14 @@
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <time.h>
 #include <ucontext.h>
 
+#include "kernel/cpu.h"
 #include "kernel/host.h"
 #include "kernel/syscalls.h"
 
@@ -103,7 +106,7 @@ bool arch_counter_source(uint32_t index, unsigned width, bool several_core_types
   return true;
 }
 
-bool arch_is_virtual_machine(void) {
+static const char *sign_of_hypervisor(void) {
   static const char *const signs[] = {"QEMU", "KVM", "Virtual", "Google Compute", "dummy-virt"};
   static const char *const files[] = {"/sys/class/dmi/id/sys_vendor",
                                       "/sys/class/dmi/id/product_name",
@@ -112,8 +115,29 @@ bool arch_is_virtual_machine(void) {
   for (size_t file = 0; file < sizeof files / sizeof *files; file++) {
     if (sys_read_file(files[file], text, sizeof text) < 0) continue;
     for (size_t sign = 0; sign < sizeof signs / sizeof *signs; sign++)
-      if (strstr(text, signs[sign])) return true;
+      if (strstr(text, signs[sign])) return signs[sign];
   }
-  return false;
+  return "";
+}
+
+bool arch_is_virtual_machine(void) {
+  return *sign_of_hypervisor();
+}
+
+void arch_hypervisor(char name[CPU_TEXT_SIZE]) {
+  const char *sign = sign_of_hypervisor();
+  if (strcmp(sign, "dummy-virt") == 0) sign = "QEMU";
+  snprintf(name, CPU_TEXT_SIZE, "%s", strcmp(sign, "Virtual") == 0 ? "unknown" : sign);
+}
+
+struct cpu_identity arch_cpu_identity(int cpu) {
+  char path[96], text[32];
+  snprintf(path, sizeof path, "/sys/devices/system/cpu/cpu%d/regs/identification/midr_el1", cpu);
+  unsigned long midr = sys_read_file(path, text, sizeof text) > 0 ? strtoul(text, NULL, 16) : 0;
+  return (struct cpu_identity){"arm", midr >> 24 & 0xff, midr >> 4 & 0xfff};
+}
+
+void arch_cpu_name(char name[CPU_TEXT_SIZE]) {
+  *name = '\0'; /* Arm cores have only numbers */
 }
 #endif

@@ -2,6 +2,8 @@
 #include "kernel/arch/arch.h"
 
 #ifdef ARCH_OTHER
+#include "kernel/cpu.h"
+
 void arch_request_user_access(struct perf_event_attr *attr) {
   (void)attr;
 }
@@ -23,5 +25,18 @@ bool arch_counter_source(uint32_t index, unsigned width, bool several_core_types
 
 bool arch_is_virtual_machine(void) {
   return false;
+}
+
+struct cpu_identity arch_cpu_identity(int cpu) {
+  (void)cpu;
+  return (struct cpu_identity){0};
+}
+
+void arch_cpu_name(char name[CPU_TEXT_SIZE]) {
+  *name = '\0';
+}
+
+void arch_hypervisor(char name[CPU_TEXT_SIZE]) {
+  *name = '\0';
 }
 #endif

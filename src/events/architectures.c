@@ -1,0 +1,103 @@
+#include "events/architectures.h"
+
+#include <stdio.h>
+
+static const char *const intel_formats[][2] = {
+    {"event", "config:0-7"},   {"umask", "config:8-15"},
+    {"edge", "config:18"},     {"pc", "config:19"},
+    {"any", "config:21"},      {"inv", "config:23"},
+    {"cmask", "config:24-31"}, {"offcore_rsp", "config1:0-63"},
+    {"ldlat", "config1:0-15"}, {"frontend", "config1:0-23"}};
+
+static const char *const intel_aliases[] = {"topdown-retiring", "topdown-bad-spec",
+                                            "topdown-fe-bound", "topdown-be-bound"};
+
+/* The architecture's common events, from number 0. The kernel lists neither SW_INCR nor CHAIN. */
+static const char *const arm_events[] = {"",
+                                         "l1i_cache_refill",
+                                         "l1i_tlb_refill",
+                                         "l1d_cache_refill",
+                                         "l1d_cache",
+                                         "l1d_tlb_refill",
+                                         "ld_retired",
+                                         "st_retired",
+                                         "inst_retired",
+                                         "exc_taken",
+                                         "exc_return",
+                                         "cid_write_retired",
+                                         "pc_write_retired",
+                                         "br_immed_retired",
+                                         "br_return_retired",
+                                         "unaligned_ldst_retired",
+                                         "br_mis_pred",
+                                         "cpu_cycles",
+                                         "br_pred",
+                                         "mem_access",
+                                         "l1i_cache",
+                                         "l1d_cache_wb",
+                                         "l2d_cache",
+                                         "l2d_cache_refill",
+                                         "l2d_cache_wb",
+                                         "bus_access",
+                                         "memory_error",
+                                         "inst_spec",
+                                         "ttbr_write_retired",
+                                         "bus_cycles",
+                                         "",
+                                         "l1d_cache_allocate",
+                                         "l2d_cache_allocate",
+                                         "br_retired",
+                                         "br_mis_pred_retired",
+                                         "stall_frontend",
+                                         "stall_backend",
+                                         "l1d_tlb",
+                                         "l1i_tlb",
+                                         "l2i_cache",
+                                         "l2i_cache_refill",
+                                         "l3d_cache_allocate",
+                                         "l3d_cache_refill",
+                                         "l3d_cache",
+                                         "l3d_cache_wb",
+                                         "l2d_tlb_refill",
+                                         "l2i_tlb_refill",
+                                         "l2d_tlb",
+                                         "l2i_tlb",
+                                         "remote_access",
+                                         "ll_cache",
+                                         "ll_cache_miss",
+                                         "dtlb_walk",
+                                         "itlb_walk",
+                                         "ll_cache_rd",
+                                         "ll_cache_miss_rd",
+                                         "remote_access_rd",
+                                         "l1d_cache_lmiss_rd",
+                                         "op_retired",
+                                         "op_spec",
+                                         "stall",
+                                         "stall_slot_backend",
+                                         "stall_slot_frontend",
+                                         "stall_slot"};
+
+const char *architecture_format(struct span vendor, struct span term) {
+  if (span_is(vendor, "arm")) return span_is(term, "event") ? "config:0-15" : NULL;
+  if (span_is(term, "event") && !span_is(vendor, "GenuineIntel")) return "config:0-7,32-35";
+  for (size_t i = 0; i < COUNT_OF(intel_formats); i++)
+    if (span_is(term, intel_formats[i][0])) return intel_formats[i][1];
+  return NULL;
+}
+
+const char *architecture_alias(struct span vendor, struct span name, char terms[32]) {
+  bool intel = !vendor.length || span_is(vendor, "GenuineIntel");
+  bool arm = !vendor.length || span_is(vendor, "arm");
+  if (intel && span_is(name, "slots")) return "event=0,umask=4";
+  for (size_t i = 0; intel && i < COUNT_OF(intel_aliases); i++)
+    if (span_spells(name, span_of(intel_aliases[i]), "-_"))
+      return snprintf(terms, 32, "event=0,umask=%zu", 0x80 + i), terms;
+  for (size_t i = 0; arm && name.length && i < COUNT_OF(arm_events); i++)
+    if (span_is(name, arm_events[i])) return snprintf(terms, 32, "event=%zu", i), terms;
+  return NULL;
+}
+
+const char *architecture_arm_alias(uint64_t config) {
+  return config < COUNT_OF(arm_events) && *arm_events[config] ? arm_events[config] : NULL;
+}

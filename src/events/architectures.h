@@ -1,0 +1,18 @@
+/* What sysfs would say about a core PMU that is not here. */
+#ifndef TARE_EVENTS_ARCHITECTURES_H
+#define TARE_EVENTS_ARCHITECTURES_H
+
+#include "support/span.h"
+
+/* `vendor` is as in a preset file's `match:`. These return NULL for an unknown name. */
+
+/* The bits of a term, such as "config:0-7". */
+const char *architecture_format(struct span vendor, struct span term);
+
+/* The terms of an event alias. An empty vendor stands for any. */
+const char *architecture_alias(struct span vendor, struct span name, char terms[32]);
+
+/* The alias under which the kernel lists a common Arm event, if a core has it. */
+const char *architecture_arm_alias(uint64_t config);
+
+#endif

@@ -1,0 +1,73 @@
+/* Collects an event's encodings and program while its name is resolved. */
+#ifndef TARE_EVENTS_BUILDER_H
+#define TARE_EVENTS_BUILDER_H
+
+#include <tare/events.h>
+
+#include "events/event.h"
+#include "events/formula.h"
+#include "events/modifiers.h"
+
+enum { MAX_NESTING = 32, ALL_CORE_TYPES = -1 };
+
+struct builder {
+  struct names *names;
+  struct event *event;
+  const struct definition *within[MAX_NESTING]; /* being expanded, the outermost first */
+  unsigned depth;
+  const char *libpfm_fault; /* why libpfm4 refused the last name, if it knew its event */
+};
+
+/* How a name is to be taken. */
+struct usage {
+  struct span name; /* for the encodings that it gives */
+  struct modifiers modifiers;
+  int core_type; /* or ALL_CORE_TYPES, to sum over them */
+};
+
+enum resolution {
+  NOT_FOUND, /* nothing has changed, and another source of names may be tried */
+  RESOLVED,  /* the program leaves one more value */
+  REFUSED    /* the event has its error and cause */
+};
+
+/* Each takes the cause as printf() does. The first is for a fault in the text, the second for what
+ * this machine lacks, and the third for a preset with no definition. */
+enum resolution refuse_name(struct builder *builder, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+enum resolution refuse_here(struct builder *builder, int error, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+enum resolution refuse_absent(struct builder *builder, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+enum resolution add_step(struct builder *builder, struct step step);
+
+/* Pushes an encoding's count, and adds it to the one before if `*parts` is not zero. */
+enum resolution add_count(struct builder *builder, const struct usage *usage,
+                          struct encoding encoding, unsigned *parts);
+
+/* The same for a generic, software or raw event, on each core type that it needs. */
+enum resolution add_generic(struct builder *builder, const struct usage *usage,
+                            const struct perf_event_attr *attr);
+
+/* The attr.type for a core PMU's own codes. */
+uint32_t core_raw_type(const struct names *names, const struct pmu *core);
+
+static inline bool usage_covers(const struct usage *usage, unsigned core_type) {
+  return usage->core_type == ALL_CORE_TYPES || usage->core_type == (int)core_type;
+}
+
+/* Whether the name in hand is inside a formula, so that a message must say which it is. */
+static inline bool is_operand(const struct builder *builder) {
+  return builder->depth || formula_in_list(builder->event->name);
+}
+
+/* The outermost name decides an event's kind. */
+static inline void set_kind(struct builder *builder, int kind) {
+  if (!builder->event->kind) builder->event->kind = kind;
+}
+
+/* Takes any text that a list may hold but a formula. Never NOT_FOUND. In resolve.c. */
+enum resolution resolve_text(struct builder *builder, struct span text, struct usage usage);
+
+#endif

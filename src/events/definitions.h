@@ -1,0 +1,22 @@
+/* Expands presets, metrics and vendor events into programs. */
+#ifndef TARE_EVENTS_DEFINITIONS_H
+#define TARE_EVENTS_DEFINITIONS_H
+
+#include "events/builder.h"
+#include "events/preset_file.h"
+
+/* A name that a preset file defines for this CPU. */
+enum resolution definition_resolve(struct builder *builder, struct span name,
+                                   const struct usage *usage);
+
+/* Refuses a name that the files know, but not for this CPU. */
+enum resolution definition_explain_absence(struct builder *builder, struct span name,
+                                           const struct usage *usage);
+
+enum resolution formula_compile(struct builder *builder, struct span text,
+                                const struct usage *usage);
+
+/* The enum tare_kind of what a statement defines or describes. */
+int definition_kind(const struct statement *statement);
+
+#endif

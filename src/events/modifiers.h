@@ -1,0 +1,30 @@
+/* What follows an event's name: perf's :uk and :pp, and libpfm4's :u=1:k=0. */
+#ifndef TARE_EVENTS_MODIFIERS_H
+#define TARE_EVENTS_MODIFIERS_H
+
+#include "events/event.h"
+
+#define MODIFIERS_HELP \
+  "unknown modifier. Use u for user mode, k for kernel mode, D to pin, or one of h G H p P"
+
+enum { MODE_USER = 1, MODE_KERNEL = 2, MODE_HYPERVISOR = 4, MODIFIERS_TEXT_SIZE = 16 };
+
+struct modifiers {
+  unsigned wanted, unwanted; /* modes */
+  unsigned precise;
+  bool most_precise, pinned, guest, host;
+};
+
+/* Adds to `modifiers`. False, with nothing changed, if the text is anything else. */
+bool modifiers_parse(struct span text, struct modifiers *modifiers);
+
+/* An operand's own choice of modes wins over its formula's. */
+struct modifiers modifiers_within(struct modifiers inner, struct modifiers outer);
+
+/* False if they leave no mode to count in. */
+bool modifiers_apply(struct modifiers modifiers, bool with_kernel, struct encoding *encoding);
+
+/* The letters that give an encoding its modes again. */
+void modifiers_print(const struct encoding *encoding, char text[MODIFIERS_TEXT_SIZE]);
+
+#endif

@@ -1,0 +1,30 @@
+#include "events/names.h"
+
+#include <stdlib.h>
+
+#include "events/presets.h"
+#include "support/error.h"
+
+int names_open(struct names **result, const char *absent_cpu, bool with_kernel) {
+  struct names *names = *result = calloc(1, sizeof *names);
+  if (!names) return fail_no_memory();
+  names->with_kernel = with_kernel;
+  struct span cpu = span_trim(span_of(absent_cpu ? absent_cpu : ""));
+  if (!cpu.length) return 0;
+  names->absent_cpu = arena_copy(&names->arena, cpu.text, cpu.length);
+  return presets_check_cpu(names);
+}
+
+int names_check(const struct names *names) {
+  return names->arena.exhausted ? fail_no_memory() : names->error;
+}
+
+const char *names_chosen_cpu(const struct names *names) {
+  const char *cpu = names->absent_cpu ? names->absent_cpu : secure_getenv("TARE_CPU");
+  return cpu && span_trim(span_of(cpu)).length ? cpu : NULL;
+}
+
+void names_close(struct names *names) {
+  if (names) arena_free(&names->arena);
+  free(names);
+}

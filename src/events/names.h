@@ -1,0 +1,35 @@
+/* What has been learnt about the machine while names are looked up. Each part is found when a name
+ * first needs it. It is shared with no other list, so nothing is locked and nothing goes stale. */
+#ifndef TARE_EVENTS_NAMES_H
+#define TARE_EVENTS_NAMES_H
+
+#include "events/pmu.h"
+#include "support/arena.h"
+
+struct names {
+  struct arena arena;
+  const char *absent_cpu; /* the model to encode for, or NULL for this machine */
+  bool with_kernel;       /* an event with neither :u nor :k counts kernel mode too */
+  bool gives_no_advice;   /* nobody will read why a name is unknown */
+  int error;              /* from fail(): a fault that no single name is to blame for */
+  struct pmu *pmus;       /* all that sysfs has */
+  size_t pmu_count;
+  struct pmu *cores[MAX_CORE_TYPES];
+  unsigned core_count;
+  bool is_hybrid; /* an event must say which core PMU it is for */
+  struct presets *presets;
+  const char *tracepoints; /* their list, once it has been read */
+};
+
+/* Returns 0 or fail(). */
+int names_open(struct names **names, const char *absent_cpu, bool with_kernel);
+
+/* The fault, if any, that has made the lookups so far void. Returns 0 or fail(). */
+int names_check(const struct names *names);
+
+/* The absent CPU, or TARE_CPU, or NULL. */
+const char *names_chosen_cpu(const struct names *names);
+
+void names_close(struct names *names);
+
+#endif

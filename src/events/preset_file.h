@@ -1,0 +1,64 @@
+/* The syntax of preset files, which docs/events.md describes. */
+#ifndef TARE_EVENTS_PRESET_FILE_H
+#define TARE_EVENTS_PRESET_FILE_H
+
+#include "kernel/cpu.h"
+#include "support/span.h"
+
+enum { PRESET_FILE_BYTES = 1 << 20, PRESET_FILE_STATEMENTS = 10000, PRESET_LINE_BYTES = 4096 };
+
+struct preset_file {
+  const char *path;
+  struct span text;
+};
+
+/* CMake writes these from presets/. */
+extern const struct preset_file builtin_preset_files[];
+extern const size_t builtin_preset_file_count;
+
+enum statement_kind {
+  STATEMENT_TITLE, /* these five head a section */
+  STATEMENT_ALIASES,
+  STATEMENT_MATCH,
+  STATEMENT_CORE_TYPE,
+  STATEMENT_INHERITS,
+  STATEMENT_SOURCE,
+  STATEMENT_EVENT,
+  STATEMENT_FORMULA,
+  STATEMENT_ABSENT,
+  STATEMENT_DESCRIBE,
+  STATEMENT_GROUP,
+  STATEMENT_SECTION,
+  STATEMENT_VERSION,
+  STATEMENT_MALFORMED
+};
+enum { HEADING_KINDS = STATEMENT_SOURCE };
+
+struct statement {
+  enum statement_kind kind;
+  struct span name, unit, text; /* a malformed statement's text is its whole line */
+};
+
+/* Takes the next statement, past blank lines and comments. False at the end. */
+bool preset_take_statement(struct span *rest, struct statement *statement);
+
+/* Moves to the start of the next section's first line. False if there is none. */
+bool preset_skip_to_section(struct span *rest);
+
+/* Returns 0, or fail() with the line and column of the first fault. */
+int preset_file_check(const struct preset_file *file);
+
+unsigned preset_file_line(const struct preset_file *file, const char *place);
+
+/* One item of a `match:` list. */
+struct cpu_pattern {
+  struct span vendor;
+  bool any; /* every CPU of the vendor */
+  uint64_t family, first_model, last_model;
+};
+
+bool cpu_pattern_parse(struct span text, struct cpu_pattern *pattern);
+
+void cpu_identity_print(const struct cpu_identity *identity, char text[CPU_TEXT_SIZE]);
+
+#endif

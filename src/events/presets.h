@@ -1,0 +1,75 @@
+/* Which sections of the preset files apply to a CPU, and what they define. A fault in a user's file
+ * lands in names->error, and nothing is then found. */
+#ifndef TARE_EVENTS_PRESETS_H
+#define TARE_EVENTS_PRESETS_H
+
+#include "events/names.h"
+#include "events/preset_file.h"
+
+enum { MAX_CHAIN = 32 };
+
+struct definition {
+  struct statement statement;
+  struct span source;
+  const struct section *section;
+};
+
+struct section {
+  const struct preset_file *file;
+  bool is_users;
+  struct span name, heading[HEADING_KINDS], body;
+  bool is_indexed;
+  struct definition *definitions;
+  size_t count;
+};
+
+/* The sections for one core type, those that win first. */
+struct chain {
+  struct section *sections[MAX_CHAIN];
+  unsigned count;
+  const struct section *model; /* NULL for a CPU that no section matches */
+  char cpu[CPU_TEXT_SIZE];     /* its id, or the name that was chosen */
+};
+
+struct presets {
+  struct section *sections; /* users' first */
+  size_t count;
+  struct chain chains[MAX_CORE_TYPES];
+};
+
+/* These kinds of statement have a namespace each. Events, formulas and absences share one. */
+enum lookup { LOOKUP_VALUE, LOOKUP_DESCRIPTION, LOOKUP_GROUP };
+
+/* Never NULL, though they may be empty. */
+const struct presets *presets_load(struct names *names);
+const struct chain *presets_chain(struct names *names, unsigned core_type);
+
+/* Reads the section's definitions, once. */
+const struct section *presets_index(struct names *names, struct section *section);
+
+const struct definition *presets_find(struct names *names, unsigned core_type, enum lookup lookup,
+                                      struct span name);
+
+/* The first core type's that has one. */
+const struct definition *presets_find_on_any_type(struct names *names, enum lookup lookup,
+                                                  struct span name);
+
+/* A definition or description of the name for whatever CPU. */
+const struct definition *presets_find_anywhere(struct names *names, struct span name);
+
+/* Whether the user has named files or a CPU, which may redefine any preset. */
+bool presets_are_customised(const struct names *names);
+
+/* The vendor whose encodings apply: of the chosen CPU if there is one, else of this machine. */
+struct span presets_vendor(struct names *names);
+
+/* Gives the core PMUs of the absent CPU, if it is a hybrid, and returns their number. */
+unsigned presets_core_types(struct names *names, const char *types[MAX_CORE_TYPES]);
+
+/* Refuses an absent CPU that no section is for. Returns 0 or fail(). */
+int presets_check_cpu(struct names *names);
+
+/* "file:line". */
+const char *definition_place(struct names *names, const struct definition *definition);
+
+#endif

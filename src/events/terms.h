@@ -1,0 +1,24 @@
+/* Events written as pmu/term=value,alias/, which sysfs gives a meaning. */
+#ifndef TARE_EVENTS_TERMS_H
+#define TARE_EVENTS_TERMS_H
+
+#include "events/builder.h"
+
+/* "cpu" stands for each core PMU, and "uncore_imc" for all of that family, summed. */
+enum resolution terms_resolve(struct builder *builder, struct span pmu, struct span terms,
+                              const struct usage *usage);
+
+/* An alias with no PMU before it, such as energy-pkg. */
+enum resolution terms_resolve_alias(struct builder *builder, struct span alias,
+                                    const struct usage *usage);
+
+/* Whether some machine has such an alias, though this one does not. */
+bool terms_alias_is_known(struct span alias);
+
+/* Marks the raw core events that need special handling. */
+void terms_classify(struct names *names, struct encoding *encoding);
+
+/* Refuses a common event that an Arm core lacks. The kernel would open it, and count zero. */
+enum resolution terms_check_implemented(struct builder *builder, const struct encoding *encoding);
+
+#endif

@@ -1,0 +1,14 @@
+/* The kernel's tracepoints, by their names in tracefs. */
+#ifndef TARE_EVENTS_TRACEPOINTS_H
+#define TARE_EVENTS_TRACEPOINTS_H
+
+#include "events/names.h"
+
+/* Finds the number of "system:name". Returns 0, -ENOENT if there is no such tracepoint, -EACCES if
+ * tracefs is closed to this user, or -ENODEV if it is not mounted. */
+int tracepoint_id(struct span name, uint64_t *id);
+
+/* Every name, a line each. Empty if tracefs cannot be read. */
+struct span tracepoints_list(struct names *names);
+
+#endif

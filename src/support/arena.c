@@ -1,0 +1,58 @@
+#include "support/arena.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+union arena_block {
+  union arena_block *next;
+  max_align_t alignment;
+};
+
+enum { FIRST_CAPACITY = 4 };
+
+void *arena_take(struct arena *arena, size_t size) {
+  union arena_block *block = calloc(1, sizeof *block + size);
+  if (!block) {
+    arena->exhausted = true;
+    return NULL;
+  }
+  block->next = arena->blocks;
+  arena->blocks = block;
+  return block + 1;
+}
+
+void *arena_grow(struct arena *arena, void *items, size_t count, size_t item_size) {
+  bool full = count >= FIRST_CAPACITY && (count & (count - 1)) == 0;
+  if (items && !full) return items;
+  void *larger = arena_take(arena, (full ? 2 * count : FIRST_CAPACITY) * item_size);
+  if (larger && items) memcpy(larger, items, count * item_size);
+  return larger;
+}
+
+const char *arena_copy(struct arena *arena, const char *text, size_t length) {
+  char *copy = length ? arena_take(arena, length + 1) : NULL;
+  return copy ? memcpy(copy, text, length) : "";
+}
+
+const char *arena_print(struct arena *arena, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  int length = vsnprintf(NULL, 0, format, arguments);
+  va_end(arguments);
+  char *text = length > 0 ? arena_take(arena, (size_t)length + 1) : NULL;
+  if (!text) return "";
+  va_start(arguments, format);
+  vsnprintf(text, (size_t)length + 1, format, arguments);
+  va_end(arguments);
+  return text;
+}
+
+void arena_free(struct arena *arena) {
+  while (arena->blocks) {
+    union arena_block *next = arena->blocks->next;
+    free(arena->blocks);
+    arena->blocks = next;
+  }
+}

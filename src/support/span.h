@@ -1,0 +1,60 @@
+/* A piece of a longer text. Nothing here depends on the locale. */
+#ifndef TARE_SUPPORT_SPAN_H
+#define TARE_SUPPORT_SPAN_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+
+struct span {
+  const char *text;
+  size_t length;
+};
+
+/* The arguments for "%.*s", cut short so that a message keeps room for its cause. */
+#define QUOTED(span) (int)((span).length < 120 ? (span).length : 120), (span).text
+
+static inline struct span span_between(const char *begin, const char *end) {
+  struct span span = {begin, (size_t)(end - begin)};
+  return span;
+}
+
+static inline struct span span_of(const char *text) {
+  return span_between(text, text + strlen(text));
+}
+
+static inline const char *span_end(struct span span) {
+  return span.text + span.length;
+}
+
+static inline const char *span_find(struct span span, char c) {
+  return span.length ? (const char *)memchr(span.text, c, span.length) : NULL;
+}
+
+struct span span_trim(struct span span);
+
+/* Takes what precedes the first `separator`, or everything, and trims it. */
+struct span span_take(struct span *rest, char separator);
+
+/* These ignore case. */
+bool span_equals(struct span a, struct span b);
+bool span_is(struct span span, const char *word);
+bool span_skip(struct span *span, const char *prefix);
+bool span_begins(struct span span, const char *prefix);
+
+/* Whether a list with commas between holds the word. */
+bool span_lists(struct span list, struct span word);
+
+/* Equal, give or take case and which of the `separators` stands at a place. */
+bool span_spells(struct span a, struct span b, const char *separators);
+
+/* All of the span must be the number. "0x" means base 16, whatever `base` is. */
+bool span_to_integer(struct span span, unsigned base, uint64_t *value);
+
+/* Takes a decimal number such as 64, 0.5 or 1e-9 from the front. */
+bool span_take_real(struct span *span, double *value);
+
+#endif
