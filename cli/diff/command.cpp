@@ -1,0 +1,95 @@
+#include <sys/stat.h>
+
+#include "diff/output.h"
+#include "report/notes.h"
+#include "report/region_files.h"
+#include "report/view.h"
+#include "support/command_line.h"
+#include "support/output.h"
+#include "support/text.h"
+
+namespace tare::cli {
+namespace diff {
+namespace {
+
+constexpr int exit_past_threshold = 3;
+
+struct Source {
+  std::string location;
+  std::string run;
+};
+
+bool is_same_place(const std::string &one, const std::string &other) {
+  struct stat a {};
+  struct stat b {};
+  return stat(one.c_str(), &a) == 0 && stat(other.c_str(), &b) == 0 && a.st_dev == b.st_dev &&
+         a.st_ino == b.st_ino;
+}
+
+Comparison compare(const Source &a, const Source &b, Basis basis) {
+  const auto run_of = [](const Source &source, const char *usual) {
+    return trim(source.run).empty() ? usual : std::string(trim(source.run));
+  };
+  const report::Folder folder = report::survey(a.location);
+  const bool alone = b.location.empty();
+  // A folder that is named twice is compared with itself if it has only one run.
+  const bool shared = alone || (is_same_place(a.location, b.location) && folder.runs.size() > 1);
+  report::Report first = report::load(folder, run_of(a, shared ? "previous" : "latest"));
+  return {std::move(first),
+          report::load(shared ? folder : report::survey(b.location), run_of(b, "latest")), basis};
+}
+
+void write_data(const Outcome &outcome, report::Format format) {
+  const report::Report &a = outcome.comparison.report(Comparison::before);
+  const report::Report &b = outcome.comparison.report(Comparison::after);
+  if (a.location != b.location) {
+    if (!a.other_runs.empty()) warn(report::note_on_other_runs(a, "--run-a"));
+    if (!b.other_runs.empty()) warn(report::note_on_other_runs(b, "--run-b"));
+  }
+  for (const std::string &note : notes_on(outcome.comparison)) warn(note);
+  (format == report::Format::json ? write_json : write_csv)(outcome);
+  if (outcome.gate.passed()) return;
+  for (const std::string &line : conclusion(outcome)) warn(line);
+}
+
+}  // namespace
+}  // namespace diff
+
+int diff_command(CommandLine &line) {
+  diff::Source a{report::default_folder(), ""}, b;
+  diff::Basis basis;
+  std::vector<diff::Threshold> thresholds;
+  report::View view;
+  line.positional("A", a.location, Need::optional,
+                  "The folder or file to compare with: TARE_OUTPUT or tare-output unless given.");
+  line.positional("B", b.location, Need::optional,
+                  "The folder or file to judge. Without it, A's last two runs are compared.");
+  line.option(
+      "--threshold", "[EVENT=]PERCENT",
+      [&](const std::string &text) { thresholds.push_back(diff::parse_threshold(text)); },
+      "Exit with 3 if a count rose by more than this, or cannot be checked. Repeat it to give "
+      "events their own.");
+  line.option("-e,--event", "EVENTS", view.events, "Compare only these events.");
+  line.flag("--per-call", basis.per_call, "Compare the mean of a call, and not the total.");
+  line.flag("--exclusive", basis.exclusive, "Leave out the regions inside each region.");
+  line.option("--run-a", "RUN", a.run, "Which of A's runs, as for `tare report --run`.");
+  line.option("--run-b", "RUN", b.run, "Which of B's runs.");
+  report::declare_limit(line, view.limit);
+  report::declare_format(line, view.format);
+  line.footer(
+      "  tare diff                                    the last two runs in tare-output\n"
+      "  tare diff old new --threshold instructions=1%\n");
+  line.parse();
+
+  const diff::Comparison comparison = diff::compare(a, b, basis);
+  std::vector<size_t> events = report::find_events(comparison.event_names(), view.events);
+  const diff::Gate gate(comparison, thresholds, events);
+  if (view.format == report::Format::text) {
+    diff::write_text({comparison, gate, events}, static_cast<size_t>(view.limit));
+  } else {
+    diff::write_data({comparison, gate, events}, view.format);
+  }
+  return gate.passed() ? 0 : diff::exit_past_threshold;
+}
+
+}  // namespace tare::cli

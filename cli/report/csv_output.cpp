@@ -1,0 +1,38 @@
+#include "report/fields.h"
+#include "report/view.h"
+#include "support/output.h"
+
+namespace tare::cli::report {
+
+void write_csv(const Report &report, const std::vector<size_t> &events) {
+  const Profile &profile = report.profile;
+  const std::vector<Metric> metrics = metrics_of(profile, events);
+  const auto write_row = [&](Fields &fields, const Process &process, int32_t thread,
+                             const Tally &tally) {
+    if (profile.split != Split::none) add_member(fields, process, thread);
+    add_tally(fields, profile, tally, events, metrics);
+    fields.integer("format_version", output_version);
+    write_out(fields.take() + '\n');
+  };
+
+  Fields header = csv_header_with_place();
+  write_row(header, Process(), 0, Tally());
+
+  const std::vector<PathId> order = profile.tree.in_order(profile.weights());
+  const std::vector<PathId> ids = number_rows(order);
+  Fields row(Fields::Syntax::csv_row);
+  for (const PathId path : order) {
+    if (profile.split == Split::none) {
+      add_place(row, profile.tree, path, ids);
+      write_row(row, profile.processes.front(), 0, profile.totals[path]);
+      continue;
+    }
+    for (const Share &share : profile.shares[path]) {
+      const Member &member = profile.members[share.member];
+      add_place(row, profile.tree, path, ids);
+      write_row(row, profile.processes[member.process], member.thread, share.tally);
+    }
+  }
+}
+
+}  // namespace tare::cli::report

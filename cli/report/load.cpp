@@ -1,0 +1,55 @@
+#include "report/load.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <optional>
+#include <tuple>
+
+#include "report/notes.h"
+#include "report/region_files.h"
+#include "support/errors.h"
+
+namespace tare::cli::report {
+
+Folder survey(const std::string &location) {
+  Inventory inventory = take_inventory(location);
+  return {location, sort_into_runs(std::move(inventory.processes)), std::move(inventory.skipped)};
+}
+
+void require_runs(const Folder &folder) {
+  if (!folder.runs.empty()) return;
+  std::string message = fmt::format("\"{}\" holds no regions that can be read.", folder.location);
+  for (const std::string &note : notes_on_files(folder.skipped)) message += '\n' + note;
+  throw Error(message + "\nMark regions with <tare/region.h>, and use `tare run -- COMMAND`.");
+}
+
+Report load(const Folder &folder, const std::string &choice, Split split) {
+  require_runs(folder);
+  const std::vector<size_t> chosen = choose_runs(folder.runs, choice, folder.location);
+  Report report{folder.location, {}, {}, folder.skipped, Profile(split)};
+  std::vector<const Process *> processes;
+  for (size_t i = 0; i < folder.runs.size(); i++) {
+    const bool wanted = std::binary_search(chosen.begin(), chosen.end(), i);
+    (wanted ? report.runs : report.other_runs).push_back(folder.runs[i].id);
+    if (!wanted) continue;
+    for (const Process &process : folder.runs[i].processes) processes.push_back(&process);
+  }
+  std::stable_sort(processes.begin(), processes.end(),
+                   [](const Process *a, const Process *b) { return a->rank < b->rank; });
+
+  for (const Process *process : processes) {
+    std::optional<RegionFile> file;
+    try {
+      file.emplace(process->file);
+    } catch (const Error &error) {  // it has changed since the survey
+      report.skipped.push_back({process->file, error.what(), false});
+      continue;
+    }
+    report.profile.add(file->record());
+  }
+  if (report.profile.processes.empty()) require_runs({folder.location, {}, report.skipped});
+  return report;
+}
+
+}  // namespace tare::cli::report

@@ -1,0 +1,36 @@
+// From a folder to a profile.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "report/profile.h"
+#include "report/runs.h"
+
+namespace tare::cli::report {
+
+struct Folder {
+  std::string location;
+  std::vector<Run> runs;
+  std::vector<SkippedFile> skipped;
+};
+
+// A profile, and where it came from.
+struct Report {
+  std::string location;
+  std::vector<std::string> runs;
+  std::vector<std::string> other_runs;
+  std::vector<SkippedFile> skipped;
+  Profile profile;
+};
+
+// `location` may also be a single file. There may be no runs.
+Folder survey(const std::string &location);
+
+// Throws an Error, which names what was skipped, if there are no runs.
+void require_runs(const Folder &folder);
+
+// Holds one file in memory at a time. `choice` is as for choose_runs().
+Report load(const Folder &folder, const std::string &choice, Split split = Split::none);
+
+}  // namespace tare::cli::report

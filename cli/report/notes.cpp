@@ -1,0 +1,223 @@
+#include "report/notes.h"
+
+#include <fmt/core.h>
+#include <tare/region.h>
+
+#include <algorithm>
+#include <set>
+
+#include "report/wording.h"
+#include "support/text.h"
+
+namespace tare::cli::report {
+namespace {
+
+using Notes = std::vector<std::string>;
+
+// Notes of one kind, of which only the first few are spelled out.
+class Series {
+ public:
+  explicit Series(Notes &notes) : notes_(notes) {}
+
+  template <typename Write>
+  void add(Write write) {
+    if (++count_ <= most) notes_.push_back(write());
+  }
+
+  void close(std::string_view what) const {
+    if (count_ <= most) return;
+    notes_.push_back(fmt::format("The same goes for {}; `tare report --json` lists all.",
+                                 quantity(count_ - most, fmt::format("more {}", what))));
+  }
+
+ private:
+  static constexpr size_t most = 20;
+  Notes &notes_;
+  size_t count_ = 0;
+};
+
+std::set<int32_t> ranks_of(const Profile &profile) {
+  std::set<int32_t> ranks;
+  for (const Process &process : profile.processes) {
+    if (process.rank >= 0) ranks.insert(process.rank);
+  }
+  return ranks;
+}
+
+std::string process_name(const Process &process) {
+  const std::string name = fmt::format("Process {} on {}", process.pid, process.host);
+  return process.rank < 0 ? name : fmt::format("{} (rank {})", name, process.rank);
+}
+
+void note_missing_ranks(const Profile &profile, Notes &notes) {
+  Series gaps(notes);
+  int64_t expected = 0;
+  for (const int64_t rank : ranks_of(profile)) {
+    if (rank == expected + 1) {
+      gaps.add([&] { return fmt::format("There is no file from rank {}.", expected); });
+    } else if (rank > expected) {
+      gaps.add(
+          [&] { return fmt::format("There is no file from ranks {}-{}.", expected, rank - 1); });
+    }
+    expected = rank + 1;
+  }
+  gaps.close("gap");
+}
+
+void note_endings(const Profile &profile, Notes &notes) {
+  Series endings(notes);
+  for (const Process &process : profile.processes) {
+    if (process.ending == Ending::exited) continue;
+    endings.add([&] {
+      return fmt::format("{} {}. The calls that it finished are included.", process_name(process),
+                         process.ending == Ending::running
+                             ? "is still running"
+                             : "did not exit normally, or still runs on another machine");
+    });
+  }
+  endings.close("file");
+}
+
+void note_events(const Profile &profile, Notes &notes) {
+  for (const Event &event : profile.events) {
+    const auto where = [&](size_t threads) {
+      return threads == profile.threads
+                 ? ""
+                 : fmt::format(" in {} of {}", threads, quantity(profile.threads, "thread"));
+    };
+    size_t asked = event.counting_threads;
+    for (const auto &[cause, threads] : event.causes) {
+      asked += threads;
+      notes.push_back(
+          fmt::format("{} was not counted{}: {}", in_quotes(event.name), where(threads), cause));
+    }
+    if (asked < profile.threads) {
+      notes.push_back(
+          fmt::format("{} was not asked for{}. Give every process the same TARE_EVENTS.",
+                      in_quotes(event.name), where(profile.threads - asked)));
+    }
+  }
+}
+
+void note_mistakes(const Profile &profile, Notes &notes) {
+  const auto name_of = [&](PathId path) { return in_quotes(profile.tree.full_name(path)); };
+  Series ends(notes);
+  for (const auto &entry : profile.unmatched_ends) {
+    ends.add([&] {
+      const auto &[name, inside] = entry.first;
+      return fmt::format("{} of {} matched no open region{}.", quantity(entry.second, "end"),
+                         in_quotes(name), inside == no_path ? "" : ", inside " + name_of(inside));
+    });
+  }
+  ends.close("name");
+
+  Series abandoned(notes), open(notes);
+  for (PathId path = 0; path < profile.totals.size(); path++) {
+    if (profile.totals[path].abandoned() == 0) continue;
+    abandoned.add([&] {
+      return fmt::format("{} was left open when a region around it ended. Not included: {}.",
+                         name_of(path), quantity(profile.totals[path].abandoned(), "call"));
+    });
+  }
+  abandoned.close("call path");
+  for (PathId path = 0; path < profile.totals.size(); path++) {
+    if (profile.totals[path].open() == 0) continue;
+    open.add([&] {
+      return fmt::format("{} is still open in {}. An open call is not included.", name_of(path),
+                         quantity(profile.totals[path].open(), "thread"));
+    });
+  }
+  open.close("call path");
+}
+
+void note_dropped(const Dropped &dropped, Notes &notes) {
+  const auto note = [&notes](uint64_t calls, const std::string &cause) {
+    if (calls) notes.push_back(fmt::format("Dropped {}: {}.", quantity(calls, "call"), cause));
+  };
+  note(dropped.too_deep,
+       fmt::format("regions nest at most {} deep", quantity(TARE_MAX_REGION_DEPTH, "level")));
+  note(dropped.too_long,
+       fmt::format("a name was null or longer than {}", quantity(TARE_MAX_REGION_NAME, "byte")));
+  note(dropped.too_many, fmt::format("a process ran out of memory, or had more than {}",
+                                     quantity(TARE_MAX_REGION_PATHS, "call path")));
+  if (dropped.unsaved == 0) return;
+  notes.push_back(
+      fmt::format("Lost {} of threads, call paths or mistakes: a file could not grow. Check the "
+                  "free space and the quota.",
+                  quantity(dropped.unsaved, "record")));
+}
+
+}  // namespace
+
+std::string describe_run(const Report &report) {
+  const Profile &profile = report.profile;
+  std::set<std::string> hosts, commands;
+  const Process *first = &profile.processes.front();
+  for (const Process &process : profile.processes) {
+    hosts.insert(process.host);
+    commands.insert(process.command);
+    if (process.started_ns < first->started_ns) first = &process;
+  }
+  const size_t ranks = ranks_of(profile).size();
+  return fmt::format(
+      "{}: {}{}\n{}{} with {} on {}, from {} UTC.",
+      report.runs.size() == 1 ? "Run " + fitted(report.runs[0], 60)
+                              : quantity(report.runs.size(), "run") + " added together",
+      fitted(first->command, 200),
+      commands.size() > 1 ? " and " + quantity(commands.size() - 1, "other command") : "",
+      profile.processes.size() > 1
+          ? "Merged " + quantity(profile.processes.size(), "process", "processes")
+          : "1 process",
+      ranks ? " (" + quantity(ranks, "rank") + ")" : "", quantity(profile.threads, "thread"),
+      hosts.size() == 1 ? fitted(first->host, 64) : quantity(hosts.size(), "host"),
+      date_and_time(first->started_ns));
+}
+
+std::string note_on_other_runs(const Report &report, const std::string &option) {
+  if (report.other_runs.empty()) return "";
+  return fmt::format(
+      "Not included: {} in {}. `tare report --list` shows every run; choose with {} ID or {} all.",
+      quantity(report.other_runs.size(), "other run"), in_quotes(report.location), option, option);
+}
+
+std::string note_on_limit(size_t shown, size_t all) {
+  if (shown >= all) return "";
+  return fmt::format("The tables have {} of {}; --limit 0 shows all.\n",
+                     with_commas(static_cast<int64_t>(shown)), quantity(all, "call path"));
+}
+
+Notes notes_on_files(const std::vector<SkippedFile> &skipped) {
+  Notes notes;
+  for (const bool foreign : {false, true}) {
+    Series files(notes);
+    for (const SkippedFile &file : skipped) {
+      if (file.foreign != foreign) continue;
+      // The library's messages name the file themselves.
+      files.add([&] {
+        return file.cause.find('"' + file.file + '"') != std::string::npos
+                   ? "Skipped a file: " + file.cause
+                   : fmt::format("Skipped \"{}\": {}", file.file, file.cause);
+      });
+    }
+    files.close("file");
+  }
+  return notes;
+}
+
+Notes notes_on(const Report &report) {
+  Notes notes = notes_on_files(report.skipped);
+  note_missing_ranks(report.profile, notes);
+  note_endings(report.profile, notes);
+  note_events(report.profile, notes);
+  note_mistakes(report.profile, notes);
+  note_dropped(report.profile.dropped, notes);
+  return notes;
+}
+
+std::string notes_as_text(const Notes &notes) {
+  std::string text = notes.empty() ? "" : "\nNotes\n";
+  for (const std::string &note : notes) text += paragraph(note, "- ");
+  return text;
+}
+
+}  // namespace tare::cli::report

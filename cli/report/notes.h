@@ -1,0 +1,28 @@
+// What a reader must know before trusting the numbers, in sentences.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "report/load.h"
+
+namespace tare::cli::report {
+
+// Who ran, where and when.
+std::string describe_run(const Report &report);
+
+// Empty if the folder holds nothing but the runs shown.
+std::string note_on_other_runs(const Report &report, const std::string &option = "--run");
+
+// A line that says how many call paths a table leaves out, or nothing.
+std::string note_on_limit(size_t shown, size_t all);
+
+std::vector<std::string> notes_on_files(const std::vector<SkippedFile> &skipped);
+
+// Skipped files, missing ranks, uncounted events, mistakes, open regions and dropped calls.
+std::vector<std::string> notes_on(const Report &report);
+
+// Nothing if there are no notes.
+std::string notes_as_text(const std::vector<std::string> &notes);
+
+}  // namespace tare::cli::report

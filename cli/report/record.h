@@ -1,0 +1,54 @@
+// What one process recorded, whichever kind of file it came from. Readers fill these in, and
+// nothing past them knows about files.
+#pragma once
+
+#include <tare/region_file.h>
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace tare::cli::report {
+
+enum class Ending : uint8_t { exited, running, cut_short };
+
+struct Process {
+  std::string file;
+  std::string host;
+  std::string command;
+  std::string run;  // empty if it had none
+  uint64_t family = 0;
+  int64_t started_ns = 0;
+  int64_t last_seen_ns = 0;  // when it exited; else the latest that it is known to have lived
+  int32_t pid = 0;
+  int32_t rank = -1;
+  Ending ending = Ending::exited;
+};
+
+struct ThreadRecord {
+  tare_region_thread facts;
+  std::vector<tare_region_column> columns;
+};
+
+// The strings and values that these point to belong to the reader.
+struct PathRecord {
+  tare_region_path facts;
+  size_t first_value;  // in Record::values, followed by one for each further column
+};
+
+struct Record {
+  Process process;
+  uint64_t unsaved = 0;
+  std::vector<ThreadRecord> threads;
+  std::vector<PathRecord> paths;  // a parent comes before its children
+  std::vector<const tare_region_value *> values;
+  std::vector<tare_region_mistake> mistakes;
+};
+
+struct SkippedFile {
+  std::string file;
+  std::string cause;
+  bool foreign;  // it does not even have a region file's name
+};
+
+}  // namespace tare::cli::report

@@ -1,0 +1,64 @@
+#include "report/tally.h"
+
+#include <algorithm>
+
+namespace tare::cli::report {
+
+const char *status_name(Status status) {
+  constexpr const char *names[] = {"exact", "estimated", "partial", "not counted"};
+  return names[static_cast<size_t>(status)];
+}
+
+void Tally::Sum::add(int64_t more_net, int64_t more_raw, double more_noise, int32_t status) {
+  if (status == TARE_NOT_COUNTED || more_net < 0 || more_raw < 0) return;
+  const auto add_to = [this](int64_t &total, int64_t more) {
+    if (!__builtin_add_overflow(total, more, &total)) return;
+    total = INT64_MAX;
+    overflowed = true;
+  };
+  add_to(net, more_net);
+  add_to(raw, more_raw);
+  if (more_noise > 0) noise += more_noise;
+  threads++;
+  estimated = estimated || status == TARE_ESTIMATED;
+}
+
+Amount Tally::Sum::amount(uint32_t all_threads) const {
+  if (threads == 0) return {};
+  if (threads < all_threads || overflowed) return {net, raw, noise, Status::partial};
+  return {net, raw, noise, estimated ? Status::estimated : Status::exact};
+}
+
+void Tally::add_calls(const Contribution &from) {
+  calls_ += from.path.calls;
+  abandoned_ += from.path.abandoned;
+  open_ += from.path.open != 0;
+  threads_++;
+  if (from.path.calls == 0) return;
+  threads_with_calls_++;
+  weight_ += from.weight;
+}
+
+void Tally::add_value(const Contribution &from, size_t event, const tare_region_value &value,
+                      double inner_noise) {
+  if (from.path.calls == 0 || value.status == TARE_NOT_COUNTED) return;
+  if (event >= events_.size()) events_.resize(event + 1);
+  Sums &sums = events_[event];
+  sums.inclusive.add(value.net, value.raw, value.noise, value.status);
+  sums.exclusive.add(value.net_exclusive, value.raw_exclusive, value.noise + inner_noise,
+                     value.exclusive_status);
+  if (value.minimum >= 0) sums.minimum = std::min(sums.minimum, value.minimum);
+  sums.maximum = std::max(sums.maximum, value.maximum);
+  sums.covered_weight += from.weight * value.coverage;
+}
+
+Value Tally::value(size_t event) const {
+  if (threads_with_calls_ == 0) return {};
+  const Sums sums = event < events_.size() ? events_[event] : Sums();
+  return {sums.inclusive.amount(threads_with_calls_), sums.exclusive.amount(threads_with_calls_),
+          sums.minimum <= sums.maximum ? sums.minimum : TARE_MISSING,
+          sums.minimum <= sums.maximum ? sums.maximum : TARE_MISSING,
+          sums.covered_weight / weight_};
+}
+
+}  // namespace tare::cli::report

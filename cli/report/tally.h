@@ -1,0 +1,86 @@
+// Sums over threads, which remember how far they can be trusted.
+#pragma once
+
+#include <tare/region_file.h>
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+namespace tare::cli::report {
+
+// From best to worst. A partial value lacks the share of some threads, and so is a lower bound.
+enum class Status : uint8_t { exact, estimated, partial, not_counted };
+
+const char *status_name(Status status);
+
+struct Amount {
+  int64_t net = 0;
+  int64_t raw = 0;
+  double noise = 0;
+  Status status = Status::not_counted;
+
+  bool counted() const { return status != Status::not_counted; }
+  bool whole() const { return status <= Status::estimated; }
+  bool within_noise() const { return counted() && noise > 0 && static_cast<double>(net) <= noise; }
+};
+
+// One event on one call path, in counts: Event::scale gives its unit.
+struct Value {
+  Amount inclusive;
+  Amount exclusive;
+  int64_t minimum = TARE_MISSING;  // of one call, raw
+  int64_t maximum = TARE_MISSING;
+  std::optional<double> coverage;
+};
+
+// One thread's calls of one path.
+struct Contribution {
+  const tare_region_path &path;
+  double weight;  // of its coverage among other threads'
+};
+
+class Tally {
+ public:
+  // A thread's calls, then the value of each event that it has.
+  void add_calls(const Contribution &from);
+  void add_value(const Contribution &from, size_t event, const tare_region_value &value,
+                 double inner_noise);
+
+  Value value(size_t event) const;
+
+  uint64_t calls() const { return calls_; }
+  uint64_t abandoned() const { return abandoned_; }
+  uint32_t open() const { return open_; }
+  uint32_t threads() const { return threads_; }
+
+ private:
+  struct Sum {
+    int64_t net = 0;
+    int64_t raw = 0;
+    double noise = 0;
+    uint32_t threads = 0;
+    bool estimated = false;
+    bool overflowed = false;
+
+    void add(int64_t more_net, int64_t more_raw, double more_noise, int32_t status);
+    Amount amount(uint32_t all_threads) const;
+  };
+  struct Sums {
+    Sum inclusive;
+    Sum exclusive;
+    int64_t minimum = INT64_MAX;
+    int64_t maximum = 0;
+    double covered_weight = 0;
+  };
+
+  uint64_t calls_ = 0;
+  uint64_t abandoned_ = 0;
+  uint32_t open_ = 0;
+  uint32_t threads_ = 0;
+  uint32_t threads_with_calls_ = 0;
+  double weight_ = 0;
+  std::vector<Sums> events_;
+};
+
+}  // namespace tare::cli::report

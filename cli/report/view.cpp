@@ -1,0 +1,64 @@
+#include "report/view.h"
+
+#include <strings.h>
+
+#include "report/notes.h"
+#include "support/errors.h"
+#include "support/output.h"
+#include "support/text.h"
+
+namespace tare::cli::report {
+namespace {
+
+Split parse_split(const std::string &typed) {
+  const std::string word(trim(typed));
+  for (const Split split : {Split::rank, Split::thread}) {
+    const std::string name = split_name(split);
+    if (!strcasecmp(word.c_str(), name.c_str())) return split;
+    if (!strcasecmp(word.c_str(), (name + 's').c_str())) return split;
+  }
+  throw UsageError(fmt::format("--by takes rank or thread, not \"{}\".", typed));
+}
+
+}  // namespace
+
+void declare_format(CommandLine &line, Format &format) {
+  const auto choose = [&format](Format chosen) {
+    return [&format, chosen](const std::string &) {
+      if (format != Format::text && format != chosen) {
+        throw UsageError("--json and --csv cannot be used together.");
+      }
+      format = chosen;
+    };
+  };
+  line.option("--json", "", choose(Format::json), "Write everything as JSON.");
+  line.option("--csv", "", choose(Format::csv), "Write everything as CSV.");
+}
+
+void declare_limit(CommandLine &line, int64_t &limit) {
+  line.option("--limit", "N", limit, {0, 1'000'000'000},
+              "Call paths to show in a table: 100 unless given, or 0 for all.");
+}
+
+void declare_view(CommandLine &line, View &view) {
+  line.option(
+      "--by", "rank|thread", [&view](const std::string &word) { view.split = parse_split(word); },
+      "Show the spread and the imbalance between ranks or threads.");
+  line.flag("--brief", view.brief, "Show only net inclusive values, with the events side by side.");
+  declare_limit(line, view.limit);
+  declare_format(line, view.format);
+}
+
+void show(const Report &report, const View &view) {
+  const std::vector<size_t> events = report.profile.choose_events(view.events);
+  if (view.format == Format::text) return write_text(report, view, events);
+
+  if (!report.other_runs.empty()) warn(note_on_other_runs(report));
+  const bool json = view.format == Format::json;
+  for (const std::string &note : json ? notes_on_files(report.skipped) : notes_on(report)) {
+    warn(note);
+  }
+  (json ? write_json : write_csv)(report, events);
+}
+
+}  // namespace tare::cli::report

@@ -1,0 +1,107 @@
+#include <algorithm>
+#include <chrono>
+
+#include "report/region_files.h"
+#include "report/view.h"
+#include "report/wording.h"
+#include "run/forwarding.h"
+#include "run/settings.h"
+#include "support/child.h"
+#include "support/command_line.h"
+#include "support/errors.h"
+#include "support/output.h"
+
+namespace tare::cli {
+namespace launch {
+namespace {
+
+int64_t now_ns() {
+  return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
+}
+
+// The supervisor ends here, so that Ctrl-C can stop a long report.
+ChildEnd run_to_the_end(std::vector<std::string> command, Child::Environment environment) {
+  forward_to_ranks(command, environment);
+  Supervisor supervisor;
+  Child child(supervisor, std::move(command), environment);
+  child.release();
+  return child.wait();
+}
+
+void warn_of_strays(const report::Folder &folder, const std::string &id, int64_t started_ns) {
+  const auto is_stray = [&](const report::Run &run) {
+    return run.id != id && run.processes.front().started_ns >= started_ns;
+  };
+  const auto strays = std::count_if(folder.runs.begin(), folder.runs.end(), is_stray);
+  if (strays == 0) return;
+  warn(fmt::format(
+      "not included: {} that began in \"{}\" meanwhile.\n"
+      "If those are ranks of this command, have its launcher pass TARE_RUN, TARE_OUTPUT and\n"
+      "TARE_EVENTS on, as Open MPI does with -x.",
+      report::quantity(static_cast<uint64_t>(strays), "other run"), folder.location));
+}
+
+void report_on(const std::string &location, const std::string &id, int64_t started_ns,
+               const report::View &view) {
+  const report::Folder folder = report::survey(location);
+  warn_of_strays(folder, id, started_ns);
+  if (std::none_of(folder.runs.begin(), folder.runs.end(),
+                   [&id](const report::Run &run) { return run.id == id; })) {
+    warn(
+        fmt::format("the command left no regions in \"{}\".\n"
+                    "Mark some with <tare/region.h>. Ranks on other hosts need a shared folder.",
+                    location));
+    return;
+  }
+  report::Report own = report::load(folder, id, view.split);
+  own.other_runs.clear();
+  if (view.format == report::Format::text) write_out("\n");
+  report::show(own, view);
+  flush_out();
+}
+
+}  // namespace
+}  // namespace launch
+
+int run_command(CommandLine &line) {
+  std::vector<std::string> command, event_lists;
+  std::string folder = report::default_folder();
+  bool unchecked = false, quiet = false;
+  report::View view;
+  line.trailing_command(command, Need::required,
+                        "A program that marks regions, or a launcher of one such as mpirun.");
+  line.option("-e,--event", "EVENTS", event_lists,
+              "Events to count, with commas between: TARE_EVENTS or this machine's defaults "
+              "unless given.");
+  line.option("-o,--output", "DIR", folder,
+              "Where the files go: TARE_OUTPUT or tare-output unless given. Earlier runs stay.");
+  line.flag("--no-check", unchecked, "Run even if an event's name is unknown on this host.");
+  line.flag("--no-report", quiet, "Only record, for `tare report` or `tare diff` to read later.");
+  report::declare_view(line, view);
+  line.footer(
+      "Exits with the command's status.\n\n"
+      "  tare run -e cycles,instructions -- ./solver\n"
+      "  tare run --by rank -- mpirun -n 4 ./solver\n");
+  line.parse();
+
+  const std::string events = launch::chosen_events(event_lists);
+  if (!unchecked) launch::check_events(events);
+  const std::string location = launch::prepare_folder(folder), id = launch::new_run_id();
+  Child::Environment environment = {{"TARE_OUTPUT", location}, {"TARE_RUN", id}};
+  if (!events.empty()) environment.emplace_back("TARE_EVENTS", events);
+
+  const int64_t started_ns = launch::now_ns();
+  const ChildEnd end = launch::run_to_the_end(std::move(command), std::move(environment));
+  if (end.signal) {
+    warn(
+        fmt::format("the command was ended by signal {} ({}).", end.signal, strsignal(end.signal)));
+  }
+  try {
+    if (!quiet) launch::report_on(location, id, started_ns, view);
+  } catch (const Error &error) {
+    throw Error(error.what(), end.status ? end.status : error.status());
+  }
+  return end.status;
+}
+
+}  // namespace tare::cli

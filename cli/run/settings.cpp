@@ -1,0 +1,71 @@
+#include "run/settings.h"
+
+#include <fmt/core.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <tare/tare.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <ctime>
+#include <memory>
+
+#include "support/errors.h"
+#include "support/text.h"
+
+namespace tare::cli::launch {
+
+std::string chosen_events(const std::vector<std::string> &lists) {
+  std::string events;
+  for (const std::string &list : lists) {
+    if (trim(list).empty()) throw UsageError("-e needs an event, such as task-clock.");
+    events += (events.empty() ? "" : ",") + list;
+  }
+  const char *inherited = std::getenv("TARE_EVENTS");
+  return events.empty() && inherited ? std::string(trim(inherited)) : events;
+}
+
+void check_events(const std::string &events) {
+  if (events.empty()) return;
+  tare_set *set = nullptr;
+  const int result = tare_open(&set, events.c_str(), nullptr);
+  if (result == -EINVAL || result == -E2BIG) {
+    throw Error(fmt::format("{}\nNothing was run. For a name that only the ranks' hosts know, add "
+                            "--no-check.",
+                            tare_last_error()),
+                exit_usage);
+  }
+  tare_close(set);
+}
+
+std::string prepare_folder(const std::string &folder) {
+  if (folder.empty()) throw UsageError("-o needs a folder.");
+  const auto failure = [&folder] {
+    const Error error = os_error(fmt::format("cannot write to the folder \"{}\"", folder), errno);
+    return Error(std::string(error.what()) + " Choose another with -o.");
+  };
+  for (size_t end = 0; end != std::string::npos;) {
+    end = folder.find('/', end + 1);
+    const std::string part = folder.substr(0, end);
+    if (access(part.c_str(), F_OK) < 0 && mkdir(part.c_str(), 0777) < 0 && errno != EEXIST) {
+      throw failure();
+    }
+  }
+  const std::unique_ptr<char, decltype(&free)> real(realpath(folder.c_str(), nullptr), free);
+  if (!real || access((folder + "/.").c_str(), W_OK | X_OK) < 0) throw failure();
+  return real.get();
+}
+
+std::string new_run_id() {
+  const time_t now = time(nullptr);
+  tm parts{};
+  gmtime_r(&now, &parts);
+  char stamp[32];
+  strftime(stamp, sizeof stamp, "%Y%m%d-%H%M%S", &parts);
+  uint32_t random = 0;
+  if (getrandom(&random, sizeof random, GRND_NONBLOCK) < 0)
+    random = static_cast<uint32_t>(getpid());
+  return fmt::format("{}-{:06x}", stamp, random & 0xffffff);
+}
+
+}  // namespace tare::cli::launch

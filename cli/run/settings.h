@@ -1,0 +1,21 @@
+// The values of the variables that `tare run` sets.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace tare::cli::launch {
+
+// The lists joined, or else TARE_EVENTS. Empty leaves the choice to the library.
+std::string chosen_events(const std::vector<std::string> &lists);
+
+// Throws for a name that is unknown. One that this machine cannot count passes: a rank's may.
+void check_events(const std::string &events);
+
+// Makes the folder if need be, and gives its absolute path. Throws unless it can be written to.
+std::string prepare_folder(const std::string &folder);
+
+// The time, for people, and random digits, for runs that start together.
+std::string new_run_id();
+
+}  // namespace tare::cli::launch
