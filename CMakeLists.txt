@@ -4,6 +4,7 @@ project(tare VERSION 0.1.0 LANGUAGES C
 
 option(TARE_BUILD_CLI "Build the tare command" ${PROJECT_IS_TOP_LEVEL})
 option(TARE_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
+option(TARE_BUILD_FORTRAN "Build the Fortran module, if there is a compiler" ${PROJECT_IS_TOP_LEVEL})
 option(TARE_BUILD_TESTS "Build the tests and benchmarks" OFF)
 option(TARE_WERROR "Treat compiler warnings as errors" OFF)
 option(TARE_UNITY "Compile the command as a few large units, which is quicker from cold" OFF)
@@ -14,6 +15,7 @@ if(TARE_BUILD_CLI OR TARE_BUILD_TESTS)
 endif()
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
+include(Fortran)
 include(Settings)
 include(Dependencies)
 
