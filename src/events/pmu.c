@@ -49,26 +49,25 @@ struct listing {
   struct pmu_folder *folder;
 };
 
+/* Alphabetical, which keeps a family together, but with cpu_core before cpu_atom. */
+static bool comes_before(const char *a, const char *b) {
+  return strcmp(b, "cpu_core") != 0 && (strcmp(a, "cpu_core") == 0 || strcmp(a, b) < 0);
+}
+
 static int add_file(const char *name, void *context) {
   struct listing *listing = context;
   struct pmu_folder *folder = listing->folder;
   const char **files = arena_grow(listing->arena, folder->files, folder->count, sizeof *files);
   if (!files) return 1;
   folder->files = files;
-  files[folder->count++] = arena_copy(listing->arena, name, strlen(name));
+  size_t place = folder->count++;
+  for (; place && comes_before(name, files[place - 1]); place--) files[place] = files[place - 1];
+  files[place] = arena_copy(listing->arena, name, strlen(name));
   return 0;
-}
-
-/* By number within a family, and cpu_core before cpu_atom. */
-static int compare_files(const void *a, const void *b) {
-  const char *first = *(const char *const *)a, *second = *(const char *const *)b;
-  int lead = (strcmp(second, "cpu_core") == 0) - (strcmp(first, "cpu_core") == 0);
-  return lead ? lead : strverscmp(first, second);
 }
 
 static void list_files(struct arena *arena, const char *path, struct pmu_folder *folder) {
   sys_list_directory(path, add_file, &(struct listing){arena, folder});
-  if (folder->count) qsort(folder->files, folder->count, sizeof *folder->files, compare_files);
 }
 
 const struct pmu_folder *pmu_list(struct names *names, struct pmu *pmu, const char *folder) {

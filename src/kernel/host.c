@@ -11,13 +11,18 @@
 #include <unistd.h>
 
 #include "kernel/syscalls.h"
+#include "support/span.h"
 
+/* Without snprintf() and strtol(), whose pages would add a quarter to the first tare_open(). */
 long host_setting(const char *name, long otherwise) {
-  char path[128], text[32], *end;
-  snprintf(path, sizeof path, "/proc/sys/kernel/%s", name);
+  char path[128] = "/proc/sys/kernel/", text[32];
+  memcpy(path + strlen(path), name, strnlen(name, sizeof path / 2));
   if (sys_read_file(path, text, sizeof text) < 0) return otherwise;
-  long value = strtol(text, &end, 10);
-  return end == text ? otherwise : value;
+  struct span digits = span_trim(span_of(text));
+  bool negative = span_skip(&digits, "-");
+  uint64_t value;
+  if (!span_to_integer(digits, 10, &value)) return otherwise;
+  return negative ? -(long)value : (long)value;
 }
 
 static int is_core_pmu(const char *name, void *unused) {

@@ -3,6 +3,8 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <stdalign.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -62,14 +64,22 @@ ssize_t sys_read_file(const char *path, char *text, size_t size) {
   return result;
 }
 
+/* Not opendir(), whose 32 KiB of fresh heap would cost tare_open() more than the listing does. */
 int sys_list_directory(const char *path, int (*visit)(const char *name, void *context),
                        void *context) {
-  DIR *directory = opendir(path);
-  if (!directory) return -errno;
-  int result = 0;
-  const struct dirent *entry;
-  while (result == 0 && (entry = readdir(directory)))
-    if (entry->d_name[0] != '.') result = visit(entry->d_name, context);
-  closedir(directory);
+  int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC), result = 0;
+  if (fd < 0) return -errno;
+  alignas(struct dirent64) char entries[2048];
+  long length;
+  while (result == 0 && (length = syscall(SYS_getdents64, fd, entries, sizeof entries)) > 0) {
+    for (const char *next = entries; next < entries + length && result == 0;) {
+      const char *name = next + offsetof(struct dirent64, d_name);
+      unsigned short size;
+      memcpy(&size, next + offsetof(struct dirent64, d_reclen), sizeof size);
+      next += size;
+      if (*name != '.') result = visit(name, context);
+    }
+  }
+  close(fd);
   return result;
 }
