@@ -73,7 +73,9 @@ enum tare_flag {
   /* Count child processes as well, in the inherit and process scopes. */
   TARE_WITH_CHILDREN = 1 << 7,
   /* In the process and task scopes, the first start takes effect at the target's next exec. */
-  TARE_START_ON_EXEC = 1 << 8
+  TARE_START_ON_EXEC = 1 << 8,
+  /* Fail with -ENOSPC if the events would have to take turns on the counters. */
+  TARE_NO_MULTIPLEXING = 1 << 9
 };
 
 /* Zero it and set `size`; zero is the default of every other field. */

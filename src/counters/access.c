@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "counters/overflow.h"
 #include "support/error.h"
 
 int access_refusal(const struct tare_set *hot, const char *action) {
@@ -58,6 +59,7 @@ void access_rebase(struct set *set) {
   signal_fence();
   set->base = set->scratch;
   set->scratch = old;
+  if (set->overflow) overflow_forget_pauses(set);
 }
 
 void access_reset(struct set *set) {

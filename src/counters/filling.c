@@ -78,7 +78,7 @@ static int place(struct filling *filling, const struct need *need) {
   struct perf_event_attr attr = attr_for(filling, need->encoding);
   bool claims = !need->value->event->is_formula && !need->encoding->is_topdown;
   unsigned i = 0;
-  while (i < group->size && ((claims && group->counters[i].is_claimed) ||
+  while (i < group->size && ((claims && group->counters[i].is_claimed) || attr.sample_period ||
                              !attr_counts_alike(&group->counters[i].attr, &attr)))
     i++;
   int error = i == group->size ? add_counter(filling, need->encoding) : 0;

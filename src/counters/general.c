@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "counters/access.h"
+#include "counters/overflow.h"
 #include "support/error.h"
 
 static int fail_not_started(const struct set *set, const char *action) {
@@ -45,6 +46,7 @@ static int start(struct set *set) {
                 "cannot start the set of \"%.80s\": it is running. To count from zero, "
                 "call tare_reset().",
                 set->events.events[0].name);
+  if (set->overflow) overflow_restart_periods(set);
   bool was_parked = set->enabled;
   int error = enable(set);
   if (error) return error;

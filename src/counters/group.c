@@ -73,7 +73,7 @@ int group_switch(const struct group *group, bool on) {
 
 void group_unmap(struct group *group) {
   for (unsigned i = 0; i < group->size; i++) {
-    user_page_unmap(group->counters[i].page);
+    if (!group->counters[i].armed) user_page_unmap(group->counters[i].page);
     group->counters[i].page = NULL;
   }
   group->mapped = false;

@@ -23,6 +23,9 @@ static const char *const starved_causes[] = {
 static const char *const evicted_causes[] = {
     "it is pinned, but is not counting: no counters were free. Pin fewer events",
     "it is pinned, but is not counting: no counters were free" WATCHDOG_REMEDY};
+static const char paused_cause[] =
+    "the kernel paused it for overflowing faster than kernel.perf_event_max_sample_rate. Choose a "
+    "longer period";
 
 /* How much of an interval a group spent on the PMU. */
 struct share {
@@ -167,6 +170,7 @@ static const char *take_counts(const struct set *set, const struct value *value,
     tally->raw[i] = tally->scaled[i] = 0;
     if (!group) continue;
     struct share share = share_of(group, interval);
+    if (SHARED_LOAD(set->counters[value->counters[i]].was_paused)) return paused_cause;
     if (share.evicted) return evicted_causes[set->watchdog];
     if (set->options.flags & TARE_START_ON_EXEC && !interval.to[group->word + WORD_ENABLED])
       return "the process has not called exec";

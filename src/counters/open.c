@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "counters/group.h"
+#include "counters/overflow.h"
 #include "counters/paths.h"
 #include "counters/scope.h"
 #include "counters/thread.h"
@@ -16,7 +17,7 @@
 #include "support/sized.h"
 #include "support/text.h"
 
-enum { KNOWN_FLAGS = (TARE_START_ON_EXEC << 1) - 1, SNAPSHOTS = 4 };
+enum { KNOWN_FLAGS = (TARE_NO_MULTIPLEXING << 1) - 1, SNAPSHOTS = 4 };
 
 static int take_options(struct tare_options *options, const struct tare_options *given) {
   int error = sized_copy_in(options, sizeof *options, given, "tare_options");
@@ -113,6 +114,22 @@ static int judge_missing(const struct set *set) {
   return fails ? first_error : TARE_SOME_NOT_COUNTED;
 }
 
+static bool takes_turns(const struct group *group) {
+  return group->pmu->kind != PMU_SOFTWARE && !group->counters[0].attr.pinned && !group->is_topdown;
+}
+
+/* Events go into a second group on one PMU only when they do not fit beside the first. */
+static int check_no_multiplexing(const struct set *set) {
+  for (const struct group *group = set->groups; group < set->groups + set->group_count; group++)
+    for (const struct group *earlier = set->groups; earlier < group; earlier++)
+      if (earlier->pmu == group->pmu && takes_turns(earlier) && takes_turns(group))
+        return fail(-ENOSPC,
+                    "cannot count these %u events at once: there are too few counters. Count "
+                    "fewer, or allow multiplexing.",
+                    set->value_count);
+  return 0;
+}
+
 static void summarise(struct set *set) {
   set->uses_hardware = false;
   for (unsigned g = 0; g < set->group_count; g++)
@@ -142,22 +159,26 @@ unsigned set_drop_missing(struct set *set) {
   return kept;
 }
 
-static int build(struct set *set) {
-  int error = allocate_values(set);
+static int build(struct set *set, const struct tare_overflow_options *overflow) {
+  int error = overflow ? overflow_prepare(set, overflow) : 0;
+  if (!error) error = allocate_values(set);
   if (error) return error;
   if (set->uses_hardware) thread_unpark(); /* the trials need the hardware */
   error = scope_open(set);
   set->options.cpus = NULL; /* the caller's string need not last */
+  if (!error && set->options.flags & TARE_NO_MULTIPLEXING) error = check_no_multiplexing(set);
   int result = error ? error : judge_missing(set);
   if (result < 0) return result;
   summarise(set);
   error = allocate_snapshots(set);
   if (!error && set->options.scope == TARE_SCOPE_THREAD) error = thread_adopt(set);
   if (!error) error = paths_choose(set);
+  if (!error && overflow) error = overflow_arm(set, overflow);
   return error ? error : result;
 }
 
-int tare_open(struct tare_set **handle, const char *events, const struct tare_options *given) {
+static int open_set(struct tare_set **handle, const char *events, const struct tare_options *given,
+                    const struct tare_overflow_options *overflow) {
   if (!handle)
     return fail(-EINVAL, "tare_open() needs the address of a pointer to put the set in.");
   *handle = NULL;
@@ -175,7 +196,7 @@ int tare_open(struct tare_set **handle, const char *events, const struct tare_op
   }
   set->options = options;
   set->events = list;
-  result = build(set);
+  result = build(set, overflow);
   if (result < 0)
     tare_close(hot_of(set));
   else
@@ -183,10 +204,24 @@ int tare_open(struct tare_set **handle, const char *events, const struct tare_op
   return result;
 }
 
+int tare_open(struct tare_set **set, const char *events, const struct tare_options *options) {
+  return open_set(set, events, options, NULL);
+}
+
+int tare_open_with_overflow(struct tare_set **set, const char *events,
+                            const struct tare_options *options,
+                            const struct tare_overflow_options *overflow) {
+  struct tare_overflow_options ours;
+  if (set) *set = NULL;
+  int error = sized_copy_in(&ours, sizeof ours, overflow, "tare_overflow_options");
+  return error ? error : open_set(set, events, options, &ours);
+}
+
 int tare_close(struct tare_set *hot) {
   if (!hot) return 0;
   struct set *set = set_of(hot);
   thread_disown(set);
+  if (set->overflow) overflow_close(set);
   if (hot->state == SET_FORKED) {
     /* The pages are gone, and the descriptors still control the parent's events. */
     for (unsigned g = 0; g < set->group_count; g++) set->groups[g].mapped = false;

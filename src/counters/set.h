@@ -31,6 +31,8 @@ struct counter {
   unsigned word;         /* of its count in a snapshot */
   bool from_rusage;      /* a switch count that perf withholds from this user */
   bool is_claimed;       /* by a name that is no formula; operands may still share it */
+  bool armed;            /* for overflow, which then owns the page */
+  bool was_paused;       /* since the last reset, for overflowing too often */
   struct tare_slot slot; /* while the cache is valid; `bias` gives the kernel's own count */
   uint64_t floor;        /* of a clock: the most that the cache has given out */
 };
@@ -108,6 +110,7 @@ struct set {
   pid_t thread_id;
   struct counted_thread *thread;
   struct set *next_of_thread;
+  struct overflow *overflow; /* or NULL */
 };
 
 enum set_state {

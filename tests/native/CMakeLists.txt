@@ -2,6 +2,8 @@ tare_add_test(sets SOURCES
   bad_input_test.cpp calls_test.cpp fork_test.cpp lists_test.cpp options_test.cpp scopes_test.cpp
   software_path_test.cpp threads_test.cpp)
 
+tare_add_test(overflow SOURCES overflow_test.cpp)
+
 # These call what the shared library hides.
 tare_add_test(set_parts SOURCES encodings_test.cpp ring_test.cpp LIBS tare_core tare_syscalls)
 

@@ -1,0 +1,224 @@
+#include "counters/overflow.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+
+#include "counters/group.h"
+#include "kernel/ring.h"
+#include "kernel/signals.h"
+#include "support/error.h"
+
+enum { RING_BYTES = 8192 }; /* 512 overflows, which wait here only while the signal is blocked */
+
+struct alarm {
+  struct counter *counter;
+  struct ring ring;
+  int fd;
+  unsigned value;
+  bool paused; /* by the kernel, at present */
+  uint64_t missed;
+};
+
+/* The signal handler walks a list of these with no lock, so they are used again but never freed. */
+struct overflow {
+  struct overflow *next;
+  bool taken;
+  uintptr_t owner;   /* the counted thread's identity, while the set is armed */
+  unsigned visitors; /* signal handlers */
+  unsigned closings;
+  struct set *set;
+  tare_overflow_handler handler;
+  void *data;
+  struct alarm *alarms;
+  unsigned alarm_count;
+};
+
+static struct overflow *overflows;
+
+static uint64_t ring_word(const struct ring *ring, uint64_t position) {
+  uint64_t word;
+  memcpy(&word, ring->data + (position & (ring->size - 1)), sizeof word);
+  return word;
+}
+
+/* Takes records up to the next overflow's, and gives its address. False if `head` comes first. */
+static bool take_overflow(struct alarm *alarm, uint64_t head, uint64_t *address) {
+  const struct ring *ring = &alarm->ring;
+  while (ring->page->data_tail < head) {
+    uint64_t tail = ring->page->data_tail, word = ring_word(ring, tail);
+    struct perf_event_header header;
+    memcpy(&header, &word, sizeof header);
+    if (header.type == PERF_RECORD_LOST) alarm->missed += ring_word(ring, tail + 2 * sizeof word);
+    if (header.type == PERF_RECORD_UNTHROTTLE) alarm->paused = false;
+    if (header.type == PERF_RECORD_THROTTLE) {
+      alarm->paused = true;
+      SHARED_STORE(alarm->counter->was_paused, true);
+    }
+    bool in_user_mode = (header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER;
+    *address = in_user_mode ? ring_word(ring, tail + sizeof word) : 0;
+    __atomic_store_n(&ring->page->data_tail, tail + header.size, __ATOMIC_RELEASE);
+    if (header.type == PERF_RECORD_SAMPLE) return true;
+  }
+  return false;
+}
+
+static void deliver(struct overflow *overflow, void *context) {
+  unsigned closings = overflow->closings;
+  for (unsigned i = 0; i < overflow->alarm_count; i++) {
+    struct alarm *alarm = &overflow->alarms[i];
+    /* Overflows that the handler itself causes wait for the next signal. */
+    uint64_t head = __atomic_load_n(&alarm->ring.page->data_head, __ATOMIC_ACQUIRE), address;
+    while (take_overflow(alarm, head, &address)) {
+      struct tare_overflow event = {.size = sizeof event,
+                                    .set = hot_of(overflow->set),
+                                    .index = alarm->value,
+                                    .address = address ? address : signal_address(context),
+                                    .missed = alarm->missed,
+                                    .context = context,
+                                    .data = overflow->data};
+      alarm->missed = 0;
+      overflow->handler(&event);
+      if (SHARED_LOAD(overflow->closings) != closings) return; /* the handler closed the set */
+    }
+  }
+}
+
+static void on_signal(void *context) {
+  struct overflow *overflow = __atomic_load_n(&overflows, __ATOMIC_ACQUIRE);
+  for (; overflow; overflow = overflow->next) {
+    if (SHARED_LOAD(overflow->owner) != thread_identity()) continue;
+    __atomic_add_fetch(&overflow->visitors, 1, __ATOMIC_SEQ_CST);
+    /* A forked child, or a later thread, can have the counted thread's identity. */
+    if (__atomic_load_n(&overflow->owner, __ATOMIC_SEQ_CST) == thread_identity() &&
+        set_is_callers(overflow->set) && hot_of(overflow->set)->state != SET_FORKED)
+      deliver(overflow, context);
+    __atomic_sub_fetch(&overflow->visitors, 1, __ATOMIC_RELEASE);
+  }
+}
+
+static int check_options(const struct set *set, const struct tare_overflow_options *options) {
+  if (!options->handler || !options->periods)
+    return fail(-EINVAL, "overflow needs a handler, and a period for each event.");
+  if (options->period_count != set->events.count)
+    return fail(-EINVAL, "there are %zu periods for %zu events. Give one for each, 0 for no calls.",
+                options->period_count, set->events.count);
+  if (set->options.scope != TARE_SCOPE_THREAD)
+    return fail(-EINVAL, "overflow calls run on the counted thread. Use TARE_SCOPE_THREAD.");
+  return 0;
+}
+
+int overflow_prepare(struct set *set, const struct tare_overflow_options *options) {
+  int error = check_options(set, options);
+  if (error) return error;
+  for (size_t v = 0; v < set->events.count; v++) {
+    struct event *event = &set->events.events[v];
+    if (options->periods[v] > INT64_MAX)
+      return fail(-EINVAL, "the period of \"%.200s\" is negative or too long.", event->name);
+    for (size_t i = 0; i < event->encoding_count && options->periods[v]; i++) {
+      struct encoding *encoding = &event->encodings[i];
+      struct perf_event_attr *attr = &encoding->attr;
+      if (event->is_formula || encoding->is_topdown || encoding->pmu->kind == PMU_WALL_CLOCK)
+        return fail(-EINVAL,
+                    "\"%.200s\" is worked out, not counted, so it cannot overflow. Give the period "
+                    "to a plain event.",
+                    event->name);
+      if (encoding->precise_only && !attr->precise_ip) attr->precise_ip = 1;
+      attr->sample_period = options->periods[v];
+      attr->sample_type = PERF_SAMPLE_IP;
+      attr->wakeup_events = 1;
+    }
+  }
+  set->options.flags |= TARE_NO_PARKING;
+  return 0;
+}
+
+static struct overflow *take_free_overflow(void) {
+  struct overflow *overflow = __atomic_load_n(&overflows, __ATOMIC_ACQUIRE);
+  for (; overflow; overflow = overflow->next)
+    if (!__atomic_exchange_n(&overflow->taken, true, __ATOMIC_ACQUIRE)) return overflow;
+  overflow = calloc(1, sizeof *overflow);
+  if (!overflow) return NULL;
+  overflow->taken = true;
+  while (!__atomic_compare_exchange_n(&overflows, &overflow->next, overflow, true, __ATOMIC_RELEASE,
+                                      __ATOMIC_RELAXED)) {
+  }
+  return overflow;
+}
+
+static int arm_counter(struct set *set, unsigned value, struct counter *counter) {
+  const struct group *group = &set->groups[counter->group];
+  struct alarm *alarm = &set->overflow->alarms[set->overflow->alarm_count++];
+  *alarm = (struct alarm){counter, .fd = group->fds[counter - group->counters], .value = value};
+  /* An event has one mapping, so the ring's first page takes the place of the lone one. */
+  bool had_page = counter->page;
+  user_page_unmap(counter->page);
+  counter->page = NULL;
+  counter->armed = true;
+  int error = ring_map(&alarm->ring, alarm->fd, RING_BYTES);
+  if (error) return error;
+  if (had_page) counter->page = alarm->ring.page;
+  /* Touched now, or the set would count these page faults. */
+  alarm->ring.page->data_tail = 0;
+  for (size_t at = 0; at < alarm->ring.size; at += 4096)
+    (void)((volatile unsigned char *)alarm->ring.data)[at];
+  error = signal_on_overflow(alarm->fd, on_signal);
+  return error ? fail(error, "cannot have the kernel signal overflows of \"%.200s\": %s.",
+                      set->values[value].event->name, strerror(-error))
+               : 0;
+}
+
+int overflow_arm(struct set *set, const struct tare_overflow_options *options) {
+  struct overflow *overflow = set->overflow = take_free_overflow();
+  if (!overflow) return fail_no_memory();
+  overflow->set = set;
+  overflow->handler = options->handler;
+  overflow->data = options->data;
+  overflow->alarm_count = 0;
+  overflow->alarms = calloc(set->counter_count + 1, sizeof *overflow->alarms);
+  if (!overflow->alarms) return fail_no_memory();
+  for (unsigned v = 0; v < set->value_count; v++) {
+    const struct event *event = set->values[v].event;
+    if (!options->periods[v]) continue;
+    if (event->error)
+      return fail(event->error, "cannot count \"%.200s\": %s.", event->name, event->cause);
+    for (size_t i = 0; i < event->encoding_count; i++) {
+      unsigned counter = set->values[v].counters[i];
+      int error = counter == NO_COUNTER ? 0 : arm_counter(set, v, &set->counters[counter]);
+      if (error) return error;
+    }
+  }
+  set->plain = false; /* the fast calls would not notice a pause */
+  __atomic_store_n(&overflow->owner, thread_identity(), __ATOMIC_RELEASE);
+  return 0;
+}
+
+void overflow_restart_periods(const struct set *set) {
+  for (unsigned i = 0; i < set->overflow->alarm_count; i++) {
+    struct alarm *alarm = &set->overflow->alarms[i];
+    sys_perf_ioctl(alarm->fd, PERF_EVENT_IOC_PERIOD,
+                   (uintptr_t)&alarm->counter->attr.sample_period);
+    alarm->paused = false; /* enabling ends a pause */
+  }
+}
+
+void overflow_forget_pauses(const struct set *set) {
+  for (unsigned i = 0; i < set->overflow->alarm_count; i++)
+    SHARED_STORE(set->overflow->alarms[i].counter->was_paused, set->overflow->alarms[i].paused);
+}
+
+void overflow_close(struct set *set) {
+  struct overflow *overflow = set->overflow;
+  bool forked = hot_of(set)->state == SET_FORKED; /* then the rings and the threads are gone */
+  uintptr_t owner = __atomic_exchange_n(&overflow->owner, 0, __ATOMIC_SEQ_CST);
+  for (unsigned round = 0; !forked && owner != thread_identity() &&
+                           __atomic_load_n(&overflow->visitors, __ATOMIC_SEQ_CST);
+       round++)
+    lock_back_off(round);
+  SHARED_STORE(overflow->closings, overflow->closings + 1);
+  for (unsigned i = 0; i < overflow->alarm_count && !forked; i++)
+    ring_unmap(&overflow->alarms[i].ring);
+  free(overflow->alarms);
+  __atomic_store_n(&overflow->taken, false, __ATOMIC_RELEASE);
+}
