@@ -3,3 +3,8 @@ foreach(name instructions read_cost region_cost)
   add_executable(bench_${name} ${name}.c)
   target_link_libraries(bench_${name} PRIVATE tare ${CMAKE_DL_LIBS})
 endforeach()
+
+if(TARGET tare_cli)
+  add_executable(bench_commands commands.c)
+  add_dependencies(bench_commands tare_cli)
+endif()

@@ -3,6 +3,7 @@
 #include <tare/tare.h>
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -38,5 +39,17 @@ class CounterSet {
  private:
   std::unique_ptr<tare_set, decltype(&tare_close)> set_{nullptr, tare_close};
 };
+
+// The cause and remedy if one event cannot be opened with these options.
+inline std::optional<std::string> why_not_countable(const char *event, tare_options options = {}) {
+  options.flags |= TARE_ALLOW_MISSING | TARE_SYSCALL_READS;
+  try {
+    const CounterSet set(event, options);
+    const tare_detail detail = set.details().at(0);
+    return detail.error ? std::optional<std::string>(detail.cause) : std::nullopt;
+  } catch (const Error &error) {
+    return error.what();
+  }
+}
 
 }  // namespace tare::cli

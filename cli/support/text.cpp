@@ -136,6 +136,20 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
   return parts;
 }
 
+std::string join(const std::vector<std::string> &parts, std::string_view separator) {
+  std::string text;
+  for (const std::string &part : parts) {
+    if (&part != &parts.front()) text += separator;
+    text += part;
+  }
+  return text;
+}
+
+std::string as_sentence(std::string text) {
+  if (!text.empty() && text.back() != '.' && text.back() != '?') text += '.';
+  return text;
+}
+
 std::string did_you_mean(std::string_view typed, const std::vector<std::string> &known) {
   const std::string *nearest = nullptr;
   size_t least = typed.size() > 5 ? 3 : 2;

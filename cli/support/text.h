@@ -25,6 +25,10 @@ std::string with_commas(double number, int decimals);
 
 std::string_view trim(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, char separator);
+std::string join(const std::vector<std::string> &parts, std::string_view separator);
+
+// Ends the text with a full stop, unless it has one or a question mark.
+std::string as_sentence(std::string text);
 
 // " Did you mean "NEAREST"?", or nothing if no known word is near.
 std::string did_you_mean(std::string_view typed, const std::vector<std::string> &known);

@@ -23,3 +23,14 @@ tare_add_test(sim_counters LIBS tare_sim SOURCES
   model_test.cpp
   multiplexing_test.cpp
   parking_test.cpp)
+
+# The command on the simulated PMU, for the tests in tests/cli.
+if(TARGET tare_cli)
+  get_target_property(command_libraries tare_cli LINK_LIBRARIES)
+  list(REMOVE_ITEM command_libraries tare)
+  add_executable(tare_on_sim command_machine.cpp $<TARGET_OBJECTS:tare_cli>)
+  add_dependencies(tare_on_sim tare_cli)
+  target_include_directories(tare_on_sim PRIVATE ${PROJECT_SOURCE_DIR}/cli)
+  target_link_libraries(tare_on_sim PRIVATE tare_sim ${command_libraries})
+  target_link_options(tare_on_sim PRIVATE LINKER:--wrap=tare_start)
+endif()

@@ -1,0 +1,138 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "doctor/finding.h"
+#include "support/text.h"
+
+namespace tare::cli::doctor {
+namespace {
+
+std::vector<tare_pmu> pmus_of_kind(const tare_machine &machine, int kind) {
+  std::vector<tare_pmu> pmus;
+  for (int i = 0; const tare_pmu *pmu = tare_machine_pmu(&machine, i); i++) {
+    if (pmu->kind == kind) pmus.push_back(*pmu);
+  }
+  return pmus;
+}
+
+Finding describe_cpu(const tare_machine &machine) {
+  return {"cpu", Verdict::ok,
+          fmt::format("{} ({}), {} online, Linux {} on {}",
+                      *machine.cpu_name ? machine.cpu_name : machine.cpu_vendor, machine.cpu_id,
+                      machine.online_cpus, machine.kernel, machine.architecture)};
+}
+
+Finding describe_hypervisor(const tare_machine &machine) {
+  if (!*machine.hypervisor) return {"hypervisor", Verdict::ok, "none was found"};
+  return {"hypervisor", Verdict::ok,
+          fmt::format(
+              "{}{}", machine.hypervisor,
+              machine.core_pmu_count ? ". A counter read may trap to it; see `tare cost`" : "")};
+}
+
+Remedy how_to_get_counters(const tare_machine &machine) {
+  const auto runs_under = [&machine](const char *name) {
+    return strcasestr(machine.hypervisor, name) != nullptr;
+  };
+  if (!*machine.hypervisor) {
+    return {"To see why the kernel found none", "sudo dmesg | grep -iE 'pmu|perf'"};
+  }
+  const char *purpose = "On a cloud, choose a bare-metal or PMU-enabled type. On your own host";
+  if (runs_under("vmware")) return {purpose, "echo 'vpmc.enable = \"TRUE\"' >> MACHINE.vmx"};
+  if (runs_under("hyper-v") || runs_under("microsoft")) {
+    return {purpose, "Set-VMProcessor MACHINE -Perfmon pmu"};
+  }
+  if (runs_under("xen")) return {purpose, "xl info xen_commandline  # must include vpmu=on"};
+  return {purpose,
+          fmt::format("qemu-system-{} -enable-kvm -cpu host,pmu=on ...", machine.architecture)};
+}
+
+Finding examine_core_pmus(const tare_machine &machine) {
+  if (machine.core_pmu_count == 0) {
+    return {"pmu",
+            Verdict::limited,
+            fmt::format("this {}machine has no hardware counters, so there are no cycles or "
+                        "instructions. Software events such as task-clock need none",
+                        *machine.hypervisor ? "virtual " : ""),
+            {how_to_get_counters(machine)}};
+  }
+  Verdict verdict = Verdict::ok;
+  std::vector<std::string> parts;
+  for (const tare_pmu &pmu : pmus_of_kind(machine, TARE_PMU_CORE)) {
+    std::string part = pmu.name;
+    if (machine.core_pmu_count > 1) part += fmt::format(" (CPUs {})", pmu.cpus);
+    if (pmu.availability == TARE_AVAILABLE) {
+      part += fmt::format(" counts {} events at once", pmu.counters);
+    } else {
+      part += fmt::format(" cannot be used: {}", pmu.cause);
+      verdict = Verdict::limited;
+    }
+    parts.push_back(part);
+  }
+  return {"pmu", verdict, join(parts, "; ")};
+}
+
+Finding examine_presets(const tare_machine &machine) {
+  if (*machine.cpu_model)
+    return {"presets", Verdict::ok, fmt::format("those of {}", machine.cpu_model)};
+  return {"presets",
+          Verdict::limited,
+          fmt::format("none are written for {}, so only those built on generic events apply",
+                      machine.cpu_id),
+          {{"To see them", "tare list --kind preset"}}};
+}
+
+Finding examine_libpfm(const tare_machine &machine) {
+  if (*machine.libpfm) {
+    return {"libpfm4", Verdict::ok, fmt::format("it knows this CPU as {}", machine.libpfm)};
+  }
+  return {"libpfm4",
+          Verdict::limited,
+          machine.libpfm_cause,
+          {{"Generic, sysfs and raw names work without it", "tare list --kind generic,sysfs"}}};
+}
+
+Finding examine_watchdog(const tare_machine &machine) {
+  if (machine.nmi_watchdog == TARE_UNREADABLE) {
+    return {"nmi-watchdog", Verdict::ok, "this kernel shows none"};
+  }
+  if (machine.nmi_watchdog <= 0) return {"nmi-watchdog", Verdict::ok, "off"};
+  if (!machine.core_pmu_count) return {"nmi-watchdog", Verdict::ok, "on, with no counter to hold"};
+  return {"nmi-watchdog",
+          Verdict::limited,
+          "on. It holds one counter on each CPU, so events take turns sooner",
+          {{"To free that counter", "sudo sysctl kernel.nmi_watchdog=0"}}};
+}
+
+Finding examine_precision(const tare_machine &machine) {
+  constexpr const char *meanings[] = {"samples skid by a constant distance",
+                                      "samples name the exact instruction",
+                                      "samples name the exact instruction, without bias"};
+  if (machine.max_precise > 0) {
+    return {"precise-sampling", Verdict::ok,
+            fmt::format("up to level {}: {}", machine.max_precise,
+                        meanings[std::min(machine.max_precise, 3) - 1])};
+  }
+  return {"precise-sampling", Verdict::limited,
+          machine.core_pmu_count
+              ? "none is offered, so a sample may land some instructions after its event"
+              : "none without hardware counters. Samples can be taken by timer"};
+}
+
+}  // namespace
+
+std::vector<Finding> examine_hardware(const tare_machine &machine) {
+  std::vector<Finding> findings = {describe_cpu(machine), describe_hypervisor(machine),
+                                   examine_core_pmus(machine)};
+  if (machine.core_pmu_count) {
+    findings.push_back(examine_presets(machine));
+    findings.push_back(examine_libpfm(machine));
+  }
+  findings.push_back(examine_watchdog(machine));
+  findings.push_back(examine_precision(machine));
+  return findings;
+}
+
+}  // namespace tare::cli::doctor

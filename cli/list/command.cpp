@@ -1,0 +1,98 @@
+#include <fmt/core.h>
+#include <strings.h>
+
+#include "list/listing.h"
+#include "support/command_line.h"
+#include "support/errors.h"
+#include "support/output.h"
+#include "support/text.h"
+
+namespace tare::cli {
+namespace listing {
+namespace {
+
+uint64_t kind_named(const std::string &word) {
+  std::vector<std::string> known;
+  for (int kind = 1; kind < TARE_KIND_RAW; kind <<= 1) {
+    known.emplace_back(tare_kind_name(kind));
+    for (const std::string &spelling : {known.back(), known.back() + 's'}) {
+      if (strcasecmp(word.c_str(), spelling.c_str()) == 0) return static_cast<uint64_t>(kind);
+    }
+  }
+  throw UsageError(fmt::format("\"{}\" is not a kind of name.{}\nThe kinds are {}.", word,
+                               did_you_mean(word, known), join(known, ", ")));
+}
+
+uint64_t kinds_named(const std::string &list) {
+  uint64_t kinds = 0;
+  for (const std::string_view word : split(list, ',')) {
+    if (!kinds || !trim(word).empty()) kinds |= kind_named(std::string(trim(word)));
+  }
+  return kinds;
+}
+
+// A name that is never listed, such as r00c0 or cycles:k, still has an encoding to show.
+Catalog describe_pattern(const tare_query &query) {
+  if (query.kinds) throw Error(fmt::format("no name of that kind matches \"{}\".", query.pattern));
+  Catalog described = Catalog::describe(query.pattern, query);
+  for (const Entry &entry : described.entries()) {
+    if (entry.availability != TARE_UNKNOWN_NAME) continue;
+    throw Error(as_sentence(fmt::format("nothing matches \"{}\": {}", entry.name, entry.cause)));
+  }
+  return described;
+}
+
+Catalog find_entries(tare_query query) {
+  constexpr size_t few = 16;
+  Catalog found = Catalog::list(query);
+  if (!query.pattern) return found;
+  if (found.entries().empty()) return describe_pattern(query);
+  if (found.entries().size() > few || query.cpu || query.flags & TARE_QUERY_PROBE_EACH)
+    return found;
+  query.flags |= TARE_QUERY_PROBE_EACH;
+  return Catalog::list(query);
+}
+
+}  // namespace
+}  // namespace listing
+
+int list_command(CommandLine &line) {
+  std::string typed;
+  std::optional<std::string> cpu;
+  bool all = false, verify = false, cpus = false, json = false;
+  tare_query query{};
+  line.positional(
+      "PATTERN", typed, Need::optional,
+      "Part of a name, a glob such as 'sched:*', or any name that `tare stat -e` takes.");
+  line.option(
+      "--kind", "LIST",
+      [&query](const std::string &list) { query.kinds |= listing::kinds_named(list); },
+      "Only these kinds: generic, software, sysfs, vendor, libpfm4, tracepoint, preset, metric, "
+      "group.");
+  line.flag("--all", all, "Also show each name that cannot be counted, as a pattern does.");
+  line.flag("--verify", verify, "Open every event instead of a few on each PMU. It is slower.");
+  line.option(
+      "--cpu", "NAME", [&cpu](const std::string &name) { cpu = trim(name); },
+      "List for a CPU that is not here.");
+  line.flag("--cpus", cpus, "Show the names that --cpu takes.");
+  line.flag("--json", json, "Write JSON.");
+  line.parse();
+
+  if (cpus) {
+    write_out(json ? listing::cpu_models_as_json() : listing::cpu_models_as_text());
+    return 0;
+  }
+  if (cpu && cpu->empty()) throw UsageError("--cpu needs a name. `tare list --cpus` shows them.");
+  if (cpu && verify) throw UsageError("--verify opens events here, so it cannot go with --cpu.");
+  const std::string pattern(trim(typed));
+  query.pattern = pattern.empty() ? nullptr : pattern.c_str();
+  query.cpu = cpu ? cpu->c_str() : nullptr;
+  if (verify) query.flags |= TARE_QUERY_PROBE_EACH;
+
+  const Catalog catalog = listing::find_entries(query);
+  write_out(json ? listing::as_json(catalog, cpu)
+                 : listing::as_text(catalog, cpu, all || query.pattern));
+  return 0;
+}
+
+}  // namespace tare::cli

@@ -1,0 +1,51 @@
+// From the names that were typed to the lists that are opened.
+#pragma once
+
+#include <tare/tare.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "stat/request.h"
+
+namespace tare::cli::totals {
+
+// What the kernel is asked for, by which an event is recognised whatever it was called.
+struct Identity {
+  uint64_t type = UINT64_MAX;  // no kernel event has it; formulas keep it
+  uint64_t config = 0;
+  std::string domain;  // its modes and PMUs, which both sides of a ratio must share
+
+  bool is(uint64_t of_type, uint64_t of_config) const {
+    return type == of_type && config == of_config;
+  }
+  bool is_clock() const;
+};
+
+struct Event {
+  std::string name;  // as it is shown: with :u if kernel mode had to be left out
+  std::string unit;
+  Identity identity;
+  bool is_fractional = false;
+  bool is_metric = false;
+};
+
+// The events that one run counts.
+struct Pass {
+  std::string list;
+  std::vector<size_t> events;  // for each value of the list, its place in Plan::events
+};
+
+struct Plan {
+  std::vector<Event> events;
+  std::vector<Pass> passes;  // several only for --exact
+  tare_options options{};    // all but the pid
+  bool left_out_kernel = false;
+};
+
+// Throws if a name is unknown. The plan refers to the request.
+Plan make_plan(const Request &request);
+
+}  // namespace tare::cli::totals

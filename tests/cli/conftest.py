@@ -1,0 +1,51 @@
+"""Other circumstances in which to run the command, and perf to compare it with."""
+
+import os
+import platform
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+CANNOT_SIMULATE = 77
+
+
+@pytest.fixture(scope="session")
+def perf():
+    """The path of a working perf."""
+    path = shutil.which("perf")
+    if not path or subprocess.run([path, "version"], capture_output=True, check=False).returncode:
+        pytest.skip("perf is not installed")
+    return path
+
+
+@pytest.fixture(scope="session")
+def simulated(root):
+    """Runs the command on the simulated x86 PMU. `paranoid=4` sets SIM_PARANOID, and so on."""
+    if platform.machine() != "x86_64":
+        pytest.skip("the simulated PMU runs x86-64 code")
+
+    def run(*words, **settings):
+        environment = {f"SIM_{name.upper()}": str(value) for name, value in settings.items()}
+        result = subprocess.run(
+            [root / "build/native/bin/tare_on_sim", *words],
+            capture_output=True,
+            text=True,
+            check=False,
+            env=os.environ | environment,
+        )
+        if result.returncode == CANNOT_SIMULATE:
+            pytest.skip("this host lets every program use rdpmc, so it cannot be simulated")
+        return result
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def filtered(tare, compile_c):
+    """Runs the command under a seccomp filter that fails perf_event_open with an errno."""
+    wrapper = compile_c(Path(__file__).parent / "programs/filtered.c", "filtered")
+    return lambda error, *words: subprocess.run(
+        [wrapper, str(error), tare, *words], capture_output=True, text=True, check=False
+    )

@@ -1,0 +1,139 @@
+"""`tare doctor`, on this machine and on the emulated and the simulated PMU."""
+
+import errno
+import json
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+TOPICS = {"hypervisor", "pmu", "paranoid", "seccomp", "user-access", "nmi-watchdog"}
+TOPICS |= {"locked-memory", "precise-sampling", "read-path", "loop-check", "fault-check"}
+
+
+def findings(text):
+    return {finding["topic"]: finding for finding in json.loads(text)["findings"]}
+
+
+def commands(finding):
+    return [remedy["command"] for remedy in finding["remedies"]]
+
+
+def failed(text):
+    return {topic for topic, finding in findings(text).items() if finding["verdict"] == "failed"}
+
+
+def doctor(tare, *words):
+    return subprocess.run([tare, "doctor", *words], capture_output=True, text=True, check=False)
+
+
+def test_this_machine_is_healthy_with_or_without_a_pmu(tare):
+    result = doctor(tare, "--json")
+    report, found = json.loads(result.stdout), findings(result.stdout)
+    assert (result.returncode, result.stderr, report["healthy"]) == (0, "", True)
+    assert (report["format"], report["version"]) == ("tare-doctor", 1)
+    assert found.keys() >= TOPICS
+    level = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
+    assert report["machine"]["paranoid"] == level
+    assert found["fault-check"]["verdict"] == "ok"
+    if not any(pmu["kind"] == "core" for pmu in report["machine"]["pmus"]):
+        assert "no hardware counters" in found["pmu"]["text"] and commands(found["pmu"])
+        assert found["loop-check"]["verdict"] == "limited"
+
+
+def test_the_text_has_each_finding_and_each_command_on_a_line_of_its_own(tare):
+    found, text = findings(doctor(tare, "--json").stdout), doctor(tare).stdout
+    assert re.findall(r"^(ok|limited) +(\S+)", text, re.M) == [
+        (finding["verdict"], topic) for topic, finding in found.items()
+    ]
+    lines = [line.strip() for line in text.splitlines()]
+    assert all(command in lines for finding in found.values() for command in commands(finding))
+
+
+@pytest.mark.parametrize("error", [errno.EPERM, errno.EACCES, errno.ENOSYS])
+def test_a_filter_that_blocks_counting_is_blamed(filtered, error):
+    result = filtered(error, "doctor", "--json")
+    assert (result.returncode, failed(result.stdout)) == (1, {"counting", "seccomp"})
+    assert "docker run --cap-add PERFMON ..." in commands(findings(result.stdout)["seccomp"])
+
+
+def test_a_filter_that_allows_counting_is_not_blamed(filtered):
+    result = filtered(0, "doctor", "--json")
+    assert result.returncode == 0
+    assert "allows counting" in findings(result.stdout)["seccomp"]["text"]
+
+
+@pytest.mark.parametrize("hybrid", [0, 1])
+def test_a_sound_counter_passes(simulated, hybrid):
+    result = simulated("doctor", "--json", hybrid=hybrid)
+    found = findings(result.stdout)
+    assert (result.returncode, found["loop-check"]["verdict"]) == (0, "ok")
+    assert "counted 1,000,000 for a loop of 1,000,000" in found["loop-check"]["text"]
+    assert ("cpu_atom" in found["pmu"]["text"]) == bool(hybrid)
+
+
+@pytest.mark.parametrize("start", [0, 7, 17], ids=["always", "once", "once-by-read"])
+def test_a_counter_sixteen_times_too_high_fails_and_is_named(simulated, start):
+    result = simulated("doctor", **{"16x_at_start": start})
+    assert result.returncode == 1
+    assert re.search(
+        r'FAILED loop-check "instructions" counted 16,000,000 for a loop of 1,000,000.*16.00 times',
+        " ".join(result.stdout.split()),
+    )
+
+
+def test_paranoid_level_four_is_blamed_only_if_it_denies(simulated):
+    denied = simulated("doctor", "--json", paranoid=4)
+    assert (denied.returncode, failed(denied.stdout)) == (1, {"counting", "paranoid"})
+    remedies = commands(findings(denied.stdout)["paranoid"])
+    assert remedies == ["sudo sysctl kernel.perf_event_paranoid=2"]
+    assert simulated("doctor", shown_paranoid=4).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("setting", "topic", "command"),
+    [
+        ({"watchdog": 1}, "nmi-watchdog", "sudo sysctl kernel.nmi_watchdog=0"),
+        ({"rdpmc": 0}, "user-access", "echo 1 | sudo tee /sys/bus/event_source/devices/cpu/rdpmc"),
+        ({"paranoid": 2}, "paranoid", "sudo sysctl kernel.perf_event_paranoid=1"),
+        ({"paranoid": 1}, "paranoid", "sudo sysctl kernel.perf_event_paranoid=0"),
+    ],
+)
+def test_a_restriction_has_its_remedy_and_is_no_failure(simulated, setting, topic, command):
+    result = simulated("doctor", "--json", **setting)
+    finding = findings(result.stdout)[topic]
+    assert (result.returncode, finding["verdict"], commands(finding)[0]) == (0, "limited", command)
+
+
+@pytest.fixture(scope="module")
+def emulated(guest, tmp_path_factory):
+    """Reports before and after the doctor's own commands have put a restricted machine right."""
+    out = tmp_path_factory.mktemp("doctor")
+    result = guest(
+        """set -e
+        sudo() { "$@"; }
+        examine() { su user -c 'ulimit -l 0; tare doctor --json' >/out/$1; }
+        tare doctor --json >/out/root
+        sysctl -w kernel.perf_user_access=0 kernel.perf_event_paranoid=2 kernel.perf_event_mlock_kb=0
+        examine before
+        eval "$(sed -n 's/.*"command": "\\(.*sudo.*\\)"/\\1/p' /out/before)"
+        examine after
+        """,
+        out=out,
+    )
+    assert result.returncode == 0, result.stdout + result.stderr
+    return {path.name: findings(path.read_text()) for path in out.iterdir()}
+
+
+def test_the_loop_is_counted_on_a_real_pmu_driver(emulated):
+    for found in emulated.values():
+        count = re.search(r"counted ([\d,]+)", found["loop-check"]["text"])[1]
+        assert 1_000_000 <= int(count.replace(",", "")) < 1_001_000
+
+
+def test_the_remedies_work(emulated):
+    for topic in ("paranoid", "user-access", "locked-memory", "read-path"):
+        assert [emulated[when][topic]["verdict"] for when in ("before", "after")] == ["limited", "ok"]
+    assert emulated["before"]["read-path"]["text"].startswith("syscall")
+    assert emulated["after"]["read-path"]["text"].startswith("mrs")

@@ -1,0 +1,175 @@
+"""`tare list`, on this machine and on the emulated and the simulated PMU."""
+
+import errno
+import json
+import re
+import subprocess
+
+import pytest
+
+
+@pytest.fixture(scope="module")
+def run(tare):
+    return lambda *words: subprocess.run([tare, *words], capture_output=True, text=True, check=False)
+
+
+@pytest.fixture(scope="module")
+def listed(run):
+    def parsed(*words):
+        result = run("list", "--json", *words)
+        assert result.returncode == 0, result.stderr
+        return json.loads(result.stdout)
+
+    return parsed
+
+
+@pytest.fixture(scope="module")
+def everything(listed):
+    return listed()
+
+
+def names(entries):
+    return [entry["name"] for entry in entries]
+
+
+def encoding(entry):
+    keys = ("pmu", "type", "config", "config1", "config2", "modifiers")
+    return [[operand[key] for key in keys] for operand in entry["operands"]]
+
+
+def prose(text):
+    return " ".join(text.split())
+
+
+def test_an_entry_has_its_description_and_encoding(run, everything):
+    assert (everything["format"], everything["version"], everything["cpu"]) == ("tare-list", 1, None)
+    entry = next(entry for entry in everything["events"] if entry["name"] == "page-faults")
+    assert (entry["kind"], entry["aliases"]) == ("software", ["faults"])
+    assert encoding(entry) == [["software", 1, "0x2", "0x0", "0x0", "u"]]
+    expected = f"page-faults or faults {entry['description']} software: type 1, config 0x2"
+    assert entry["description"] and expected in prose(run("list").stdout)
+
+
+def test_what_is_not_available_is_kept_apart_with_its_cause(everything):
+    assert {entry["availability"] for entry in everything["events"]} == {"available"}
+    assert everything["unavailable"]
+    for entry in everything["unavailable"]:
+        assert entry["availability"] in ("denied", "not supported", "absent") and entry["cause"]
+
+
+def test_what_is_listed_can_be_counted(run, everything):
+    kinds = ("generic", "software", "sysfs", "preset", "metric")
+    wanted = names(entry for entry in everything["events"] if entry["kind"] in kinds)
+    for first in range(0, len(wanted), 100):
+        batch = wanted[first : first + 100]
+        lines = run("stat", "-j", "-e", ",".join(batch), "true").stderr.splitlines()
+        assert len(lines) == len(batch)
+        assert [line for line in lines if "<not supported>" in line] == []
+
+
+def test_patterns_are_parts_or_globs_in_any_case(listed):
+    assert {"page-faults", "major-faults"} <= set(names(listed(" FAULTS ")["events"]))
+    assert names(listed("--kind", "Software,", "m*-faults")["events"]) == [
+        "minor-faults",
+        "major-faults",
+    ]
+
+
+def test_every_spelling_gives_one_encoding(listed):
+    spellings = [
+        "BR_INST_RETIRED.NEAR_CALL:u",
+        "br_inst_retired:near_call:u",
+        "skx::BR_INST_RETIRED:NEAR_CALL:u",
+        "r02c4:u",
+        "cpu/event=0xc4,umask=0x2/u",
+    ]
+    for spelling in spellings:
+        (entry,) = listed("--cpu", "skx", spelling)["events"]
+        assert encoding(entry) == [["cpu", 4, "0x2c4", "0x0", "0x0", "u"]], spelling
+
+
+def test_every_name_listed_for_a_cpu_parses_back(listed):
+    kinds = "generic,software,vendor,preset,metric"
+    entries = listed("--cpu", "skx", "--kind", kinds)["events"]
+    assert len(entries) > 100
+    for first in range(0, len(entries), 100):
+        batch = entries[first : first + 100]
+        again = listed("--cpu", "skx", ",".join(names(batch)) + ",")["events"]
+        assert list(map(encoding, again)) == list(map(encoding, batch))
+
+
+def test_another_cpus_names_are_not_called_available(run, listed):
+    cpus = names(listed("--cpus")["cpus"])
+    assert "skx" in cpus and re.search(r"^skx +Intel", run("list", "--cpus").stdout, re.M)
+    for cpu in cpus:
+        entries = listed("--cpu", cpu, "--kind", "preset")["events"]
+        assert "PAPI_TOT_INS" in names(entries)
+        assert {entry["availability"] for entry in entries} == {"not tried"}
+
+
+def test_a_preset_shows_its_formula(run):
+    text = prose(run("list", "--cpu", "skx", "PAPI_DP_OPS").stdout)
+    assert re.search(r"PAPI_DP_OPS .* = .*4 ?\*.*config 0x10c7", text)
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["page-fautls"], "nothing matches .*page-faults"),
+        (["zz*zz"], "nothing matches"),
+        (["--kind", "preset", "page-faults"], "no name of that kind"),
+        (["--kind", "sofware"], 'Did you mean "software"'),
+        (["--cpu", "z80"], "z80"),
+        (["--cpu", " "], "needs a name"),
+        (["--cpu", "skx", "--verify"], "cannot go with"),
+        (["--cpu", "skx", "cpu/event=0x1000/"], "event"),
+        (["\x1b[2J"], r"\\x1b"),
+    ],
+)
+def test_mistakes_are_explained(run, words, message):
+    result = run("list", *words)
+    assert (result.stdout, result.returncode in (1, 2)) == ("", True)
+    assert re.search(message, prose(result.stderr))
+
+
+def test_under_seccomp_nothing_is_available_and_the_filter_is_named(filtered):
+    assert json.loads(filtered(errno.EPERM, "list", "--json").stdout)["events"] == []
+    assert "a seccomp filter blocks" in prose(filtered(errno.EPERM, "list").stdout)
+
+
+def test_at_paranoid_level_four_the_listing_says_denied(simulated):
+    text = prose(simulated("list", paranoid=4).stdout)
+    assert text.startswith("None can be counted here")
+    assert re.search(r"\[denied\] Why: [^[]*kernel.perf_event_paranoid is 4", text)
+    assert "[denied]" in simulated("list", "instructions", paranoid=4).stdout
+    privileged = json.loads(simulated("list", "--json", shown_paranoid=4).stdout)
+    assert "instructions" in names(privileged["events"])
+
+
+def test_a_generic_event_that_the_cpu_lacks_is_not_offered(simulated):
+    listing = json.loads(simulated("list", "--json", no_stalls=1).stdout)
+    assert "stalled-cycles-backend" in names(listing["unavailable"])
+    assert "stalled-cycles-frontend" in names(listing["events"])
+
+
+def test_a_listing_does_not_open_each_event(simulated, monkeypatch):
+    monkeypatch.setenv("TARE_CPU", "skx")
+
+    def entries_and_opens(*words):
+        result = simulated("list", "--json", *words, report_opens=1)
+        return len(json.loads(result.stdout)["events"]), int(result.stderr.split()[1])
+
+    entries, opens = entries_and_opens()
+    assert opens < 100 and entries > 300
+    assert entries_and_opens("--verify")[1] > 300
+
+
+def test_on_the_emulated_pmu_the_listing_agrees_with_opening_each_event(guest, tmp_path):
+    command = "tare list --json >/out/quick && tare list --json --verify >/out/verified"
+    result = guest(command, out=tmp_path)
+    assert result.returncode == 0, result.stdout + result.stderr
+    quick, verified = (
+        names(json.loads((tmp_path / name).read_text())["events"]) for name in ("quick", "verified")
+    )
+    assert {"cycles", "instructions", "PAPI_TOT_INS"} <= set(quick)
+    assert quick == verified
