@@ -60,8 +60,8 @@ std::string as_json(const Catalog &catalog, const std::optional<std::string> &cp
 
 std::string cpu_models_as_json() {
   Json models = Json::array();
-  const struct tare_cpu_model *model = nullptr;
-  for (int i = 0; tare_cpu_model(i, &model) > 0; i++) {
+  const tare_cpu_model *model = nullptr;
+  for (int i = 0; tare_cpu_model_at(i, &model) > 0; i++) {
     models.push(Json::object({{"name", model->name},
                               {"title", model->title},
                               {"aliases", alias_array(model->aliases)}}));

@@ -123,8 +123,8 @@ std::string as_text(const Catalog &catalog, const std::optional<std::string> &cp
 
 std::string cpu_models_as_text() {
   Table table({{"name", Align::left}, {"CPU", Align::left}, {"also", Align::left}});
-  const struct tare_cpu_model *model = nullptr;
-  for (int i = 0; tare_cpu_model(i, &model) > 0; i++) {
+  const tare_cpu_model *model = nullptr;
+  for (int i = 0; tare_cpu_model_at(i, &model) > 0; i++) {
     table.add({model->name, model->title, model->aliases});
   }
   return table.render();

@@ -60,7 +60,7 @@ struct tare_query {
   uint64_t flags;      /* enum tare_query_flag */
   uint64_t kinds;      /* enum tare_kind, or 0 for all */
   const char *pattern; /* part of a name or alias, or a glob for all of it, in any case */
-  const char *cpu;     /* a name or alias from tare_cpu_model(), or NULL for this machine */
+  const char *cpu;     /* a name or alias from tare_cpu_model_at(), or NULL for this machine */
 };
 
 struct tare_entry {
@@ -127,7 +127,7 @@ struct tare_cpu_model {
 };
 
 /* Sets *model to one that lasts as long as the process. Returns 1, or 0 past the end. */
-TARE_API int tare_cpu_model(int index, const struct tare_cpu_model **model);
+TARE_API int tare_cpu_model_at(int index, const struct tare_cpu_model **model);
 
 /* "generic", "software", "sysfs", "vendor", "libpfm4", "tracepoint", "preset", "metric", "group" or
  * "raw". */

@@ -42,7 +42,7 @@ static int find_models(void) {
   return error;
 }
 
-int tare_cpu_model(int index, const struct tare_cpu_model **model) {
+int tare_cpu_model_at(int index, const struct tare_cpu_model **model) {
   static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
   if (!model) return fail(-EINVAL, "the address to put the model in is null.");
   pthread_mutex_lock(&mutex);
