@@ -92,15 +92,15 @@ def test_every_name_listed_for_a_cpu_parses_back(listed):
     kinds = "generic,software,vendor,preset,metric"
     entries = listed("--cpu", "skx", "--kind", kinds)["events"]
     assert len(entries) > 100
-    for first in range(0, len(entries), 100):
-        batch = entries[first : first + 100]
+    for first in range(0, len(entries), 20):
+        batch = entries[first : first + 20]
         again = listed("--cpu", "skx", ",".join(names(batch)) + ",")["events"]
         assert list(map(encoding, again)) == list(map(encoding, batch))
 
 
 def test_another_cpus_names_are_not_called_available(run, listed):
     cpus = names(listed("--cpus")["cpus"])
-    assert "skx" in cpus and re.search(r"^skx +Intel", run("list", "--cpus").stdout, re.M)
+    assert "zen3" in cpus and re.search(r"^\S+ +Intel Skylake.*skx", run("list", "--cpus").stdout, re.M)
     for cpu in cpus:
         entries = listed("--cpu", cpu, "--kind", "preset")["events"]
         assert "PAPI_TOT_INS" in names(entries)
@@ -132,14 +132,15 @@ def test_mistakes_are_explained(run, words, message):
     assert re.search(message, prose(result.stderr))
 
 
-def test_under_seccomp_nothing_is_available_and_the_filter_is_named(filtered):
-    assert json.loads(filtered(errno.EPERM, "list", "--json").stdout)["events"] == []
+def test_under_seccomp_only_the_clock_is_available_and_the_filter_is_named(filtered):
+    listing = json.loads(filtered(errno.EPERM, "list", "--json").stdout)
+    assert names(listing["events"]) == ["duration_time"]
     assert "a seccomp filter blocks" in prose(filtered(errno.EPERM, "list").stdout)
 
 
 def test_at_paranoid_level_four_the_listing_says_denied(simulated):
     text = prose(simulated("list", paranoid=4).stdout)
-    assert text.startswith("None can be counted here")
+    assert "page-faults or faults" not in text
     assert re.search(r"\[denied\] Why: [^[]*kernel.perf_event_paranoid is 4", text)
     assert "[denied]" in simulated("list", "instructions", paranoid=4).stdout
     privileged = json.loads(simulated("list", "--json", shown_paranoid=4).stdout)

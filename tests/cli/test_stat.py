@@ -242,7 +242,7 @@ def test_a_command_that_cannot_run_gives_no_counts(stat, tmp_path, program, stat
         (["-a", "-p", "1"], "Choose one"),
         (["-p", "me"], "--pid must be"),
         (["-p", "2147483647"], "no process"),
-        (["-p", "1,2", "-e", "faults/task-clock"], "one process"),
+        (["-p", "1,2", "-e", "rate = faults / task-clock"], "one process"),
         (["-C", "0-x"], "0-x"),
         (["-C", "4000"], "4000"),
         (["--append"], "-o"),
@@ -278,9 +278,10 @@ def test_the_commands_words_cannot_steer_the_terminal(stat):
 
 
 def test_a_formula_has_its_fraction_and_division_by_zero_is_missing(stat):
-    events = "faults,faults / 8,faults / (faults - faults)"
-    faults, eighth, undefined = values(stat("-x,", "-e", events, "true").stderr).values()
-    assert (eighth, undefined) == (faults / 8, "<not counted>")
+    events = "faults,eighth = faults / 8,undefined = faults / (faults - faults)"
+    for words in ([], ["--exact"]):
+        faults, eighth, undefined = values(stat("-x,", *words, "-e", events, "true").stderr).values()
+        assert (eighth, undefined) == (faults / 8, "<not counted>")
 
 
 def test_output_files_begin_as_perfs_do(stat, tmp_path):
