@@ -3,6 +3,8 @@
 #include <string.h>
 #include <tare/tare.h>
 
+#include "files.h"
+#include "hardware.h"
 #include "library.h"
 
 struct component components[COMPONENT_COUNT] = {
@@ -29,6 +31,38 @@ int available_domains(void) {
   int result = tare_open(&probe, "page-faults:k", NULL);
   tare_close(probe);
   return result == 0 ? PAPI_DOM_USER | PAPI_DOM_KERNEL : PAPI_DOM_USER;
+}
+
+int multiplex_interval_ns(void) {
+  const struct tare_pmu *pmu = hardware_machine() ? tare_machine_pmu(hardware_machine(), 0) : NULL;
+  long long ms =
+      pmu ? file_number("/sys/bus/event_source/devices/%s/perf_event_mux_interval_ms", pmu->name)
+          : 0;
+  return ms > 0 && ms <= 2000 ? (int)ms * 1000000 : 0;
+}
+
+int component_of_entry(const struct tare_entry *entry) {
+  return entry->is_system_wide ? COMPONENT_UNCORE : COMPONENT_CPU;
+}
+
+int component_of_pmu(const struct tare_pmu *pmu) {
+  return pmu->kind == TARE_PMU_SYSTEM_WIDE ? COMPONENT_UNCORE : COMPONENT_CPU;
+}
+
+/* On a hybrid CPU, what every type of core has. */
+int PAPI_num_cmp_hwctrs(int component) {
+  int error = component_check(component), fewest = 0;
+  if (error) return error;
+  const struct tare_machine *machine = component == COMPONENT_CPU ? hardware_machine() : NULL;
+  for (int i = 0; machine && i < machine->core_pmu_count; i++) {
+    int counters = tare_machine_pmu(machine, i)->counters;
+    if (!i || counters < fewest) fewest = counters;
+  }
+  return fewest;
+}
+
+int PAPI_num_hwctrs(void) {
+  return PAPI_num_cmp_hwctrs(COMPONENT_CPU);
 }
 
 int PAPI_num_components(void) {

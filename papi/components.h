@@ -2,9 +2,13 @@
 #ifndef TARE_PAPI_COMPONENTS_H
 #define TARE_PAPI_COMPONENTS_H
 
+#include <papi.h>
 #include <stdbool.h>
+#include <tare/machine.h>
 
 enum { COMPONENT_NONE = -1, COMPONENT_CPU, COMPONENT_UNCORE, COMPONENT_SYSDETECT, COMPONENT_COUNT };
+
+enum { GRANULARITIES = PAPI_GRN_THR | PAPI_GRN_PROC | PAPI_GRN_SYS | PAPI_GRN_SYS_CPU };
 
 struct component {
   const char *name, *short_name, *description;
@@ -19,6 +23,12 @@ int component_check(int component);
 
 /* The PAPI_DOM bits that this user may count. */
 int available_domains(void);
+
+/* How long the kernel leaves multiplexed events on the counters. */
+int multiplex_interval_ns(void);
+
+int component_of_entry(const struct tare_entry *entry);
+int component_of_pmu(const struct tare_pmu *pmu);
 
 void components_restore_defaults(void);
 

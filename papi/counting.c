@@ -7,6 +7,24 @@
 #include "errors.h"
 #include "plan.h"
 
+/* libtare also calls a value an estimate when a difference of counts came out below zero. */
+static bool is_fully_covered(const struct set *set) {
+  struct tare_set *counters = set->counters;
+  int count = counters ? tare_event_count(counters) : 0;
+  if (count <= 0) return false;
+  struct tare_detail details[count];
+  bool covered = tare_details(counters, details, sizeof *details) >= 0;
+  for (int i = 0; i < count && covered; i++) covered = details[i].coverage == 1;
+  return covered;
+}
+
+int judge_values(int handle, int result) {
+  const struct set *set = set_peek(handle);
+  if (result > 0 && result & TARE_SOME_ESTIMATED && !set->plan.multiplexed && is_fully_covered(set))
+    result &= ~TARE_SOME_ESTIMATED;
+  return judge_result(handle, result);
+}
+
 int judge_result(int handle, int result) {
   if (result < 0) return refuse_as_tare(result);
   if (result & TARE_SOME_NOT_COUNTED)
@@ -76,7 +94,7 @@ static int read_values(struct set *set, long long *values) {
     return judge_result(set->handle, set->final_result);
   }
   if (!set->started) return refuse_without_counts(set);
-  return judge_result(set->handle, tare_read(set->counters, (int64_t *)values));
+  return judge_values(set->handle, tare_read(set->counters, (int64_t *)values));
 }
 
 int general_read(int handle, long long *values) {
@@ -145,7 +163,7 @@ static int stop(struct set *set, long long *values) {
   }
   set->running = false;
   int result = tare_stop(set->counters, (int64_t *)values);
-  return result > 0 && !values ? PAPI_OK : judge_result(set->handle, result);
+  return result > 0 && !values ? PAPI_OK : judge_values(set->handle, result);
 }
 
 int general_stop(int handle, long long *values) {

@@ -11,4 +11,7 @@ int general_stop(int handle, long long *values);
 /* Turns libtare's result for a set's values into PAPI's. */
 int judge_result(int handle, int result);
 
+/* The same after a read or a stop, when the set can still be asked about those values. */
+int judge_values(int handle, int result);
+
 #endif

@@ -11,10 +11,10 @@
 #define APART static __attribute__((noinline, cold))
 
 /* These take the handle from the key, so that the calls need not keep it. */
-APART int judge(int result) {
+APART int judge(int result, int (*by)(int handle, int result)) {
   uint64_t key = thread_key(&self);
   if (key == KEY_NONE) return refuse(PAPI_ECLOST, "another thread stopped the set meanwhile.");
-  return judge_result((int)(uint32_t)key, result);
+  return by((int)(uint32_t)key, result);
 }
 
 APART int undo_start(int error) {
@@ -25,7 +25,7 @@ APART int undo_start(int error) {
 APART int judge_stop(int result, const long long *values) {
   /* Only this failure leaves the counters running. */
   if (result != -EBUSY) thread_set_key(&self, thread_key(&self) | KEY_STOPPED(0));
-  return result > 0 && !values ? PAPI_OK : judge(result);
+  return result > 0 && !values ? PAPI_OK : judge(result, judge_values);
 }
 
 int PAPI_start(int handle) {
@@ -46,7 +46,7 @@ int PAPI_stop(int handle, long long *values) {
 int PAPI_read(int handle, long long *values) {
   if (!LIKELY(thread_key(&self) == KEY_RUNNING(handle))) return general_read(handle, values);
   int result = tare_read(self.counters, (int64_t *)values);
-  return LIKELY(!result) ? PAPI_OK : judge(result);
+  return LIKELY(!result) ? PAPI_OK : judge(result, judge_values);
 }
 
 APART int general_read_ts(int handle, long long *values, long long *cycles) {
@@ -61,17 +61,17 @@ int PAPI_read_ts(int handle, long long *values, long long *cycles) {
     return general_read_ts(handle, values, cycles);
   *cycles = cycles_now();
   int result = tare_read(self.counters, (int64_t *)values);
-  return LIKELY(!result) ? PAPI_OK : judge(result);
+  return LIKELY(!result) ? PAPI_OK : judge(result, judge_values);
 }
 
 int PAPI_accum(int handle, long long *values) {
   if (!LIKELY(thread_key(&self) == KEY_RUNNING(handle))) return general_accum(handle, values);
   int result = tare_accumulate(self.counters, (int64_t *)values);
-  return LIKELY(!result) ? PAPI_OK : judge(result);
+  return LIKELY(!result) ? PAPI_OK : judge(result, judge_result);
 }
 
 int PAPI_reset(int handle) {
   if (!LIKELY(thread_key(&self) == KEY_RUNNING(handle))) return general_reset(handle);
   int error = tare_reset(self.counters);
-  return LIKELY(!error) ? PAPI_OK : judge(error);
+  return LIKELY(!error) ? PAPI_OK : judge(error, judge_result);
 }

@@ -7,6 +7,7 @@
 #include <stdio.h>
 
 #define CPU_FOLDER "/sys/devices/system/cpu"
+#define NODE_FOLDER "/sys/devices/system/node"
 
 /* Copies as much as fits into an array of char. */
 #define COPY_TEXT(array, text) snprintf(array, sizeof(array), "%.*s", (int)sizeof(array) - 1, text)

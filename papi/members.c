@@ -4,21 +4,12 @@
 
 #include "components.h"
 #include "errors.h"
-#include "names.h"
 #include "plan.h"
 
 static int add(struct set *set, int code) {
-  int component = PAPI_get_event_component(code);
-  if (component < 0) return component;
-  if (components[component].disabled) return refuse(PAPI_ECMP_DISABLED, NULL);
   struct plan plan = set->plan;
-  if (plan.component != COMPONENT_NONE && plan.component != component)
-    return refuse(PAPI_EINVAL, "a set's events must all be of its component.");
-  if (plan_find(&plan, code) >= 0) return refuse(PAPI_ECNFLCT, "the event is already in the set.");
-  if (plan.count == MAX_MEMBERS) return refuse(PAPI_ECOUNT, "a set holds at most 192 events.");
-  plan.component = component;
-  plan.members[plan.count++] = (struct member){.code = code};
-  return set_replan(set, &plan);
+  int error = plan_add(&plan, code);
+  return error ? error : set_replan(set, &plan);
 }
 
 static int remove_member(struct set *set, int code) {

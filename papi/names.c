@@ -87,12 +87,56 @@ int native_code(const char *name, int component, int *code) {
   return native ? PAPI_OK : refuse(PAPI_ENOMEM, NULL);
 }
 
+int native_code_count(void) {
+  library_lock();
+  int count = (int)native_count;
+  library_unlock();
+  return count;
+}
+
+int name_take_cpu(const char *name, char *plain) {
+  const char *setting = strcasestr(name, ":cpu="),
+             *digits = setting ? setting + strlen(":cpu=") : "";
+  size_t count = strspn(digits, "0123456789");
+  if (count < 1 || count > 6 || (digits[count] && digits[count] != ':')) {
+    stpcpy(plain, name);
+    return -1;
+  }
+  stpcpy(mempcpy(plain, name, (size_t)(setting - name)), digits + count);
+  return (int)strtol(digits, NULL, 10);
+}
+
+int event_describe(const char *name, struct tare_catalog **catalog) {
+  char plain[strlen(name) + 1];
+  name_take_cpu(name, plain);
+  struct tare_query query = {.size = sizeof query, .flags = TARE_QUERY_NO_PROBES};
+  return tare_catalog_describe(catalog, plain, &query);
+}
+
+bool event_is_derived(int code) {
+  struct tare_catalog *catalog;
+  if (event_describe(event_name(code), &catalog) < 0) return false;
+  bool derived = tare_catalog_entry(catalog, 0)->is_formula;
+  tare_catalog_close(catalog);
+  return derived;
+}
+
 static int look_up_native(const char *name, int *code) {
-  struct tare_set *probe;
-  int result = tare_open(&probe, name, NULL), count = result < 0 ? 0 : tare_event_count(probe);
-  tare_close(probe);
-  if (count != 1) return refuse(PAPI_ENOEVNT, tare_last_error());
-  return native_code(name, COMPONENT_CPU, code);
+  struct tare_catalog *catalog;
+  int result = event_describe(name, &catalog);
+  if (result < 0) return refuse(PAPI_ENOEVNT, tare_last_error());
+  const struct tare_entry *entry = tare_catalog_entry(catalog, 0);
+  if (result != 1 || strpbrk(name, "{}"))
+    result = refuse(PAPI_ENOEVNT, "name one event at a time.");
+  else if (entry->availability == TARE_UNKNOWN_NAME)
+    result = refuse(PAPI_ENOEVNT,
+                    "no event has that name. papi_native_avail and `tare list` show the names.");
+  else if (entry->is_fractional)
+    result = refuse(PAPI_ENOEVNT, "its value is not a whole number. tare_details() can give it.");
+  else
+    result = native_code(name, component_of_entry(entry), code);
+  tare_catalog_close(catalog);
+  return result;
 }
 
 /* Copies a name without the space around it, and without a component's "name:::" before it. */

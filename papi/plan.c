@@ -9,6 +9,7 @@
 #include "components.h"
 #include "errors.h"
 #include "names.h"
+#include "overflow.h"
 
 int plan_find(const struct plan *plan, int code) {
   for (int i = 0; i < plan->count; i++)
@@ -16,7 +17,30 @@ int plan_find(const struct plan *plan, int code) {
   return -1;
 }
 
+static int named_cpu(int code) {
+  const char *name = event_name(code);
+  char plain[strlen(name) + 1];
+  return name_take_cpu(name, plain);
+}
+
+int plan_add(struct plan *plan, int code) {
+  int component = PAPI_get_event_component(code);
+  if (component < 0) return component;
+  if (components[component].disabled) return refuse(PAPI_ECMP_DISABLED, NULL);
+  if (plan->component != COMPONENT_NONE && plan->component != component)
+    return refuse(PAPI_EINVAL, "a set's events must all be of its component.");
+  if (plan_find(plan, code) >= 0) return refuse(PAPI_ECNFLCT, "the event is already in the set.");
+  if (plan->count == MAX_MEMBERS) return refuse(PAPI_ECOUNT, "a set holds at most 192 events.");
+  if (plan->count && plan->named_cpu != named_cpu(code))
+    return refuse(PAPI_ECNFLCT, "a set's events must all have the same :cpu=. Use a set a CPU.");
+  plan->component = component;
+  plan->named_cpu = named_cpu(code);
+  plan->members[plan->count++] = (struct member){.code = code};
+  return PAPI_OK;
+}
+
 static enum tare_scope scope_of(const struct plan *plan) {
+  if (plan->named_cpu != NO_CPU) return TARE_SCOPE_CPU;
   if (plan->tid) return plan->inherit ? TARE_SCOPE_PROCESS : TARE_SCOPE_TASK;
   if (plan->cpu != NO_CPU || plan->granularity >= PAPI_GRN_SYS ||
       plan->component == COMPONENT_UNCORE)
@@ -31,6 +55,7 @@ bool plan_counts_caller_alone(const struct plan *plan) {
 
 /* NO_CPU stands for all. */
 static int cpu_of(const struct plan *plan) {
+  if (plan->named_cpu != NO_CPU) return plan->named_cpu;
   if (plan->cpu != NO_CPU || plan->component == COMPONENT_UNCORE) return plan->cpu;
   return plan->granularity == PAPI_GRN_SYS ? sched_getcpu() : NO_CPU;
 }
@@ -44,16 +69,17 @@ static char *list_of(const struct plan *plan) {
   for (int i = 0; i < plan->count && list; i++) {
     if (i) *end++ = ',';
     if (kernel_only) *end++ = '{';
-    end = stpcpy(end, event_name(plan->members[i].code));
+    name_take_cpu(event_name(plan->members[i].code), end);
+    end += strlen(end);
     if (kernel_only) end = stpcpy(end, "}:k");
   }
   return list;
 }
 
 int plan_open(const struct plan *plan, struct set *set, struct tare_set **counters) {
-  (void)set;
   struct tare_options options = {
       .size = sizeof options, .flags = TARE_REQUIRE_ALL, .scope = scope_of(plan), .pid = plan->tid};
+  if (!plan->multiplexed) options.flags |= TARE_NO_MULTIPLEXING;
   if (plan->domain & PAPI_DOM_KERNEL) options.flags |= TARE_WITH_KERNEL;
   if (plan->inherit && options.scope != TARE_SCOPE_CPU) options.flags |= TARE_WITH_CHILDREN;
   char cpu[16];
@@ -61,9 +87,18 @@ int plan_open(const struct plan *plan, struct set *set, struct tare_set **counte
     snprintf(cpu, sizeof cpu, "%d", cpu_of(plan));
     options.cpus = cpu;
   }
+  uint64_t periods[MAX_MEMBERS];
+  struct tare_overflow_options overflow = {sizeof overflow, periods, (size_t)plan->count,
+                                           overflow_dispatch, set};
+  bool overflows = false;
+  for (int i = 0; i < plan->count; i++)
+    overflows |= (periods[i] = (uint64_t)plan->members[i].threshold) != 0;
+  if (overflows && options.scope != TARE_SCOPE_THREAD)
+    return refuse(PAPI_ECMP, "only a set that counts the calling thread alone can overflow.");
   char *list = list_of(plan);
   if (!list) return refuse(PAPI_ENOMEM, NULL);
-  int result = tare_open(counters, list, &options);
+  int result = overflows ? tare_open_with_overflow(counters, list, &options, &overflow)
+                         : tare_open(counters, list, &options);
   free(list);
   if (result == -EINVAL) return refuse(PAPI_ENOEVNT, tare_last_error());
   return result < 0 ? refuse_as_tare(result) : PAPI_OK;

@@ -88,11 +88,12 @@ int set_replan(struct set *set, const struct plan *plan) {
 }
 
 static void clear(struct set *set) {
+  bool in_use = set_is_running(set) && set->owner != &self; /* by that thread's overflows */
   set_drop_counters(set);
-  for (int i = 0; i < set->plan.count; i++) free(set->plan.members[i].profile);
+  for (int i = 0; i < set->plan.count && !in_use; i++) free(set->plan.members[i].profile);
   set->plan = (struct plan){.component = COMPONENT_NONE,
-                            .domain = components[COMPONENT_CPU].domain,
-                            .granularity = components[COMPONENT_CPU].granularity,
+                            .domain = PAPI_get_cmp_opt(PAPI_DEFDOM, NULL, COMPONENT_CPU),
+                            .granularity = PAPI_get_cmp_opt(PAPI_DEFGRN, NULL, COMPONENT_CPU),
                             .cpu = NO_CPU};
 }
 

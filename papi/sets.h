@@ -17,8 +17,9 @@ struct member {
 /* All that decides how the counters are opened. */
 struct plan {
   int component, domain, granularity;
-  int cpu;   /* that the set is attached to, or NO_CPU */
-  pid_t tid; /* likewise, or 0 */
+  int cpu;       /* that the set is attached to, or NO_CPU */
+  pid_t tid;     /* likewise, or 0 */
+  int named_cpu; /* that the events' names give, or NO_CPU */
   bool inherit, multiplexed;
   PAPI_overflow_handler_t handler;
   int count;

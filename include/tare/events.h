@@ -79,6 +79,7 @@ struct tare_entry {
   int32_t operand_count;
   int32_t is_fractional;  /* its value is not a whole number: use tare_detail.real */
   int32_t is_system_wide; /* it counts for whole CPUs or sockets, whatever the scope */
+  int64_t is_formula;     /* it is worked out from counts, and is not simply one event's */
   int32_t is_additive;    /* the values of two intervals add up: not so for a ratio or a rate */
 };
 

@@ -116,6 +116,7 @@ static void add_event(struct tare_catalog *catalog, const struct listed_name *li
     entry->is_system_wide |= event->encodings[i].pmu->system_wide;
   }
   if (event->encoding_count) entry->pmu = event->encodings[0].pmu->name;
+  entry->is_formula = event->is_formula;
   if (event->formula) entry->formula = event->formula;
   if (event->source) entry->source = event->source;
   if (event->kind == TARE_KIND_LIBPFM) entry->source = "libpfm4";

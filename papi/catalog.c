@@ -1,0 +1,122 @@
+#include "catalog.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "components.h"
+#include "library.h"
+#include "names.h"
+
+/* A native event, or one of its unit masks, which follow it. */
+struct row {
+  int code, component;
+  int event; /* the row of its event; its own, if it is one */
+  char *description;
+};
+
+/* The library's lock guards the making of these. After that they do not change. */
+static struct tare_catalog *presets;
+static struct row *rows;
+static int row_count;
+static int *row_of_code; /* plus one */
+static int codes_with_rows;
+
+static void describe_presets(void) {
+  char list[PAPI_END_idx * sizeof "PAPI_TOT_CYC,"], *end = list;
+  for (int i = 0; i < PAPI_END_idx; i++)
+    end = stpcpy(stpcpy(end, i ? "," : ""), event_name(PAPI_PRESET_MASK | i));
+  tare_catalog_describe(&presets, list, NULL);
+}
+
+const struct tare_entry *preset_entry(int code, struct listed *listed) {
+  library_lock();
+  if (!presets) describe_presets();
+  *listed = (struct listed){presets, code & PAPI_PRESET_AND_MASK};
+  library_unlock();
+  return listed->catalog ? tare_catalog_entry(listed->catalog, listed->index) : NULL;
+}
+
+bool preset_is_available(int code) {
+  struct listed listed;
+  const struct tare_entry *entry = preset_entry(code, &listed);
+  return entry && entry->availability == TARE_AVAILABLE && !components[COMPONENT_CPU].disabled;
+}
+
+static bool add_row(const char *name, const struct tare_entry *entry, bool is_mask) {
+  struct row *row = &rows[row_count];
+  row->component = component_of_entry(entry);
+  row->event = is_mask ? rows[row_count - 1].event : row_count;
+  if (native_code(name, row->component, &row->code) != PAPI_OK) return false;
+  row->description = strdup(entry->description);
+  row_count += row->description != NULL;
+  return row->description != NULL;
+}
+
+/* libpfm4's names are pmu::EVENT or pmu::EVENT:MASK. An event with masks may have no entry. */
+static bool add_entry(const struct tare_entry *entry) {
+  const char *after_pmu = entry->kind == TARE_KIND_LIBPFM ? strstr(entry->name, "::") : NULL;
+  const char *mask = after_pmu ? strchr(after_pmu + 2, ':') : NULL;
+  if (!mask) return add_row(entry->name, entry, false);
+  char event[PAPI_HUGE_STR_LEN];
+  snprintf(event, sizeof event, "%.*s", (int)(mask - entry->name), entry->name);
+  bool is_new = !row_count || strcmp(event, event_name(rows[rows[row_count - 1].event].code)) != 0;
+  return (!is_new || add_row(event, entry, false)) && add_row(entry->name, entry, true);
+}
+
+static void add_kinds(uint64_t kinds, uint64_t flags) {
+  struct tare_catalog *catalog;
+  struct tare_query query = {.size = sizeof query, .flags = flags, .kinds = kinds};
+  int count = tare_catalog_list(&catalog, &query);
+  if (count < 0) return;
+  struct row *grown = realloc(rows, (size_t)(row_count + 2 * count + 1) * sizeof *rows);
+  if (grown) rows = grown;
+  for (int i = 0; i < count && grown; i++) {
+    const struct tare_entry *entry = tare_catalog_entry(catalog, i);
+    if (entry->availability == TARE_AVAILABLE && !entry->is_fractional && !add_entry(entry)) break;
+  }
+  tare_catalog_close(catalog);
+}
+
+/* The names that PAPI has come first. Tracepoints can be named, but are too many to list. */
+static void list_natives(void) {
+  add_kinds(TARE_KIND_LIBPFM, 0);
+  add_kinds(TARE_KIND_GENERIC | TARE_KIND_SOFTWARE, TARE_QUERY_PROBE_EACH);
+  add_kinds(TARE_KIND_SYSFS | TARE_KIND_VENDOR, 0);
+  int codes = native_code_count();
+  row_of_code = calloc((size_t)codes + 1, sizeof *row_of_code);
+  if (!row_of_code) row_count = 0;
+  codes_with_rows = row_of_code ? codes : 0;
+  /* A name that is listed twice leads on from its last place, so that no walk goes round. */
+  for (int i = 0; i < row_count; i++) row_of_code[rows[i].code & PAPI_UE_AND_MASK] = i + 1;
+}
+
+/* Returns -1 for an event that is not listed, and for 0. */
+static int row_of(int code) {
+  library_lock();
+  if (!row_of_code) list_natives();
+  library_unlock();
+  int index = code & PAPI_UE_AND_MASK;
+  return IS_NATIVE(code) && index < codes_with_rows ? row_of_code[index] - 1 : -1;
+}
+
+int native_next_event(int component, int after) {
+  int row = row_of(after);
+  if ((after && row < 0) || components[component].disabled) return 0;
+  while (++row < row_count)
+    if (rows[row].event == row && rows[row].component == component) return rows[row].code;
+  return 0;
+}
+
+int native_next_mask(int after) {
+  int row = row_of(after);
+  return row >= 0 && row + 1 < row_count && rows[row + 1].event == rows[row].event
+             ? rows[row + 1].code
+             : 0;
+}
+
+const char *native_description(int code, const char **of_event) {
+  int row = row_of(code);
+  *of_event = row >= 0 && rows[row].event != row ? rows[rows[row].event].description : NULL;
+  return row >= 0 ? rows[row].description : NULL;
+}

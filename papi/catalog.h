@@ -1,0 +1,26 @@
+/* What can be counted here, from libtare's catalog. Each list is made when it is first needed. */
+#ifndef TARE_PAPI_CATALOG_H
+#define TARE_PAPI_CATALOG_H
+
+#include <stdbool.h>
+#include <tare/events.h>
+
+/* An event's place in a catalog. */
+struct listed {
+  const struct tare_catalog *catalog;
+  int index;
+};
+
+/* A preset's entry is there whether or not it can be counted. NULL if memory ran out. */
+const struct tare_entry *preset_entry(int code, struct listed *listed);
+
+bool preset_is_available(int code);
+
+/* These give a native event's code, or 0 past the end. With an `after` of 0, the first. */
+int native_next_event(int component, int after);
+int native_next_mask(int after);
+
+/* A listed native event's description, or NULL. `*of_event` is that of a mask's event, or NULL. */
+const char *native_description(int code, const char **of_event);
+
+#endif

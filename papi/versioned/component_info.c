@@ -1,0 +1,92 @@
+#include <string.h>
+#include <tare/overflow.h>
+
+#include "catalog.h"
+#include "components.h"
+#include "files.h"
+#include "hardware.h"
+#include "library.h"
+#include "sets.h"
+
+static void list_pmus(PAPI_component_info_t *info, const struct tare_machine *machine) {
+  int count = 0;
+  if (info->CmpIdx == COMPONENT_CPU && *machine->libpfm)
+    info->pmu_names[count++] = (char *)machine->libpfm;
+  const struct tare_pmu *pmu;
+  for (int i = 0; (pmu = tare_machine_pmu(machine, i)) && count < PAPI_PMU_MAX - 1; i++)
+    if (pmu->availability == TARE_AVAILABLE && component_of_pmu(pmu) == info->CmpIdx)
+      info->pmu_names[count++] = (char *)pmu->name;
+}
+
+/* Why none of the component's PMUs can be used, or NULL if one can. */
+static const char *obstacle(int component, const struct tare_machine *machine) {
+  const char *cause = "this machine has no such counters";
+  const struct tare_pmu *pmu;
+  for (int i = 0; (pmu = tare_machine_pmu(machine, i)); i++) {
+    if (component_of_pmu(pmu) != component) continue;
+    if (pmu->availability == TARE_AVAILABLE) return NULL;
+    cause = pmu->cause;
+  }
+  return cause;
+}
+
+static bool reads_in_user_mode(void) {
+  struct tare_set *probe;
+  struct tare_options options = {.size = sizeof options, .flags = TARE_REQUIRE_FAST};
+  int result = tare_open(&probe, "instructions", &options);
+  tare_close(probe);
+  return result == 0;
+}
+
+static void describe_counting(PAPI_component_info_t *info, const struct tare_machine *machine) {
+  int component = info->CmpIdx;
+  const char *cause = obstacle(component, machine);
+  if (cause) {
+    info->disabled = PAPI_ENOCMP;
+    COPY_TEXT(info->disabled_reason, cause);
+    return;
+  }
+  list_pmus(info, machine);
+  COPY_TEXT(info->kernel_version, machine->kernel);
+  info->num_cntrs = PAPI_num_cmp_hwctrs(component);
+  info->num_mpx_cntrs = MAX_MEMBERS;
+  for (int code = 0; (code = native_next_event(component, code));) info->num_native_events++;
+  info->available_domains = available_domains();
+  info->kernel_multiplex = info->cntr_umasks = info->cpu = 1;
+  info->available_granularities = PAPI_GRN_SYS;
+  if (component != COMPONENT_CPU) return;
+  for (int i = 0; i < PAPI_END_idx; i++)
+    info->num_preset_events += preset_is_available(PAPI_PRESET_MASK | i);
+  info->available_granularities = GRANULARITIES;
+  info->hardware_intr_sig = TARE_OVERFLOW_SIGNAL;
+  info->hardware_intr = info->fast_real_timer = info->attach = info->inherit = 1;
+  info->fast_counter_read = reads_in_user_mode();
+}
+
+const PAPI_component_info_t *PAPI_get_component_info(int index) {
+  static PAPI_component_info_t infos[COMPONENT_COUNT];
+  if (component_check(index)) return NULL;
+  const struct component *component = &components[index];
+  PAPI_component_info_t *info = &infos[index];
+  library_lock();
+  if (!*info->name) {
+    info->CmpIdx = index;
+    COPY_TEXT(info->name, component->name);
+    COPY_TEXT(info->short_name, component->short_name);
+    COPY_TEXT(info->description, component->description);
+    COPY_TEXT(info->version, tare_version());
+    info->default_domain = component->domain;
+    info->default_granularity = component->granularity;
+    if (index != COMPONENT_SYSDETECT && hardware_machine())
+      describe_counting(info, hardware_machine());
+#if TARE_PAPI_ABI >= 700
+    info->initialized = 1;
+#endif
+  }
+  if (component->disabled && !info->disabled) {
+    info->disabled = PAPI_ECMP_DISABLED;
+    COPY_TEXT(info->disabled_reason, "the program called PAPI_disable_component()");
+  }
+  library_unlock();
+  return info;
+}
