@@ -21,6 +21,7 @@ endfunction()
 
 add_library(papi_shared OBJECT ${shared_sources})
 papi_compile(papi_shared)
+set_source_files_properties(counting_fast.c PROPERTIES COMPILE_OPTIONS -fomit-frame-pointer)
 
 # The targets are papi_600, papi_700, papi_701 and papi_702.
 foreach(version 6.0 7.0 7.1 7.2)

@@ -23,8 +23,8 @@ static long long to_cycles(long long ns) {
 static void read_both(long long *cycles, long long *ns) {
   long long narrowest = LLONG_MAX;
   for (int attempt = 0; attempt < 8; attempt++) {
-    long long before = cycles_now(), now = nanoseconds(CLOCK_MONOTONIC_RAW);
-    long long width = cycles_now() - before;
+    long long before = PAPI_get_real_cyc(), now = nanoseconds(CLOCK_MONOTONIC_RAW);
+    long long width = PAPI_get_real_cyc() - before;
     if (width >= narrowest) continue;
     narrowest = width;
     *cycles = before + width / 2;
@@ -61,29 +61,22 @@ int cycles_mhz(void) {
              : mhz;
 }
 
-#ifdef __aarch64__
-
 uint64_t cycles_scale;
 
-long long cycles_slowly(void) {
-  uint64_t ticks_hz, ticks;
+static void find_scale(void) {
+#ifdef __aarch64__
+  uint64_t ticks_hz;
   __asm__("mrs %0, cntfrq_el0" : "=r"(ticks_hz));
   uint64_t scale = (uint64_t)((double)cycles_mhz() * 1e6 / (double)ticks_hz * 0x1p32);
   __atomic_store_n(&cycles_scale, scale, __ATOMIC_RELAXED);
-  __asm__ volatile("mrs %0, cntvct_el0" : "=r"(ticks));
-  return (long long)((unsigned __int128)ticks * scale >> 32);
-}
-
-#else
-
-long long cycles_slowly(void) {
-  return to_cycles(nanoseconds(CLOCK_MONOTONIC));
-}
-
 #endif
+}
 
 long long PAPI_get_real_cyc(void) {
-  return cycles_now();
+  long long cycles;
+  if (cycles_try(&cycles)) return cycles;
+  find_scale();
+  return cycles_try(&cycles) ? cycles : to_cycles(nanoseconds(CLOCK_MONOTONIC));
 }
 
 /* Tools line these up across processes and nodes, so they count from 1970, as PAPI's do. */

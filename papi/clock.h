@@ -2,36 +2,29 @@
 #ifndef TARE_PAPI_CLOCK_H
 #define TARE_PAPI_CLOCK_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
-long long cycles_slowly(void);
-
-/* The rate of cycles_now(). */
 int cycles_mhz(void);
 
-#if defined(__x86_64__)
-
-static inline long long cycles_now(void) {
-  return (long long)__builtin_ia32_rdtsc();
-}
-
-#elif defined(__aarch64__)
-
-/* Cycles for each tick of the system counter, times 2^32; 0 until it is known. */
+/* Cycles for each tick of arm64's system counter, times 2^32; 0 until it is known. */
 extern uint64_t cycles_scale __attribute__((visibility("hidden")));
 
-static inline long long cycles_now(void) {
+/* PAPI_get_real_cyc(), if that takes no call. */
+static inline bool cycles_try(long long *cycles) {
+#if defined(__x86_64__)
+  *cycles = (long long)__builtin_ia32_rdtsc();
+  return true;
+#elif defined(__aarch64__)
   uint64_t ticks, scale = __atomic_load_n(&cycles_scale, __ATOMIC_RELAXED);
-  if (__builtin_expect(!scale, 0)) return cycles_slowly();
+  if (!scale) return false;
   __asm__ volatile("mrs %0, cntvct_el0" : "=r"(ticks));
-  return (long long)((unsigned __int128)ticks * scale >> 32);
-}
-
+  *cycles = (long long)((unsigned __int128)ticks * scale >> 32);
+  return true;
 #else
-
-static inline long long cycles_now(void) {
-  return cycles_slowly();
+  (void)cycles;
+  return false;
+#endif
 }
 
-#endif
 #endif

@@ -43,25 +43,29 @@ int PAPI_stop(int handle, long long *values) {
   return PAPI_OK;
 }
 
-int PAPI_read(int handle, long long *values) {
-  if (!LIKELY(thread_key(&self) == KEY_RUNNING(handle))) return general_read(handle, values);
-  int result = tare_read(self.counters, (int64_t *)values);
+static inline __attribute__((always_inline)) int read_running(long long *values) {
+  struct tare_set *counters = self.counters;
+  if (!counters) __builtin_unreachable();
+  int result = tare_read(counters, (int64_t *)values);
   return LIKELY(!result) ? PAPI_OK : judge(result, judge_values);
 }
 
-APART int general_read_ts(int handle, long long *values, long long *cycles) {
-  int error = general_read(handle, values);
+int PAPI_read(int handle, long long *values) {
+  if (!LIKELY(thread_key(&self) == KEY_RUNNING(handle))) return general_read(handle, values);
+  return read_running(values);
+}
+
+APART int read_ts_slowly(int handle, long long *values, long long *cycles) {
+  int error = PAPI_read(handle, values);
   if (!cycles) return error ? error : refuse_null();
-  *cycles = cycles_now();
+  *cycles = PAPI_get_real_cyc();
   return error;
 }
 
 int PAPI_read_ts(int handle, long long *values, long long *cycles) {
-  if (!LIKELY(thread_key(&self) == KEY_RUNNING(handle) && cycles))
-    return general_read_ts(handle, values, cycles);
-  *cycles = cycles_now();
-  int result = tare_read(self.counters, (int64_t *)values);
-  return LIKELY(!result) ? PAPI_OK : judge(result, judge_values);
+  if (!LIKELY(thread_key(&self) == KEY_RUNNING(handle) && cycles && cycles_try(cycles)))
+    return read_ts_slowly(handle, values, cycles);
+  return read_running(values);
 }
 
 int PAPI_accum(int handle, long long *values) {
