@@ -22,6 +22,10 @@ foreach(objects tare_core tare_syscalls)
   target_link_libraries(${objects} PUBLIC ${system_libraries})
 endforeach()
 
+# The hot calls make no calls of their own, so a frame would tell a profiler nothing.
+set_source_files_properties(counters/fast.c regions/marks.c PROPERTIES
+  COMPILE_OPTIONS -fomit-frame-pointer)
+
 add_library(tare SHARED $<TARGET_OBJECTS:tare_core> $<TARGET_OBJECTS:tare_syscalls>)
 add_library(tare_static STATIC $<TARGET_OBJECTS:tare_core> $<TARGET_OBJECTS:tare_syscalls>)
 foreach(library tare tare_static)

@@ -8,15 +8,27 @@
 /* A set begins with a gate word, and has a slot for each value at TARE_SLOTS_OFFSET. The gate holds
  * the counted thread's pointer plus TARE_LAYOUT only while the slots give exact values. So one
  * comparison turns away other threads, forked children, stopped sets and other layouts. */
-enum { TARE_LAYOUT = 0x10, TARE_SLOTS_OFFSET = 64, TARE_SLOT_LAST = 1 };
+enum { TARE_LAYOUT = 0x10, TARE_SLOTS_OFFSET = 64 };
+#define TARE_SLOT_LAST 0x80000000U /* of `flags`; the sign is the cheapest bit to test */
 
 /* What the kernel's page said about a counter when its lock was `seen`. */
 struct tare_slot {
   uint32_t seen;
   uint32_t flags;
-  uint64_t source; /* x86-64: selector, and above it 64 - width. arm64: code that reads it. */
+#ifdef __x86_64__
+  uint32_t selector, unused_bits; /* for rdpmc; 64 less the counter's width */
+#else
+  uint64_t reader; /* the address of code that reads the counter */
+#endif
   const volatile uint32_t *lock;
   uint64_t bias; /* the page's offset, less the count at the start */
+};
+
+/* One reading of a slot. It is good if `lock` equals `seen`. */
+struct tare_step {
+  uint64_t count, bias;
+  int64_t more; /* negative after the last slot */
+  uint32_t seen, lock;
 };
 
 #define TARE_INLINE static __inline__ __attribute__((always_inline, unused))
@@ -24,7 +36,7 @@ struct tare_slot {
 #if !defined(TARE_NO_INLINE) && !defined(__clang_analyzer__)
 #define TARE_HAS_INLINE 1
 
-/* A call that ends a measurement goes through a pointer, which is filled in at load time. Through
+/* A hot call goes through a pointer, which is filled in at load time. Through
  * the PLT, the first one would count the dynamic linker's search for it. */
 #define TARE_BIND_EARLY(function, parameters, arguments)      \
   TARE_INLINE int function##_bound parameters {               \
@@ -34,6 +46,10 @@ struct tare_slot {
 TARE_BIND_EARLY(tare_read, (struct tare_set * set, int64_t *values), (set, values))
 TARE_BIND_EARLY(tare_stop, (struct tare_set * set, int64_t *values), (set, values))
 TARE_BIND_EARLY(tare_accumulate, (struct tare_set * set, int64_t *totals), (set, totals))
+TARE_BIND_EARLY(tare_start, (struct tare_set * set), (set))
+TARE_BIND_EARLY(tare_reset, (struct tare_set * set), (set))
+#define tare_start(...) tare_start_bound(__VA_ARGS__)
+#define tare_reset(...) tare_reset_bound(__VA_ARGS__)
 #define tare_stop(...) tare_stop_bound(__VA_ARGS__)
 #define tare_accumulate(...) tare_accumulate_bound(__VA_ARGS__)
 #endif
@@ -41,8 +57,8 @@ TARE_BIND_EARLY(tare_accumulate, (struct tare_set * set, int64_t *totals), (set,
 #if (defined(__x86_64__) || defined(__aarch64__)) && defined(__LP64__)
 #define TARE_HAS_USER_READ 1
 
-/* tare_slot_read() loads `seen` first and the lock last. If the two agree, neither the kernel nor a
- * signal handler's refresh came between them. It returns -1 if not, else TARE_SLOT_LAST or 0. */
+/* tare_slot_step() reads one slot and moves on to the next. It loads `seen` first and the lock
+ * last: if the two agree, neither the kernel nor a signal handler's refresh came between them. */
 #ifdef __x86_64__
 
 TARE_INLINE uintptr_t tare_thread_pointer(void) {
@@ -51,16 +67,19 @@ TARE_INLINE uintptr_t tare_thread_pointer(void) {
   return pointer;
 }
 
-TARE_INLINE int tare_slot_read(const struct tare_slot *slot, int64_t *value) {
-  const volatile struct tare_slot *in_order = slot;
-  uint32_t seen = in_order->seen;
-  uint64_t source = in_order->source, bias = in_order->bias, low, high;
-  unsigned unused_bits = (unsigned)(source >> 32) & 63;
-  __asm__ volatile("rdpmc" : "=a"(low), "=d"(high) : "c"((uint32_t)source) : "memory");
-  if (__builtin_expect(*slot->lock != seen, 0)) return -1;
-  *value =
-      (int64_t)(bias + (uint64_t)((int64_t)((high << 32 | low) << unused_bits) >> unused_bits));
-  return (int)(slot->flags & TARE_SLOT_LAST);
+TARE_INLINE struct tare_step tare_slot_step(const struct tare_slot **cursor) {
+  const volatile struct tare_slot *slot = (*cursor)++;
+  struct tare_step step;
+  uint64_t low, high;
+  unsigned unused_bits;
+  step.seen = slot->seen;
+  __asm__ volatile("rdpmc" : "=a"(low), "=d"(high) : "c"(slot->selector) : "memory");
+  unused_bits = slot->unused_bits;
+  step.bias = slot->bias;
+  step.count = step.bias + (uint64_t)((int64_t)((high << 32 | low) << unused_bits) >> unused_bits);
+  step.lock = *slot->lock;
+  step.more = (int32_t)(*cursor)[-1].flags;
+  return step;
 }
 
 #else
@@ -72,34 +91,40 @@ TARE_INLINE uintptr_t tare_thread_pointer(void) {
 }
 
 /* A counter's number is part of the mrs instruction, hence the call. Counters are 32 bits wide. */
-TARE_INLINE int tare_slot_read(const struct tare_slot *slot, int64_t *value) {
-  uint64_t seen_and_flags, lock, count;
+TARE_INLINE struct tare_step tare_slot_step(const struct tare_slot **cursor) {
+  struct tare_step step;
+  uint64_t seen_and_flags, lock;
   __asm__ volatile(
-      "ldp %[seen], x17, [%[slot]]\n\t"
-      "ldp %[lock], %[count], [%[slot], #16]\n\t"
+      "ldp %[seen], x17, [%[slot]], #32\n\t"
+      "ldp %[lock], %[bias], [%[slot], #-16]\n\t"
       "blr x17\n\t"
       "ldr %w[lock], [%[lock]]\n\t"
-      "add %[count], %[count], w17, sxtw"
-      : [seen] "=&r"(seen_and_flags), [lock] "=&r"(lock), [count] "=&r"(count)
-      : [slot] "r"(slot)
+      "add %[count], %[bias], w17, sxtw"
+      : [slot] "+&r"(*cursor), [seen] "=&r"(seen_and_flags), [lock] "=&r"(lock),
+        [bias] "=&r"(step.bias), [count] "=r"(step.count)
+      :
       : "x17", "x30", "memory");
-  if (__builtin_expect((uint32_t)lock != (uint32_t)seen_and_flags, 0)) return -1;
-  *value = (int64_t)count;
-  return (int)(seen_and_flags >> 32 & TARE_SLOT_LAST);
+  step.seen = (uint32_t)seen_and_flags;
+  step.lock = (uint32_t)lock;
+  step.more = (int64_t)seen_and_flags;
+  return step;
 }
 
 #endif
 
-/* Returns whether all the slots were still good. */
+/* Returns whether all the slots were still good. If not, some values are void. */
 TARE_INLINE int tare_slots_read(const struct tare_set *set, int64_t *values) {
   const struct tare_slot *slot =
       (const struct tare_slot *)(const void *)((const char *)set + TARE_SLOTS_OFFSET);
-  int outcome;
+  struct tare_step step;
   /* The compiler cannot see how many values the set has, and would warn about short arrays. */
   __asm__("" : "+r"(values));
-  while ((outcome = tare_slot_read(slot++, values++)) == 0) {
-  }
-  return outcome > 0;
+  do {
+    step = tare_slot_step(&slot);
+    *values++ = (int64_t)step.count;
+    if (__builtin_expect(step.lock != step.seen, 0)) return 0;
+  } while (step.more >= 0);
+  return 1;
 }
 
 TARE_INLINE int tare_gate_is_open(const struct tare_set *set) {

@@ -64,7 +64,7 @@ static inline bool inspect_page(user_page *page, const struct pmu *pmu, struct t
   slot->bias = (uint64_t)page->offset;
   if (index == 0) slot->flags = SLOT_STILL;
   return index && page->cap_user_rdpmc &&
-         arch_counter_source(index, page->pmc_width, pmu->one_of_core_types, &slot->source);
+         arch_counter_source(index, page->pmc_width, pmu->one_of_core_types, slot);
 }
 
 void cache_glimpse(const struct set *set, int64_t *counts) {
@@ -73,7 +73,7 @@ void cache_glimpse(const struct set *set, int64_t *counts) {
     const struct group *group = &set->groups[set->counters[c].group];
     struct tare_slot slot;
     if (group->mode != GROUP_LIVE || !inspect_page(set->counters[c].page, group->pmu, &slot) ||
-        slot.seen & 1 || tare_slot_read(&slot, &counts[c]) < 0)
+        slot.seen & 1 || !slot_read(&slot, 0, (uint64_t *)&counts[c]))
       counts[c] = NO_GLIMPSE;
   }
 }
@@ -150,7 +150,7 @@ static bool read_cached(struct set *set, uint64_t *snapshot) {
     if (slot->seen & 1) return false; /* another CPU was in the middle of an update */
     if (set->groups[counter->group].mode == GROUP_UNCACHED
             ? *slot->lock != slot->seen
-            : slot_read(slot, elapsed_ns, (int64_t *)&snapshot[counter->word]) < 0)
+            : !slot_read(slot, elapsed_ns, &snapshot[counter->word]))
       return false;
   }
   if (hot_of(set)->fenced) arch_fence();

@@ -10,15 +10,25 @@ enum {
   SLOT_CLOCK = 4  /* the count is `bias` and the nanoseconds since the cache's tick */
 };
 
-/* Like tare_slot_read(), for every kind of slot. */
-static inline int slot_read(const struct tare_slot *slot, uint64_t elapsed_ns, int64_t *value) {
-  const volatile struct tare_slot *in_order = slot;
-  uint32_t seen = in_order->seen, flags = in_order->flags;
-  if (!(flags & (SLOT_STILL | SLOT_CLOCK))) return tare_slot_read(slot, value);
-  uint64_t count = in_order->bias + (flags & SLOT_CLOCK ? elapsed_ns : 0);
-  if (__builtin_expect(*in_order->lock != seen, 0)) return -1;
-  *value = (int64_t)count;
-  return (int)(flags & TARE_SLOT_LAST);
+/* Like tare_slot_step(), for every kind of slot. */
+static inline struct tare_step slot_step(const struct tare_slot **cursor, uint64_t elapsed_ns) {
+  const volatile struct tare_slot *slot = *cursor;
+  struct tare_step step = {.seen = slot->seen};
+  uint32_t flags = slot->flags;
+  if (!(flags & (SLOT_STILL | SLOT_CLOCK))) return tare_slot_step(cursor);
+  ++*cursor;
+  step.bias = slot->bias;
+  step.count = step.bias + (flags & SLOT_CLOCK ? elapsed_ns : 0);
+  step.lock = *slot->lock;
+  step.more = (int32_t)flags;
+  return step;
+}
+
+/* Returns whether the slot was still good. */
+static inline bool slot_read(const struct tare_slot *slot, uint64_t elapsed_ns, uint64_t *count) {
+  struct tare_step step = slot_step(&slot, elapsed_ns);
+  *count = step.count;
+  return step.lock == step.seen;
 }
 
 /* Takes a snapshot of an enabled set that has mapped groups. Returns 0 or fail(). */

@@ -6,19 +6,20 @@
 #include "counters/cache.h"
 #include "counters/gate.h"
 #include "counters/general.h"
+#include "support/hints.h"
 
-#define LIKELY(condition) __builtin_expect(!!(condition), 1)
-#define BODY static inline __attribute__((always_inline))
-#define APART static __attribute__((noinline))
-
-BODY uintptr_t gate_key(const struct tare_set *hot) {
-  return SHARED_LOAD(hot->gate) - thread_identity();
+BODY uintptr_t load_gate(const struct tare_set *hot) {
+  return SHARED_LOAD(hot->gate);
 }
 
 BODY void set_gate(struct tare_set *hot, uintptr_t gate) {
   signal_fence();
   SHARED_STORE(hot->gate, gate);
   signal_fence();
+}
+
+BODY bool is_open_for(uintptr_t gate, enum gate_key key) {
+  return gate == thread_identity() + key;
 }
 
 /* The time at which the slots are read. Their locks, checked afterwards, vouch for it too. */
@@ -32,12 +33,16 @@ BODY bool begin_reading(struct tare_set *hot, bool mixed, bool timed, struct mom
   if (timed || (mixed && hot->has_clock)) moment->tick = ticks_now();
   if (!mixed || !hot->has_clock) return true;
   uint64_t ticks = moment->tick - hot->cache_tick;
-  moment->elapsed_ns = ticks * hot->rate.scaled_ns >> TICKS_SHIFT;
-  return ticks <= hot->rate.window;
+  moment->elapsed_ns = ticks * hot->scaled_ns >> TICKS_SHIFT;
+  return ticks <= hot->window;
 }
 
-BODY int read_one(const struct tare_slot *slot, bool mixed, struct moment moment, int64_t *value) {
-  return mixed ? slot_read(slot, moment.elapsed_ns, value) : tare_slot_read(slot, value);
+BODY struct tare_step take_step(const struct tare_slot **slot, bool mixed, struct moment moment) {
+  return mixed ? slot_step(slot, moment.elapsed_ns) : tare_slot_step(slot);
+}
+
+BODY bool is_stale(struct tare_step step) {
+  return !LIKELY(step.lock == step.seen);
 }
 
 BODY void end_reading(struct tare_set *hot, bool mixed, struct moment moment) {
@@ -45,182 +50,197 @@ BODY void end_reading(struct tare_set *hot, bool mixed, struct moment moment) {
   if (mixed && hot->fenced) arch_fence();
 }
 
-/* Reads every slot into the final counts, and into `values` if there are any. */
-BODY bool read_finals(struct tare_set *hot, bool mixed, int64_t *values, struct moment *moment) {
-  if (!begin_reading(hot, mixed, true, moment)) return false;
-  const struct tare_slot *slot = hot->slots;
-  int64_t *final = final_counts(hot), value;
-  int outcome;
-  do {
-    outcome = read_one(slot++, mixed, *moment, &value);
-    if (!LIKELY(outcome >= 0)) return false;
-    SHARED_STORE(*final++, value);
-    if (values) *values++ = value;
-  } while (!outcome);
-  end_reading(hot, mixed, *moment);
-  return true;
+/* Makes the slot before `next` count from the step just taken. */
+BODY void zero_slot(const struct tare_slot *next, struct tare_step step) {
+  SHARED_STORE(((struct tare_slot *)next)[-1].bias, step.bias - step.count);
 }
 
-BODY bool rebase(struct tare_set *hot, bool mixed) {
+BODY bool read_any(struct tare_set *hot, bool timed, int64_t *values, uint64_t *tick) {
   struct moment moment;
-  if (!begin_reading(hot, mixed, true, &moment)) return false;
-  struct tare_slot *slot = hot->slots;
-  int outcome;
-  do {
-    int64_t value;
-    outcome = read_one(slot, mixed, moment, &value);
-    if (!LIKELY(outcome >= 0)) return false;
-    SHARED_STORE(slot->bias, slot->bias - (uint64_t)value);
-    slot++;
-  } while (!outcome);
-  SHARED_STORE(hot->base_tick, moment.tick);
-  end_reading(hot, mixed, moment);
-  return true;
-}
-
-APART int read_mixed(struct tare_set *hot, int64_t *values) {
-  struct moment moment;
-  uint64_t cache_tick = *(volatile uint64_t *)&hot->cache_tick;
-  if (!LIKELY(begin_reading(hot, true, false, &moment))) return general_read(hot, values);
+  uint64_t cache_tick = SHARED_LOAD(hot->cache_tick);
+  if (!LIKELY(begin_reading(hot, true, timed, &moment))) return false;
   const struct tare_slot *slot = hot->slots;
-  int64_t *value = values;
-  int outcome;
-  while ((outcome = read_one(slot++, true, moment, value++)) == 0) {
-  }
+  struct tare_step step;
+  do {
+    step = take_step(&slot, true, moment);
+    *values++ = (int64_t)step.count;
+    if (is_stale(step)) return false;
+  } while (step.more >= 0);
   /* A signal handler's refresh would have left the slots newer than the elapsed time. */
-  if (!LIKELY(outcome > 0 && *(volatile uint64_t *)&hot->cache_tick == cache_tick))
-    return general_read(hot, values);
+  if (!LIKELY(SHARED_LOAD(hot->cache_tick) == cache_tick)) return false;
   end_reading(hot, true, moment);
-  return 0;
+  if (timed) *tick = moment.tick;
+  return true;
 }
 
 bool fast_try_read(struct tare_set *hot, int64_t *values, uint64_t *tick) {
-  uintptr_t key = gate_key(hot);
-  struct moment moment;
-  if (!LIKELY((key == GATE_MIXED || key == GATE_INLINE) && begin_reading(hot, true, true, &moment)))
-    return false;
-  const struct tare_slot *slot = hot->slots;
-  int outcome;
-  while ((outcome = read_one(slot++, true, moment, values++)) == 0) {
-  }
-  if (!LIKELY(outcome > 0)) return false;
-  end_reading(hot, true, moment);
-  *tick = moment.tick;
-  return true;
+  uintptr_t gate = load_gate(hot);
+  return LIKELY(is_open_for(gate, GATE_MIXED) || is_open_for(gate, GATE_INLINE)) &&
+         read_any(hot, true, values, tick);
+}
+
+APART int read_mixed(struct tare_set *hot, int64_t *values) {
+  return LIKELY(read_any(hot, false, values, NULL)) ? 0 : general_read(hot, values);
 }
 
 int tare_read(struct tare_set *hot, int64_t *values) {
-  if (LIKELY(hot && values)) {
-    uintptr_t key = gate_key(hot);
+  if (!LIKELY(hot && values)) return general_read(hot, values);
+  uintptr_t key = load_gate(hot) - thread_identity();
 #ifdef TARE_HAS_USER_READ
-    if (LIKELY(key == GATE_INLINE && tare_slots_read(hot, values))) return 0;
+  if (LIKELY(key == GATE_INLINE && tare_slots_read(hot, values))) return 0;
 #endif
-    if (key == GATE_MIXED) return read_mixed(hot, values);
-  }
-  return general_read(hot, values);
+  return key == GATE_MIXED ? read_mixed(hot, values) : general_read(hot, values);
 }
 
-BODY int reset(struct tare_set *hot, bool mixed, int (*otherwise)(struct tare_set *)) {
+/* Leaves the gate busy, or on failure closed. */
+BODY bool rebase(struct tare_set *hot, bool mixed) {
+  struct moment moment;
   set_gate(hot, GATE_BUSY);
-  if (!LIKELY(rebase(hot, mixed))) {
-    set_gate(hot, GATE_CLOSED);
-    return otherwise(hot);
+  bool good = begin_reading(hot, mixed, true, &moment);
+  const struct tare_slot *slot = hot->slots;
+  while (LIKELY(good)) {
+    struct tare_step step = take_step(&slot, mixed, moment);
+    if (is_stale(step)) break;
+    zero_slot(slot, step);
+    if (step.more >= 0) continue;
+    SHARED_STORE(hot->base_tick, moment.tick);
+    end_reading(hot, mixed, moment);
+    return true;
   }
-  set_gate(hot, thread_identity() + (mixed ? GATE_MIXED : GATE_INLINE));
+  set_gate(hot, GATE_CLOSED);
+  return false;
+}
+
+BODY int reset(struct tare_set *hot, bool mixed, uintptr_t gate) {
+  if (!rebase(hot, mixed)) return general_reset(hot);
+  set_gate(hot, gate);
   return 0;
 }
 
-APART int reset_mixed(struct tare_set *hot) {
-  return reset(hot, true, general_reset);
+APART int reset_otherwise(struct tare_set *hot) {
+  uintptr_t gate = hot ? load_gate(hot) : GATE_CLOSED;
+  return is_open_for(gate, GATE_MIXED) ? reset(hot, true, gate) : general_reset(hot);
 }
 
 int tare_reset(struct tare_set *hot) {
-  if (LIKELY(hot && gate_key(hot) == GATE_INLINE)) return reset(hot, false, general_reset);
-  return hot && gate_key(hot) == GATE_MIXED ? reset_mixed(hot) : general_reset(hot);
+  uintptr_t gate;
+  if (LIKELY(hot && is_open_for(gate = load_gate(hot), GATE_INLINE)))
+    return reset(hot, false, gate);
+  return reset_otherwise(hot);
 }
 
 /* Resetting afterwards keeps the general start's own work out of the counts. */
 APART int start_slowly(struct tare_set *hot) {
   int error = general_start(hot);
-  return error || hot->gate == GATE_CLOSED ? error : tare_reset(hot);
+  return error || load_gate(hot) == GATE_CLOSED ? error : tare_reset(hot);
 }
 
-BODY int start(struct tare_set *hot, bool mixed) {
-  set_gate(hot, GATE_BUSY);
-  if (!LIKELY(rebase(hot, mixed))) {
-    set_gate(hot, GATE_CLOSED);
-    return start_slowly(hot);
-  }
+BODY int start(struct tare_set *hot, bool mixed, uintptr_t gate) {
+  if (!rebase(hot, mixed)) return start_slowly(hot);
   SHARED_STORE(*hot->parking, NULL);
   SHARED_STORE(hot->state, SET_RUNNING);
-  set_gate(hot, thread_identity() + (mixed ? GATE_MIXED : GATE_INLINE));
+  set_gate(hot, gate - GATE_PARKED);
   return 0;
 }
 
-APART int start_mixed(struct tare_set *hot) {
-  return start(hot, true);
+APART int start_otherwise(struct tare_set *hot) {
+  uintptr_t gate = hot ? load_gate(hot) : GATE_CLOSED;
+  return is_open_for(gate, GATE_MIXED_PARKED) ? start(hot, true, gate) : start_slowly(hot);
 }
 
 int tare_start(struct tare_set *hot) {
-  if (LIKELY(hot && gate_key(hot) == GATE_INLINE_PARKED)) return start(hot, false);
-  return hot && gate_key(hot) == GATE_MIXED_PARKED ? start_mixed(hot) : start_slowly(hot);
+  uintptr_t gate;
+  if (LIKELY(hot && is_open_for(gate = load_gate(hot), GATE_INLINE_PARKED)))
+    return start(hot, false, gate);
+  return start_otherwise(hot);
 }
 
-BODY int stop(struct tare_set *hot, bool mixed, int64_t *values) {
+APART int stop_slowly(struct tare_set *hot, int64_t *values) {
+  set_gate(hot, GATE_CLOSED);
+  return general_stop(hot, values);
+}
+
+BODY int stop(struct tare_set *hot, bool mixed, uintptr_t gate, int64_t *values) {
   struct moment moment;
   set_gate(hot, GATE_BUSY);
-  if (!LIKELY(read_finals(hot, mixed, values, &moment))) {
-    set_gate(hot, GATE_CLOSED);
-    return general_stop(hot, values);
-  }
+  if (!LIKELY(begin_reading(hot, mixed, true, &moment))) return stop_slowly(hot, values);
+  const struct tare_slot *slot = hot->slots;
+  int64_t *final = hot->finals, *value = values;
+  struct tare_step step;
+  do {
+    step = take_step(&slot, mixed, moment);
+    SHARED_STORE(*final, (int64_t)step.count);
+    final++;
+    if (values) *value++ = (int64_t)step.count;
+    if (is_stale(step)) return stop_slowly(hot, values);
+  } while (step.more >= 0);
   SHARED_STORE(hot->last_tick, moment.tick);
+  if (mixed && hot->fenced) arch_fence();
   __atomic_store_n(&hot->state, SET_STOPPED_FAST, __ATOMIC_RELEASE);
-  if (!LIKELY(!SHARED_LOAD(*hot->parking))) {
+  struct tare_set **parking = hot->parking;
+  if (!LIKELY(!SHARED_LOAD(*parking))) {
     set_gate(hot, GATE_CLOSED);
     return general_finish_stop(hot);
   }
-  SHARED_STORE(*hot->parking, hot);
-  set_gate(hot, thread_identity() + (mixed ? GATE_MIXED_PARKED : GATE_INLINE_PARKED));
+  SHARED_STORE(*parking, hot);
+  set_gate(hot, gate + GATE_PARKED);
   return 0;
 }
 
 APART int stop_otherwise(struct tare_set *hot, int64_t *values) {
-  if (hot && gate_key(hot) == GATE_INLINE) return stop(hot, false, NULL);
-  return hot && gate_key(hot) == GATE_MIXED ? stop(hot, true, values) : general_stop(hot, values);
+  uintptr_t gate = hot ? load_gate(hot) : GATE_CLOSED;
+  if (is_open_for(gate, GATE_INLINE) || is_open_for(gate, GATE_MIXED))
+    return stop(hot, true, gate, values);
+  return general_stop(hot, values);
 }
 
 int tare_stop(struct tare_set *hot, int64_t *values) {
-  if (LIKELY(hot && values && gate_key(hot) == GATE_INLINE)) return stop(hot, false, values);
+  uintptr_t gate;
+  if (LIKELY(hot && values && is_open_for(gate = load_gate(hot), GATE_INLINE)))
+    return stop(hot, false, gate, values);
   return stop_otherwise(hot, values);
 }
 
-/* All slots are read before any is changed, so that a failure leaves the interval whole. */
-BODY int accumulate(struct tare_set *hot, bool mixed, int64_t *totals) {
+/* Takes back the first `count` slots' part, so that the whole interval is scaled by its times. */
+APART int accumulate_slowly(struct tare_set *hot, int64_t *totals, size_t count) {
+  for (size_t i = 0; i < count; i++) {
+    totals[i] = (int64_t)((uint64_t)totals[i] - (uint64_t)hot->finals[i]);
+    SHARED_STORE(hot->slots[i].bias, hot->slots[i].bias + (uint64_t)hot->finals[i]);
+  }
+  set_gate(hot, GATE_CLOSED);
+  return general_accumulate(hot, totals);
+}
+
+BODY int accumulate(struct tare_set *hot, bool mixed, uintptr_t gate, int64_t *totals) {
   struct moment moment;
   set_gate(hot, GATE_BUSY);
-  if (!LIKELY(read_finals(hot, mixed, NULL, &moment))) {
-    set_gate(hot, GATE_CLOSED);
-    return general_accumulate(hot, totals);
-  }
-  const int64_t *final = final_counts(hot);
-  const struct tare_slot *end = (const struct tare_slot *) final;
-  struct tare_slot *slot = hot->slots;
+  if (!LIKELY(begin_reading(hot, mixed, true, &moment))) return accumulate_slowly(hot, totals, 0);
+  const struct tare_slot *slot = hot->slots;
+  int64_t *final = hot->finals, *total = totals;
+  struct tare_step step;
   do {
-    int64_t value = *final++;
-    SHARED_STORE(slot->bias, slot->bias - (uint64_t)value);
-    *totals++ += value;
-  } while (++slot != end);
+    step = take_step(&slot, mixed, moment);
+    if (is_stale(step)) return accumulate_slowly(hot, totals, (size_t)(total - totals));
+    zero_slot(slot, step);
+    *final++ = (int64_t)step.count;
+    *total = (int64_t)((uint64_t)*total + step.count);
+    total++;
+  } while (step.more >= 0);
   SHARED_STORE(hot->base_tick, moment.tick);
-  set_gate(hot, thread_identity() + (mixed ? GATE_MIXED : GATE_INLINE));
+  end_reading(hot, mixed, moment);
+  set_gate(hot, gate);
   return 0;
 }
 
 APART int accumulate_otherwise(struct tare_set *hot, int64_t *totals) {
-  return hot && totals && gate_key(hot) == GATE_MIXED ? accumulate(hot, true, totals)
-                                                      : general_accumulate(hot, totals);
+  uintptr_t gate = hot && totals ? load_gate(hot) : GATE_CLOSED;
+  return is_open_for(gate, GATE_MIXED) ? accumulate(hot, true, gate, totals)
+                                       : general_accumulate(hot, totals);
 }
 
 int tare_accumulate(struct tare_set *hot, int64_t *totals) {
-  if (LIKELY(hot && totals && gate_key(hot) == GATE_INLINE)) return accumulate(hot, false, totals);
+  uintptr_t gate;
+  if (LIKELY(hot && totals && is_open_for(gate = load_gate(hot), GATE_INLINE)))
+    return accumulate(hot, false, gate, totals);
   return accumulate_otherwise(hot, totals);
 }

@@ -22,7 +22,7 @@ static void settle(const struct set *set, enum set_state state, uint64_t *base, 
     const struct counter *counter = counter_of(set, v);
     base[counter->word] = counter->slot.bias - SHARED_LOAD(hot->slots[v].bias);
     if (state == SET_STOPPED_FAST)
-      end[counter->word] = base[counter->word] + (uint64_t)SHARED_LOAD(final_counts(hot)[v]);
+      end[counter->word] = base[counter->word] + (uint64_t)SHARED_LOAD(hot->finals[v]);
   }
 }
 
@@ -71,7 +71,8 @@ void gate_lend(struct set *set) {
   hot->slots[set->value_count - 1].flags |= TARE_SLOT_LAST;
   hot->base_tick = 0;
   hot->cache_tick = set->cache.tick;
-  hot->rate = set->cache.rate;
+  hot->scaled_ns = set->cache.rate.scaled_ns;
+  hot->window = (uint32_t)set->cache.rate.window;
   hot->has_clock = set->cache.has_clock;
   signal_fence();
   set->lent = true;

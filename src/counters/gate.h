@@ -16,6 +16,8 @@ enum gate_key {
   GATE_MIXED_PARKED
 };
 
+enum { GATE_PARKED = GATE_INLINE_PARKED - GATE_INLINE };
+
 enum {
   GATE_CLOSED = 0,
   GATE_BUSY = 1 /* a fast call is changing the baseline */

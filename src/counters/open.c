@@ -51,7 +51,7 @@ static int allocate_set(size_t value_count, struct set **result) {
                            : fail_no_memory();
   }
   struct tare_set *hot = (struct tare_set *)(memory + page_size());
-  hot->count = (uint16_t)value_count;
+  hot->finals = (int64_t *)(hot->slots + value_count);
   hot->state = SET_NEW;
   *result = set_of(hot);
   (*result)->hot_size = hot_size;
@@ -154,7 +154,7 @@ unsigned set_drop_missing(struct set *set) {
     else
       set->values[kept++] = set->values[v];
   }
-  hot_of(set)->count = (uint16_t)(set->value_count = kept);
+  set->value_count = kept;
   summarise(set);
   return kept;
 }

@@ -130,12 +130,13 @@ struct tare_set {
   uint64_t base_tick;        /* of the last fast start or reset; 0 if `base` has the times */
   uint64_t last_tick;        /* of the last fast stop, or the last clock value given out */
   uint64_t cache_tick;
-  struct tick_rate rate;
-  uint16_t count;
+  uint64_t scaled_ns; /* the cache's tick rate, and how long that holds */
+  int64_t *finals;    /* a count for each slot, from the last fast stop */
+  uint32_t window;
   uint8_t state; /* enum set_state */
   bool fenced;
   bool has_clock;
-  alignas(TARE_SLOTS_OFFSET) struct tare_slot slots[]; /* then a final count for each */
+  alignas(TARE_SLOTS_OFFSET) struct tare_slot slots[]; /* then the finals */
 };
 _Static_assert(offsetof(struct tare_set, slots) == TARE_SLOTS_OFFSET, "the inline read's layout");
 
@@ -147,13 +148,15 @@ static inline struct tare_set *hot_of(const struct set *set) {
   return (struct tare_set *)(set + 1);
 }
 
-static inline int64_t *final_counts(const struct tare_set *hot) {
-  return (int64_t *)(hot->slots + hot->count);
-}
-
-/* For what the counted thread's fast calls write while another thread may be reading. */
+/* For what the counted thread's fast calls write while another thread may be reading. Volatile is
+ * as good as relaxed here, and unlike it lets GCC fold the offset into the instruction. */
+#if defined(__clang__) || defined(__SANITIZE_THREAD__) || !defined(TARE_HAS_USER_READ)
 #define SHARED_LOAD(place) __atomic_load_n(&(place), __ATOMIC_RELAXED)
 #define SHARED_STORE(place, value) __atomic_store_n(&(place), (value), __ATOMIC_RELAXED)
+#else
+#define SHARED_LOAD(place) (*(const volatile __typeof__(place) *)&(place))
+#define SHARED_STORE(place, value) ((void)(*(volatile __typeof__(place) *)&(place) = (value)))
+#endif
 
 static inline bool set_is_callers(const struct set *set) {
   return SHARED_LOAD(set->owner) == thread_identity();

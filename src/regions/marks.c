@@ -10,10 +10,7 @@
 #include "regions/names.h"
 #include "regions/sums.h"
 #include "regions/unusual.h"
-
-#define LIKELY(condition) __builtin_expect(!!(condition), 1)
-#define BODY static inline __attribute__((always_inline))
-#define APART static __attribute__((noinline))
+#include "support/hints.h"
 
 /* Reads the tick and then each event, if the set has only hardware counters and they are cached. */
 BODY bool read_inline(const struct tare_set *set, int64_t *values) {

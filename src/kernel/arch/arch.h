@@ -46,9 +46,9 @@ static inline void arch_fence(void) {
   __atomic_thread_fence(__ATOMIC_SEQ_CST);
 }
 
-static inline int tare_slot_read(const struct tare_slot *slot, int64_t *value) {
-  (void)slot, (void)value;
-  return -1;
+static inline struct tare_step tare_slot_step(const struct tare_slot **cursor) {
+  ++*cursor;
+  return (struct tare_step){.seen = 1}; /* never good */
 }
 #endif
 
@@ -80,8 +80,10 @@ const char *arch_user_access_obstacle(bool page_allows_it);
 /* Whether a user-mode read is safe if the thread moves to another type of core. */
 bool arch_reads_across_core_types(void);
 
-/* Fills in tare_slot.source for a page's nonzero index. False if the counter needs read(). */
-bool arch_counter_source(uint32_t index, unsigned width, bool several_core_types, uint64_t *source);
+/* Tells the slot how to read the counter for a page's nonzero index. False if the counter needs
+ * read(). */
+bool arch_counter_source(uint32_t index, unsigned width, bool several_core_types,
+                         struct tare_slot *slot);
 
 bool arch_is_virtual_machine(void);
 

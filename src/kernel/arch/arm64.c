@@ -100,9 +100,9 @@ bool arch_reads_across_core_types(void) {
 }
 
 bool arch_counter_source(uint32_t index, unsigned width, bool several_core_types,
-                         uint64_t *source) {
+                         struct tare_slot *slot) {
   if (index > COUNTERS || width != 32 || several_core_types) return false;
-  *source = (uintptr_t)arm64_readers + (uintptr_t)(index - 1) * READER_BYTES;
+  slot->reader = (uintptr_t)arm64_readers + (uintptr_t)(index - 1) * READER_BYTES;
   return true;
 }
 

@@ -18,8 +18,8 @@ bool arch_reads_across_core_types(void) {
 }
 
 bool arch_counter_source(uint32_t index, unsigned width, bool several_core_types,
-                         uint64_t *source) {
-  (void)index, (void)width, (void)several_core_types, (void)source;
+                         struct tare_slot *slot) {
+  (void)index, (void)width, (void)several_core_types, (void)slot;
   return false;
 }
 

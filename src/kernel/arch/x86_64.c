@@ -33,13 +33,14 @@ bool arch_reads_across_core_types(void) {
 }
 
 bool arch_counter_source(uint32_t index, unsigned width, bool several_core_types,
-                         uint64_t *source) {
+                         struct tare_slot *slot) {
   uint32_t selector = index - 1;
   if (selector & SELECTOR_METRICS || width == 0 || width > 64) return false;
   if (several_core_types && selector >= COMMON_GENERAL_COUNTERS &&
       selector - SELECTOR_FIXED >= COMMON_FIXED_COUNTERS)
     return false;
-  *source = (uint64_t)(64 - width) << 32 | selector;
+  slot->selector = selector;
+  slot->unused_bits = 64 - width;
   return true;
 }
 
