@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <fstream>
 #include <memory>
+#include <optional>
 
 #include "support/text.h"
 
@@ -13,6 +15,7 @@ namespace {
 
 using Words = std::vector<std::string>;
 
+constexpr const char *list_setting = "mca_base_env_list";
 constexpr const char *list_variable = "OMPI_MCA_mca_base_env_list";
 
 std::string_view base_name(std::string_view path) {
@@ -54,6 +57,27 @@ Words::iterator find_open_mpi(Words &command) {
   return is_open_mpi(command[0]) ? command.begin() : command.end();
 }
 
+// The list that Open MPI would take from its variable, the user's file or the installation's.
+std::optional<std::string> configured_list(const std::string &launcher) {
+  if (const char *list = std::getenv(list_variable)) return list;
+  const char *home = std::getenv("HOME");
+  const std::string real = real_program(launcher), bin = real.substr(0, real.rfind('/'));
+  for (const std::string &file :
+       {fmt::format("{}/.openmpi/mca-params.conf", home ? home : ""),
+        fmt::format("{}/openmpi-mca-params.conf",
+                    bin == "/usr/bin" ? "/etc/openmpi" : bin + "/../etc")}) {
+    std::ifstream settings(file);
+    std::optional<std::string> list;
+    for (std::string line; std::getline(settings, line);) {
+      const size_t equals = line.find('=');
+      if (equals == std::string::npos || trim(line.substr(0, equals)) != list_setting) continue;
+      list = trim(std::string_view(line).substr(equals + 1));
+    }
+    if (list) return list;
+  }
+  return std::nullopt;
+}
+
 std::string with_names(std::string list, const Child::Environment &environment) {
   const char *delimiter = std::getenv("OMPI_MCA_mca_base_env_list_delimiter");
   for (const auto &variable : environment) {
@@ -70,7 +94,7 @@ void forward_to_ranks(Words &command, Child::Environment &environment) {
   const auto launcher = find_open_mpi(command);
   if (launcher == command.end()) return;
 
-  const auto option = std::find(launcher, command.end(), "mca_base_env_list");
+  const auto option = std::find(launcher, command.end(), list_setting);
   const auto assignment = std::find_if(command.begin(), launcher, [](const std::string &word) {
     return word.rfind(std::string(list_variable) + '=', 0) == 0;
   });
@@ -78,8 +102,8 @@ void forward_to_ranks(Words &command, Child::Environment &environment) {
     option[1] = with_names(option[1], environment);
   } else if (assignment != launcher) {
     *assignment = with_names(*assignment, environment);
-  } else if (const char *list = std::getenv(list_variable)) {
-    environment.emplace_back(list_variable, with_names(list, environment));
+  } else if (const std::optional<std::string> list = configured_list(*launcher)) {
+    environment.emplace_back(list_variable, with_names(*list, environment));
   } else {
     // A colon begins another program, which has its own options.
     Words longer(command.begin(), launcher);
