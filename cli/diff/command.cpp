@@ -5,6 +5,7 @@
 #include "report/region_files.h"
 #include "report/view.h"
 #include "support/command_line.h"
+#include "support/errors.h"
 #include "support/output.h"
 #include "support/text.h"
 
@@ -26,17 +27,25 @@ bool is_same_place(const std::string &one, const std::string &other) {
          a.st_ino == b.st_ino;
 }
 
+std::string run_before(const report::Folder &folder, const std::string &choice) {
+  report::require_runs(folder);
+  const size_t later = report::choose_runs(folder.runs, choice, folder.location).front();
+  if (later > 0) return folder.runs[later - 1].id;
+  throw Error(fmt::format("\"{}\" holds no earlier run to compare with. Name a second folder.",
+                          folder.location));
+}
+
 Comparison compare(const Source &a, const Source &b, Basis basis) {
-  const auto run_of = [](const Source &source, const char *usual) {
-    return trim(source.run).empty() ? usual : std::string(trim(source.run));
-  };
   const report::Folder folder = report::survey(a.location);
-  const bool alone = b.location.empty();
   // A folder that is named twice is compared with itself if it has only one run.
-  const bool shared = alone || (is_same_place(a.location, b.location) && folder.runs.size() > 1);
-  report::Report first = report::load(folder, run_of(a, shared ? "previous" : "latest"));
-  return {std::move(first),
-          report::load(shared ? folder : report::survey(b.location), run_of(b, "latest")), basis};
+  const bool shared =
+      b.location.empty() || (is_same_place(a.location, b.location) && folder.runs.size() > 1);
+  std::string run_a(trim(a.run));
+  const std::string run_b(trim(b.run));
+  if (run_a.empty()) run_a = shared ? run_before(folder, run_b) : "latest";
+  report::Report first = report::load(folder, run_a);
+  return {std::move(first), report::load(shared ? folder : report::survey(b.location), run_b),
+          basis};
 }
 
 void write_data(const Outcome &outcome, report::Format format) {
@@ -56,7 +65,7 @@ void write_data(const Outcome &outcome, report::Format format) {
 }  // namespace diff
 
 int diff_command(CommandLine &line) {
-  diff::Source a{report::default_folder(), ""}, b;
+  diff::Source a{report::default_folder(), ""}, b{"", "latest"};
   diff::Basis basis;
   std::vector<diff::Threshold> thresholds;
   report::View view;

@@ -43,6 +43,9 @@ Gate::Gate(const Comparison &comparison, const std::vector<Threshold> &threshold
     if (std::find(shown.begin(), shown.end(), event) == shown.end()) shown.push_back(event);
   }
   if (!is_set_) return;
+  lacks_processes_ = !comparison.basis().per_call &&
+                     comparison.report(Comparison::after).profile.processes.size() <
+                         comparison.report(Comparison::before).profile.processes.size();
 
   for (const PathId path : comparison.tree().in_order(comparison.weights())) {
     for (const size_t event : shown) {

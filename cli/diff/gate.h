@@ -41,11 +41,16 @@ class Gate {
 
   const std::vector<Failure> &failures() const { return failures_; }
   size_t passes() const { return passes_; }
+  // Totals that lack some processes would pass for an improvement.
+  bool lacks_processes() const { return lacks_processes_; }
   // A gate that checked nothing has not passed.
-  bool passed() const { return !is_set_ || (failures_.empty() && passes_ > 0); }
+  bool passed() const {
+    return !is_set_ || (failures_.empty() && passes_ > 0 && !lacks_processes_);
+  }
 
  private:
   bool is_set_;
+  bool lacks_processes_ = false;
   std::vector<std::optional<double>> percents_;  // by event
   std::vector<Failure> failures_;
   size_t passes_ = 0;

@@ -43,6 +43,9 @@ std::vector<std::string> conclusion(const Outcome &outcome) {
   if (gate.passed()) {
     return {fmt::format("Passed: {} kept to the threshold.", quantity(gate.passes(), "value"))};
   }
+  if (gate.failures().empty() && gate.lacks_processes()) {
+    return {"Failed: B has fewer processes than A, so its totals prove nothing. Try --per-call."};
+  }
   if (gate.failures().empty()) return {"Failed: the runs have no call path in common."};
 
   constexpr size_t most_named = 20;

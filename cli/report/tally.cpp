@@ -30,8 +30,9 @@ Amount Tally::Sum::amount(uint32_t all_threads) const {
 }
 
 void Tally::add_calls(const Contribution &from) {
-  calls_ += from.path.calls;
-  abandoned_ += from.path.abandoned;
+  constexpr uint64_t most = INT64_MAX;  // only a damaged file gets there
+  calls_ = std::min(calls_ + std::min(from.path.calls, most), most);
+  abandoned_ = std::min(abandoned_ + std::min(from.path.abandoned, most), most);
   open_ += from.path.open != 0;
   threads_++;
   if (from.path.calls == 0) return;

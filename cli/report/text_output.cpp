@@ -90,17 +90,21 @@ std::string Page::spread_table(size_t event) {
                                     {"", "max"},
                                     {"imbalance", "max/mean"},
                                     {"", "max in"}});
+  const auto members_cell = [all = profile_.members.size()](size_t some) {
+    return some == all ? std::to_string(all) : fmt::format("{}/{}", some, all);
+  };
   for (const PathId path : paths_) {
     const std::optional<Spread> spread = spread_of(profile_.shares[path], event);
     if (!spread) {
-      table.add(profile_.tree, path, {"0", marks_.missing(), marks_.missing(), marks_.missing()});
+      table.add(profile_.tree, path,
+                {members_cell(0), marks_.missing(), marks_.missing(), marks_.missing()});
       continue;
     }
     const Status status = spread->estimated ? Status::estimated : Status::exact;
     const std::optional<double> imbalance =
         spread->members > 1 ? spread->imbalance() : std::nullopt;
     table.add(profile_.tree, path,
-              {short_count(static_cast<double>(spread->members)), marks_.net(spread->least, facts),
+              {members_cell(spread->members), marks_.net(spread->least, facts),
                marks_.mark(short_value(spread->mean, facts), status, spread->most.within_noise()),
                marks_.net(spread->most, facts),
                imbalance ? marks_.mark(fmt::format("{:.2f}", *imbalance), status) : "",
