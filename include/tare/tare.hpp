@@ -133,23 +133,31 @@ class Region {
 
   int begin() const noexcept { return tare_region_enter(handle_); }
   int end() const noexcept { return tare_region_leave(handle_); }
+  const tare_region *get() const noexcept { return handle_; }
 
  private:
   const tare_region *handle_;
 };
 
-// Ends its region however the scope is left. Given a name, it looks that up each time.
+// Ends its region however the scope is left.
 class ScopedRegion {
  public:
-  explicit ScopedRegion(Region region) noexcept : region_(region) { region_.begin(); }
-  explicit ScopedRegion(const char *name) noexcept : ScopedRegion(Region(name)) {}
-  explicit ScopedRegion(const std::string &name) noexcept : ScopedRegion(Region(name)) {}
+  template <size_t size>
+  explicit ScopedRegion(const char (&literal)[size]) noexcept : literal_(literal) {
+    tare_region_begin(literal_);
+  }
+  // A Region, or a name that may change before the end, and so is made one.
+  template <typename Name, typename = decltype(Region(std::declval<Name>()))>
+  explicit ScopedRegion(Name &&name) noexcept : handle_(Region(name).get()) {
+    tare_region_enter(handle_);
+  }
   ScopedRegion(const ScopedRegion &) = delete;
   ScopedRegion &operator=(const ScopedRegion &) = delete;
-  ~ScopedRegion() { region_.end(); }
+  ~ScopedRegion() { literal_ ? tare_region_end(literal_) : tare_region_leave(handle_); }
 
  private:
-  Region region_;
+  const char *literal_ = nullptr;
+  const tare_region *handle_ = nullptr;
 };
 
 }  // namespace regions_off or regions_on
