@@ -8,3 +8,5 @@ tare_add_test(overflow SOURCES overflow_test.cpp)
 tare_add_test(set_parts SOURCES encodings_test.cpp ring_test.cpp LIBS tare_core tare_syscalls)
 
 tare_add_test(regions SOURCES region_file_test.cpp region_marks_test.cpp)
+
+tare_add_test(cpp_binding SOURCES cpp_binding_test.cpp)
