@@ -1,6 +1,7 @@
 #include "regions/columns.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -27,7 +28,8 @@ static uint32_t add_string(struct thread_record *record, size_t *used, const cha
 }
 
 static const char *cause_of(const struct tare_detail *detail) {
-  return detail->error ? detail->cause : "";
+  if (!detail->error) return "";
+  return detail->cause ? detail->cause : "out of memory";
 }
 
 /* `real` holds each column's scale. */
@@ -60,7 +62,8 @@ static void name_missing_events(struct process *process, const struct tare_detai
         __atomic_exchange_n(&process->named_missing_events, true, __ATOMIC_RELAXED))
       return;
     ours_to_name = true;
-    fail((int)details[i].error, "cannot count \"%.200s\": %s.", details[i].name, details[i].cause);
+    fail((int)details[i].error, "cannot count \"%.200s\": %s.", details[i].name,
+         cause_of(&details[i]));
     process_warn();
   }
 }
@@ -75,6 +78,22 @@ static void describe_failure(const char *events, int error, char *cause,
       .name = events ? events : SOFTWARE_DEFAULT, .unit = "", .cause = cause, .error = error};
 }
 
+static void describe_columns(struct tare_set *hot, struct tare_detail *details) {
+  const struct set *set = set_of(hot);
+  for (unsigned v = 0; v < set->value_count; v++) {
+    struct event *event = set->values[v].event;
+    if (event->error || event->program.additive) continue;
+    char cause[ERROR_TEXT_SIZE];
+    snprintf(cause, sizeof cause,
+             "a ratio or a rate cannot be added up over calls. Count the events in %.200s instead",
+             event->formula ? event->formula : "it");
+    if (event_refuse(event, -EINVAL, cause) < 0) event->error = -ENOMEM;
+  }
+  tare_details(hot, details, sizeof *details);
+  for (unsigned v = 0; v < set->value_count; v++)
+    details[v].real = set->values[v].event->program.fractional ? 1.0 / PARTS_OF_A_UNIT : 1;
+}
+
 struct thread_record *columns_open(struct process *process, struct tare_set **set) {
   int result = open_events(process->events, set);
   size_t count = 1 + (result < 0 ? 1 : (size_t)tare_event_count(*set));
@@ -82,8 +101,7 @@ struct thread_record *columns_open(struct process *process, struct tare_set **se
   if (!details) return NULL;
   details[0] = (struct tare_detail){.name = "elapsed", .unit = "ns", .real = 1};
   if (result >= 0) {
-    tare_details(*set, details + 1, sizeof *details);
-    for (size_t i = 1; i < count; i++) details[i].real = 1;
+    describe_columns(*set, details + 1);
     result = set_drop_missing(set_of(*set)) ? tare_start(*set) : 0;
   }
   char cause[ERROR_TEXT_SIZE];

@@ -6,6 +6,9 @@
 
 #include "regions/process.h"
 
+/* Totals are whole numbers, so a fractional value such as an energy is kept in millionths. */
+enum { PARTS_OF_A_UNIT = 1000000 };
+
 /* Starts a set of the events that can be counted, or gives NULL if there is none, and names the
  * others once a process. Returns the thread's record, on the heap; NULL if memory ran out. */
 struct thread_record *columns_open(struct process *process, struct tare_set **set);

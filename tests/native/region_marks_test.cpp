@@ -281,6 +281,27 @@ TEST_F(CountingRegions, AnUnknownEventIsNamedOnceAndTheOthersCount) {
   EXPECT_EQ(file.value("a", 2).net, TARE_MISSING);
 }
 
+TEST_F(CountingRegions, SumsAndFractionsAddUpButRatiosAreRefused) {
+  std::ofstream(root_ + "/mine.presets") << "tare-presets 1\n[cpu any]\n"
+                                            "twice = faults + faults\n"
+                                            "quarter = faults * 0.25\n"
+                                            "share = faults / faults\n";
+  const auto file = measure("twice,quarter,share", [this] {
+    setenv("TARE_PRESETS", (root_ + "/mine.presets").c_str(), 1);
+    support::touch_pages(1);
+    for (int i = 0; i < 400; i++) {
+      tare_region_begin("a");
+      support::touch_pages(1);
+      tare_region_end("a");
+    }
+  });
+  EXPECT_NEAR(file.value("a", 1).raw, 800, 2 * kStrayFaults);
+  EXPECT_NEAR(static_cast<double>(file.value("a", 2).raw) * file.column(2).scale, 100,
+              kStrayFaults);
+  EXPECT_EQ(file.value("a", 3).status, TARE_NOT_COUNTED);
+  EXPECT_NE(messages().find("faults / faults"), std::string::npos);
+}
+
 TEST_F(Regions, ABrokenListStillGivesCallsAndTime) {
   const auto file = measure("{task-clock", [] { pair("a"); });
   EXPECT_EQ(message_count(), 1);
