@@ -17,6 +17,7 @@ class RegionFiles : public support::RegionTest {
  protected:
   int open_copy(const std::string &bytes) const {
     const std::string path = root_ + "/copy.tare";
+    unlink(path.c_str());  // truncating it instead makes ext4 wait for the disk
     std::ofstream(path, std::ios::binary) << bytes;
     tare_region_file *file = nullptr;
     const int result = tare_region_file_open(&file, path.c_str());
