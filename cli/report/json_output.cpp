@@ -63,6 +63,7 @@ Json head_of(const Report &report, const std::vector<size_t> &events,
   for (const size_t event : events) event_list.push(json_of(profile.events[event]));
   for (const Metric &metric : metrics) {
     metric_list.push(Json::object({{"name", metric.name},
+                                   {"unit", metric.in_percent ? "%" : ""},
                                    {"numerator", profile.events[metric.numerator].name},
                                    {"denominator", profile.events[metric.denominator].name}}));
   }

@@ -10,27 +10,29 @@ namespace {
 
 struct Definition {
   const char *name;
-  bool is_share;
+  bool in_percent;
   const char *numerators;  // names for the same thing, in lower case with "-" for "_"
   const char *denominators;
 };
 
 constexpr const char *cycle_names = "cycles cpu-cycles papi-tot-cyc";
 
+// One that `tare list` has too keeps that name and unit.
 constexpr Definition definitions[] = {
     {"ipc", false, "instructions papi-tot-ins", cycle_names},
     {"ghz", false, cycle_names, "task-clock"},
-    {"cpu-use", true, "task-clock", "elapsed"},
-    {"branch-miss", true, "branch-misses papi-br-msp", "branches branch-instructions papi-br-ins"},
-    {"cache-miss", true, "cache-misses", "cache-references"},
-    {"l1d-load-miss", true, "l1-dcache-load-misses", "l1-dcache-loads"},
-    {"l1d-miss", true, "papi-l1-dcm", "papi-l1-dca"},
-    {"l2-miss", true, "papi-l2-tcm", "papi-l2-tca"},
-    {"l3-miss", true, "papi-l3-tcm", "papi-l3-tca"},
-    {"llc-load-miss", true, "llc-load-misses", "llc-loads"},
-    {"dtlb-load-miss", true, "dtlb-load-misses", "dtlb-loads"},
-    {"frontend-stall", true, "stalled-cycles-frontend idle-cycles-frontend", cycle_names},
-    {"backend-stall", true, "stalled-cycles-backend idle-cycles-backend", cycle_names},
+    {"cpu_use", true, "task-clock", "elapsed"},
+    {"branch_miss_ratio", true, "branch-misses papi-br-msp",
+     "branches branch-instructions papi-br-ins"},
+    {"cache_miss_ratio", true, "cache-misses", "cache-references"},
+    {"l1d_load_miss_ratio", true, "l1-dcache-load-misses", "l1-dcache-loads"},
+    {"l1d_miss_ratio", true, "papi-l1-dcm", "papi-l1-dca"},
+    {"l2_miss_ratio", true, "papi-l2-tcm", "papi-l2-tca"},
+    {"l3_miss_ratio", true, "papi-l3-tcm", "papi-l3-tca"},
+    {"llc_load_miss_ratio", true, "llc-load-misses", "llc-loads"},
+    {"dtlb_load_miss_ratio", true, "dtlb-load-misses", "dtlb-loads"},
+    {"frontend_stall_ratio", true, "stalled-cycles-frontend idle-cycles-frontend", cycle_names},
+    {"backend_stall_ratio", true, "stalled-cycles-backend idle-cycles-backend", cycle_names},
 };
 
 struct Spelling {
@@ -58,9 +60,9 @@ bool is_one_of(const Spelling &spelling, const char *names) {
 std::optional<Ratio> Metric::of(const Tally &tally) const {
   const Amount above = tally.value(numerator).inclusive, below = tally.value(denominator).inclusive;
   if (!above.whole() || !below.whole() || below.net == 0 || below.within_noise()) return {};
-  return Ratio{static_cast<double>(above.net) / static_cast<double>(below.net),
-               above.status == Status::estimated || below.status == Status::estimated,
-               above.within_noise()};
+  return Ratio{
+      (in_percent ? 100 : 1) * static_cast<double>(above.net) / static_cast<double>(below.net),
+      above.status == Status::estimated || below.status == Status::estimated, above.within_noise()};
 }
 
 std::vector<Metric> metrics_of(const Profile &profile, const std::vector<size_t> &chosen) {
@@ -81,7 +83,7 @@ std::vector<Metric> metrics_of(const Profile &profile, const std::vector<size_t>
         const std::string name = definition.name + above.modifiers;
         if (std::none_of(metrics.begin(), metrics.end(),
                          [&name](const Metric &metric) { return metric.name == name; })) {
-          metrics.push_back({name, definition.is_share, numerator, denominator});
+          metrics.push_back({name, definition.in_percent, numerator, denominator});
         }
       }
     }

@@ -17,7 +17,7 @@ struct Ratio {
 
 struct Metric {
   std::string name;
-  bool is_share;  // best shown as a percentage
+  bool in_percent;
   size_t numerator;
   size_t denominator;
 

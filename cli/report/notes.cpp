@@ -88,8 +88,8 @@ void note_events(const Profile &profile, Notes &notes) {
     size_t asked = event.counting_threads;
     for (const auto &[cause, threads] : event.causes) {
       asked += threads;
-      notes.push_back(
-          fmt::format("{} was not counted{}: {}", in_quotes(event.name), where(threads), cause));
+      notes.push_back(fmt::format("{} was not counted{}: {}", in_quotes(event.name), where(threads),
+                                  as_sentence(cause)));
     }
     if (asked < profile.threads) {
       notes.push_back(

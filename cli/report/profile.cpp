@@ -198,10 +198,8 @@ std::vector<size_t> Profile::choose_events(const std::vector<std::string> &names
 size_t find_event(const std::vector<std::string> &known, const std::string &typed) {
   const std::string name(trim(typed));
   if (const std::optional<size_t> index = index_of(known, name)) return *index;
-  std::string list;
-  for (const std::string &other : known) list += (list.empty() ? "" : ", ") + other;
   throw UsageError(fmt::format("\"{}\" was not measured.{}\nThese were: {}.", name,
-                               did_you_mean(name, known), list));
+                               did_you_mean(name, known), join(known, ", ")));
 }
 
 std::vector<size_t> find_events(const std::vector<std::string> &known,

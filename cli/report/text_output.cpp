@@ -116,8 +116,8 @@ std::string Page::spread_table(size_t event) {
 std::string Page::metric_cell(const Metric &metric, const Tally &tally) {
   const std::optional<Ratio> ratio = metric.of(tally);
   if (!ratio) return marks_.missing();
-  return marks_.mark(metric.is_share ? fmt::format("{:.1f}%", ratio->value * 100)
-                                     : fmt::format("{:.2f}", ratio->value),
+  return marks_.mark(metric.in_percent ? fmt::format("{:.1f}%", ratio->value)
+                                       : fmt::format("{:.2f}", ratio->value),
                      ratio->estimated ? Status::estimated : Status::exact, ratio->within_noise);
 }
 

@@ -3,13 +3,13 @@
 #include <fmt/core.h>
 #include <sys/random.h>
 #include <sys/stat.h>
-#include <tare/tare.h>
 #include <unistd.h>
 
 #include <cstdlib>
 #include <ctime>
 #include <memory>
 
+#include "support/catalog.h"
 #include "support/errors.h"
 #include "support/text.h"
 
@@ -27,15 +27,24 @@ std::string chosen_events(const std::vector<std::string> &lists) {
 
 void check_events(const std::string &events) {
   if (events.empty()) return;
-  tare_set *set = nullptr;
-  const int result = tare_open(&set, events.c_str(), nullptr);
-  if (result == -EINVAL || result == -E2BIG) {
-    throw Error(fmt::format("{}\nNothing was run. For a name that only the ranks' hosts know, add "
-                            "--no-check.",
-                            tare_last_error()),
-                exit_usage);
+  tare_query query{};
+  query.flags = TARE_QUERY_NO_PROBES;
+  const Catalog catalog = Catalog::describe(events, query);
+  std::vector<std::string> faults;
+  bool unknown = false;
+  for (const Entry &entry : catalog.entries()) {
+    if (entry.availability == TARE_UNKNOWN_NAME) {
+      unknown = true;
+      faults.push_back(
+          as_sentence(fmt::format("cannot count \"{}\": {}", entry.name, entry.cause)));
+    } else if (!entry.error && !entry.is_additive) {
+      faults.push_back(fmt::format(
+          "\"{}\" does not add up over calls. Count the events of its formula instead: {}.",
+          entry.name, entry.formula));
+    }
   }
-  tare_close(set);
+  if (unknown) faults.emplace_back("For a name that only the ranks' hosts know, add --no-check.");
+  if (!faults.empty()) throw Error(join(faults, "\n"), exit_usage);
 }
 
 std::string prepare_folder(const std::string &folder) {

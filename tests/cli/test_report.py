@@ -197,8 +197,8 @@ def test_values_within_their_noise_are_marked(run, folder):
         (["Instructions:u", "cpu_cycles"], {"ipc": 0.25}),
         (["instructions:k", "cycles:k"], {"ipc:k": 0.25}),
         (["instructions:k", "cycles"], {}),
-        (["branch-misses", "branches"], {"branch-miss": 0.25}),
-        (["L1-dcache-load-misses", "L1-dcache-loads"], {"l1d-load-miss": 0.25}),
+        (["branch-misses", "branches"], {"branch_miss_ratio": 25}),
+        (["L1-dcache-load-misses", "L1-dcache-loads"], {"l1d_load_miss_ratio": 25}),
         (["cache-misses", "branches"], {}),
     ],
 )

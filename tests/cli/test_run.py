@@ -106,6 +106,11 @@ def test_a_mistyped_event_is_refused_before_the_start(run, tmp_path, given):
     assert list(tmp_path.iterdir()) == []
 
 
+def test_a_ratio_is_refused_as_its_sum_would_mean_nothing(run):
+    result = run("run", "-e", "rate = page-faults / task-clock", "true", status=2)
+    assert "does not add up over calls" in result.stderr
+
+
 def test_an_unchecked_unknown_event_is_named_and_the_others_count(run, marked):
     words = ["--no-check", "-e", "page-faults,elsewhere", marked, "+a", "touch=50", "-a"]
     assert '"elsewhere" was not counted' in run.text("run", *words)
