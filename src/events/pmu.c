@@ -95,7 +95,8 @@ const char *pmu_find_file(struct names *names, struct pmu *pmu, const char *fold
 struct span pmu_family(const struct pmu *pmu) {
   const char *last = strrchr(pmu->name, '_');
   uint64_t number;
-  bool numbered = pmu->kind != PMU_CORE && last && span_to_integer(span_of(last + 1), 10, &number);
+  bool numbered =
+      !pmu->one_of_core_types && last && span_to_integer(span_of(last + 1), 10, &number);
   return numbered ? span_between(pmu->name, last) : span_of(pmu->name);
 }
 

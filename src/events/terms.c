@@ -226,7 +226,8 @@ static enum resolution resolve_on_cores(struct builder *builder, struct span nam
   struct usage usage = *outer;
   unsigned type = 0, parts = 0;
   while (type < names->core_count && !span_is(name, names->cores[type]->name)) type++;
-  if (type == names->core_count && !span_is(name, "cpu")) return NOT_FOUND;
+  if (type == names->core_count && !span_is(name, "cpu") && !pmu_answers_to(names->cores[0], name))
+    return NOT_FOUND;
   if (type < names->core_count) usage.core_type = (int)type;
   if (is_name_for_core(builder, terms)) return resolve_text(builder, terms, usage);
   enum resolution result = RESOLVED;

@@ -10,3 +10,7 @@ tare_add_test(set_parts SOURCES encodings_test.cpp ring_test.cpp LIBS tare_core 
 tare_add_test(regions SOURCES region_file_test.cpp region_marks_test.cpp)
 
 tare_add_test(cpp_binding SOURCES cpp_binding_test.cpp)
+
+tare_add_test(names SOURCES
+  catalog_test.cpp formulas_test.cpp parser_properties_test.cpp preset_files_test.cpp
+  ../fuzz/checks.c)

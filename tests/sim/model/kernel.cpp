@@ -41,7 +41,7 @@ Kernel &Kernel::current() {
 void Kernel::work(int64_t units) {
   account_time();
   for (Event &event : events_)
-    if (event.is_counting()) event.occur(static_cast<uint64_t>(units) * rate(event.code));
+    if (event.is_counting()) event.occur(static_cast<uint64_t>(units) * rate_of(event.code));
 }
 
 void Kernel::elapse(uint64_t ns) {
@@ -52,6 +52,9 @@ void Kernel::elapse(uint64_t ns) {
 void Kernel::reschedule(Placement placement) {
   account_time();
   schedule(events_, core_, available_counters(), placement);
+  int counter = 0;
+  for (Event &event : events_)
+    if (event.core->pmu.system_wide && event.is_enabled()) event.put_on(counter++);
 }
 
 void Kernel::rotate() {

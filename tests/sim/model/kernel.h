@@ -53,6 +53,9 @@ class Kernel {
   // The event moves to a free counter. Only its own page changes.
   void move(Code code);
 
+  // Replaces rate() in work().
+  std::function<int64_t(Code)> rate_of = rate;
+
   // Return an errno to refuse a call, or 0 to let it go on.
   std::function<int(const perf_event_attr &)> refuse_open;
   std::function<int(size_t size)> refuse_map;

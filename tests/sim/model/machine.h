@@ -22,6 +22,12 @@ constexpr Code raw(uint64_t config) {
   return {PERF_TYPE_RAW, config};
 }
 
+constexpr Code kSlots = raw(0x400);
+
+constexpr bool is_share_of_slots(Code code) {
+  return code.first == PERF_TYPE_RAW && (code.second & ~uint64_t{0x700}) == 0x8000;
+}
+
 // How often an event occurs in a unit of work. Rates differ so that swapped values show.
 constexpr int64_t rate(Code code) {
   return 1 + static_cast<int64_t>(code.second & 0xff);
@@ -45,7 +51,9 @@ constexpr Counters fixed(int number) {
 struct Pmu {
   std::string name = "cpu";
   uint32_t type = PERF_TYPE_RAW;
-  std::string cpus;  // sysfs has this list only on a hybrid machine
+  std::string cpus;          // sysfs has this list only on a hybrid machine
+  bool system_wide = false;  // an uncore PMU: `cpus` is its mask, and it is never short of counters
+  bool topdown = false;      // has slots on fixed counter 3, and its shares beyond the real ones
   int general_counters = 4;
   int fixed_counters = 3;
   int width = 48;

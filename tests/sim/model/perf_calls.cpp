@@ -62,6 +62,13 @@ int Kernel::open(const perf_event_attr &attr, int cpu, int group_fd) {
   event.user_readable = machine_.user_rdpmc;
   event.state = attr.disabled ? Event::State::kOff : Event::State::kOn;
   if (!event.core || event.allowed_counters() == 0) return -ENOENT;
+  const Pmu &pmu = event.core->pmu;
+  if (pmu.system_wide && (cpu < 0 || attr.exclude_user || attr.exclude_kernel || attr.exclude_hv))
+    return -EINVAL;
+  if (pmu.topdown && is_share_of_slots(event.code)) {
+    const Event *leader = find_descriptor(group_fd);
+    if (!leader || leader->code != kSlots) return -EINVAL;
+  }
 
   if (group_fd != -1) {
     if (descriptors.count(group_fd) == 0) return -EBADF;

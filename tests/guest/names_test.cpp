@@ -1,0 +1,88 @@
+// Presets, formulas and sysfs names on a PMU.
+#include "hardware_test.h"
+#include "support/catalog.h"
+
+namespace support {
+namespace {
+
+using HardwareNames = HardwareTest;
+using EmulatedNames = EmulatorTest;
+
+TEST_F(HardwareNames, AnUnknownCpuStillHasCyclesInstructionsAndIpc) {
+  const ScopedVariable cpu("TARE_CPU", "GenuineIntel-99-01");
+  const Set set("PAPI_TOT_INS,PAPI_TOT_CYC,ipc,PAPI_L2_DCM");
+  const Measurement measured = measure_loop(set, 10 * kMillion);
+  EXPECT_THAT(measured.values[0], LoopOf(10 * kMillion, kAssertions));
+  EXPECT_DOUBLE_EQ(set.detail(2).real, set.detail(0).real / set.detail(1).real);
+  EXPECT_EQ(measured.values[3], TARE_MISSING);
+  EXPECT_TRUE(mentions(set.detail(3).cause, {"no presets for this CPU", "GenuineIntel-99-01"}));
+}
+
+TEST_F(HardwareNames, ADifferenceOfEqualCountsIsZeroOnACrowdedPmu) {
+  const Set set(copies("instructions", 2 * free_counters()) +
+                    ",x = instructions - instructions:uk," + "y = instructions - instructions",
+                TARE_ALLOW_MISSING);
+  const size_t last = tare_event_count(set) - 1;
+  const Measurement measured = measure_loop(set, 100 * kMillion);
+  EXPECT_EQ(measured.values[last], 0);
+  EXPECT_EQ(set.detail(last).status, TARE_ESTIMATED);
+  EXPECT_THAT(measured.values[last - 1], testing::AnyOf(0, TARE_MISSING));
+}
+
+TEST_F(HardwareNames, PresetsThatAreOneEventTakeTheFastPath) {
+  if (Set("instructions", TARE_REQUIRE_FAST).opened() < 0) GTEST_SKIP() << tare_last_error();
+  const Set set("PAPI_TOT_CYC,PAPI_TOT_INS", TARE_REQUIRE_FAST);
+  EXPECT_THAT(exact_counts_of_loop(set, kMillion)[1], LoopOf(kMillion));
+}
+
+TEST_F(EmulatedNames, EverySpellingCountsTheLoop) {
+  for (const char *name :
+       {"INST_RETIRED", "cpu/inst_retired/", "armv8_pmuv3/event=8/u", "r8",
+        "arm_ac57::INST_RETIRED:u", "perf::PERF_COUNT_HW_INSTRUCTIONS", "instructions:pp"}) {
+    SCOPED_TRACE(name);
+    const Set set(name);
+    ASSERT_OK(set.opened());
+    EXPECT_THAT(exact_counts_of_loop(set, kMillion)[0], LoopOf(kMillion));
+  }
+}
+
+// The kernel opens any Arm code, and one that the core lacks stays at zero.
+TEST_F(EmulatedNames, EventsThatTheCoreLacksAreNotOfferedOrCounted) {
+  for (const char *name : {"PAPI_L1_DCM", "L1D_CACHE_REFILL", "arm_ac57::L1D_CACHE_REFILL"}) {
+    EXPECT_TRUE(fails_with(Set(name).opened(), ENOENT, {"has no"})) << name;
+    EXPECT_EQ(Catalog(name)[0].availability, TARE_UNSUPPORTED) << name;
+  }
+  const Catalog listed(
+      Catalog::query(nullptr, TARE_KIND_GENERIC | TARE_KIND_SYSFS | TARE_KIND_PRESET));
+  for (int i = 0; i < listed.count(); i++)
+    if (listed[i].availability == TARE_AVAILABLE && listed[i].kind == TARE_KIND_PRESET) {
+      EXPECT_GT(exact_counts_of_loop(Set(listed[i].name), kMillion)[0], 0) << listed[i].name;
+    }
+  expect_every_name_parses_back(Catalog::query());
+}
+
+TEST_F(EmulatedNames, PresetsReachTheirFirstReadWithinTheBudget) {
+  const auto retired = OutsideCounter::instructions(OutsideCounter::kUserAndKernel);
+  Values values(2);
+  const int64_t before = retired.count();
+  const Set set("PAPI_TOT_CYC,PAPI_TOT_INS");
+  const int result = tare_start(set) | tare_read(set, values.data());
+  EXPECT_LT(retired.count() - before, 400'000);
+  EXPECT_OK(result);
+}
+
+TEST_F(EmulatedNames, TheMachineIsDescribed) {
+  const tare_machine *machine = nullptr;
+  ASSERT_OK(tare_machine_open(&machine));
+  EXPECT_STREQ(machine->cpu_vendor, "arm");
+  EXPECT_EQ(machine->family, 0x41);
+  EXPECT_STREQ(machine->cpu_model, "armv8");
+  EXPECT_STREQ(machine->hypervisor, "QEMU");
+  EXPECT_EQ(machine->user_access, 1);
+  EXPECT_EQ(machine->core_pmu_count, 1);
+  EXPECT_EQ(tare_machine_pmu(machine, 0)->counters, 6);
+  tare_machine_close(machine);
+}
+
+}  // namespace
+}  // namespace support

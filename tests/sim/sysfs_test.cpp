@@ -1,0 +1,247 @@
+// Names that a simulated sysfs and tracefs give a meaning.
+#include "fixture.h"
+#include "support/catalog.h"
+
+extern "C" {
+#include "events/event.h"
+}
+
+namespace sim {
+namespace {
+
+using support::Catalog;
+using support::encoding_of;
+using testing::HasSubstr;
+
+using Sysfs = Test;
+
+void add_device_file(Machine &machine, const std::string &path, const std::string &text) {
+  machine.extra_files["/sys/bus/event_source/devices/" + path] = text + "\n";
+}
+
+Pmu uncore(const std::string &name, uint32_t type, const std::string &cpus) {
+  Pmu pmu;
+  pmu.name = name;
+  pmu.type = type;
+  pmu.cpus = cpus;
+  pmu.system_wide = true;
+  return pmu;
+}
+
+// Two sockets, each with two memory controllers.
+Machine server() {
+  Machine machine;
+  machine.paranoid = 0;
+  machine.pmus.push_back(uncore("power", 20, "0,8"));
+  add_device_file(machine, "power/events/energy-pkg", "event=0x02");
+  add_device_file(machine, "power/events/energy-pkg.scale", "2.3283064365386962890625e-10");
+  add_device_file(machine, "power/events/energy-pkg.unit", "Joules");
+  for (const uint32_t unit : {0, 1}) {
+    const std::string name = "uncore_imc_" + std::to_string(unit);
+    machine.pmus.push_back(uncore(name, 30 + unit, "0,8"));
+    add_device_file(machine, name + "/events/cas_count_read", "event=0x04,umask=0x03");
+    add_device_file(machine, name + "/events/cas_count_read.scale", "6.103515625e-5");
+    add_device_file(machine, name + "/events/cas_count_read.unit", "MiB");
+  }
+  machine.pmus.push_back(uncore("uncore_imc_free_running_0", 40, "0,8"));
+  for (const auto &[term, bits] : Files{{"edge", "config:18"},
+                                        {"inv", "config:23"},
+                                        {"cmask", "config:24-31"},
+                                        {"offcore_rsp", "config1:0-63"},
+                                        {"ldlat", "config1:0-15"},
+                                        {"frontend", "config1:0-23"}})
+    add_device_file(machine, "cpu/format/" + term, bits);
+  add_device_file(machine, "cpu/events/mem-loads", "event=0xcd,umask=0x1,ldlat=3");
+  add_device_file(machine, "cpu/events/per-core", "event=0x10,umask=?");
+  add_device_file(machine, "tracepoint/type", "2");
+  add_device_file(machine, "cpu/caps/max_precise", "3");
+  machine.extra_files["/sys/kernel/tracing/events/enable"] = "0\n";
+  machine.extra_files["/sys/kernel/tracing/events/sched/sched_switch/id"] = "317\n";
+  machine.extra_files["/sys/kernel/tracing/available_events"] = "sched:sched_switch\n";
+  return machine;
+}
+
+TEST_F(Sysfs, EveryBitOfAnExtraRegisterReachesTheKernel) {
+  const CheckedKernel kernel(server());
+  const Set set(
+      "cpu/event=0xc6,umask=1,frontend=0x400106/,cpu/mem-loads,ldlat=0xffff/,"
+      "cpu/event=0xb7,umask=1,offcore_rsp=0xffffffffffffffff/");
+  std::vector<std::pair<uint64_t, uint64_t>> opened;
+  for (const Event &event : kernel.events())
+    opened.emplace_back(event.attr.config, event.attr.config1);
+  EXPECT_EQ(opened, (decltype(opened){{0x1c6, 0x400106}, {0x1cd, 0xffff}, {0x1b7, UINT64_MAX}}));
+}
+
+TEST_F(Sysfs, AnEncodingTellsASamplerItsPrecision) {
+  const CheckedKernel kernel(server());
+  event_list list{};
+  ASSERT_EQ(event_list_parse(&list, "cycles:pp,cycles:P,mem-loads", false), 0);
+  EXPECT_EQ(list.events[0].encodings->attr.precise_ip, 2U);
+  EXPECT_FALSE(list.events[0].encodings->precise_only);
+  EXPECT_TRUE(list.events[1].encodings->most_precise);
+  EXPECT_TRUE(list.events[2].encodings->precise_only);
+  event_list_free(&list);
+}
+
+TEST_F(Sysfs, ACorePmuAnswersWithoutItsNumber) {
+  Machine machine;
+  machine.pmus[0].name = "armv8_pmuv3_0";
+  const CheckedKernel kernel(machine);
+  for (const char *name :
+       {"armv8_pmuv3_0/event=0x70/", "armv8_pmuv3/event=0x70/", "cpu/event=0x70/"})
+    EXPECT_EQ(encoding_of(name), "4:70:u") << name;
+}
+
+TEST_F(Sysfs, AFieldMayBeSplit) {
+  Machine machine;
+  add_device_file(machine, "cpu/format/event", "config:0-7,32-35");
+  const CheckedKernel kernel(machine);
+  EXPECT_EQ(encoding_of("cpu/event=0x28f,umask=3/"), "4:20000038f:u");
+}
+
+TEST_F(Sysfs, BadTermsAreRefusedByName) {
+  const CheckedKernel kernel(server());
+  EXPECT_THAT(encoding_of("cpu/event=1,ldlat=0x10000/"),
+              HasSubstr("ldlat=0x10000 is too wide: the field has 16 bits"));
+  EXPECT_THAT(encoding_of("cpu/offcore_rsp=0x10000000000000000/"), HasSubstr("at most 64 bits"));
+  EXPECT_THAT(encoding_of("cpu/event=-1/"), HasSubstr("the value of event is \"-1\""));
+  EXPECT_THAT(encoding_of("cpu/evnt=1/"), HasSubstr("no term \"evnt\". It has cmask, edge, event"));
+  EXPECT_THAT(encoding_of("cpu/per-core/"), HasSubstr("needs a value for umask"));
+  EXPECT_EQ(encoding_of("cpu/per-core,umask=2/"), "4:210:u");
+  EXPECT_THAT(encoding_of("energy-pgk"), HasSubstr("Did you mean power/energy-pkg/"));
+  EXPECT_THAT(encoding_of("sched:sched_swich"), HasSubstr("Did you mean sched:sched_switch"));
+  EXPECT_THAT(encoding_of("sched:../sched/sched_switch"), HasSubstr("unknown modifier"));
+}
+
+TEST_F(Sysfs, AliasesAndTracepointsNeedNoPresets) {
+  const CheckedKernel kernel(server());
+  const support::ScopedVariable cpu("TARE_CPU", "unheard-of");
+  for (const char *name : {"mem-loads", "MEM_LOADS", "cpu/mem-loads/", "CPU/Mem-Loads/u"})
+    EXPECT_EQ(encoding_of(name), "4:1cd:3:u") << name;
+  for (const char *name : {"uncore_imc/cas_count_read/", "imc/cas_count_read/", "cas_count_read"})
+    EXPECT_EQ(encoding_of(name), "1e:304: 1f:304:") << name;
+  EXPECT_EQ(encoding_of("uncore_imc_1/cas_count_read/"), "1f:304:");
+  EXPECT_EQ(encoding_of("Sched:Sched_Switch"), "2:13d:");
+}
+
+TEST_F(Sysfs, EveryListedNameParsesBack) {
+  const CheckedKernel kernel(server());
+  const support::ScopedVariable cpu("TARE_CPU", "skx");
+  support::expect_every_name_parses_back(Catalog::query());
+  const Catalog listed(Catalog::query(nullptr, TARE_KIND_SYSFS));
+  ASSERT_EQ(listed.count(), 3);
+  EXPECT_STREQ(listed.named("power/energy-pkg/").unit, "Joules");
+  EXPECT_TRUE(listed.named("uncore_imc/cas_count_read/").is_system_wide);
+}
+
+TEST_F(Sysfs, UncoreEventsAreSummedOverUnitsAndSocketsAndScaled) {
+  CheckedKernel kernel(server());
+  const support::ScopedVariable cpu("TARE_CPU", "skx");
+  kernel.rate_of = [](Code code) { return code == raw(2) ? int64_t{1} << 30 : 1 << 14; };
+  Set set("power/energy-pkg/,uncore_imc/cas_count_read/,memory_read_bytes,package_power,seconds");
+  set.start();
+  kernel.work(3);
+  EXPECT_EQ(set.stop()[0], 2);
+  EXPECT_EQ(set.result(), TARE_SOME_ROUNDED);
+  const auto details = set.details();
+  EXPECT_DOUBLE_EQ(details[0].real, 2 * 3 * 0.25);
+  EXPECT_STREQ(details[0].unit, "Joules");
+  EXPECT_DOUBLE_EQ(details[1].real, 2 * 2 * 3);
+  EXPECT_DOUBLE_EQ(details[2].real, 2 * 2 * 3 << 20);
+  EXPECT_DOUBLE_EQ(details[3].real, 1.5 / details[4].real);
+  EXPECT_STREQ(details[3].unit, "W");
+  for (const Event &event : kernel.events()) EXPECT_THAT(event.cpu, testing::AnyOf(0, 8));
+}
+
+TEST_F(Sysfs, AnUnprivilegedUserIsDeniedOnlyWhatCountsWholeCpus) {
+  Machine machine = server();
+  machine.paranoid = 2;
+  const CheckedKernel kernel(machine);
+  const Catalog listed(Catalog::query());
+  for (const char *name : {"cycles", "cpu/mem-loads/", "ipc", "task-clock", "context-switches"})
+    EXPECT_EQ(listed.named(name).availability, TARE_AVAILABLE) << name;
+  for (const char *name :
+       {"power/energy-pkg/", "package_power", "energy", "sched:sched_switch", "cpu-migrations"}) {
+    EXPECT_EQ(listed.named(name).availability, TARE_DENIED) << name;
+    EXPECT_THAT(listed.named(name).cause, HasSubstr("kernel.perf_event_paranoid is 2"));
+  }
+}
+
+TEST_F(Sysfs, AtParanoidLevelFourNothingLooksAvailable) {
+  Machine machine = server();
+  machine.paranoid = 4;
+  const CheckedKernel kernel(machine);
+  const Catalog listed(Catalog::query());
+  for (int i = 0; i < listed.count(); i++)
+    EXPECT_EQ(listed[i].availability == TARE_AVAILABLE,
+              std::string(listed[i].name) == "duration_time")
+        << listed[i].name;
+  EXPECT_EQ(listed.named("PAPI_TOT_INS").availability, TARE_DENIED);
+  EXPECT_THAT(listed.named("PAPI_TOT_INS").cause, HasSubstr("kernel.perf_event_paranoid is 4"));
+}
+
+TEST_F(Sysfs, ACapabilityHolderCountsAtLevelFour) {
+  Machine machine;
+  machine.extra_files["/proc/sys/kernel/perf_event_paranoid"] = "4\n";
+  CheckedKernel kernel(machine);
+  EXPECT_EQ(Catalog(Catalog::query()).named("PAPI_TOT_INS").availability, TARE_AVAILABLE);
+  Set set("PAPI_TOT_INS");
+  set.start();
+  kernel.work(10);
+  EXPECT_EQ(set.stop(), counts({kInstructions}, 10));
+}
+
+TEST_F(Sysfs, AGenericEventThatTheCpuLacksIsNotListedAsAvailable) {
+  Machine machine;
+  machine.pmus[0].constraints[kRefCycles] = 0;
+  const CheckedKernel kernel(machine);
+  const support::ScopedVariable cpu("TARE_CPU", "skx");
+  const Catalog listed(Catalog::query());
+  EXPECT_EQ(listed.named("ref-cycles").availability, TARE_UNSUPPORTED);
+  EXPECT_EQ(listed.named("PAPI_REF_CYC").availability, TARE_UNSUPPORTED);
+  EXPECT_EQ(listed.named("PAPI_TOT_CYC").availability, TARE_AVAILABLE);
+}
+
+TEST_F(Sysfs, AListingOpensNoMoreForMoreEvents) {
+  const auto opens_to_list = [](int aliases) {
+    Machine machine = server();
+    for (int i = 0; i < aliases; i++)
+      for (const char *pmu : {"cpu", "power"})
+        add_device_file(machine, pmu + ("/events/e" + std::to_string(i)),
+                        "event=" + std::to_string(i + 1));
+    const CheckedKernel kernel(machine);
+    const Catalog listed(Catalog::query(nullptr, TARE_KIND_SYSFS | TARE_KIND_TRACEPOINT));
+    EXPECT_EQ(listed.count(), 4 + 2 * aliases);
+    return kernel.calls.open;
+  };
+  EXPECT_EQ(opens_to_list(200), opens_to_list(0));
+  EXPECT_LE(opens_to_list(0), 6U);
+}
+
+TEST_F(Sysfs, OpeningTouchesOnlyWhatWasAskedFor) {
+  const CheckedKernel kernel(server());
+  Set set("PAPI_TOT_CYC,instructions");
+  set.start();
+  set.read();
+  EXPECT_EQ(kernel.calls.open, 2U);
+  EXPECT_LE(kernel.calls.file, 2U) << "the list of PMUs, and the watchdog's setting";
+}
+
+TEST_F(Sysfs, TheMachinesPmusAreDescribed) {
+  const CheckedKernel kernel(server());
+  const tare_machine *machine = nullptr;
+  ASSERT_EQ(tare_machine_open(&machine), 0);
+  EXPECT_EQ(machine->pmu_count, 7);
+  EXPECT_EQ(machine->core_pmu_count, 1);
+  EXPECT_EQ(machine->max_precise, 3);
+  EXPECT_EQ(tare_machine_pmu(machine, 0)->counters, 4);
+  EXPECT_STREQ(tare_machine_pmu(machine, 1)->cpus, "0,8");
+  EXPECT_EQ(tare_machine_pmu(machine, 1)->kind, TARE_PMU_SYSTEM_WIDE);
+  for (int i = 0; i < machine->pmu_count; i++)
+    EXPECT_EQ(tare_machine_pmu(machine, i)->availability, TARE_AVAILABLE)
+        << tare_machine_pmu(machine, i)->name;
+  tare_machine_close(machine);
+}
+
+}  // namespace
+}  // namespace sim
