@@ -51,7 +51,10 @@ enum tare_query_flag {
   /* Open nothing. Whatever encodes is TARE_ELSEWHERE. */
   TARE_QUERY_NO_PROBES = 1 << 1,
   /* Encode as TARE_WITH_KERNEL does. */
-  TARE_QUERY_WITH_KERNEL = 1 << 2
+  TARE_QUERY_WITH_KERNEL = 1 << 2,
+  /* List tracepoints without their operands, which take a file each to read. The first one's
+   * availability stands for all. */
+  TARE_QUERY_BARE_TRACEPOINTS = 1 << 3
 };
 
 /* Zero it and set `size`; zero is the default of every other field. */

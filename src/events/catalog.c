@@ -14,7 +14,7 @@
 #include "support/error.h"
 #include "support/sized.h"
 
-enum { KNOWN_FLAGS = (TARE_QUERY_WITH_KERNEL << 1) - 1, LONGEST_PATTERN = 1024 };
+enum { KNOWN_FLAGS = (TARE_QUERY_BARE_TRACEPOINTS << 1) - 1, LONGEST_PATTERN = 1024 };
 
 struct item {
   struct tare_entry entry;
@@ -27,6 +27,7 @@ struct tare_catalog {
   size_t count;
   struct tare_query query;
   struct prober prober;
+  const struct tare_entry *bare_tracepoint; /* the first, for TARE_QUERY_BARE_TRACEPOINTS */
 };
 
 static const char *keep(struct tare_catalog *catalog, const char *text) {
@@ -169,6 +170,14 @@ static bool matches(const char *pattern, const char *name) {
                                  : strcasestr(name, pattern) != NULL;
 }
 
+static void add_bare_tracepoint(struct tare_catalog *catalog, const struct listed_name *listed) {
+  struct item *item = add_item(catalog, listed);
+  if (!item) return;
+  const char *name = item->entry.name;
+  item->entry = *catalog->bare_tracepoint;
+  item->entry.name = name;
+}
+
 /* Each name is resolved as tare_open() would resolve it, so whatever is listed parses back. */
 static void add_listed(void *context, const struct listed_name *listed) {
   struct tare_catalog *catalog = context;
@@ -180,12 +189,23 @@ static void add_listed(void *context, const struct listed_name *listed) {
     add_group(catalog, listed);
     return;
   }
+  bool bare =
+      listed->kind == TARE_KIND_TRACEPOINT && catalog->query.flags & TARE_QUERY_BARE_TRACEPOINTS;
+  if (bare && catalog->bare_tracepoint) {
+    add_bare_tracepoint(catalog, listed);
+    return;
+  }
+  size_t place = catalog->count;
   struct event event = {.name = (char *)keep(catalog, listed->name), .unit = ""};
   /* A user's broken definition stays, to show its fault. Other names that need more are dropped. */
   if (event_resolve(catalog->list.names, &event, "") == 0 && event.kind == listed->kind &&
       (!event.unknown || event.formula))
     add_event(catalog, listed, &event);
   free(event.cause);
+  if (bare && place < catalog->count) {
+    catalog->items[place]->entry.operand_count = 0;
+    catalog->bare_tracepoint = &catalog->items[place]->entry;
+  }
 }
 
 static int open_catalog(struct tare_catalog **result, const struct tare_query *given) {
