@@ -88,6 +88,7 @@ int list_command(CommandLine &line) {
   query.pattern = pattern.empty() ? nullptr : pattern.c_str();
   query.cpu = cpu ? cpu->c_str() : nullptr;
   if (verify) query.flags |= TARE_QUERY_PROBE_EACH;
+  if (!verify && !json && !query.pattern) query.flags |= TARE_QUERY_BARE_TRACEPOINTS;
 
   const Catalog catalog = listing::find_entries(query);
   write_out(json ? listing::as_json(catalog, cpu)

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "list/listing.h"
 #include "support/table.h"
@@ -39,10 +40,15 @@ const char *kind_title(int kind) {
 }
 
 std::string encoding_of(const tare_operand &operand, const Entry &entry) {
+  // The kernel numbers a PMU when it finds one, and the wall clock is no PMU.
+  if (operand.type > INT32_MAX) return operand.canonical;
   std::string text =
       fmt::format("{}: type {}, config {:#x}", operand.pmu, operand.type, operand.config);
   if (operand.config1) text += fmt::format(", config1 {:#x}", operand.config1);
   if (operand.config2) text += fmt::format(", config2 {:#x}", operand.config2);
+  if (*operand.modifiers && std::string_view(operand.modifiers) != "u") {
+    text += fmt::format(", modifiers {}", operand.modifiers);
+  }
   if (operand.scale != 1) text += fmt::format(", scale {}", operand.scale);
   const bool name_is_news = entry.operands.size() > 1 && *entry.formula;
   return name_is_news ? fmt::format("{} is {}", operand.name, text) : text;
@@ -58,13 +64,29 @@ std::string entry_text(const Entry &entry) {
 
   constexpr size_t indent = 6;
   std::string text = "  " + terminal_safe(title) + '\n' + indented(entry.description, indent);
-  if (*entry.formula) text += indented(fmt::format("= {}", entry.formula), indent);
+  if (*entry.formula && entry.kind != TARE_KIND_GROUP) {  // a group's description has its members
+    text += indented(fmt::format("= {}", entry.formula), indent);
+  }
   for (const tare_operand &operand : entry.operands) {
-    text += indented(encoding_of(operand, entry), indent);
+    const std::string encoding = encoding_of(operand, entry);
+    if (encoding != entry.name) text += indented(encoding, indent);
   }
   if (entry.is_system_wide) text += indented("It counts for whole CPUs or sockets.", indent);
   if (!is_usable(entry)) text += indented(as_sentence(fmt::format("Why: {}", entry.cause)), indent);
   return text;
+}
+
+// The kernel gives tracepoints and sysfs events in no order.
+std::vector<const Entry *> in_reading_order(const Catalog &catalog) {
+  std::vector<const Entry *> entries;
+  for (const Entry &entry : catalog.entries()) entries.push_back(&entry);
+  for (const int kind : {TARE_KIND_SYSFS, TARE_KIND_TRACEPOINT}) {
+    const auto is_of_kind = [kind](const Entry *entry) { return entry->kind == kind; };
+    const auto first = std::find_if(entries.begin(), entries.end(), is_of_kind);
+    std::sort(first, std::find_if_not(first, entries.end(), is_of_kind),
+              [](const Entry *a, const Entry *b) { return std::strcmp(a->name, b->name) < 0; });
+  }
+  return entries;
 }
 
 struct LeftOut {
@@ -106,7 +128,8 @@ std::string as_text(const Catalog &catalog, const std::optional<std::string> &cp
   if (cpu) text = fmt::format("Names for {}. None was tried here.\n", terminal_safe(*cpu));
   std::vector<LeftOut> left_out;
   int kind = 0;
-  for (const Entry &entry : catalog.entries()) {
+  for (const Entry *next : in_reading_order(catalog)) {
+    const Entry &entry = *next;
     if (!is_usable(entry) && !with_unusable) {
       leave_out(entry, left_out);
       continue;

@@ -66,6 +66,12 @@ Counters::Counters(const Pass &pass, tare_options options, const std::vector<int
     options.pid = pid;
     sets_.emplace_back(pass.list, options);
   }
+  if (static_cast<size_t>(check(tare_event_count(sets_.at(0).get()))) != event_count_) {
+    throw Error(
+        fmt::format("\"{}\" reads differently apart from its list. Put braces round each "
+                    "formula.",
+                    pass.list));
+  }
 }
 
 void Counters::require_some_event() const {

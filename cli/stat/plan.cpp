@@ -102,6 +102,23 @@ Identity identify(const Entry &entry) {
   return identity;
 }
 
+// The name in `name = formula` or in perf's `pmu/...,name=NAME/`, or else all that was typed.
+std::string label_of(const Entry &entry) {
+  const std::vector<std::string_view> by_slashes = split(entry.name, '/');
+  const size_t equals = by_slashes[0].find('=');
+  if (is_formula(entry)) {
+    const std::string_view label = trim(by_slashes[0].substr(0, equals));
+    return equals == std::string_view::npos || label.empty() ? entry.name : std::string(label);
+  }
+  for (const std::string_view term : split(by_slashes.size() > 2 ? by_slashes[1] : "", ',')) {
+    const std::vector<std::string_view> sides = split(term, '=');
+    if (sides.size() == 2 && trim(sides[0]) == "name" && !trim(sides[1]).empty()) {
+      return std::string(trim(sides[1]));
+    }
+  }
+  return entry.name;
+}
+
 void mark_user_only(Plan &plan, const Catalog &counted, const Catalog &wanted) {
   for (size_t i = 0; i < plan.events.size(); i++) {
     if (modes_of(counted.entries()[i]) == modes_of(wanted.entries()[i])) continue;
@@ -145,8 +162,8 @@ Plan make_plan(const Request &request) {
   std::vector<std::string> names;
   for (const Entry &entry : catalog.entries()) {
     names.emplace_back(entry.name);
-    plan.events.push_back(
-        {entry.name, entry.unit, identify(entry), entry.is_fractional != 0, is_formula(entry)});
+    plan.events.push_back({label_of(entry), entry.unit, identify(entry), entry.is_fractional != 0,
+                           is_formula(entry)});
   }
   if (!with_kernel) mark_user_only(plan, catalog, encode(list, true));
 

@@ -115,7 +115,8 @@ def emulated(guest, tmp_path_factory):
         sudo() { "$@"; }
         examine() { su user -c 'ulimit -l 0; tare doctor --json' >/out/$1; }
         tare doctor --json >/out/root
-        sysctl -w kernel.perf_user_access=0 kernel.perf_event_paranoid=2 kernel.perf_event_mlock_kb=0
+        sysctl -w kernel.perf_user_access=0 kernel.perf_event_paranoid=2
+        sysctl -w kernel.perf_event_mlock_kb=0
         examine before
         eval "$(sed -n 's/.*"command": "\\(.*sudo.*\\)"/\\1/p' /out/before)"
         examine after
@@ -134,6 +135,9 @@ def test_the_loop_is_counted_on_a_real_pmu_driver(emulated):
 
 def test_the_remedies_work(emulated):
     for topic in ("paranoid", "user-access", "locked-memory", "read-path"):
-        assert [emulated[when][topic]["verdict"] for when in ("before", "after")] == ["limited", "ok"]
+        assert [emulated[when][topic]["verdict"] for when in ("before", "after")] == [
+            "limited",
+            "ok",
+        ]
     assert emulated["before"]["read-path"]["text"].startswith("syscall")
     assert emulated["after"]["read-path"]["text"].startswith("mrs")

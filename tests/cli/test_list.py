@@ -10,7 +10,9 @@ import pytest
 
 @pytest.fixture(scope="module")
 def run(tare):
-    return lambda *words: subprocess.run([tare, *words], capture_output=True, text=True, check=False)
+    return lambda *words: subprocess.run(
+        [tare, *words], capture_output=True, text=True, check=False
+    )
 
 
 @pytest.fixture(scope="module")
@@ -42,7 +44,11 @@ def prose(text):
 
 
 def test_an_entry_has_its_description_and_encoding(run, everything):
-    assert (everything["format"], everything["version"], everything["cpu"]) == ("tare-list", 1, None)
+    assert (everything["format"], everything["version"], everything["cpu"]) == (
+        "tare-list",
+        1,
+        None,
+    )
     entry = next(entry for entry in everything["events"] if entry["name"] == "page-faults")
     assert (entry["kind"], entry["aliases"]) == ("software", ["faults"])
     assert encoding(entry) == [["software", 1, "0x2", "0x0", "0x0", "u"]]
@@ -65,6 +71,15 @@ def test_what_is_listed_can_be_counted(run, everything):
         lines = run("stat", "-j", "-e", ",".join(batch), "true").stderr.splitlines()
         assert len(lines) == len(batch)
         assert [line for line in lines if "<not supported>" in line] == []
+
+
+def test_the_plain_listing_has_every_tracepoint_in_order(run, everything):
+    expected = sorted(names(e for e in everything["events"] if e["kind"] == "tracepoint"))
+    if not expected:
+        pytest.skip("this user can count no tracepoints")
+    section = run("list").stdout.split("Tracepoints:\n")[1].split("\n\n")[0]
+    assert section.split() == expected
+    assert "tracepoint: type 2, config 0x" in run("list", expected[0]).stdout
 
 
 def test_patterns_are_parts_or_globs_in_any_case(listed):
@@ -100,7 +115,9 @@ def test_every_name_listed_for_a_cpu_parses_back(listed):
 
 def test_another_cpus_names_are_not_called_available(run, listed):
     cpus = names(listed("--cpus")["cpus"])
-    assert "zen3" in cpus and re.search(r"^\S+ +Intel Skylake.*skx", run("list", "--cpus").stdout, re.M)
+    assert "zen3" in cpus and re.search(
+        r"^\S+ +Intel Skylake.*skx", run("list", "--cpus").stdout, re.M
+    )
     for cpu in cpus:
         entries = listed("--cpu", cpu, "--kind", "preset")["events"]
         assert "PAPI_TOT_INS" in names(entries)

@@ -132,6 +132,7 @@ FORMS = {
     "intervals": (["-I", "1000"], {"intervals": True}),
 }
 SOME_EVENTS = ["-e", "task-clock,page-faults,cycles"]
+NAP = ["sleep", "0.2"]  # with -I, perf may write nothing for a command that ends at once
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -139,10 +140,15 @@ def test_separated_fields_are_perfs(tare, perf, form):
     words, shape = FORMS[form]
 
     def outline(tool):
-        rows = parse(run(tool, "-x,", *SOME_EVENTS, *words, "true").stderr, **shape)
+        rows = parse(run(tool, "-x,", *SOME_EVENTS, *words, *NAP).stderr, **shape)
         return [
-            (row["event"], row["unit"], re.sub(r"\d+", "0", row["value"]), row["percent"])
-            + (row["metric_unit"].lstrip("KM"),)
+            (
+                row["event"],
+                row["unit"],
+                re.sub(r"\d+", "0", row["value"]),
+                row["percent"],
+                row["metric_unit"].lstrip("KM"),
+            )
             for row in rows
         ]
 
@@ -152,7 +158,7 @@ def test_separated_fields_are_perfs(tare, perf, form):
 @pytest.mark.parametrize("form", FORMS)
 def test_json_keys_and_types_are_perfs(tare, perf, form):
     def outline(tool):
-        text = run(tool, "-j", *SOME_EVENTS, *FORMS[form][0], "true").stderr
+        text = run(tool, "-j", *SOME_EVENTS, *FORMS[form][0], *NAP).stderr
         return [
             [(key, type(value)) for key, value in json.loads(line).items()]
             for line in text.splitlines()[:2]
@@ -194,7 +200,9 @@ def test_the_command_inherits_nothing_of_tares(tare, tmp_path):
         ["grep", "-hE", "^Sig(Blk|Ign)|open files", "/proc/self/status", "/proc/self/limits"],
     ):
         alone = subprocess.run(command, check=True, **options)
-        counted = subprocess.run([tare, "stat", "-o", tmp_path / "o", *command], check=True, **options)
+        counted = subprocess.run(
+            [tare, "stat", "-o", tmp_path / "o", *command], check=True, **options
+        )
         assert counted.stdout == alone.stdout
 
 
@@ -264,7 +272,10 @@ def test_a_mistyped_name_leaves_the_output_file_alone(stat, tmp_path):
 def test_names_as_people_type_them(stat):
     result = stat("-x,", "-e", " Page-Faults , faults,", "-e", "{PAGE_FAULTS}", "true")
     counts = values(result.stderr)
-    assert (list(counts), len(set(counts.values()))) == (["Page-Faults", "faults", "PAGE_FAULTS"], 1)
+    assert (list(counts), len(set(counts.values()))) == (
+        ["Page-Faults", "faults", "PAGE_FAULTS"],
+        1,
+    )
 
 
 def test_a_name_that_holds_the_separator_stays_one_field(stat):
@@ -280,8 +291,14 @@ def test_the_commands_words_cannot_steer_the_terminal(stat):
 def test_a_formula_has_its_fraction_and_division_by_zero_is_missing(stat):
     events = "faults,eighth = faults / 8,undefined = faults / (faults - faults)"
     for words in ([], ["--exact"]):
-        faults, eighth, undefined = values(stat("-x,", *words, "-e", events, "true").stderr).values()
-        assert (eighth, undefined) == (faults / 8, "<not counted>")
+        counts = values(stat("-x,", *words, "-e", events, "true").stderr)
+        assert (counts["eighth"], counts["undefined"]) == (counts["faults"] / 8, "<not counted>")
+
+
+def test_a_name_term_labels_the_row_as_in_perf(stat):
+    assert list(values(stat("-x,", "-e", "software/config=2,name=mine/", "true").stderr)) == [
+        "mine"
+    ]
 
 
 def test_output_files_begin_as_perfs_do(stat, tmp_path):
@@ -459,7 +476,12 @@ def test_events_that_take_turns_are_scaled_and_marked(emulated):
 
 def test_exact_runs_the_command_once_for_each_group(emulated):
     rows = parse(emulated["exact"])
-    assert [row["event"] for row in rows[11:]] == ["instructions:u", "faults", "cycles", "instructions"]
+    assert [row["event"] for row in rows[11:]] == [
+        "instructions:u",
+        "faults",
+        "cycles",
+        "instructions",
+    ]
     assert ({row["percent"] for row in rows}, len(emulated["runs"])) == ({"100.00"}, 3)
     for row in rows[:12] + rows[13:]:
         assert int(row["value"]) == pytest.approx(LOOP // 2, rel=0.01)
