@@ -3,7 +3,7 @@
 NATIVE := library command tests
 ARM64 := $(NATIVE) cross_c cross_cxx
 
-.PHONY: all demo test stage stage-arm64 lint format bench clean
+.PHONY: all demo test papi-suite stage stage-arm64 lint format bench clean
 .NOTPARALLEL:
 
 all:
@@ -16,6 +16,10 @@ demo:
 test:
 	@tools/setup $(ARM64) guest
 	@tools/run_tests.py
+
+papi-suite: stage-arm64
+	@tools/setup guest
+	@tools/papi-suite
 
 stage:
 	@tools/setup $(NATIVE)

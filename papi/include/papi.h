@@ -26,6 +26,13 @@ extern "C" {
 #endif
 #pragma GCC visibility push(default)
 
+/* Bound at load time, or the first measurement would count the dynamic linker's search. */
+#if defined(__GNUC__) && __GNUC__ >= 6 && !defined(__clang__) && !defined(__INTEL_COMPILER)
+#define TARE_PAPI_BIND_EARLY __attribute__((noplt))
+#else
+#define TARE_PAPI_BIND_EARLY
+#endif
+
 /* ---- Versions ---- */
 
 #define PAPI_VERSION_NUMBER(major, minor, revision, increment) \
@@ -760,12 +767,12 @@ int PAPI_state(int set, int *state);
 
 /* Counting. `values` has a place for each event, in the order in which they were added. */
 int PAPI_start(int set);
-int PAPI_read(int set, long long *values);
-int PAPI_read_ts(int set, long long *values, long long *cycles);
-int PAPI_accum(int set, long long *values);
+TARE_PAPI_BIND_EARLY int PAPI_read(int set, long long *values);
+TARE_PAPI_BIND_EARLY int PAPI_read_ts(int set, long long *values, long long *cycles);
+TARE_PAPI_BIND_EARLY int PAPI_accum(int set, long long *values);
 int PAPI_reset(int set);
 int PAPI_write(int set, long long *values);
-int PAPI_stop(int set, long long *values);
+TARE_PAPI_BIND_EARLY int PAPI_stop(int set, long long *values);
 
 /* Options. */
 int PAPI_get_opt(int option, PAPI_option_t *value);

@@ -60,6 +60,8 @@ static void describe_counting(PAPI_component_info_t *info, const struct tare_mac
   info->available_granularities = GRANULARITIES;
   info->hardware_intr_sig = TARE_OVERFLOW_SIGNAL;
   info->hardware_intr = info->fast_real_timer = info->attach = info->inherit = 1;
+  /* Linux asks only for the right to trace, but programs written for PAPI's answer expect this. */
+  info->attach_must_ptrace = 1;
   info->fast_counter_read = reads_in_user_mode();
 }
 

@@ -3,3 +3,4 @@ tare_add_test(hardware_sets SOURCES
   sharing_test.cpp)
 tare_add_test(hardware_regions SOURCES region_loops.c region_test.cpp)
 tare_add_test(hardware_names SOURCES names_test.cpp)
+tare_add_test(hardware_papi LIBS papi_702 tare SOURCES papi_test.cpp)

@@ -3,6 +3,8 @@ tare_add_test(sets SOURCES
   software_path_test.cpp threads_test.cpp)
 
 tare_add_test(overflow SOURCES overflow_test.cpp)
+tare_add_test(papi LIBS papi_702 tare SOURCES
+  papi_bad_input_test.cpp papi_counting_test.cpp papi_information_test.cpp papi_overflow_test.cpp)
 
 # These call what the shared library hides.
 tare_add_test(set_parts SOURCES encodings_test.cpp ring_test.cpp LIBS tare_core tare_syscalls)

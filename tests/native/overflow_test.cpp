@@ -1,5 +1,6 @@
 #include "software_test.h"
 #include "support/overflowing_set.h"
+#include "support/sanitizers.h"
 
 namespace {
 
@@ -8,13 +9,7 @@ using namespace support;
 class Overflow : public SoftwareTest {
  protected:
   void SetUp() override {
-#if defined(__SANITIZE_THREAD__)
-    GTEST_SKIP() << "ThreadSanitizer holds signals back";
-#elif defined(__has_feature)
-#if __has_feature(thread_sanitizer)
-    GTEST_SKIP() << "ThreadSanitizer holds signals back";
-#endif
-#endif
+    if (kSignalsAreHeldBack) GTEST_SKIP() << "ThreadSanitizer holds signals back";
     SoftwareTest::SetUp();
   }
 };

@@ -18,29 +18,29 @@ static long long retired(void) {
   return count;
 }
 
-#define MUST(call)                                              \
-  do {                                                          \
-    int result = (call);                                        \
-    if (result != PAPI_OK) {                                    \
+#define MUST(call)                                               \
+  do {                                                           \
+    int result = (call);                                         \
+    if (result != PAPI_OK) {                                     \
       fprintf(stderr, "%s: %s\n", #call, PAPI_strerror(result)); \
-      exit(1);                                                  \
-    }                                                           \
+      exit(1);                                                   \
+    }                                                            \
   } while (0)
 
 /* The cheapest batch is one without a timer interrupt. */
-#define CHEAPEST_BATCH(body)                         \
-  ({                                                 \
-    long long least = LLONG_MAX;                     \
-    for (int batch = 0; batch < BATCHES; batch++) {  \
-      long long from = retired();                    \
-      for (int call = 0; call < CALLS; call++) {     \
-        body;                                        \
-        __asm__ volatile("" : : : "memory");         \
-      }                                              \
-      long long spent = retired() - from;            \
-      if (spent < least) least = spent;              \
-    }                                                \
-    least;                                           \
+#define CHEAPEST_BATCH(body)                        \
+  ({                                                \
+    long long least = LLONG_MAX;                    \
+    for (int batch = 0; batch < BATCHES; batch++) { \
+      long long from = retired();                   \
+      for (int call = 0; call < CALLS; call++) {    \
+        body;                                       \
+        __asm__ volatile("" : : : "memory");        \
+      }                                             \
+      long long spent = retired() - from;           \
+      if (spent < least) least = spent;             \
+    }                                               \
+    least;                                          \
   })
 
 #define REPORT(name, body) \

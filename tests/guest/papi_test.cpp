@@ -1,0 +1,122 @@
+// The drop-in libpapi, and overflow, on hardware counters.
+#include "hardware_test.h"
+#include "support/overflowing_set.h"
+#include "support/papi_sets.h"
+
+namespace support {
+namespace {
+
+class Papi : public HardwareTest {
+  PapiLibrary library_;
+};
+
+class EmulatedPapi : public EmulatorTest {
+  PapiLibrary library_;
+};
+
+using HardwareOverflow = EmulatorTest;
+
+// Another name for the same event, and so another counter.
+int add_copy(int set, int number) {
+  return PAPI_add_named_event(set, ("copy" + std::to_string(number) + " = instructions").c_str());
+}
+
+TEST_F(Papi, CountsALoopOfKnownLength) {
+  const int set = papi_set({"PAPI_TOT_CYC", "PAPI_TOT_INS"});
+  for (const int64_t length : {kMillion, int64_t{2000}, 5 * kMillion})
+    EXPECT_THAT(papi_count(set, [length] { spin(length); })[1], LoopOf(length, 1500));
+}
+
+TEST_F(EmulatedPapi, ADomainChoosesTheModes) {
+  const int set = papi_set({"PAPI_TOT_INS"});
+  const auto count_in = [set](int domain) {
+    EXPECT_OK(set_domain(set, domain));
+    return papi_count(set, [] {
+      spin(kMillion);
+      for (int i = 0; i < 1000; i++) getppid();
+    })[0];
+  };
+  const long long user = count_in(PAPI_DOM_USER), kernel = count_in(PAPI_DOM_KERNEL);
+  EXPECT_THAT(user, LoopOf(kMillion, 50'000));
+  EXPECT_THAT(kernel, Between(50'000, kMillion / 2));
+  EXPECT_NEAR(count_in(PAPI_DOM_ALL), user + kernel, 30'000);
+}
+
+TEST_F(EmulatedPapi, OnlyAMultiplexedSetTakesMoreEventsThanThereAreCounters) {
+  const int set = papi_set({});
+  int added = 0;
+  while (added < PAPI_num_hwctrs()) ASSERT_OK(add_copy(set, added++));
+  EXPECT_EQ(add_copy(set, added), PAPI_ECNFLCT);
+  EXPECT_THAT(papi_count(set, [] { spin(kMillion); }), testing::Each(LoopOf(kMillion)));
+  ASSERT_OK(PAPI_set_multiplex(set));
+  while (added < 9) ASSERT_OK(add_copy(set, added++));
+  EXPECT_THAT(papi_count(set, [] { spin(100 * kMillion); }),
+              testing::Each(Between(98 * kMillion, 102 * kMillion)));
+}
+
+TEST_F(EmulatedPapi, AnEventThatNeverGotACounterIsAnErrorAndNotZero) {
+  const int set = papi_set({"PAPI_TOT_INS"});
+  ASSERT_OK(PAPI_set_multiplex(set));
+  const CounterThief thief;
+  long long count = 0, total = 0;
+  ASSERT_OK(PAPI_start(set));
+  spin(kMillion);
+  EXPECT_EQ(PAPI_read(set, &count), PAPI_ECLOST);
+  EXPECT_EQ(PAPI_accum(set, &total), PAPI_ECLOST);
+  spin(kMillion);
+  EXPECT_EQ(PAPI_stop(set, &count), PAPI_ECLOST);
+  EXPECT_EQ(count, LLONG_MIN);
+  EXPECT_EQ(total, LLONG_MIN);
+  EXPECT_EQ(papi_state(set) & PAPI_STOPPED, PAPI_STOPPED);
+}
+
+TEST_F(EmulatedPapi, AnEstimateThatWasNotAskedForComesWithAnError) {
+  const int set = papi_set({"PAPI_TOT_INS"});
+  CounterThief thief;
+  long long count = 0;
+  ASSERT_OK(PAPI_start(set));
+  spin(20 * kMillion);
+  thief.give_back();
+  spin(20 * kMillion);
+  EXPECT_EQ(PAPI_stop(set, &count), PAPI_ECLOST);
+  EXPECT_THAT(count, Between(38 * kMillion, 42 * kMillion));
+}
+
+TEST_F(EmulatedPapi, ANameCanSayWhichCpuToCount) {
+  const int set = papi_set({"instructions:cpu=0"});
+  EXPECT_EQ(PAPI_add_named_event(set, "cycles"), PAPI_ECNFLCT);
+  Worker other(Worker::kProcess, [] { spin(10 * kMillion); });
+  EXPECT_THAT(papi_count(set, [&] { other.do_job(); })[0], LoopOf(10 * kMillion, 50'000));
+}
+
+// The emulator interrupts on time only for cycles, which there equal instructions.
+TEST_F(HardwareOverflow, LeavesTotalsExactAndReadsInUserMode) {
+  OverflowingSet set("cycles,instructions,cycles", {kMillion, 0, 3 * kMillion});
+  ASSERT_OK(set.opened);
+  const Values totals = exact_counts_of_loop(set, 30 * kMillion + kMillion / 2);
+  EXPECT_EQ(set.calls, (Values{30, 0, 10}));
+  EXPECT_THAT(totals, testing::Each(LoopOf(30 * kMillion + kMillion / 2, 40 * 1000)));
+  EXPECT_LT(set.last_address - reinterpret_cast<uintptr_t>(&spin), 2048U);
+  tare_detail details[3];
+  ASSERT_OK(tare_start(set));
+  ASSERT_OK(tare_details(set, details, sizeof *details));
+  EXPECT_EQ(details[0].path, kUserPath);
+}
+
+TEST_F(HardwareOverflow, AnEventThatTheKernelPausedIsNotCounted) {
+  const char *limit = "/proc/sys/kernel/perf_event_max_sample_rate";
+  const int rate = kernel_setting("perf_event_max_sample_rate");
+  std::ofstream(limit) << 1000;
+  OverflowingSet set("cycles", {50'000});
+  const Measurement paused = measure_loop(set, 20 * kMillion);
+  std::ofstream(limit) << rate;
+  EXPECT_EQ(paused.result, TARE_SOME_NOT_COUNTED);
+  EXPECT_EQ(paused.values[0], TARE_MISSING);
+  tare_detail detail{};
+  tare_details(set, &detail, sizeof detail);
+  EXPECT_TRUE(mentions(detail.cause, {"perf_event_max_sample_rate"}));
+  EXPECT_THAT(exact_counts_of_loop(set, kMillion)[0], LoopOf(kMillion, 25'000));
+}
+
+}  // namespace
+}  // namespace support
