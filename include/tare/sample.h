@@ -212,7 +212,7 @@ struct tare_sampler_options {
   uint64_t flags;    /* enum tare_sample_flag */
   const char *event; /* one name; NULL for cycles, or cpu-clock where those cannot be sampled */
   /* The share of the program's CPU time that sampling may cost, above 0 and at most 1. The period
-   * then follows the program. If both this and `period` are 0, it is 0.01. */
+   * then follows the program. If this, `period` and `rate` are 0, it is 0.01. */
   double budget;
   uint64_t period; /* a fixed period, or with a budget the first one */
   /* What things cost. NULL for the stored calibration, which a budget makes if there is none. */
@@ -222,6 +222,7 @@ struct tare_sampler_options {
   uint64_t mark_capacity;   /* the marks that a thread of a new program can hold */
   /* A process, with its present and later threads and children; 0 for the calling thread. */
   int64_t pid;
+  uint64_t rate; /* instead of a budget or a period: samples a second of CPU time */
 };
 
 /* How a sampler samples. */
@@ -234,7 +235,7 @@ struct tare_sampling {
   uint64_t sample_type;
   uint64_t register_mask; /* numbered as in <asm/perf_regs.h> */
   uint64_t asked_period;  /* tare_sampler_options.period */
-  uint64_t period;        /* the first, raised to what the kernel and the mechanism allow */
+  uint64_t period;        /* the first, as the mechanism takes it; 0 with a rate */
   uint64_t least_period;  /* the mechanism's own limit */
   uint64_t max_rate;      /* interrupts a second at which the kernel throttles */
   uint64_t ring_bytes, watermark_bytes;
@@ -243,6 +244,7 @@ struct tare_sampling {
   int32_t precision; /* 0 any skid, 1 constant skid, 2 none, 3 none and evenly spread */
   int32_t pid;
   int32_t has_time; /* 0 if samples have TARE_ROUGH_TIME */
+  uint64_t asked_rate, rate; /* tare_sampler_options.rate, and that lowered to `max_rate` */
 };
 
 /* What has been seen and spent. Costs are in nanoseconds. */
@@ -264,7 +266,9 @@ struct tare_sample_totals {
   /* By the calibration, or 0 without one. */
   uint64_t sample_cost, fault_cost, switch_cost, mark_cost;
   uint64_t recorder_cost; /* measured */
-  double spent;           /* all five, over the CPU time without them; NaN without a calibration */
+  /* All five, as a share of the CPU time without them; NaN without a calibration. For a program
+   * that keeps less than one core busy, the recorder's part is a share of one core. */
+  double spent;
   double least_budget;    /* if the budget was not kept, the least that could be; else 0 */
 };
 
@@ -320,6 +324,7 @@ struct tare_costs {
   double alpha;                 /* that a sample takes from the program */
   double alpha_low, alpha_high; /* its 95% confidence interval */
   double r_squared;
+  double echo;      /* cycles, or a timer's nanoseconds, of each period that the sample uses up */
   double base_ns;   /* the busy loop without samples, by the fit */
   double drain_ns;  /* that a sample takes from the recorder */
   double switch_ns; /* added to a switch out and back in */

@@ -1,6 +1,7 @@
 #include "kernel/ring.h"
 
 #include <errno.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "kernel/diagnosis.h"
@@ -28,4 +29,25 @@ int ring_map(struct ring *ring, int fd, size_t wanted) {
 void ring_unmap(struct ring *ring) {
   if (ring->page) sys_perf_unmap(ring->page, (size_t)getpagesize() + ring->size);
   *ring = (struct ring){0};
+}
+
+bool ring_drain(struct ring *ring, struct ring_scratch *scratch, ring_visitor *visit,
+                void *context) {
+  uint64_t head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
+  uint64_t tail = ring->page->data_tail;
+  while (tail != head && head - tail <= ring->size && tail % sizeof(uint64_t) == 0) {
+    size_t offset = (size_t)tail & (ring->size - 1), to_end = ring->size - offset;
+    const struct perf_event_header *record = (const void *)(ring->data + offset);
+    size_t size = record->size;
+    if (size < sizeof *record || size > head - tail || size % sizeof(uint64_t)) break;
+    if (size > to_end) {
+      memcpy(scratch->words, record, to_end);
+      memcpy((char *)scratch->words + to_end, ring->data, size - to_end);
+      record = (const void *)scratch->words;
+    }
+    visit(record, context);
+    tail += size;
+  }
+  __atomic_store_n(&ring->page->data_tail, head, __ATOMIC_RELEASE);
+  return tail == head;
 }

@@ -3,7 +3,9 @@
 #define TARE_KERNEL_RING_H
 
 #include <linux/perf_event.h>
+#include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 struct ring {
   struct perf_event_mmap_page *page;
@@ -16,5 +18,17 @@ struct ring {
 int ring_map(struct ring *ring, int fd, size_t wanted);
 
 void ring_unmap(struct ring *ring);
+
+/* Room for a record that wraps around the ring's end. */
+struct ring_scratch {
+  uint64_t words[(UINT16_MAX + 1) / sizeof(uint64_t)];
+};
+
+typedef void ring_visitor(const struct perf_event_header *record, void *context);
+
+/* Visits the records that are in the ring now, each whole and aligned, and frees their room. False
+ * if one had an impossible size, for which the rest were skipped. */
+bool ring_drain(struct ring *ring, struct ring_scratch *scratch, ring_visitor *visit,
+                void *context);
 
 #endif

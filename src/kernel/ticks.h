@@ -29,6 +29,15 @@ static inline uint64_t ticks_now(void) {
 #endif
 }
 
+/* Whether ticks_now() is arch_cycles(). If not, it is ticks_clock_ns(). */
+static inline bool ticks_use_cycles(void) {
+#ifdef ARCH_ARM64
+  return true;
+#else
+  return ticks_are_cycles;
+#endif
+}
+
 /* Makes no system call. On x86-64 it is measured, and so improves as the process ages. */
 struct tick_rate ticks_rate(void);
 

@@ -1,0 +1,210 @@
+#include "sampling/budget.h"
+
+#include <errno.h>
+#include <math.h>
+#include <string.h>
+
+#include "sampling/layout.h"
+#include "support/error.h"
+#include "support/sized.h"
+
+/* Shares of the budget. */
+#define AIM 0.9           /* leaves room for the calibration's error */
+#define SAMPLE_FLOOR 0.2  /* samples get this much, whatever else costs */
+#define FAULT_CEILING 0.2 /* and fault samples at most this */
+
+#define WINDOW_NS 4e6     /* the least CPU time on which a decision rests */
+#define MEMORY_NS 3e7     /* over which older spans fade */
+#define REPAYMENT_NS 2e8  /* over which a debt is made up for */
+#define CHANGE_PAYBACK 2  /* a change must save this many times its cost */
+#define LONGEST_PERIOD 2147483647.0
+#define LONGEST_FAULT_PERIOD 4096.0
+
+struct period_limits period_limits_of(const struct tare_sampling *sampling) {
+  enum { IBS_STEP = 16 };
+  /* The kernel throttles interrupts, of which a batch is one and its own events have none. */
+  bool is_unthrottled = sampling->mechanism == TARE_BY_BATCHED_PEBS ||
+      (sampling->type == PERF_TYPE_SOFTWARE && sampling->mechanism != TARE_BY_TIMER);
+  return (struct period_limits){sampling->least_period ? sampling->least_period : 1,
+                                sampling->mechanism == TARE_BY_IBS ? IBS_STEP : 1,
+                                is_unthrottled ? 0 : 0.8 * (double)sampling->max_rate};
+}
+
+bool event_has_echo(const struct tare_sampling *sampling) {
+  return sampling->mechanism == TARE_BY_TIMER ||
+         (sampling->type == PERF_TYPE_HARDWARE &&
+          (uint32_t)sampling->config == PERF_COUNT_HW_CPU_CYCLES);
+}
+
+uint64_t period_fit(double period, struct period_limits limits) {
+  uint64_t whole = (uint64_t)ceil(fmin(fmax(period, (double)limits.least), LONGEST_PERIOD));
+  return (whole + limits.step - 1) / limits.step * limits.step;
+}
+
+static double sample_ns(const struct tare_costs *costs) {
+  return fmax(costs->alpha + costs->drain_ns, 1);
+}
+
+/* What the program pays whatever the periods are. */
+static double fixed_ns(const struct tare_costs *costs, const struct usage *usage) {
+  return usage->switches * costs->switch_ns + usage->marks * costs->mark_ns;
+}
+
+static double program_ns(const struct tare_costs *costs, const struct usage *usage) {
+  return usage->interrupts * costs->alpha + usage->fault_samples * costs->fault_ns +
+         fixed_ns(costs, usage);
+}
+
+static double base_ns(const struct tare_costs *costs, const struct usage *usage) {
+  return fmax(usage->cpu_ns - program_ns(costs, usage), fmax(usage->cpu_ns / 10, 1));
+}
+
+/* The recorder does not slow a program down while that is idle. */
+static double recorder_share(const struct tare_costs *costs, const struct usage *usage, double ns) {
+  double spare_ns = usage->elapsed_ns - program_ns(costs, usage) - usage->recorder_ns;
+  return ns / fmax(base_ns(costs, usage), spare_ns);
+}
+
+static double spent_share(const struct tare_costs *costs, const struct usage *usage) {
+  return program_ns(costs, usage) / base_ns(costs, usage) +
+         recorder_share(costs, usage, usage->recorder_ns);
+}
+
+/* The share that no longer period would save. */
+static double fixed_share(const struct tare_costs *costs, const struct usage *usage) {
+  double own_ns = usage->recorder_ns - usage->change_ns - usage->interrupts * costs->drain_ns;
+  return fixed_ns(costs, usage) / base_ns(costs, usage) + recorder_share(costs, usage, fmax(own_ns, 0));
+}
+
+/* The period at which samples cost `share`, for an event of `rate` a nanosecond when unsampled. */
+static uint64_t period_for(const struct steering *steering, double rate, double share) {
+  double period = rate * sample_ns(&steering->costs) / share;
+  if (steering->limits.max_rate > 0) period = fmax(period, rate * 1e9 / steering->limits.max_rate);
+  return period_fit(period + (steering->has_echo ? steering->costs.echo : 0), steering->limits);
+}
+
+uint64_t steering_first_period(const struct steering *steering) {
+  return period_for(steering, steering->first_rate, 0.8 * steering->budget);
+}
+
+/* to = keep * to + (now - before), for each field. */
+static void blend(struct usage *to, double keep, const struct usage *now, const struct usage *before) {
+  enum { FIELDS = sizeof *to / sizeof(double) };
+  double kept[FIELDS], added[FIELDS], taken[FIELDS];
+  memcpy(kept, to, sizeof kept);
+  memcpy(added, now, sizeof added);
+  memcpy(taken, before, sizeof taken);
+  for (int i = 0; i < FIELDS; i++) kept[i] = keep * kept[i] + added[i] - taken[i];
+  memcpy(to, kept, sizeof kept);
+}
+
+/* What samples of each kind cost, as a share, at a period of 1. */
+struct demand {
+  double sample, fault;
+};
+
+static struct periods best_periods(const struct steering *steering, struct periods now,
+                                   struct demand *demand) {
+  const struct tare_costs *costs = &steering->costs;
+  const struct usage *recent = &steering->recent;
+  double base = base_ns(costs, recent), budget = steering->budget;
+  double echoes = steering->has_echo ? recent->interrupts * costs->echo : 0;
+  /* An event that was not seen may yet be there, just below one in the span. */
+  double rate = fmax(recent->events - echoes, 1) / base;
+  *demand = (struct demand){rate * sample_ns(costs), recent->faults * costs->fault_ns / base};
+
+  struct periods best = now;
+  double fault_share = 0;
+  if (now.fault) {
+    double period = fmin(ceil(demand->fault / (FAULT_CEILING * budget)), LONGEST_FAULT_PERIOD);
+    if (period > 1.5 * (double)now.fault || fmax(period, LEAST_FAULT_PERIOD) < (double)now.fault / 2)
+      best.fault = (uint64_t)fmax(period, LEAST_FAULT_PERIOD);
+    fault_share = demand->fault / (double)best.fault;
+  }
+  double share = AIM * budget - fixed_share(costs, recent) - fault_share - steering->debt_ns / REPAYMENT_NS;
+  uint64_t period = period_for(steering, rate, fmax(share, SAMPLE_FLOOR * budget));
+  if ((double)period > 1.1 * (double)now.sample || (double)period < 0.8 * (double)now.sample)
+    best.sample = period;
+  return best;
+}
+
+bool steering_decide(struct steering *steering, const struct usage *total, struct periods *periods) {
+  struct usage span = {0};
+  blend(&span, 0, total, &steering->steered);
+  if (span.cpu_ns < WINDOW_NS) return false;
+  blend(&steering->recent, exp(-span.cpu_ns / MEMORY_NS), total, &steering->steered);
+  steering->steered = *total;
+  double base = base_ns(&steering->costs, &span);
+  double excess_ns = (spent_share(&steering->costs, &span) - steering->budget) * base;
+  /* A debt beyond this could only be from a time when the budget could not be kept. */
+  steering->debt_ns = fmin(fmax(steering->debt_ns + excess_ns, 0), 5 * steering->budget * REPAYMENT_NS);
+
+  struct demand demand;
+  struct periods best = best_periods(steering, *periods, &demand);
+  double misspent = demand.sample * fabs(1 / (double)best.sample - 1 / (double)periods->sample);
+  if (best.fault > periods->fault)
+    misspent += demand.fault * (1 / (double)periods->fault - 1 / (double)best.fault);
+  if (best.fault < periods->fault) misspent += FAULT_CEILING * steering->budget;
+  steering->regret_ns = misspent > 0 ? steering->regret_ns + misspent * base : 0;
+  if (steering->regret_ns <= CHANGE_PAYBACK * steering->change_ns) return false;
+  steering->regret_ns = 0;
+  *periods = best;
+  return true;
+}
+
+void steering_account(const struct steering *steering, const struct usage *total,
+                      struct tare_sample_totals *totals) {
+  const struct tare_costs *costs = &steering->costs;
+  totals->sample_cost = (uint64_t)(total->interrupts * costs->alpha);
+  totals->fault_cost = (uint64_t)(total->fault_samples * costs->fault_ns);
+  totals->switch_cost = (uint64_t)(total->switches * costs->switch_ns);
+  totals->mark_cost = (uint64_t)(total->marks * costs->mark_ns);
+  totals->recorder_cost = (uint64_t)total->recorder_ns;
+  totals->spent = costs->size ? spent_share(costs, total) : NAN;
+  totals->least_budget = 0;
+  if (steering->budget <= 0 || totals->spent <= steering->budget) return;
+  /* In a short run, one correction can cost more than all that is fixed. */
+  double least = fixed_share(costs, total) / (1 - SAMPLE_FLOOR);
+  totals->least_budget = least > steering->budget ? least : totals->spent;
+}
+
+static void make_plan(const struct tare_sampling *sampling, const struct tare_costs *costs,
+                      struct tare_plan *plan) {
+  struct steering steering = {
+      .costs = *costs, .limits = period_limits_of(sampling), .has_echo = event_has_echo(sampling)};
+  double budget = sampling->budget, fault_cost = 0;
+  struct usage usage = {.switches = plan->switches, .marks = plan->marks};
+  if (sampling->flags & TARE_SAMPLE_FAULTS) fault_cost = plan->faults / FIRST_FAULT_PERIOD * costs->fault_ns;
+  if (budget > 0) fault_cost = fmin(fault_cost, FAULT_CEILING * budget * plan->cpu_ns);
+  double fixed = fixed_ns(costs, &usage) / plan->cpu_ns;
+  double share = fmax(budget - fixed - fault_cost / plan->cpu_ns, SAMPLE_FLOOR * budget);
+  plan->period = budget > 0 ? period_for(&steering, plan->events / plan->cpu_ns, share) : sampling->period;
+  plan->least_budget = budget > 0 && fixed > (1 - SAMPLE_FLOOR) * budget ? fixed / (1 - SAMPLE_FLOOR) : 0;
+  plan->samples = plan->events / fmax((double)plan->period - (steering.has_echo ? costs->echo : 0), 1);
+  plan->busy_cores = fmax(plan->cpu_ns / plan->elapsed_ns, 1);
+
+  double in_program = plan->samples * costs->alpha + fixed * plan->cpu_ns + fault_cost;
+  double in_recorder = plan->samples * costs->drain_ns;
+  bool recorder_has_a_core = plan->cpus >= plan->cpu_ns / plan->elapsed_ns + 0.5;
+  plan->cost_ns = in_program + in_recorder;
+  plan->predicted_ns = plan->elapsed_ns + (recorder_has_a_core ? in_program : plan->cost_ns) / plan->busy_cores;
+}
+
+int tare_plan_sampling(const struct tare_sampling *given_sampling, const struct tare_costs *given_costs,
+                       struct tare_plan *given_plan) {
+  if (!given_sampling || !given_costs || !given_plan)
+    return fail(-EINVAL, "tare_plan_sampling() was given NULL.");
+  struct tare_sampling sampling;
+  struct tare_costs costs;
+  struct tare_plan plan;
+  int error = sized_copy_in(&sampling, sizeof sampling, given_sampling, "tare_sampling");
+  if (!error) error = sized_copy_in(&costs, sizeof costs, given_costs, "tare_costs");
+  if (!error) error = sized_copy_in(&plan, sizeof plan, given_plan, "tare_plan");
+  if (error) return error;
+  if (!(plan.cpu_ns > 0 && plan.elapsed_ns > 0 && plan.events >= 0))
+    return fail(-EINVAL, "a plan needs the events, the CPU time and the elapsed time of a plain run.");
+  if (!(sampling.budget > 0) && !sampling.period) return fail(-EINVAL, "a plan needs a budget or a period.");
+  make_plan(&sampling, &costs, &plan);
+  sized_copy_out(given_plan, given_plan->size, &plan, sizeof plan);
+  return 0;
+}

@@ -1,0 +1,26 @@
+/* Measuring and storing what samples, switches, faults and marks cost. */
+#ifndef TARE_SAMPLING_CALIBRATION_H
+#define TARE_SAMPLING_CALIBRATION_H
+
+#include <stdbool.h>
+#include <tare/sample.h>
+
+/* As tare_calibrate(), for a sampling that has been negotiated. */
+int calibration_get(const struct tare_sampling *sampling, int flags, struct tare_costs *costs);
+
+/* The kernel's own events all cost what a page fault's sample does, and the CPU's what cycles do.
+ * Returns the name of the event to calibrate on. */
+const char *calibration_event(const struct tare_sampling *sampling);
+
+/* A file that is missing, damaged or for another machine leaves `costs` as they were. */
+bool calibration_load(const struct tare_sampling *sampling, struct tare_costs *costs);
+
+/* These return 0 or fail(). */
+int calibration_store(const struct tare_sampling *sampling, const struct tare_costs *costs);
+int measure_alpha(struct tare_sampler_options options, struct tare_costs *costs);
+int measure_side_costs(struct tare_sampler_options options, struct tare_costs *costs);
+
+/* Touches fresh pages. Returns the nanoseconds that it took, or 0 without memory. */
+double time_page_faults(uint64_t pages);
+
+#endif

@@ -1,0 +1,33 @@
+/* The recorder's side of request marks. */
+#ifndef TARE_SAMPLING_COLLECTOR_H
+#define TARE_SAMPLING_COLLECTOR_H
+
+#include "sampling/family.h"
+#include "sampling/mark_area.h"
+#include "sampling/timeline.h"
+
+struct collector {
+  struct watched_area *areas;
+  size_t count, capacity;
+  struct family *family;
+  const struct timeline *timeline;
+  struct sink *sink;
+  uint64_t pid_namespace;
+  double fullest; /* the share of its slot that a thread had filled, at most, at the last drain */
+};
+
+/* Starts recording marks. For a program that is yet to start, it offers an area of `capacity`. */
+void collector_start(struct collector *collector, bool offer_area, uint64_t capacity);
+
+/* Looks for areas in the members that are due, each less often than the time before. */
+void collector_search(struct collector *collector);
+
+void collector_drain(struct collector *collector);
+
+/* A thread that was killed, or called exec, has not given up its slot. */
+void collector_thread_ended(struct collector *collector, pid_t tid);
+
+void collector_stop(struct collector *collector);
+void collector_free(struct collector *collector);
+
+#endif

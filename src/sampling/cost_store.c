@@ -1,0 +1,95 @@
+/* Keeps calibrations between runs, in a file for each machine, mechanism and layout. */
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "kernel/cpu.h"
+#include "kernel/syscalls.h"
+#include "sampling/calibration.h"
+#include "support/error.h"
+
+enum { KEY_SIZE = 512 };
+
+/* As it is on disk. It never leaves its machine, so the byte order is the machine's. */
+struct stored_costs {
+  char key[KEY_SIZE];
+  struct tare_costs costs;
+  uint64_t checksum;
+};
+
+static uint64_t hash_bytes(const void *bytes, size_t count) {
+  uint64_t hash = UINT64_C(14695981039346656037); /* FNV-1a */
+  for (size_t i = 0; i < count; i++) hash = (hash ^ ((const unsigned char *)bytes)[i]) * UINT64_C(1099511628211);
+  return hash;
+}
+
+static void make_key(const struct tare_sampling *sampling, char key[KEY_SIZE]) {
+  struct utsname system = {0};
+  char cpu[CPU_TEXT_SIZE], hypervisor[CPU_TEXT_SIZE];
+  struct cpu_identity identity = arch_cpu_identity(0);
+  uname(&system);
+  arch_cpu_name(cpu);
+  arch_hypervisor(hypervisor);
+  memset(key, 0, KEY_SIZE);
+  snprintf(key, KEY_SIZE, "tare costs 1\n%s %u %u %s %s\n%s %s\n%s by %s, fields %" PRIx64 " %" PRIx64 "\n",
+           identity.vendor, identity.family, identity.model, cpu, hypervisor, system.release, system.version,
+           calibration_event(sampling), tare_mechanism_name(sampling->mechanism), sampling->sample_type,
+           sampling->flags & (TARE_SAMPLE_REGISTERS | TARE_SAMPLE_TAG | TARE_SAMPLE_KERNEL));
+}
+
+static bool make_path(const char key[KEY_SIZE], char path[PATH_MAX]) {
+  const char *cache = secure_getenv("XDG_CACHE_HOME"), *home = secure_getenv("HOME");
+  bool has_cache = cache && cache[0] == '/';
+  if (!has_cache && (!home || home[0] != '/')) return false;
+  return snprintf(path, PATH_MAX, "%s%s/tare/costs-%016" PRIx64, has_cache ? cache : home, has_cache ? "" : "/.cache",
+                  hash_bytes(key, KEY_SIZE)) < PATH_MAX;
+}
+
+bool calibration_load(const struct tare_sampling *sampling, struct tare_costs *costs) {
+  char key[KEY_SIZE], path[PATH_MAX], bytes[sizeof(struct stored_costs) + 2];
+  struct stored_costs stored;
+  make_key(sampling, key);
+  if (!make_path(key, path) || sys_read_file(path, bytes, sizeof bytes) != sizeof stored) return false;
+  memcpy(&stored, bytes, sizeof stored);
+  if (memcmp(stored.key, key, KEY_SIZE) != 0 || stored.costs.point_count > TARE_MAX_FIT_POINTS ||
+      stored.checksum != hash_bytes(&stored, offsetof(struct stored_costs, checksum)))
+    return false;
+  *costs = stored.costs;
+  return true;
+}
+
+static void make_folders(char *path) {
+  for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+    *slash = '\0';
+    mkdir(path, 0700);
+    *slash = '/';
+  }
+}
+
+int calibration_store(const struct tare_sampling *sampling, const struct tare_costs *costs) {
+  struct stored_costs stored = {.costs = *costs};
+  char path[PATH_MAX], draft[PATH_MAX + 8];
+  make_key(sampling, stored.key);
+  stored.checksum = hash_bytes(&stored, offsetof(struct stored_costs, checksum));
+  if (!make_path(stored.key, path))
+    return fail(-ENOENT, "the calibration is not kept, as neither XDG_CACHE_HOME nor HOME names a folder.");
+  make_folders(path);
+  snprintf(draft, sizeof draft, "%s.XXXXXX", path);
+  int fd = mkostemp(draft, O_CLOEXEC), error = fd < 0 ? -errno : 0;
+  errno = ENOSPC;
+  if (!error && (write(fd, &stored, sizeof stored) != sizeof stored || rename(draft, path) < 0)) {
+    error = -errno;
+    unlink(draft);
+  }
+  if (fd >= 0) close(fd);
+  return error ? fail(error, "cannot keep the calibration in %s: %s. Set XDG_CACHE_HOME to another folder.",
+                      path, strerror(-error))
+               : 0;
+}

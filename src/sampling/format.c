@@ -1,0 +1,190 @@
+#include "sampling/format.h"
+
+#include <string.h>
+
+enum field_kind { FIELD_NONE, FIELD_32, FIELD_64, FIELD_TEXT, FIELD_LIST };
+
+struct field {
+  unsigned char kind;
+  unsigned short offset, count_offset;
+};
+
+struct shape {
+  size_t size;
+  struct field fields[MAX_FIELDS];
+};
+
+/* A double is stored as its bits. New fields go at the end of their shape. */
+#define NUMBER(name) {sizeof(((TYPE *)0)->name) == 4 ? FIELD_32 : FIELD_64, offsetof(TYPE, name), 0}
+#define TEXT(name) {FIELD_TEXT, offsetof(TYPE, name), 0}
+#define LIST(name, count) {FIELD_LIST, offsetof(TYPE, name), offsetof(TYPE, count)}
+
+/* clang-format off */
+static const struct shape bare = {sizeof(struct tare_record), {{FIELD_NONE, 0, 0}}};
+#define TYPE struct tare_sample
+static const struct shape sample = {sizeof(TYPE), {
+    NUMBER(ip), NUMBER(period), NUMBER(tag), NUMBER(address), NUMBER(data_source), NUMBER(latency),
+    NUMBER(kernel_depth), LIST(chain, chain_length), LIST(registers, register_count)}};
+#undef TYPE
+#define TYPE struct tare_mark
+static const struct shape mark = {sizeof(TYPE), {NUMBER(id)}};
+#undef TYPE
+#define TYPE struct tare_mapping
+static const struct shape mapping = {sizeof(TYPE), {
+    NUMBER(start), NUMBER(length), NUMBER(offset), TEXT(path), TEXT(build_id), NUMBER(file_size),
+    NUMBER(file_mtime_ns)}};
+#undef TYPE
+#define TYPE struct tare_task
+static const struct shape task = {sizeof(TYPE), {
+    NUMBER(parent_pid), NUMBER(parent_tid), TEXT(name)}};
+#undef TYPE
+#define TYPE struct tare_gap
+static const struct shape gap = {sizeof(TYPE), {NUMBER(since), NUMBER(count)}};
+#undef TYPE
+#define TYPE struct tare_periods
+static const struct shape periods = {sizeof(TYPE), {NUMBER(period), NUMBER(fault_period)}};
+#undef TYPE
+#define TYPE struct tare_note
+static const struct shape note = {sizeof(TYPE), {TEXT(text)}};
+#undef TYPE
+#define TYPE struct tare_origin
+static const struct shape origin = {sizeof(TYPE), {
+    TEXT(command), TEXT(host), TEXT(kernel), TEXT(architecture), TEXT(cpu_name), TEXT(boot_id),
+    TEXT(tare_version), NUMBER(start_time), NUMBER(start_unix_ns), NUMBER(cpus)}};
+#undef TYPE
+#define TYPE struct tare_sampling
+static const struct shape sampling = {sizeof(TYPE), {
+    TEXT(event), TEXT(unit), NUMBER(flags), NUMBER(type), NUMBER(config), NUMBER(sample_type),
+    NUMBER(register_mask), NUMBER(asked_period), NUMBER(period), NUMBER(least_period),
+    NUMBER(max_rate), NUMBER(ring_bytes), NUMBER(watermark_bytes), NUMBER(budget),
+    NUMBER(mechanism), NUMBER(precision), NUMBER(pid), NUMBER(has_time), NUMBER(asked_rate),
+    NUMBER(rate)}};
+#undef TYPE
+#define TYPE struct tare_sample_totals
+static const struct shape totals = {sizeof(TYPE), {
+    NUMBER(events), NUMBER(coverage), NUMBER(cpu_ns), NUMBER(elapsed_ns), NUMBER(samples),
+    NUMBER(sampled_events), NUMBER(lost), NUMBER(throttles), NUMBER(fault_samples),
+    NUMBER(switches), NUMBER(marks), NUMBER(requests), NUMBER(unbalanced_marks),
+    NUMBER(dropped_marks), NUMBER(period), NUMBER(period_changes), NUMBER(drains),
+    NUMBER(sample_cost), NUMBER(fault_cost), NUMBER(switch_cost), NUMBER(mark_cost),
+    NUMBER(recorder_cost), NUMBER(spent), NUMBER(least_budget)}};
+#undef TYPE
+
+static const struct shape *const shapes[] = {
+    [TARE_RECORD_SAMPLE] = &sample,   [TARE_RECORD_FAULT] = &sample,
+    [TARE_RECORD_SWITCH_OUT] = &bare, [TARE_RECORD_SWITCH_IN] = &bare,
+    [TARE_RECORD_BEGIN] = &mark,      [TARE_RECORD_END] = &mark,
+    [TARE_RECORD_PAUSE] = &mark,      [TARE_RECORD_RESUME] = &mark,
+    [TARE_RECORD_MAPPING] = &mapping, [TARE_RECORD_NAME] = &task,
+    [TARE_RECORD_EXEC] = &task,       [TARE_RECORD_FORK] = &task,
+    [TARE_RECORD_EXIT] = &task,       [TARE_RECORD_LOST] = &gap,
+    [TARE_RECORD_DROPPED] = &gap,     [TARE_RECORD_THROTTLE] = &bare,
+    [TARE_RECORD_PERIOD] = &periods,  [TARE_RECORD_NOTE] = &note,
+    [ENTRY_ORIGIN] = &origin,         [ENTRY_SAMPLING] = &sampling,
+    [ENTRY_DRAINED] = &totals,        [ENTRY_FINISHED] = &totals};
+/* clang-format on */
+
+size_t format_struct_size(uint64_t type) {
+  return type < sizeof shapes / sizeof(struct shape *) && shapes[type] ? shapes[type]->size : 0;
+}
+
+/* Small differences of either sign become small numbers. */
+static uint64_t fold(int64_t difference) {
+  return (uint64_t)difference << 1 ^ (difference < 0 ? UINT64_MAX : 0);
+}
+
+static uint64_t unfold(uint64_t number) {
+  return number >> 1 ^ (number & 1 ? UINT64_MAX : 0);
+}
+
+unsigned char *format_put_common(unsigned char *out, const struct tare_record *record,
+                                 struct tare_record *last) {
+  out = put_number(out, record->flags);
+  out = put_number(out, (uint32_t)record->cpu + 1);
+  out = put_number(out, fold((int64_t)record->pid - last->pid));
+  out = put_number(out, fold((int64_t)record->tid - last->tid));
+  out = put_number(out, fold((int64_t)(record->time - last->time)));
+  *last = *record;
+  return out;
+}
+
+void format_take_common(struct cursor *in, struct tare_record *last) {
+  last->flags = (uint32_t)take_number(in);
+  last->cpu = (int32_t)(take_number(in) - 1);
+  last->pid = (int32_t)((uint64_t)last->pid + unfold(take_number(in)));
+  last->tid = (int32_t)((uint64_t)last->tid + unfold(take_number(in)));
+  last->time += unfold(take_number(in));
+}
+
+static unsigned char *put_text(unsigned char *out, const char *text) {
+  size_t length = text ? strnlen(text, MAX_TEXT_BYTES) : 0;
+  if (length) memcpy(out, text, length);
+  out[length] = '\0';
+  return out + length + 1;
+}
+
+static unsigned char *put_list(unsigned char *out, const uint64_t *items, uint32_t count) {
+  if (count > MAX_WORDS) count = MAX_WORDS;
+  out = put_number(out, count);
+  for (uint32_t i = 0; i < count; i++)
+    out = put_number(out, fold((int64_t)(items[i] - (i ? items[i - 1] : 0))));
+  return out;
+}
+
+unsigned char *format_put_fields(unsigned char *out, uint64_t type, const void *object) {
+  for (const struct field *field = shapes[type]->fields; field->kind; field++) {
+    const void *value = (const char *)object + field->offset;
+    if (field->kind == FIELD_64) {
+      uint64_t number;
+      memcpy(&number, value, sizeof number);
+      out = put_number(out, number);
+    } else if (field->kind == FIELD_32) {
+      out = put_number(out, *(const uint32_t *)value);
+    } else if (field->kind == FIELD_TEXT) {
+      out = put_text(out, *(const char *const *)value);
+    } else {
+      const void *count = (const char *)object + field->count_offset;
+      out = put_list(out, *(const uint64_t *const *)value, *(const uint32_t *)count);
+    }
+  }
+  return out;
+}
+
+static uint64_t take_number_or_zero(struct cursor *in) {
+  return in->at < in->end ? take_number(in) : 0;
+}
+
+static const char *take_text(struct cursor *in) {
+  if (in->at == in->end) return "";
+  const unsigned char *text = in->at, *nul = memchr(text, '\0', (size_t)(in->end - text));
+  in->bad |= !nul;
+  in->at = nul ? nul + 1 : in->end;
+  return nul ? (const char *)text : "";
+}
+
+static uint32_t take_list(struct cursor *in, struct words *words) {
+  uint64_t count = take_number_or_zero(in), item = 0;
+  in->bad |= count > MAX_WORDS;
+  if (in->bad) return 0;
+  for (uint64_t i = 0; i < count; i++) words->items[words->used++] = item += unfold(take_number(in));
+  return (uint32_t)count;
+}
+
+void format_take_fields(struct cursor *in, uint64_t type, void *object, struct words *words) {
+  words->used = 0;
+  for (const struct field *field = shapes[type]->fields; field->kind; field++) {
+    void *value = (char *)object + field->offset;
+    if (field->kind == FIELD_64) {
+      uint64_t number = take_number_or_zero(in);
+      memcpy(value, &number, sizeof number);
+    } else if (field->kind == FIELD_32) {
+      *(uint32_t *)value = (uint32_t)take_number_or_zero(in);
+    } else if (field->kind == FIELD_TEXT) {
+      *(const char **)value = take_text(in);
+    } else {
+      void *count = (char *)object + field->count_offset;
+      *(const uint64_t **)value = words->items + words->used;
+      *(uint32_t *)count = take_list(in, words);
+    }
+  }
+}

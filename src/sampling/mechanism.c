@@ -1,0 +1,302 @@
+#include "sampling/mechanism.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "events/generic.h"
+#include "kernel/diagnosis.h"
+#include "kernel/host.h"
+#include "kernel/syscalls.h"
+#include "kernel/user_page.h"
+#include "sampling/layout.h"
+#include "support/error.h"
+
+enum {
+  MAX_PRECISION = 3,
+  PROBE_PERIOD = 1 << 20,
+  PROBE_RATE = 1,
+  LEAST_TIMER_PERIOD = 10000,
+  LEAST_IBS_PERIOD = 144,
+  IBS_SOFTWARE_FILTER = 1 /* in config2 */
+};
+
+struct probe {
+  int error;
+  bool user_reads, converts_time;
+};
+
+static struct probe probe(struct perf_event_attr attr) {
+  attr.size = sizeof attr;
+  attr.disabled = 1;
+  int fd = sys_perf_open(&attr, 0, -1, -1);
+  if (fd < 0) return (struct probe){.error = fd};
+  struct probe result = {.user_reads = true};
+  user_page *page;
+  if (user_page_map(fd, &page) == 0) {
+    result = (struct probe){0, page->cap_user_rdpmc, page->cap_user_time_zero};
+    user_page_unmap(page);
+  }
+  sys_perf_close(fd);
+  return result;
+}
+
+static bool has_file(const char *path) {
+  char text[32];
+  return sys_read_file(path, text, sizeof text) >= 0;
+}
+
+/* Elsewhere the kernel accepts any precision, and gives none. */
+static bool may_be_precise(const struct encoding *encoding) {
+#ifdef ARCH_X86_64
+  return encoding->pmu->kind == PMU_CORE;
+#else
+  (void)encoding;
+  return false;
+#endif
+}
+
+static bool is_fault(const struct perf_event_attr *attr) {
+  return attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_PAGE_FAULTS ||
+                                              attr->config == PERF_COUNT_SW_PAGE_FAULTS_MIN ||
+                                              attr->config == PERF_COUNT_SW_PAGE_FAULTS_MAJ);
+}
+
+static int kind_at(const struct encoding *encoding, int level) {
+  if (generic_is_clock(&encoding->attr)) return TARE_BY_TIMER;
+  if (strncmp(encoding->pmu->name, "ibs_", 4) == 0) return TARE_BY_IBS;
+  if (!level) return TARE_BY_OVERFLOW;
+  return has_file(HOST_PMU_DIRECTORY "/ibs_op/type") ? TARE_BY_IBS : TARE_BY_PEBS;
+}
+
+/* IBS has no filters. The kernel can drop the samples of one mode afterwards, if asked to. */
+static void suit_ibs(struct perf_event_attr *attr) {
+  attr->exclude_hv = attr->exclude_guest = attr->exclude_idle = 0;
+  if (attr->exclude_kernel || attr->exclude_user) attr->config2 |= IBS_SOFTWARE_FILTER;
+}
+
+struct attempt {
+  int level;
+  bool batched, without_time, by_rate;
+};
+
+/* Fills in the sources, and returns the first error of their probes or what all of them show. */
+static struct probe try_attempt(struct mechanism *mechanism, struct attempt attempt) {
+  const struct event *event = mechanism->list.events;
+  struct probe all = {0, false, true};
+  mechanism->kind = kind_at(event->encodings, attempt.level);
+  mechanism->sampled.count = event->encoding_count;
+  for (size_t i = 0; i < event->encoding_count && !all.error; i++) {
+    const struct encoding *encoding = &event->encodings[i];
+    struct source *source = &mechanism->sampled.items[i];
+    *source = (struct source){encoding->attr, encoding->pmu->cpus, encoding->pmu->kind == PMU_CORE};
+    struct perf_event_attr *attr = &source->attr;
+    attr->pinned = 0;
+    attr->precise_ip = (unsigned)attempt.level & MAX_PRECISION;
+    attr->freq = attempt.by_rate;
+    attr->sample_period = attempt.by_rate ? PROBE_RATE : PROBE_PERIOD;
+    if (mechanism->kind == TARE_BY_IBS) suit_ibs(attr);
+    layout_apply(attr, mechanism->flags, attempt.batched);
+    if (attempt.without_time) attr->sample_type &= ~(uint64_t)PERF_SAMPLE_TIME;
+    layout_set_clock(attr, !attempt.batched || attempt.without_time);
+    struct probe one = probe(*attr);
+    all = (struct probe){one.error, all.user_reads || one.user_reads,
+                         all.converts_time && one.converts_time};
+  }
+  return all;
+}
+
+/* The kernel does not say whether it batches, but it denies rdpmc to the events that it does. */
+static void try_batching(struct mechanism *mechanism, struct attempt plain, struct sink *sink) {
+  struct attempt batched = {.level = plain.level, .batched = true};
+  struct probe result = try_attempt(mechanism, batched);
+  bool works = !result.error && !result.user_reads && result.converts_time;
+  if (!works && mechanism->flags & TARE_SAMPLE_TAG) {
+    batched.without_time = true;
+    result = try_attempt(mechanism, batched);
+    works = !result.error && !result.user_reads;
+  }
+  if (!works) {
+    try_attempt(mechanism, plain);
+    sink_note(sink,
+              "PEBS takes an interrupt for each sample, as this CPU and kernel do not batch samples "
+              "with %s.",
+              mechanism->flags & (TARE_SAMPLE_CALL_CHAIN | TARE_SAMPLE_MEMORY | TARE_SAMPLE_TAG)
+                  ? "the fields asked for"
+                  : "a usable time. With the register tag they need none");
+    return;
+  }
+  mechanism->kind = TARE_BY_BATCHED_PEBS;
+  mechanism->has_time = !batched.without_time;
+  mechanism->uses_scheduler_clock = !batched.without_time;
+  if (batched.without_time)
+    sink_note(sink, "Batched samples have no usable time here, so only the register tag ties them "
+                    "to requests.");
+}
+
+static int refuse_open(const struct mechanism *mechanism, int error) {
+  const struct source *source = mechanism->sampled.items;
+  char cause[DIAGNOSIS_SIZE];
+  if (error == -ENODATA)
+    return fail(error,
+                "cannot sample \"%s\": this CPU samples loads only in a group with mem-loads-aux, "
+                "which tare does not set up. Sample a retired-load event instead.",
+                mechanism->name);
+  if (error == -EOPNOTSUPP && !source->attr.precise_ip)
+    return fail(error,
+                "cannot sample \"%s\": its counters cannot interrupt here. Sample cpu-clock "
+                "instead.",
+                mechanism->name);
+  diagnose_open(error, &source->attr, source->on_core, (struct target){0, -1}, cause);
+  return fail(error, "cannot sample \"%s\": %s.", mechanism->name, cause);
+}
+
+static int refuse_precision(struct mechanism *mechanism, int least, const char *need) {
+  const struct encoding *encoding = mechanism->list.events->encodings;
+  struct attempt attempt = {.level = may_be_precise(encoding) ? least - 1 : 0};
+  int error;
+  while ((error = try_attempt(mechanism, attempt).error) && attempt.level) attempt.level--;
+  if (error) return refuse_open(mechanism, error);
+  if (attempt.level)
+    return fail(-EOPNOTSUPP,
+                "cannot sample \"%s\" at precision %d: this CPU goes up to %d. Leave the p's out to "
+                "get the best there is.",
+                mechanism->name, least, attempt.level);
+  const char *cause = "this CPU has no precise form of it";
+  if (encoding->pmu->kind != PMU_CORE)
+    cause = "only the CPU's own events can be precise, by PEBS or IBS";
+  else if (!may_be_precise(encoding))
+    cause = "this architecture has neither PEBS nor IBS";
+  else if (kind_at(encoding, 1) == TARE_BY_IBS)
+    cause = "IBS takes only cycles and micro-ops, and before Linux 6.14 only with kernel mode";
+  else if (arch_is_virtual_machine())
+    cause = "it has no precise form here, and most virtual machines hide PEBS";
+  return fail(-EOPNOTSUPP, "cannot sample \"%s\" precisely, %s: %s. Sample %s.", mechanism->name,
+              need, cause,
+              encoding->precise_only ? "another event" : "without that, at the price of some skid");
+}
+
+/* Why samples with skid will not do, or NULL if they will. */
+static const char *need_for_precision(const struct mechanism *mechanism) {
+  const struct encoding *encoding = mechanism->list.events->encodings;
+  if (is_fault(&encoding->attr) || kind_at(encoding, 0) == TARE_BY_IBS) return NULL;
+  if (encoding->precise_only) return "the only way that it works";
+  if (encoding->attr.precise_ip || mechanism->flags & TARE_SAMPLE_PRECISE) return "as was asked";
+  return mechanism->flags & TARE_SAMPLE_MEMORY ? "as data addresses need" : NULL;
+}
+
+static int negotiate(struct mechanism *mechanism, bool by_rate, struct sink *sink) {
+  const struct encoding *encoding = mechanism->list.events->encodings;
+  const char *need = need_for_precision(mechanism);
+  int asked = need ? (int)encoding->attr.precise_ip : 0, least = asked ? asked : need != NULL;
+  struct attempt attempt = {.level = asked ? asked : MAX_PRECISION, .by_rate = by_rate};
+  if (!may_be_precise(encoding) || mechanism->flags & SAMPLE_WITH_SKID) attempt.level = 0;
+  struct probe result = {.error = -EOPNOTSUPP};
+  while (attempt.level >= least && (result = try_attempt(mechanism, attempt)).error) {
+    if (result.error == -EACCES || result.error == -ENODATA || attempt.level == 0)
+      return refuse_open(mechanism, result.error);
+    attempt.level--;
+  }
+  if (result.error) return refuse_precision(mechanism, least, need);
+
+  bool is_exact = is_fault(&encoding->attr) || (mechanism->kind == TARE_BY_IBS && !attempt.level);
+  mechanism->precision = is_exact ? 2 : attempt.level;
+  if (mechanism->kind != TARE_BY_PEBS || mechanism->flags & TARE_SAMPLE_UNBATCHED) return 0;
+  if (by_rate)
+    sink_note(sink, "PEBS takes an interrupt for each sample, as a rate rules out batching.");
+  else if (!result.user_reads)
+    sink_note(sink, "PEBS takes an interrupt for each sample: with rdpmc turned off, nothing would "
+                    "show whether the kernel batches.");
+  else
+    try_batching(mechanism, attempt, sink);
+  return 0;
+}
+
+static int check_event(const struct event_list *list) {
+  const struct event *event = list->events;
+  if (list->count > 1)
+    return fail(-EINVAL, "a sampler takes one event, and %zu were named.", list->count);
+  if (event->error) return fail(event->error, "cannot sample \"%s\": %s.", event->name, event->cause);
+  if (event->is_formula || !event->encoding_count)
+    return fail(-EINVAL,
+                "cannot sample \"%s\": it is worked out from other values. Name a single event.",
+                event->name);
+  if (event->encodings->pmu->system_wide || event->encoding_count > MAX_CORE_TYPES)
+    return fail(-EINVAL, "cannot sample \"%s\": it belongs to no one thread. `tare stat` counts it.",
+                event->name);
+  return 0;
+}
+
+/* A clock counts in every mode whatever its name asks, but its samples can be filtered. */
+static void choose_clock_modes(const struct event *event, bool with_kernel) {
+  const char *colon = strrchr(event->name, ':');
+  bool user = colon && strpbrk(colon, "uU"), kernel = colon && strpbrk(colon, "kK");
+  event->encodings->attr.exclude_user = kernel && !user;
+  event->encodings->attr.exclude_kernel = !kernel && (user || !with_kernel);
+}
+
+static int try_modes(struct mechanism *mechanism, const char *name, bool with_kernel,
+                     const struct tare_sampler_options *options, struct sink *sink) {
+  mechanism_free(mechanism);
+  *mechanism = (struct mechanism){.flags = options->flags, .has_time = true};
+  int error = event_list_parse(&mechanism->list, name, with_kernel);
+  if (!error) error = check_event(&mechanism->list);
+  if (error) return error;
+  const struct event *event = mechanism->list.events;
+  mechanism->name = event->name;
+  if (generic_is_clock(&event->encodings->attr)) choose_clock_modes(event, with_kernel);
+  return negotiate(mechanism, options->rate != 0, sink);
+}
+
+static int try_name(struct mechanism *mechanism, const char *name,
+                    const struct tare_sampler_options *options, struct sink *sink) {
+  bool with_kernel = options->flags & TARE_SAMPLE_KERNEL;
+  int error = try_modes(mechanism, name, with_kernel, options, sink);
+  if (!with_kernel || (error != -EACCES && error != -EPERM)) return error;
+  error = try_modes(mechanism, name, false, options, sink);
+  if (!error)
+    sink_note(sink,
+              "Time in the kernel is not sampled, as this user may not: kernel.perf_event_paranoid "
+              "is %ld. That needs 1 or less, or CAP_PERFMON.",
+              host_setting("perf_event_paranoid", 2));
+  return error;
+}
+
+static void settle(struct mechanism *mechanism) {
+  const struct event *event = mechanism->list.events;
+  const struct perf_event_attr *attr = &event->encodings->attr;
+  mechanism->flags &= ~(uint64_t)TARE_SAMPLE_KERNEL;
+  if (!attr->exclude_kernel) mechanism->flags |= TARE_SAMPLE_KERNEL;
+  mechanism->least_period = 1;
+  if (mechanism->kind == TARE_BY_TIMER) mechanism->least_period = LEAST_TIMER_PERIOD;
+  if (mechanism->kind == TARE_BY_IBS) mechanism->least_period = LEAST_IBS_PERIOD;
+  if (event->encodings->precise_only || kind_at(event->encodings, 0) == TARE_BY_IBS) return;
+  mechanism->counted = mechanism->sampled;
+  for (size_t i = 0; i < event->encoding_count; i++) {
+    struct perf_event_attr *counted = &mechanism->counted.items[i].attr;
+    *counted = event->encodings[i].attr;
+    counted->precise_ip = counted->pinned = 0;
+    counted->sample_period = 0;
+  }
+}
+
+int mechanism_choose(struct mechanism *mechanism, const struct tare_sampler_options *options,
+                     struct sink *sink) {
+  *mechanism = (struct mechanism){0};
+  if (!TAG_REGISTER && options->flags & (TARE_SAMPLE_REGISTERS | TARE_SAMPLE_TAG))
+    return fail(-EOPNOTSUPP, "registers are sampled only on x86-64 and arm64.");
+  int error = try_name(mechanism, options->event ? options->event : "cycles", options, sink);
+  if (error && !options->event && !(options->flags & (TARE_SAMPLE_PRECISE | TARE_SAMPLE_MEMORY)))
+    error = try_name(mechanism, "cpu-clock", options, sink);
+  if (!error) settle(mechanism);
+  return error;
+}
+
+void mechanism_free(struct mechanism *mechanism) {
+  if (mechanism->list.names) event_list_free(&mechanism->list);
+}
+
+const char *tare_mechanism_name(int mechanism) {
+  static const char *const names[] = {"timer", "overflow", "IBS", "PEBS", "batched PEBS"};
+  bool is_known = mechanism >= TARE_BY_TIMER && mechanism <= TARE_BY_BATCHED_PEBS;
+  return is_known ? names[mechanism - TARE_BY_TIMER] : "unknown";
+}

@@ -1,0 +1,41 @@
+/* Finds the best way to sample an event, by trying each on the calling thread. */
+#ifndef TARE_SAMPLING_MECHANISM_H
+#define TARE_SAMPLING_MECHANISM_H
+
+#include "events/event.h"
+#include "sampling/sink.h"
+
+/* A flag beside enum tare_sample_flag: take plain overflow even where PEBS or IBS would work. */
+#define SAMPLE_WITH_SKID (UINT64_C(1) << 63)
+
+/* The event on one PMU. A hybrid CPU has one for each type of core. */
+struct source {
+  struct perf_event_attr attr;
+  const char *cpus; /* NULL for all */
+  bool on_core;
+};
+
+struct sources {
+  struct source items[MAX_CORE_TYPES];
+  size_t count;
+};
+
+struct mechanism {
+  struct event_list list;
+  const char *name;
+  struct sources sampled;
+  struct sources counted; /* for the total; none if the event counts only while it is sampled */
+  int kind;               /* enum tare_mechanism */
+  int precision;
+  uint64_t flags; /* those granted */
+  uint64_t least_period;
+  bool has_time, uses_scheduler_clock;
+};
+
+/* Returns 0 or fail(). Free it either way. */
+int mechanism_choose(struct mechanism *mechanism, const struct tare_sampler_options *options,
+                     struct sink *sink);
+
+void mechanism_free(struct mechanism *mechanism);
+
+#endif
