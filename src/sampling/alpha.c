@@ -93,12 +93,14 @@ static int run_trial(struct study *study, size_t point, uint64_t period) {
   stream_hand_over(&sampler->samples.current, NULL);
   bool was_disturbed = host_own_switches() != switches;
   double drain = timed_drain(study), samples = (double)(totals->samples - before.samples);
-  if (was_disturbed || totals->throttles != before.throttles || totals->lost != before.lost) return 0;
+  if (was_disturbed || totals->throttles != before.throttles || totals->lost != before.lost)
+    return 0;
 
   struct trials *trials = &study->trials[point];
   if (point == 0) {
     double gaps = (double)study->timed_samples - 1;
-    study->intervals[trials->count] = gaps > 0 ? (double)(study->last_time - study->first_time) / gaps : 0;
+    study->intervals[trials->count] =
+        gaps > 0 ? (double)(study->last_time - study->first_time) / gaps : 0;
     study->drains[trials->count] = (drain - timed_drain(study)) / fmax(samples, 1);
   }
   trials->samples[trials->count] = samples;
@@ -129,11 +131,13 @@ static uint64_t prepare(struct study *study, struct tare_costs *costs) {
   enum { TRIAL_WORK = 20000 };
   struct tare_sampler *sampler = study->sampler;
   study->work = study->by_faults ? FAULT_PAGES : TRIAL_WORK;
-  if (!study->by_faults) study->work = (uint64_t)(TRIAL_WORK * LOOP_NS / fmax(least_time(study), 1));
+  if (!study->by_faults)
+    study->work = (uint64_t)(TRIAL_WORK * LOOP_NS / fmax(least_time(study), 1));
   struct stream_counts before = stream_read(&sampler->counter);
   time_work(study);
   struct stream_counts after = stream_read(&sampler->counter);
-  costs->event_rate = (double)(after.value - before.value) / fmax((double)(after.running_ns - before.running_ns), 1);
+  costs->event_rate = (double)(after.value - before.value) /
+                      fmax((double)(after.running_ns - before.running_ns), 1);
   if (sampler->mechanism.kind == TARE_BY_TIMER) costs->event_rate = 1;
   if (study->by_faults) return 1;
 
@@ -157,18 +161,23 @@ static int run_rounds(struct study *study, struct tare_costs *costs) {
       if (error) return error;
     }
     has_fit = summarise(study, first_period, costs);
-    bool is_good = costs->point_count == POINTS && costs->alpha_high < costs->alpha * (1 + GOOD_MARGIN);
-    if (has_fit && round >= LEAST_ROUNDS && (is_good || (double)(ticks_clock_ns() - start) > LONGEST_NS)) break;
+    bool is_good =
+        costs->point_count == POINTS && costs->alpha_high < costs->alpha * (1 + GOOD_MARGIN);
+    if (has_fit && round >= LEAST_ROUNDS &&
+        (is_good || (double)(ticks_clock_ns() - start) > LONGEST_NS))
+      break;
   }
   if (!has_fit)
-    return fail(-EAGAIN, "cannot calibrate: the machine is too busy for the cost of a sample to show, or no "
-                         "samples came. Try again, or give a fixed period.");
+    return fail(-EAGAIN,
+                "cannot calibrate: the machine is too busy for the cost of a sample to show, or no "
+                "samples came. Try again, or give a fixed period.");
   size_t count = study->trials[0].count;
   double interval = median_of(study->intervals, count);
   costs->drain_ns = fmax(median_of(study->drains, count), 0);
   if (interval > 0 && !study->by_faults)
-    costs->echo = fmin(fmax((double)first_period - (interval - costs->alpha) * costs->event_rate, 0),
-                       costs->alpha * costs->event_rate);
+    costs->echo =
+        fmin(fmax((double)first_period - (interval - costs->alpha) * costs->event_rate, 0),
+             costs->alpha * costs->event_rate);
   return 0;
 }
 

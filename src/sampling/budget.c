@@ -13,17 +13,18 @@
 #define SAMPLE_FLOOR 0.2  /* samples get this much, whatever else costs */
 #define FAULT_CEILING 0.2 /* and fault samples at most this */
 
-#define WINDOW_NS 4e6     /* the least CPU time on which a decision rests */
-#define MEMORY_NS 3e7     /* over which older spans fade */
-#define REPAYMENT_NS 2e8  /* over which a debt is made up for */
-#define CHANGE_PAYBACK 2  /* a change must save this many times its cost */
+#define WINDOW_NS 4e6    /* the least CPU time on which a decision rests */
+#define MEMORY_NS 3e7    /* over which older spans fade */
+#define REPAYMENT_NS 2e8 /* over which a debt is made up for */
+#define CHANGE_PAYBACK 2 /* a change must save this many times its cost */
 #define LONGEST_PERIOD 2147483647.0
 #define LONGEST_FAULT_PERIOD 4096.0
 
 struct period_limits period_limits_of(const struct tare_sampling *sampling) {
   enum { IBS_STEP = 16 };
   /* The kernel throttles interrupts, of which a batch is one and its own events have none. */
-  bool is_unthrottled = sampling->mechanism == TARE_BY_BATCHED_PEBS ||
+  bool is_unthrottled =
+      sampling->mechanism == TARE_BY_BATCHED_PEBS ||
       (sampling->type == PERF_TYPE_SOFTWARE && sampling->mechanism != TARE_BY_TIMER);
   return (struct period_limits){sampling->least_period ? sampling->least_period : 1,
                                 sampling->mechanism == TARE_BY_IBS ? IBS_STEP : 1,
@@ -73,7 +74,8 @@ static double spent_share(const struct tare_costs *costs, const struct usage *us
 /* The share that no longer period would save. */
 static double fixed_share(const struct tare_costs *costs, const struct usage *usage) {
   double own_ns = usage->recorder_ns - usage->change_ns - usage->interrupts * costs->drain_ns;
-  return fixed_ns(costs, usage) / base_ns(costs, usage) + recorder_share(costs, usage, fmax(own_ns, 0));
+  return fixed_ns(costs, usage) / base_ns(costs, usage) +
+         recorder_share(costs, usage, fmax(own_ns, 0));
 }
 
 /* The period at which samples cost `share`, for an event of `rate` a nanosecond when unsampled. */
@@ -88,7 +90,8 @@ uint64_t steering_first_period(const struct steering *steering) {
 }
 
 /* to = keep * to + (now - before), for each field. */
-static void blend(struct usage *to, double keep, const struct usage *now, const struct usage *before) {
+static void blend(struct usage *to, double keep, const struct usage *now,
+                  const struct usage *before) {
   enum { FIELDS = sizeof *to / sizeof(double) };
   double kept[FIELDS], added[FIELDS], taken[FIELDS];
   memcpy(kept, to, sizeof kept);
@@ -117,18 +120,21 @@ static struct periods best_periods(const struct steering *steering, struct perio
   double fault_share = 0;
   if (now.fault) {
     double period = fmin(ceil(demand->fault / (FAULT_CEILING * budget)), LONGEST_FAULT_PERIOD);
-    if (period > 1.5 * (double)now.fault || fmax(period, LEAST_FAULT_PERIOD) < (double)now.fault / 2)
+    if (period > 1.5 * (double)now.fault ||
+        fmax(period, LEAST_FAULT_PERIOD) < (double)now.fault / 2)
       best.fault = (uint64_t)fmax(period, LEAST_FAULT_PERIOD);
     fault_share = demand->fault / (double)best.fault;
   }
-  double share = AIM * budget - fixed_share(costs, recent) - fault_share - steering->debt_ns / REPAYMENT_NS;
+  double share =
+      AIM * budget - fixed_share(costs, recent) - fault_share - steering->debt_ns / REPAYMENT_NS;
   uint64_t period = period_for(steering, rate, fmax(share, SAMPLE_FLOOR * budget));
   if ((double)period > 1.1 * (double)now.sample || (double)period < 0.8 * (double)now.sample)
     best.sample = period;
   return best;
 }
 
-bool steering_decide(struct steering *steering, const struct usage *total, struct periods *periods) {
+bool steering_decide(struct steering *steering, const struct usage *total,
+                     struct periods *periods) {
   struct usage span = {0};
   blend(&span, 0, total, &steering->steered);
   if (span.cpu_ns < WINDOW_NS) return false;
@@ -137,7 +143,8 @@ bool steering_decide(struct steering *steering, const struct usage *total, struc
   double base = base_ns(&steering->costs, &span);
   double excess_ns = (spent_share(&steering->costs, &span) - steering->budget) * base;
   /* A debt beyond this could only be from a time when the budget could not be kept. */
-  steering->debt_ns = fmin(fmax(steering->debt_ns + excess_ns, 0), 5 * steering->budget * REPAYMENT_NS);
+  steering->debt_ns =
+      fmin(fmax(steering->debt_ns + excess_ns, 0), 5 * steering->budget * REPAYMENT_NS);
 
   struct demand demand;
   struct periods best = best_periods(steering, *periods, &demand);
@@ -174,24 +181,29 @@ static void make_plan(const struct tare_sampling *sampling, const struct tare_co
       .costs = *costs, .limits = period_limits_of(sampling), .has_echo = event_has_echo(sampling)};
   double budget = sampling->budget, fault_cost = 0;
   struct usage usage = {.switches = plan->switches, .marks = plan->marks};
-  if (sampling->flags & TARE_SAMPLE_FAULTS) fault_cost = plan->faults / FIRST_FAULT_PERIOD * costs->fault_ns;
+  if (sampling->flags & TARE_SAMPLE_FAULTS)
+    fault_cost = plan->faults / FIRST_FAULT_PERIOD * costs->fault_ns;
   if (budget > 0) fault_cost = fmin(fault_cost, FAULT_CEILING * budget * plan->cpu_ns);
   double fixed = fixed_ns(costs, &usage) / plan->cpu_ns;
   double share = fmax(budget - fixed - fault_cost / plan->cpu_ns, SAMPLE_FLOOR * budget);
-  plan->period = budget > 0 ? period_for(&steering, plan->events / plan->cpu_ns, share) : sampling->period;
-  plan->least_budget = budget > 0 && fixed > (1 - SAMPLE_FLOOR) * budget ? fixed / (1 - SAMPLE_FLOOR) : 0;
-  plan->samples = plan->events / fmax((double)plan->period - (steering.has_echo ? costs->echo : 0), 1);
+  plan->period =
+      budget > 0 ? period_for(&steering, plan->events / plan->cpu_ns, share) : sampling->period;
+  plan->least_budget =
+      budget > 0 && fixed > (1 - SAMPLE_FLOOR) * budget ? fixed / (1 - SAMPLE_FLOOR) : 0;
+  plan->samples =
+      plan->events / fmax((double)plan->period - (steering.has_echo ? costs->echo : 0), 1);
   plan->busy_cores = fmax(plan->cpu_ns / plan->elapsed_ns, 1);
 
   double in_program = plan->samples * costs->alpha + fixed * plan->cpu_ns + fault_cost;
   double in_recorder = plan->samples * costs->drain_ns;
   bool recorder_has_a_core = plan->cpus >= plan->cpu_ns / plan->elapsed_ns + 0.5;
   plan->cost_ns = in_program + in_recorder;
-  plan->predicted_ns = plan->elapsed_ns + (recorder_has_a_core ? in_program : plan->cost_ns) / plan->busy_cores;
+  plan->predicted_ns =
+      plan->elapsed_ns + (recorder_has_a_core ? in_program : plan->cost_ns) / plan->busy_cores;
 }
 
-int tare_plan_sampling(const struct tare_sampling *given_sampling, const struct tare_costs *given_costs,
-                       struct tare_plan *given_plan) {
+int tare_plan_sampling(const struct tare_sampling *given_sampling,
+                       const struct tare_costs *given_costs, struct tare_plan *given_plan) {
   if (!given_sampling || !given_costs || !given_plan)
     return fail(-EINVAL, "tare_plan_sampling() was given NULL.");
   struct tare_sampling sampling;
@@ -202,8 +214,10 @@ int tare_plan_sampling(const struct tare_sampling *given_sampling, const struct 
   if (!error) error = sized_copy_in(&plan, sizeof plan, given_plan, "tare_plan");
   if (error) return error;
   if (!(plan.cpu_ns > 0 && plan.elapsed_ns > 0 && plan.events >= 0))
-    return fail(-EINVAL, "a plan needs the events, the CPU time and the elapsed time of a plain run.");
-  if (!(sampling.budget > 0) && !sampling.period) return fail(-EINVAL, "a plan needs a budget or a period.");
+    return fail(-EINVAL,
+                "a plan needs the events, the CPU time and the elapsed time of a plain run.");
+  if (!(sampling.budget > 0) && !sampling.period)
+    return fail(-EINVAL, "a plan needs a budget or a period.");
   make_plan(&sampling, &costs, &plan);
   sized_copy_out(given_plan, given_plan->size, &plan, sizeof plan);
   return 0;

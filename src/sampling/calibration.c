@@ -8,16 +8,20 @@
 
 const char *calibration_event(const struct tare_sampling *sampling) {
   if (sampling->mechanism == TARE_BY_TIMER) return "cpu-clock";
-  bool is_kernels = sampling->type == PERF_TYPE_SOFTWARE || sampling->type == PERF_TYPE_TRACEPOINT ||
+  bool is_kernels = sampling->type == PERF_TYPE_SOFTWARE ||
+                    sampling->type == PERF_TYPE_TRACEPOINT ||
                     sampling->type == PERF_TYPE_BREAKPOINT;
   return is_kernels ? "page-faults" : "cycles";
 }
 
 int calibration_get(const struct tare_sampling *sampling, int flags, struct tare_costs *costs) {
   if (flags & TARE_COSTS_STORED && calibration_load(sampling, costs)) return TARE_COSTS_STORED;
-  enum { LAYOUT = TARE_SAMPLE_CALL_CHAIN | TARE_SAMPLE_REGISTERS | TARE_SAMPLE_MEMORY | TARE_SAMPLE_TAG |
-                  TARE_SAMPLE_KERNEL };
-  struct tare_sampler_options options = {.event = calibration_event(sampling), .flags = sampling->flags & LAYOUT};
+  enum {
+    LAYOUT = TARE_SAMPLE_CALL_CHAIN | TARE_SAMPLE_REGISTERS | TARE_SAMPLE_MEMORY | TARE_SAMPLE_TAG |
+             TARE_SAMPLE_KERNEL
+  };
+  struct tare_sampler_options options = {.event = calibration_event(sampling),
+                                         .flags = sampling->flags & LAYOUT};
   /* The stand-in must not get a better mechanism than the event that it stands for. */
   if (sampling->mechanism == TARE_BY_OVERFLOW) options.flags |= SAMPLE_WITH_SKID;
   if (sampling->mechanism != TARE_BY_BATCHED_PEBS) options.flags |= TARE_SAMPLE_UNBATCHED;
@@ -25,7 +29,8 @@ int calibration_get(const struct tare_sampling *sampling, int flags, struct tare
   int error = measure_alpha(options, costs);
   if (!error) error = measure_side_costs(options, costs);
   if (error) return error;
-  return flags & TARE_COSTS_NOT_KEPT || calibration_store(sampling, costs) < 0 ? TARE_COSTS_NOT_KEPT : 0;
+  return flags & TARE_COSTS_NOT_KEPT || calibration_store(sampling, costs) < 0 ? TARE_COSTS_NOT_KEPT
+                                                                               : 0;
 }
 
 int tare_calibrate(const struct tare_sampler_options *given, int flags, struct tare_costs *result) {

@@ -36,8 +36,9 @@ static void identify_thread(struct collector *collector, struct watched_slot *wa
   if (theirs && ours && theirs != ours &&
       !family_translate(family, theirs, &watched->pid, &watched->tid)) {
     watched->is_ignored = true;
-    sink_note(collector->sink, "The marks of a thread in another pid namespace are left out, as it "
-                               "ended before it could be identified.");
+    sink_note(collector->sink,
+              "The marks of a thread in another pid namespace are left out, as it "
+              "ended before it could be identified.");
   }
   if (family->only_thread) watched->is_ignored = watched->tid != family->only_thread;
   struct member *member = family_find(family, watched->pid);
@@ -57,7 +58,8 @@ static bool watch_slot(struct collector *collector, struct watched_area *area, u
   watched->state = area->maker ? REQUEST_UNKNOWN : REQUEST_NONE;
   if (!is_old) return true;
   watched->tail = __atomic_load_n(&slot->head, __ATOMIC_ACQUIRE);
-  watched->drops_counted = watched->drops_placed = __atomic_load_n(&slot->dropped, __ATOMIC_RELAXED);
+  watched->drops_counted = watched->drops_placed =
+      __atomic_load_n(&slot->dropped, __ATOMIC_RELAXED);
   __atomic_store_n(&slot->tail, watched->tail, __ATOMIC_RELEASE);
   return true;
 }
@@ -116,7 +118,8 @@ static void read_slot(struct collector *collector, struct watched_slot *watched,
   watched->drops_counted = dropped;
   if (is_last)
     put_gap(collector, watched, dropped,
-            collector->timeline->ns > watched->last_time ? collector->timeline->ns : watched->last_time);
+            collector->timeline->ns > watched->last_time ? collector->timeline->ns
+                                                         : watched->last_time);
 }
 
 static void drain_area(struct collector *collector, struct watched_area *area, bool is_new) {
@@ -152,7 +155,8 @@ static void release_area(struct watched_area *area) {
 /* Takes over the view. Returns whether it was new, and could be had. */
 static bool adopt(struct collector *collector, struct mark_area *view, pid_t maker) {
   bool is_new = true;
-  for (size_t i = 0; i < collector->count; i++) is_new &= collector->areas[i].area.inode != view->inode;
+  for (size_t i = 0; i < collector->count; i++)
+    is_new &= collector->areas[i].area.inode != view->inode;
   bool is_free = is_new && mark_area_lock(view);
   if (is_new && !is_free)
     sink_note(collector->sink, "The request marks of process %d go to another recorder.", maker);
@@ -180,9 +184,10 @@ static int adopt_descriptor(int fd, void *context) {
   if (mark_area_open(&view, pid, fd) < 0) return 0;
   search->member->has_marks = true;
   if (adopt(search->collector, &view, pid) && search->is_late)
-    sink_note(search->collector->sink,
-              "A process began to mark requests without finding the recorder, so its first requests "
-              "are missing.");
+    sink_note(
+        search->collector->sink,
+        "A process began to mark requests without finding the recorder, so its first requests "
+        "are missing.");
   return 0;
 }
 
@@ -202,7 +207,8 @@ void collector_start(struct collector *collector, bool offer_area, uint64_t capa
   if (offer_area) {
     int error = mark_area_create(&view, true, capacity ? capacity : DEFAULT_MARK_CAPACITY);
     if (error)
-      sink_note(collector->sink, "There is no memory to share for request marks: %s.", strerror(-error));
+      sink_note(collector->sink, "There is no memory to share for request marks: %s.",
+                strerror(-error));
     else
       adopt(collector, &view, 0);
     return;

@@ -26,7 +26,8 @@ struct stored_costs {
 
 static uint64_t hash_bytes(const void *bytes, size_t count) {
   uint64_t hash = UINT64_C(14695981039346656037); /* FNV-1a */
-  for (size_t i = 0; i < count; i++) hash = (hash ^ ((const unsigned char *)bytes)[i]) * UINT64_C(1099511628211);
+  for (size_t i = 0; i < count; i++)
+    hash = (hash ^ ((const unsigned char *)bytes)[i]) * UINT64_C(1099511628211);
   return hash;
 }
 
@@ -38,9 +39,11 @@ static void make_key(const struct tare_sampling *sampling, char key[KEY_SIZE]) {
   arch_cpu_name(cpu);
   arch_hypervisor(hypervisor);
   memset(key, 0, KEY_SIZE);
-  snprintf(key, KEY_SIZE, "tare costs 1\n%s %u %u %s %s\n%s %s\n%s by %s, fields %" PRIx64 " %" PRIx64 "\n",
-           identity.vendor, identity.family, identity.model, cpu, hypervisor, system.release, system.version,
-           calibration_event(sampling), tare_mechanism_name(sampling->mechanism), sampling->sample_type,
+  snprintf(key, KEY_SIZE,
+           "tare costs 1\n%s %u %u %s %s\n%s %s\n%s by %s, fields %" PRIx64 " %" PRIx64 "\n",
+           identity.vendor, identity.family, identity.model, cpu, hypervisor, system.release,
+           system.version, calibration_event(sampling), tare_mechanism_name(sampling->mechanism),
+           sampling->sample_type,
            sampling->flags & (TARE_SAMPLE_REGISTERS | TARE_SAMPLE_TAG | TARE_SAMPLE_KERNEL));
 }
 
@@ -48,15 +51,16 @@ static bool make_path(const char key[KEY_SIZE], char path[PATH_MAX]) {
   const char *cache = secure_getenv("XDG_CACHE_HOME"), *home = secure_getenv("HOME");
   bool has_cache = cache && cache[0] == '/';
   if (!has_cache && (!home || home[0] != '/')) return false;
-  return snprintf(path, PATH_MAX, "%s%s/tare/costs-%016" PRIx64, has_cache ? cache : home, has_cache ? "" : "/.cache",
-                  hash_bytes(key, KEY_SIZE)) < PATH_MAX;
+  return snprintf(path, PATH_MAX, "%s%s/tare/costs-%016" PRIx64, has_cache ? cache : home,
+                  has_cache ? "" : "/.cache", hash_bytes(key, KEY_SIZE)) < PATH_MAX;
 }
 
 bool calibration_load(const struct tare_sampling *sampling, struct tare_costs *costs) {
   char key[KEY_SIZE], path[PATH_MAX], bytes[sizeof(struct stored_costs) + 2];
   struct stored_costs stored;
   make_key(sampling, key);
-  if (!make_path(key, path) || sys_read_file(path, bytes, sizeof bytes) != sizeof stored) return false;
+  if (!make_path(key, path) || sys_read_file(path, bytes, sizeof bytes) != sizeof stored)
+    return false;
   memcpy(&stored, bytes, sizeof stored);
   if (memcmp(stored.key, key, KEY_SIZE) != 0 || stored.costs.point_count > TARE_MAX_FIT_POINTS ||
       stored.checksum != hash_bytes(&stored, offsetof(struct stored_costs, checksum)))
@@ -79,7 +83,8 @@ int calibration_store(const struct tare_sampling *sampling, const struct tare_co
   make_key(sampling, stored.key);
   stored.checksum = hash_bytes(&stored, offsetof(struct stored_costs, checksum));
   if (!make_path(stored.key, path))
-    return fail(-ENOENT, "the calibration is not kept, as neither XDG_CACHE_HOME nor HOME names a folder.");
+    return fail(-ENOENT,
+                "the calibration is not kept, as neither XDG_CACHE_HOME nor HOME names a folder.");
   make_folders(path);
   snprintf(draft, sizeof draft, "%s.XXXXXX", path);
   int fd = mkostemp(draft, O_CLOEXEC), error = fd < 0 ? -errno : 0;
@@ -89,7 +94,9 @@ int calibration_store(const struct tare_sampling *sampling, const struct tare_co
     unlink(draft);
   }
   if (fd >= 0) close(fd);
-  return error ? fail(error, "cannot keep the calibration in %s: %s. Set XDG_CACHE_HOME to another folder.",
-                      path, strerror(-error))
-               : 0;
+  return error
+             ? fail(error,
+                    "cannot keep the calibration in %s: %s. Set XDG_CACHE_HOME to another folder.",
+                    path, strerror(-error))
+             : 0;
 }

@@ -83,7 +83,8 @@ static void use_registers(const uint64_t *user, const uint64_t *interrupt,
   struct tare_sample *sample = &out->as.sample;
   bool in_kernel = sample->record.flags & TARE_IN_KERNEL;
   const uint64_t *all = layout->interrupt_registers ? interrupt : user;
-  uint64_t all_mask = layout->interrupt_registers ? layout->interrupt_registers : layout->user_registers;
+  uint64_t all_mask =
+      layout->interrupt_registers ? layout->interrupt_registers : layout->user_registers;
   if (layout->flags & TARE_SAMPLE_REGISTERS && all) {
     sample->registers = all;
     sample->register_count = (uint32_t)__builtin_popcountll(all_mask);
@@ -104,10 +105,12 @@ static void use_registers(const uint64_t *user, const uint64_t *interrupt,
 static void take_sample(struct word_cursor *in, uint16_t misc, const struct record_layout *layout,
                         struct decoded *out) {
   struct tare_sample *sample = &out->as.sample;
-  *sample = (struct tare_sample){
-      .record = RECORD_OF(*sample, layout->sample_kind), .period = layout->period, .chain = out->chain};
+  *sample = (struct tare_sample){.record = RECORD_OF(*sample, layout->sample_kind),
+                                 .period = layout->period,
+                                 .chain = out->chain};
   struct tare_record *record = &sample->record;
-  if ((misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER) record->flags |= TARE_IN_KERNEL;
+  if ((misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER)
+    record->flags |= TARE_IN_KERNEL;
   if (misc & PERF_RECORD_MISC_EXACT_IP) record->flags |= TARE_EXACT_IP;
   take_word(in);
   sample->ip = take_word(in);
@@ -169,7 +172,8 @@ static uint32_t kind_of(const struct perf_event_header *raw) {
     case PERF_RECORD_EXIT:
       return TARE_RECORD_EXIT;
     case PERF_RECORD_SWITCH:
-      return raw->misc & PERF_RECORD_MISC_SWITCH_OUT ? TARE_RECORD_SWITCH_OUT : TARE_RECORD_SWITCH_IN;
+      return raw->misc & PERF_RECORD_MISC_SWITCH_OUT ? TARE_RECORD_SWITCH_OUT
+                                                     : TARE_RECORD_SWITCH_IN;
     case PERF_RECORD_LOST:
     case PERF_RECORD_LOST_SAMPLES:
       return TARE_RECORD_LOST;

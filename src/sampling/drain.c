@@ -81,29 +81,34 @@ static void drain_rings(struct tare_sampler *sampler) {
     sampler->ring = &sampler->rings.items[i];
     if (!sampler->ring->last_time) sampler->ring->last_time = sampler->start_ns;
     if (!ring_drain(&sampler->ring->ring, &sampler->scratch, take_record, sampler))
-      sink_note(&sampler->sink, "The kernel's buffer held a damaged record, and some after it are missing.");
+      sink_note(&sampler->sink,
+                "The kernel's buffer held a damaged record, and some after it are missing.");
   }
 }
 
 /* The kernel tells of a loss only ahead of the next record, so the last loss is never told. */
 static void put_last_losses(struct tare_sampler *sampler) {
   uint64_t lost = sampler->retired_losses + stream_read(&sampler->samples.current).lost +
-                  stream_read(&sampler->faults.current).lost + stream_read(&sampler->side_band).lost;
+                  stream_read(&sampler->faults.current).lost +
+                  stream_read(&sampler->side_band).lost;
   if (!sampler->side_band.counts_losses)
-    sink_note(&sampler->sink, "Before Linux 6.0, records that are lost at the very end go uncounted.");
+    sink_note(&sampler->sink,
+              "Before Linux 6.0, records that are lost at the very end go uncounted.");
   if (lost <= sampler->ring_losses) return;
-  struct tare_gap gap = {RECORD_OF(gap, TARE_RECORD_LOST), sampler->stop_ns, lost - sampler->ring_losses};
+  struct tare_gap gap = {RECORD_OF(gap, TARE_RECORD_LOST), sampler->stop_ns,
+                         lost - sampler->ring_losses};
   gap.record.time = sampler->stop_ns;
   for (size_t i = 0; i < sampler->rings.count; i++)
-    if (sampler->rings.items[i].last_time < gap.since) gap.since = sampler->rings.items[i].last_time;
+    if (sampler->rings.items[i].last_time < gap.since)
+      gap.since = sampler->rings.items[i].last_time;
   sampler->sink.totals.lost += gap.count;
   sink_put(&sampler->sink, &gap.record);
 }
 
 static void put_periods(struct tare_sampler *sampler) {
   if (!sampler->periods_are_new) return;
-  struct tare_periods periods = {RECORD_OF(periods, TARE_RECORD_PERIOD), sampler->sink.totals.period,
-                                 sampler->periods.fault};
+  struct tare_periods periods = {RECORD_OF(periods, TARE_RECORD_PERIOD),
+                                 sampler->sink.totals.period, sampler->periods.fault};
   periods.record.time = sampler->periods_since_ns;
   sampler->periods_are_new = false;
   sink_put(&sampler->sink, &periods.record);

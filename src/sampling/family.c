@@ -115,8 +115,8 @@ static void describe_mappings(pid_t pid, uint64_t time, struct sink *sink) {
   FILE *maps = fopen(path, "re");
   if (!maps) {
     if (errno != ENOENT)
-      sink_note(sink, "The code that process %d had already loaded has no names: %s: %s.", pid, path,
-                strerror(errno));
+      sink_note(sink, "The code that process %d had already loaded has no names: %s: %s.", pid,
+                path, strerror(errno));
     return;
   }
   while (getline(&line, &room, maps) > 0) describe_mapping(line, pid, time, sink);
@@ -137,7 +137,8 @@ static int describe_thread(pid_t pid, pid_t tid, void *context) {
   if (length <= 0) return 0;
   name[length - 1] = '\0';
   struct tare_task task = {
-      .record = preexisting(RECORD_OF(task, TARE_RECORD_NAME), pid, tid, naming->time), .name = name};
+      .record = preexisting(RECORD_OF(task, TARE_RECORD_NAME), pid, tid, naming->time),
+      .name = name};
   sink_put(naming->sink, &task.record);
   return 0;
 }

@@ -5,7 +5,8 @@
 
 void fit_costs(struct tare_costs *costs) {
   /* Student's t at 97.5%, from one degree of freedom. */
-  static const double t_values[TARE_MAX_FIT_POINTS - 2] = {12.706, 4.303, 3.182, 2.776, 2.571, 2.447};
+  static const double t_values[TARE_MAX_FIT_POINTS - 2] = {12.706, 4.303, 3.182,
+                                                           2.776,  2.571, 2.447};
   const struct tare_fit_point *points = costs->points;
   size_t count = (size_t)costs->point_count;
   double mean_x = 0, mean_y = 0, xx = 0, xy = 0, yy = 0;

@@ -15,9 +15,12 @@ struct shape {
 };
 
 /* A double is stored as its bits. New fields go at the end of their shape. */
-#define NUMBER(name) {sizeof(((TYPE *)0)->name) == 4 ? FIELD_32 : FIELD_64, offsetof(TYPE, name), 0}
-#define TEXT(name) {FIELD_TEXT, offsetof(TYPE, name), 0}
-#define LIST(name, count) {FIELD_LIST, offsetof(TYPE, name), offsetof(TYPE, count)}
+#define NUMBER(name) \
+  { sizeof(((TYPE *)0)->name) == 4 ? FIELD_32 : FIELD_64, offsetof(TYPE, name), 0 }
+#define TEXT(name) \
+  { FIELD_TEXT, offsetof(TYPE, name), 0 }
+#define LIST(name, count) \
+  { FIELD_LIST, offsetof(TYPE, name), offsetof(TYPE, count) }
 
 /* clang-format off */
 static const struct shape bare = {sizeof(struct tare_record), {{FIELD_NONE, 0, 0}}};
@@ -166,7 +169,8 @@ static uint32_t take_list(struct cursor *in, struct words *words) {
   uint64_t count = take_number_or_zero(in), item = 0;
   in->bad |= count > MAX_WORDS;
   if (in->bad) return 0;
-  for (uint64_t i = 0; i < count; i++) words->items[words->used++] = item += unfold(take_number(in));
+  for (uint64_t i = 0; i < count; i++)
+    words->items[words->used++] = item += unfold(take_number(in));
   return (uint32_t)count;
 }
 

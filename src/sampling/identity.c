@@ -23,8 +23,9 @@ void build_id_to_text(const unsigned char *bytes, size_t length, char text[BUILD
 
 static void search_notes(int fd, const ElfW(Phdr) * segment, char *text) {
   unsigned char bytes[MAX_NOTE_BYTES];
-  ssize_t got = pread(fd, bytes, segment->p_filesz < sizeof bytes ? segment->p_filesz : sizeof bytes,
-                      (off_t)segment->p_offset);
+  ssize_t got =
+      pread(fd, bytes, segment->p_filesz < sizeof bytes ? segment->p_filesz : sizeof bytes,
+            (off_t)segment->p_offset);
   uint64_t length = got < 0 ? 0 : (uint64_t)got, padding = segment->p_align == 8 ? 7 : 3;
   ElfW(Nhdr) note;
   for (uint64_t at = 0; at + sizeof note <= length;) {
@@ -49,11 +50,13 @@ static void read_build_id(int fd, char *text) {
     if (segments[i].p_type == PT_NOTE) search_notes(fd, &segments[i], text);
 }
 
-static bool identify_at(const char *path, uint64_t inode, struct tare_mapping *mapping, char *text) {
+static bool identify_at(const char *path, uint64_t inode, struct tare_mapping *mapping,
+                        char *text) {
   struct stat file;
   if (stat(path, &file) < 0 || !S_ISREG(file.st_mode) || file.st_ino != inode) return false;
   mapping->file_size = (uint64_t)file.st_size;
-  mapping->file_mtime_ns = (uint64_t)file.st_mtim.tv_sec * 1000000000 + (uint64_t)file.st_mtim.tv_nsec;
+  mapping->file_mtime_ns =
+      (uint64_t)file.st_mtim.tv_sec * 1000000000 + (uint64_t)file.st_mtim.tv_nsec;
   int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (fd < 0) return true;
   read_build_id(fd, text);

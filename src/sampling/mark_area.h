@@ -33,8 +33,8 @@ struct mark_slot {
 struct mark_header {
   uint32_t recording;
   uint32_t slot_count, capacity;
-  uint32_t slots_used; /* none after these has been claimed */
-  uint64_t magic;      /* with the version of this layout */
+  uint32_t slots_used;            /* none after these has been claimed */
+  uint64_t magic;                 /* with the version of this layout */
   _Alignas(64) uint64_t unplaced; /* marks of threads that got no slot */
   _Alignas(64) uint8_t states[MAX_MARK_SLOTS];
 };

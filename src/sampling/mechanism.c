@@ -117,20 +117,22 @@ static void try_batching(struct mechanism *mechanism, struct attempt plain, stru
   }
   if (!works) {
     try_attempt(mechanism, plain);
-    sink_note(sink,
-              "PEBS takes an interrupt for each sample, as this CPU and kernel do not batch samples "
-              "with %s.",
-              mechanism->flags & (TARE_SAMPLE_CALL_CHAIN | TARE_SAMPLE_MEMORY | TARE_SAMPLE_TAG)
-                  ? "the fields asked for"
-                  : "a usable time. With the register tag they need none");
+    sink_note(
+        sink,
+        "PEBS takes an interrupt for each sample, as this CPU and kernel do not batch samples "
+        "with %s.",
+        mechanism->flags & (TARE_SAMPLE_CALL_CHAIN | TARE_SAMPLE_MEMORY | TARE_SAMPLE_TAG)
+            ? "the fields asked for"
+            : "a usable time. With the register tag they need none");
     return;
   }
   mechanism->kind = TARE_BY_BATCHED_PEBS;
   mechanism->has_time = !batched.without_time;
   mechanism->uses_scheduler_clock = !batched.without_time;
   if (batched.without_time)
-    sink_note(sink, "Batched samples have no usable time here, so only the register tag ties them "
-                    "to requests.");
+    sink_note(sink,
+              "Batched samples have no usable time here, so only the register tag ties them "
+              "to requests.");
 }
 
 static int refuse_open(const struct mechanism *mechanism, int error) {
@@ -157,10 +159,11 @@ static int refuse_precision(struct mechanism *mechanism, int least, const char *
   while ((error = try_attempt(mechanism, attempt).error) && attempt.level) attempt.level--;
   if (error) return refuse_open(mechanism, error);
   if (attempt.level)
-    return fail(-EOPNOTSUPP,
-                "cannot sample \"%s\" at precision %d: this CPU goes up to %d. Leave the p's out to "
-                "get the best there is.",
-                mechanism->name, least, attempt.level);
+    return fail(
+        -EOPNOTSUPP,
+        "cannot sample \"%s\" at precision %d: this CPU goes up to %d. Leave the p's out to "
+        "get the best there is.",
+        mechanism->name, least, attempt.level);
   const char *cause = "this CPU has no precise form of it";
   if (encoding->pmu->kind != PMU_CORE)
     cause = "only the CPU's own events can be precise, by PEBS or IBS";
@@ -204,8 +207,9 @@ static int negotiate(struct mechanism *mechanism, bool by_rate, struct sink *sin
   if (by_rate)
     sink_note(sink, "PEBS takes an interrupt for each sample, as a rate rules out batching.");
   else if (!result.user_reads)
-    sink_note(sink, "PEBS takes an interrupt for each sample: with rdpmc turned off, nothing would "
-                    "show whether the kernel batches.");
+    sink_note(sink,
+              "PEBS takes an interrupt for each sample: with rdpmc turned off, nothing would "
+              "show whether the kernel batches.");
   else
     try_batching(mechanism, attempt, sink);
   return 0;
@@ -215,13 +219,15 @@ static int check_event(const struct event_list *list) {
   const struct event *event = list->events;
   if (list->count > 1)
     return fail(-EINVAL, "a sampler takes one event, and %zu were named.", list->count);
-  if (event->error) return fail(event->error, "cannot sample \"%s\": %s.", event->name, event->cause);
+  if (event->error)
+    return fail(event->error, "cannot sample \"%s\": %s.", event->name, event->cause);
   if (event->is_formula || !event->encoding_count)
     return fail(-EINVAL,
                 "cannot sample \"%s\": it is worked out from other values. Name a single event.",
                 event->name);
   if (event->encodings->pmu->system_wide || event->encoding_count > MAX_CORE_TYPES)
-    return fail(-EINVAL, "cannot sample \"%s\": it belongs to no one thread. `tare stat` counts it.",
+    return fail(-EINVAL,
+                "cannot sample \"%s\": it belongs to no one thread. `tare stat` counts it.",
                 event->name);
   return 0;
 }

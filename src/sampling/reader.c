@@ -1,5 +1,6 @@
 /* Reads a recording. A drain visits one CPU after another, so a record may be earlier than some of
- * the drain before, but of none before that. Merging two sorted drains therefore gives the order. */
+ * the drain before, but of none before that. Merging two sorted drains therefore gives the order.
+ */
 #include <errno.h>
 #include <math.h>
 #include <stdio.h>
@@ -196,9 +197,10 @@ static int take_preamble(struct tare_recording *reader, const char *path) {
   uint32_t version = 0;
   for (int i = PREAMBLE_BYTES - 1; i >= MAGIC_BYTES; i--) version = version << 8 | bytes[i];
   if (version != TARE_RECORDING_VERSION)
-    return fail(-ENOTSUP,
-                "%s is a recording of version %u, and this tare reads version %d. Use a newer tare.",
-                path, version, TARE_RECORDING_VERSION);
+    return fail(
+        -ENOTSUP,
+        "%s is a recording of version %u, and this tare reads version %d. Use a newer tare.", path,
+        version, TARE_RECORDING_VERSION);
   reader->first_record = (long)(reader->input_at = PREAMBLE_BYTES);
   if (!take_heading(reader, ENTRY_ORIGIN, &reader->origin, &reader->origin_bytes) ||
       !take_heading(reader, ENTRY_SAMPLING, &reader->sampling, &reader->sampling_bytes))

@@ -29,23 +29,28 @@ enum {
   FIRST_WAIT_MS = 5
 };
 
-int sampler_copy_options(struct tare_sampler_options *options, const struct tare_sampler_options *given) {
+int sampler_copy_options(struct tare_sampler_options *options,
+                         const struct tare_sampler_options *given) {
   int error = sized_copy_in(options, sizeof *options, given, "tare_sampler_options");
   if (error) return error;
   if (options->flags & ~KNOWN_SAMPLE_FLAGS)
-    return fail(-EINVAL, "the sampler's flags hold a bit that this libtare lacks. Use TARE_SAMPLE_*.");
+    return fail(-EINVAL,
+                "the sampler's flags hold a bit that this libtare lacks. Use TARE_SAMPLE_*.");
   if (!(options->budget >= 0 && options->budget <= 1))
-    return fail(-EINVAL, "a budget of %g is not a share above 0 and at most 1. 2%% is 0.02.", options->budget);
+    return fail(-EINVAL, "a budget of %g is not a share above 0 and at most 1. 2%% is 0.02.",
+                options->budget);
   if (options->rate && (options->budget > 0 || options->period))
     return fail(-EINVAL, "a rate leaves no room for a budget or a period. Give one of them.");
   if (options->period > INT64_MAX / 2)
-    return fail(-EINVAL, "a period of %" PRIu64 " is longer than the kernel takes.", options->period);
+    return fail(-EINVAL, "a period of %" PRIu64 " is longer than the kernel takes.",
+                options->period);
   if (options->pid < 0 || options->pid > INT_MAX)
     return fail(-EINVAL, "%" PRId64 " is not the id of a process.", options->pid);
   if (options->flags & TARE_SAMPLE_ON_EXEC && !options->pid)
     return fail(-EINVAL, "TARE_SAMPLE_ON_EXEC needs the pid of another process.");
   if (options->ring_bytes > MAX_RING_BYTES)
-    return fail(-EINVAL, "a ring of %" PRIu64 " bytes is over the limit of 1 GiB.", options->ring_bytes);
+    return fail(-EINVAL, "a ring of %" PRIu64 " bytes is over the limit of 1 GiB.",
+                options->ring_bytes);
   if (!options->rate && !options->period && options->budget == 0) options->budget = DEFAULT_BUDGET;
   return 0;
 }
@@ -86,7 +91,8 @@ static int set_up_steering(struct tare_sampler *sampler, const struct tare_sampl
   return error < 0 ? error : 0;
 }
 
-static void choose_periods(struct tare_sampler *sampler, const struct tare_sampler_options *options) {
+static void choose_periods(struct tare_sampler *sampler,
+                           const struct tare_sampler_options *options) {
   struct tare_sampling *sampling = &sampler->sampling;
   uint64_t step = sampler->steering.limits.step, least = sampling->least_period;
   sampling->budget = options->budget;
@@ -109,11 +115,13 @@ static void choose_periods(struct tare_sampler *sampler, const struct tare_sampl
     sampling->period = steering_first_period(&sampler->steering);
   if (options->period && sampling->period != options->period)
     sink_note(&sampler->sink,
-              "A period of %" PRIu64 " was asked for, and %" PRIu64 " is the nearest that the %s takes.",
+              "A period of %" PRIu64 " was asked for, and %" PRIu64
+              " is the nearest that the %s takes.",
               options->period, sampling->period,
               sampling->mechanism == TARE_BY_TIMER ? "timer" : "hardware");
-  sampler->periods = (struct periods){options->rate ? sampling->rate : sampling->period,
-                                      sampling->flags & TARE_SAMPLE_FAULTS ? FIRST_FAULT_PERIOD : 0};
+  sampler->periods =
+      (struct periods){options->rate ? sampling->rate : sampling->period,
+                       sampling->flags & TARE_SAMPLE_FAULTS ? FIRST_FAULT_PERIOD : 0};
   sampler->periods_are_new = true;
   sampler->sink.totals.period = sampling->period;
 }
@@ -174,7 +182,8 @@ static int open_events(struct tare_sampler *sampler, const struct tare_sampler_o
               "Locked memory is short, so each CPU's ring has %" PRIu64 " KiB instead of %" PRIu64
               ". Raise kernel.perf_event_mlock_kb or `ulimit -l`.",
               sampling->ring_bytes >> 10, wanted >> 10);
-  sampler->samples = (struct tunable){.sources = sampler->mechanism.sampled, .sample_kind = TARE_RECORD_SAMPLE};
+  sampler->samples =
+      (struct tunable){.sources = sampler->mechanism.sampled, .sample_kind = TARE_RECORD_SAMPLE};
   sampler->faults = (struct tunable){.sources = software_source(sampler, PERF_COUNT_SW_PAGE_FAULTS),
                                      .sample_kind = TARE_RECORD_FAULT};
   layout_apply(&sampler->faults.sources.items[0].attr, sampling->flags | TARE_SAMPLE_MEMORY, false);
@@ -185,7 +194,8 @@ static int open_events(struct tare_sampler *sampler, const struct tare_sampler_o
 static pid_t process_of(pid_t thread) {
   char path[48], status[1024];
   snprintf(path, sizeof path, "/proc/%d/status", thread);
-  const char *line = sys_read_file(path, status, sizeof status) > 0 ? strstr(status, "\nTgid:") : NULL;
+  const char *line =
+      sys_read_file(path, status, sizeof status) > 0 ? strstr(status, "\nTgid:") : NULL;
   return line ? (pid_t)strtol(line + strlen("\nTgid:"), NULL, 10) : thread;
 }
 
@@ -230,7 +240,8 @@ int tare_sampler_open(struct tare_sampler **sampler, const struct tare_sampler_o
   return error ? error : sampler_open(sampler, &options, true);
 }
 
-static int check_state(const struct tare_sampler *sampler, enum sampler_state wanted, const char *mistake) {
+static int check_state(const struct tare_sampler *sampler, enum sampler_state wanted,
+                       const char *mistake) {
   if (!sampler) return fail(-EINVAL, "the sampler is NULL. Open one with tare_sampler_open().");
   if (sampler->owner != getpid())
     return fail(-EPERM, "this sampler belongs to the process before a fork. Open a new one.");
@@ -298,7 +309,8 @@ void tare_sampler_close(struct tare_sampler *sampler) {
   if (!sampler) return;
   /* A forked child has no rings, and must not end its parent's recording. */
   bool is_owner = sampler->owner == getpid();
-  for (size_t i = 0; i < sampler->rings.count && !is_owner; i++) sampler->rings.items[i].ring.page = NULL;
+  for (size_t i = 0; i < sampler->rings.count && !is_owner; i++)
+    sampler->rings.items[i].ring.page = NULL;
   if (is_owner) collector_stop(&sampler->collector);
   collector_free(&sampler->collector);
   close_streams(sampler);

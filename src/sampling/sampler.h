@@ -34,7 +34,7 @@ struct tare_sampler {
   struct steering steering;
   struct usage usage;
   uint64_t start_ns, stop_ns, periods_since_ns, next_tidying_ns;
-  uint64_t own_cpu_ns;    /* the draining thread's, when last read */
+  uint64_t own_cpu_ns; /* the draining thread's, when last read */
   uint64_t interrupts_seen, retired_losses, ring_losses;
   bool periods_are_new;
   int wait_ms;
@@ -47,18 +47,21 @@ struct tare_sampler {
 };
 
 /* Checks a caller's options, and fills in the defaults. Returns 0 or fail(). */
-int sampler_copy_options(struct tare_sampler_options *options, const struct tare_sampler_options *given);
+int sampler_copy_options(struct tare_sampler_options *options,
+                         const struct tare_sampler_options *given);
 
 /* Fills in all that does not depend on the period, the rings or the process. */
 void sampler_describe(const struct mechanism *mechanism, struct tare_sampling *sampling);
 
 /* As tare_sampler_open(), for options that have been checked. */
-int sampler_open(struct tare_sampler **sampler, const struct tare_sampler_options *options, bool may_calibrate);
+int sampler_open(struct tare_sampler **sampler, const struct tare_sampler_options *options,
+                 bool may_calibrate);
 
 /* Calls `open` on the program's threads until no new one has begun meanwhile, as that may or may
  * not have inherited the events. `open` first closes what an earlier call left. */
 int sampler_on_threads(struct tare_sampler *sampler, int attempts,
-                       int (*open)(struct tare_sampler *, struct stream_place, void *), void *context);
+                       int (*open)(struct tare_sampler *, struct stream_place, void *),
+                       void *context);
 
 int tunable_open(const struct tare_sampler *sampler, const struct tunable *tunable, uint64_t period,
                  struct stream_place place, struct stream *stream);

@@ -77,7 +77,8 @@ static double typical(double (*measure)(struct side_study *), struct side_study 
 static int measure_all(struct side_study *study) {
   struct tare_costs *costs = study->costs;
   struct tare_sampler *sampler;
-  double plain_switch = typical(time_switches, study, NULL), plain_fault = typical(time_faults, study, NULL);
+  double plain_switch = typical(time_switches, study, NULL),
+         plain_fault = typical(time_faults, study, NULL);
   study->options.period = (uint64_t)fmax(TYPICAL_SAMPLE_NS * costs->event_rate, 1000);
   study->options.flags |= TARE_SAMPLE_SWITCHES | TARE_SAMPLE_FAULTS | TARE_SAMPLE_MARKS;
   int error = sampler_open(&sampler, &study->options, false);
@@ -126,5 +127,7 @@ int measure_side_costs(struct tare_sampler_options options, struct tare_costs *c
   if (!error) error = study.error;
   sem_destroy(&study.ping);
   sem_destroy(&study.pong);
-  return error ? fail(error, "cannot calibrate: %s", study.message[0] ? study.message : "no thread could start.") : 0;
+  return error ? fail(error, "cannot calibrate: %s",
+                      study.message[0] ? study.message : "no thread could start.")
+               : 0;
 }

@@ -16,7 +16,8 @@ void sink_note(struct sink *sink, const char *format, ...) {
   va_end(arguments);
   for (size_t i = 0; i < sink->note_count; i++)
     if (strcmp(sink->notes[i], text) == 0) return;
-  if (sink->note_count == MAX_NOTES || !GROW(sink->notes, sink->note_capacity, sink->note_count + 1))
+  if (sink->note_count == MAX_NOTES ||
+      !GROW(sink->notes, sink->note_capacity, sink->note_count + 1))
     return;
   if ((sink->notes[sink->note_count] = strdup(text))) sink->note_count++;
 }

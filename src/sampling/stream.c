@@ -100,7 +100,8 @@ static int add_thread(struct stream *stream, struct sources *sources, const stru
   for (size_t s = 0; s < sources->count && !error; s++) {
     if (!rings) error = add_event(stream, &sources->items[s], thread, NULL, name);
     for (size_t r = 0; rings && r < rings->count && !error; r++)
-      if (!sources->items[s].cpus || targets_contain(&cpus[s], (struct target){-1, rings->items[r].cpu}))
+      if (!sources->items[s].cpus ||
+          targets_contain(&cpus[s], (struct target){-1, rings->items[r].cpu}))
         error = add_event(stream, &sources->items[s], thread, &rings->items[r], name);
   }
   if (!error) stream->per_thread = stream->count - before;

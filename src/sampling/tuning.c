@@ -39,8 +39,9 @@ int sampler_on_threads(struct tare_sampler *sampler, int attempts,
     targets_free(&threads);
     threads = after;
     if (again && --attempts == 0) {
-      error = fail(-EAGAIN, "the program starts threads faster than events can be opened on them. "
-                            "Try again, or start it under the recorder.");
+      error = fail(-EAGAIN,
+                   "the program starts threads faster than events can be opened on them. "
+                   "Try again, or start it under the recorder.");
       break;
     }
   }
@@ -54,7 +55,8 @@ int tunable_open(const struct tare_sampler *sampler, const struct tunable *tunab
   for (size_t i = 0; i < sources.count; i++) sources.items[i].attr.sample_period = period;
   bool is_main = tunable->sample_kind == TARE_RECORD_SAMPLE;
   stream_close(stream);
-  int error = stream_open(stream, &sources, place, is_main ? sampler->mechanism.name : "page-faults");
+  int error =
+      stream_open(stream, &sources, place, is_main ? sampler->mechanism.name : "page-faults");
   stream->layout.sample_kind = tunable->sample_kind;
   stream->layout.flags = sampler->sampling.flags;
   return error;
@@ -69,13 +71,15 @@ static int open_change(struct tare_sampler *sampler, struct stream_place place, 
   struct change *change = context;
   int error = 0;
   if (change->periods.sample != sampler->periods.sample)
-    error = tunable_open(sampler, &sampler->samples, change->periods.sample, place, &change->samples);
+    error =
+        tunable_open(sampler, &sampler->samples, change->periods.sample, place, &change->samples);
   if (!error && change->periods.fault != sampler->periods.fault)
     error = tunable_open(sampler, &sampler->faults, change->periods.fault, place, &change->faults);
   return error;
 }
 
-static void replace(struct tare_sampler *sampler, struct tunable *tunable, const struct stream *next) {
+static void replace(struct tare_sampler *sampler, struct tunable *tunable,
+                    const struct stream *next) {
   if (!next->count) return;
   stream_hand_over(&tunable->current, next);
   struct stream_counts counts = stream_read(&tunable->current);
@@ -137,7 +141,8 @@ static void update_usage(struct tare_sampler *sampler) {
   const struct tare_sample_totals *totals = &sampler->sink.totals;
   struct usage *usage = &sampler->usage;
   usage->interrupts += interrupts_in_span(sampler, (double)totals->cpu_ns - usage->cpu_ns);
-  usage->events = totals->events == TARE_MISSING ? (double)totals->sampled_events : (double)totals->events;
+  usage->events =
+      totals->events == TARE_MISSING ? (double)totals->sampled_events : (double)totals->events;
   usage->fault_samples = (double)totals->fault_samples;
   usage->switches = (double)totals->switches;
   usage->marks = (double)(totals->marks + totals->dropped_marks);
@@ -166,7 +171,8 @@ void sampler_take_stock(struct tare_sampler *sampler) {
   update_usage(sampler);
   uint64_t own = thread_cpu_ns();
   /* What the recorder does after the stop costs the program nothing. */
-  if (is_running && own > sampler->own_cpu_ns) sampler->usage.recorder_ns += (double)(own - sampler->own_cpu_ns);
+  if (is_running && own > sampler->own_cpu_ns)
+    sampler->usage.recorder_ns += (double)(own - sampler->own_cpu_ns);
   sampler->own_cpu_ns = own;
   if (is_running && sampler->sampling.budget > 0) steer(sampler);
   steering_account(&sampler->steering, &sampler->usage, totals);

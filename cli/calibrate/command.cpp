@@ -1,0 +1,90 @@
+#include "record/choices.h"
+#include "record/figures.h"
+#include "record/session.h"
+#include "support/counter_set.h"
+#include "support/output.h"
+#include "support/table.h"
+#include "support/text.h"
+
+namespace tare::cli {
+namespace {
+
+std::string calibration_text(const tare_sampling &how, const tare_costs &costs) {
+  using sampling::count_text;
+  using sampling::duration;
+  Table points({{"period", Align::right},
+                {"samples", Align::right},
+                {"elapsed ns", Align::right},
+                {"off the line", Align::right}});
+  for (size_t i = 0; i < costs.point_count; i++) {
+    const tare_fit_point &point = costs.points[i];
+    points.add(
+        {with_commas(static_cast<int64_t>(point.period)), count_text(point.samples),
+         count_text(point.elapsed_ns),
+         sampling::percent(point.elapsed_ns / (costs.base_ns + costs.alpha * point.samples) - 1)});
+  }
+  Table results({{"", Align::left}, {"", Align::right}, {"", Align::left}});
+  results.add(
+      {"alpha", duration(costs.alpha),
+       fmt::format("a sample; 95% interval {} to {}, R^2 {:.4f}", count_text(costs.alpha_low),
+                   count_text(costs.alpha_high), costs.r_squared)});
+  results.add({"recorder", duration(costs.drain_ns), "a sample"});
+  results.add({"switch", duration(costs.switch_ns), "more for each context switch"});
+  results.add({"fault", duration(costs.fault_ns), "a sample of page faults"});
+  results.add({"mark", duration(costs.mark_ns), "a request mark"});
+  return fmt::format("Sampling {}, in a fixed loop\n\n{}\n{}", sampling::describe(how),
+                     points.render("  "), results.render("  "));
+}
+
+std::string calibration_json(const tare_sampling &how, const tare_costs &costs, bool kept) {
+  Json points = Json::array();
+  for (size_t i = 0; i < costs.point_count; i++) {
+    const tare_fit_point &point = costs.points[i];
+    points.push(Json::object(
+        {{"period", point.period}, {"samples", point.samples}, {"elapsed_ns", point.elapsed_ns}}));
+  }
+  return Json::object({{"version", 1},
+                       {"sampling", sampling::as_json(how)},
+                       {"alpha_ns", costs.alpha},
+                       {"alpha_low_ns", costs.alpha_low},
+                       {"alpha_high_ns", costs.alpha_high},
+                       {"r_squared", costs.r_squared},
+                       {"base_ns", costs.base_ns},
+                       {"echo", costs.echo},
+                       {"recorder_ns", costs.drain_ns},
+                       {"switch_ns", costs.switch_ns},
+                       {"fault_ns", costs.fault_ns},
+                       {"mark_ns", costs.mark_ns},
+                       {"points", points},
+                       {"kept", kept}})
+      .indented();
+}
+
+}  // namespace
+
+int calibrate_command(CommandLine &line) {
+  constexpr double poor_fit = 0.9;
+  sampling::Choices choices;
+  bool json = false;
+  choices.declare_layout(line);
+  line.flag("--json", json, "Write JSON instead of a table.");
+  line.footer(
+      "Finds alpha, the time that a sample takes from the program, and keeps it for this\n"
+      "CPU, kernel, mechanism and sample layout. plan and record do so when they need to.\n");
+  line.parse();
+
+  tare_sampler_options options = choices.options();
+  tare_costs costs{};
+  costs.size = sizeof costs;
+  const bool kept = !(check(tare_calibrate(&options, 0, &costs)) & TARE_COSTS_NOT_KEPT);
+  if (!kept) warn(tare_last_error());
+  options.costs = &costs;
+  const sampling::Session session(options);
+  write_out(json ? calibration_json(session.sampling(), costs, kept)
+                 : calibration_text(session.sampling(), costs));
+  if (costs.r_squared < poor_fit)
+    warn("the fit is poor. Calibrate again when the machine is quieter.");
+  return 0;
+}
+
+}  // namespace tare::cli

@@ -1,0 +1,39 @@
+// The options that say how to sample, which record, plan and calibrate share.
+#pragma once
+
+#include <tare/sample.h>
+
+#include <string>
+
+#include "support/command_line.h"
+
+namespace tare::cli::sampling {
+
+// "2", "2%" and "2.0 %" are all 0.02.
+double parse_budget(const std::string &text);
+
+// "4096", "64K" or "1 MiB", in bytes.
+uint64_t parse_size(const std::string &option, const std::string &text);
+
+struct Choices {
+  std::string event;
+  double budget = 0;
+  int64_t period = 0, rate = 0;
+  uint64_t ring_bytes = 0, watermark_bytes = 0;
+  bool call_chain = false, registers = false, memory = false, tag = false;
+  bool precise = false, unbatched = false, user_only = false;
+  bool no_switches = false, no_faults = false, no_marks = false;
+
+  // What a calibration depends on.
+  void declare_layout(CommandLine &line);
+  // How often to sample, and what else to record.
+  void declare_recording(CommandLine &line);
+
+  // They point into this object.
+  tare_sampler_options options() const;
+};
+
+// The stored costs, or new ones, of which it tells on standard error.
+tare_costs costs_for(const tare_sampler_options &options);
+
+}  // namespace tare::cli::sampling

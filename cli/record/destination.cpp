@@ -1,0 +1,50 @@
+#include "record/destination.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <memory>
+
+#include "support/errors.h"
+
+namespace tare::cli::sampling {
+
+// Samples can hold registers and addresses, so only the owner may read them.
+Destination::Destination(std::string path, bool overwrite) : path_(std::move(path)) {
+  struct stat earlier {};
+  if (stat(path_.c_str(), &earlier) < 0) {
+    file_ = Descriptor(open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+    if (file_) draft_ = path_;
+  } else if (!S_ISREG(earlier.st_mode) || earlier.st_size == 0) {
+    file_ = Descriptor(open(path_.c_str(), O_WRONLY | O_CLOEXEC));
+  } else if (overwrite) {
+    const std::unique_ptr<char, decltype(&free)> real(realpath(path_.c_str(), nullptr), free);
+    if (real) path_ = real.get();
+    std::string draft = path_ + ".XXXXXX";
+    file_ = Descriptor(mkostemp(draft.data(), O_CLOEXEC));
+    if (file_) draft_ = draft;
+  } else {
+    throw Error(path_ + " exists. Choose another name with -o, or replace it with --force.");
+  }
+  if (!file_) throw os_error("cannot write to " + path_);
+}
+
+Destination::~Destination() {
+  if (!draft_.empty()) unlink(draft_.c_str());
+}
+
+uint64_t Destination::bytes() const {
+  struct stat file {};
+  return fstat(fd(), &file) == 0 ? static_cast<uint64_t>(file.st_size) : 0;
+}
+
+void Destination::keep() {
+  const std::string draft = std::exchange(draft_, "");
+  if (!draft.empty() && draft != path_ && rename(draft.c_str(), path_.c_str()) < 0) {
+    throw os_error("cannot replace " + path_ + " with " + draft);
+  }
+}
+
+}  // namespace tare::cli::sampling

@@ -1,0 +1,57 @@
+#include "record/figures.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "support/text.h"
+
+namespace tare::cli::sampling {
+
+std::string duration(double ns) {
+  const double size = std::abs(ns);
+  if (size < 1e4) return with_commas(ns, 0) + " ns";
+  if (size < 1e6) return fmt::format("{:.1f} us", ns / 1e3);
+  if (size < 1e9) return fmt::format("{:.2f} ms", ns / 1e6);
+  return with_commas(ns / 1e9, 3) + " s";
+}
+
+std::string percent(double share) {
+  const double size = std::abs(share);
+  return size > 0 && size < 1e-4 ? fmt::format("{:.2g}%", 100 * share)
+                                 : fmt::format("{:.2f}%", 100 * share);
+}
+
+std::string size_text(double bytes) {
+  if (bytes < 1024) return fmt::format("{:.0f} bytes", bytes);
+  if (bytes < 1024 * 1024) return fmt::format("{:.0f} KiB", bytes / 1024);
+  return with_commas(bytes / (1024 * 1024), 1) + " MiB";
+}
+
+std::string count_text(double number) {
+  return with_commas(number, 0);
+}
+
+std::string describe(const tare_sampling &sampling) {
+  std::string text = fmt::format("{} by {}", terminal_safe(sampling.event),
+                                 tare_mechanism_name(sampling.mechanism));
+  if (sampling.mechanism >= TARE_BY_IBS)
+    text += fmt::format(", at precision {}", sampling.precision);
+  return text;
+}
+
+std::string period_text(const tare_sampling &sampling, uint64_t period) {
+  return with_commas(static_cast<int64_t>(period)) + (*sampling.unit ? " " : "") + sampling.unit;
+}
+
+Json as_json(const tare_sampling &sampling) {
+  return Json::object({{"event", sampling.event},
+                       {"unit", sampling.unit},
+                       {"mechanism", tare_mechanism_name(sampling.mechanism)},
+                       {"precision", sampling.precision},
+                       {"kernel", (sampling.flags & TARE_SAMPLE_KERNEL) != 0},
+                       {"has_time", sampling.has_time != 0},
+                       {"max_rate", sampling.max_rate}});
+}
+
+}  // namespace tare::cli::sampling

@@ -1,0 +1,95 @@
+#include "record/session.h"
+
+#include <poll.h>
+#include <sys/syscall.h>
+
+#include <algorithm>
+
+#include "support/counter_set.h"
+
+namespace tare::cli::sampling {
+namespace {
+
+// A process that has ended answers signals until its parent collects it, but a pidfd tells at once.
+bool has_ended(pid_t process, const Descriptor &pidfd) {
+  pollfd watched{pidfd.get(), POLLIN, 0};
+  return pidfd ? poll(&watched, 1, 0) > 0 : kill(process, 0) < 0 && errno == ESRCH;
+}
+
+}  // namespace
+
+Session::Session(const tare_sampler_options &options) {
+  tare_sampler *opened = nullptr;
+  check(tare_sampler_open(&opened, &options));
+  sampler_.reset(opened);
+  rings_.resize(static_cast<size_t>(check(tare_sampler_descriptors(opened, nullptr, 0))));
+  tare_sampler_descriptors(opened, rings_.data(), static_cast<int>(rings_.size()));
+  totals_.size = sizeof totals_;
+}
+
+Session::~Session() {
+  tare_writer_close(writer_, nullptr);
+}
+
+Child::Environment Session::environment() {
+  return {{TARE_RECORDER_VARIABLE, std::to_string(getpid())}};
+}
+
+void Session::start(int fd, const std::string &command) {
+  tare_origin origin{};
+  origin.size = sizeof origin;
+  origin.command = command.c_str();
+  check(tare_writer_open(&writer_, fd, &origin, &sampling()));
+  check(tare_sampler_start(sampler_.get()));
+}
+
+int Session::take(const tare_record *record, void *session) {
+  Session &self = *static_cast<Session *>(session);
+  if (record->type == TARE_RECORD_NOTE) {
+    self.notes_.emplace_back(reinterpret_cast<const tare_note *>(record)->text);
+  }
+  return tare_writer_add(record, self.writer_);
+}
+
+void Session::drain() {
+  const int result = tare_sampler_drain(sampler_.get(), take, this);
+  tare_sampler_totals(sampler_.get(), &totals_);
+  if (result >= 0 && tare_writer_flush(writer_, &totals_) >= 0) return;
+  failure_ = tare_last_error();
+  tare_sampler_stop(sampler_.get());
+}
+
+Clock::time_point Session::next_drain() const {
+  return Clock::now() + std::chrono::milliseconds(tare_sampler_wait_ms(sampler_.get()));
+}
+
+ChildEnd Session::follow(Child &child) {
+  while (failure_.empty()) {
+    if (const std::optional<ChildEnd> end = child.wait(next_drain(), rings_)) return *end;
+    drain();
+  }
+  return child.wait();
+}
+
+void Session::follow(Supervisor &supervisor, pid_t process, Deadline deadline) {
+  const Descriptor pidfd(static_cast<int>(syscall(SYS_pidfd_open, process, 0)));
+  std::vector<int> watched = rings_;
+  if (pidfd) watched.push_back(pidfd.get());
+  const Clock::time_point end = deadline.value_or(Clock::time_point::max());
+  while (failure_.empty()) {
+    supervisor.sleep(std::min(next_drain(), end), watched);
+    if (supervisor.interruption() || Clock::now() >= end || has_ended(process, pidfd)) return;
+    drain();
+  }
+}
+
+void Session::finish() {
+  if (!failure_.empty()) return;
+  check(tare_sampler_stop(sampler_.get()));
+  drain();
+  if (failure_.empty() && tare_writer_close(std::exchange(writer_, nullptr), &totals_) < 0) {
+    failure_ = tare_last_error();
+  }
+}
+
+}  // namespace tare::cli::sampling

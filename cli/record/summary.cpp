@@ -1,0 +1,153 @@
+#include "record/summary.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "record/figures.h"
+#include "support/text.h"
+
+namespace tare::cli::sampling {
+namespace {
+
+std::string counted(uint64_t number) {
+  return with_commas(static_cast<int64_t>(number));
+}
+
+std::string pace(const tare_sampling &sampling, const tare_sample_totals &totals) {
+  if (sampling.rate) return counted(sampling.rate) + " a second";
+  if (!totals.period_changes) return "one every " + period_text(sampling, totals.period);
+  return fmt::format("one every {} at first and every {} at the end",
+                     period_text(sampling, sampling.period), period_text(sampling, totals.period));
+}
+
+std::string total(const tare_sampling &sampling, const tare_sample_totals &totals) {
+  const std::string time = duration(static_cast<double>(totals.cpu_ns)) + " of CPU time";
+  if (sampling.mechanism == TARE_BY_TIMER) return time;
+  if (totals.events == TARE_MISSING) return "not counted, as no counter was free; " + time;
+  const std::string estimate =
+      totals.coverage < 1 ? fmt::format(" (estimated from {} of it)", percent(totals.coverage))
+                          : "";
+  return fmt::format("{} by the counter, in {}{}", with_commas(totals.events), time, estimate);
+}
+
+std::string spending(const tare_sampling &sampling, const tare_sample_totals &totals) {
+  if (std::isnan(totals.spent)) return "unknown without a calibration; see `tare calibrate`";
+  std::string text = percent(totals.spent);
+  if (sampling.budget > 0) text += fmt::format(" of a budget of {:g}%", 100 * sampling.budget);
+  const char *separator = ": ";
+  for (const auto &[name, ns] : {std::pair{"samples", totals.sample_cost},
+                                 {"switches", totals.switch_cost},
+                                 {"faults", totals.fault_cost},
+                                 {"marks", totals.mark_cost},
+                                 {"recorder", totals.recorder_cost}}) {
+    if (!ns) continue;
+    text += fmt::format("{}{} {}", std::exchange(separator, ", "), name,
+                        duration(static_cast<double>(ns)));
+  }
+  return text;
+}
+
+std::vector<std::string> warnings(const Session &session) {
+  const tare_sample_totals &totals = session.totals();
+  std::vector<std::string> all = session.notes();
+  if (totals.least_budget > 0) {
+    const bool by_switches = totals.switch_cost > totals.mark_cost + totals.recorder_cost;
+    const bool by_marks = totals.mark_cost > totals.switch_cost + totals.recorder_cost / 4;
+    all.push_back(
+        fmt::format("The budget could not be kept. The least that can is about {:.3g}%.{}",
+                    100 * totals.least_budget,
+                    by_switches ? " Most of that goes on context switches."
+                    : by_marks  ? " Most of that goes on request marks; mark fewer requests."
+                                : ""));
+  }
+  if (totals.lost) {
+    all.push_back(
+        fmt::format("{} records were lost, as the recorder did not keep up. Try a larger --ring.",
+                    counted(totals.lost)));
+  }
+  if (totals.throttles) {
+    all.push_back(
+        fmt::format("The kernel throttled sampling {} times, at its limit of {} a second, so the "
+                    "samples stand for less "
+                    "than the total. Use a longer period, or a budget.",
+                    counted(totals.throttles), counted(session.sampling().max_rate)));
+  }
+  if (totals.dropped_marks) {
+    all.push_back(fmt::format(
+        "{} marks were dropped, as a thread's buffer was full. Try a larger --mark-buffer.",
+        counted(totals.dropped_marks)));
+  }
+  if (totals.unbalanced_marks) {
+    all.push_back(
+        fmt::format("{} marks were unbalanced: a begin inside a request, or an end outside one.",
+                    counted(totals.unbalanced_marks)));
+  }
+  return all;
+}
+
+}  // namespace
+
+std::string summary_text(const Session &session, const std::string &path, uint64_t bytes) {
+  const tare_sampling &sampling = session.sampling();
+  const tare_sample_totals &totals = session.totals();
+  std::string text = fmt::format("tare: recorded {} ({})\n", terminal_safe(path),
+                                 size_text(static_cast<double>(bytes)));
+  const auto add = [&text](const char *label, const std::string &line) {
+    constexpr size_t indent = 12;
+    text += fmt::format("  {:<10}{}", label, wrap(terminal_safe(line), indent));
+  };
+  add("event", describe(sampling));
+  add("samples", counted(totals.samples) + ", " + pace(sampling, totals));
+  add("total", total(sampling, totals));
+  if (totals.marks) add("requests", counted(totals.requests));
+  add("spent", spending(sampling, totals));
+  for (const std::string &warning : warnings(session)) add("note", warning);
+  return text;
+}
+
+std::string summary_json(const Session &session, const std::string &path, uint64_t bytes) {
+  const tare_sampling &sampling = session.sampling();
+  const tare_sample_totals &totals = session.totals();
+  const auto unless_zero = [](auto value) { return value > 0 ? Json(value) : Json(); };
+  const auto modelled = [&totals](uint64_t ns) {
+    return std::isnan(totals.spent) ? Json() : Json(ns);
+  };
+  Json notes = Json::array();
+  for (const std::string &warning : warnings(session)) notes.push(warning);
+  return Json::object({{"version", 1},
+                       {"path", path},
+                       {"bytes", bytes},
+                       {"sampling", as_json(sampling)},
+                       {"first_period", unless_zero(sampling.period)},
+                       {"last_period", unless_zero(totals.period)},
+                       {"period_changes", totals.period_changes},
+                       {"asked_rate", unless_zero(sampling.asked_rate)},
+                       {"rate", unless_zero(sampling.rate)},
+                       {"events", totals.events == TARE_MISSING ? Json() : Json(totals.events)},
+                       {"coverage", totals.coverage},
+                       {"cpu_ns", totals.cpu_ns},
+                       {"elapsed_ns", totals.elapsed_ns},
+                       {"samples", totals.samples},
+                       {"sampled_events", totals.sampled_events},
+                       {"lost", totals.lost},
+                       {"throttles", totals.throttles},
+                       {"fault_samples", totals.fault_samples},
+                       {"switches", totals.switches},
+                       {"requests", totals.requests},
+                       {"marks", totals.marks},
+                       {"unbalanced_marks", totals.unbalanced_marks},
+                       {"dropped_marks", totals.dropped_marks},
+                       {"budget", unless_zero(sampling.budget)},
+                       {"spent", totals.spent},
+                       {"least_budget", unless_zero(totals.least_budget)},
+                       {"cost_ns", Json::object({{"samples", modelled(totals.sample_cost)},
+                                                 {"switches", modelled(totals.switch_cost)},
+                                                 {"faults", modelled(totals.fault_cost)},
+                                                 {"marks", modelled(totals.mark_cost)},
+                                                 {"recorder", totals.recorder_cost}})},
+                       {"notes", notes}})
+      .one_line();
+}
+
+}  // namespace tare::cli::sampling
