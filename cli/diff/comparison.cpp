@@ -83,7 +83,9 @@ std::optional<Figure> Comparison::figure(Side side, PathId path, size_t event) c
 }
 
 Change Comparison::change(PathId path, size_t event) const {
-  return {figure(before, path, event), figure(after, path, event)};
+  const auto has_calls = [&](Side side) { return tally(side, path) && tally(side, path)->calls(); };
+  return {figure(before, path, event), figure(after, path, event),
+          has_calls(before) || has_calls(after)};
 }
 
 std::vector<double> Comparison::weights() const {

@@ -21,6 +21,7 @@ struct Figure {
 struct Change {
   std::optional<Figure> before;  // nothing where a run lacks the path
   std::optional<Figure> after;
+  bool has_calls = false;  // that finished, in either run
 
   // Whether both runs have the whole count.
   bool known() const;

@@ -57,7 +57,8 @@ Gate::Gate(const Comparison &comparison, const std::vector<Threshold> &threshold
 }
 
 Verdict Gate::judge(const Change &change, size_t event) const {
-  if (!percents_[event] || !change.before || !change.after) return Verdict::unchecked;
+  if (!percents_[event] || !change.before || !change.after || !change.has_calls)
+    return Verdict::unchecked;
   if (!change.known()) return Verdict::unknown;
   const bool exceeds = change.percent() > *percents_[event] && !change.within_noise();
   return exceeds ? Verdict::exceeded : Verdict::passed;

@@ -36,7 +36,8 @@ class Gate {
   bool is_set() const { return is_set_; }
   std::optional<double> threshold(size_t event) const { return percents_[event]; }
 
-  // A count that is missing is `unknown`, and fails. A path that only one run has is not checked.
+  // A count that is missing is `unknown`, and fails. A path is not checked if only one run has it,
+  // or neither finished a call of it.
   Verdict judge(const Change &change, size_t event) const;
 
   const std::vector<Failure> &failures() const { return failures_; }

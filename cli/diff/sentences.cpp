@@ -46,7 +46,7 @@ std::vector<std::string> conclusion(const Outcome &outcome) {
   if (gate.failures().empty() && gate.lacks_processes()) {
     return {"Failed: B has fewer processes than A, so its totals prove nothing. Try --per-call."};
   }
-  if (gate.failures().empty()) return {"Failed: the runs have no call path in common."};
+  if (gate.failures().empty()) return {"Failed: the runs have no finished call path in common."};
 
   constexpr size_t most_named = 20;
   const size_t count = gate.failures().size();

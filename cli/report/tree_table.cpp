@@ -18,9 +18,9 @@ constexpr size_t deepest_indent = 8;  // past it, a row gives its depth as a num
 
 }  // namespace
 
-TreeTable::TreeTable(const std::string &title, std::vector<Heading> headings)
+TreeTable::TreeTable(const std::string &title, const std::vector<Heading> &headings)
     : rows_{{"", {}}, {fitted(title, page_width), {}}} {
-  for (Heading &heading : headings) {
+  for (const Heading &heading : headings) {
     rows_[0].cells.push_back(fitted(heading.above, widest_heading));
     rows_[1].cells.push_back(fitted(heading.title, widest_heading));
   }

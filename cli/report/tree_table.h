@@ -16,7 +16,7 @@ class TreeTable {
     std::string title;
   };
 
-  TreeTable(const std::string &title, std::vector<Heading> headings);
+  TreeTable(const std::string &title, const std::vector<Heading> &headings);
 
   void add(const CallTree &tree, PathId path, std::vector<std::string> cells);
   // A row that belongs to the path just added, such as one rank's.

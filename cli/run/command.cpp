@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <chrono>
 
+#include "report/notes.h"
 #include "report/region_files.h"
 #include "report/view.h"
 #include "report/wording.h"
@@ -47,6 +48,7 @@ void report_on(const std::string &location, const std::string &id, int64_t start
   warn_of_strays(folder, id, started_ns);
   if (std::none_of(folder.runs.begin(), folder.runs.end(),
                    [&id](const report::Run &run) { return run.id == id; })) {
+    for (const std::string &note : report::notes_on_files(folder.skipped)) warn(note);
     warn(
         fmt::format("the command left no regions in \"{}\".\n"
                     "Mark some with <tare/region.h>. Ranks on other hosts need a shared folder.",

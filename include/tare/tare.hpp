@@ -15,6 +15,7 @@
 #include <stdexcept>
 #include <string>
 #include <system_error>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -147,7 +148,8 @@ class ScopedRegion {
     tare_region_begin(literal_);
   }
   // A Region, or a name that may change before the end, and so is made one.
-  template <typename Name, typename = decltype(Region(std::declval<Name>()))>
+  template <typename Name,
+            typename = typename std::enable_if<std::is_constructible<Region, Name>::value>::type>
   explicit ScopedRegion(Name &&name) noexcept : handle_(Region(name).get()) {
     tare_region_enter(handle_);
   }

@@ -92,11 +92,18 @@ def test_a_count_that_is_missing_does_not_pass(run, record):
     assert 'instructions in "solve" cannot be checked' in text
 
 
+def test_a_region_that_is_left_open_fails_only_if_it_used_to_end(run, record):
+    record("ends", Region("main", 1, [900, 2000], [solve(1000)]))
+    record("open", Region("main", 0, [0, 0], [solve(1000)], open=True))
+    run("diff", "open", "open", "--threshold", "1")
+    run("diff", "ends", "open", "--threshold", "1", status=PAST_THRESHOLD)
+
+
 def test_runs_with_nothing_in_common_do_not_pass(run, record):
     record("a", solve(1000))
     record("b", Region("other", 1, [9, 9]))
     text = run.text("diff", "a", "b", "--threshold", "5", status=PAST_THRESHOLD)
-    assert "no call path in common" in text
+    assert "no finished call path in common" in text
 
 
 def test_per_call_and_exclusive_values(run, record):
