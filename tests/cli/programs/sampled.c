@@ -1,5 +1,4 @@
 /* Programs to sample: `sampled KIND MILLIONS`. Each prints the nanoseconds that its work took. */
-#define _GNU_SOURCE
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,0 +1,158 @@
+#include "plan/runs.h"
+#include "plan/tuning.h"
+#include "record/choices.h"
+#include "record/figures.h"
+#include "record/session.h"
+#include "support/counter_set.h"
+#include "support/output.h"
+#include "support/table.h"
+#include "support/text.h"
+
+namespace tare::cli {
+namespace {
+
+struct PlanOutcome {
+  tare_sampling how;
+  tare_costs costs;
+  tare_plan plan;
+  std::optional<sampling::SampledRun> verified;
+  std::optional<sampling::Tuning> tuning;
+
+  double slowdown(double elapsed_ns) const { return elapsed_ns / plan.elapsed_ns - 1; }
+  double error() const { return verified->elapsed_ns / plan.predicted_ns - 1; }
+};
+
+std::vector<std::string> plan_notes(const PlanOutcome &outcome) {
+  const tare_plan &plan = outcome.plan;
+  std::vector<std::string> notes;
+  if (plan.least_budget > 0) {
+    notes.push_back(
+        fmt::format("The budget cannot be kept, as the program switches too often. The least that "
+                    "can is about {:.3g}%.",
+                    100 * plan.least_budget));
+  }
+  if (plan.samples < 1)
+    notes.emplace_back("The event is too rare, or the run too short, for a sample.");
+  const bool is_too_fast =
+      outcome.how.mechanism != TARE_BY_BATCHED_PEBS &&
+      plan.samples * 1e9 / (plan.cpu_ns + plan.cost_ns) > static_cast<double>(outcome.how.max_rate);
+  if (outcome.verified ? outcome.verified->totals.throttles > 0 : is_too_fast) {
+    notes.push_back(
+        fmt::format("At this period the kernel throttles, above {} samples a second, and the "
+                    "prediction does not hold.",
+                    with_commas(static_cast<int64_t>(outcome.how.max_rate))));
+  }
+  return notes;
+}
+
+std::string plan_text(const PlanOutcome &outcome) {
+  using namespace sampling;
+  const tare_plan &plan = outcome.plan;
+  Table table({{"", Align::left}, {"", Align::left}});
+  table.add({"plain run", fmt::format("{}, with {} of CPU time", duration(plan.elapsed_ns),
+                                      duration(plan.cpu_ns))});
+  if (outcome.how.mechanism != TARE_BY_TIMER) {
+    table.add({"events", fmt::format("{}, or {} a second of CPU time", count_text(plan.events),
+                                     count_text(plan.events * 1e9 / plan.cpu_ns))});
+  }
+  table.add({"alpha", duration(outcome.costs.alpha) + " a sample"});
+  table.add({"period", period_text(outcome.how, plan.period)});
+  table.add({"samples",
+             count_text(plan.samples) +
+                 (plan.busy_cores > 1.05
+                      ? fmt::format(", or {} on each of {:.1f} busy cores",
+                                    count_text(plan.samples / plan.busy_cores), plan.busy_cores)
+                      : "")});
+  table.add({"predicted", fmt::format("{}, {} slower", duration(plan.predicted_ns),
+                                      percent(outcome.slowdown(plan.predicted_ns)))});
+  if (outcome.verified) {
+    const SampledRun &run = *outcome.verified;
+    table.add({"measured", fmt::format("{}, {} slower, with {} samples", duration(run.elapsed_ns),
+                                       percent(outcome.slowdown(run.elapsed_ns)),
+                                       with_commas(static_cast<int64_t>(run.totals.samples)))});
+    table.add({"error", percent(outcome.error()) + " of the predicted time"});
+  }
+  std::string text = "Sampling " + describe(outcome.how);
+  if (outcome.how.budget > 0) text += fmt::format(", within {:g}%", 100 * outcome.how.budget);
+  text += "\n\n" + table.render("  ");
+  for (const std::string &note : plan_notes(outcome)) text += "\n" + wrap(note);
+  return outcome.tuning ? text + tuning_text(*outcome.tuning) : text;
+}
+
+std::string plan_json(const PlanOutcome &outcome) {
+  const tare_plan &plan = outcome.plan;
+  Json notes = Json::array();
+  for (const std::string &note : plan_notes(outcome)) notes.push(note);
+  Json all =
+      Json::object({{"version", 1},
+                    {"sampling", sampling::as_json(outcome.how)},
+                    {"budget", outcome.how.budget > 0 ? Json(outcome.how.budget) : Json()},
+                    {"least_budget", plan.least_budget > 0 ? Json(plan.least_budget) : Json()},
+                    {"alpha_ns", outcome.costs.alpha},
+                    {"base_ns", plan.elapsed_ns},
+                    {"cpu_ns", plan.cpu_ns},
+                    {"events", plan.events},
+                    {"switches", plan.switches},
+                    {"period", plan.period},
+                    {"samples", plan.samples},
+                    {"busy_cores", plan.busy_cores},
+                    {"samples_per_core", plan.samples / plan.busy_cores},
+                    {"predicted_ns", plan.predicted_ns},
+                    {"notes", notes}});
+  if (outcome.verified) {
+    all.set("measured_ns", outcome.verified->elapsed_ns);
+    all.set("measured_samples", outcome.verified->totals.samples);
+    all.set("error", outcome.error());
+  }
+  if (outcome.tuning) all.set("tuning", sampling::tuning_json(*outcome.tuning));
+  return all.indented();
+}
+
+}  // namespace
+
+int plan_command(CommandLine &line) {
+  sampling::Choices choices;
+  std::vector<std::string> command;
+  int64_t repeats = 1;
+  bool verify = false, tune = false, json = false;
+  choices.declare_recording(line);
+  choices.declare_layout(line);
+  line.flag("--verify", verify, "Run the program again, sampled, and give the prediction's error.");
+  line.flag("--tune-buffer", tune,
+            "Run it with 8 to 16 ring sizes, watermarks and ways of batching, and recommend one.");
+  line.option("-r,--repeat", "N", repeats, {1, 1000},
+              "Make each run N times, and take the median.");
+  line.flag("--json", json, "Write JSON. The program's output then goes to standard error.");
+  line.trailing_command(command, Need::required, "The program to run, and its arguments.");
+  line.footer(
+      "Counts the event in a plain run, and predicts the time of a sampled one.\n"
+      "Request marks are left out; `tare record` counts them as they come.\n\n"
+      "Example:\n"
+      "  tare plan --budget 2% -e cycles --verify -- ./solver input\n");
+  line.parse();
+
+  choices.no_marks = true;
+  tare_sampler_options options = choices.options();
+  PlanOutcome outcome{};
+  outcome.costs = sampling::costs_for(options);
+  options.costs = &outcome.costs;
+  std::string event;
+  {
+    const sampling::Session trial(options);
+    outcome.how = trial.sampling();
+    event = outcome.how.event;
+    outcome.how.event = event.c_str();
+  }
+  sampling::Runner runner(command, static_cast<int>(repeats), json);
+  outcome.plan = runner.plain(outcome.how);
+  check(tare_plan_sampling(&outcome.how, &outcome.costs, &outcome.plan));
+  options.budget = 0;
+  options.period = outcome.plan.period;
+  if (verify) outcome.verified = runner.sampled(options, false);
+  if (tune)
+    outcome.tuning = tune_buffer(runner, options, outcome.how.mechanism == TARE_BY_BATCHED_PEBS);
+  write_out(json ? plan_json(outcome) : plan_text(outcome));
+  return 0;
+}
+
+}  // namespace tare::cli

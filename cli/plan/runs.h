@@ -1,0 +1,45 @@
+// Timed runs of the user's program, plain and sampled.
+#pragma once
+
+#include <tare/sample.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "support/child.h"
+
+namespace tare::cli::sampling {
+
+struct SampledRun {
+  double elapsed_ns = 0;
+  tare_sample_totals totals{};
+  uint64_t bytes = 0, ring_bytes = 0, watermark_bytes = 0;
+  int mechanism = 0;
+  std::optional<int64_t> cache_misses;
+};
+
+// Each result is that of the run with the median time.
+class Runner {
+ public:
+  // With `quiet`, the program's output goes to standard error.
+  Runner(std::vector<std::string> command, int repeats, bool quiet);
+
+  // Fills in what the caller of tare_plan_sampling() must.
+  tare_plan plain(const tare_sampling &sampling);
+  SampledRun sampled(const tare_sampler_options &options, bool count_misses);
+
+ private:
+  void start(std::optional<Child> &child);
+  void check_end(const ChildEnd &end) const;
+  tare_plan plain_once(const tare_sampling &sampling);
+  SampledRun sampled_once(tare_sampler_options options, bool count_misses);
+
+  Supervisor supervisor_;
+  std::vector<std::string> command_;
+  int repeats_;
+  bool quiet_;
+  off_t input_start_;
+};
+
+}  // namespace tare::cli::sampling
