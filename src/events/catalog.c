@@ -197,6 +197,7 @@ static void add_listed(void *context, const struct listed_name *listed) {
   }
   size_t place = catalog->count;
   struct event event = {.name = (char *)keep(catalog, listed->name), .unit = ""};
+  if (listed->kind == TARE_KIND_TRACEPOINT) event.kind = listed->kind; /* there are thousands */
   /* A user's broken definition stays, to show its fault. Other names that need more are dropped. */
   if (event_resolve(catalog->list.names, &event, "") == 0 && event.kind == listed->kind &&
       (!event.unknown || event.formula))
@@ -241,7 +242,7 @@ int tare_catalog_list(struct tare_catalog **result, const struct tare_query *giv
   if (pattern.length > LONGEST_PATTERN)
     return finish(result, fail(-E2BIG, "the pattern is longer than %d bytes.", LONGEST_PATTERN));
   query->pattern = arena_copy(&names->arena, pattern.text, pattern.length);
-  names->gives_no_advice = true;
+  names->suggestions_left = 0;
   presets_load(names);
   names_list(names, query->kinds ? query->kinds : UINT64_MAX,
              &(struct name_visitor){add_listed, catalog});

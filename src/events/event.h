@@ -56,7 +56,8 @@ int event_list_fill(struct event_list *list, const char *text);
 
 void event_list_free(struct event_list *list);
 
-/* Fills in the rest of an event from its name and its braces' modifiers. Returns 0 or fail(). */
+/* Fills in the rest of an event from its name and its braces' modifiers. An event whose kind is
+ * already TARE_KIND_TRACEPOINT is sought in tracefs first. Returns 0 or fail(). */
 int event_resolve(struct names *names, struct event *event, const char *outer_modifiers);
 
 /* Records that the event cannot be counted. Returns 0, or fail() if memory ran out. */

@@ -5,10 +5,13 @@
 #include "events/presets.h"
 #include "support/error.h"
 
+enum { MAX_SUGGESTIONS = 8 };
+
 int names_open(struct names **result, const char *absent_cpu, bool with_kernel) {
   struct names *names = *result = calloc(1, sizeof *names);
   if (!names) return fail_no_memory();
   names->with_kernel = with_kernel;
+  names->suggestions_left = MAX_SUGGESTIONS;
   struct span cpu = span_trim(span_of(absent_cpu ? absent_cpu : ""));
   if (!cpu.length) return 0;
   names->absent_cpu = arena_copy(&names->arena, cpu.text, cpu.length);

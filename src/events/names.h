@@ -8,11 +8,11 @@
 
 struct names {
   struct arena arena;
-  const char *absent_cpu; /* the model to encode for, or NULL for this machine */
-  bool with_kernel;       /* an event with neither :u nor :k counts kernel mode too */
-  bool gives_no_advice;   /* nobody will read why a name is unknown */
-  int error;              /* from fail(): a fault that no single name is to blame for */
-  struct pmu *pmus;       /* all that sysfs has */
+  const char *absent_cpu;    /* the model to encode for, or NULL for this machine */
+  bool with_kernel;          /* an event with neither :u nor :k counts kernel mode too */
+  unsigned suggestions_left; /* each takes a pass over every name, so a list gets only a few */
+  int error;                 /* from fail(): a fault that no single name is to blame for */
+  struct pmu *pmus;          /* all that sysfs has */
   size_t pmu_count;
   struct pmu *cores[MAX_CORE_TYPES];
   unsigned core_count;

@@ -32,11 +32,21 @@ static bool encode_universal_preset(struct builder *builder, struct span name,
   return generic_encode(span_of(generic), false, attr);
 }
 
+static enum resolution resolve_tracepoint(struct builder *builder, struct span name,
+                                          const struct usage *usage) {
+  uint64_t id;
+  if (builder->names->absent_cpu || tracepoint_id(name, &id) < 0) return NOT_FOUND;
+  set_kind(builder, TARE_KIND_TRACEPOINT);
+  struct encoding encoding = {.attr = {.type = PERF_TYPE_TRACEPOINT, .config = id},
+                              .pmu = &pmu_tracepoint};
+  return add_count(builder, usage, encoding, &(unsigned){0});
+}
+
 static enum resolution resolve_name(struct builder *builder, struct span name,
                                     const struct usage *usage) {
   struct perf_event_attr attr = {0};
-  uint64_t id;
   bool prefixed = span_skip(&name, "perf::");
+  if (memmem(name.text, name.length, "::", 2)) return NOT_FOUND; /* libpfm4's */
   if (generic_encode(name, prefixed, &attr) || generic_encode_raw(name, &attr) ||
       encode_universal_preset(builder, name, &attr))
     return add_generic(builder, usage, &attr);
@@ -46,11 +56,7 @@ static enum resolution resolve_name(struct builder *builder, struct span name,
   if (result != NOT_FOUND) return result;
   if (generic_encode(name, true, &attr)) return add_generic(builder, usage, &attr);
   if (!span_find(name, ':')) return terms_resolve_alias(builder, name, usage);
-  if (builder->names->absent_cpu || tracepoint_id(name, &id) < 0) return NOT_FOUND;
-  set_kind(builder, TARE_KIND_TRACEPOINT);
-  struct encoding encoding = {.attr = {.type = PERF_TYPE_TRACEPOINT, .config = id},
-                              .pmu = &pmu_tracepoint};
-  return add_count(builder, usage, encoding, &(unsigned){0});
+  return resolve_tracepoint(builder, name, usage);
 }
 
 typedef enum resolution resolver(struct builder *, struct span, const struct usage *);
@@ -107,7 +113,8 @@ static enum resolution refuse_unknown(struct builder *builder, struct span text)
                        QUOTED(group->statement.text));
   }
   const char *nearest[MAX_NEAREST], *advice = "`tare list` shows the names";
-  size_t count = names->gives_no_advice ? 0 : nearest_names(names, text, nearest);
+  size_t count = names->suggestions_left ? nearest_names(names, text, nearest) : 0;
+  if (names->suggestions_left) names->suggestions_left--;
   for (size_t i = 0; i < count; i++)
     advice = arena_print(&names->arena, "%s%s%s", i ? advice : "Did you mean ",
                          i == 0           ? ""
@@ -170,6 +177,9 @@ static enum resolution resolve_event(struct builder *builder, const char *outer_
   struct usage usage = {.name = span_of(event->name), .core_type = ALL_CORE_TYPES};
   if (!modifiers_parse(span_of(outer_modifiers), &usage.modifiers))
     return refuse_name(builder, MODIFIERS_HELP);
+  if (event->kind == TARE_KIND_TRACEPOINT &&
+      resolve_tracepoint(builder, usage.name, &usage) == RESOLVED)
+    return RESOLVED;
   const char *formula = formula_in_list(event->name);
   if (!formula) return resolve_text(builder, usage.name, usage);
   struct span text = span_trim(span_of(formula));

@@ -13,7 +13,7 @@ static const char *const roots[] = {"/sys/kernel/tracing", "/sys/kernel/debug/tr
 
 static int read_id(const char *root, const char *folder, uint64_t *id) {
   char path[LONGEST_NAME + 64], text[32];
-  snprintf(path, sizeof path, "%s/events/%s/id", root, folder);
+  memcpy(stpcpy(stpcpy(stpcpy(path, root), "/events/"), folder), "/id", sizeof "/id");
   ssize_t length = sys_read_file(path, text, sizeof text);
   if (length < 0) return length == -EPERM || length == -EACCES ? -EACCES : -ENOENT;
   return span_to_integer(span_of(text_trim(text)), 10, id) ? 0 : -ENOENT;

@@ -51,13 +51,17 @@ void sys_perf_close(int fd) {
   syscall(SYS_close, fd);
 }
 
+enum { ONE_VALUE_BYTES = 32 };
+
 ssize_t sys_read_file(const char *path, char *text, size_t size) {
   int fd = open(path, O_RDONLY | O_CLOEXEC);
   if (fd < 0) return -errno;
   size_t length = 0;
   ssize_t got = 0;
-  while (length + 1 < size && (got = read(fd, text + length, size - 1 - length)) > 0)
+  while (length + 1 < size && (got = read(fd, text + length, size - 1 - length)) > 0) {
     length += (size_t)got;
+    if (size <= ONE_VALUE_BYTES) break; /* it arrives whole, which saves asking for the end */
+  }
   ssize_t result = got < 0 ? -errno : (ssize_t)length;
   close(fd);
   text[length] = '\0';

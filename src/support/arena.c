@@ -37,10 +37,12 @@ const char *arena_copy(struct arena *arena, const char *text, size_t length) {
 }
 
 const char *arena_print(struct arena *arena, const char *format, ...) {
+  char usual[256];
   va_list arguments;
   va_start(arguments, format);
-  int length = vsnprintf(NULL, 0, format, arguments);
+  int length = vsnprintf(usual, sizeof usual, format, arguments);
   va_end(arguments);
+  if ((size_t)length < sizeof usual) return arena_copy(arena, usual, (size_t)length);
   char *text = length > 0 ? arena_take(arena, (size_t)length + 1) : NULL;
   if (!text) return "";
   va_start(arguments, format);

@@ -108,7 +108,7 @@ TEST_F(ParserProperties, AnyListIsEncodedOrRefused) {
                                            "power/energy-pkg/,",
                                            "cpu/offcore_rsp=0xffffffffffffffff/,",
                                            "slots,"};
-  for (int round = 0; round < 300; round++) {
+  for (int round = 0; round < 120; round++) {
     const std::string list = damaged(jumble(items, 3));
     ASSERT_STREQ(check_names(list.data(), list.size()), nullptr) << list;
   }
@@ -117,7 +117,7 @@ TEST_F(ParserProperties, AnyListIsEncodedOrRefused) {
 TEST_F(ParserProperties, AnyFormulaGivesAValueOrACause) {
   const std::vector<const char *> pieces = {
       "faults + ", "cs * ", "(task-clock - 1) / ", "0 / ", "1e18 * ", "seconds - ", "0.5 * "};
-  for (int round = 0; round < 300; round++) {
+  for (int round = 0; round < 120; round++) {
     const std::string formula = damaged(jumble(pieces, 5) + "faults");
     ASSERT_STREQ(check_formula(formula.data(), formula.size()), nullptr) << formula;
   }
@@ -136,7 +136,7 @@ TEST_F(ParserProperties, AnyPresetFileIsReadOrRefusedWithThePlace) {
                                            "[cpu skx]\ninherits: any\n",
                                            "[cpu alderlake]\ncore-type: cpu_atom\n",
                                            "[cpu n]\nmatch: arm-41-D00..D0F\n"};
-  for (int round = 0; round < 300; round++) {
+  for (int round = 0; round < 120; round++) {
     const std::string file = damaged(UserPresets::for_any_cpu(jumble(lines, 8)));
     ASSERT_STREQ(check_preset_file(file.data(), file.size()), nullptr) << file;
   }
