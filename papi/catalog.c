@@ -1,11 +1,11 @@
 #include "catalog.h"
 
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "components.h"
-#include "library.h"
 #include "names.h"
 
 /* A native event, or one of its unit masks, which follow it. */
@@ -15,7 +15,7 @@ struct row {
   char *description;
 };
 
-/* The library's lock guards the making of these. After that they do not change. */
+/* Made once, and then not changed. */
 static struct tare_catalog *presets;
 static struct row *rows;
 static int row_count;
@@ -30,10 +30,9 @@ static void describe_presets(void) {
 }
 
 const struct tare_entry *preset_entry(int code, struct listed *listed) {
-  library_lock();
-  if (!presets) describe_presets();
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, describe_presets);
   *listed = (struct listed){presets, code & PAPI_PRESET_AND_MASK};
-  library_unlock();
   return listed->catalog ? tare_catalog_entry(listed->catalog, listed->index) : NULL;
 }
 
@@ -93,9 +92,8 @@ static void list_natives(void) {
 
 /* Returns -1 for an event that is not listed, and for 0. */
 static int row_of(int code) {
-  library_lock();
-  if (!row_of_code) list_natives();
-  library_unlock();
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, list_natives);
   int index = code & PAPI_UE_AND_MASK;
   return IS_NATIVE(code) && index < codes_with_rows ? row_of_code[index] - 1 : -1;
 }

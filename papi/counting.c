@@ -9,7 +9,9 @@
 
 /* libtare also calls a value an estimate when a difference of counts came out below zero. */
 static bool is_fully_covered(const struct set *set) {
-  struct tare_set *counters = set->counters;
+  /* The fast calls come here without the lock, and only the thread's own pointer is safe then. */
+  bool is_own = (uint32_t)thread_key(&self) == (uint32_t)set->handle;
+  struct tare_set *counters = is_own ? self.counters : set->counters;
   int count = counters ? tare_event_count(counters) : 0;
   if (count <= 0) return false;
   struct tare_detail details[count];

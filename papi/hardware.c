@@ -1,5 +1,6 @@
 #include "hardware.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -10,13 +11,17 @@
 
 #define CACHE_FILE(name) CPU_FOLDER "/cpu0/cache/index%d/" name
 
+static const struct tare_machine *surveyed;
+static PAPI_hw_info_t hardware;
+
+static void survey(void) {
+  tare_machine_open(&surveyed);
+}
+
 const struct tare_machine *hardware_machine(void) {
-  static const struct tare_machine *machine;
-  library_lock();
-  if (!machine) tare_machine_open(&machine);
-  const struct tare_machine *result = machine;
-  library_unlock();
-  return result;
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, survey);
+  return surveyed;
 }
 
 /* The number of members in a file with a list such as "0-3,8", or 1 if there is none. */
@@ -110,18 +115,18 @@ static int mhz_in(const char *file) {
   return khz >= 1000 ? (int)(khz / 1000) : cycles_mhz();
 }
 
+static void describe_hardware(void) {
+  if (hardware_machine()) describe_processor(&hardware, hardware_machine());
+  describe_topology(&hardware);
+  describe_caches(&hardware.mem_hierarchy);
+  hardware.clock_mhz = hardware.cpu_max_mhz = mhz_in("cpuinfo_max_freq");
+  hardware.cpu_min_mhz = mhz_in("cpuinfo_min_freq");
+  hardware.mhz = (float)hardware.cpu_max_mhz;
+}
+
 const PAPI_hw_info_t *PAPI_get_hardware_info(void) {
-  static PAPI_hw_info_t info;
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
   if (library_check()) return NULL;
-  library_lock();
-  if (!info.totalcpus) {
-    if (hardware_machine()) describe_processor(&info, hardware_machine());
-    describe_caches(&info.mem_hierarchy);
-    info.clock_mhz = info.cpu_max_mhz = mhz_in("cpuinfo_max_freq");
-    info.cpu_min_mhz = mhz_in("cpuinfo_min_freq");
-    info.mhz = (float)info.cpu_max_mhz;
-    describe_topology(&info);
-  }
-  library_unlock();
-  return &info;
+  pthread_once(&once, describe_hardware);
+  return &hardware;
 }

@@ -7,19 +7,21 @@
 #include "sets.h"
 #include "threads.h"
 
-static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+/* Not a recursive mutex, which a forked child cannot unlock. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static _Thread_local unsigned lock_depth;
 static int levels;
 
 void library_lock(void) {
-  pthread_mutex_lock(&lock);
+  if (lock_depth++ == 0) pthread_mutex_lock(&lock);
 }
 
 void library_unlock(void) {
-  pthread_mutex_unlock(&lock);
+  if (--lock_depth == 0) pthread_mutex_unlock(&lock);
 }
 
 static void continue_in_child(void) {
-  lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+  library_unlock();
   sets_after_fork();
   threads_after_fork();
 }

@@ -14,7 +14,8 @@ int library_check(void);
 void library_add_level(int level);
 
 /* Guards whatever threads share, apart from a set's own fields. A thread may take it again, and
- * may take it while it holds a set's lock, but not the other way round. */
+ * may take it while it holds a set's lock, but not the other way round. A fork takes it too, so
+ * it must not be held over a call that has libtare look up a name, which has such a lock itself. */
 void library_lock(void);
 void library_unlock(void);
 

@@ -17,8 +17,9 @@ _Thread_local struct thread self __attribute__((tls_model("initial-exec"))) = {.
 
 static struct thread *threads;
 static unsigned long (*identify_thread)(void);
-static pthread_mutex_t user_locks[PAPI_NUM_LOCK] = {PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP,
-                                                    PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP};
+static pthread_mutex_t user_locks[PAPI_NUM_LOCK] = {PTHREAD_MUTEX_INITIALIZER,
+                                                    PTHREAD_MUTEX_INITIALIZER};
+static _Thread_local bool holds_user_lock[PAPI_NUM_LOCK];
 
 void thread_bequeath(struct thread *thread, struct tare_set *counters) {
   struct orphan *orphan = malloc(sizeof *orphan);
@@ -92,7 +93,7 @@ void threads_after_fork(void) {
   self.next = NULL;
   if (!identify_thread) self.id = (unsigned long)gettid();
   for (int i = 0; i < PAPI_NUM_LOCK; i++)
-    user_locks[i] = (pthread_mutex_t)PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
+    if (!holds_user_lock[i]) user_locks[i] = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 }
 
 int PAPI_register_thread(void) {
@@ -182,16 +183,21 @@ int PAPI_set_thr_specific(int tag, void *pointer) {
   return PAPI_OK;
 }
 
-static int use_lock(int lock, int (*operation)(pthread_mutex_t *), const char *misuse) {
+static int use_lock(int lock, bool take) {
   if (lock < 0 || lock >= PAPI_NUM_LOCK)
     return refuse(PAPI_EINVAL, "use PAPI_USR1_LOCK or PAPI_USR2_LOCK.");
-  return operation(&user_locks[lock]) == 0 ? PAPI_OK : refuse(PAPI_EINVAL, misuse);
+  if (holds_user_lock[lock] == take)
+    return refuse(PAPI_EINVAL, take ? "the thread already holds that lock."
+                                    : "the thread does not hold that lock.");
+  (take ? pthread_mutex_lock : pthread_mutex_unlock)(&user_locks[lock]);
+  holds_user_lock[lock] = take;
+  return PAPI_OK;
 }
 
 int PAPI_lock(int lock) {
-  return use_lock(lock, pthread_mutex_lock, "the thread already holds that lock.");
+  return use_lock(lock, true);
 }
 
 int PAPI_unlock(int lock) {
-  return use_lock(lock, pthread_mutex_unlock, "the thread does not hold that lock.");
+  return use_lock(lock, false);
 }

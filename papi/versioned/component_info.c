@@ -65,27 +65,34 @@ static void describe_counting(PAPI_component_info_t *info, const struct tare_mac
   info->fast_counter_read = reads_in_user_mode();
 }
 
-const PAPI_component_info_t *PAPI_get_component_info(int index) {
-  static PAPI_component_info_t infos[COMPONENT_COUNT];
-  if (component_check(index)) return NULL;
-  const struct component *component = &components[index];
-  PAPI_component_info_t *info = &infos[index];
-  library_lock();
-  if (!*info->name) {
+static PAPI_component_info_t infos[COMPONENT_COUNT];
+
+static void describe_components(void) {
+  for (int index = 0; index < COMPONENT_COUNT; index++) {
+    const struct component *component = &components[index];
+    PAPI_component_info_t *info = &infos[index];
     info->CmpIdx = index;
     COPY_TEXT(info->name, component->name);
     COPY_TEXT(info->short_name, component->short_name);
     COPY_TEXT(info->description, component->description);
     COPY_TEXT(info->version, tare_version());
-    info->default_domain = component->domain;
-    info->default_granularity = component->granularity;
+    info->default_domain = PAPI_get_cmp_opt(PAPI_DEFDOM, NULL, index);
+    info->default_granularity = PAPI_get_cmp_opt(PAPI_DEFGRN, NULL, index);
     if (index != COMPONENT_SYSDETECT && hardware_machine())
       describe_counting(info, hardware_machine());
 #if TARE_PAPI_ABI >= 700
     info->initialized = 1;
 #endif
   }
-  if (component->disabled && !info->disabled) {
+}
+
+const PAPI_component_info_t *PAPI_get_component_info(int index) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  if (component_check(index)) return NULL;
+  pthread_once(&once, describe_components);
+  PAPI_component_info_t *info = &infos[index];
+  library_lock();
+  if (components[index].disabled && !info->disabled) {
     info->disabled = PAPI_ECMP_DISABLED;
     COPY_TEXT(info->disabled_reason, "the program called PAPI_disable_component()");
   }
