@@ -59,6 +59,9 @@ def far_host(tmp_path):
 
     Like ssh, it passes on none of the caller's variables.
     """
+    version = subprocess.run(["mpirun", "--version"], capture_output=True, text=True, check=True)
+    if ") 4." not in version.stdout:
+        pytest.skip("the stand-in for another host uses the settings of Open MPI 4")
     agent = tmp_path / "agent"
     agent.write_text('#!/bin/sh\nshift\nexec env -i PATH="$PATH" HOME="$HOME" sh -c "$*"\n')
     agent.chmod(0o755)
