@@ -7,6 +7,13 @@
 #include "errors.h"
 #include "plan.h"
 
+/* Less than the turn that the kernel gives to events that compete. */
+enum { MOMENT_NS = 1000000 };
+
+static bool was_jostled(const struct set *set) {
+  return __atomic_load_n(&set->jostled, __ATOMIC_RELAXED);
+}
+
 /* libtare also calls a value an estimate when a difference of counts came out below zero. */
 static bool is_fully_covered(const struct set *set) {
   /* The fast calls come here without the lock, and only the thread's own pointer is safe then. */
@@ -16,28 +23,31 @@ static bool is_fully_covered(const struct set *set) {
   if (count <= 0) return false;
   struct tare_detail details[count];
   bool covered = tare_details(counters, details, sizeof *details) >= 0;
-  for (int i = 0; i < count && covered; i++) covered = details[i].coverage == 1;
+  for (int i = 0; i < count && covered; i++)
+    covered = details[i].enabled_ns - details[i].running_ns <= (was_jostled(set) ? MOMENT_NS : 0);
   return covered;
 }
 
-int judge_values(int handle, int result) {
-  const struct set *set = set_peek(handle);
-  if (result > 0 && result & TARE_SOME_ESTIMATED && !set->plan.multiplexed && is_fully_covered(set))
-    result &= ~TARE_SOME_ESTIMATED;
-  return judge_result(handle, result);
-}
-
-int judge_result(int handle, int result) {
+static int judge(int handle, int result, bool (*is_excused)(const struct set *)) {
   if (result < 0) return refuse_as_tare(result);
   if (result & TARE_SOME_NOT_COUNTED)
     return refuse(PAPI_ECLOST,
                   "an event has no count, and its value is LLONG_MIN. Count fewer events at once, "
                   "for longer, or with a higher overflow threshold.");
-  if (result & TARE_SOME_ESTIMATED && !set_peek(handle)->plan.multiplexed)
+  if (result & TARE_SOME_ESTIMATED && !set_peek(handle)->plan.multiplexed &&
+      !is_excused(set_peek(handle)))
     return refuse(PAPI_ECLOST,
                   "other events took turns on the counters, so the values are estimates. "
                   "PAPI_set_multiplex() accepts those.");
   return PAPI_OK;
+}
+
+int judge_result(int handle, int result) {
+  return judge(handle, result, was_jostled);
+}
+
+int judge_values(int handle, int result) {
+  return judge(handle, result, is_fully_covered);
 }
 
 static bool is_callers(const struct set *set) {

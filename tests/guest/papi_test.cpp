@@ -47,11 +47,26 @@ TEST_F(EmulatedPapi, OnlyAMultiplexedSetTakesMoreEventsThanThereAreCounters) {
   int added = 0;
   while (added < PAPI_num_hwctrs()) ASSERT_OK(add_copy(set, added++));
   EXPECT_EQ(add_copy(set, added), PAPI_ECNFLCT);
-  EXPECT_THAT(papi_count(set, [] { spin(kMillion); }), testing::Each(LoopOf(kMillion)));
+  EXPECT_THAT(papi_count(set, [] { spin(kMillion); }), testing::Each(LoopOf(kMillion, 1500)));
   ASSERT_OK(PAPI_set_multiplex(set));
   while (added < 9) ASSERT_OK(add_copy(set, added++));
   EXPECT_THAT(papi_count(set, [] { spin(100 * kMillion); }),
               testing::Each(Between(98 * kMillion, 102 * kMillion)));
+}
+
+TEST_F(EmulatedPapi, QueriesAndOtherSetsDoNotSpoilTheRunningOne) {
+  const int running = papi_set({}), later = papi_set({});
+  for (int i = 0; i < 5; i++) ASSERT_OK(add_copy(running, i));
+  const Counts asking = papi_count(running, [] {
+    PAPI_get_component_info(0);
+    PAPI_query_event(PAPI_TOT_INS);
+  });
+  EXPECT_GT(asking[0], 0);
+  const Counts building = papi_count(running, [later] {
+    for (int i = 0; i < 5; i++) EXPECT_OK(add_copy(later, i));
+  });
+  EXPECT_GT(building[0], 0);
+  EXPECT_THAT(papi_count(later, [] { spin(kMillion); }), testing::Each(LoopOf(kMillion, 1500)));
 }
 
 TEST_F(EmulatedPapi, AnEventThatNeverGotACounterIsAnErrorAndNotZero) {
