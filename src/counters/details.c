@@ -96,7 +96,7 @@ int tare_event_count(const struct tare_set *hot) {
 int tare_get_statistics(const struct tare_set *hot, struct tare_statistics *statistics) {
   int error = access_check(hot, "describe");
   if (!error) error = sized_check(statistics ? statistics->size : 0, "tare_statistics");
-  if (error) return error;
+  if (error || !statistics) return error;
   struct set *set = set_of(hot);
   bool locked = lock_take(&set->lock);
   struct tare_statistics ours = set->statistics;

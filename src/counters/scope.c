@@ -60,7 +60,7 @@ static int open_pmu(struct set *set, const struct pmu *pmu, const struct targets
   bool by_cpu = pmu->cpus && pmu->kind == PMU_CORE && set->options.scope == TARE_SCOPE_CPU;
   if (!pmu->system_wide && !by_cpu) return open_groups(set, pmu, targets);
   struct targets own = {0};
-  int error = *pmu->cpus ? targets_add_cpus(&own, pmu->cpus) : 0;
+  int error = pmu->cpus && *pmu->cpus ? targets_add_cpus(&own, pmu->cpus) : 0;
   size_t kept = 0;
   for (size_t i = 0; i < own.count; i++)
     if (!by_cpu || targets_contain(targets, own.items[i])) own.items[kept++] = own.items[i];

@@ -209,8 +209,11 @@ static void add_listed(void *context, const struct listed_name *listed) {
   }
 }
 
+static int fail_no_address(void) {
+  return fail(-EINVAL, "the address to put the catalog in is null.");
+}
+
 static int open_catalog(struct tare_catalog **result, const struct tare_query *given) {
-  if (!result) return fail(-EINVAL, "the address to put the catalog in is null.");
   struct tare_catalog *catalog = *result = calloc(1, sizeof *catalog);
   if (!catalog) return fail_no_memory();
   struct tare_query *query = &catalog->query;
@@ -226,15 +229,18 @@ static int open_catalog(struct tare_catalog **result, const struct tare_query *g
 }
 
 static int finish(struct tare_catalog **catalog, int error) {
+  if (!*catalog) return error;
   if (!error) error = names_check((*catalog)->list.names);
   if (!error) return (int)(*catalog)->count;
-  if (catalog) tare_catalog_close(*catalog), *catalog = NULL;
+  tare_catalog_close(*catalog);
+  *catalog = NULL;
   return error;
 }
 
 int tare_catalog_list(struct tare_catalog **result, const struct tare_query *given) {
+  if (!result) return fail_no_address();
   int error = open_catalog(result, given);
-  if (error) return finish(result, error);
+  if (error || !*result) return finish(result, error);
   struct tare_catalog *catalog = *result;
   struct tare_query *query = &catalog->query;
   struct names *names = catalog->list.names;
@@ -264,8 +270,9 @@ static void describe_event(struct tare_catalog *catalog, const struct event *eve
 
 int tare_catalog_describe(struct tare_catalog **result, const char *events,
                           const struct tare_query *given) {
+  if (!result) return fail_no_address();
   int error = open_catalog(result, given);
-  if (error) return finish(result, error);
+  if (error || !*result) return finish(result, error);
   struct tare_catalog *catalog = *result;
   catalog->prober.each = true;
   presets_load(catalog->list.names);

@@ -22,7 +22,7 @@ struct names {
 };
 
 /* Returns 0 or fail(). */
-int names_open(struct names **names, const char *absent_cpu, bool with_kernel);
+int names_open(struct names **result, const char *absent_cpu, bool with_kernel);
 
 /* The fault, if any, that has made the lookups so far void. Returns 0 or fail(). */
 int names_check(const struct names *names);

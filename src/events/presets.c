@@ -97,7 +97,8 @@ const struct presets *presets_load(struct names *names) {
   static const struct presets none;
   if (!names->presets && !names->error) {
     names->presets = arena_take(&names->arena, sizeof *names->presets);
-    int error = names->presets ? add_users_files(names) : fail_no_memory();
+    if (!names->presets) return &none; /* names_check() tells of it */
+    int error = add_users_files(names);
     for (size_t i = 0; i < builtin_preset_file_count && !error; i++)
       error = add_sections(names, &builtin_preset_files[i], false);
     names->error = error ? error : check_parents(names->presets);
@@ -223,7 +224,7 @@ static void put_users_first(struct chain *chain) {
 const struct chain *presets_chain(struct names *names, unsigned core_type) {
   static const struct chain none;
   const struct presets *presets = presets_load(names);
-  if (names->error || !pmus_find(names)) return &none;
+  if (!presets->count || !pmus_find(names)) return &none;
   struct chain *chain = &names->presets->chains[core_type];
   if (chain->count) return chain;
   const struct pmu *core = names->cores[core_type];

@@ -31,7 +31,7 @@ static inline const char *span_end(struct span span) {
 }
 
 static inline const char *span_find(struct span span, char c) {
-  return span.length ? (const char *)memchr(span.text, c, span.length) : NULL;
+  return (const char *)memchr(span.length ? span.text : "", c, span.length);
 }
 
 struct span span_trim(struct span span);
