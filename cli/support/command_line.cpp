@@ -131,8 +131,12 @@ void CommandLine::parse() {
   take_positionals(left);
 }
 
+bool CommandLine::was_given(const std::string &name) const {
+  return std::find(given_.begin(), given_.end(), name) != given_.end();
+}
+
 // Returns the words that are neither options nor their values.
-std::vector<std::string> CommandLine::take_options(std::vector<std::string> words) const {
+std::vector<std::string> CommandLine::take_options(std::vector<std::string> words) {
   CLI::App app;
   app.set_help_flag();
   app.allow_extras()->prefix_command(has_trailing_command_);
@@ -168,6 +172,7 @@ std::vector<std::string> CommandLine::take_options(std::vector<std::string> word
     if (option.value_name.empty() && value != "true") {
       throw UsageError(fmt::format("{} takes no value.", found->get_name()));
     }
+    given_.emplace_back(split(option.names, ',').back());
     option.handler(value);
   }
   return left;

@@ -53,6 +53,8 @@ class CommandLine {
   void footer(std::string text);
 
   void parse();
+  // After parse(): whether the option with this long name was typed.
+  bool was_given(const std::string &name) const;
 
  private:
   struct Option {
@@ -69,7 +71,7 @@ class CommandLine {
     Handler handler;
   };
 
-  std::vector<std::string> take_options(std::vector<std::string> words) const;
+  std::vector<std::string> take_options(std::vector<std::string> words);
   void take_positionals(const std::vector<std::string> &words) const;
   [[noreturn]] void refuse_option(const std::string &word) const;
   std::string help() const;
@@ -79,6 +81,7 @@ class CommandLine {
   std::string footer_;
   std::vector<std::string> words_;
   std::vector<Option> options_;
+  std::vector<std::string> given_;
   std::vector<Positional> positionals_;
   bool has_trailing_command_ = false;
 };
