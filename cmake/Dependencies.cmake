@@ -7,6 +7,9 @@ if(TARE_BUILD_CLI)
   find_package(CLI11 CONFIG REQUIRED)          # CLI11::CLI11
   find_package(fmt CONFIG REQUIRED)            # fmt::fmt
   find_package(nlohmann_json CONFIG REQUIRED)  # nlohmann_json::nlohmann_json
+  find_path(TARE_ELFUTILS_HEADERS elfutils/libdw.h REQUIRED)
+  find_library(TARE_LIBDW dw REQUIRED)
+  find_library(TARE_LIBELF elf REQUIRED)
 endif()
 
 if(TARE_BUILD_TESTS)

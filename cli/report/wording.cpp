@@ -15,16 +15,6 @@ std::string four_digits(double number) {
   return with_commas(number, size < 9.9995 ? 3 : size < 99.995 ? 2 : size < 999.95 ? 1 : 0);
 }
 
-std::string short_time(double ns) {
-  if (std::abs(ns) < 999.5) return fmt::format("{:.0f} ns", ns);
-  for (const char *unit : {" us", " ms"}) {
-    ns /= 1000;
-    if (std::abs(ns) < 999.95) return four_digits(ns) + unit;
-  }
-  ns /= 1000;
-  return (std::abs(ns) < 1e7 ? four_digits(ns) : short_count(ns)) + " s";
-}
-
 bool continues_character(char byte) {
   return (byte & 0xc0) == 0x80;
 }
@@ -60,6 +50,16 @@ std::string short_count(double count) {
     if (std::abs(count) < 999.95) return four_digits(count) + prefix;
   }
   return four_digits(count / 1000) + 'E';
+}
+
+std::string short_time(double ns) {
+  if (std::abs(ns) < 999.5) return fmt::format("{:.0f} ns", ns);
+  for (const char *unit : {" us", " ms"}) {
+    ns /= 1000;
+    if (std::abs(ns) < 999.95) return four_digits(ns) + unit;
+  }
+  ns /= 1000;
+  return (std::abs(ns) < 1e7 ? four_digits(ns) : short_count(ns)) + " s";
 }
 
 std::string short_value(double count, const Event &event) {

@@ -17,6 +17,7 @@ std::string quantity(uint64_t count, std::string_view singular, std::string_view
 
 // Exact below ten million, and then "12.35M".
 std::string short_count(double count);
+std::string short_time(double ns);
 // A count of the event, in its unit: "1.235 ms".
 std::string short_value(double count, const Event &event);
 

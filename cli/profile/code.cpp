@@ -1,0 +1,85 @@
+#include "profile/code.h"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+namespace tare::cli::profile {
+
+Code::Code(Identity kernel_identity) {
+  binaries_.push_back({Binary(std::move(kernel_identity)), {}, {}});
+  binaries_.push_back({Binary({Identity::Kind::no_file, "[unknown]", ""}), {}, {}});
+}
+
+Index Code::binary_for(const Identity &identity) {
+  const auto [found, is_new] = binary_indexes_.try_emplace(
+      {identity.path, identity.build_id, identity.size, identity.mtime_ns, identity.same_kernel},
+      binaries_.size());
+  if (is_new) binaries_.push_back({Binary(identity), {}, {}});
+  return found->second;
+}
+
+void Code::map(int pid, uint64_t start, uint64_t length, uint64_t offset,
+               const Identity &identity) {
+  const uint64_t end = start + length;
+  if (end <= start) return;
+  std::map<uint64_t, Range> &space = spaces_[pid];
+  for (const uint64_t edge : {start, end}) {
+    auto cut = space.lower_bound(edge);
+    if (cut == space.begin() || (--cut)->second.end <= edge) continue;
+    space[edge] = cut->second;
+    cut->second.end = edge;
+  }
+  space.erase(space.lower_bound(start), space.lower_bound(end));
+  const uint64_t bias = identity.kind == Identity::Kind::no_file ? 0
+                        : identity.kind == Identity::Kind::vdso  ? -start
+                                                                 : offset - start;
+  space[start] = {end, bias, binary_for(identity)};
+}
+
+Index Code::locate(int pid, uint64_t address, bool in_kernel) {
+  if (in_kernel) return place_at(kernel, address);
+  const std::map<uint64_t, Range> &space = spaces_[pid];
+  auto range = space.upper_bound(address);
+  if (range == space.begin() || (--range)->second.end <= address)
+    return place_at(unmapped, address);
+  return place_at(range->second.binary, address + range->second.bias);
+}
+
+Index Code::place_at(Index binary, uint64_t offset) {
+  KnownBinary &known = binaries_[binary];
+  const auto [found, is_new] = known.place_at_offset.try_emplace(offset, places_.size());
+  if (is_new) {
+    const uint64_t address = known.binary.address_of(offset);
+    places_.push_back({function_at(binary, address), address});
+  }
+  return found->second;
+}
+
+Index Code::function_at(Index binary, uint64_t address) {
+  KnownBinary &known = binaries_[binary];
+  const Symbol *symbol = known.binary.function_at(address);
+  const uint64_t start = symbol ? symbol->start : address;
+  const auto [found, is_new] = known.function_at_address.try_emplace(start, functions_.size());
+  if (!is_new) return found->second;
+
+  const Identity::Kind kind = known.binary.identity().kind;
+  if (symbol && !symbol->name.empty()) {
+    functions_.push_back({binary, demangled(symbol->name), true});
+  } else if (kind == Identity::Kind::kernel || kind == Identity::Kind::no_file) {
+    functions_.push_back({binary, fmt::format("{:#x}", start), false});
+  } else {
+    functions_.push_back(
+        {binary, fmt::format("{}+{:#x}", known.binary.short_name(), start), false});
+  }
+  return found->second;
+}
+
+Index Code::stack_of(Index function, Index caller) {
+  const auto [found, is_new] =
+      frame_indexes_.try_emplace(uint64_t{caller} << 32 | function, frames_.size());
+  if (is_new) frames_.push_back({function, caller});
+  return found->second;
+}
+
+}  // namespace tare::cli::profile

@@ -1,0 +1,83 @@
+// The recorded programs' code: from an address in a process to a place, a function and a stack.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <string>
+#include <tuple>
+#include <unordered_map>
+#include <vector>
+
+#include "profile/binary.h"
+
+namespace tare::cli::profile {
+
+// An index into one of a profile's tables.
+using Index = uint32_t;
+constexpr Index none = UINT32_MAX;
+
+struct Function {
+  Index binary;
+  std::string name;  // "libz.so+0x4a10" if it has none
+  bool named;
+};
+
+// One instruction.
+struct Place {
+  Index function;
+  uint64_t address;  // in its binary's own numbering
+};
+
+// A function, and the stack that called it or `none`.
+struct Frame {
+  Index function;
+  Index caller;
+};
+
+class Code {
+ public:
+  static constexpr Index kernel = 0, unmapped = 1;  // binaries that every profile has
+
+  explicit Code(Identity kernel_identity);
+
+  void map(int pid, uint64_t start, uint64_t length, uint64_t offset, const Identity &identity);
+  void fork(int parent, int child) { spaces_[child] = spaces_[parent]; }
+  void exec(int pid) { spaces_[pid].clear(); }
+
+  // By the mappings so far.
+  Index locate(int pid, uint64_t address, bool in_kernel);
+  Index stack_of(Index function, Index caller);
+
+  Index binary_for(const Identity &identity);
+  Binary &binary(Index index) const { return binaries_[index].binary; }
+  size_t binary_count() const { return binaries_.size(); }
+
+  const std::vector<Function> &functions() const { return functions_; }
+  const std::vector<Place> &places() const { return places_; }
+  const std::vector<Frame> &frames() const { return frames_; }
+
+ private:
+  struct Range {
+    uint64_t end;
+    uint64_t bias;  // added to an address, it gives the offset in the file
+    Index binary;
+  };
+  struct KnownBinary {
+    Binary binary;
+    std::unordered_map<uint64_t, Index> place_at_offset, function_at_address;
+  };
+
+  Index place_at(Index binary, uint64_t offset);
+  Index function_at(Index binary, uint64_t address);
+
+  std::unordered_map<int, std::map<uint64_t, Range>> spaces_;
+  mutable std::deque<KnownBinary> binaries_;  // each reads its file when first asked
+  std::map<std::tuple<std::string, std::string, uint64_t, uint64_t, bool>, Index> binary_indexes_;
+  std::vector<Function> functions_;
+  std::vector<Place> places_;
+  std::vector<Frame> frames_;
+  std::unordered_map<uint64_t, Index> frame_indexes_;
+};
+
+}  // namespace tare::cli::profile

@@ -1,0 +1,111 @@
+#include "profile/show.h"
+
+#include <list>
+
+#include "profile/caveats.h"
+#include "profile/exports.h"
+#include "profile/views.h"
+#include "support/errors.h"
+#include "support/output.h"
+
+namespace tare::cli::profile {
+namespace {
+
+constexpr size_t default_rows = 20;
+
+size_t row_limit(const Wishes &wishes) {
+  if (!wishes.limit) return wishes.json ? SIZE_MAX : default_rows;
+  return *wishes.limit == 0 ? SIZE_MAX : static_cast<size_t>(*wishes.limit);
+}
+
+struct Export {
+  Export(const std::string &path, bool force, Exporter exporter)
+      : file(path, force), write(exporter) {}
+
+  ExportFile file;
+  Exporter write;
+};
+
+// Every refusal comes before any work, and before any file is touched.
+std::list<Export> prepare_exports(const std::string &recording, const Wishes &wishes,
+                                  bool prints_report) {
+  const std::pair<const std::optional<std::string> &, Exporter> wanted[] = {
+      {wishes.perf_data, export_perf_data},
+      {wishes.folded, export_folded},
+      {wishes.perfetto, export_trace}};
+  if (wishes.perf_data == "-") throw UsageError("--perf-data needs a file, not standard output.");
+  std::list<Export> exports;
+  for (const auto &[path, exporter] : wanted) {
+    if (!path) continue;
+    if (path->empty()) throw UsageError("an export needs a file's name.");
+    if (is_same_file(*path, recording)) {
+      throw UsageError(
+          fmt::format("\"{}\" is the recording itself. Export to another file.", *path));
+    }
+    if (*path == "-" && prints_report)
+      throw UsageError("a report and an export cannot both go to standard output.");
+    for (const Export &earlier : exports) {
+      if (is_same_file(*path, earlier.file.path())) {
+        throw UsageError(fmt::format("two exports cannot both go to \"{}\".", *path));
+      }
+    }
+    exports.emplace_back(*path, wishes.force, exporter);
+  }
+  if (wishes.force && exports.empty())
+    throw UsageError("--force is for --perf-data, --folded and --perfetto.");
+  return exports;
+}
+
+}  // namespace
+
+void declare_wishes(CommandLine &line, Wishes &wishes) {
+  const auto keep_in = [](std::optional<std::string> &target) {
+    return [&target](const std::string &path) { target = path; };
+  };
+  line.flag("--requests", wishes.requests,
+            "Show a recording's request latencies: percentiles and a histogram.");
+  line.option("--slowest", "N", wishes.slowest, {1, 1'000'000'000},
+              "Show what each of the N slowest requests did that the usual one does not.");
+  line.option("--perf-data", "FILE", keep_in(wishes.perf_data),
+              "Export a recording for `perf report`.");
+  line.option("--folded", "FILE", keep_in(wishes.folded),
+              "Export folded stacks, for flame graphs; - is standard output.");
+  line.option("--perfetto", "FILE", keep_in(wishes.perfetto),
+              "Export a trace with requests as slices, for Perfetto.");
+  line.flag("-f,--force", wishes.force, "Let an export replace an existing file.");
+}
+
+std::vector<std::string> own_options() {
+  return {"--requests", "--slowest", "--perf-data", "--folded", "--perfetto", "--force"};
+}
+
+void show(const std::string &path, const Wishes &wishes) {
+  const bool about_requests = wishes.requests || wishes.slowest;
+  const bool asks_for_report = about_requests || wishes.json || wishes.limit;
+  if (about_requests && wishes.limit) {
+    throw UsageError(
+        "--limit is for the tables of functions and lines. For requests, use --slowest N.");
+  }
+  std::list<Export> exports = prepare_exports(path, wishes, asks_for_report);
+  Profile profile(path);
+  for (Export &each : exports) {
+    each.write(profile, each.file);
+    each.file.flush();
+  }
+  for (Export &each : exports) each.file.commit();
+
+  if (about_requests) {
+    const Requests requests(profile);
+    const auto slowest = static_cast<size_t>(wishes.slowest);
+    if (wishes.json) return write_requests_json(profile, requests, slowest ? slowest : SIZE_MAX);
+    write_requests_text(profile, requests, wishes.requests, slowest);
+  } else if (asks_for_report || exports.empty()) {
+    (wishes.json ? write_functions_json : write_functions_text)(profile, row_limit(wishes));
+  } else {
+    const std::vector<std::string> notes =
+        wishes.perfetto ? caveats_on(profile, Requests(profile)) : caveats_on(profile);
+    for (const std::string &note : notes) warn(note);
+  }
+}
+
+}  // namespace tare::cli::profile

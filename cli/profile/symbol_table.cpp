@@ -1,0 +1,140 @@
+#include "profile/symbol_table.h"
+
+#include <cxxabi.h>
+#include <dwarf.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+#include <fstream>
+#include <optional>
+#include <tuple>
+#include <utility>
+
+#include "profile/elf_file.h"
+
+namespace tare::cli::profile {
+namespace {
+
+// Among aliases, the name that a programmer would call: memcpy before __memcpy.
+bool comes_first(const Symbol &a, const Symbol &b) {
+  if (a.start != b.start) return a.start < b.start;
+  const auto key = [](const Symbol &symbol) {
+    return std::make_tuple(symbol.binding, symbol.name.find_first_not_of('_'), ~symbol.name.size(),
+                           std::string_view(symbol.name));
+  };
+  return key(a) < key(b);
+}
+
+std::optional<int32_t> word_at(std::string_view bytes, uint64_t offset) {
+  int32_t word = 0;
+  if (offset > bytes.size() || bytes.size() - offset < sizeof word) return std::nullopt;
+  std::memcpy(&word, bytes.data() + offset, sizeof word);
+  return word;
+}
+
+std::optional<GElf_Phdr> unwind_index(const ElfFile &file) {
+  GElf_Phdr segment;
+  for (int i = 0; gelf_getphdr(file.elf(), i, &segment); i++) {
+    if (segment.p_type == PT_GNU_EH_FRAME) return segment;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+SymbolTable::SymbolTable(std::vector<Symbol> symbols) : symbols_(std::move(symbols)) {
+  std::sort(symbols_.begin(), symbols_.end(), comes_first);
+  const auto aliases = [](const Symbol &a, const Symbol &b) { return a.start == b.start; };
+  symbols_.erase(std::unique(symbols_.begin(), symbols_.end(), aliases), symbols_.end());
+}
+
+const Symbol *SymbolTable::find(uint64_t address) const {
+  const auto after = std::partition_point(symbols_.begin(), symbols_.end(),
+                                          [&](const Symbol &s) { return s.start <= address; });
+  return after != symbols_.begin() && address < after[-1].end ? &after[-1] : nullptr;
+}
+
+SymbolTable named_functions(const ElfFile &file, uint32_t section_type) {
+  Elf_Scn *section = file.section_of_type(section_type);
+  GElf_Shdr header;
+  if (!section || !gelf_getshdr(section, &header)) return {};
+  Elf_Data *data = elf_getdata(section, nullptr);
+  std::vector<Symbol> symbols;
+  GElf_Sym symbol;
+  for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
+    const int type = GELF_ST_TYPE(symbol.st_info), bind = GELF_ST_BIND(symbol.st_info);
+    if (type != STT_FUNC && type != STT_GNU_IFUNC) continue;
+    const char *name = elf_strptr(file.elf(), header.sh_link, symbol.st_name);
+    if (!name || !*name || symbol.st_size == 0 || symbol.st_shndx == SHN_UNDEF) continue;
+    const int binding = bind == STB_WEAK ? 2 : bind == STB_LOCAL;
+    symbols.push_back({symbol.st_value, symbol.st_value + symbol.st_size, name, binding});
+  }
+  return SymbolTable(std::move(symbols));
+}
+
+// .eh_frame_hdr is four encoding bytes, a pointer, a count, and a pair of offsets for each
+// function: to its code and to its entry in .eh_frame. An entry's third and fourth words are its
+// code's place and size. Only the encodings that linkers use are read, and the two places must
+// agree.
+SymbolTable function_bounds(const ElfFile &file) {
+  constexpr char usual_header[] = {1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4,
+                                   DW_EH_PE_datarel | DW_EH_PE_sdata4};
+  const std::string_view bytes = file.bytes();
+  const std::optional<GElf_Phdr> index = unwind_index(file);
+  if (!index) return {};
+  const std::optional<int32_t> count = word_at(bytes, index->p_offset + 8);
+  if (index->p_offset > bytes.size() || !count ||
+      bytes.substr(index->p_offset, 4) != std::string_view(usual_header, 4)) {
+    return {};
+  }
+  std::vector<Symbol> symbols;
+  for (int64_t i = 0; i < *count; i++) {
+    const auto code = word_at(bytes, index->p_offset + 12 + 8 * i);
+    const auto entry = word_at(bytes, index->p_offset + 16 + 8 * i);
+    if (!code || !entry) break;
+    const auto place = word_at(bytes, index->p_offset + *entry + 8);
+    const auto size = word_at(bytes, index->p_offset + *entry + 12);
+    if (!place || !size || *size <= 0 || int64_t{*entry} + 8 + *place != *code) continue;
+    const uint64_t start = index->p_vaddr + *code;
+    symbols.push_back({start, start + *size, "", 0});
+  }
+  return SymbolTable(std::move(symbols));
+}
+
+SymbolTable kernel_functions() {
+  std::ifstream list("/proc/kallsyms");
+  std::vector<Symbol> symbols;
+  uint64_t text_end = 0;
+  for (std::string line; std::getline(list, line);) {
+    char *rest = nullptr;
+    const uint64_t start = std::strtoull(line.c_str(), &rest, 16);
+    if (start == 0 || std::strlen(rest) < 4 || line.back() == ']') continue;
+    const char kind = rest[1];
+    std::string name = rest + 3;
+    if (name == "_etext") text_end = start;
+    if (!std::strchr("TtWw", kind)) continue;
+    symbols.push_back({start, 0, std::move(name), kind == 'T' ? 0 : kind == 't' ? 1 : 2});
+  }
+  // The list gives no sizes, but it is complete: each function ends where the next begins.
+  std::sort(symbols.begin(), symbols.end(), comes_first);
+  while (!symbols.empty() && symbols.back().start >= text_end) symbols.pop_back();
+  uint64_t end = text_end;
+  for (size_t i = symbols.size(); i-- > 0;) {
+    symbols[i].end = end;
+    if (i > 0 && symbols[i - 1].start != symbols[i].start) end = symbols[i].start;
+  }
+  return SymbolTable(std::move(symbols));
+}
+
+std::string demangled(const std::string &name) {
+  std::string plain = name.substr(0, name.find('@', 1));  // without a symbol version
+  if (plain.compare(0, 2, "_Z") != 0) return plain;
+  if (char *text = abi::__cxa_demangle(plain.c_str(), nullptr, nullptr, nullptr)) {
+    plain = text;
+    std::free(text);
+  }
+  return plain;
+}
+
+}  // namespace tare::cli::profile

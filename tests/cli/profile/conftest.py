@@ -1,0 +1,30 @@
+from pathlib import Path
+
+import pytest
+from recordings import Script, build_image
+from region_files import Tare
+
+
+@pytest.fixture(scope="session")
+def recording_writer(compile_c):
+    return compile_c(Path(__file__).with_name("write_recording.c"), "write_recording")
+
+
+@pytest.fixture(scope="session")
+def image(tmp_path_factory):
+    return build_image(tmp_path_factory.mktemp("image"), flags=["-fPIE", "-pie"])
+
+
+@pytest.fixture
+def script_for(recording_writer, tmp_path):
+    return lambda image: Script(recording_writer, tmp_path / "tare.rec", image)
+
+
+@pytest.fixture
+def script(script_for, image):
+    return script_for(image)
+
+
+@pytest.fixture
+def run(tare, tmp_path):
+    return Tare(tare, tmp_path)

@@ -1,0 +1,122 @@
+/* Writes to standard output the recording that standard input describes.
+ *
+ *   write_recording EVENT UNIT FLAGS HAS_TIME TOTAL COMMAND [BOOT_ID]
+ *
+ * A line is a record: its type, flags, pid, tid and time, then its own fields, texts in hex. */
+#include <inttypes.h>
+#include <linux/perf_event.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <tare/recording.h>
+#include <unistd.h>
+
+enum { DEEPEST = 64 };
+
+union any_record {
+  struct tare_record record;
+  struct tare_sample sample;
+  struct tare_mark mark;
+  struct tare_mapping mapping;
+  struct tare_task task;
+  struct tare_gap gap;
+  struct tare_note note;
+};
+
+static char *cursor;
+
+static uint64_t number(void) {
+  return strtoull(cursor, &cursor, 10);
+}
+
+/* "x6869" is "hi". It is decoded in place. */
+static const char *text(void) {
+  char *start = cursor, *end = start;
+  for (cursor += 2; *cursor != ' ' && *cursor != '\n'; cursor += 2) {
+    *end++ = (char)strtol((char[]){cursor[0], cursor[1], 0}, NULL, 16);
+  }
+  *end = '\0';
+  return start;
+}
+
+static void read_sample(struct tare_sample *sample) {
+  static uint64_t chain[DEEPEST];
+  uint64_t *fields[] = {&sample->period, &sample->tag, &sample->address, &sample->data_source,
+                        &sample->latency};
+  for (size_t i = 0; i < sizeof fields / sizeof *fields; i++) *fields[i] = number();
+  sample->kernel_depth = (uint32_t)number();
+  while (*cursor == ' ' && sample->chain_length < DEEPEST) chain[sample->chain_length++] = number();
+  sample->chain = chain;
+  sample->ip = chain[0];
+}
+
+static void read_fields(union any_record *any) {
+  switch (any->record.type) {
+    case TARE_RECORD_SAMPLE:
+    case TARE_RECORD_FAULT:
+      read_sample(&any->sample);
+      break;
+    case TARE_RECORD_MAPPING:
+      any->mapping.start = number();
+      any->mapping.length = number();
+      any->mapping.offset = number();
+      any->mapping.file_size = number();
+      any->mapping.file_mtime_ns = number();
+      any->mapping.path = text();
+      any->mapping.build_id = text();
+      break;
+    case TARE_RECORD_NAME:
+    case TARE_RECORD_EXEC:
+    case TARE_RECORD_FORK:
+      any->task.parent_pid = any->task.parent_tid = (int32_t)number();
+      any->task.name = text();
+      break;
+    case TARE_RECORD_LOST:
+    case TARE_RECORD_DROPPED:
+      any->gap.since = number();
+      any->gap.count = number();
+      break;
+    case TARE_RECORD_NOTE:
+      any->note.text = text();
+      break;
+    default:
+      any->mark.id = number();
+  }
+}
+
+int main(int count, char **words) {
+  if (count < 7) return 2;
+  struct tare_sampling sampling = {.size = sizeof sampling,
+                                   .event = words[1],
+                                   .unit = words[2],
+                                   .flags = strtoull(words[3], NULL, 10),
+                                   .type = PERF_TYPE_SOFTWARE,
+                                   .period = 1000000,
+                                   .mechanism = TARE_BY_TIMER,
+                                   .has_time = words[4][0] == '1'};
+  struct tare_sample_totals totals = {.size = sizeof totals,
+                                      .events = strtoll(words[5], NULL, 10),
+                                      .coverage = 1,
+                                      .period = sampling.period,
+                                      .spent = NAN};
+  totals.cpu_ns = (uint64_t)totals.events;
+  struct tare_origin origin = {
+      .size = sizeof origin, .command = words[6], .boot_id = words[7], .start_time = 1};
+  struct tare_writer *writer;
+  int result = tare_writer_open(&writer, STDOUT_FILENO, &origin, &sampling);
+  for (char line[16384]; result >= 0 && (cursor = fgets(line, sizeof line, stdin));) {
+    union any_record any;
+    memset(&any, 0, sizeof any);
+    any.record.size = sizeof any;
+    any.record.type = (uint32_t)number();
+    any.record.flags = (uint32_t)number();
+    any.record.pid = (int32_t)number();
+    any.record.tid = (int32_t)number();
+    any.record.time = number();
+    read_fields(&any);
+    result = tare_writer_add(&any.record, writer);
+  }
+  if (result >= 0) result = tare_writer_close(writer, &totals);
+  return result < 0 ? fprintf(stderr, "%s\n", tare_last_error()), 1 : 0;
+}
