@@ -3,6 +3,9 @@ foreach(example count matmul regions)
   target_link_libraries(${example} PRIVATE tare)
 endforeach()
 
+add_executable(kv_server kv_server.c)
+target_link_libraries(kv_server PRIVATE tare Threads::Threads)
+
 if(CMAKE_CXX_COMPILER_LOADED)
   add_executable(regions_cpp regions.cpp)
   target_link_libraries(regions_cpp PRIVATE tare)
