@@ -13,6 +13,17 @@ target_link_libraries(tare_cli PRIVATE
   tare CLI11::CLI11 nlohmann_json::nlohmann_json Threads::Threads ${TARE_LIBDW} ${TARE_LIBELF})
 target_include_directories(tare_cli SYSTEM PRIVATE ${TARE_ELFUTILS_HEADERS})
 
+if(TARE_UNITY)
+  foreach(source ${sources})
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME folder)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
+  endforeach()
+  set_target_properties(tare_cli PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  # Line tables are enough for a backtrace, and full debug information is a quarter of the build.
+  target_compile_options(tare_cli PRIVATE $<$<CONFIG:RelWithDebInfo>:-g1>)
+endif()
+
 # The emulated machine has no {fmt}, and runs the build tree's bin/ and lib/ as they are.
 if(TARE_ARM64_LIBRARIES)
   file(COPY ${TARE_ARM64_LIBRARIES}/libfmt.so
