@@ -17,9 +17,7 @@ std::string duration(double ns) {
 }
 
 std::string percent(double share) {
-  const double size = std::abs(share);
-  return size > 0 && size < 1e-4 ? fmt::format("{:.2g}%", 100 * share)
-                                 : fmt::format("{:.2f}%", 100 * share);
+  return fmt::format("{:.2f}%", std::abs(share) < 5e-5 ? 0 : 100 * share);
 }
 
 std::string size_text(double bytes) {

@@ -14,7 +14,14 @@
 #include "sampling/sampler.h"
 #include "support/error.h"
 
-enum { POINTS = 7, FIRST_PERIOD = 2000, LEAST_ROUNDS = 3, MOST_ROUNDS = 25, FAULT_PAGES = 1024 };
+enum {
+  POINTS = 7,
+  FIRST_PERIOD = 2000,
+  LEAST_ROUNDS = 3,
+  MOST_ROUNDS = 25,
+  FAULT_PAGES = 1024,
+  LEAST_SAMPLES = 4
+};
 
 #define LOOP_NS 2e6      /* short, so that most trials fit between two switches */
 #define LONGEST_NS 3e9   /* after which no more rounds begin */
@@ -121,7 +128,7 @@ static bool summarise(const struct study *study, uint64_t first_period, struct t
     costs->points[costs->point_count++] = (struct tare_fit_point){
         first_period << point, trials->samples[chosen], trials->elapsed_ns[chosen]};
   }
-  if (costs->point_count < 3) return false;
+  if (costs->point_count < 3 || costs->points[0].samples < LEAST_SAMPLES) return false;
   fit_costs(costs);
   return costs->alpha > 0;
 }

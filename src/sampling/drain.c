@@ -88,7 +88,10 @@ static void drain_rings(struct tare_sampler *sampler) {
 
 /* The kernel tells of a loss only ahead of the next record, so the last loss is never told. */
 static void put_last_losses(struct tare_sampler *sampler) {
-  uint64_t lost = sampler->retired_losses + stream_read(&sampler->samples.current).lost +
+  struct stream_counts samples = stream_read(&sampler->samples.current);
+  if (samples.was_evicted)
+    sink_note(&sampler->sink, "Sampling stopped early, as other programs held all the counters.");
+  uint64_t lost = sampler->retired_losses + samples.lost +
                   stream_read(&sampler->faults.current).lost +
                   stream_read(&sampler->side_band).lost;
   if (!sampler->side_band.counts_losses)

@@ -9,6 +9,7 @@
 #include "kernel/host.h"
 #include "kernel/ticks.h"
 #include "sampling/mark_area.h"
+#include "support/hints.h"
 #include "support/lock.h"
 
 /* A thread that drops marks looks this seldom for a slot, or at whether its recorder lives. */
@@ -166,7 +167,7 @@ static bool make_room(struct mark_log *log) {
   return true;
 }
 
-static __attribute__((noinline)) void mark_slowly(uint64_t id, enum mark_kind kind) {
+APART void mark_slowly(uint64_t id, enum mark_kind kind) {
   int saved_errno = errno, cancel_state;
   struct mark_log *log = &own_log;
   if (!log->slot && log->drops % DROPS_BETWEEN_CHECKS == 0) {
@@ -182,10 +183,10 @@ static __attribute__((noinline)) void mark_slowly(uint64_t id, enum mark_kind ki
 }
 
 /* Apart from its callers, so that they need no stack frame when nobody records. */
-static __attribute__((noinline)) void mark(uint64_t id, enum mark_kind kind) {
+APART void mark(uint64_t id, enum mark_kind kind) {
   struct mark_log *log = &own_log;
   __asm__("" : "+r"(log)); /* or the compiler looks the thread's address up again at each use */
-  if (__builtin_expect(log->head != log->limit, 1))
+  if (LIKELY(log->head != log->limit))
     append(log, kind, id);
   else
     mark_slowly(id, kind);

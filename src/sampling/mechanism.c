@@ -90,7 +90,8 @@ static struct probe try_attempt(struct mechanism *mechanism, struct attempt atte
     struct source *source = &mechanism->sampled.items[i];
     *source = (struct source){encoding->attr, encoding->pmu->cpus, encoding->pmu->kind == PMU_CORE};
     struct perf_event_attr *attr = &source->attr;
-    attr->pinned = 0;
+    /* Samples stand for their periods only if the event never waits for its turn. */
+    attr->pinned = source->on_core;
     attr->precise_ip = (unsigned)attempt.level & MAX_PRECISION;
     attr->freq = attempt.by_rate;
     attr->sample_period = attempt.by_rate ? PROBE_RATE : PROBE_PERIOD;
@@ -191,6 +192,7 @@ static int negotiate(struct mechanism *mechanism, bool by_rate, struct sink *sin
   const struct encoding *encoding = mechanism->list.events->encodings;
   const char *need = need_for_precision(mechanism);
   int asked = need ? (int)encoding->attr.precise_ip : 0, least = asked ? asked : need != NULL;
+  if (encoding->precise_only && asked == 1) asked = 0; /* the event's own least, not the user's */
   struct attempt attempt = {.level = asked ? asked : MAX_PRECISION, .by_rate = by_rate};
   if (!may_be_precise(encoding) || mechanism->flags & SAMPLE_WITH_SKID) attempt.level = 0;
   struct probe result = {.error = -EOPNOTSUPP};

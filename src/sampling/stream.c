@@ -149,7 +149,10 @@ struct stream_counts stream_read(const struct stream *stream) {
   struct stream_counts sum = {0};
   for (size_t i = 0; i < stream->count; i++) {
     struct stream_counts one = {0};
-    if (sys_perf_read(stream->fds[i], &one, sizeof one) < 0) continue;
+    ssize_t length =
+        sys_perf_read(stream->fds[i], &one, offsetof(struct stream_counts, was_evicted));
+    sum.was_evicted |= length == 0;
+    if (length <= 0) continue;
     sum.value += one.value;
     sum.running_ns += one.running_ns;
     sum.lost += one.lost;

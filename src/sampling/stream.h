@@ -52,6 +52,7 @@ void stream_hand_over(const struct stream *from, const struct stream *to);
 
 struct stream_counts {
   uint64_t value, enabled_ns, running_ns, lost;
+  bool was_evicted; /* a pinned event found no counter, and stopped */
 };
 
 /* The sum over all threads, later and ended ones included. */

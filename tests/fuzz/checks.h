@@ -12,6 +12,8 @@ extern "C" {
 const char *check_names(const char *data, size_t size);
 const char *check_formula(const char *data, size_t size);
 const char *check_preset_file(const char *data, size_t size);
+const char *check_recording(const char *data, size_t size);
+const char *check_ring(const char *data, size_t size);
 
 #ifdef __cplusplus
 }

@@ -7,6 +7,7 @@
 
 #include "model/cpu.h"
 #include "model/kernel.h"
+#include "model/sampling.h"
 
 extern "C" {
 #include "kernel/syscalls.h"
@@ -25,6 +26,7 @@ namespace {
 
 using sim::Event;
 using sim::Kernel;
+using sim::SamplingUnit;
 
 bool starts_with(std::string_view text, std::string_view prefix) {
   return text.substr(0, prefix.size()) == prefix;
@@ -48,8 +50,10 @@ int sys_perf_open(perf_event_attr *attr, pid_t pid, int cpu, int group_fd) {
   ++kernel.calls.open;
   if (const int error = kernel.refuse_open ? kernel.refuse_open(*attr) : 0) return -error;
   if (const int error = kernel.check_permission(*attr, pid)) return error;
-  const int fd = attr->type == PERF_TYPE_SOFTWARE ? host_perf_open(attr, pid, cpu, group_fd)
-                                                  : kernel.open(*attr, cpu, group_fd);
+  SamplingUnit *unit = SamplingUnit::current();
+  const int fd = unit && SamplingUnit::takes(*attr) ? unit->open(*attr, cpu)
+                 : attr->type == PERF_TYPE_SOFTWARE ? host_perf_open(attr, pid, cpu, group_fd)
+                                                    : kernel.open(*attr, cpu, group_fd);
   if (fd >= 0) kernel.descriptors.insert(fd);
   return fd;
 }
@@ -59,6 +63,7 @@ ssize_t sys_perf_read(int fd, void *buffer, size_t size) {
   Kernel &kernel = Kernel::current();
   ++kernel.calls.read;
   if (!check_open(kernel, fd)) return -EBADF;
+  if (SamplingUnit *unit = SamplingUnit::holding(fd)) return unit->read(fd, buffer, size);
   Event *event = kernel.find_descriptor(fd);
   return event ? kernel.read(*event, buffer, size) : host_perf_read(fd, buffer, size);
 }
@@ -68,6 +73,10 @@ int sys_perf_ioctl(int fd, unsigned long request, uintptr_t argument) {
   Kernel &kernel = Kernel::current();
   ++kernel.calls.ioctl;
   if (!check_open(kernel, fd)) return -EBADF;
+  if (SamplingUnit *unit = SamplingUnit::holding(fd)) return unit->ioctl(fd, request, argument);
+  // The host's software events cannot write to a simulated ring, so their records go nowhere.
+  if (request == PERF_EVENT_IOC_SET_OUTPUT && SamplingUnit::holding(static_cast<int>(argument)))
+    return 0;
   Event *event = kernel.find_descriptor(fd);
   return event ? kernel.ioctl(*event, request, argument) : host_perf_ioctl(fd, request, argument);
 }
@@ -79,7 +88,10 @@ int sys_perf_map(int fd, size_t size, void **mapping) {
   if (!check_open(kernel, fd)) return -EBADF;
   if (const int error = kernel.refuse_map ? kernel.refuse_map(size) : 0) return -error;
   Event *event = kernel.find_descriptor(fd);
-  const int result = event ? kernel.map(*event, size, mapping) : host_perf_map(fd, size, mapping);
+  SamplingUnit *unit = SamplingUnit::holding(fd);
+  const int result = unit    ? unit->map(fd, size, mapping)
+                     : event ? kernel.map(*event, size, mapping)
+                             : host_perf_map(fd, size, mapping);
   if (result == 0) kernel.mappings.insert(*mapping);
   return result;
 }
@@ -102,7 +114,9 @@ void sys_perf_close(int fd) {
   ++kernel.calls.close;
   if (!check_open(kernel, fd)) return;
   kernel.descriptors.erase(fd);
-  if (Event *event = kernel.find_descriptor(fd))
+  if (SamplingUnit *unit = SamplingUnit::holding(fd))
+    unit->close(fd);
+  else if (Event *event = kernel.find_descriptor(fd))
     kernel.close(*event);
   else
     host_perf_close(fd);

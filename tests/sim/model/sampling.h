@@ -1,0 +1,96 @@
+// The sampling side of the simulated kernel: PEBS, IBS and plain overflow, and the rings that they
+// write to. While a SamplingUnit exists, it answers for hardware events that have a period.
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <set>
+#include <vector>
+
+#include "model/machine.h"
+
+namespace sim {
+
+struct SamplingHardware {
+  bool is_amd = false;
+  int max_precise = 3;
+  std::set<Code> imprecise;         // Intel: the events that PEBS cannot take
+  bool records_have_time = true;    // Intel: from Skylake
+  bool batches_latency = true;      // Intel: newer kernels
+  bool has_software_filter = true;  // AMD: from Linux 6.14
+  bool user_rdpmc = true;
+  bool user_time = true;
+};
+
+// The state of the thread when an event occurs.
+struct Instruction {
+  uint64_t ip = 0x401000;
+  bool in_kernel = false;
+  uint64_t address = 0, latency = 0, data_source = 0;
+  std::array<uint64_t, 24> registers{};  // numbered as in <asm/perf_regs.h>
+  std::vector<uint64_t> callers;
+};
+
+class SamplingUnit {
+ public:
+  // How far the instruction pointer has moved on when an interrupt is taken.
+  static constexpr uint64_t kInterruptSkid = 0x40;
+  // The registers have changed by then, too: each holds this.
+  static constexpr uint64_t kLaterValue = 0x5151;
+  static constexpr size_t kBatch = 320;
+
+  explicit SamplingUnit(SamplingHardware hardware);
+  ~SamplingUnit();
+  SamplingUnit(const SamplingUnit &) = delete;
+  SamplingUnit &operator=(const SamplingUnit &) = delete;
+
+  static SamplingUnit *current();
+  // The current unit if the descriptor is one of its own, or null.
+  static SamplingUnit *holding(int fd);
+  // Hardware events with a period, and the idle events that own rings.
+  static bool takes(const perf_event_attr &attr);
+
+  // The sampled event occurs so many times on CPU 0.
+  void occur(uint64_t times, const Instruction &instruction = {});
+  // Two PEBS records collide, as they can before Skylake, and are thrown away.
+  void collide();
+
+  size_t interrupts = 0;
+  // What the running event was opened with.
+  const perf_event_attr &attr();
+
+  int open(const perf_event_attr &attr, int cpu);
+  ssize_t read(int fd, void *buffer, size_t size);
+  int ioctl(int fd, unsigned long request, uintptr_t argument);
+  int map(int fd, size_t size, void **mapping);
+  void close(int fd);
+
+ private:
+  using Words = std::vector<uint64_t>;
+
+  struct Sampled {
+    perf_event_attr attr{};
+    int cpu = -1, output = -1;
+    uint64_t id = 0, count = 0, lost = 0;
+    bool is_on = false, is_batched = false;
+    std::vector<Words> held;  // in the hardware's buffer
+    perf_event_mmap_page *page = nullptr;
+  };
+
+  int check_intel(const perf_event_attr &attr) const;
+  int check_amd(const perf_event_attr &attr) const;
+  bool batches(const perf_event_attr &attr) const;
+  Sampled &running();
+  Words sample_record(const Sampled &event, const Instruction &instruction) const;
+  void flush(Sampled &event);
+
+  SamplingHardware hardware_;
+  std::map<int, Sampled> events_;
+  uint64_t next_id_ = uint64_t{1} << 48;  // clear of the host's
+};
+
+}  // namespace sim
