@@ -152,21 +152,21 @@ static void clean_name(const char *given, char *name) {
   while (end > name && isspace((unsigned char)end[-1])) *--end = '\0';
 }
 
-int PAPI_event_name_to_code(const char *given, int *code) {
-  if (!given || !code) return refuse_null();
+int PAPI_event_name_to_code(const char *name, int *code) {
+  if (!name || !code) return refuse_null();
   int error = library_check();
   if (error) return error;
-  char name[PAPI_HUGE_STR_LEN];
-  if (strnlen(given, sizeof name) == sizeof name)
+  char clean[PAPI_HUGE_STR_LEN];
+  if (strnlen(name, sizeof clean) == sizeof clean)
     return refuse(PAPI_ENOEVNT, "an event's name has at most 1023 bytes.");
-  clean_name(given, name);
-  for (int index = 0; index < PAPI_END_idx && strncasecmp(name, "PAPI_", 5) == 0; index++) {
-    if (strcasecmp(name, preset_names[index]) != 0) continue;
+  clean_name(name, clean);
+  for (int index = 0; index < PAPI_END_idx && strncasecmp(clean, "PAPI_", 5) == 0; index++) {
+    if (strcasecmp(clean, preset_names[index]) != 0) continue;
     *code = PAPI_PRESET_MASK | index;
     return PAPI_OK;
   }
-  const struct native *native = find_native(name);
-  if (!native) return look_up_native(name, code);
+  const struct native *native = find_native(clean);
+  if (!native) return look_up_native(clean, code);
   *code = native->code;
   return PAPI_OK;
 }

@@ -72,7 +72,8 @@ const PAPI_shlib_info_t *PAPI_get_shared_lib_info(void) {
   int error = dl_iterate_phdr(add_library, &now);
   library_lock();
   if (!error && now.count &&
-      (now.count != info.count || memcmp(now.map, info.map, (size_t)now.count * sizeof *now.map))) {
+      (now.count != info.count ||
+       memcmp(now.map, info.map, (size_t)now.count * sizeof *now.map) != 0)) {
     free(info.map);
     info = now;
   } else {

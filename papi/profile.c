@@ -117,8 +117,8 @@ int PAPI_sprofil(PAPI_sprofil_t *regions, int count, int handle, int code, int t
   return error;
 }
 
-int PAPI_profil(void *buffer, unsigned size, vptr_t offset, unsigned scale, int set, int code,
+int PAPI_profil(void *buffer, unsigned size, vptr_t offset, unsigned scale, int handle, int code,
                 int threshold, int flags) {
   PAPI_sprofil_t region = {buffer, size, offset, scale};
-  return PAPI_sprofil(&region, 1, set, code, threshold, flags);
+  return PAPI_sprofil(&region, 1, handle, code, threshold, flags);
 }

@@ -124,12 +124,12 @@ int set_option_get(int option, PAPI_option_t *value) {
   return error ? error : set_release(set, get(&set->plan, option, value));
 }
 
-int PAPI_attach(int set, unsigned long tid) {
-  return set_option_change(PAPI_ATTACH, &(PAPI_option_t){.attach = {set, tid}});
+int PAPI_attach(int handle, unsigned long tid) {
+  return set_option_change(PAPI_ATTACH, &(PAPI_option_t){.attach = {handle, tid}});
 }
 
-int PAPI_detach(int set) {
-  return set_option_change(PAPI_DETACH, &(PAPI_option_t){.attach = {set, 0}});
+int PAPI_detach(int handle) {
+  return set_option_change(PAPI_DETACH, &(PAPI_option_t){.attach = {handle, 0}});
 }
 
 /* The kernel does the multiplexing, and needs no preparation. */
@@ -137,8 +137,8 @@ int PAPI_multiplex_init(void) {
   return library_check();
 }
 
-int PAPI_set_multiplex(int set) {
-  return set_option_change(PAPI_MULTIPLEX, &(PAPI_option_t){.multiplex = {.eventset = set}});
+int PAPI_set_multiplex(int handle) {
+  return set_option_change(PAPI_MULTIPLEX, &(PAPI_option_t){.multiplex = {.eventset = handle}});
 }
 
 int PAPI_get_multiplex(int handle) {

@@ -34,10 +34,10 @@ int set_acquire(int handle, struct set **result) {
   return PAPI_ENOEVST;
 }
 
-int set_acquire_stopped(int handle, struct set **set) {
-  int error = set_acquire(handle, set);
-  if (error || !set_is_running(*set)) return error;
-  set_release(*set, 0);
+int set_acquire_stopped(int handle, struct set **result) {
+  int error = set_acquire(handle, result);
+  if (error || !set_is_running(*result)) return error;
+  set_release(*result, 0);
   return refuse(PAPI_EISRUN, "call PAPI_stop() first.");
 }
 

@@ -47,8 +47,8 @@ struct set {
 struct set *set_peek(int handle);
 
 /* These give the locked set and return PAPI_OK, or refuse. */
-int set_acquire(int handle, struct set **set);
-int set_acquire_stopped(int handle, struct set **set);
+int set_acquire(int handle, struct set **result);
+int set_acquire_stopped(int handle, struct set **result);
 
 /* Unlocks the set and returns `result`. */
 int set_release(struct set *set, int result);

@@ -329,7 +329,7 @@ typedef struct _papi_component_option {
 #define PAPI_PROFIL_INST_EAR 0x100
 
 /* Runs in a signal handler. PAPI_get_overflow_event_index() decodes `vector`. */
-typedef void (*PAPI_overflow_handler_t)(int set, void *address, long long vector, void *context);
+typedef void (*PAPI_overflow_handler_t)(int handle, void *address, long long vector, void *context);
 
 /* A histogram of `pr_size` bytes at `pr_base`, for the code from `pr_off` on. With a `pr_scale` of
  * 0x20000 each address has a bucket, with 0x10000 each two, and so on. */
@@ -750,29 +750,29 @@ int PAPI_get_event_component(int code);
 #define PAPI_COMPONENT_INDEX(code) PAPI_get_event_component(code)
 
 /* Event sets. A call on several events that fails part of the way returns how many it did. */
-int PAPI_create_eventset(int *set);
-int PAPI_cleanup_eventset(int set);
-int PAPI_destroy_eventset(int *set);
-int PAPI_assign_eventset_component(int set, int component);
-int PAPI_get_eventset_component(int set);
-int PAPI_add_event(int set, int code);
-int PAPI_add_named_event(int set, const char *name);
-int PAPI_add_events(int set, int *codes, int count);
-int PAPI_remove_event(int set, int code);
-int PAPI_remove_named_event(int set, const char *name);
-int PAPI_remove_events(int set, int *codes, int count);
-int PAPI_list_events(int set, int *codes, int *count);
-int PAPI_num_events(int set);
-int PAPI_state(int set, int *state);
+int PAPI_create_eventset(int *handle);
+int PAPI_cleanup_eventset(int handle);
+int PAPI_destroy_eventset(int *handle);
+int PAPI_assign_eventset_component(int handle, int component);
+int PAPI_get_eventset_component(int handle);
+int PAPI_add_event(int handle, int code);
+int PAPI_add_named_event(int handle, const char *name);
+int PAPI_add_events(int handle, int *codes, int count);
+int PAPI_remove_event(int handle, int code);
+int PAPI_remove_named_event(int handle, const char *name);
+int PAPI_remove_events(int handle, int *codes, int count);
+int PAPI_list_events(int handle, int *codes, int *count);
+int PAPI_num_events(int handle);
+int PAPI_state(int handle, int *state);
 
 /* Counting. `values` has a place for each event, in the order in which they were added. */
-int PAPI_start(int set);
-TARE_PAPI_BIND_EARLY int PAPI_read(int set, long long *values);
-TARE_PAPI_BIND_EARLY int PAPI_read_ts(int set, long long *values, long long *cycles);
-TARE_PAPI_BIND_EARLY int PAPI_accum(int set, long long *values);
-int PAPI_reset(int set);
-int PAPI_write(int set, long long *values);
-TARE_PAPI_BIND_EARLY int PAPI_stop(int set, long long *values);
+int PAPI_start(int handle);
+TARE_PAPI_BIND_EARLY int PAPI_read(int handle, long long *values);
+TARE_PAPI_BIND_EARLY int PAPI_read_ts(int handle, long long *values, long long *cycles);
+TARE_PAPI_BIND_EARLY int PAPI_accum(int handle, long long *values);
+int PAPI_reset(int handle);
+int PAPI_write(int handle, long long *values);
+TARE_PAPI_BIND_EARLY int PAPI_stop(int handle, long long *values);
 
 /* Options. */
 int PAPI_get_opt(int option, PAPI_option_t *value);
@@ -783,17 +783,18 @@ int PAPI_set_cmp_domain(int domain, int component);
 int PAPI_set_granularity(int granularity);
 int PAPI_set_cmp_granularity(int granularity, int component);
 int PAPI_multiplex_init(void);
-int PAPI_set_multiplex(int set);
-int PAPI_get_multiplex(int set);
-int PAPI_attach(int set, unsigned long tid);
-int PAPI_detach(int set);
+int PAPI_set_multiplex(int handle);
+int PAPI_get_multiplex(int handle);
+int PAPI_attach(int handle, unsigned long tid);
+int PAPI_detach(int handle);
 
 /* Overflow and profiles. A threshold of 0 turns them off for the event. */
-int PAPI_overflow(int set, int code, int threshold, int flags, PAPI_overflow_handler_t handler);
-int PAPI_get_overflow_event_index(int set, long long vector, int *indices, int *count);
-int PAPI_profil(void *buffer, unsigned size, vptr_t offset, unsigned scale, int set, int code,
+int PAPI_overflow(int handle, int code, int threshold, int flags, PAPI_overflow_handler_t handler);
+int PAPI_get_overflow_event_index(int handle, long long vector, int *indices, int *count);
+int PAPI_profil(void *buffer, unsigned size, vptr_t offset, unsigned scale, int handle, int code,
                 int threshold, int flags);
-int PAPI_sprofil(PAPI_sprofil_t *regions, int count, int set, int code, int threshold, int flags);
+int PAPI_sprofil(PAPI_sprofil_t *regions, int count, int handle, int code, int threshold,
+                 int flags);
 
 /* Threads and locks. */
 int PAPI_thread_init(unsigned long (*identify)(void));

@@ -86,13 +86,13 @@ static void describe_components(void) {
   }
 }
 
-const PAPI_component_info_t *PAPI_get_component_info(int index) {
+const PAPI_component_info_t *PAPI_get_component_info(int component) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
-  if (component_check(index)) return NULL;
+  if (component_check(component)) return NULL;
   pthread_once(&once, describe_components);
-  PAPI_component_info_t *info = &infos[index];
+  PAPI_component_info_t *info = &infos[component];
   library_lock();
-  if (components[index].disabled && !info->disabled) {
+  if (components[component].disabled && !info->disabled) {
     info->disabled = PAPI_ECMP_DISABLED;
     COPY_TEXT(info->disabled_reason, "the program called PAPI_disable_component()");
   }

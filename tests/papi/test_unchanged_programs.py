@@ -10,9 +10,26 @@ import pytest
 ON_DROP_IN = "export LD_LIBRARY_PATH=/opt/tare/lib/tare-papi"
 
 # Those of PAPI's own tests that end within a second or two. `make papi-suite` runs them all.
-QUICK = """all_events all_native_events attach_validate cmpinfo code2name describe disable_component
-    eventname exec failed_events fork2 forkexec get_event_component hwinfo johnmay2 max_multiplex
-    thrspecific version""".split()
+QUICK = [
+    "all_events",
+    "all_native_events",
+    "attach_validate",
+    "cmpinfo",
+    "code2name",
+    "describe",
+    "disable_component",
+    "eventname",
+    "exec",
+    "failed_events",
+    "fork2",
+    "forkexec",
+    "get_event_component",
+    "hwinfo",
+    "johnmay2",
+    "max_multiplex",
+    "thrspecific",
+    "version",
+]
 
 MOST_INSTRUCTIONS = {
     "read": 60,
