@@ -31,6 +31,13 @@ struct tare_region_options {
   const char *output; /* in place of TARE_OUTPUT */
 };
 
+/* Which call tare_region_peek() looked at. The caller sets `size`. */
+struct tare_region_call {
+  size_t size;    /* sizeof(struct tare_region_call) */
+  uint64_t path;  /* tare_region_path.id in this process's file, or 0 if it is not there */
+  uint64_t index; /* how many calls of that path ended before it */
+};
+
 #ifndef TARE_NO_REGIONS
 
 /* The name is copied, so its buffer may be used again. */
@@ -41,6 +48,17 @@ TARE_API int tare_region_end(const char *name);
 TARE_API const struct tare_region *tare_region_handle(const char *name);
 TARE_API int tare_region_enter(const struct tare_region *region);
 TARE_API int tare_region_leave(const struct tare_region *region);
+
+/* What the thread's innermost open call of `name` has counted so far, raw; for NULL, what the
+ * thread has since its first mark. The first value is elapsed nanoseconds, and then comes one for
+ * each event, or TARE_MISSING. Returns their number, and fills at most `capacity`. `call` may be
+ * NULL. It costs more than a mark, and that cost stays in the open regions. */
+TARE_API int tare_region_peek(const char *name, int64_t *values, size_t capacity,
+                              struct tare_region_call *call);
+
+/* Lets the thread's other sets have the regions' counters, until its next mark. Fails with -EBUSY
+ * inside a region. */
+TARE_API int tare_region_release(void);
 
 /* Optional. Fails with -EALREADY after the process's first mark. */
 TARE_API int tare_region_configure(const struct tare_region_options *options);
@@ -70,6 +88,9 @@ TARE_INLINE int tare_region_nothing(size_t unused) {
 #define tare_region_handle(name) ((void)sizeof(*(name)), (const struct tare_region *)0)
 #define tare_region_enter(region) tare_region_nothing(sizeof(!(region)))
 #define tare_region_leave(region) tare_region_nothing(sizeof(!(region)))
+#define tare_region_peek(name, values, capacity, call) \
+  tare_region_nothing(sizeof(!(name)) + sizeof(!(values)) + sizeof(capacity) + sizeof(!(call)))
+#define tare_region_release() tare_region_nothing(0)
 #define tare_region_configure(options) tare_region_nothing(sizeof(*(options)))
 #define tare_region_output_file() ((const char *)0)
 

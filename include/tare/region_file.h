@@ -56,6 +56,7 @@ struct tare_region_path {
   uint64_t calls;     /* that ended; all values are of these alone */
   uint64_t abandoned; /* calls that were still open when a region around them ended */
   int32_t open;       /* whether a call is open now, or was when its thread ended */
+  uint64_t id;        /* tells it from the file's other paths, and never changes */
 };
 
 /* The counts are TARE_MISSING where `status` is TARE_NOT_COUNTED, and never negative otherwise.

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 #include <tare/region.h>
 #include <unistd.h>
 
@@ -86,6 +87,10 @@ static struct marker *set_up(void) {
   snapshot_take(marker);
   calibrate(marker);
   marker->offset = process_save(process, &marker->record, true);
+  /* The top stands for a call that began here, for tare_region_peek(). */
+  snapshot_take(marker);
+  memcpy(marker->top->snapshot, marker->snapshot, snapshot_words(marker) * sizeof(uint64_t));
+  marker->top->start[0] = marker->now[0];
   return marker;
 }
 

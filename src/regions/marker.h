@@ -60,6 +60,7 @@ struct marker {
   uint64_t dropped_depth; /* how many of those are open */
   enum drop drop_cause;
   bool calibrating; /* its nodes are not saved */
+  bool released;    /* the set is stopped, so the next mark is slow, and starts it */
   uint64_t salts;
   uint64_t *snapshot;  /* of the latest slow mark */
   uint64_t *paused_at; /* the snapshot before some set-up work */

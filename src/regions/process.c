@@ -172,6 +172,7 @@ const char *tare_region_output_file(void) {
   if (!process) return NULL;
   pthread_mutex_lock(&process->mutex);
   const char *path = process->store.path;
+  if (path) note_tick_rate(process->store.header); /* the caller may be about to read it */
   pthread_mutex_unlock(&process->mutex);
   return path;
 }

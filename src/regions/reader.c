@@ -118,7 +118,7 @@ static int add_path(struct tare_region_file *file, const char *live, uint64_t of
   if (!values) return -ENOMEM;
   file->paths[file->process.path_count++] = (struct path){
       offset,
-      {name, (size_t)(thread - file->threads), parent, record->calls, record->abandoned, 0},
+      {name, (size_t)(thread - file->threads), parent, record->calls, record->abandoned, 0, offset},
       values};
   struct path_totals totals = {path_sums(record, series_count, 0), series_count, record->calls,
                                file->ns_per_tick};

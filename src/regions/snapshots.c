@@ -18,6 +18,7 @@ void snapshot_from_values(const struct marker *marker, const int64_t *values, ui
 void snapshot_take(struct marker *marker) {
   if (marker_counts(marker)) {
     struct set *set = set_of(marker->set);
+    if (marker->released) marker->released = tare_start(marker->set) < 0;
     bool entered = access_enter(set);
     for (struct node *node = marker->current; !node->slow; node = node->parent) {
       node->slow = true;

@@ -13,7 +13,7 @@
 
 #include "support/error.h"
 
-enum { SMALLEST_GROWTH = 16 << 10, LARGEST_GROWTH = 4 << 20 };
+enum { SMALLEST_GROWTH = 16 << 10, LARGEST_GROWTH = 4 << 20, FOLDER_ATTEMPTS = 16 };
 
 static size_t round_up(size_t size, size_t unit) {
   return (size + unit - 1) / unit * unit;
@@ -133,8 +133,15 @@ static int write_header(struct store *store, const struct file_header *header) {
 }
 
 int store_create(struct store *store, const char *folder, const struct file_header *header) {
-  int error = choose_path(store, folder, header);
-  if (!error) error = write_header(store, header);
+  /* Another process may remove the folder just after it is made, as it is empty then. */
+  int error = -ENOENT;
+  for (int attempt = 0; attempt < FOLDER_ATTEMPTS && error == -ENOENT && !store->header;
+       attempt++) {
+    free(store->path);
+    store->path = NULL;
+    error = choose_path(store, folder, header);
+    if (!error) error = write_header(store, header);
+  }
   if (!error) return 0;
   if (store->header) munmap(store->header, (size_t)store->size);
   free(store->path);

@@ -329,4 +329,45 @@ TEST_F(Regions, CanBeConfiguredOnlyBeforeTheFirstMark) {
   EXPECT_STREQ(file.column(1).name, "minor-faults");
 }
 
+TEST_F(CountingRegions, AnOpenCallCanBeLookedAt) {
+  const auto file = measure("nothing,page-faults", [] {
+    int64_t values[4] = {0, 0, 0, 7};
+    tare_region_call call{sizeof call, 0, 0};
+    pair("outer");
+    support::touch_pages(1000);
+    tare_region_begin("outer");
+    support::touch_pages(500);
+    tare_region_begin("inner");
+    ASSERT_EQ(tare_region_peek("outer", values, 4, &call), 3);
+    EXPECT_GT(values[0], 0);
+    EXPECT_EQ(values[1], TARE_MISSING);
+    EXPECT_NEAR(values[2], 550, 50);
+    EXPECT_EQ(values[3], 7);
+    EXPECT_EQ(call.index, 1U);
+    EXPECT_EQ(call.path, support::RegionFile(tare_region_output_file()).path("outer").id);
+    ASSERT_EQ(tare_region_peek(nullptr, values, 3, nullptr), 3);
+    EXPECT_NEAR(values[2], 1750, 250);
+    EXPECT_EQ(tare_region_peek("other", values, 3, nullptr), -EINVAL);
+    EXPECT_EQ(tare_region_peek("outer", nullptr, 3, nullptr), -EINVAL);
+    tare_region_end("inner");
+    tare_region_end("outer");
+  });
+  EXPECT_EQ(file.calls(), (Calls{{"outer", 2}, {"outer/inner", 1}}));
+}
+
+TEST_F(CountingRegions, CountOnAfterARelease) {
+  const auto file = measure("task-clock", [] {
+    EXPECT_EQ(tare_region_release(), 0);
+    for (int i = 0; i < 3; i++) {
+      tare_region_begin("work");
+      support::burn_cpu(2'000'000);
+      EXPECT_EQ(tare_region_release(), -EBUSY);
+      tare_region_end("work");
+      EXPECT_EQ(tare_region_release(), 0);
+    }
+  });
+  EXPECT_EQ(file.value("work").status, TARE_EXACT);
+  EXPECT_GT(file.value("work").minimum, 1'500'000);
+}
+
 }  // namespace

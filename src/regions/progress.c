@@ -1,0 +1,63 @@
+/* Calls between the marks: looking at an open call, and letting go of the counters. */
+#include <errno.h>
+#include <math.h>
+#include <tare/region.h>
+
+#include "counters/interval.h"
+#include "regions/columns.h"
+#include "regions/names.h"
+#include "regions/snapshots.h"
+#include "support/error.h"
+#include "support/sized.h"
+
+static const struct node *find_open(const struct marker *marker, const char *name) {
+  if (!name) return marker->top;
+  size_t length;
+  uint64_t hash = name_hash(name, &length);
+  for (const struct node *node = marker->current; node != marker->top; node = node->parent)
+    if (node != marker->dropped && node->hash == hash) return node;
+  return NULL;
+}
+
+static int64_t count_so_far(const struct marker *marker, const struct node *node, int series) {
+  if (series == NO_SERIES) return TARE_MISSING;
+  if (series == 0) {
+    int64_t ticks = marker->now[0] - node->start[0];
+    return ticks > 0 ? llround((double)ticks * (double)ticks_rate().scaled_ns * 0x1p-24) : 0;
+  }
+  const struct set *set = set_of(marker->set);
+  const struct value *value = &set->values[series - 1];
+  struct tare_detail detail;
+  interval_detail(set, value, (struct interval){node->snapshot, marker->snapshot}, &detail);
+  if (detail.status == TARE_NOT_COUNTED || !value->event->program.fractional) return detail.value;
+  return llround(detail.real * PARTS_OF_A_UNIT);
+}
+
+int tare_region_peek(const char *name, int64_t *values, size_t capacity,
+                     struct tare_region_call *call) {
+  if (capacity && !values) return fail(-EINVAL, "the array for a region's values is null.");
+  int error = call ? sized_check(call->size, "tare_region_call") : 0;
+  if (error) return error;
+  struct marker *marker = marker_get();
+  if (!marker) return -ENOMEM;
+  const struct node *node = find_open(marker, name);
+  if (!node) return fail(-EINVAL, "region \"%.200s\" is not open in this thread.", name);
+  if (capacity) snapshot_take(marker);
+  const struct thread_record *record = marker->record;
+  for (size_t c = 0; c < capacity && c < record->column_count; c++)
+    values[c] = count_so_far(marker, node, record->columns[c].series);
+  if (call) {
+    struct tare_region_call ours = {call->size, node->offset, name ? node->record->calls : 0};
+    sized_copy_out(call, call->size, &ours, sizeof ours);
+  }
+  return (int)record->column_count;
+}
+
+int tare_region_release(void) {
+  struct marker *marker = this_marker;
+  if (!marker->process || marker_came_through_fork(marker) || marker->released) return 0;
+  if (marker->current != marker->top)
+    return fail(-EBUSY, "a region is open. End it before releasing the counters.");
+  marker->released = marker_counts(marker) && tare_stop(marker->set, NULL) >= 0;
+  return 0;
+}
