@@ -170,10 +170,10 @@ typedef char *vptr_t;
 enum {
   PAPI_ENUM_EVENTS,
   PAPI_ENUM_FIRST,
-  PAPI_PRESET_ENUM_AVAIL,
 #if TARE_PAPI_ABI >= 702
   PAPI_PRESET_ENUM_FIRST_COMP,
 #endif
+  PAPI_PRESET_ENUM_AVAIL,
   PAPI_PRESET_ENUM_MSC,
   PAPI_PRESET_ENUM_INS,
   PAPI_PRESET_ENUM_IDL,
@@ -308,7 +308,11 @@ typedef struct _papi_component_option {
   unsigned int cntr_umasks : 1;
   unsigned int cpu : 1;
   unsigned int inherit : 1;
+#if TARE_PAPI_ABI >= 700
   unsigned int reserved_bits : 19;
+#else
+  unsigned int reserved_bits : 12;
+#endif
 } PAPI_component_info_t;
 
 /* ---- Overflow and profiles ---- */
@@ -855,6 +859,10 @@ int PAPI_start_counters(int *codes, int count);
 int PAPI_read_counters(long long *values, int count);
 int PAPI_accum_counters(long long *values, int count);
 int PAPI_stop_counters(long long *values, int count);
+
+/* Version 5's rates. The times and the count are totals since the first call. */
+int PAPI_flips(float *real_time, float *process_time, long long *instructions, float *mflips);
+int PAPI_flops(float *real_time, float *process_time, long long *operations, float *mflops);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus
