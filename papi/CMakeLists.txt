@@ -3,7 +3,7 @@
 
 file(GLOB_RECURSE shared_sources CONFIGURE_DEPENDS *.c)
 file(GLOB versioned_sources CONFIGURE_DEPENDS versioned/*.c)
-list(REMOVE_ITEM shared_sources ${versioned_sources})
+list(REMOVE_ITEM shared_sources ${versioned_sources} ${CMAKE_CURRENT_SOURCE_DIR}/redirect/audit.c)
 
 set(papi_libdir ${CMAKE_INSTALL_LIBDIR}/tare-papi)
 set(papi_includedir ${CMAKE_INSTALL_INCLUDEDIR}/tare-papi)
@@ -16,12 +16,13 @@ function(papi_compile target)
   target_compile_options(${target} PRIVATE
     -fno-plt -fno-semantic-interposition -Wmissing-prototypes
     -fno-strict-aliasing)  # PAPI has long long where tare has int64_t
-  target_link_libraries(${target} PRIVATE tare Threads::Threads)
+  target_link_libraries(${target} PRIVATE tare Threads::Threads m)
 endfunction()
 
 add_library(papi_shared OBJECT ${shared_sources})
 papi_compile(papi_shared)
-set_source_files_properties(counting_fast.c PROPERTIES COMPILE_OPTIONS -fomit-frame-pointer)
+set_source_files_properties(counting_fast.c high_level/marks.c PROPERTIES
+  COMPILE_OPTIONS -fomit-frame-pointer)
 
 # The targets are papi_600, papi_700, papi_701 and papi_702.
 foreach(version 6.0 7.0 7.1 7.2)
@@ -54,3 +55,21 @@ file(RELATIVE_PATH papi_lib_to_include
   ${CMAKE_INSTALL_FULL_LIBDIR}/tare-papi ${CMAKE_INSTALL_FULL_INCLUDEDIR}/tare-papi)
 configure_file(papi.pc.in papi.pc @ONLY)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/papi.pc DESTINATION ${papi_libdir}/pkgconfig)
+
+set(fortran_includes fpapi.h f77papi.h f90papi.h)
+list(TRANSFORM fortran_includes PREPEND ${CMAKE_CURRENT_BINARY_DIR}/)
+add_custom_command(OUTPUT ${fortran_includes}
+  COMMAND ${CMAKE_COMMAND} -DCOMPILER=${CMAKE_C_COMPILER} -DOUT=${CMAKE_CURRENT_BINARY_DIR}
+    -DHEADERS=${CMAKE_CURRENT_SOURCE_DIR}/include -P ${CMAKE_CURRENT_SOURCE_DIR}/fortran/includes.cmake
+  DEPENDS fortran/includes.cmake include/papi.h include/papiStdEventDefs.h)
+add_custom_target(papi_fortran_includes ALL DEPENDS ${fortran_includes})
+install(FILES ${fortran_includes} DESTINATION ${papi_includedir})
+
+# For `tare run --papi`. It is loaded into programs that have no sanitizer's runtime.
+add_library(papi_redirect MODULE redirect/audit.c)
+set_target_properties(papi_redirect PROPERTIES PREFIX "" OUTPUT_NAME redirect
+  C_VISIBILITY_PRESET default LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/tare-papi)
+target_compile_options(papi_redirect PRIVATE -fno-sanitize=all)
+target_link_options(papi_redirect PRIVATE -fno-sanitize=all)
+target_link_libraries(papi_redirect PRIVATE ${CMAKE_DL_LIBS})
+install(TARGETS papi_redirect LIBRARY DESTINATION ${papi_libdir})

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 
 #include "components.h"
+#include "implicit.h"
 #include "sets.h"
 #include "threads.h"
 
@@ -56,8 +57,16 @@ int PAPI_library_init(int version) {
   return version;
 }
 
+int library_start(void) {
+  int result = PAPI_is_initialized() ? PAPI_OK : PAPI_library_init(library_version);
+  if (result < 0) return result;
+  library_add_level(PAPI_HIGH_LEVEL_INITED);
+  return PAPI_OK;
+}
+
 void PAPI_shutdown(void) {
   if (!__atomic_exchange_n(&levels, PAPI_NOT_INITED, __ATOMIC_ACQ_REL)) return;
+  implicit_stop();
   sets_destroy_all();
   threads_forget_all();
   components_restore_defaults();

@@ -10,6 +10,9 @@ extern const int library_version;
 /* Returns PAPI_OK, or refuses with PAPI_ENOINIT. */
 int library_check(void);
 
+/* For the calls that need no PAPI_library_init() first. Returns PAPI_OK or refuses. */
+int library_start(void);
+
 /* Adds PAPI_HIGH_LEVEL_INITED or PAPI_THREAD_LEVEL_INITED to what PAPI_is_initialized() gives. */
 void library_add_level(int level);
 

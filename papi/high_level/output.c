@@ -1,0 +1,98 @@
+#include "high_level/output.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <tare/region.h>
+#include <unistd.h>
+
+#include "high_level/folder.h"
+#include "high_level/layout.h"
+#include "high_level/readings.h"
+#include "high_level/settings.h"
+#include "library.h"
+
+static pid_t first_pid;    /* 0 until the regions are set up */
+static bool owns_the_file; /* not so if the program marked tare's own regions first */
+
+static struct tare_region_file *open_regions(const char *path) {
+  struct tare_region_file *file = NULL;
+  if (path && tare_region_file_open(&file, path) < 0) tell("%s", tare_last_error());
+  return file;
+}
+
+static int set_up(void) {
+  settings_read();
+  const char *pending = folder_choose();
+  if (!settings.events || !pending) return PAPI_ENOMEM;
+  struct tare_region_options options = {sizeof options, settings.events, pending};
+  owns_the_file = tare_region_configure(&options) == 0;
+  if (!owns_the_file) {
+    tell("PAPI_EVENTS does not apply: tare's own regions were in use first, with TARE_EVENTS.");
+    memset(settings.is_level, 0, sizeof settings.is_level);
+    settings.has_levels = settings.counts_nothing = false;
+  } else if (settings.verbose) {
+    tell("counting %s.", settings.counts_nothing ? "elapsed time alone" : settings.events);
+  }
+  tare_region_peek(NULL, NULL, 0, NULL); /* which makes the file */
+  const char *path = tare_region_output_file();
+  struct tare_region_file *file = open_regions(path);
+  if (file) folder_retire_older(tare_region_file_process(file), path);
+  tare_region_file_close(file);
+  pthread_atfork(NULL, NULL, readings_forget);
+  __atomic_store_n(&first_pid, getpid(), __ATOMIC_RELEASE);
+  return PAPI_OK;
+}
+
+int output_prepare(void) {
+  library_lock();
+  int error = first_pid ? PAPI_OK : set_up();
+  library_unlock();
+  return error ? refuse(error, NULL) : PAPI_OK;
+}
+
+static void tell_of_gaps(const struct tare_region_file *file) {
+  enum { MOST = 10 };
+  int count = 0;
+  const struct tare_region_mistake *mistake;
+  for (size_t i = 0; (mistake = tare_region_file_mistake(file, i)); i++)
+    if (count++ < MOST) tell("an end of \"%.200s\" matched no open region.", mistake->name);
+  const struct tare_region_path *path;
+  for (size_t i = 0; (path = tare_region_file_path(file, i)); i++)
+    if ((path->open || path->abandoned) && count++ < MOST)
+      tell("region \"%.200s\" was left open. Only its calls that ended are counted.", path->name);
+  if (count > MOST) tell("there are %d more of these. `tare report` names them.", count - MOST);
+}
+
+/* PAPI's layout has no place to say so. */
+static void tell_of_estimates(const struct tare_region_file *file) {
+  const struct tare_region_path *path;
+  const struct tare_region_value *value;
+  for (size_t i = 0; (path = tare_region_file_path(file, i)); i++) {
+    for (size_t c = 1; (value = tare_region_file_value(file, i, c)); c++) {
+      const struct tare_region_column *column = tare_region_file_column(file, path->thread, c);
+      if (*column->cause || value->status == TARE_EXACT) continue;
+      if (value->status == TARE_ESTIMATED && settings.multiplex) continue;
+      tell(
+          "events took turns on the counters, so \"%.200s\" is %s in \"%.200s\". `tare report` "
+          "marks each such value. Count fewer events at once.",
+          column->name, value->status == TARE_ESTIMATED ? "an estimate" : "missing", path->name);
+      return;
+    }
+  }
+}
+
+/* As a destructor, it comes after the program's exit handlers, which may still mark regions. */
+__attribute__((destructor)) static void write_at_exit(void) {
+  if (!__atomic_load_n(&first_pid, __ATOMIC_ACQUIRE)) return;
+  const char *path = tare_region_output_file();
+  struct tare_region_file *file = open_regions(path);
+  if (!file) return;
+  tell_of_gaps(file);
+  tell_of_estimates(file);
+  library_lock();
+  if (settings.report) layout_write(stdout, file);
+  if (folder_publish(file, path, getpid() != first_pid) && owns_the_file) folder_drop_pending(path);
+  library_unlock();
+  tare_region_file_close(file);
+}

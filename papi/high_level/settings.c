@@ -1,0 +1,166 @@
+#include "high_level/settings.h"
+
+#include <ctype.h>
+#include <papi.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include "names.h"
+
+#define CPU_TIME "perf::TASK-CLOCK"
+
+struct settings settings;
+
+static const char *chosen[TARE_MAX_EVENTS];
+static size_t chosen_count;
+
+void tell(const char *format, ...) {
+  char line[1024];
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(line, sizeof line, format, arguments);
+  va_end(arguments);
+  for (char *c = line; *c; c++) /* users' names must not steer a terminal */
+    if ((unsigned char)*c < ' ' || *c == 0x7f) *c = '?';
+  dprintf(STDERR_FILENO, "tare: %s\n", line);
+}
+
+static char *trim(char *text) {
+  while (isspace((unsigned char)*text) || *text == '"' || *text == '\'') text++;
+  char *end = text + strlen(text);
+  while (end > text && (isspace((unsigned char)end[-1]) || end[-1] == '"' || end[-1] == '\''))
+    *--end = '\0';
+  return text;
+}
+
+static bool is_on(const char *variable) {
+  const char *text = secure_getenv(variable);
+  return text && strtol(text, NULL, 10) > 0;
+}
+
+static char *joined(void) {
+  size_t size = 1;
+  for (size_t i = 0; i < chosen_count; i++) size += strlen(chosen[i]) + 1;
+  char *list = calloc(size, 1), *end = list;
+  for (size_t i = 0; i < chosen_count && list; i++)
+    end = stpcpy(stpcpy(end, i ? "," : ""), chosen[i]);
+  return list;
+}
+
+/* A default is taken only if it can be counted all the time, beside the others. */
+static bool try_default(const char *name) {
+  chosen[chosen_count++] = name;
+  struct tare_options options = {
+      sizeof options, .flags = TARE_REQUIRE_ALL | (settings.multiplex ? 0 : TARE_NO_MULTIPLEXING)};
+  struct tare_set *set = NULL;
+  char *list = joined();
+  bool fits = list && tare_open(&set, list, &options) == 0;
+  tare_close(set);
+  free(list);
+  chosen_count -= !fits;
+  return fits;
+}
+
+static void choose_defaults(void) {
+  chosen[chosen_count++] = CPU_TIME;
+  if (!try_default("PAPI_TOT_INS")) return;
+  try_default("PAPI_TOT_CYC");
+  if (!try_default("PAPI_FP_INS") && !try_default("PAPI_VEC_SP")) try_default("PAPI_VEC_DP");
+  if (!try_default("PAPI_FP_OPS") && !try_default("PAPI_SP_OPS")) try_default("PAPI_DP_OPS");
+}
+
+static void refuse_event(const char *name, const char *cause) {
+  tell("cannot count \"%.200s\": %s", name, cause);
+  if (settings.refused_count == TARE_MAX_EVENTS) return;
+  struct refusal refusal = {strndup(name, 200), strdup(cause)};
+  if (refusal.name && refusal.cause) {
+    settings.refused[settings.refused_count++] = refusal;
+  } else {
+    free(refusal.name);
+    free(refusal.cause);
+  }
+}
+
+/* An unknown name passes, as the regions name it themselves. One that would spoil the list, or
+ * give other than one whole number, does not. */
+static const char *objection_to(const char *name) {
+  enum { LONGEST_NAME = TARE_MAX_LIST_LENGTH / TARE_MAX_EVENTS - 1 };
+  if (strlen(name) > LONGEST_NAME) return "a name has at most 255 bytes.";
+  if (chosen_count == TARE_MAX_EVENTS) return "at most 256 events can be counted.";
+  struct tare_query query = {.size = sizeof query, .flags = TARE_QUERY_NO_PROBES};
+  struct tare_catalog *catalog;
+  int count = tare_catalog_describe(&catalog, name, &query);
+  if (count < 0) return tare_last_error();
+  const char *objection = NULL;
+  if (count != 1)
+    objection = "name one event at a time.";
+  else if (tare_catalog_entry(catalog, 0)->is_fractional)
+    objection = "its value is not a whole number. tare's own regions can give it.";
+  tare_catalog_close(catalog);
+  return objection;
+}
+
+/* As PAPI's tools look for them. "cycles" is the key of elapsed time in the output. */
+static const char *usual_spelling(const char *name) {
+  const char *component_end = strstr(name, ":::");
+  if (component_end && strncasecmp(name, "perf_event", strlen("perf_event")) == 0)
+    name = component_end + 3;
+  if (strcasecmp(name, CPU_TIME) == 0) return CPU_TIME;
+  if (strcmp(name, "cycles") == 0) return "perf::CYCLES";
+  for (int index = 0; index < PAPI_END_idx; index++)
+    if (strcasecmp(name, event_name(PAPI_PRESET_MASK | index)) == 0)
+      return event_name(PAPI_PRESET_MASK | index);
+  return name;
+}
+
+static void choose(char *item) {
+  char *equals = strrchr(item, '=');
+  const char *kind = equals ? trim(equals + 1) : "";
+  bool is_level = strcasecmp(kind, "instant") == 0;
+  if (is_level || strcasecmp(kind, "delta") == 0) *equals = '\0';
+  const char *name = usual_spelling(trim(item));
+  if (!*name || strcasecmp(name, "NONE") == 0) return;
+  for (size_t i = 0; i < chosen_count; i++)
+    if (strcasecmp(chosen[i], name) == 0) return;
+  const char *objection = objection_to(name);
+  if (objection) {
+    refuse_event(name, objection);
+    return;
+  }
+  chosen[chosen_count++] = name;
+  settings.is_level[chosen_count] = is_level;
+  settings.has_levels |= is_level;
+}
+
+/* The commas in a name such as cpu/event=0x3c,umask=1/ are its own. */
+static void choose_each(char *list) {
+  for (char *item = list, *end; item; item = end) {
+    end = item + strcspn(item, ",/");
+    char *closing = *end == '/' ? strchr(end + 1, '/') : NULL;
+    end = strchr(closing ? closing : end, ',');
+    if (end) *end++ = '\0';
+    choose(item);
+  }
+}
+
+void settings_read(void) {
+  settings.verbose = is_on("PAPI_HL_VERBOSE");
+  settings.report = is_on("PAPI_REPORT");
+  settings.multiplex = is_on("PAPI_MULTIPLEX");
+  const char *given = secure_getenv("PAPI_EVENTS");
+  char *copy = strdup(given ? given : "");
+  if (!copy) return;
+  char *list = trim(copy);
+  if (*list)
+    choose_each(list);
+  else
+    choose_defaults();
+  settings.counts_nothing = !chosen_count;
+  if (settings.counts_nothing) chosen[chosen_count++] = CPU_TIME;
+  settings.events = joined();
+  free(copy);
+}
