@@ -50,7 +50,8 @@ int report_command(CommandLine &line) {
   bool list = false;
   report::View view;
   line.positional("PATH", location, Need::optional,
-                  "A folder of region files, one such file, or a recording. Unless given, it is "
+                  "A folder of region files, one such file, a papi_hl_output folder, or a "
+                  "recording. Unless given, it is "
                   "TARE_OUTPUT or tare-output, or failing those tare.rec.");
   line.option("--run", "RUN", choice,
               "Which of the folder's runs to show: latest unless given, previous, an id or its "

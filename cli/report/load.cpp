@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "report/notes.h"
+#include "report/papi_files.h"
 #include "report/region_files.h"
 #include "support/errors.h"
 
@@ -15,6 +16,15 @@ namespace tare::cli::report {
 Folder survey(const std::string &location) {
   Inventory inventory = take_inventory(location);
   return {location, sort_into_runs(std::move(inventory.processes)), std::move(inventory.skipped)};
+}
+
+bool has_run(const std::string &location, const std::string &id) {
+  try {
+    const std::vector<Run> runs = survey(location).runs;
+    return std::any_of(runs.begin(), runs.end(), [&id](const Run &run) { return run.id == id; });
+  } catch (const Error &) {
+    return false;
+  }
 }
 
 void require_runs(const Folder &folder) {
@@ -40,13 +50,18 @@ Report load(const Folder &folder, const std::string &choice, Split split) {
 
   for (const Process *process : processes) {
     std::optional<RegionFile> file;
+    OwnedRecord json;
     try {
-      file.emplace(process->file);
-    } catch (const Error &error) {  // it has changed since the survey
+      if (is_papi_file(process->file)) {
+        read_papi_file(*process, json);
+      } else {
+        file.emplace(process->file);
+      }
+    } catch (const Error &error) {  // it has changed since the survey, or that read only its head
       report.skipped.push_back({process->file, error.what(), false});
       continue;
     }
-    report.profile.add(file->record());
+    report.profile.add(file ? file->record() : std::move(json.record));
   }
   if (report.profile.processes.empty()) require_runs({folder.location, {}, report.skipped});
   return report;

@@ -27,6 +27,9 @@ struct Report {
 // `location` may also be a single file. There may be no runs.
 Folder survey(const std::string &location);
 
+// False also if there is no such folder.
+bool has_run(const std::string &location, const std::string &id);
+
 // Throws an Error, which names what was skipped, if there are no runs.
 void require_runs(const Folder &folder);
 

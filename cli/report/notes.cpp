@@ -50,6 +50,9 @@ std::string process_name(const Process &process) {
 }
 
 void note_missing_ranks(const Profile &profile, Notes &notes) {
+  // Without a rank, PAPI numbers its file at random.
+  const Process &lowest = profile.processes.front();
+  if (!lowest.described && lowest.rank != 0) return;
   Series gaps(notes);
   int64_t expected = 0;
   for (const int64_t rank : ranks_of(profile)) {
@@ -207,6 +210,9 @@ Notes notes_on_files(const std::vector<SkippedFile> &skipped) {
 Notes notes_on(const Report &report) {
   Notes notes = notes_on_files(report.skipped);
   note_missing_ranks(report.profile, notes);
+  if (!report.profile.processes.front().described) {
+    notes.emplace_back("PAPI wrote these files, so the cost of its marks is still in every value.");
+  }
   note_endings(report.profile, notes);
   note_events(report.profile, notes);
   note_mistakes(report.profile, notes);

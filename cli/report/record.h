@@ -23,6 +23,7 @@ struct Process {
   int32_t pid = 0;
   int32_t rank = -1;
   Ending ending = Ending::exited;
+  bool described = true;  // false for PAPI's own files, whose rank may be a random number
 };
 
 struct ThreadRecord {

@@ -12,6 +12,7 @@
 #include <map>
 #include <tuple>
 
+#include "report/papi_files.h"
 #include "support/counter_set.h"
 #include "support/descriptor.h"
 #include "support/text.h"
@@ -55,6 +56,20 @@ std::vector<std::string> files_in(const std::string &folder) {
   closedir(listing);
   std::sort(files.begin(), files.end());
   return files;
+}
+
+bool is_directory(const std::string &path) {
+  struct stat status {};
+  return stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+// Where the drop-in libpapi keeps the region files of processes that have not exited normally.
+std::string pending_folder(const std::string &location) {
+  const std::unique_ptr<char, decltype(&free)> real(realpath(location.c_str(), nullptr), free);
+  const std::string typed = location.substr(0, location.find_last_not_of('/') + 1);
+  const std::string pending = typed + TARE_REGION_FILE_SUFFIX;
+  return is_directory(pending) || !real ? pending
+                                        : real.get() + std::string(TARE_REGION_FILE_SUFFIX);
 }
 
 }  // namespace
@@ -128,26 +143,35 @@ Record RegionFile::record() const {
 }
 
 Inventory take_inventory(const std::string &location) {
-  struct stat status {};
-  if (stat(location.c_str(), &status) < 0) {
+  const std::string pending = pending_folder(location);
+  const bool has_pending = is_directory(pending);
+  if (!has_pending && access(location.c_str(), F_OK) < 0) {
     const Error error = os_error(fmt::format("cannot read \"{}\"", location));
     throw Error(std::string(error.what()) +
                 "\nName the folder that `tare run`, or a program with regions, wrote to.");
   }
-  const bool is_folder = S_ISDIR(status.st_mode);
+  const bool is_folder = has_pending || is_directory(location);
+  std::vector<std::string> files;
+  if (!is_folder) files.push_back(location);
+  for (const std::string &folder : {location, pending}) {
+    if (!is_directory(folder)) continue;
+    for (std::string &file : files_in(folder)) files.push_back(std::move(file));
+  }
 
   Inventory inventory;
   std::map<std::tuple<std::string, int32_t, int64_t>, std::string> seen;
-  for (const std::string &file : is_folder ? files_in(location) : std::vector{location}) {
-    if (is_folder && !has_region_suffix(file)) {
+  for (const std::string &file : files) {
+    if (is_folder && !has_region_suffix(file) && !is_papi_file(file)) {
       inventory.skipped.push_back({file, "it is not a region file.", true});
       continue;
     }
     try {
-      Process process = RegionFile(file).process();
+      Process process = is_papi_file(file) ? papi_process(file) : RegionFile(file).process();
       const auto [first, is_new] =
           seen.try_emplace({process.host, process.pid, process.started_ns}, file);
-      if (!is_new) throw Error(fmt::format("it is a copy of \"{}\".", first->second));
+      if (!is_new && process.described) {
+        throw Error(fmt::format("it is a copy of \"{}\".", first->second));
+      }
       inventory.processes.push_back(std::move(process));
     } catch (const Error &error) {
       inventory.skipped.push_back({file, error.what(), false});

@@ -1,11 +1,13 @@
 #include <algorithm>
 #include <chrono>
+#include <optional>
 
 #include "report/notes.h"
 #include "report/region_files.h"
 #include "report/view.h"
 #include "report/wording.h"
 #include "run/forwarding.h"
+#include "run/papi.h"
 #include "run/settings.h"
 #include "support/child.h"
 #include "support/command_line.h"
@@ -67,30 +69,46 @@ void report_on(const std::string &location, const std::string &id, int64_t start
 
 int run_command(CommandLine &line) {
   std::vector<std::string> command, event_lists;
-  std::string folder = report::default_folder();
-  bool unchecked = false, quiet = false;
+  std::optional<std::string> folder;
+  bool unchecked = false, quiet = false, papi = false;
   report::View view;
   line.trailing_command(command, Need::required,
                         "A program that marks regions, or a launcher of one such as mpirun.");
   line.option("-e,--event", "EVENTS", event_lists,
               "Events to count, with commas between: TARE_EVENTS or this machine's defaults "
               "unless given.");
-  line.option("-o,--output", "DIR", folder,
-              "Where the files go: TARE_OUTPUT or tare-output unless given. Earlier runs stay.");
+  line.option(
+      "-o,--output", "DIR", [&folder](const std::string &given) { folder = given; },
+      "Where the files go: TARE_OUTPUT or tare-output unless given. Earlier runs stay.");
+  line.flag("--papi", papi,
+            "Run a program that was built for PAPI on the drop-in libpapi. -e then sets "
+            "PAPI_EVENTS, and -o the folder that papi_hl_output is made in.");
   line.flag("--no-check", unchecked, "Run even if an event's name is unknown on this host.");
   line.flag("--no-report", quiet, "Only record, for `tare report` or `tare diff` to read later.");
   report::declare_view(line, view);
   line.footer(
       "Exits with the command's status.\n\n"
       "  tare run -e cycles,instructions -- ./solver\n"
-      "  tare run --by rank -- mpirun -n 4 ./solver\n");
+      "  tare run --by rank -- mpirun -n 4 ./solver\n"
+      "  tare run --papi -- ./built-for-papi\n");
   line.parse();
 
-  const std::string events = launch::chosen_events(event_lists);
-  if (!unchecked) launch::check_events(events);
-  const std::string location = launch::prepare_folder(folder), id = launch::new_run_id();
-  Child::Environment environment = {{"TARE_OUTPUT", location}, {"TARE_RUN", id}};
-  if (!events.empty()) environment.emplace_back("TARE_EVENTS", events);
+  const std::string events = papi && event_lists.empty() ? "" : launch::chosen_events(event_lists);
+  // PAPI_EVENTS has a syntax of its own, which the drop-in checks.
+  if (!unchecked && !papi) launch::check_events(events);
+  const std::string id = launch::new_run_id();
+  Child::Environment environment = {{"TARE_RUN", id}};
+  std::string location;
+  if (papi) {
+    location = folder ? launch::prepare_folder(*folder) : launch::default_papi_directory();
+    launch::use_drop_in(location, events, environment);
+    launch::warn_of_static_papi(command);
+    location += "/papi_hl_output";
+  } else {
+    location = launch::prepare_folder(folder.value_or(report::default_folder()));
+    environment.emplace_back("TARE_OUTPUT", location);
+    if (!events.empty()) environment.emplace_back("TARE_EVENTS", events);
+  }
 
   const int64_t started_ns = launch::now_ns();
   const ChildEnd end = launch::run_to_the_end(std::move(command), std::move(environment));
@@ -99,7 +117,10 @@ int run_command(CommandLine &line) {
         fmt::format("the command was ended by signal {} ({}).", end.signal, strsignal(end.signal)));
   }
   try {
-    if (!quiet) launch::report_on(location, id, started_ns, view);
+    // Most programs for PAPI mark no regions, and print their own counts.
+    if (!quiet && (!papi || report::has_run(location, id))) {
+      launch::report_on(location, id, started_ns, view);
+    }
   } catch (const Error &error) {
     throw Error(error.what(), end.status ? end.status : error.status());
   }

@@ -27,18 +27,6 @@ bool is_among(std::string_view word, std::string_view names) {
   return std::find(all.begin(), all.end(), word) != all.end();
 }
 
-// With every link followed. Empty if there is no such program.
-std::string real_program(const std::string &program) {
-  const char *path = std::getenv("PATH");
-  const bool searched = program.find('/') == std::string::npos;
-  for (const std::string_view folder : split(searched && path ? path : "", ':')) {
-    const std::string file = folder.empty() ? program : fmt::format("{}/{}", folder, program);
-    const std::unique_ptr<char, decltype(&free)> real(realpath(file.c_str(), nullptr), free);
-    if (real && access(real.get(), X_OK) == 0) return real.get();
-  }
-  return "";
-}
-
 // Every MPI calls its launcher mpirun, and the others would refuse Open MPI's options.
 bool is_open_mpi(const std::string &program) {
   const std::string_view name = base_name(program);
@@ -88,6 +76,17 @@ std::string with_names(std::string list, const Child::Environment &environment) 
 }
 
 }  // namespace
+
+std::string real_program(const std::string &program) {
+  const char *path = std::getenv("PATH");
+  const bool searched = program.find('/') == std::string::npos;
+  for (const std::string_view folder : split(searched && path ? path : "", ':')) {
+    const std::string file = folder.empty() ? program : fmt::format("{}/{}", folder, program);
+    const std::unique_ptr<char, decltype(&free)> real(realpath(file.c_str(), nullptr), free);
+    if (real && access(real.get(), X_OK) == 0) return real.get();
+  }
+  return "";
+}
 
 // Open MPI has two ways, -x and mca_base_env_list, and refuses a mix of them.
 void forward_to_ranks(Words &command, Child::Environment &environment) {

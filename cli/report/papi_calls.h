@@ -1,0 +1,15 @@
+// Adds up a file that PAPI itself wrote, which has an entry for each call.
+#pragma once
+
+#include <string>
+
+#include "report/papi_files.h"
+
+namespace tare::cli::report {
+
+extern const tare_region_value value_not_counted;
+
+// Its memory grows with the call paths, not the calls. Throws an Error that gives the cause.
+void add_up_papi_calls(const std::string &path, OwnedRecord &into);
+
+}  // namespace tare::cli::report

@@ -1,0 +1,174 @@
+#include "report/papi_files.h"
+
+#include <sys/stat.h>
+
+#include <charconv>
+#include <optional>
+
+#include "report/json_objects.h"
+#include "report/papi_calls.h"
+#include "support/errors.h"
+
+namespace tare::cli::report {
+namespace {
+
+// PAPI says nothing of the process, and keeps one run in a folder.
+constexpr std::string_view papis_own_run = "papi";
+
+Process guess_process(const std::string &path, const struct stat &status) {
+  Process process;
+  process.file = path;
+  process.host = "an unnamed host";
+  process.command = "a program that ran on PAPI";
+  process.run = papis_own_run;
+  process.started_ns = process.last_seen_ns = status.st_mtim.tv_sec * int64_t{1'000'000'000};
+  process.described = false;
+  const size_t digits = path.find_last_not_of("0123456789", path.size() - sizeof ".json") + 1;
+  std::from_chars(path.data() + digits, path.data() + path.size(), process.rank);
+  return process;
+}
+
+Process described_process(const std::string &path, const JsonObject &facts) {
+  if (facts.integer("version") != 1) throw Error("it is of a later format. Use a newer tare.");
+  return {path,
+          facts.text("host"),
+          facts.text("command"),
+          facts.text("run"),
+          static_cast<uint64_t>(facts.integer("family")),
+          facts.integer("started_ns"),
+          facts.integer("ended_ns"),
+          static_cast<int32_t>(facts.integer("pid")),
+          static_cast<int32_t>(facts.integer("rank"))};
+}
+
+// The "tare" member mirrors <tare/region_file.h>.
+class ExtensionReader {
+ public:
+  explicit ExtensionReader(OwnedRecord &into) : into_(into), record_(into.record) {}
+
+  void take(const std::vector<JsonObject> &open) {
+    if (open.size() < 3 || open[1].key != "tare") return;
+    const std::string &list = open[2].key;
+    const bool inner = open.size() > 4;
+    if (list == "process") record_.unsaved = count(open.back(), "unsaved");
+    if (list == "threads") inner ? add_column(open.back()) : add_thread(open.back());
+    if (list == "paths") inner ? add_value(open.back()) : add_path(open.back());
+    if (list == "mistakes") add_mistake(open.back());
+  }
+
+ private:
+  static void require(bool holds) {
+    if (!holds) throw Error("it is damaged: its entries do not fit together.");
+  }
+
+  static uint64_t count(const JsonObject &object, std::string_view name) {
+    const int64_t number = object.integer(name);
+    require(number >= 0);
+    return static_cast<uint64_t>(number);
+  }
+
+  static int32_t status(const JsonObject &value, std::string_view name) {
+    require(count(value, name) <= TARE_NOT_COUNTED);
+    return static_cast<int32_t>(count(value, name));
+  }
+
+  size_t thread_of(const JsonObject &object) const {
+    require(count(object, "thread") < record_.threads.size());
+    return count(object, "thread");
+  }
+
+  int64_t path_of(const JsonObject &object, std::string_view name) const {
+    const int64_t path = object.integer(name);
+    require(path == -1 ||
+            (static_cast<size_t>(path) < record_.paths.size() &&
+             record_.paths[static_cast<size_t>(path)].facts.thread == thread_of(object)));
+    return path;
+  }
+
+  void add_column(const JsonObject &column) {
+    columns_.push_back({into_.keep(column.text("name")), into_.keep(column.text("unit")),
+                        into_.keep(column.text("cause")), column.real("scale"),
+                        column.real("own_cost"), column.real("pair_cost"), TARE_PATH_NONE});
+  }
+
+  void add_thread(const JsonObject &thread) {
+    require(!columns_.empty());
+    const tare_region_thread facts{static_cast<int32_t>(thread.integer("id")),
+                                   thread.integer("ended") != 0,
+                                   count(thread, "too_deep"),
+                                   count(thread, "too_long"),
+                                   count(thread, "too_many"),
+                                   columns_.size()};
+    record_.threads.push_back({facts, std::exchange(columns_, {})});
+  }
+
+  void add_value(const JsonObject &value) {
+    record_.values.push_back(&into_.values.emplace_back(tare_region_value{
+        value.integer("raw"), value.integer("raw_exclusive"), value.integer("net"),
+        value.integer("net_exclusive"), value.integer("minimum"), value.integer("maximum"),
+        value.real("noise"), value.real("coverage"), status(value, "status"),
+        status(value, "exclusive_status")}));
+  }
+
+  // The columns that have no values are those of names that were refused.
+  void add_path(const JsonObject &path) {
+    const size_t thread = thread_of(path);
+    const size_t end = first_value_ + record_.threads[thread].columns.size();
+    require(record_.values.size() > first_value_ && record_.values.size() <= end);
+    record_.values.resize(end, &value_not_counted);
+    const tare_region_path facts{into_.keep(path.text("name")),
+                                 thread,
+                                 path_of(path, "parent"),
+                                 count(path, "calls"),
+                                 count(path, "abandoned"),
+                                 path.integer("open") != 0,
+                                 0};
+    record_.paths.push_back({facts, std::exchange(first_value_, end)});
+  }
+
+  void add_mistake(const JsonObject &mistake) {
+    record_.mistakes.push_back({into_.keep(mistake.text("name")), thread_of(mistake),
+                                path_of(mistake, "inside"), count(mistake, "count")});
+  }
+
+  OwnedRecord &into_;
+  Record &record_;
+  std::vector<tare_region_column> columns_;
+  size_t first_value_ = 0;
+};
+
+}  // namespace
+
+bool is_papi_file(const std::string &path) {
+  constexpr std::string_view suffix = ".json";
+  const std::string_view name = std::string_view(path).substr(path.rfind('/') + 1);
+  return name.rfind("rank_", 0) == 0 && name.substr(name.size() - suffix.size()) == suffix;
+}
+
+Process papi_process(const std::string &path) {
+  struct stat status {};
+  if (stat(path.c_str(), &status) < 0) throw os_error("it cannot be read");
+  if (!S_ISREG(status.st_mode)) throw Error("it is not a regular file.");
+  std::optional<Process> described;
+  read_objects(path, [&](const std::vector<JsonObject> &open) {
+    if (open.size() == 3 && open[1].key == "tare" && open[2].key == "process") {
+      described = described_process(path, open[2]);
+    } else if (!open[0].find("papi_version")) {
+      throw Error("it is not in the layout of PAPI 7's output.");
+    }
+    return false;
+  });
+  return described ? *described : guess_process(path, status);
+}
+
+void read_papi_file(const Process &process, OwnedRecord &into) {
+  into.record.process = process;
+  if (!process.described) return add_up_papi_calls(process.file, into);
+  ExtensionReader reader(into);
+  read_objects(process.file, [&reader](const std::vector<JsonObject> &open) {
+    reader.take(open);
+    return true;
+  });
+}
+
+}  // namespace tare::cli::report
