@@ -71,5 +71,8 @@ int main(void) {
   MUST(PAPI_start(set));
   MUST(PAPI_stop(set, values));
   printf("counted_in_empty_start_stop %lld\n", values[1]);
+
+  setenv("PAPI_EVENTS", "PAPI_TOT_CYC,PAPI_TOT_INS", 1);
+  REPORT("hl_region", MUST(PAPI_hl_region_begin("r")); MUST(PAPI_hl_region_end("r")));
   return 0;
 }

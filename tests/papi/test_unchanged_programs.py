@@ -38,6 +38,7 @@ MOST_INSTRUCTIONS = {
     "reset": 80,
     "start_stop": 185,
     "counted_in_empty_start_stop": 95,
+    "hl_region": 260,
     "init_to_first_read": 550_000,
 }
 
