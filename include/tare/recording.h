@@ -57,6 +57,10 @@ TARE_API int tare_recording_open(struct tare_recording **recording, const char *
 TARE_API int tare_recording_next(struct tare_recording *recording,
                                  const struct tare_record **record);
 
+/* Leaves out the records of a type, which saves decoding and sorting them. Call it before the first
+ * record is read, or after a rewind. */
+TARE_API int tare_recording_skip(struct tare_recording *recording, int type);
+
 /* Goes back to the first record. */
 TARE_API int tare_recording_rewind(struct tare_recording *recording);
 

@@ -30,6 +30,7 @@ struct tare_recording {
   long first_record;
   int ending; /* what loading has met, which may be ahead of the caller */
   bool is_exhausted;
+  bool is_skipped[ENTRY_ORIGIN]; /* by type */
   struct tare_origin origin;
   struct tare_sampling sampling;
   struct tare_sample_totals totals;
@@ -75,7 +76,8 @@ static bool is_sound(struct tare_recording *reader, struct cursor body, uint64_t
 static int hold(struct tare_recording *reader, struct held_drain *drain, struct cursor body,
                 uint64_t type) {
   format_take_common(&body, &reader->last);
-  size_t size = format_struct_size(type), length = (size_t)(body.end - body.at);
+  size_t size = reader->is_skipped[type] ? 0 : format_struct_size(type);
+  size_t length = (size_t)(body.end - body.at);
   if (body.bad || (size && !is_sound(reader, body, type))) reader->ending = TARE_ENDING_DAMAGED;
   if (reader->ending || !size) return 0;
   if (!GROW(drain->records, drain->capacity, drain->count + 1) ||
@@ -153,6 +155,13 @@ int tare_recording_next(struct tare_recording *reader, const struct tare_record 
   format_take_fields(&body, held->record.type, &reader->current, &reader->words);
   *record = &reader->current.record;
   return 1;
+}
+
+int tare_recording_skip(struct tare_recording *reader, int type) {
+  if (!reader || type < 0 || type >= ENTRY_ORIGIN)
+    return fail(-EINVAL, "tare_recording_skip() needs a recording and an enum tare_record_type.");
+  reader->is_skipped[type] = true;
+  return 0;
 }
 
 static void start_over(struct tare_recording *reader) {
