@@ -23,6 +23,7 @@ void Code::map(int pid, uint64_t start, uint64_t length, uint64_t offset,
                const Identity &identity) {
   const uint64_t end = start + length;
   if (end <= start) return;
+  generation_++;
   std::map<uint64_t, Range> &space = spaces_[pid];
   for (const uint64_t edge : {start, end}) {
     auto cut = space.lower_bound(edge);
@@ -37,8 +38,26 @@ void Code::map(int pid, uint64_t start, uint64_t length, uint64_t offset,
   space[start] = {end, bias, binary_for(identity)};
 }
 
+void Code::fork(int parent, int child) {
+  generation_++;
+  spaces_[child] = spaces_[parent];
+}
+
+void Code::exec(int pid) {
+  generation_++;
+  spaces_[pid].clear();
+}
+
 Index Code::locate(int pid, uint64_t address, bool in_kernel) {
   if (in_kernel) return place_at(kernel, address);
+  Recent &recent = recent_[address % recent_count];
+  if (recent.address != address || recent.pid != pid || recent.generation != generation_) {
+    recent = {address, generation_, pid, search(pid, address)};
+  }
+  return recent.place;
+}
+
+Index Code::search(int pid, uint64_t address) {
   const std::map<uint64_t, Range> &space = spaces_[pid];
   auto range = space.upper_bound(address);
   if (range == space.begin() || (--range)->second.end <= address)
@@ -76,10 +95,16 @@ Index Code::function_at(Index binary, uint64_t address) {
 }
 
 Index Code::stack_of(Index function, Index caller) {
-  const auto [found, is_new] =
-      frame_indexes_.try_emplace(uint64_t{caller} << 32 | function, frames_.size());
-  if (is_new) frames_.push_back({function, caller});
-  return found->second;
+  stack_of_only_.resize(functions_.size(), none);
+  Index &stack =
+      caller == none
+          ? stack_of_only_[function]
+          : frame_indexes_.try_emplace(uint64_t{caller} << 32 | function, none).first->second;
+  if (stack == none) {
+    stack = static_cast<Index>(frames_.size());
+    frames_.push_back({function, caller});
+  }
+  return stack;
 }
 
 }  // namespace tare::cli::profile

@@ -42,8 +42,8 @@ class Code {
   explicit Code(Identity kernel_identity);
 
   void map(int pid, uint64_t start, uint64_t length, uint64_t offset, const Identity &identity);
-  void fork(int parent, int child) { spaces_[child] = spaces_[parent]; }
-  void exec(int pid) { spaces_[pid].clear(); }
+  void fork(int parent, int child);
+  void exec(int pid);
 
   // By the mappings so far.
   Index locate(int pid, uint64_t address, bool in_kernel);
@@ -68,15 +68,27 @@ class Code {
     std::unordered_map<uint64_t, Index> place_at_offset, function_at_address;
   };
 
+  // Programs come back to few addresses, so a small table spares most searches.
+  struct Recent {
+    uint64_t address = 0, generation = 0;
+    int pid = 0;
+    Index place = none;
+  };
+  static constexpr size_t recent_count = 8191;
+
+  Index search(int pid, uint64_t address);
   Index place_at(Index binary, uint64_t offset);
   Index function_at(Index binary, uint64_t address);
 
   std::unordered_map<int, std::map<uint64_t, Range>> spaces_;
+  uint64_t generation_ = 1;  // changes with any mapping
+  std::vector<Recent> recent_{recent_count};
   mutable std::deque<KnownBinary> binaries_;  // each reads its file when first asked
   std::map<std::tuple<std::string, std::string, uint64_t, uint64_t, bool>, Index> binary_indexes_;
   std::vector<Function> functions_;
   std::vector<Place> places_;
   std::vector<Frame> frames_;
+  std::vector<Index> stack_of_only_;  // by function: its frame without a caller
   std::unordered_map<uint64_t, Index> frame_indexes_;
 };
 

@@ -196,7 +196,13 @@ void Loader::finish() {
 
 }  // namespace
 
-Profile::Profile(const std::string &path) : recording(path), code(recording.kernel_identity()) {
+Profile::Profile(const std::string &path, Scope scope)
+    : recording(path), code(recording.kernel_identity()) {
+  for (const tare_record_type type :
+       {TARE_RECORD_SWITCH_OUT, TARE_RECORD_SWITCH_IN, TARE_RECORD_BEGIN, TARE_RECORD_END,
+        TARE_RECORD_PAUSE, TARE_RECORD_RESUME}) {
+    if (scope == Scope::samples) recording.skip(type);
+  }
   Loader loader(*this);
   while (const tare_record *record = recording.next()) loader.add(*record);
   loader.finish();

@@ -52,8 +52,11 @@ struct Access {
   Index function;
 };
 
+// Marks and switches may far outnumber samples, and only requests need them.
+enum class Scope : uint8_t { samples, requests };
+
 struct Profile {
-  explicit Profile(const std::string &path);
+  Profile(const std::string &path, Scope scope);
 
   Recording recording;
   Code code;

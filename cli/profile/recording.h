@@ -20,6 +20,7 @@ class Recording {
   // Valid until the next call; null at the end.
   const tare_record *next();
   void rewind();
+  void skip(tare_record_type type) { tare_recording_skip(handle_.get(), type); }
 
   const tare_origin &origin() const { return *tare_recording_origin(handle_.get()); }
   const tare_sampling &sampling() const { return *tare_recording_sampling(handle_.get()); }

@@ -87,7 +87,7 @@ void show(const std::string &path, const Wishes &wishes) {
         "--limit is for the tables of functions and lines. For requests, use --slowest N.");
   }
   std::list<Export> exports = prepare_exports(path, wishes, asks_for_report);
-  Profile profile(path);
+  Profile profile(path, about_requests || wishes.perfetto ? Scope::requests : Scope::samples);
   for (Export &each : exports) {
     each.write(profile, each.file);
     each.file.flush();

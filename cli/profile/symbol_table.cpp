@@ -17,13 +17,18 @@ namespace tare::cli::profile {
 namespace {
 
 // Among aliases, the name that a programmer would call: memcpy before __memcpy.
-bool comes_first(const Symbol &a, const Symbol &b) {
-  if (a.start != b.start) return a.start < b.start;
+bool is_better_alias(const Symbol &a, const Symbol &b) {
   const auto key = [](const Symbol &symbol) {
     return std::make_tuple(symbol.binding, symbol.name.find_first_not_of('_'), ~symbol.name.size(),
                            std::string_view(symbol.name));
   };
   return key(a) < key(b);
+}
+
+void sort_by_start(std::vector<Symbol> &symbols) {
+  const auto lower = [](const Symbol &a, const Symbol &b) { return a.start < b.start; };
+  if (!std::is_sorted(symbols.begin(), symbols.end(), lower))
+    std::sort(symbols.begin(), symbols.end(), lower);
 }
 
 std::optional<int32_t> word_at(std::string_view bytes, uint64_t offset) {
@@ -43,10 +48,16 @@ std::optional<GElf_Phdr> unwind_index(const ElfFile &file) {
 
 }  // namespace
 
-SymbolTable::SymbolTable(std::vector<Symbol> symbols) : symbols_(std::move(symbols)) {
-  std::sort(symbols_.begin(), symbols_.end(), comes_first);
-  const auto aliases = [](const Symbol &a, const Symbol &b) { return a.start == b.start; };
-  symbols_.erase(std::unique(symbols_.begin(), symbols_.end(), aliases), symbols_.end());
+SymbolTable::SymbolTable(std::vector<Symbol> symbols) {
+  sort_by_start(symbols);
+  symbols_.reserve(symbols.size());
+  for (Symbol &symbol : symbols) {
+    if (symbols_.empty() || symbols_.back().start != symbol.start) {
+      symbols_.push_back(std::move(symbol));
+    } else if (is_better_alias(symbol, symbols_.back())) {
+      symbols_.back() = std::move(symbol);
+    }
+  }
 }
 
 const Symbol *SymbolTable::find(uint64_t address) const {
@@ -117,7 +128,7 @@ SymbolTable kernel_functions() {
     symbols.push_back({start, 0, std::move(name), kind == 'T' ? 0 : kind == 't' ? 1 : 2});
   }
   // The list gives no sizes, but it is complete: each function ends where the next begins.
-  std::sort(symbols.begin(), symbols.end(), comes_first);
+  sort_by_start(symbols);
   while (!symbols.empty() && symbols.back().start >= text_end) symbols.pop_back();
   uint64_t end = text_end;
   for (size_t i = symbols.size(); i-- > 0;) {

@@ -208,7 +208,7 @@ void write_functions_text(const Profile &profile, size_t limit) {
   if (profile.samples == 0) write_out("\nThe recording has no samples.\n");
   write_code_tables(profile, limit);
   write_data_tables(profile, limit);
-  if (!profile.segments.empty())
+  if (profile.recording.totals().marks)
     write_out("\nThe program marked requests: see --requests and --slowest N.\n");
   write_caveats(caveats_on(profile));
 }

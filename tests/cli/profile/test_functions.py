@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from recordings import (
+    BEGIN,
     CHAINS,
     EXEC,
     FAULT,
@@ -302,3 +303,27 @@ def test_the_default_recording_is_found_by_itself(script, run):
     assert "The recording has no samples." in run.text("report")
     assert "has no whole request" in run.text("report", "--requests", "--slowest=3")
     assert run.json("report", "--requests")["requests"] == []
+
+
+COUNT_RECORDS = r"""
+#include <stdio.h>
+#include <tare/recording.h>
+
+int main(int count, char **words) {
+  struct tare_recording *recording;
+  const struct tare_record *record;
+  if (tare_recording_open(&recording, words[count - 1]) < 0) return 1;
+  if (tare_recording_skip(recording, 64) >= 0 || tare_recording_skip(recording, -1) >= 0) return 2;
+  if (tare_recording_skip(recording, TARE_RECORD_BEGIN) < 0) return 3;
+  while (tare_recording_next(recording, &record) > 0)
+    printf("%u %llu\n", record->type, (unsigned long long)record->time);
+}
+"""
+
+
+def test_the_reader_leaves_out_skipped_records_and_keeps_the_others_times(script, compile_c):
+    script.request(1, (script.run, 1, "heavy"))
+    expected = [
+        f"{words[0]} {words[4]}" for words in map(str.split, script.lines) if int(words[0]) != BEGIN
+    ]
+    assert output_of(compile_c(COUNT_RECORDS), script.write()).splitlines() == expected
