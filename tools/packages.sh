@@ -7,7 +7,8 @@ group_library=(gcc:cc libc6-dev:stdio.h cmake:cmake ninja-build:ninja)
 group_command=(g++:c++ libcli11-dev:CLI/CLI.hpp libfmt-dev:fmt/core.h
   nlohmann-json3-dev:nlohmann/json.hpp libdw-dev:elfutils/libdw.h libpfm4-dev:perfmon/pfmlib.h)
 group_tests=(libgtest-dev:gtest/gtest.h libgmock-dev:gmock/gmock.h python3-pytest:pytest
-  pkg-config:pkg-config gfortran:gfortran openmpi-bin:mpirun libopenmpi-dev:mpicc)
+  pkg-config:pkg-config gfortran:gfortran openmpi-bin:mpirun libopenmpi-dev:mpicc
+  libpapi-dev:papi.h papi-tools:papi_avail)
 # Tests compare with perf where there is one. Ubuntu's package for it depends on the kernel.
 if grep -qsx ID=debian /etc/os-release; then group_tests+=(linux-perf:perf); fi
 group_guest=(qemu-system-arm:qemu-system-aarch64 cpio:cpio)

@@ -7,7 +7,7 @@
 
 #define EXPORTED __attribute__((visibility("default")))
 #define ALSO_NAMED(function, name) \
-  EXPORTED extern __typeof__(function) name __attribute__((alias(#function)))
+  EXPORTED extern __typeof__(function)(name) __attribute__((alias(#function)))
 
 /* Begins a subroutine's definition, under each name that some compiler gives it. */
 #define TWIN(lower, upper, ...)                 \

@@ -83,7 +83,7 @@ static int store(const struct tare_region_call *call, size_t columns, const int6
 
 static int keep(const struct tare_region_call *call, size_t columns, const int64_t *counts) {
   if (!call->path) return PAPI_OK; /* the regions have said that they cannot save it */
-  int64_t levels[MAX_COLUMNS];
+  int64_t levels[MAX_COLUMNS] = {0};
   int result = settings.has_levels ? tare_region_peek(NULL, levels, columns, NULL) : 0;
   if (result < 0) return refuse_as_tare(result);
   library_lock();

@@ -11,17 +11,17 @@
 
 #define STEM "libpapi.so."
 
-unsigned la_version(unsigned offered) {
-  return offered < LAV_CURRENT ? offered : LAV_CURRENT;
+unsigned la_version(unsigned version) {
+  return version < LAV_CURRENT ? version : LAV_CURRENT;
 }
 
 /* The linker holds its lock around this, and copies the result. */
-char *la_objsearch(const char *name, uintptr_t *cookie, unsigned stage) {
+char *la_objsearch(const char *name, uintptr_t *cookie, unsigned flag) {
   static char ours[PATH_MAX];
   (void)cookie;
   const char *slash = strrchr(name, '/'), *file = slash ? slash + 1 : name;
   Dl_info self;
-  if (stage != LA_SER_ORIG || strncmp(file, STEM, strlen(STEM)) != 0 || !dladdr(ours, &self) ||
+  if (flag != LA_SER_ORIG || strncmp(file, STEM, strlen(STEM)) != 0 || !dladdr(ours, &self) ||
       !(slash = strrchr(self.dli_fname, '/')))
     return (char *)name;
   /* libpapi.so.7.0.0.0 is served by libpapi.so.7.0. */
