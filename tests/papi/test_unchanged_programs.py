@@ -95,7 +95,8 @@ def run_natively(stage, *command):
     if not shutil.which(command[0]):
         pytest.skip("papi-tools is not installed")
     environment = os.environ | {"LD_LIBRARY_PATH": str(stage / "lib/tare-papi")}
-    return subprocess.run(command, env=environment, capture_output=True, text=True).stdout
+    result = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+    return result.stdout
 
 
 def test_papi_avail_claims_only_what_counts_here(stage):
