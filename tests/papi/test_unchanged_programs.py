@@ -32,12 +32,12 @@ QUICK = [
 ]
 
 MOST_INSTRUCTIONS = {
-    "read": 60,
-    "read_ts": 72,
-    "accum": 110,
-    "reset": 80,
-    "start_stop": 185,
-    "counted_in_empty_start_stop": 95,
+    "read": 56,
+    "read_ts": 68,
+    "accum": 90,
+    "reset": 75,
+    "start_stop": 170,
+    "counted_in_empty_start_stop": 85,
     "hl_region": 260,
     "init_to_first_read": 550_000,
 }
