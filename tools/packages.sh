@@ -10,7 +10,13 @@ group_tests=(libgtest-dev:gtest/gtest.h libgmock-dev:gmock/gmock.h python3-pytes
   pkg-config:pkg-config gfortran:gfortran openmpi-bin:mpirun libopenmpi-dev:mpicc
   libpapi-dev:papi.h papi-tools:papi_avail)
 # Tests compare with perf where there is one. Ubuntu's package for it depends on the kernel.
-if grep -qsx ID=debian /etc/os-release; then group_tests+=(linux-perf:perf); fi
+if [[ -r /etc/os-release && $'\n'$(</etc/os-release) == *$'\n'ID=debian* ]]; then
+  group_tests+=(linux-perf:perf)
+fi
+# An entry with no proof is not asked of other distributions: tests skip without it.
+group_tests+=(libpapi-dev papi-tools python3-pip man-db zsh fish abigail-tools dpkg-dev file)
+group_deb=(python3:python3 dpkg-dev:dpkg-shlibdeps file:file)
+group_abi=(python3:python3 abigail-tools:abidiff)
 group_guest=(qemu-system-arm:qemu-system-aarch64 cpio:cpio)
 group_cross_c=(gcc-aarch64-linux-gnu:aarch64-linux-gnu-gcc
   libc6-dev-arm64-cross:aarch64-linux-gnu-gcc)
