@@ -37,6 +37,11 @@ static size_t page_size(void) {
   return (size_t)getpagesize();
 }
 
+/* LeakSanitizer does not look in mappings, and would fail a program for what an open set holds. */
+void lsan_watch(const void *, size_t) __asm__("__lsan_register_root_region") __attribute__((weak));
+void lsan_forget(const void *, size_t) __asm__("__lsan_unregister_root_region")
+    __attribute__((weak));
+
 /* The kernel zeroes the hot part in a forked child, however the fork was made. */
 static int allocate_set(size_t value_count, struct set **result) {
   size_t hot_size =
@@ -50,6 +55,7 @@ static int allocate_set(size_t value_count, struct set **result) {
     return error == EINVAL ? fail(-ENOSYS, "this kernel is too old. tare needs Linux 4.14.")
                            : fail_no_memory();
   }
+  if (lsan_watch) lsan_watch(memory, page_size());
   struct tare_set *hot = (struct tare_set *)(memory + page_size());
   hot->finals = (int64_t *)(hot->slots + value_count);
   hot->state = SET_NEW;
@@ -236,6 +242,7 @@ int tare_close(struct tare_set *hot) {
   free(set->words);
   free(set->map_failure);
   event_list_free(&set->events);
+  if (lsan_forget) lsan_forget((char *)hot - page_size(), page_size());
   munmap((char *)hot - page_size(), page_size() + set->hot_size);
   return 0;
 }

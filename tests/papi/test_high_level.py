@@ -155,6 +155,14 @@ def test_a_million_calls_take_no_more_room_than_a_few(mark, folder):
     assert next(folder.iterdir()).stat().st_size < 4096
 
 
+def test_a_leak_checker_finds_nothing(stage, start, tmp_path):
+    ours = drop_in(stage)
+    checked = build("marked.c", tmp_path / "m", ours, f"-Wl,-rpath,{ours.lib}", "-fsanitize=leak")
+    process = start("+a", "?a", "-a", "thread", program=checked, PAPI_EVENTS="cs,{")
+    _, said = process.communicate()
+    assert process.returncode == 0, said
+
+
 def test_any_name_gives_valid_json(mark, folder):
     names = ['a"b', "a\nb\t\x1b", "back\\slash", "größe 🙂", ""]
     broken = [b"\xff\xc3", b"\xed\xa0\x80", b"\xc0\x80"]
