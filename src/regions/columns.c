@@ -13,9 +13,9 @@
 #define HARDWARE_DEFAULT "cycles,instructions"
 #define SOFTWARE_DEFAULT "task-clock,context-switches"
 
-static int open_events(const char *events, struct tare_set **set) {
-  struct tare_options strict = {sizeof strict, .flags = TARE_REQUIRE_ALL};
-  struct tare_options lenient = {sizeof lenient, .flags = TARE_ALLOW_MISSING};
+static int open_events(const char *events, uint64_t flags, struct tare_set **set) {
+  struct tare_options strict = {sizeof strict, .flags = flags | TARE_REQUIRE_ALL};
+  struct tare_options lenient = {sizeof lenient, .flags = flags | TARE_ALLOW_MISSING};
   if (!events && tare_open(set, HARDWARE_DEFAULT, &strict) == 0) return 0;
   return tare_open(set, events ? events : SOFTWARE_DEFAULT, &lenient);
 }
@@ -95,7 +95,7 @@ static void describe_columns(struct tare_set *hot, struct tare_detail *details) 
 }
 
 struct thread_record *columns_open(struct process *process, struct tare_set **set) {
-  int result = open_events(process->events, set);
+  int result = open_events(process->events, process->flags, set);
   size_t count = 1 + (result < 0 ? 1 : (size_t)tare_event_count(*set));
   struct tare_detail *details = calloc(count, sizeof *details);
   if (!details) return NULL;

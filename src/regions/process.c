@@ -16,6 +16,7 @@
 
 static struct process *the_process;
 static char *configured_events, *configured_output;
+static uint64_t configured_flags;
 
 void process_warn(void) {
   dprintf(STDERR_FILENO, "tare: %s\n", tare_last_error());
@@ -57,6 +58,7 @@ static void create_file(struct process *process) {
 static void start(struct process *process) {
   const char *events = setting(configured_events, "TARE_EVENTS");
   if (events) process->events = strdup(events);
+  process->flags = configured_flags;
   ticks_init();
   if (!process->constants) dl_iterate_phdr(find_constants, process);
   create_file(process);
@@ -156,6 +158,8 @@ int tare_region_configure(const struct tare_region_options *given) {
   struct tare_region_options options;
   int error = sized_copy_in(&options, sizeof options, given, "tare_region_options");
   if (error) return error;
+  if (options.flags & ~(uint64_t)(TARE_FENCED | TARE_SYSCALL_READS))
+    return fail(-EINVAL, "regions take no flags but TARE_FENCED and TARE_SYSCALL_READS.");
   struct process *process = claim_process();
   if (!process) return fail_no_memory();
   pthread_mutex_lock(&process->mutex);
@@ -163,6 +167,7 @@ int tare_region_configure(const struct tare_region_options *given) {
     error = fail(-EALREADY, "regions are in use. Configure them before the first mark.");
   if (!error) error = replace(&configured_events, options.events);
   if (!error) error = replace(&configured_output, options.output);
+  if (!error) configured_flags = options.flags;
   pthread_mutex_unlock(&process->mutex);
   return error;
 }

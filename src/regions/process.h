@@ -12,7 +12,8 @@ struct process {
   const struct process *parent; /* from before a fork; other copies of its threads point to it */
   bool started;
   bool named_missing_events;
-  char *events; /* NULL for the default */
+  char *events;   /* NULL for the default */
+  uint64_t flags; /* for each thread's set */
   uint64_t family;
   struct store store;
   size_t paths;

@@ -104,7 +104,7 @@ void mark_and_throw(std::string name) {
 TEST(CppRegion, EndsHoweverItsScopeIsLeft) {
   std::string folder = testing::TempDir() + "tare-XXXXXX";
   ASSERT_NE(mkdtemp(folder.data()), nullptr);
-  const tare_region_options options = {sizeof options, "task-clock", folder.c_str()};
+  const tare_region_options options = {sizeof options, "task-clock", folder.c_str(), 0};
   ASSERT_OK(tare_region_configure(&options));
 
   for (int i = 0; i < 3; i++) EXPECT_THROW(mark_and_throw("built"), std::logic_error);

@@ -315,9 +315,21 @@ TEST_F(CountingRegions, TheDefaultEventsSuitTheMachine) {
   EXPECT_EQ(messages(), "");
 }
 
+TEST_F(Regions, CanBeMadeToReadBySystemCalls) {
+  const auto file = measure("task-clock", [] {
+    tare_region_options options = {sizeof options, nullptr, nullptr, TARE_REQUIRE_ALL};
+    EXPECT_EQ(tare_region_configure(&options), -EINVAL);
+    options.flags = TARE_SYSCALL_READS | TARE_FENCED;
+    EXPECT_EQ(tare_region_configure(&options), 0);
+    pair("a");
+  });
+  EXPECT_EQ(file.column(1).path, TARE_PATH_SYSCALL);
+  EXPECT_EQ(file.path("a").calls, 1U);
+}
+
 TEST_F(Regions, CanBeConfiguredOnlyBeforeTheFirstMark) {
   const auto file = measure("task-clock", [] {
-    const tare_region_options options = {sizeof options, "minor-faults", nullptr};
+    const tare_region_options options = {sizeof options, "minor-faults", nullptr, 0};
     EXPECT_EQ(tare_region_output_file(), nullptr);
     EXPECT_EQ(tare_region_configure(&options), 0);
     errno = EDOM;
