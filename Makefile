@@ -38,7 +38,7 @@ format:
 	@tools/lint --fix
 
 bench:
-	@tools/setup $(NATIVE)
+	@tools/setup $(ARM64) guest
 	@tools/bench
 
 clean:

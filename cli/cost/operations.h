@@ -1,23 +1,53 @@
 // The calls that are timed.
 #pragma once
 
-#include <tare/tare.h>
-
 #include <cstddef>
 #include <cstdint>
-#include <vector>
+#include <memory>
+
+#include "cost/libraries.h"
+#include "cost/worker.h"
 
 namespace tare::cli::cost {
 
-struct Operation {
-  const char *name;
-  // Fills `timings` with the ticks that `batch` calls took, each time. The set is stopped before
-  // and after. Throws if a call fails.
-  void (*time)(tare_set *set, size_t batch, uint64_t *timings, size_t count);
-  // Whether its user-mode form needs a stopped set to stay parked.
-  bool needs_parking;
+enum class Call : uint8_t {
+  read,
+  read_stamped,
+  reset,
+  accumulate,
+  start,
+  stop,
+  start_stop,
+  start_read_stop,
+  region,
+  open
 };
 
-const std::vector<Operation> &operations();
+struct Operation {
+  const char *name;
+  Call call;
+  // It cannot follow itself, so each call in a batch is timed apart, and holds the timer's cost.
+  bool timed_singly = false;
+  size_t most_calls = SIZE_MAX;
+};
+
+inline constexpr Operation operations[] = {
+    {"read", Call::read},
+    {"read+timestamp", Call::read_stamped},
+    {"reset", Call::reset},
+    {"accumulate", Call::accumulate},
+    {"start", Call::start, true},
+    {"stop", Call::stop, true},
+    {"start+stop", Call::start_stop},
+    {"start+read+stop", Call::start_read_stop},
+    {"region", Call::region},
+    {"open+read", Call::open, true, 100},
+};
+
+// PAPI's high-level API keeps memory for every call.
+constexpr size_t most_papi_regions = 10'000;
+
+// Its answer to an order is `count` timings, each the ticks that `batch` calls took.
+std::unique_ptr<Probe> operation_probe(const Subject &subject, Call call);
 
 }  // namespace tare::cli::cost

@@ -1,121 +1,36 @@
 #include "cost/study.h"
 
-#include <algorithm>
-#include <array>
-
-#include "cost/operations.h"
-#include "support/statistics.h"
+#include "cost/progress.h"
 
 namespace tare::cli::cost {
 namespace {
 
-// A timing spans this many of the timer's steps, so that rounding moves it by 5% at most.
-constexpr double least_steps = 20;
-constexpr size_t largest_batch = 1 << 16;
-
-// The paths take turns, so that a change in the machine's load or speed falls on both.
-constexpr size_t rounds = 10;
-
-// The timings of one operation on one path, or the reason that there are none.
-class Series {
- public:
-  Series(const Study &study, const Operation &operation, Path path)
-      : timer_(study.timer), operation_(operation), path_(path) {
-    attempt([&] {
-      set_.emplace(open_on(path, study.events));
-      require_path(*set_, operation, path);
-      choose_batch();
-      // Writing the zeros touches every page now, and not between two timings.
-      timings_.assign((study.iterations + batch_ - 1) / batch_, 0);
-    });
-  }
-
-  void run_round(size_t round) {
-    const size_t begin = timings_.size() * round / rounds;
-    const size_t end = timings_.size() * (round + 1) / rounds;
-    attempt([&] {
-      least_of_a_few();  // takes the hardware and the caches back from the other path
-      operation_.time(set_->get(), batch_, timings_.data() + begin, end - begin);
-      require_path(*set_, operation_, path_);
-    });
-  }
-
-  std::optional<Result> result() {
-    if (failure_) return std::nullopt;
-    std::sort(timings_.begin(), timings_.end());
-    return Result{operation_.name, path_,         timings_.size() * batch_, batch_,
-                  per_call(0),     per_call(0.5), per_call(0.99),           std::nullopt};
-  }
-
-  Missing missing() const { return {operation_.name, path_, failure_.value_or("")}; }
-  const char *mechanism() const { return set_ ? tare_path_name(set_->details()[0].path) : ""; }
-
- private:
-  template <typename Step>
-  void attempt(Step step) {
-    if (failure_) return;
-    try {
-      step();
-    } catch (const Error &error) {
-      failure_ = error.what();
-    }
-  }
-
-  double least_of_a_few() {
-    std::array<uint64_t, 16> timings{};
-    operation_.time(set_->get(), batch_, timings.data(), timings.size());
-    return static_cast<double>(*std::min_element(timings.begin(), timings.end()));
-  }
-
-  void choose_batch() {
-    const double long_enough = timer_.least_cost + least_steps * timer_.step;
-    while (batch_ < largest_batch && least_of_a_few() < long_enough) batch_ *= 2;
-  }
-
-  // Only the timer's least cost is taken out, so that any error makes a call look dearer.
-  double per_call(double share) const {
-    const double net = std::max(quantile(timings_, share) - timer_.least_cost, 0.0);
-    return net * timer_.ns_per_tick / static_cast<double>(batch_);
-  }
-
-  const Timer &timer_;
-  const Operation &operation_;
-  Path path_;
-  std::optional<CounterSet> set_;
-  size_t batch_ = 1;
-  std::vector<uint64_t> timings_;
-  std::optional<std::string> failure_;
-};
-
-void compare_paths(Study &study, const Operation &operation) {
-  Series user(study, operation, Path::user), syscall(study, operation, Path::syscall);
-  for (size_t round = 0; round < rounds; round++) {
-    user.run_round(round);
-    syscall.run_round(round);
-  }
-
-  std::optional<Result> fast = user.result();
-  const std::optional<Result> slow = syscall.result();
-  if (fast) {
-    if (slow && fast->median > 0) fast->speedup = slow->median / fast->median;
-    study.user_mechanism = user.mechanism();
-    study.results.push_back(*fast);
-  } else {
-    study.missing.push_back(user.missing());
-  }
-  if (slow) {
-    study.results.push_back(*slow);
-  } else {
-    study.missing.push_back(syscall.missing());
+std::string user_mechanism_of(const std::string &event) {
+  try {
+    return tare_path_name(CounterSet(event, options_for(Path::user, false)).details()[0].path);
+  } catch (const Error &) {
+    return "";  // each row gives the reason
   }
 }
 
 }  // namespace
 
-Study run_study(size_t iterations) {
-  Study study{choose_events(), "", calibrate_timer(), iterations, {}, {}};
-  for (const Operation &operation : operations()) compare_paths(study, operation);
-  if (study.results.empty()) throw Error(study.missing.back().reason);
+Study run_study(const Request &request) {
+  Study study;
+  study.request = request;
+  if (!request.against.empty()) study.papi_version = papi_version_of(request.against);
+  catch_interruptions();
+  study.host = settle_on_host();
+  study.events = choose_events(request.context_switch ? most_events : request.most_events);
+  study.user_mechanism = user_mechanism_of(study.events.names[0]);
+  study.timer = calibrate_timer();
+
+  study.calls = time_calls(study);
+  if (request.outliers) study.outliers = find_outliers(study);
+  study.workloads = time_under_workloads(study);
+  if (request.context_switch && !interruption()) study.switches = time_switches(study);
+  clear_progress();
+  study.interrupted_by = interruption();
   return study;
 }
 

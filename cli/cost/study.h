@@ -1,44 +1,27 @@
 // What `tare cost` finds out, apart from how it is shown.
 #pragma once
 
-#include <cstddef>
-#include <optional>
-#include <string>
 #include <vector>
 
-#include "cost/paths.h"
-#include "cost/timer.h"
+#include "cost/calls.h"
+#include "cost/outliers.h"
+#include "cost/setting.h"
+#include "cost/switches.h"
+#include "cost/under.h"
 
 namespace tare::cli::cost {
 
-// Nanoseconds a call. With a batch above 1 they describe the batches' means, not single calls.
-struct Result {
-  std::string operation;
-  Path path;
-  size_t calls;
-  size_t batch;
-  double minimum;
-  double median;
-  double p99;
-  std::optional<double> speedup;  // of the user path's median over the syscall path's
+struct Study : Setting {
+  std::vector<CallCost> calls;
+  std::vector<Outliers> outliers;
+  std::vector<WorkloadCost> workloads;
+  std::vector<SwitchCost> switches;
+  int interrupted_by = 0;  // a signal
+
+  // Without its folder, which may hold a user's name.
+  std::string papi_file() const { return request.against.substr(request.against.rfind('/') + 1); }
 };
 
-struct Missing {
-  std::string operation;
-  Path path;
-  std::string reason;
-};
-
-struct Study {
-  Events events;
-  std::string user_mechanism;  // as tare_path_name() gives it; empty if that path is missing
-  Timer timer;
-  size_t iterations;
-  std::vector<Result> results;
-  std::vector<Missing> missing;
-};
-
-// Times at least `iterations` calls of each operation on each path.
-Study run_study(size_t iterations);
+Study run_study(const Request &request);
 
 }  // namespace tare::cli::cost

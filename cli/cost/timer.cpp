@@ -42,10 +42,6 @@ Instant now() {
   return best;
 }
 
-void spin(size_t turns) {
-  for (size_t i = 0; i < turns; i++) asm volatile("");
-}
-
 // Times ever longer loops. Their durations fill a range without gaps unless the timer moves in
 // steps. Only the middle half is looked at, where interruptions do not reach.
 uint64_t find_step() {
@@ -69,7 +65,7 @@ uint64_t find_step() {
 std::vector<uint64_t> sorted_empty_timings() {
   std::vector<uint64_t> durations(trials);
   for (size_t i = 0; i < trials; i++) {
-    spin(i % 61);  // so that timings begin at every phase of a coarse timer's step
+    dither(i);
     const uint64_t before = ticks();
     durations[i] = ticks() - before;
   }

@@ -1,6 +1,7 @@
 // The clock by which calls are timed, and what is known of its own cost and coarseness.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <ctime>
 
@@ -23,6 +24,28 @@ namespace tare::cli::cost {
 #endif
 }
 
+// The same clock as a program would read it for a timestamp.
+[[gnu::always_inline]] inline uint64_t unordered_ticks() {
+#if defined(__x86_64__)
+  return __builtin_ia32_rdtsc();
+#elif defined(__aarch64__)
+  uint64_t count = 0;
+  asm volatile("mrs %0, cntvct_el0" : "=r"(count));
+  return count;
+#else
+  return ticks();
+#endif
+}
+
+inline void spin(size_t turns) {
+  for (size_t i = 0; i < turns; i++) asm volatile("");
+}
+
+// Makes successive timings begin at every phase of a coarse timer's step.
+inline void dither(size_t timing) {
+  spin(timing % 61);
+}
+
 struct Timer {
   const char *name;
   double ns_per_tick;
@@ -31,6 +54,12 @@ struct Timer {
   // The ticks in a timing of nothing.
   double least_cost;
   double mean_cost;
+
+  // Only the timer's least cost is taken out, so that any error makes a call look dearer.
+  double net_ns(uint64_t timing, size_t timer_reads = 1) const {
+    const double net = static_cast<double>(timing) - least_cost * static_cast<double>(timer_reads);
+    return net > 0 ? net * ns_per_tick : 0;
+  }
 };
 
 Timer calibrate_timer();
