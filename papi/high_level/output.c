@@ -25,7 +25,7 @@ static int set_up(void) {
   settings_read();
   const char *pending = folder_choose();
   if (!settings.events || !pending) return PAPI_ENOMEM;
-  struct tare_region_options options = {sizeof options, settings.events, pending};
+  struct tare_region_options options = {sizeof options, settings.events, pending, 0};
   owns_the_file = tare_region_configure(&options) == 0;
   if (!owns_the_file) {
     tell("PAPI_EVENTS does not apply: tare's own regions were in use first, with TARE_EVENTS.");
