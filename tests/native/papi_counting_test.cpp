@@ -165,6 +165,7 @@ TEST_F(PapiCounting, ShutdownUnderThreadsThatAreCountingGivesThemErrors) {
   const std::string before = held_resources();
   std::atomic<int> counting{0};
   std::vector<std::thread> threads;
+  threads.reserve(3);
   for (int i = 0; i < 3; i++)
     threads.emplace_back([&counting, set = papi_set({"task-clock"})] {
       long long count = 0;

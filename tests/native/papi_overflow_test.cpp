@@ -79,7 +79,8 @@ void expect_profile_of_one_instruction(int flags) {
   count_pages(set, kPages);
   EXPECT_THAT(static_cast<int>(*std::max_element(buckets.begin(), buckets.end())),
               Between(99, 101));
-  EXPECT_THAT(std::accumulate(buckets.begin(), buckets.end(), 0), Between(99, 101));
+  EXPECT_THAT(static_cast<int>(std::accumulate(buckets.begin(), buckets.end(), Bucket{0})),
+              Between(99, 101));
 }
 
 TEST_F(PapiOverflow, AProfileFindsTheFaultingInstructionInBucketsOfEachSize) {
