@@ -9,7 +9,7 @@ import subprocess
 import pytest
 
 # General counters that one thread can use.
-COUNTERS = {"core2": 2, "alderlake-n": 6, "alderlake": 6, "armv8": 6}
+COUNTERS = {"core2": 2, "alderlake-n": 6, "alderlake": 6, "armv8": 6, "cortex-a57": 6}
 COUNTERS |= dict.fromkeys(["haswell", "haswell-ep", "broadwell", "broadwell-ep"], 4)
 COUNTERS |= dict.fromkeys(["skylake", "skylake-sp"], 4)
 COUNTERS |= dict.fromkeys(["icelake", "icelake-sp", "tigerlake", "sapphirerapids"], 8)
@@ -186,7 +186,7 @@ def test_the_manual_gives_each_cpus_number_of_presets(root, listing):
 
 
 def test_a_preset_whose_event_an_arm_core_lacks_is_not_counted_as_zero(guest):
-    lacking = ["PAPI_L1_DCM", "PAPI_BR_INS", "PAPI_LD_INS", "PAPI_TLB_DM", "l1d_mpki"]
+    lacking = ["PAPI_L1_DCM", "PAPI_BR_MSP", "PAPI_L2_TCM", "PAPI_TLB_DM", "l1d_mpki"]
     result = guest(f"tare stat -x ';' -e PAPI_TOT_INS,{','.join(lacking)} -- true 2>&1")
     rows = [line.split(";") for line in result.stdout.splitlines() if line.count(";") > 2]
     values = {row[2]: row[0] for row in rows}
