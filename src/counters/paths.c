@@ -60,10 +60,19 @@ static int map_group(struct set *set, struct group *group, int *map_error) {
   return 0;
 }
 
+/* Only leaders are read. A mapped group is read seldom, unless user access is off. */
+static void set_leaders_apart(struct group *group) {
+  if (group->mapped && !(group->pmu->kind == PMU_CORE && arch_user_access_obstacle(true))) return;
+  for (size_t target = 0; target < group->target_count; target++)
+    group->fds[target * group->size] = sys_perf_set_apart(group->fds[target * group->size]);
+}
+
 int paths_choose(struct set *set) {
   int error = 0, map_error = 0;
-  for (unsigned g = 0; g < set->group_count && !error; g++)
+  for (unsigned g = 0; g < set->group_count && !error; g++) {
     error = map_group(set, &set->groups[g], &map_error);
+    set_leaders_apart(&set->groups[g]);
+  }
   for (unsigned v = 0; v < set->value_count && !error; v++) {
     const char *reason;
     if (set->options.flags & TARE_REQUIRE_FAST &&

@@ -10,13 +10,19 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "kernel/descriptors.h"
+
 int sys_perf_open(struct perf_event_attr *attr, pid_t pid, int cpu, int group_fd) {
   long fd = syscall(SYS_perf_event_open, attr, pid, cpu, group_fd, PERF_FLAG_FD_CLOEXEC);
-  return fd < 0 ? -errno : (int)fd;
+  return fd < 0 ? -errno : descriptor_claim((int)fd);
+}
+
+int sys_perf_set_apart(int fd) {
+  return descriptor_set_apart(fd);
 }
 
 /* Not libc's read(), which is a cancellation point and one more call to return from. */
-ssize_t sys_perf_read(int fd, void *buffer, size_t size) {
+static inline ssize_t raw_read(int fd, void *buffer, size_t size) {
 #if defined(__x86_64__) && defined(__LP64__)
   long result = SYS_read;
   __asm__ volatile("syscall"
@@ -30,7 +36,25 @@ ssize_t sys_perf_read(int fd, void *buffer, size_t size) {
 #endif
 }
 
+/* Nor are these two, so a cancelled thread leaves no descriptor open and no lock held. */
+static int raw_open(const char *path, int flags) {
+  long fd = syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_LARGEFILE | flags);
+  return fd < 0 ? -errno : (int)fd;
+}
+
+static void raw_close(int fd) {
+  syscall(SYS_close, fd);
+}
+
+ssize_t sys_perf_read(int fd, void *buffer, size_t size) {
+  if (__builtin_expect(!descriptor_is_apart(fd), 0) && !descriptor_is_ours(fd)) return -EBADF;
+  ssize_t got = raw_read(fd, buffer, size);
+  if (__builtin_expect(got != (ssize_t)size, 0) && got != -ECHILD) descriptor_doubt(fd);
+  return got;
+}
+
 int sys_perf_ioctl(int fd, unsigned long request, uintptr_t argument) {
+  if (!descriptor_is_ours(fd)) return -EBADF;
   return ioctl(fd, request, argument) < 0 ? -errno : 0;
 }
 
@@ -48,22 +72,22 @@ void sys_perf_unmap(void *mapping, size_t size) {
 }
 
 void sys_perf_close(int fd) {
-  syscall(SYS_close, fd);
+  descriptor_release(fd);
 }
 
 enum { ONE_VALUE_BYTES = 32 };
 
 ssize_t sys_read_file(const char *path, char *text, size_t size) {
-  int fd = open(path, O_RDONLY | O_CLOEXEC);
-  if (fd < 0) return -errno;
+  int fd = raw_open(path, 0);
+  if (fd < 0) return fd;
   size_t length = 0;
   ssize_t got = 0;
-  while (length + 1 < size && (got = read(fd, text + length, size - 1 - length)) > 0) {
+  while (length + 1 < size && (got = raw_read(fd, text + length, size - 1 - length)) > 0) {
     length += (size_t)got;
     if (size <= ONE_VALUE_BYTES) break; /* it arrives whole, which saves asking for the end */
   }
-  ssize_t result = got < 0 ? -errno : (ssize_t)length;
-  close(fd);
+  ssize_t result = got < 0 ? got : (ssize_t)length;
+  raw_close(fd);
   text[length] = '\0';
   return result;
 }
@@ -71,10 +95,10 @@ ssize_t sys_read_file(const char *path, char *text, size_t size) {
 /* Not opendir(), whose 32 KiB of fresh heap would cost tare_open() more than the listing does. */
 int sys_list_directory(const char *path, int (*visit)(const char *name, void *context),
                        void *context) {
-  int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC), result = 0;
-  if (fd < 0) return -errno;
+  int fd = raw_open(path, O_DIRECTORY), result = 0;
+  if (fd < 0) return fd;
   alignas(struct dirent64) char entries[2048];
-  long length;
+  long length = 0;
   while (result == 0 && (length = syscall(SYS_getdents64, fd, entries, sizeof entries)) > 0) {
     for (const char *next = entries; next < entries + length && result == 0;) {
       const char *name = next + offsetof(struct dirent64, d_name);
@@ -84,6 +108,7 @@ int sys_list_directory(const char *path, int (*visit)(const char *name, void *co
       if (*name != '.') result = visit(name, context);
     }
   }
-  close(fd);
+  if (length < 0) result = -errno;
+  raw_close(fd);
   return result;
 }
