@@ -35,10 +35,13 @@ static int read_target(const struct group *group, size_t target, uint64_t *words
 static int add_rusage(const struct set *set, const struct group *group, uint64_t *words) {
   uint64_t switches = 0;
   int error = 0;
-  if (set_is_callers(set))
-    switches = host_own_switches();
-  else
+  if (set_is_callers(set)) {
+    int64_t own = host_own_switches();
+    if (own < 0) return (int)own;
+    switches = (uint64_t)own;
+  } else {
     error = host_thread_switches(set->thread_id, &switches);
+  }
   for (unsigned i = 0; i < group->size; i++)
     if (group->counters[i].from_rusage) words[WORD_COUNTS + i] = switches;
   return error;

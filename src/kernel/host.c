@@ -52,10 +52,9 @@ pid_t host_thread_id(void) {
   return (pid_t)syscall(SYS_gettid);
 }
 
-uint64_t host_own_switches(void) {
-  struct rusage usage = {0};
-  getrusage(RUSAGE_THREAD, &usage);
-  return (uint64_t)usage.ru_nvcsw + (uint64_t)usage.ru_nivcsw;
+int64_t host_own_switches(void) {
+  struct rusage usage;
+  return getrusage(RUSAGE_THREAD, &usage) < 0 ? -errno : (int64_t)usage.ru_nvcsw + usage.ru_nivcsw;
 }
 
 int host_thread_switches(pid_t thread, uint64_t *switches) {

@@ -21,8 +21,8 @@ uint64_t host_capabilities(void);
 
 pid_t host_thread_id(void);
 
-/* How often the calling thread has been switched out. */
-uint64_t host_own_switches(void);
+/* How often the calling thread has been switched out, or a negative errno. */
+int64_t host_own_switches(void);
 
 /* The same for any thread of this process. Returns 0 or a negative errno. */
 int host_thread_switches(pid_t thread, uint64_t *switches);

@@ -94,7 +94,7 @@ static int run_trial(struct study *study, size_t point, uint64_t period) {
   stream_hand_over(&sampler->samples.current, NULL);
   timed_drain(study);
   struct tare_sample_totals before = *totals;
-  uint64_t switches = host_own_switches();
+  int64_t switches = host_own_switches();
   stream_hand_over(NULL, &sampler->samples.current);
   double elapsed = time_work(study);
   stream_hand_over(&sampler->samples.current, NULL);

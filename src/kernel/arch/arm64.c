@@ -68,8 +68,9 @@ static void survive_revoked_access(int signal_number, siginfo_t *info, void *con
     return;
   }
   int saved_errno = errno;
-  uint64_t switches = host_own_switches();
-  while (host_own_switches() == switches) nanosleep(&(struct timespec){.tv_nsec = 1000}, NULL);
+  int64_t switches = host_own_switches();
+  do nanosleep(&(struct timespec){.tv_nsec = switches < 0 ? 1000000 : 1000}, NULL);
+  while (switches >= 0 && host_own_switches() == switches);
   registers->pc += INSTRUCTION_BYTES;
   errno = saved_errno;
 }
