@@ -78,7 +78,10 @@ static struct marker *set_up(void) {
   pthread_once(&once, create_key);
   struct process *process = process_get();
   struct marker *marker = process ? new_marker(process) : NULL;
-  if (have_marker_key) pthread_setspecific(marker_key, marker);
+  if (have_marker_key && pthread_setspecific(marker_key, marker) != 0 && marker) {
+    free_marker(marker);
+    marker = NULL;
+  }
   if (!marker) {
     fail_no_memory();
     return NULL;

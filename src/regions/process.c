@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <tare/region.h>
 #include <unistd.h>
 
@@ -44,6 +45,14 @@ static const char *setting(const char *configured, const char *variable) {
 
 static void create_file(struct process *process) {
   const char *given = setting(configured_output, "TARE_OUTPUT");
+  /* The caller chooses the working directory and the umask, and could put the file anywhere. */
+  if (!given && getauxval(AT_SECURE)) {
+    fail(-EPERM,
+         "regions are not saved, as this program has more privileges than its user. It can name a "
+         "folder with tare_region_configure().");
+    process_warn();
+    return;
+  }
   char *folder = strdup(given ? given : "tare-output");
   struct file_header header;
   identify_process(&header, process->family);
@@ -57,8 +66,8 @@ static void create_file(struct process *process) {
 
 static void start(struct process *process) {
   const char *events = setting(configured_events, "TARE_EVENTS");
-  if (events) process->events = strdup(events);
   process->flags = configured_flags;
+  if (events && !(process->events = strdup(events))) return;
   ticks_init();
   if (!process->constants) dl_iterate_phdr(find_constants, process);
   create_file(process);
@@ -96,8 +105,9 @@ struct process *process_get(void) {
   if (!process) return NULL;
   pthread_mutex_lock(&process->mutex);
   if (!process->started) start(process);
+  bool started = process->started;
   pthread_mutex_unlock(&process->mutex);
-  return process;
+  return started ? process : NULL;
 }
 
 bool process_has_paths_left(const struct process *process) {

@@ -208,8 +208,12 @@ static int read_file(struct tare_region_file *file, int fd, const char *path) {
   struct stat status;
   /* The header comes first: a file that is being written grows before `used` does. */
   ssize_t got = pread(fd, &header, sizeof header, 0);
-  if (fstat(fd, &status) < 0 || !S_ISREG(status.st_mode) ||
-      memcmp(header.magic, FILE_MAGIC, sizeof header.magic) != 0)
+  int cause = errno;
+  bool known = fstat(fd, &status) == 0;
+  if (!known) cause = errno;
+  if (!known || (got < 0 && S_ISREG(status.st_mode)))
+    return fail(-cause, "cannot read \"%.400s\": %s.", path, strerror(cause));
+  if (!S_ISREG(status.st_mode) || memcmp(header.magic, FILE_MAGIC, sizeof header.magic) != 0)
     return fail(-EBADMSG, "\"%.400s\" is %s.", path, got == 0 ? "empty" : "not a tare region file");
   if (header.version > FILE_VERSION)
     return fail(-EPROTO,

@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <tare/region_file.h>
 #include <unistd.h>
 
@@ -57,11 +58,12 @@ static int grow(struct store *store, int fd, size_t needed) {
 }
 
 static int reopen_and_grow(struct store *store, size_t needed) {
-  int fd = open(store->path, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+  int fd = open(store->path, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY);
   if (fd < 0) return -errno;
   struct stat status;
-  int error =
-      fstat(fd, &status) == 0 && status.st_ino == store->inode ? grow(store, fd, needed) : -ESTALE;
+  int error = fstat(fd, &status) < 0 ? -errno : 0;
+  if (!error && (status.st_ino != store->inode || status.st_dev != store->device)) error = -ESTALE;
+  if (!error) error = grow(store, fd, needed);
   close(fd);
   return error;
 }
@@ -99,7 +101,8 @@ static char *make_folder(const char *folder) {
 }
 
 /* The host, process and time together keep any two files in a shared folder apart. */
-static int choose_path(struct store *store, const char *folder, const struct file_header *header) {
+static int choose_path(struct store *store, const char *folder, const struct file_header *header,
+                       int attempt) {
   char *absolute = make_folder(folder), host[sizeof header->host];
   if (!absolute) return -errno;
   memcpy(host, header->host, sizeof host);
@@ -107,10 +110,20 @@ static int choose_path(struct store *store, const char *folder, const struct fil
   for (char *c = host; *c; c++)
     if (!strchr(plain, *c)) *c = '_';
   int length = asprintf(&store->path, "%s/%s-%d-%llx" TARE_REGION_FILE_SUFFIX, absolute, host,
-                        header->pid, (unsigned long long)header->started_ns);
+                        header->pid, (unsigned long long)header->started_ns + (unsigned)attempt);
   free(absolute);
   if (length < 0) store->path = NULL;
   return length < 0 ? -ENOMEM : 0;
+}
+
+/* Never replaces a file, except where a file system has neither of the ways to promise that. */
+static int rename_to_new(const char *draft, const char *path) {
+  if (syscall(SYS_renameat2, AT_FDCWD, draft, AT_FDCWD, path, RENAME_NOREPLACE) == 0) return 0;
+  if (link(draft, path) == 0) {
+    unlink(draft);
+    return 0;
+  }
+  return errno == EEXIST || rename(draft, path) < 0 ? -errno : 0;
 }
 
 /* The file takes its name only once it has a header, so no reader finds it empty. */
@@ -122,9 +135,10 @@ static int write_header(struct store *store, const struct file_header *header) {
   if (!error) error = fstat(fd, &status) < 0 ? -errno : grow(store, fd, sizeof *header);
   if (!error) {
     store->inode = status.st_ino;
+    store->device = status.st_dev;
     store->header = memcpy(store->free, header, sizeof *header);
     publish(store, sizeof *header);
-    if (rename(draft, store->path) < 0) error = -errno;
+    error = rename_to_new(draft, store->path);
   }
   if (fd >= 0) close(fd);
   if (fd >= 0 && error) unlink(draft);
@@ -133,19 +147,17 @@ static int write_header(struct store *store, const struct file_header *header) {
 }
 
 int store_create(struct store *store, const char *folder, const struct file_header *header) {
-  /* Another process may remove the folder just after it is made, as it is empty then. */
+  /* Another process may remove the folder just after it is made, or may have taken the name. */
   int error = -ENOENT;
-  for (int attempt = 0; attempt < FOLDER_ATTEMPTS && error == -ENOENT && !store->header;
+  for (int attempt = 0; attempt < FOLDER_ATTEMPTS && (error == -ENOENT || error == -EEXIST);
        attempt++) {
-    free(store->path);
-    store->path = NULL;
-    error = choose_path(store, folder, header);
+    error = choose_path(store, folder, header, attempt);
     if (!error) error = write_header(store, header);
+    if (!error) return 0;
+    if (store->header) munmap(store->header, (size_t)store->size);
+    free(store->path);
+    *store = (struct store){0};
   }
-  if (!error) return 0;
-  if (store->header) munmap(store->header, (size_t)store->size);
-  free(store->path);
-  *store = (struct store){0};
   return fail(error,
               "cannot write regions to \"%.400s\": %s. Nothing is saved; set TARE_OUTPUT to "
               "another folder.",

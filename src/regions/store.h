@@ -14,6 +14,7 @@ struct store {
   char *free, *end;           /* what is left of the last mapping */
   uint64_t size;
   ino_t inode;
+  dev_t device;
   bool failed;
 };
 
