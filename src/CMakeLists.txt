@@ -18,7 +18,7 @@ foreach(objects tare_core tare_syscalls)
     POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
   target_include_directories(${objects} PUBLIC ${PROJECT_SOURCE_DIR}/include .)
   target_compile_options(${objects} PRIVATE
-    -fno-plt -fno-semantic-interposition -Wmissing-prototypes)
+    -fno-lto -fno-plt -fno-semantic-interposition -Wmissing-prototypes)
   target_link_libraries(${objects} PUBLIC ${system_libraries})
 endforeach()
 
@@ -27,7 +27,21 @@ set_source_files_properties(counters/fast.c regions/marks.c PROPERTIES
   COMPILE_OPTIONS -fomit-frame-pointer)
 
 add_library(tare SHARED $<TARGET_OBJECTS:tare_core> $<TARGET_OBJECTS:tare_syscalls>)
-add_library(tare_static STATIC $<TARGET_OBJECTS:tare_core> $<TARGET_OBJECTS:tare_syscalls>)
+
+# An archive keeps hidden names global, where they would clash with a program's own. Joining the
+# objects into one lets them be local.
+set(joined ${CMAKE_CURRENT_BINARY_DIR}/tare.o)
+separate_arguments(machine_flags UNIX_COMMAND "${CMAKE_C_FLAGS}")
+list(FILTER machine_flags INCLUDE REGEX "^(-m|--target=)")
+add_custom_command(OUTPUT ${joined} COMMAND_EXPAND_LISTS VERBATIM
+  COMMAND ${CMAKE_C_COMPILER} ${machine_flags} -r -nostdlib -o ${joined}
+    $<TARGET_OBJECTS:tare_core> $<TARGET_OBJECTS:tare_syscalls>
+  COMMAND ${CMAKE_OBJCOPY} --localize-hidden ${joined}
+  DEPENDS tare_core tare_syscalls $<TARGET_OBJECTS:tare_core> $<TARGET_OBJECTS:tare_syscalls>)
+add_library(tare_static STATIC ${joined})
+set_target_properties(tare_static PROPERTIES LINKER_LANGUAGE C)
+target_link_options(tare_static INTERFACE LINKER:-z,nodelete)  # for a plugin; see below
+
 foreach(library tare tare_static)
   add_library(tare::${library} ALIAS ${library})
   set_target_properties(${library} PROPERTIES OUTPUT_NAME tare)
