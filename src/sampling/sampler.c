@@ -248,6 +248,17 @@ static int check_state(const struct tare_sampler *sampler, enum sampler_state wa
   return sampler->state == wanted ? 0 : fail(-EINVAL, "%s", mistake);
 }
 
+static int disable_streams(const struct tare_sampler *sampler) {
+  const struct stream *streams[] = {&sampler->samples.current, &sampler->faults.current,
+                                    &sampler->counter, &sampler->side_band, NULL};
+  int error = 0;
+  for (const struct stream **stream = streams; *stream; stream++) {
+    int result = stream_hand_over(*stream, NULL);
+    if (result) error = result;
+  }
+  return error;
+}
+
 int tare_sampler_start(struct tare_sampler *sampler) {
   int error = check_state(sampler, SAMPLER_OPEN, "a sampler starts only once. Open a new one.");
   if (error) return error;
@@ -255,10 +266,14 @@ int tare_sampler_start(struct tare_sampler *sampler) {
   timeline_update(&sampler->timeline, NULL);
   sampler->start_ns = sampler->periods_since_ns = sampler->timeline.ns;
   if (!on_exec) {
-    stream_hand_over(NULL, &sampler->side_band);
-    stream_hand_over(NULL, &sampler->counter);
-    stream_hand_over(NULL, &sampler->faults.current);
-    stream_hand_over(NULL, &sampler->samples.current);
+    error = stream_hand_over(NULL, &sampler->side_band);
+    if (!error) error = stream_hand_over(NULL, &sampler->counter);
+    if (!error) error = stream_hand_over(NULL, &sampler->faults.current);
+    if (!error) error = stream_hand_over(NULL, &sampler->samples.current);
+    if (error) {
+      disable_streams(sampler);
+      return error;
+    }
   }
   if (sampler->sampling.flags & TARE_SAMPLE_MARKS)
     collector_start(&sampler->collector, on_exec, sampler->mark_capacity);
@@ -271,13 +286,10 @@ int tare_sampler_stop(struct tare_sampler *sampler) {
   int error = check_state(sampler, SAMPLER_RUNNING, "the sampler is not running.");
   if (error) return error;
   collector_stop(&sampler->collector);
-  stream_hand_over(&sampler->samples.current, NULL);
-  stream_hand_over(&sampler->faults.current, NULL);
-  stream_hand_over(&sampler->counter, NULL);
-  stream_hand_over(&sampler->side_band, NULL);
+  error = disable_streams(sampler);
   sampler->stop_ns = ticks_clock_ns();
   sampler->state = SAMPLER_STOPPED;
-  return 0;
+  return error;
 }
 
 int tare_sampler_wait_ms(const struct tare_sampler *sampler) {

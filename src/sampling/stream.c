@@ -1,6 +1,7 @@
 #include "sampling/stream.h"
 
 #include <errno.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "kernel/diagnosis.h"
@@ -137,12 +138,19 @@ int stream_open(struct stream *stream, const struct sources *given, struct strea
   return error;
 }
 
-void stream_hand_over(const struct stream *from, const struct stream *to) {
+int stream_hand_over(const struct stream *from, const struct stream *to) {
   size_t old_count = from ? from->count : 0, new_count = to ? to->count : 0;
+  int error = 0;
   for (size_t i = 0; i < old_count || i < new_count; i++) {
-    if (i < old_count) sys_perf_ioctl(from->fds[i], PERF_EVENT_IOC_DISABLE, 0);
-    if (i < new_count) sys_perf_ioctl(to->fds[i], PERF_EVENT_IOC_ENABLE, 0);
+    int stopped = i < old_count ? sys_perf_ioctl(from->fds[i], PERF_EVENT_IOC_DISABLE, 0) : 0;
+    int started = i < new_count ? sys_perf_ioctl(to->fds[i], PERF_EVENT_IOC_ENABLE, 0) : 0;
+    if (!error) error = stopped ? stopped : started;
   }
+  if (!error) return 0;
+  return fail(error,
+              "cannot switch the sampler's events on or off: %s. If the program closed its "
+              "descriptors, open a new sampler.",
+              strerror(-error));
 }
 
 struct stream_counts stream_read(const struct stream *stream) {
@@ -152,6 +160,7 @@ struct stream_counts stream_read(const struct stream *stream) {
     ssize_t length =
         sys_perf_read(stream->fds[i], &one, offsetof(struct stream_counts, was_evicted));
     sum.was_evicted |= length == 0;
+    sum.is_partial |= length < 0;
     if (length <= 0) continue;
     sum.value += one.value;
     sum.running_ns += one.running_ns;

@@ -47,12 +47,14 @@ static inline bool stream_has_id(const struct stream *stream, uint64_t id) {
   return id >= stream->first_id && id <= stream->last_id && stream->first_id;
 }
 
-/* Disables one and enables the other, event by event. Either may be NULL. */
-void stream_hand_over(const struct stream *from, const struct stream *to);
+/* Disables one and enables the other, event by event. Either may be NULL. Returns 0, or
+ * fail() after doing all that it could. */
+int stream_hand_over(const struct stream *from, const struct stream *to);
 
 struct stream_counts {
   uint64_t value, enabled_ns, running_ns, lost;
   bool was_evicted; /* a pinned event found no counter, and stopped */
+  bool is_partial;  /* an event could not be read */
 };
 
 /* The sum over all threads, later and ended ones included. */

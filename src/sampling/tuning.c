@@ -81,7 +81,8 @@ static int open_change(struct tare_sampler *sampler, struct stream_place place, 
 static void replace(struct tare_sampler *sampler, struct tunable *tunable,
                     const struct stream *next) {
   if (!next->count) return;
-  stream_hand_over(&tunable->current, next);
+  if (stream_hand_over(&tunable->current, next))
+    sink_note(&sampler->sink, "Samples may be missing: %s", tare_last_error());
   struct stream_counts counts = stream_read(&tunable->current);
   tunable->retired_events += counts.value;
   sampler->retired_losses += counts.lost;
@@ -111,6 +112,11 @@ int sampler_set_periods(struct tare_sampler *sampler, struct periods periods) {
 static void read_counter(struct tare_sampler *sampler) {
   struct tare_sample_totals *totals = &sampler->sink.totals;
   struct stream_counts counts = stream_read(&sampler->counter);
+  if (counts.is_partial) {
+    sink_note(&sampler->sink, "The counter could not be read, so the totals may be out of date.");
+    totals->events = TARE_MISSING;
+    return;
+  }
   totals->cpu_ns = counts.enabled_ns;
   if (!sampler->mechanism.counted.count) {
     counts.value = sampler->samples.retired_events + stream_read(&sampler->samples.current).value;
