@@ -3,7 +3,7 @@
  *
  *   bench_sampling [MILLIONS [REPEATS]]
  *
- * MILLIONS sizes the programs. In the emulator, whose times repeat exactly, use 40 and 1. */
+ * MILLIONS sizes the programs. In the emulator, whose times repeat exactly, use 20 and 1. */
 #include <libgen.h>
 #include <limits.h>
 #include <math.h>
@@ -107,14 +107,14 @@ int main(int count, char **words) {
   static const char *const programs[] = {"arithmetic", "sorting", "chasing", "formatting",
                                          "threads"};
   for (size_t i = 0; i < sizeof programs / sizeof *programs; i++)
-    for (int budget = 6; budget <= 28; budget += 11) study_prediction(programs[i], budget);
+    for (int budget = 6; budget <= 30; budget += 12) study_prediction(programs[i], budget);
   puts("");
   for (int budget = 1; budget <= 5; budget += 4) {
     study_budget("arithmetic", "", budget);
     study_budget("threads", "", budget);
     study_budget("requests", "", budget);
     study_budget("rising-cycles", "--user-only", budget);
-    study_budget("rising-faults", "-e page-faults", budget);
   }
+  study_budget("rising-faults", "-e page-faults", 5);
   return 0;
 }

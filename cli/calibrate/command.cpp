@@ -30,7 +30,9 @@ std::string calibration_text(const tare_sampling &how, const tare_costs &costs) 
                    count_text(costs.alpha_high), costs.r_squared)});
   results.add({"recorder", duration(costs.drain_ns), "a sample"});
   results.add({"switch", duration(costs.switch_ns), "more for each context switch"});
-  results.add({"fault", duration(costs.fault_ns), "a sample of page faults"});
+  results.add({"fault", duration(costs.fault_ns),
+               fmt::format("a sample of page faults, and {} more for every fault",
+                           duration(costs.fault_count_ns + costs.event_count_ns))});
   results.add({"mark", duration(costs.mark_ns), "a request mark"});
   return fmt::format("Sampling {}, in a fixed loop\n\n{}\n{}", sampling::describe(how),
                      points.render("  "), results.render("  "));
@@ -54,6 +56,8 @@ std::string calibration_json(const tare_sampling &how, const tare_costs &costs, 
                        {"recorder_ns", costs.drain_ns},
                        {"switch_ns", costs.switch_ns},
                        {"fault_ns", costs.fault_ns},
+                       {"fault_count_ns", costs.fault_count_ns},
+                       {"event_count_ns", costs.event_count_ns},
                        {"mark_ns", costs.mark_ns},
                        {"points", points},
                        {"kept", kept}})

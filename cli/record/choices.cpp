@@ -81,7 +81,7 @@ void Choices::declare_recording(CommandLine &line) {
   line.option(
       "--watermark", "SIZE",
       [this](const std::string &text) { watermark_bytes = parse_size("--watermark", text); },
-      "Wake the recorder when a ring holds this much: half of it unless given.");
+      "Wake the recorder when a ring holds this much: at most half unless given.");
   line.flag("--no-switches", no_switches, "Leave out context switches.");
   line.flag("--no-faults", no_faults, "Leave out the samples of page faults.");
 }

@@ -164,7 +164,7 @@ struct tare_gap {
 
 struct tare_periods {
   struct tare_record record;
-  uint64_t period, fault_period;
+  uint64_t period, fault_period; /* the second is 0 while faults are not sampled */
 };
 
 /* Sentences for the user: what could not be seen or done, why, and the remedy. */
@@ -243,7 +243,7 @@ struct tare_sampling {
   int32_t mechanism; /* enum tare_mechanism */
   int32_t precision; /* 0 any skid, 1 constant skid, 2 none, 3 none and evenly spread */
   int32_t pid;
-  int32_t has_time; /* 0 if samples have TARE_ROUGH_TIME */
+  int32_t has_time;          /* 0 if samples have TARE_ROUGH_TIME */
   uint64_t asked_rate, rate; /* tare_sampler_options.rate, and that lowered to `max_rate` */
 };
 
@@ -269,7 +269,7 @@ struct tare_sample_totals {
   /* All five, as a share of the CPU time without them; NaN without a calibration. For a program
    * that keeps less than one core busy, the recorder's part is a share of one core. */
   double spent;
-  double least_budget;    /* if the budget was not kept, the least that could be; else 0 */
+  double least_budget; /* if the budget was not kept, the least that could be; else 0 */
 };
 
 /* Takes the best mechanism that there is for the event, and opens it stopped. */
@@ -330,7 +330,9 @@ struct tare_costs {
   double switch_ns; /* added to a switch out and back in */
   double fault_ns;  /* a sample of page faults */
   double mark_ns;
-  double event_rate; /* events a nanosecond in the busy loop */
+  double fault_count_ns; /* added to every page fault while faults are sampled */
+  double event_count_ns; /* likewise for the sampled event, if the kernel itself counts it */
+  double event_rate;     /* events a nanosecond in the busy loop */
   uint64_t point_count;
   struct tare_fit_point points[TARE_MAX_FIT_POINTS];
 };

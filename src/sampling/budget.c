@@ -16,6 +16,7 @@
 #define WINDOW_NS 4e6    /* the least CPU time on which a decision rests */
 #define MEMORY_NS 3e7    /* over which older spans fade */
 #define REPAYMENT_NS 2e8 /* over which a debt is made up for */
+#define PATIENCE_NS 4e7  /* of CPU time, for a program's first mark */
 #define CHANGE_PAYBACK 2 /* a change must save this many times its cost */
 #define LONGEST_PERIOD 2147483647.0
 #define LONGEST_FAULT_PERIOD 4096.0
@@ -48,7 +49,8 @@ static double sample_ns(const struct tare_costs *costs) {
 
 /* What the program pays whatever the periods are. */
 static double fixed_ns(const struct tare_costs *costs, const struct usage *usage) {
-  return usage->switches * costs->switch_ns + usage->marks * costs->mark_ns;
+  return usage->switches * costs->switch_ns + usage->marks * costs->mark_ns +
+         usage->faults * costs->fault_count_ns + usage->events * costs->event_count_ns;
 }
 
 static double program_ns(const struct tare_costs *costs, const struct usage *usage) {
@@ -106,6 +108,22 @@ struct demand {
   double sample, fault;
 };
 
+/* Fault samples are there to explain requests. Merely counting faults can be too dear, and a
+ * program that has no requests then goes without. */
+static uint64_t best_fault_period(const struct steering *steering, uint64_t now, double demand) {
+  const struct tare_costs *costs = &steering->costs;
+  const struct usage *total = &steering->steered;
+  double ceiling = FAULT_CEILING * steering->budget;
+  if (!now) return steering->wants_faults && total->marks > 0 ? FIRST_FAULT_PERIOD : 0;
+  if (total->marks == 0 && total->cpu_ns > PATIENCE_NS &&
+      steering->recent.faults * costs->fault_count_ns >
+          ceiling * base_ns(costs, &steering->recent) &&
+      fixed_share(costs, &steering->recent) > (1 - SAMPLE_FLOOR - FAULT_CEILING) * steering->budget)
+    return 0;
+  double period = fmin(fmax(ceil(demand / ceiling), LEAST_FAULT_PERIOD), LONGEST_FAULT_PERIOD);
+  return period > 1.5 * (double)now || period < (double)now / 2 ? (uint64_t)period : now;
+}
+
 static struct periods best_periods(const struct steering *steering, struct periods now,
                                    struct demand *demand) {
   const struct tare_costs *costs = &steering->costs;
@@ -116,15 +134,8 @@ static struct periods best_periods(const struct steering *steering, struct perio
   double rate = fmax(recent->events - echoes, 1) / base;
   *demand = (struct demand){rate * sample_ns(costs), recent->faults * costs->fault_ns / base};
 
-  struct periods best = now;
-  double fault_share = 0;
-  if (now.fault) {
-    double period = fmin(ceil(demand->fault / (FAULT_CEILING * budget)), LONGEST_FAULT_PERIOD);
-    if (period > 1.5 * (double)now.fault ||
-        fmax(period, LEAST_FAULT_PERIOD) < (double)now.fault / 2)
-      best.fault = (uint64_t)fmax(period, LEAST_FAULT_PERIOD);
-    fault_share = demand->fault / (double)best.fault;
-  }
+  struct periods best = {now.sample, best_fault_period(steering, now.fault, demand->fault)};
+  double fault_share = best.fault ? demand->fault / (double)best.fault : 0;
   double share =
       AIM * budget - fixed_share(costs, recent) - fault_share - steering->debt_ns / REPAYMENT_NS;
   uint64_t period = period_for(steering, rate, fmax(share, SAMPLE_FLOOR * budget));
@@ -149,9 +160,10 @@ bool steering_decide(struct steering *steering, const struct usage *total,
   struct demand demand;
   struct periods best = best_periods(steering, *periods, &demand);
   double misspent = demand.sample * fabs(1 / (double)best.sample - 1 / (double)periods->sample);
-  if (best.fault > periods->fault)
+  if (periods->fault && best.fault > periods->fault)
     misspent += demand.fault * (1 / (double)periods->fault - 1 / (double)best.fault);
-  if (best.fault < periods->fault) misspent += FAULT_CEILING * steering->budget;
+  else if (best.fault != periods->fault)
+    misspent += steering->budget; /* evidence is being lost, or paid for in vain */
   steering->regret_ns = misspent > 0 ? steering->regret_ns + misspent * base : 0;
   if (steering->regret_ns <= CHANGE_PAYBACK * steering->change_ns) return false;
   steering->regret_ns = 0;
@@ -162,8 +174,10 @@ bool steering_decide(struct steering *steering, const struct usage *total,
 void steering_account(const struct steering *steering, const struct usage *total,
                       struct tare_sample_totals *totals) {
   const struct tare_costs *costs = &steering->costs;
-  totals->sample_cost = (uint64_t)(total->interrupts * costs->alpha);
-  totals->fault_cost = (uint64_t)(total->fault_samples * costs->fault_ns);
+  totals->sample_cost =
+      (uint64_t)(total->interrupts * costs->alpha + total->events * costs->event_count_ns);
+  totals->fault_cost =
+      (uint64_t)(total->fault_samples * costs->fault_ns + total->faults * costs->fault_count_ns);
   totals->switch_cost = (uint64_t)(total->switches * costs->switch_ns);
   totals->mark_cost = (uint64_t)(total->marks * costs->mark_ns);
   totals->recorder_cost = (uint64_t)total->recorder_ns;
@@ -179,10 +193,12 @@ static void make_plan(const struct tare_sampling *sampling, const struct tare_co
                       struct tare_plan *plan) {
   struct steering steering = {
       .costs = *costs, .limits = period_limits_of(sampling), .has_echo = event_has_echo(sampling)};
-  double budget = sampling->budget, fault_cost = 0;
-  struct usage usage = {.switches = plan->switches, .marks = plan->marks};
-  if (sampling->flags & TARE_SAMPLE_FAULTS)
-    fault_cost = plan->faults / FIRST_FAULT_PERIOD * costs->fault_ns;
+  double budget = sampling->budget;
+  struct usage usage = {.events = plan->events,
+                        .faults = sampling->flags & TARE_SAMPLE_FAULTS ? plan->faults : 0,
+                        .switches = plan->switches,
+                        .marks = plan->marks};
+  double fault_cost = usage.faults / FIRST_FAULT_PERIOD * costs->fault_ns;
   if (budget > 0) fault_cost = fmin(fault_cost, FAULT_CEILING * budget * plan->cpu_ns);
   double fixed = fixed_ns(costs, &usage) / plan->cpu_ns;
   double share = fmax(budget - fixed - fault_cost / plan->cpu_ns, SAMPLE_FLOOR * budget);

@@ -29,7 +29,8 @@ struct steering {
   struct tare_costs costs;
   struct period_limits limits;
   double budget;
-  double first_rate;    /* the events a nanosecond to assume before any are seen */
+  double first_rate; /* the events a nanosecond to assume before any are seen */
+  bool wants_faults;
   bool has_echo;        /* the event goes on during a sample, as time and cycles do */
   struct usage steered; /* up to the last decision */
   struct usage recent;  /* the spans since then, the older ones fading */

@@ -1,6 +1,7 @@
 #include "sampling/collector.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <unistd.h>
 
 #include "sampling/marks.h"
@@ -46,22 +47,23 @@ static void identify_thread(struct collector *collector, struct watched_slot *wa
 }
 
 /* A slot from before this recording holds old marks, and may be in the middle of a request. */
-static bool watch_slot(struct collector *collector, struct watched_area *area, uint32_t index,
+static void watch_slot(struct collector *collector, struct watched_area *area, uint32_t index,
                        bool is_old) {
   struct watched_slot *watched = &area->slots[index];
   *watched = (struct watched_slot){.slot = mark_slot_map(&area->area, index),
                                    .last_time = collector->timeline->first_ns};
   struct mark_slot *slot = watched->slot;
-  if (!slot) return false;
+  if (!slot) return;
   identify_thread(collector, watched);
   watched->ticks_are_cycles = slot->ticks_are_cycles;
   watched->state = area->maker ? REQUEST_UNKNOWN : REQUEST_NONE;
-  if (!is_old) return true;
+  if (!is_old) return;
+  watched->has_ended =
+      watched->pid > 0 && kill(watched->pid, 0) < 0 && errno == ESRCH && !watched->is_ignored;
   watched->tail = __atomic_load_n(&slot->head, __ATOMIC_ACQUIRE);
   watched->drops_counted = watched->drops_placed =
       __atomic_load_n(&slot->dropped, __ATOMIC_RELAXED);
   __atomic_store_n(&slot->tail, watched->tail, __ATOMIC_RELEASE);
-  return true;
 }
 
 static void put_gap(struct collector *collector, struct watched_slot *watched, uint64_t dropped,
@@ -122,17 +124,25 @@ static void read_slot(struct collector *collector, struct watched_slot *watched,
                                                          : watched->last_time);
 }
 
-static void drain_area(struct collector *collector, struct watched_area *area, bool is_new) {
-  struct mark_header *header = area->area.header;
+static void watch_new_slots(struct collector *collector, struct watched_area *area, bool are_old) {
+  const struct mark_header *header = area->area.header;
   size_t used = __atomic_load_n(&header->slots_used, __ATOMIC_RELAXED);
   if (used > area->area.slot_count) used = area->area.slot_count;
   if (!GROW(area->slots, area->slot_capacity, used)) return;
   while (area->slot_count < used) area->slots[area->slot_count++].slot = NULL;
+  for (uint32_t i = 0; i < area->slot_count; i++)
+    if (!area->slots[i].slot && __atomic_load_n(&header->states[i], __ATOMIC_ACQUIRE) >= SLOT_LIVE)
+      watch_slot(collector, area, i, are_old);
+}
+
+static void drain_area(struct collector *collector, struct watched_area *area, bool is_new) {
+  struct mark_header *header = area->area.header;
+  watch_new_slots(collector, area, is_new);
   bool is_stopped = !is_new && !__atomic_load_n(&header->recording, __ATOMIC_RELAXED);
   for (uint32_t i = 0; i < area->slot_count; i++) {
     struct watched_slot *watched = &area->slots[i];
     uint8_t state = __atomic_load_n(&header->states[i], __ATOMIC_ACQUIRE);
-    if (state < SLOT_LIVE || (!watched->slot && !watch_slot(collector, area, i, is_new))) continue;
+    if (!watched->slot) continue;
     bool has_ended = state == SLOT_FINISHED || watched->has_ended;
     if (!is_new) read_slot(collector, watched, area->area.capacity, has_ended || is_stopped);
     if (!has_ended) continue;
@@ -255,6 +265,7 @@ void collector_drain(struct collector *collector) {
 void collector_thread_ended(struct collector *collector, pid_t tid) {
   for (size_t a = 0; a < collector->count; a++) {
     struct watched_area *area = &collector->areas[a];
+    watch_new_slots(collector, area, false);
     for (size_t i = 0; i < area->slot_count; i++)
       if (area->slots[i].slot && area->slots[i].tid == tid) area->slots[i].has_ended = true;
   }

@@ -60,9 +60,23 @@ static inline uint64_t take_number(struct cursor *in) {
 /* The size of the struct that an entry of this type holds, or 0 if the type is unknown. */
 size_t format_struct_size(uint64_t type);
 
+/* Small differences of either sign become small numbers. */
+static inline uint64_t fold(int64_t difference) {
+  return (uint64_t)difference << 1 ^ (difference < 0 ? UINT64_MAX : 0);
+}
+
 /* What all records have, after the type. `last` is the record before, and becomes this one. */
-unsigned char *format_put_common(unsigned char *out, const struct tare_record *record,
-                                 struct tare_record *last);
+static inline unsigned char *format_put_common(unsigned char *out, const struct tare_record *record,
+                                               struct tare_record *last) {
+  out = put_number(out, record->flags);
+  out = put_number(out, (uint32_t)record->cpu + 1);
+  out = put_number(out, fold((int64_t)record->pid - last->pid));
+  out = put_number(out, fold((int64_t)record->tid - last->tid));
+  out = put_number(out, fold((int64_t)(record->time - last->time)));
+  last->pid = record->pid, last->tid = record->tid, last->time = record->time;
+  return out;
+}
+
 void format_take_common(struct cursor *in, struct tare_record *last);
 
 /* The rest, for a known type. Fields that an entry lacks become 0 or "". */

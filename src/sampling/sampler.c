@@ -87,6 +87,7 @@ static int set_up_steering(struct tare_sampler *sampler, const struct tare_sampl
   steering->limits = period_limits_of(&sampler->sampling);
   steering->budget = options->budget;
   steering->has_echo = event_has_echo(&sampler->sampling);
+  steering->wants_faults = options->flags & TARE_SAMPLE_FAULTS;
   steering->first_rate = steering->costs.event_rate;
   return error < 0 ? error : 0;
 }
@@ -169,11 +170,25 @@ static int open_streams(struct tare_sampler *sampler, struct stream_place place,
   return error ? error : stream_open(&sampler->counter, &counted, place, name);
 }
 
+/* With a budget, the recorder is woken when about a millisecond has been spent, so that it soon
+ * learns of a sudden rise in the rate. 0 stands for half the ring. */
+static uint64_t alarm_watermark(const struct tare_sampler *sampler, uint64_t ring_bytes) {
+  enum { BASIC_SAMPLE_BYTES = 64, LONG_SAMPLE_BYTES = 256 };
+  bool is_long = sampler->sampling.flags & (TARE_SAMPLE_CALL_CHAIN | TARE_SAMPLE_REGISTERS);
+  double bytes = 1e6 / fmax(sampler->steering.costs.alpha, 1) *
+                 (is_long ? LONG_SAMPLE_BYTES : BASIC_SAMPLE_BYTES);
+  return sampler->sampling.budget > 0 && bytes < (double)ring_bytes / 2
+             ? (uint64_t)fmax(bytes, 16384)
+             : 0;
+}
+
 static int open_events(struct tare_sampler *sampler, const struct tare_sampler_options *options) {
   struct tare_sampling *sampling = &sampler->sampling;
   uint64_t wanted = options->ring_bytes ? options->ring_bytes : DEFAULT_RING_BYTES;
-  int error = rings_open(&sampler->rings, wanted, options->watermark_bytes,
-                         !sampler->mechanism.uses_scheduler_clock);
+  int error = rings_open(
+      &sampler->rings, wanted,
+      options->watermark_bytes ? options->watermark_bytes : alarm_watermark(sampler, wanted),
+      !sampler->mechanism.uses_scheduler_clock);
   if (error) return error;
   sampling->ring_bytes = sampler->rings.bytes;
   sampling->watermark_bytes = sampler->rings.watermark;

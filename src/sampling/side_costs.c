@@ -74,6 +74,16 @@ static double typical(double (*measure)(struct side_study *), struct side_study 
   return times[BATCHES / 3];
 }
 
+/* Sets the periods, and gives what that adds to a fault that took `*before`. */
+static double added_to_fault(struct side_study *study, struct tare_sampler *sampler,
+                             uint64_t fault_period, double *before) {
+  if (!study->error)
+    study->error = sampler_set_periods(sampler, (struct periods){INT32_MAX, fault_period});
+  double added = fmax(typical(time_faults, study, sampler) - *before, 0);
+  *before += added;
+  return added;
+}
+
 static int measure_all(struct side_study *study) {
   struct tare_costs *costs = study->costs;
   struct tare_sampler *sampler;
@@ -84,14 +94,17 @@ static int measure_all(struct side_study *study) {
   int error = sampler_open(&sampler, &study->options, false);
   if (error) return error;
   error = tare_sampler_start(sampler);
-  if (!error) error = sampler_set_periods(sampler, (struct periods){sampler->periods.sample, 1});
+
   if (!error) {
     costs->switch_ns = fmax(typical(time_switches, study, sampler) - plain_switch, 0);
-    costs->fault_ns = fmax(typical(time_faults, study, sampler) - plain_fault, 0);
+    double counting = added_to_fault(study, sampler, 0, &plain_fault);
+    if (strcmp(study->options.event, "page-faults") == 0) costs->event_count_ns = counting;
+    costs->fault_count_ns = added_to_fault(study, sampler, INT32_MAX, &plain_fault);
+    costs->fault_ns = added_to_fault(study, sampler, 1, &plain_fault);
     costs->mark_ns = typical(time_marks, study, sampler);
   }
   tare_sampler_close(sampler);
-  return error;
+  return error ? error : study->error;
 }
 
 /* Runs on a thread of its own, so that the caller's affinity and open request are left alone. Its

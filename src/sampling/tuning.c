@@ -73,14 +73,13 @@ static int open_change(struct tare_sampler *sampler, struct stream_place place, 
   if (change->periods.sample != sampler->periods.sample)
     error =
         tunable_open(sampler, &sampler->samples, change->periods.sample, place, &change->samples);
-  if (!error && change->periods.fault != sampler->periods.fault)
+  if (!error && change->periods.fault && change->periods.fault != sampler->periods.fault)
     error = tunable_open(sampler, &sampler->faults, change->periods.fault, place, &change->faults);
   return error;
 }
 
 static void replace(struct tare_sampler *sampler, struct tunable *tunable,
                     const struct stream *next) {
-  if (!next->count) return;
   if (stream_hand_over(&tunable->current, next))
     sink_note(&sampler->sink, "Samples may be missing: %s", tare_last_error());
   struct stream_counts counts = stream_read(&tunable->current);
@@ -99,8 +98,9 @@ int sampler_set_periods(struct tare_sampler *sampler, struct periods periods) {
     stream_close(&change.faults);
     return error;
   }
-  replace(sampler, &sampler->samples, &change.samples);
-  replace(sampler, &sampler->faults, &change.faults);
+  if (periods.sample != sampler->periods.sample)
+    replace(sampler, &sampler->samples, &change.samples);
+  if (periods.fault != sampler->periods.fault) replace(sampler, &sampler->faults, &change.faults);
   sampler->sink.totals.period_changes += periods.sample != sampler->periods.sample;
   sampler->sink.totals.period = periods.sample;
   sampler->periods = periods;
@@ -160,7 +160,12 @@ static void steer(struct tare_sampler *sampler) {
   struct periods periods = sampler->periods;
   if (!steering_decide(&sampler->steering, &sampler->usage, &periods)) return;
   uint64_t before = thread_cpu_ns();
+  bool had_faults = sampler->periods.fault;
   int error = sampler_set_periods(sampler, periods);
+  if (had_faults && !sampler->periods.fault)
+    sink_note(&sampler->sink,
+              "Page faults were too many for the budget, and are not sampled while the program has "
+              "marked no request.");
   if (error && error != -EAGAIN && error != -ESRCH)
     sink_note(&sampler->sink, "The period could not follow the program: %s", tare_last_error());
   sampler->steering.change_ns = (double)(thread_cpu_ns() - before);

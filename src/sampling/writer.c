@@ -11,6 +11,7 @@
 #include "kernel/ticks.h"
 #include "sampling/format.h"
 #include "support/error.h"
+#include "support/hints.h"
 #include "support/sized.h"
 #include "support/text.h"
 
@@ -99,7 +100,20 @@ int tare_writer_open(struct tare_writer **result, int fd, const struct tare_orig
   return error;
 }
 
-int tare_writer_add(const struct tare_record *record, void *writer) {
+/* Marks are by far the most records, and the recorder's time counts against the budget. */
+static int add_mark(struct tare_writer *writer, const struct tare_mark *given) {
+  const struct tare_mark mark = *given; /* so that no store of a byte can seem to change these */
+  struct tare_record last = writer->last;
+  unsigned char *start = writer->buffer + writer->used;
+  unsigned char *end = put_number(format_put_common(start + 2, &mark.record, &last), mark.id);
+  start[0] = (unsigned char)(end - start - 1);
+  start[1] = (unsigned char)mark.record.type;
+  writer->last = last;
+  writer->used = (size_t)(end - writer->buffer);
+  return writer->used >= WRITE_AT_BYTES || writer->error ? write_buffer(writer) : 0;
+}
+
+APART int add_any_record(const struct tare_record *record, struct tare_writer *writer) {
   size_t size = record && record->type < ENTRY_ORIGIN ? format_struct_size(record->type) : 0;
   if (!writer || !size || record->size < sizeof *record)
     return fail(-EINVAL, "tare_writer_add() needs a writer, and a record with its type and size.");
@@ -107,6 +121,13 @@ int tare_writer_add(const struct tare_record *record, void *writer) {
   union any_record whole;
   sized_copy_out(&whole, sizeof whole, record, record->size);
   return add_entry(writer, record->type, &whole);
+}
+
+int tare_writer_add(const struct tare_record *record, void *writer) {
+  bool is_mark = writer && record && record->type >= TARE_RECORD_BEGIN &&
+                 record->type <= TARE_RECORD_RESUME && record->size >= sizeof(struct tare_mark);
+  return is_mark ? add_mark(writer, (const struct tare_mark *)record)
+                 : add_any_record(record, writer);
 }
 
 static int add_totals(struct tare_writer *writer, uint32_t type,

@@ -4,3 +4,14 @@ tare_add_test(hardware_sets SOURCES
 tare_add_test(hardware_regions SOURCES region_loops.c region_test.cpp)
 tare_add_test(hardware_names SOURCES names_test.cpp)
 tare_add_test(hardware_papi LIBS papi_702 tare SOURCES papi_test.cpp)
+
+tare_add_test(hardware_sampling SOURCES mark_loops.c sampling_test.cpp)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  set(tag_option -ffixed-x28)
+elseif(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64" AND CMAKE_C_COMPILER_ID STREQUAL "GNU")
+  set(tag_option -ffixed-r15)  # which Clang lacks
+endif()
+if(tag_option)
+  set_source_files_properties(mark_loops.c PROPERTIES COMPILE_OPTIONS ${tag_option})
+  target_compile_definitions(test_hardware_sampling PRIVATE HAS_FIXED_REGISTER)
+endif()

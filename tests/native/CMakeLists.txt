@@ -16,3 +16,8 @@ tare_add_test(cpp_binding SOURCES cpp_binding_test.cpp)
 tare_add_test(names SOURCES
   catalog_test.cpp formulas_test.cpp parser_properties_test.cpp preset_files_test.cpp
   ../fuzz/checks.c)
+
+tare_add_test(sampling LIBS tare_core tare_syscalls SOURCES
+  budget_test.cpp recording_test.cpp request_marks_test.cpp sampler_test.cpp
+  ../fuzz/sampling_checks.c)
+target_compile_definitions(test_sampling PRIVATE TARE_TEST_DATA="${PROJECT_SOURCE_DIR}/tests/data")

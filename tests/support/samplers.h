@@ -55,6 +55,10 @@ inline Records of_type(const Records &records, uint32_t type) {
   return found;
 }
 
+inline testing::Matcher<uint64_t> Within(uint64_t least, uint64_t most) {
+  return testing::AllOf(testing::Ge(least), testing::Le(most));
+}
+
 inline uint64_t record_clock_ns() {
   timespec now{};
   clock_gettime(CLOCK_MONOTONIC_RAW, &now);

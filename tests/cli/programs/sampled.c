@@ -81,8 +81,8 @@ static void fault_every(uint64_t gap, uint64_t total) {
 }
 
 static void *fault_faster(void *unused) {
-  fault_every(10000, steps * 3 / 5);
-  fault_every(500, steps * 3 / 10);
+  fault_every(16000, steps / 2);
+  fault_every(1000, steps / 3);
   return unused;
 }
 

@@ -1,0 +1,266 @@
+"""tare record, plan and calibrate: natively by timer, and on the emulated PMU."""
+
+import json
+import os
+import resource
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+PROGRAMS = Path(__file__).parent / "programs/sampled.c"
+
+# Prints what a recording holds: its ending, then the samples and the requests in it.
+READER = r"""
+#include <stdio.h>
+#include <tare/recording.h>
+int main(int count, char **words) {
+  struct tare_recording *recording;
+  const struct tare_record *record;
+  long samples = 0, requests = 0;
+  if (count < 2 || tare_recording_open(&recording, words[1]) < 0) return 1;
+  while (tare_recording_next(recording, &record) > 0) {
+    samples += record->type == TARE_RECORD_SAMPLE;
+    requests += record->type == TARE_RECORD_BEGIN;
+  }
+  printf("%d %ld %ld\n", tare_recording_ending(recording), samples, requests);
+  return 0;
+}
+"""
+COMPLETE, CUT_SHORT = 1, 2
+
+
+@pytest.fixture(scope="module")
+def sampled(compile_c):
+    return compile_c(PROGRAMS, "sampled")
+
+
+@pytest.fixture(scope="module")
+def contents(compile_c):
+    reader = compile_c(READER, "reader")
+    return lambda path: tuple(map(int, subprocess.check_output([reader, path]).split()))
+
+
+@pytest.fixture(scope="module")
+def cache(tmp_path_factory):
+    return tmp_path_factory.mktemp("cache")
+
+
+@pytest.fixture(autouse=True)
+def _own_folders(cache, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(cache))
+    monkeypatch.chdir(tmp_path)
+
+
+def run(*words, **options):
+    return subprocess.run(
+        words, capture_output=True, text=True, check=False, timeout=120, **options
+    )
+
+
+def record(tare, *words):
+    result = run(tare, "record", "--json", "--force", *words)
+    assert result.returncode == 0, result.stderr
+    return json.loads(result.stderr.splitlines()[-1])
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def has_grown_to(size):
+    return lambda: os.path.exists("tare.rec") and os.path.getsize("tare.rec") > size
+
+
+def start(*words):
+    return subprocess.Popen(
+        words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    )
+
+
+def test_a_recording_holds_what_the_summary_says(tare, sampled, contents):
+    summary = record(tare, "-c", "500000", "--", sampled, "requests", "30")
+    assert contents("tare.rec") == (COMPLETE, summary["samples"], 3000)
+    assert summary["samples"] > 0
+    assert summary["spent"] > 0
+    assert summary["bytes"] == os.path.getsize("tare.rec")
+
+
+@pytest.mark.parametrize("budget", ["2", "2%", "2.0 %", " +2 "])
+def test_a_budget_may_be_typed_in_several_ways(tare, budget):
+    assert record(tare, "--budget", budget, "--", "true")["budget"] == 0.02
+
+
+@pytest.mark.parametrize("budget", ["0", "0%", "-1%", "101", "two", "nan", "1e999", "2%%", "%"])
+def test_a_bad_budget_is_refused(tare, budget):
+    for command in ("record", "plan"):
+        result = run(tare, command, f"--budget={budget}", "--", "touch", "ran")
+        assert result.returncode == 2
+        assert "--budget" in result.stderr
+    assert os.listdir() == []
+
+
+def test_a_budget_that_cannot_be_kept_gives_the_least_that_can(tare, sampled):
+    summary = record(tare, "-b", "0.1", "--", sampled, "tiny-requests", "5")
+    assert summary["least_budget"] > 0.01
+    assert any("could not be kept" in note for note in summary["notes"])
+
+
+def test_an_earlier_recording_is_kept_unless_a_new_one_is_asked_for_and_starts(tare, contents):
+    Path("tare.rec").write_text("earlier")
+    refused = run(tare, "record", "--", "touch", "ran")
+    assert refused.returncode == 1
+    assert "--force" in refused.stderr
+    assert run(tare, "record", "-f", "--", "./absent").returncode == 127
+    assert run(tare, "record", "-f", "-e", "cycels", "--", "true").returncode == 1
+    assert os.listdir() == ["tare.rec"]
+    assert Path("tare.rec").read_text() == "earlier"
+    assert run(tare, "record", "-f", "--", "sh", "-c", "exit 7").returncode == 7
+    assert contents("tare.rec")[0] == COMPLETE
+
+
+def test_marks_are_recorded_across_exec_and_fork(tare, sampled):
+    summary = record(tare, "--", "sh", "-c", f"{sampled} forked-requests; {sampled} unbalanced")
+    assert (summary["requests"], summary["unbalanced_marks"]) == (302, 2)
+    assert any("2 marks were unbalanced" in note for note in summary["notes"])
+
+
+def test_a_full_mark_buffer_is_counted(tare, sampled):
+    summary = record(tare, "--mark-buffer", "16", "--", sampled, "tiny-requests", "1")
+    assert summary["dropped_marks"] > 0
+    assert summary["marks"] + summary["dropped_marks"] == 40_000
+    assert any("dropped" in note for note in summary["notes"])
+
+
+def test_a_running_process_is_recorded_until_it_ends(tare, sampled, contents):
+    with start(sampled, "service") as service:
+        assert service.stdout.readline() == "ready\n"
+        assert record(tare, "-p", str(service.pid), "--duration", "0.2")["elapsed_ns"] >= 2e8
+        os.remove("tare.rec")
+        with start(tare, "record", "-p", str(service.pid), "-c", "200000") as recorder:
+            wait_for(has_grown_to(20_000))
+            service.stdin.close()
+            assert recorder.wait(60) == 0
+    ending, samples, requests = contents("tare.rec")
+    assert ending == COMPLETE
+    assert min(samples, requests) > 0
+
+
+def test_the_program_outlives_a_killed_recorder_and_the_recording_opens(tare, sampled, contents):
+    with start(tare, "record", "--mark-buffer", "256", "--", sampled, "service") as recorder:
+        wait_for(has_grown_to(20_000))
+        recorder.kill()
+        recorder.wait()
+        time.sleep(0.1)
+        recorder.stdin.close()
+        assert int(recorder.stdout.read().split()[1]) > 0
+    ending, _, requests = contents("tare.rec")
+    assert ending == CUT_SHORT
+    assert requests > 0
+
+
+def test_a_killed_program_leaves_a_whole_recording(tare, sampled, contents):
+    result = run(tare, "record", "--", "sh", "-c", f"{sampled} requests 1; kill -9 $$")
+    assert result.returncode == 128 + signal.SIGKILL
+    assert contents("tare.rec")[::2] == (COMPLETE, 100)
+
+
+def test_when_the_file_can_grow_no_more_the_program_runs_on(tare, sampled, contents):
+    limit = 100_000
+    result = run(
+        *(tare, "record", "--", sampled, "requests", "200"),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)),
+    )
+    assert result.returncode == 1
+    assert "opens up to its last whole record" in result.stderr
+    assert int(result.stdout) > 0
+    ending, _, requests = contents("tare.rec")
+    assert (ending, os.path.getsize("tare.rec")) == (CUT_SHORT, limit)
+    assert requests > 1000
+
+
+def test_the_recorders_memory_does_not_grow_with_the_recording(tare, sampled):
+    def peak_kib(millions):
+        script = f"{sampled} tiny-requests {millions} >/dev/null; grep VmHWM /proc/$PPID/status"
+        result = run(tare, "record", "-f", "-b", "50", "--", "sh", "-c", script)
+        return int(result.stdout.split()[1]), os.path.getsize("tare.rec")
+
+    peak_kib(1)  # calibrates, if need be
+    (small_peak, small_size), (large_peak, large_size) = peak_kib(5), peak_kib(150)
+    assert large_size > small_size + 4_000_000
+    assert large_peak < small_peak + 1500
+
+
+def test_a_calibration_is_kept_for_its_layout_and_a_damaged_one_is_made_again(tare, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", os.path.abspath("own"))
+    fit = json.loads(run(tare, "calibrate", "--json").stdout)
+    assert fit["alpha_low_ns"] <= fit["alpha_ns"] <= fit["alpha_high_ns"]
+    assert fit["points"][0]["samples"] / fit["points"][0]["elapsed_ns"] * 1e9 < 100_000
+    assert "calibrated" not in run(tare, "record", "-f", "--", "true").stderr
+    (stored,) = Path("own/tare").iterdir()
+    stored.write_bytes(stored.read_bytes()[:-20] + b"x" * 20)
+    assert "calibrated" in run(tare, "record", "-f", "--", "true").stderr
+    assert "calibrated" in run(tare, "record", "-f", "-g", "--", "true").stderr
+
+
+def test_tuning_recommends_options_that_record_takes(tare, sampled):
+    result = run(tare, "plan", "-b", "5", "--tune-buffer", "--json", sampled, "arithmetic", "5")
+    tuning = json.loads(result.stdout)["tuning"]
+    assert len({(row["ring_bytes"], row["watermark_bytes"]) for row in tuning["runs"]}) >= 6
+    assert all(row["wakeups"] > 0 and row["bytes_written"] > 0 for row in tuning["runs"])
+    record(tare, *tuning["options"].split(), "--", "true")
+
+
+def test_a_program_that_fails_gives_no_plan(tare):
+    result = run(tare, "plan", "--", "sh", "-c", "exit 3")
+    assert (result.returncode, result.stdout) == (3, "")
+
+
+PREDICTED = {"arithmetic": 29, "sorting": 6, "chasing": 24, "formatting": 12, "threads": 7}
+BUDGETED = [("rising-cycles", 1, 100), ("rising-cycles", 5, 40), ("requests", 5, 30)]
+
+
+@pytest.fixture(scope="module")
+def emulated(guest, compile_c, tmp_path_factory):
+    """The files that one boot leaves. Times there repeat exactly, so they can be tested."""
+    steps = [
+        "export XDG_CACHE_HOME=/tmp/cache",
+        "echo 200000 >/proc/sys/kernel/perf_event_max_sample_rate",
+        "tare calibrate -e cycles --json >/out/fit",
+    ]
+    for name, budget in PREDICTED.items():
+        steps.append(f"tare plan -b {budget} --verify --json ./sampled {name} 10 >/out/{name}")
+    for name, budget, size in BUDGETED:
+        command, out = f"./sampled {name} {size}", f"/out/{name}-{budget}"
+        steps.append(f"{command} >{out}")
+        steps.append(f"tare record -f -b {budget} --user-only {command} >>{out}")
+    folder = tmp_path_factory.mktemp("emulated")
+    program = compile_c(PROGRAMS, "sampled", arm64=True)
+    result = guest(" && ".join(steps), [program], out=folder, timeout=400)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return lambda name: (folder / name).read_text()
+
+
+def test_emulated_time_is_linear_in_samples(emulated):
+    fit = json.loads(emulated("fit"))
+    assert fit["sampling"]["mechanism"] == "overflow"
+    assert len(fit["points"]) == 7
+    assert fit["r_squared"] >= 0.99
+
+
+@pytest.mark.parametrize("name", PREDICTED)
+def test_emulated_time_is_predicted_within_two_percent(emulated, name):
+    plan = json.loads(emulated(name))
+    assert 0.05 <= plan["measured_ns"] / plan["base_ns"] - 1 <= 0.3
+    assert plan["measured_ns"] == pytest.approx(plan["predicted_ns"], rel=0.02)
+
+
+@pytest.mark.parametrize(("name", "budget"), [case[:2] for case in BUDGETED])
+def test_emulated_slowdown_keeps_to_the_budget(emulated, name, budget):
+    plain, recorded = map(int, emulated(f"{name}-{budget}").split())
+    assert 0.5 <= (recorded / plain - 1) / (budget / 100) <= 1.2

@@ -1,0 +1,114 @@
+// Sampling on a PMU, and the instructions that marks and tags cost.
+#include <map>
+
+#include "hardware_test.h"
+#include "mark_loops.h"
+#include "support/samplers.h"
+
+namespace support {
+namespace {
+
+using CycleSampling = EmulatorTest;
+
+// Prints the figure too. The fresh pages of the mark buffer fault in the middle of it.
+int64_t instructions_a_request(const char *name, void (*loop)(uint64_t),
+                               OutsideCounter::Mode mode) {
+  constexpr int64_t kRequests = 20'000;
+  const OutsideCounter outside = OutsideCounter::instructions(mode);
+  const auto cost_of = [&](void (*measured)(uint64_t)) {
+    measured(1);
+    const int64_t before = outside.count();
+    measured(kRequests);
+    return outside.count() - before;
+  };
+  const int64_t each =
+      (cost_of(loop) - cost_of(loop_of_plain_requests) + kRequests / 2) / kRequests;
+  printf("%s: %lld instructions a request (emulated)\n", name, static_cast<long long>(each));
+  EXPECT_GT(each, 0);
+  return each;
+}
+
+TEST_F(CycleSampling, MarksCostLittleWhileRecordedAndNextToNothingOtherwise) {
+  EXPECT_LE(
+      instructions_a_request("marks, unrecorded", loop_of_marked_requests, OutsideCounter::kUser),
+      28);
+  for (const auto mode : {OutsideCounter::kUserAndKernel, OutsideCounter::kUser}) {
+    Sampler sampler(every(INT32_MAX, "cycles", TARE_SAMPLE_MARKS));
+    const bool with_kernel = mode == OutsideCounter::kUserAndKernel;
+    EXPECT_LE(instructions_a_request(with_kernel ? "marks, in a fresh buffer" : "marks",
+                                     loop_of_marked_requests, mode),
+              100);
+    sampler.finish();
+    EXPECT_EQ(sampler.totals.requests, 20'001U);
+    EXPECT_EQ(sampler.totals.dropped_marks, 0U);
+  }
+}
+
+TEST_F(CycleSampling, TakesASampleEachPeriodByOverflow) {
+  Sampler sampler(every(50'000, nullptr));
+  spin(10 * kMillion);
+  sampler.finish();
+  EXPECT_STREQ(sampler->event, "cycles");
+  EXPECT_EQ(sampler->mechanism, TARE_BY_OVERFLOW);
+  EXPECT_THAT(sampler.totals.samples, Within(199, 201));
+  EXPECT_THAT(sampler.totals.events, LoopOf(10 * kMillion, kAssertions));
+  EXPECT_TRUE(
+      fails_with(try_sampler(every(1000, "cycles:pp")), EOPNOTSUPP, {"neither PEBS nor IBS"}));
+}
+
+TEST_F(CycleSampling, AtATinyPeriodReportsThrottlingAndTheTrueTotal) {
+  Sampler sampler(every(1000, "cycles"));
+  spin(20 * kMillion);
+  sampler.finish();
+  EXPECT_GT(sampler.totals.throttles, 0U);
+  EXPECT_EQ(sampler.all(TARE_RECORD_THROTTLE).size(), sampler.totals.throttles);
+  EXPECT_LT(sampler.totals.sampled_events, 5U * kMillion);
+  EXPECT_THAT(sampler.totals.events, LoopOf(20 * kMillion, kAssertions));
+}
+
+TEST_F(CycleSampling, WithABudgetLeavesATinyPeriodAndWeighsEachSample) {
+  tare_sampler_options options = every(20'000, "cycles");
+  options.budget = 0.01;
+  options.costs = costs_with_alpha(2000);
+  Sampler sampler(options);
+  for (int round = 0; round < 8; round++) {
+    spin(5 * kMillion);
+    sampler.drain();
+  }
+  sampler.finish();
+  EXPECT_EQ(sampler.all().front().period, 20'000U);
+  EXPECT_GT(sampler.all().back().period, 200'000U);
+  EXPECT_THAT(sampler.totals.sampled_events,
+              Within(sampler.totals.events * 9 / 10, sampler.totals.events));
+}
+
+#ifdef HAS_FIXED_REGISTER
+TEST_F(CycleSampling, ATagCostsAFewInstructions) {
+  EXPECT_LE(instructions_a_request("tag", loop_of_tagged_requests, OutsideCounter::kUser), 12);
+}
+
+TEST_F(HardwareTest, TagsAndTimesTieSamplesToTheSameRequests) {
+  Sampler sampler(every(50'000, "cycles", TARE_SAMPLE_TAG | TARE_SAMPLE_MARKS));
+  for (uint64_t id = 1; id <= 10; id++) {
+    serve_tagged_request(id, kMillion);
+    spin(200'000);
+  }
+  sampler.finish();
+  std::map<uint64_t, int> tagged;
+  uint64_t open = 0;
+  int untagged = 0, disagreements = 0;
+  for (const Kept &record : sampler.records) {
+    if (record.type == TARE_RECORD_BEGIN) open = record.id;
+    if (record.type == TARE_RECORD_END) open = 0;
+    if (record.type != TARE_RECORD_SAMPLE) continue;
+    (record.flags & TARE_HAS_TAG ? tagged[record.tag] : untagged)++;
+    disagreements += sampler->has_time && record.tag != open;
+  }
+  EXPECT_EQ(tagged.size(), 10U);
+  EXPECT_GT(untagged, 0);
+  EXPECT_LE(disagreements, 2) << "only a sample between a mark and its tag may differ";
+}
+#endif
+
+}  // namespace
+}  // namespace support
