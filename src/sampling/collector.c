@@ -177,6 +177,7 @@ static bool adopt(struct collector *collector, struct mark_area *view, pid_t mak
   struct watched_area *area = &collector->areas[collector->count++];
   *area = (struct watched_area){.area = *view, .maker = maker};
   drain_area(collector, area, true);
+  if (collector->count == 1) mark_area_warm(view);
   __atomic_store_n(&view->header->recording, 1, __ATOMIC_RELEASE);
   return true;
 }

@@ -16,7 +16,7 @@
 #define PROGRAMS_NAME "tare-marks"
 #define RECORDERS_NAME PROGRAMS_NAME "-recorder"
 
-enum { LEAST_CAPACITY = 4 };
+enum { LEAST_CAPACITY = 4, MOST_WARM_SLOTS = 4 };
 
 static size_t whole_pages(size_t bytes) {
   size_t page = (size_t)getpagesize();
@@ -31,8 +31,8 @@ static uint64_t slot_offset(uint32_t capacity, uint32_t index) {
   return whole_pages(sizeof(struct mark_header)) + (uint64_t)index * slot_bytes(capacity);
 }
 
-static void *map_part(int fd, uint64_t offset, size_t bytes) {
-  void *part = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, (off_t)offset);
+static void *map_part(int fd, uint64_t offset, size_t bytes, int flags) {
+  void *part = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | flags, fd, (off_t)offset);
   return part == MAP_FAILED ? NULL : part;
 }
 
@@ -43,7 +43,7 @@ static int map_header(struct mark_area *area, int fd, uint64_t *file_bytes) {
   *area = (struct mark_area){.fd = fd};
   if (seals >= 0 && seals & F_SEAL_SHRINK && fstat(fd, &file) == 0 &&
       (uint64_t)file.st_size >= sizeof *area->header)
-    area->header = map_part(fd, 0, sizeof *area->header);
+    area->header = map_part(fd, 0, sizeof *area->header, 0);
   if (!area->header) {
     close(fd);
     return -EPROTO;
@@ -140,7 +140,21 @@ void mark_area_close(struct mark_area *area) {
 }
 
 struct mark_slot *mark_slot_map(const struct mark_area *area, uint32_t index) {
-  return map_part(area->fd, slot_offset(area->capacity, index), slot_bytes(area->capacity));
+  bool is_warm = index < MOST_WARM_SLOTS &&
+                 index < __atomic_load_n(&area->header->warm_slots, __ATOMIC_RELAXED);
+  return map_part(area->fd, slot_offset(area->capacity, index), slot_bytes(area->capacity),
+                  is_warm ? MAP_POPULATE : 0);
+}
+
+void mark_area_warm(const struct mark_area *area) {
+  long cpus = sysconf(_SC_NPROCESSORS_ONLN);
+  uint32_t count = cpus > 0 && cpus < MOST_WARM_SLOTS ? (uint32_t)cpus : MOST_WARM_SLOTS;
+  if (area->capacity > DEFAULT_MARK_CAPACITY) return;
+  __atomic_store_n(&area->header->warm_slots, count, __ATOMIC_RELAXED);
+  for (uint32_t index = 0; index < count && index < area->slot_count; index++) {
+    struct mark_slot *slot = mark_slot_map(area, index);
+    if (slot) mark_slot_unmap(slot, area->capacity);
+  }
 }
 
 void mark_slot_unmap(struct mark_slot *slot, uint32_t capacity) {

@@ -34,6 +34,7 @@ struct mark_header {
   uint32_t recording;
   uint32_t slot_count, capacity;
   uint32_t slots_used;            /* none after these has been claimed */
+  uint32_t warm_slots;            /* the first so many have their pages already */
   uint64_t magic;                 /* with the version of this layout */
   _Alignas(64) uint64_t unplaced; /* marks of threads that got no slot */
   _Alignas(64) uint8_t states[MAX_MARK_SLOTS];
@@ -65,6 +66,10 @@ void mark_area_close(struct mark_area *area);
 /* NULL on failure. */
 struct mark_slot *mark_slot_map(const struct mark_area *area, uint32_t index);
 void mark_slot_unmap(struct mark_slot *slot, uint32_t capacity);
+
+/* Gives the first slots their pages, at the recorder's cost. A thread would otherwise take a page
+ * fault for every 256 marks until it has been round its buffer once. */
+void mark_area_warm(const struct mark_area *area);
 
 /* Takes the recorder's lock. False if another has it. */
 bool mark_area_lock(const struct mark_area *area);
