@@ -290,7 +290,7 @@ static void settle(struct mechanism *mechanism) {
 int mechanism_choose(struct mechanism *mechanism, const struct tare_sampler_options *options,
                      struct sink *sink) {
   *mechanism = (struct mechanism){0};
-  if (!TAG_REGISTER && options->flags & (TARE_SAMPLE_REGISTERS | TARE_SAMPLE_TAG))
+  if (TAG_REGISTER == 0 && options->flags & (TARE_SAMPLE_REGISTERS | TARE_SAMPLE_TAG))
     return fail(-EOPNOTSUPP, "registers are sampled only on x86-64 and arm64.");
   int error = try_name(mechanism, options->event ? options->event : "cycles", options, sink);
   if (error && !options->event && !(options->flags & (TARE_SAMPLE_PRECISE | TARE_SAMPLE_MEMORY)))
