@@ -22,7 +22,7 @@ std::string pace(const tare_sampling &sampling, const tare_sample_totals &totals
 }
 
 std::string total(const tare_sampling &sampling, const tare_sample_totals &totals) {
-  const std::string time = duration(static_cast<double>(totals.cpu_ns)) + " of CPU time";
+  std::string time = duration(static_cast<double>(totals.cpu_ns)) + " of CPU time";
   if (sampling.mechanism == TARE_BY_TIMER) return time;
   if (totals.events == TARE_MISSING) return "not counted, as no counter was free; " + time;
   const std::string estimate =

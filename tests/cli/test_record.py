@@ -222,7 +222,7 @@ def test_a_program_that_fails_gives_no_plan(tare):
 
 
 PREDICTED = {"arithmetic": 29, "sorting": 6, "chasing": 24, "formatting": 12, "threads": 7}
-BUDGETED = [("rising-cycles", 1, 100), ("rising-cycles", 5, 40), ("requests", 5, 30)]
+BUDGETED = [("rising-cycles", 1, 80), ("rising-cycles", 5, 30), ("requests", 5, 20)]
 
 
 @pytest.fixture(scope="module")

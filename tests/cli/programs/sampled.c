@@ -1,4 +1,5 @@
 /* Programs to sample: `sampled KIND MILLIONS`. Each prints the nanoseconds that its work took. */
+#include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -95,10 +96,9 @@ static void rising_faults(void) {
 
 /* The same for user-mode cycles: at first nine tenths of the time are spent in the kernel. */
 static void rising_cycles(void) {
-  for (uint64_t i = 0; i < steps / 1000; i++) {
-    for (int call = 0; call < 8; call++) getppid();
-    mix(25);
-  }
+  static char zeros[32768];
+  int fd = open("/dev/zero", O_RDONLY);
+  for (uint64_t i = 0; i < steps / 9000 && read(fd, zeros, sizeof zeros) > 0; i++) mix(450);
   mix(steps / 2);
 }
 
