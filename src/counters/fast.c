@@ -51,8 +51,9 @@ BODY void end_reading(struct tare_set *hot, bool mixed, struct moment moment) {
 }
 
 /* Makes the slot before `next` count from the step just taken. */
-BODY void zero_slot(const struct tare_slot *next, struct tare_step step) {
-  SHARED_STORE(((struct tare_slot *)next)[-1].bias, step.bias - step.count);
+BODY void zero_slot(const struct tare_slot **next, struct tare_step step) {
+  __asm__("" : "+r"(*next)); /* or GCC keeps two copies of the cursor */
+  SHARED_STORE(((struct tare_slot *)*next)[-1].bias, step.bias - step.count);
 }
 
 BODY bool read_any(struct tare_set *hot, bool timed, int64_t *values, uint64_t *tick) {
@@ -101,7 +102,7 @@ BODY bool rebase(struct tare_set *hot, bool mixed) {
   while (LIKELY(good)) {
     struct tare_step step = take_step(&slot, mixed, moment);
     if (is_stale(step)) break;
-    zero_slot(slot, step);
+    zero_slot(&slot, step);
     if (step.more >= 0) continue;
     SHARED_STORE(hot->base_tick, moment.tick);
     end_reading(hot, mixed, moment);
@@ -221,7 +222,7 @@ BODY int accumulate(struct tare_set *hot, bool mixed, uintptr_t gate, int64_t *t
   do {
     step = take_step(&slot, mixed, moment);
     if (is_stale(step)) return accumulate_slowly(hot, totals, (size_t)(total - totals));
-    zero_slot(slot, step);
+    zero_slot(&slot, step);
     *final++ = (int64_t)step.count;
     *total = (int64_t)((uint64_t)*total + step.count);
     total++;
