@@ -68,17 +68,22 @@ TARE_INLINE uintptr_t tare_thread_pointer(void) {
 }
 
 TARE_INLINE struct tare_step tare_slot_step(const struct tare_slot **cursor) {
-  const volatile struct tare_slot *slot = (*cursor)++;
+  typedef const volatile int64_t __attribute__((may_alias)) seen_and_flags;
+  const volatile struct tare_slot *slot = *cursor;
   struct tare_step step;
   uint64_t low, high;
   unsigned unused_bits;
-  step.seen = slot->seen;
+  step.more = *(seen_and_flags *)(const volatile void *)slot;
+  step.seen = (uint32_t)step.more;
   __asm__ volatile("rdpmc" : "=a"(low), "=d"(high) : "c"(slot->selector) : "memory");
   unused_bits = slot->unused_bits;
+  low = (uint64_t)((int64_t)((high << 32 | low) << unused_bits) >> unused_bits);
+  __asm__ volatile("" : "+r"(low)); /* frees rdpmc's other registers for the next loads */
   step.bias = slot->bias;
-  step.count = step.bias + (uint64_t)((int64_t)((high << 32 | low) << unused_bits) >> unused_bits);
+  step.count = step.bias + low;
   step.lock = *slot->lock;
-  step.more = (int32_t)(*cursor)[-1].flags;
+  __asm__ volatile("" : "+r"(*cursor)); /* or GCC moves it on early, in a second register */
+  ++*cursor;
   return step;
 }
 
