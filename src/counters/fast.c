@@ -22,6 +22,14 @@ BODY bool is_open_for(uintptr_t gate, enum gate_key key) {
   return gate == thread_identity() + key;
 }
 
+BODY bool suits_inline_form(const struct tare_set *hot, uintptr_t gate, enum gate_key key) {
+  return LIKELY(is_open_for(gate, key)) && LIKELY(tick_is_inline(hot));
+}
+
+BODY bool is_running(uintptr_t gate) {
+  return is_open_for(gate, GATE_MIXED) || is_open_for(gate, GATE_INLINE);
+}
+
 /* The time at which the slots are read. Their locks, checked afterwards, vouch for it too. */
 struct moment {
   uint64_t tick, elapsed_ns;
@@ -30,7 +38,8 @@ struct moment {
 BODY bool begin_reading(struct tare_set *hot, bool mixed, bool timed, struct moment *moment) {
   *moment = (struct moment){0};
   if (mixed && hot->fenced) arch_fence();
-  if (timed || (mixed && hot->has_clock)) moment->tick = ticks_now();
+  if (timed || (mixed && hot->has_clock))
+    moment->tick = !mixed || LIKELY(tick_is_inline(hot)) ? arch_cycles() : ticks_clock_ns();
   if (!mixed || !hot->has_clock) return true;
   uint64_t ticks = moment->tick - hot->cache_tick;
   moment->elapsed_ns = ticks * hot->scaled_ns >> TICKS_SHIFT;
@@ -75,9 +84,7 @@ BODY bool read_any(struct tare_set *hot, bool timed, int64_t *values, uint64_t *
 }
 
 bool fast_try_read(struct tare_set *hot, int64_t *values, uint64_t *tick) {
-  uintptr_t gate = load_gate(hot);
-  return LIKELY(is_open_for(gate, GATE_MIXED) || is_open_for(gate, GATE_INLINE)) &&
-         read_any(hot, true, values, tick);
+  return LIKELY(is_running(load_gate(hot))) && read_any(hot, true, values, tick);
 }
 
 APART int read_mixed(struct tare_set *hot, int64_t *values) {
@@ -120,12 +127,12 @@ BODY int reset(struct tare_set *hot, bool mixed, uintptr_t gate) {
 
 APART int reset_otherwise(struct tare_set *hot) {
   uintptr_t gate = hot ? load_gate(hot) : GATE_CLOSED;
-  return is_open_for(gate, GATE_MIXED) ? reset(hot, true, gate) : general_reset(hot);
+  return is_running(gate) ? reset(hot, true, gate) : general_reset(hot);
 }
 
 int tare_reset(struct tare_set *hot) {
   uintptr_t gate;
-  if (LIKELY(hot && is_open_for(gate = load_gate(hot), GATE_INLINE)))
+  if (LIKELY(hot && suits_inline_form(hot, gate = load_gate(hot), GATE_INLINE)))
     return reset(hot, false, gate);
   return reset_otherwise(hot);
 }
@@ -146,12 +153,12 @@ BODY int start(struct tare_set *hot, bool mixed, uintptr_t gate) {
 
 APART int start_otherwise(struct tare_set *hot) {
   uintptr_t gate = hot ? load_gate(hot) : GATE_CLOSED;
-  return is_open_for(gate, GATE_MIXED_PARKED) ? start(hot, true, gate) : start_slowly(hot);
+  return is_running(gate - GATE_PARKED) ? start(hot, true, gate) : start_slowly(hot);
 }
 
 int tare_start(struct tare_set *hot) {
   uintptr_t gate;
-  if (LIKELY(hot && is_open_for(gate = load_gate(hot), GATE_INLINE_PARKED)))
+  if (LIKELY(hot && suits_inline_form(hot, gate = load_gate(hot), GATE_INLINE_PARKED)))
     return start(hot, false, gate);
   return start_otherwise(hot);
 }
@@ -190,14 +197,12 @@ BODY int stop(struct tare_set *hot, bool mixed, uintptr_t gate, int64_t *values)
 
 APART int stop_otherwise(struct tare_set *hot, int64_t *values) {
   uintptr_t gate = hot ? load_gate(hot) : GATE_CLOSED;
-  if (is_open_for(gate, GATE_INLINE) || is_open_for(gate, GATE_MIXED))
-    return stop(hot, true, gate, values);
-  return general_stop(hot, values);
+  return is_running(gate) ? stop(hot, true, gate, values) : general_stop(hot, values);
 }
 
 int tare_stop(struct tare_set *hot, int64_t *values) {
   uintptr_t gate;
-  if (LIKELY(hot && values && is_open_for(gate = load_gate(hot), GATE_INLINE)))
+  if (LIKELY(hot && values && suits_inline_form(hot, gate = load_gate(hot), GATE_INLINE)))
     return stop(hot, false, gate, values);
   return stop_otherwise(hot, values);
 }
@@ -235,13 +240,12 @@ BODY int accumulate(struct tare_set *hot, bool mixed, uintptr_t gate, int64_t *t
 
 APART int accumulate_otherwise(struct tare_set *hot, int64_t *totals) {
   uintptr_t gate = hot && totals ? load_gate(hot) : GATE_CLOSED;
-  return is_open_for(gate, GATE_MIXED) ? accumulate(hot, true, gate, totals)
-                                       : general_accumulate(hot, totals);
+  return is_running(gate) ? accumulate(hot, true, gate, totals) : general_accumulate(hot, totals);
 }
 
 int tare_accumulate(struct tare_set *hot, int64_t *totals) {
   uintptr_t gate;
-  if (LIKELY(hot && totals && is_open_for(gate = load_gate(hot), GATE_INLINE)))
+  if (LIKELY(hot && totals && suits_inline_form(hot, gate = load_gate(hot), GATE_INLINE)))
     return accumulate(hot, false, gate, totals);
   return accumulate_otherwise(hot, totals);
 }

@@ -74,6 +74,7 @@ void gate_lend(struct set *set) {
   hot->scaled_ns = set->cache.rate.scaled_ns;
   hot->window = (uint32_t)set->cache.rate.window;
   hot->has_clock = set->cache.has_clock;
+  hot->ticks_are_cycles = ticks_are_cycles;
   signal_fence();
   set->lent = true;
   signal_fence();

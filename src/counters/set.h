@@ -136,9 +136,21 @@ struct tare_set {
   uint8_t state; /* enum set_state */
   bool fenced;
   bool has_clock;
+  bool ticks_are_cycles; /* a copy, which spares the fast calls a page */
   alignas(TARE_SLOTS_OFFSET) struct tare_slot slots[]; /* then the finals */
 };
 _Static_assert(offsetof(struct tare_set, slots) == TARE_SLOTS_OFFSET, "the inline read's layout");
+
+/* Whether arch_cycles() gives the tick. Asking first keeps the other clock's call, and so a stack
+ * frame, out of the inline forms. Only for a set whose gate is open. */
+static inline bool tick_is_inline(const struct tare_set *hot) {
+#ifdef ARCH_ARM64
+  (void)hot;
+  return true;
+#else
+  return hot->ticks_are_cycles;
+#endif
+}
 
 static inline struct set *set_of(const struct tare_set *hot) {
   return (struct set *)hot - 1;

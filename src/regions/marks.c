@@ -15,8 +15,8 @@
 /* Reads the tick and then each event, if the set has only hardware counters and they are cached. */
 BODY bool read_inline(const struct tare_set *set, int64_t *values) {
 #ifdef TARE_HAS_USER_READ
-  if (!LIKELY(tare_gate_is_open(set))) return false;
-  values[0] = (int64_t)ticks_now();
+  if (!LIKELY(tare_gate_is_open(set) && tick_is_inline(set))) return false;
+  values[0] = (int64_t)arch_cycles();
   return tare_slots_read(set, values + 1);
 #else
   (void)set, (void)values;
