@@ -31,6 +31,7 @@ static inline struct table_entry *table_place(const struct table *table, uint64_
 static inline const struct table_entry *table_probe(const struct table *table, uint64_t key) {
   const struct table_entry *first = table_place(table, key, 0);
   const struct table_entry *second = table_place(table, key, 1);
+  __asm__("" : "+r"(second)); /* or x86-64 works it out only on a branch */
   const struct table_entry *entry = first->key == key ? first : second;
   __asm__("" : "+r"(entry)); /* keeps the choice a select, not a branch */
   return entry;
