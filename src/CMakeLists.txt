@@ -26,6 +26,13 @@ endforeach()
 set_source_files_properties(counters/fast.c regions/marks.c PROPERTIES
   COMPILE_OPTIONS -fomit-frame-pointer)
 
+# On x86-64, a descriptor finds the thread's marker in two instructions, without __tls_get_addr.
+include(CheckCCompilerFlag)
+check_c_compiler_flag(-mtls-dialect=gnu2 TARE_HAS_TLS_DESCRIPTORS)
+if(TARE_HAS_TLS_DESCRIPTORS)
+  set_property(SOURCE regions/marks.c APPEND PROPERTY COMPILE_OPTIONS -mtls-dialect=gnu2)
+endif()
+
 add_library(tare SHARED $<TARGET_OBJECTS:tare_core> $<TARGET_OBJECTS:tare_syscalls>)
 
 # An archive keeps hidden names global, where they would clash with a program's own. Joining the
