@@ -19,6 +19,7 @@ endforeach()
 
 tare_add_test(sim_counters LIBS tare_sim SOURCES
   boundary_test.cpp
+  ceilings_test.cpp
   counting_test.cpp
   failure_test.cpp
   model_test.cpp

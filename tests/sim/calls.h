@@ -11,6 +11,9 @@ extern "C" {
 int call_inline_read(struct tare_set *set, int64_t *values);
 int call_start(struct tare_set *set, int64_t *unused);
 int call_reset(struct tare_set *set, int64_t *unused);
+/* An empty region. The handle stands in the set's place. */
+int call_region_by_literal(struct tare_set *unused_set, int64_t *unused);
+int call_region_by_handle(struct tare_set *handle, int64_t *unused);
 
 #ifdef __cplusplus
 }
