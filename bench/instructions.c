@@ -76,9 +76,9 @@ static long long counted_in_empty_start_stop(struct tare_set *set) {
   return least;
 }
 
-static long long read_with(uint64_t flags) {
+static long long read_with(const char *list, uint64_t flags) {
   struct tare_set *set;
-  must(open_set(&set, events, flags));
+  must(tare_open(&set, list, &(struct tare_options){sizeof(struct tare_options), .flags = flags}));
   must(tare_start(set));
   long long instructions = per_call(inline_read, set);
   tare_close(set);
@@ -109,8 +109,11 @@ int main(void) {
   report("start_stop", per_call(start_stop, set), 170);
   report("counted_in_empty_start_stop", counted_in_empty_start_stop(set), NO_LIMIT);
   tare_close(set);
-  report("read_fenced", read_with(TARE_REQUIRE_FAST | TARE_FENCED), NO_LIMIT);
-  report("read_syscall", read_with(TARE_SYSCALL_READS), NO_LIMIT);
+  report("read_fenced", read_with(events, TARE_REQUIRE_FAST | TARE_FENCED), NO_LIMIT);
+  report("read_syscall", read_with(events, TARE_SYSCALL_READS), NO_LIMIT);
+  report("read_with_formula", read_with("ipc,instructions", TARE_REQUIRE_FAST), NO_LIMIT);
+  report("read_with_missing", read_with("no-such-event,instructions", TARE_ALLOW_MISSING),
+         NO_LIMIT);
   report("open_to_first_read", first_read, 400000);
   return limit_missed ? 1 : 0;
 }
