@@ -5,16 +5,20 @@ project(tare VERSION 0.1.0 LANGUAGES C
 option(TARE_BUILD_CLI "Build the tare command" ${PROJECT_IS_TOP_LEVEL})
 option(TARE_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(TARE_BUILD_FORTRAN "Build the Fortran module, if there is a compiler" ${PROJECT_IS_TOP_LEVEL})
+option(TARE_BUILD_PYTHON "Build the Python module and install as a wheel; pip sets this" OFF)
 option(TARE_BUILD_TESTS "Build the tests and benchmarks" OFF)
 option(TARE_WERROR "Treat compiler warnings as errors" OFF)
 option(TARE_UNITY "Compile each folder of the command as one unit, which is quicker from cold" ON)
 set(TARE_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=: address,undefined or thread")
 
+list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
+if(TARE_BUILD_PYTHON)
+  include(python/Requirements.cmake)
+endif()
 if(TARE_BUILD_CLI OR TARE_BUILD_TESTS)
   enable_language(CXX)
 endif()
 
-list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(Fortran)
 include(Settings)
 include(Dependencies)
@@ -43,3 +47,6 @@ endif()
 add_executable(has_pmu EXCLUDE_FROM_ALL tools/has_pmu.c)
 
 include(Install)
+if(TARE_BUILD_PYTHON)
+  add_subdirectory(python)  # last, as it amends the installed tree
+endif()

@@ -8,7 +8,8 @@ group_command=(g++:c++ libcli11-dev:CLI/CLI.hpp libfmt-dev:fmt/core.h
   nlohmann-json3-dev:nlohmann/json.hpp libdw-dev:elfutils/libdw.h libpfm4-dev:perfmon/pfmlib.h)
 group_tests=(libgtest-dev:gtest/gtest.h libgmock-dev:gmock/gmock.h python3-pytest:pytest
   pkg-config:pkg-config gfortran:gfortran openmpi-bin:mpirun libopenmpi-dev:mpicc
-  libpapi-dev:papi.h papi-tools:papi_avail)
+  libpapi-dev:papi.h papi-tools:papi_avail
+  python3-dev:python3-config python3-venv:python3 git:git)
 # Tests compare with perf where there is one. Ubuntu's package for it depends on the kernel.
 if [[ -r /etc/os-release && $'\n'$(</etc/os-release) == *$'\n'ID=debian* ]]; then
   group_tests+=(linux-perf:perf)

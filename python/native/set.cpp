@@ -1,0 +1,187 @@
+// Every call keeps the interpreter's lock, so that no thread closes a set under another's call.
+#include <tare/events.h>
+
+#include <cerrno>
+#include <memory>
+#include <vector>
+
+#include "counts.h"
+
+namespace tare::python {
+namespace {
+
+class Set {
+ public:
+  Set(const nb::bytes &events, uint64_t flags, int32_t scope, int32_t pid, const nb::bytes &cpus) {
+    const tare_options options{sizeof options, flags, scope, pid,
+                               cpus.size() ? cpus.c_str() : nullptr};
+    tare_set *opened = nullptr;
+    check(tare_open(&opened, events.c_str(), &options));
+    set_.reset(opened);
+    details_.resize(static_cast<size_t>(check(tare_event_count(opened))));
+    find_fractions(events.c_str());
+    take(tare_details);
+    nb::list names;
+    for (const tare_detail &detail : details_) {
+      PyObject *name = text_of(detail.name).release().ptr();
+      PyUnicode_InternInPlace(&name);
+      names.append(nb::steal(name));
+    }
+    names_ = nb::tuple(names);
+  }
+
+  tare_set *get() const {
+    if (!set_) raise_error(-EBADF, "the set is closed. Open another.");
+    return set_.get();
+  }
+
+  void close() { set_.reset(); }
+  nb::tuple names() const { return names_; }
+
+  nb::object read() {
+    nb::object counts = blank_counts();
+    const bool exact = check(tare_read(get(), fields_of(counts).numbers)) == 0;
+    return exact ? counts : described(tare_details);
+  }
+
+  // Stops first, so that making the result is not counted.
+  nb::object stop() {
+    check(tare_stop(get(), nullptr));
+    return read();
+  }
+
+  nb::object lap() { return described(tare_lap); }
+
+  nb::list details() {
+    take(tare_details);
+    return rows();
+  }
+
+ private:
+  using Describe = int (*)(tare_set *, tare_detail *, size_t);
+
+  static Counts &fields_of(nb::handle counts) { return *reinterpret_cast<Counts *>(counts.ptr()); }
+
+  nb::object blank_counts() const {
+    Counts *counts = new_counts(names_.ptr());
+    if (!counts) nb::raise_python_error();
+    return nb::steal(reinterpret_cast<PyObject *>(counts));
+  }
+
+  int take(Describe describe) {
+    return check(describe(get(), details_.data(), sizeof(tare_detail)));
+  }
+
+  // So that a ratio is a float even when it comes out whole. Entries are in the list's order.
+  void find_fractions(const char *events) {
+    tare_query query{};
+    query.size = sizeof query;
+    query.flags = TARE_QUERY_NO_PROBES;
+    fractional_.resize(details_.size());
+    tare_catalog *catalog = nullptr;
+    check(tare_catalog_describe(&catalog, events, &query));
+    for (size_t i = 0; i < details_.size(); i++) {
+      const tare_entry *entry = tare_catalog_entry(catalog, static_cast<int>(i));
+      fractional_[i] = !entry || entry->is_fractional;
+    }
+    tare_catalog_close(catalog);
+  }
+
+  // Making a container may run finalizers, and those may use or close the set. So all that comes
+  // from the set is first turned into objects that hold no others.
+  nb::list rows() const {
+    constexpr size_t width = 13;
+    std::vector<nb::object> cells;
+    for (size_t i = 0; i < details_.size(); i++) {
+      const tare_detail &d = details_[i];
+      const nb::object row[width] = {text_of(d.name),        nb::int_(d.value),
+                                     nb::float_(d.real),     nb::bool_(fractional_[i] != 0),
+                                     nb::int_(d.status),     nb::float_(d.coverage),
+                                     text_of(d.cause),       text_of(d.unit),
+                                     nb::int_(d.raw),        nb::int_(d.enabled_ns),
+                                     nb::int_(d.running_ns), text_of(tare_path_name(d.path)),
+                                     text_of(d.path_reason)};
+      cells.insert(cells.end(), row, row + width);
+    }
+    nb::list all;
+    for (size_t first = 0; first < cells.size(); first += width) {
+      nb::list row;
+      for (size_t i = 0; i < width; i++) row.append(cells[first + i]);
+      all.append(row);
+    }
+    return all;
+  }
+
+  __attribute__((noinline)) nb::object described(Describe describe) {
+    nb::object counts = blank_counts();
+    if (take(describe) == 0) {
+      int64_t *number = fields_of(counts).numbers;
+      for (const tare_detail &detail : details_) *number++ = detail.value;
+    } else {
+      const nb::list all = rows();
+      nb::tuple values(nb::module_::import_("tare._values").attr("values_of")(all));
+      fields_of(counts).values = values.release().ptr();
+    }
+    return counts;
+  }
+
+  std::unique_ptr<tare_set, int (*)(tare_set *)> set_{nullptr, tare_close};
+  nb::tuple names_;
+  std::vector<tare_detail> details_;
+  std::vector<char> fractional_;
+};
+
+// A plain method, as nanobind's dispatch would take longer than the read.
+PyObject *read_method(PyObject *self, PyObject *) {
+  if (!nb::inst_ready(self)) return PyErr_Format(PyExc_TypeError, "the set was never opened");
+  try {
+    return nb::inst_ptr<Set>(self)->read().release().ptr();
+  } catch (nb::python_error &error) {
+    error.restore();
+    return nullptr;
+  } catch (const std::bad_alloc &) {
+    return PyErr_NoMemory();
+  }
+}
+
+PyMethodDef set_methods[] = {
+    {"read", read_method, METH_NOARGS,
+     "read($self, /)\n--\n\nThe counts since the start or reset, or a stopped set's final counts."},
+    {}};
+PyType_Slot set_slots[] = {{Py_tp_methods, set_methods}, {}};
+
+}  // namespace
+
+void bind_set(nb::module_ &module) {
+  nb::class_<Set>(module, "Set", nb::type_slots(set_slots))
+      .def(nb::init<nb::bytes, uint64_t, int32_t, int32_t, nb::bytes>())
+      .def(
+          "start", [](Set &set) { check(tare_start(set.get())); }, "Starts counting from zero.")
+      .def(
+          "reset", [](Set &set) { check(tare_reset(set.get())); }, "Sets the counts to zero.")
+      .def("stop", &Set::stop, "Stops counting, and gives the final counts.")
+      .def("lap", &Set::lap, "Reads and resets at one instant, so that nothing is lost between.")
+      .def("close", &Set::close, "Frees the counters. It may be called again.")
+      .def("_details", &Set::details)
+      .def_prop_ro("events", &Set::names, "The names, in order.");
+
+  nb::dict flags, scopes;
+  flags["fenced"] = static_cast<int>(TARE_FENCED);
+  flags["no_parking"] = static_cast<int>(TARE_NO_PARKING);
+  flags["syscall_reads"] = static_cast<int>(TARE_SYSCALL_READS);
+  flags["require_fast"] = static_cast<int>(TARE_REQUIRE_FAST);
+  flags["require_all"] = static_cast<int>(TARE_REQUIRE_ALL);
+  flags["allow_missing"] = static_cast<int>(TARE_ALLOW_MISSING);
+  flags["with_kernel"] = static_cast<int>(TARE_WITH_KERNEL);
+  flags["with_children"] = static_cast<int>(TARE_WITH_CHILDREN);
+  flags["no_multiplexing"] = static_cast<int>(TARE_NO_MULTIPLEXING);
+  scopes["thread"] = static_cast<int>(TARE_SCOPE_THREAD);
+  scopes["inherit"] = static_cast<int>(TARE_SCOPE_INHERIT);
+  scopes["process"] = static_cast<int>(TARE_SCOPE_PROCESS);
+  scopes["task"] = static_cast<int>(TARE_SCOPE_TASK);
+  scopes["cpu"] = static_cast<int>(TARE_SCOPE_CPU);
+  module.attr("FLAGS") = flags;
+  module.attr("SCOPES") = scopes;
+}
+
+}  // namespace tare::python

@@ -1,0 +1,129 @@
+"""Sets of counters."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Literal, TypedDict
+
+from . import _native
+from ._errors import TareError
+from ._native import Counts
+from ._text import c_string, event_list
+from ._values import Detail, Value, detail_of
+
+if TYPE_CHECKING:
+    from typing_extensions import Self, Unpack
+
+
+class Options(TypedDict, total=False):
+    """struct tare_options, with a keyword for each flag."""
+
+    scope: Literal["thread", "inherit", "process", "task", "cpu"]
+    pid: int
+    cpus: str
+    fenced: bool
+    no_parking: bool
+    syscall_reads: bool
+    require_fast: bool
+    require_all: bool
+    allow_missing: bool
+    with_kernel: bool
+    with_children: bool
+    no_multiplexing: bool
+
+
+class Set(_native.Set):
+    """Events that are counted together, on the calling thread unless `scope` says otherwise.
+
+    It opens stopped. If only some events can be counted here, the others' values are NotCounted.
+    A `with` block closes it, as does losing the last reference.
+    """
+
+    def __init__(self, *events: str | Iterable[str], **options: Unpack[Options]) -> None:
+        scope, pid = options.pop("scope", "thread"), options.pop("pid", 0)
+        cpus = c_string(options.pop("cpus", ""), "cpus")
+        if scope not in _native.SCOPES:
+            raise ValueError(f"there is no scope {scope!r}. Use {', '.join(_native.SCOPES)}")
+        if not isinstance(pid, int) or not 0 <= pid < 2**31:
+            raise ValueError(f"pid must be the id of a process or a thread, not {pid!r}")
+        for name in options.keys() - _native.FLAGS.keys():
+            known = ", ".join(Options.__annotations__)
+            raise TypeError(f"there is no option {name!r}. The options are {known}")
+        flags = sum(_native.FLAGS[name] for name, wanted in options.items() if wanted)
+        super().__init__(event_list(events), flags, _native.SCOPES[scope], pid, cpus)
+
+    def measure(self) -> Measurement:
+        """Counts a `with` block, and leaves the set open for the next."""
+        return Measurement(self, closes=False)
+
+    def details(self) -> dict[str, Detail]:
+        """Like read(), with each value's unit, times and read path."""
+        return {detail.name: detail for detail in map(detail_of, self._details())}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"tare.Set({','.join(self.events)!r})"
+
+
+class Measurement(Mapping[str, Value]):
+    """The counts of one `with` block: so far inside it, and final after it."""
+
+    def __init__(self, counters: Set, *, closes: bool) -> None:
+        self._counters = counters
+        self._closes = closes
+        self._running = False
+        self._final: Counts | None = None
+
+    def __enter__(self) -> Self:
+        if self._running or self._final is not None:
+            raise TareError("this measurement has been made. Call measure() again for another.")
+        self._counters.start()
+        self._running = True
+        return self
+
+    def __exit__(self, kind: object, error: object, traceback: object) -> None:
+        try:
+            self._final = self._counters.stop()
+        finally:
+            self._running = False
+            if self._closes:
+                self._counters.close()
+
+    def read(self) -> Counts:
+        """All the values at one instant."""
+        if self._running:
+            return self._counters.read()
+        if self._final is None:
+            raise TareError("nothing was measured. Write `with tare.measure(...) as counts:`.")
+        return self._final
+
+    @property
+    def exact(self) -> bool:
+        """Whether every value is."""
+        return self.read().exact
+
+    def __getitem__(self, name: str) -> Value:
+        return self.read()[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._counters.events)
+
+    def __len__(self) -> int:
+        return len(self._counters.events)
+
+    def __repr__(self) -> str:
+        measured = self._running or self._final is not None
+        return repr(self.read()) if measured else f"<measurement of {', '.join(self)}, not made>"
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return dict, (list(self.read().items()),)
+
+
+def measure(*events: str | Iterable[str], **options: Unpack[Options]) -> Measurement:
+    """Opens the events, counts one `with` block, and closes them. The options are Set's."""
+    return Measurement(Set(*events, **options), closes=True)

@@ -1,0 +1,103 @@
+"""Named regions."""
+
+import functools
+import os
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, TypeVar, cast, overload
+
+from . import _native
+from ._errors import TareError
+from ._events import describe
+from ._stepping import stepped, stepped_await
+from ._text import c_string, event_list
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class Region(_native.Region):
+    """A context manager and a decorator. One object serves any thread, and may recurse."""
+
+    def __init__(self, name: str) -> None:
+        encoded = c_string(name, "a region's name")
+        if len(encoded) > _native.MAX_REGION_NAME:
+            raise ValueError(
+                f"the region {name[:40]!r}... has a name of {len(encoded):,} bytes, "
+                f"and the limit is {_native.MAX_REGION_NAME:,}"
+            )
+        super().__init__(encoded)
+        self.name = name
+
+    def __call__(self, function: Function) -> Function:
+        """A coroutine or generator is in the region only while it runs: each step is a call."""
+        import inspect  # it is slow to load
+
+        begin, end = self.begin, self.end
+
+        def marked(*arguments: Any, **keywords: Any) -> Any:
+            begin()
+            try:
+                return function(*arguments, **keywords)
+            finally:
+                end()
+
+        def marked_generator(*arguments: Any, **keywords: Any) -> Any:
+            return (yield from stepped(function(*arguments, **keywords), begin, lambda _: end()))
+
+        async def marked_coroutine(*arguments: Any, **keywords: Any) -> Any:
+            steps = function(*arguments, **keywords).__await__()
+            return await stepped_await(steps, begin, lambda _: end())
+
+        if inspect.isasyncgenfunction(function):
+            raise TypeError(
+                f"the region {self.name!r} cannot decorate an asynchronous generator. "
+                "Mark the code between its awaits and yields."
+            )
+        if not callable(function) or isinstance(function, type | staticmethod):
+            raise TypeError(f"the region {self.name!r} decorates functions, not {function!r}")
+        wrapper = marked
+        if inspect.iscoroutinefunction(function):
+            wrapper = marked_coroutine
+        elif inspect.isgeneratorfunction(function):
+            wrapper = marked_generator
+        return cast(Function, functools.wraps(function)(wrapper))
+
+    def __repr__(self) -> str:
+        return f"tare.region({self.name!r})"
+
+
+_named = functools.lru_cache(maxsize=4096)(Region)
+
+
+@overload
+def region(name: str, /) -> Region: ...
+@overload
+def region(function: Function, /) -> Function: ...
+def region(target: Any, /) -> Any:
+    """`with tare.region("solve"):`, `@tare.region("solve")`, or `@tare.region` for its own name."""
+    if callable(target):
+        return _named(getattr(target, "__qualname__", type(target).__qualname__))(target)
+    return _named(target)
+
+
+def configure_regions(
+    events: str | Iterable[str] | None = None, output: str | os.PathLike[str] | None = None
+) -> None:
+    """Takes the place of TARE_EVENTS and TARE_OUTPUT. Call it before the first mark."""
+    names = b"" if events is None else event_list([events])
+    for event in describe(os.fsdecode(names)) if names else []:
+        if event.availability == "unknown":
+            raise TareError(f'cannot count "{event.name}": {event.cause.rstrip(".")}.')
+        if event.available and not event.additive:
+            raise TareError(
+                f'"{event.name}" does not add up over calls. '
+                f"Count the events of its formula instead: {event.formula}."
+            )
+    folder = "" if output is None else os.path.abspath(output)
+    _native.configure_regions(names, c_string(folder, "the output folder"))
+
+
+def region_file() -> Path | None:
+    """The file that holds this process's totals, or None while there is none."""
+    path = _native.region_file()
+    return Path(os.fsdecode(path)) if path else None

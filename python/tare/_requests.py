@@ -1,0 +1,59 @@
+"""Request marks, which `tare record` ties samples to."""
+
+import operator
+from collections.abc import Awaitable
+from typing import TypeVar
+
+from ._native import request_begin, request_end, request_pause, request_resume
+from ._stepping import stepped_await
+
+Result = TypeVar("Result")
+
+
+class Request:
+    """A thread works on one request at a time. Marks do next to nothing unless it is recorded."""
+
+    __slots__ = ("id",)
+
+    def __init__(self, id: int) -> None:
+        self.id = operator.index(id)
+        if not 0 <= self.id < 2**64:
+            raise ValueError(f"a request's id must be from 0 to 2**64 - 1, and {id} is not")
+
+    def begin(self) -> None:
+        request_begin(self.id)
+
+    def pause(self) -> None:
+        """Sets the request aside, for any thread to resume."""
+        request_pause()
+
+    def resume(self) -> None:
+        request_resume(self.id)
+
+    def end(self) -> None:
+        request_end()
+
+    def __enter__(self) -> "Request":
+        request_begin(self.id)
+        return self
+
+    def __exit__(self, kind: object, error: object, traceback: object) -> None:
+        request_end()
+
+    async def run(self, work: Awaitable[Result]) -> Result:
+        """Awaits `work` as this request, which is paused while other tasks have the thread."""
+        has_begun = False
+
+        def take_up() -> None:
+            nonlocal has_begun
+            (request_resume if has_begun else request_begin)(self.id)
+            has_begun = True
+
+        return await stepped_await(
+            work.__await__(), take_up, lambda is_last: request_end() if is_last else request_pause()
+        )
+
+
+def request(id: int) -> Request:
+    """`with tare.request(id):`, or in asynchronous code `await tare.request(id).run(serve())`."""
+    return Request(id)

@@ -1,0 +1,214 @@
+"""tare's files as pandas frames.
+
+What was not counted is pandas.NA, never 0. A frame's attrs["notes"] has the sentences that the
+command would print under its table, such as that records were lost. Failures raise FileError.
+"""
+
+import os
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal
+
+from . import _extras, _native
+from ._errors import FileError, TareError
+from ._files import Document, PathLike, blaming, open_source
+
+_extras.require("pandas")
+
+import numpy as np  # noqa: E402
+import pandas as pd  # noqa: E402
+
+__all__ = [
+    "calibration",
+    "cost",
+    "functions",
+    "lines",
+    "plans",
+    "regions",
+    "requests",
+    "samples",
+    "stacks",
+]
+
+
+def _columns(**names_by_type: str) -> dict[str, str]:
+    """Turns `Int64="a b"` into a type for each of the columns a and b."""
+    return {name: kind for kind, names in names_by_type.items() for name in names.split()}
+
+
+def _frame(
+    rows: Sequence[Document], columns: dict[str, str], notes: Iterable[str] = (), **attrs: Any
+) -> pd.DataFrame:
+    """Every column is there with its type, even if no row has a value for it."""
+    frame = pd.DataFrame(
+        {
+            name: pd.Series([row.get(name) for row in rows], dtype=kind)
+            for name, kind in columns.items()
+        }
+    )
+    frame.attrs.update(attrs, notes=[str(note) for note in notes])
+    return frame
+
+
+def regions(
+    path: PathLike = "tare-output",
+    *,
+    by: Literal["rank", "thread"] | None = None,
+    run: str = "latest",
+) -> pd.DataFrame:
+    """A row for each call path and event, and with `by` for each rank or thread as well.
+
+    `path` is a folder of region files, one such file, or saved `tare report --json`. `run` is as
+    for `tare report --run`. The first event is always "elapsed".
+    """
+    if by not in (None, "rank", "thread"):
+        raise ValueError(f'by must be "rank", "thread" or None, not {by!r}')
+    source = open_source(path, "regions", "report")
+    report = source.document(f"--run={run}", *([f"--by={by}"] if by else []))
+    columns = _columns(
+        string="path region event unit status exclusive_status",
+        Int64="id parent depth calls threads open abandoned",
+        Float64="net raw net_exclusive raw_exclusive min max coverage noise",
+        boolean="within_noise",
+    )
+    if by:
+        columns |= _columns(Int64="rank pid tid") | {"host": "string"}
+    with blaming(source):
+        if by and report["by"] != by:
+            raise FileError(f'"{source.path}" is not split by {by}. Write it with --by {by}.')
+        units = {event["name"]: event["unit"] for event in report["events"]}
+        rows = [
+            {**region, **member, **value, "event": event, "unit": units[event]}
+            for region in report["regions"]
+            for member in (region["members"] if by else [region])
+            for event, value in member["values"].items()
+        ]
+        return _frame(rows, columns, report["notes"])
+
+
+def _profile_table(path: PathLike, key: str, columns: dict[str, str]) -> pd.DataFrame:
+    source = open_source(path, "recording", "functions")
+    report = source.document()
+    with blaming(source):
+        return _frame(report[key], columns, report["notes"], recording=report["recording"])
+
+
+def functions(path: PathLike = "tare.rec") -> pd.DataFrame:
+    """A recording's functions, the heaviest first. A weight is the sum of the samples' periods."""
+    columns = _columns(string="function binary", Int64="samples weight with_callees")
+    return _profile_table(path, "functions", columns)
+
+
+def lines(path: PathLike = "tare.rec") -> pd.DataFrame:
+    """A recording's source lines, the heaviest first."""
+    columns = _columns(string="function file", Int64="line samples weight")
+    return _profile_table(path, "lines", columns)
+
+
+def requests(path: PathLike = "tare.rec") -> pd.DataFrame:
+    """A recording's requests, the slowest first, each with where its time went."""
+    source = open_source(path, "recording", "requests")
+    report = source.document("--requests")
+    columns = _columns(
+        UInt64="id",
+        Int64="start_ns latency_ns running_ns faulting_ns blocked_ns preempted_ns paused_ns "
+        "samples faults pid",
+        string="cause function doubt",
+    )
+    with blaming(source):
+        rows = [{**row, **(row["times"] or {})} for row in report["requests"]]
+        notes = list(report["notes"])
+        if len(rows) < report["request_count"]:
+            notes.append(f"These are the slowest {len(rows):,} of {report['request_count']:,}.")
+        return _frame(
+            rows, columns, notes, recording=report["recording"], latency_ns=report["latency_ns"]
+        )
+
+
+def stacks(path: PathLike = "tare.rec") -> pd.DataFrame:
+    """A recording's stacks with their weights. Each is a tuple of functions, outermost first."""
+    source = open_source(path, "recording")
+    report = source.document("--limit=1")
+    rows = []
+    for line in source.report("--folded=-")[0].split("\n")[:-1]:
+        text, _, weight = line.rpartition(" ")
+        thread, *stack = (name.replace("\\x3b", ";") for name in text.split(";"))
+        rows.append({"thread": thread, "stack": tuple(stack), "weight": int(weight)})
+    columns = {"thread": "string", "weight": "Int64"}
+    frame = _frame(rows, columns, report["notes"], recording=report["recording"])
+    frame.insert(1, "stack", pd.Series([row["stack"] for row in rows], dtype=object))
+    return frame
+
+
+def samples(path: PathLike = "tare.rec") -> pd.DataFrame:
+    """A row for each sample. `time_ns` is since the start, and `period` is the sample's weight."""
+    source = open_source(path, "recording")
+    try:
+        words, lost, is_complete = _native.read_samples(os.fsencode(source.path))
+    except TareError as error:
+        raise FileError(str(error)) from None
+    names = ["time_ns", "pid", "tid", "cpu", "ip", "period", "in_kernel", "rough_time"]
+    frame = pd.DataFrame(np.frombuffer(words, np.int64).reshape(-1, len(names)), columns=names)
+    frame = frame.astype({"ip": "uint64", "in_kernel": "bool", "rough_time": "bool"})
+    frame.attrs["notes"] = [
+        *([f"{lost:,} records were lost, and some may have been samples."] if lost else []),
+        *([] if is_complete else ["The recording is cut short or damaged; this is its start."]),
+    ]
+    return frame
+
+
+def cost(*paths: PathLike) -> pd.DataFrame:
+    """From `tare cost --json`: a row for each operation, path and size of set, in nanoseconds.
+
+    A row that could not be timed has no figures, and a `reason`.
+    """
+    columns = _columns(
+        string="file operation path reason",
+        boolean="fenced",
+        Int64="events calls batch",
+        Float64="first min q1 median q3 p99 max mean deviation speedup",
+    )
+    sources = [open_source(path, "cost") for path in paths]
+    rows: list[Document] = []
+    notes, machines = [], []
+    with blaming(*sources):
+        for source in sources:
+            study = source.document()
+            papi = study.get("against") or {}
+            plain = study["results"] + study["missing"]
+            plain += papi.get("results", []) + papi.get("missing", [])
+            fenced = study.get("fenced", []) + study.get("fenced_missing", [])
+            rows += [{**row, "file": source.path, "fenced": False} for row in plain]
+            rows += [{**row, "file": source.path, "fenced": True} for row in fenced]
+            machines.append({**study.get("machine", {}), "events": study["events"]["names"]})
+            if study.get("interrupted"):
+                notes.append(f"The study in {source.path} was interrupted.")
+        return _frame(rows, columns, notes, machines=machines)
+
+
+def calibration(path: PathLike) -> pd.DataFrame:
+    """From `tare calibrate --json`: a row for each period. The fit's figures are in attrs."""
+    source = open_source(path, "calibration")
+    fit = source.document()
+    with blaming(source):
+        figures = ("alpha_ns", "alpha_low_ns", "alpha_high_ns", "base_ns", "r_squared")
+        return _frame(
+            fit["points"],
+            _columns(Int64="period", Float64="samples elapsed_ns"),
+            [],
+            sampling=fit["sampling"],
+            **{name: float("nan" if fit[name] is None else fit[name]) for name in figures},
+        )
+
+
+def plans(*paths: PathLike) -> pd.DataFrame:
+    """From `tare plan --json`: a row for each file. Only --verify gives `measured_ns`."""
+    columns = _columns(
+        string="file event mechanism",
+        Int64="period measured_samples",
+        Float64="budget alpha_ns samples base_ns predicted_ns measured_ns error",
+    )
+    sources = [open_source(path, "plan") for path in paths]
+    with blaming(*sources):
+        found = [{**source.document(), "file": source.path} for source in sources]
+        notes = [f"{plan['file']}: {note}" for plan in found for note in plan["notes"]]
+        return _frame([{**plan, **plan["sampling"]} for plan in found], columns, notes)

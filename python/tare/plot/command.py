@@ -1,0 +1,104 @@
+"""The `tare-plot` command."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from .._errors import FileError, TareError
+from .._files import blaming, open_source
+from .._text import printable
+from . import FORMATS, KINDS
+
+
+def _word(text: str) -> str:
+    return text.strip().lower()
+
+
+def _parse() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="tare-plot",
+        description="Draws tare's files as PNG, SVG or one self-contained HTML page.",
+        epilog="kinds:\n" + "".join(f"  {kind:13}{text}\n" for kind, text in KINDS.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    add = parser.add_argument
+    add("files", nargs="+", metavar="FILE", help="region output, a recording, or saved JSON")
+    add(
+        "-o",
+        "--output",
+        type=Path,
+        default="tare.html",
+        help="a .png, .svg or .html file; tare.html unless given. Several images get their kinds "
+        "added to the name",
+    )
+    add(
+        "-k",
+        "--kind",
+        action="append",
+        type=_word,
+        choices=KINDS,
+        metavar="KIND",
+        help="draw only this kind; may be repeated",
+    )
+    add("-e", "--event", default="elapsed", help="the regions' event; elapsed unless given")
+    add("--by", type=_word, choices=("rank", "thread"), help="what the regions' bars stand for")
+    add("--run", default="latest", help="which of a folder's runs, as for `tare report`")
+    add("--slowest", type=int, metavar="N", help="mark N requests; the slowest 1%% unless given")
+    wishes = parser.parse_intermixed_args()
+    if wishes.output.suffix.lower() not in FORMATS:
+        parser.error(f'"{printable(str(wishes.output))}" must end in one of {", ".join(FORMATS)}')
+    if wishes.slowest is not None and wishes.slowest < 1:
+        parser.error("--slowest must be at least 1")
+    return wishes
+
+
+def _say(message: object) -> None:
+    print("tare-plot:", "\n".join(map(printable, str(message).split("\n"))), file=sys.stderr)
+
+
+def _plot(wishes: argparse.Namespace) -> None:
+    from .pictures import NothingToDrawError, offered, save  # slow to load, and may be missing
+
+    sources = [open_source(file) for file in wishes.files]
+    for source in sources:
+        if source.kind == "functions":
+            raise FileError(f'"{source.path}" has no stacks. Give the recording itself.')
+        if wishes.output.exists() and wishes.output.samefile(source):
+            raise FileError(f'"{source.path}" is an input. Choose another output with -o.')
+    offers = list(offered(sources, wishes.event, wishes.by, wishes.run, wishes.slowest))
+    for kind in wishes.kind or []:
+        if all(kind != offer[0] for offer in offers):
+            raise FileError(f'none of the files gives "{kind}", which is {KINDS[kind]}.')
+
+    pictures, refusals, drawn = [], [], set()
+    for kind, files, draw in offers:
+        if wishes.kind and kind not in wishes.kind:
+            continue
+        try:
+            with blaming(*files):
+                pictures.append(draw())
+            drawn.add(files[0].path)
+        except NothingToDrawError as error:
+            refusals.append((files[0].path, f'cannot draw {kind} from "{files[0].path}": {error}'))
+    # A recording need not have both samples and requests, unless both were asked for.
+    if faults := [text for path, text in refusals if wishes.kind or path not in drawn]:
+        raise FileError("\n".join(faults))
+
+    with blaming(*sources):
+        names = save(pictures, wishes.output)
+    for note in dict.fromkeys(note for picture in pictures for note in picture.notes):
+        _say(note)
+    for name in names:
+        print(printable(str(name)))
+
+
+def main() -> int:
+    wishes = _parse()
+    try:
+        _plot(wishes)
+    except (TareError, OSError) as error:
+        _say(error)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0

@@ -1,0 +1,111 @@
+"""What the pictures have in common."""
+
+import contextlib
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+from numpy.typing import NDArray
+
+from .._errors import TareError
+from .._text import printable
+
+# Okabe and Ito's colours, which stay apart for colour-blind readers.
+BLUE, ORANGE, GREEN = "#0072b2", "#e69f00", "#009e73"
+PINK, SKY, RED = "#cc79a7", "#56b4e9", "#d55e00"
+GREY = "#8a8f98"
+WIDTH = 9.0  # inches
+
+SETTINGS: dict[Any, Any] = {
+    "text.parse_math": False,  # a name with two $ is not a formula
+    "text.usetex": False,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "tare",
+    "font.size": 9,
+    "axes.titlesize": 9.5,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "grid.color": "#e6e8eb",
+    "legend.frameon": False,
+    "savefig.dpi": 130,
+}
+
+
+class NothingToDrawError(TareError):
+    """The file is sound, but lacks what this picture shows."""
+
+
+@dataclass
+class Picture:
+    kind: str
+    title: str
+    figure: Figure
+    notes: list[str] = field(default_factory=list)
+    tips: dict[str, str] = field(default_factory=dict)  # what hovering shows, by SVG id
+    table: list[list[str]] = field(default_factory=list)  # for the page, headings first
+
+
+@contextlib.contextmanager
+def styled() -> Iterator[None]:
+    with mpl.rc_context(SETTINGS), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # only a PNG depends on our fonts
+        yield
+
+
+def new_picture(kind: str, title: str, frame: pd.DataFrame, height: float) -> Picture:
+    figure = Figure(figsize=(WIDTH, height), layout="constrained")
+    figure.suptitle(label(title, 110), x=0.008, ha="left", fontsize=11, fontweight="bold")
+    return Picture(kind, printable(title), figure, list(frame.attrs.get("notes", [])))
+
+
+def label(text: object, width: int = 40) -> str:
+    shown = printable(str(text))
+    return shown if len(shown) <= width else shown[: width - 1] + "…"
+
+
+def numbers(column: "pd.Series[Any]") -> NDArray[np.float64]:
+    return column.to_numpy(dtype=np.float64, na_value=np.nan)
+
+
+def duration(ns: float) -> str:
+    for unit, size in (("s", 1e9), ("ms", 1e6), ("µs", 1e3)):
+        if abs(ns) >= 0.9995 * size:
+            return f"{ns / size:,.0f} {unit}" if abs(ns) >= 99 * size else f"{ns / size:.3g} {unit}"
+    return f"{ns:.3g} ns"
+
+
+def amount(value: float, unit: str) -> str:
+    if unit == "ns":
+        return duration(value)
+    return f"{value:,.0f} {unit}".strip() if abs(value) >= 100 else f"{value:.3g} {unit}".strip()
+
+
+def show_durations(axis: Axis) -> None:
+    """Labels an axis of nanoseconds."""
+    if axis.get_scale() == "log":
+        low, high = axis.get_view_interval()
+        steps = (1,) if high > 300 * low else (1, 2, 5)
+        if high > 4 * low:
+            axis.set_major_locator(LogLocator(subs=steps))
+        else:
+            axis.set_major_locator(mpl.ticker.MaxNLocator(6))
+        axis.set_minor_formatter(NullFormatter())
+    axis.set_major_formatter(FuncFormatter(lambda ns, _: duration(ns) if ns else "0"))
+
+
+def grid_of(figure: Figure, count: int, most_columns: int, *, share_y: bool) -> list[Axes]:
+    rows = -(-count // most_columns)
+    columns = -(-count // rows)
+    panels = list(figure.subplots(rows, columns, sharey=share_y, squeeze=False).flat)
+    for spare in panels[count:]:
+        spare.set_visible(False)
+    return panels[:count]
