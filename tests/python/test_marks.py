@@ -1,0 +1,154 @@
+"""Regions and request marks in Python programs, read back through pandas."""
+
+import importlib
+
+import pytest
+
+TOUCH = """
+import asyncio, mmap, threading, time, warnings, tare
+def touch(count):
+    with mmap.mmap(-1, count * mmap.PAGESIZE) as pages:
+        for page in range(count):
+            pages[page * mmap.PAGESIZE] = 1
+"""
+
+
+@pytest.fixture(scope="module")
+def frames(tare):
+    return importlib.import_module("tare.frames")
+
+
+@pytest.fixture
+def faults_of(from_wheel, frames, tmp_path):
+    """Runs a program, and gives each call path's calls and hundreds of page faults."""
+
+    def run(code):
+        from_wheel.python(
+            f"{TOUCH}tare.configure_regions('page-faults', 'out')\n{code}", cwd=tmp_path
+        )
+        rows = frames.regions(tmp_path / "out").query("event == 'page-faults'")
+        assert not rows["open"].any()
+        return {row.path: (row.calls, row.net // 100) for row in rows.itertuples()}
+
+    return run
+
+
+def test_blocks_and_decorators_nest_recurse_and_survive_exceptions(faults_of):
+    code = """
+@tare.region
+def descend(depth):
+    "Its text."
+    touch(100)
+    return depth and descend(depth=depth - 1) + 1
+@tare.region("failing")
+def fail():
+    touch(300)
+    raise KeyError
+assert (descend.__name__, descend.__doc__) == ("descend", "Its text.")
+with tare.region("outer"):
+    assert descend(1) == 1
+    try:
+        fail()
+    except KeyError:
+        pass
+threads = [threading.Thread(target=descend, args=[0]) for _ in range(2)]
+[thread.start() for thread in threads], [thread.join() for thread in threads]
+assert tare.region_file().parent.name == "out"
+"""
+    assert faults_of(code) == {
+        "outer": (1, 5),
+        "outer/descend": (1, 2),
+        "outer/descend/descend": (1, 1),
+        "outer/failing": (1, 3),
+        "descend": (2, 2),
+    }
+
+
+def test_generators_and_coroutines_count_only_their_own_steps(faults_of):
+    code = """
+@tare.region
+def produce():
+    touch(100)
+    assert (yield 1) == "sent"
+    touch(100)
+    yield 2
+@tare.region
+async def serve():
+    touch(200)
+    await asyncio.sleep(0)
+    touch(200)
+    return "served"
+@tare.region
+async def wait():
+    await asyncio.sleep(60)
+async def disturb():
+    touch(1000)
+async def main():
+    waiting = asyncio.create_task(wait())
+    assert (await asyncio.gather(serve(), disturb()))[0] == "served"
+    waiting.cancel()
+    await asyncio.wait([waiting])
+    assert waiting.cancelled()
+items = produce()
+assert next(items) == 1
+touch(1000)
+assert items.send("sent") == 2
+items.close()
+asyncio.run(main())
+"""
+    assert faults_of(code) == {"produce": (3, 2), "serve": (2, 4), "wait": (2, 0)}
+
+
+def test_a_stray_end_warns_and_the_program_goes_on(faults_of):
+    code = """
+with warnings.catch_warnings(record=True) as caught, tare.region("good"):
+    tare.region("stray").end()
+assert caught[0].category is tare.RegionWarning and '"stray"' in str(caught[0].message)
+try:
+    tare.configure_regions("task-clock")
+    raise SystemExit("configured twice")
+except tare.TareError as error:
+    assert "before the first mark" in str(error)
+"""
+    assert faults_of(code) == {"good": (1, 0)}
+
+
+def test_bad_names_and_ids_are_refused_before_any_mark(tare):
+    async def stream():
+        yield
+
+    for call, kind, message in [
+        (lambda: tare.region("a\0b"), ValueError, "NUL"),
+        (lambda: tare.region("é" * 2049), ValueError, "4,098 bytes.*4,096"),
+        (lambda: tare.region(None), TypeError, "must be a str"),
+        (lambda: tare.region(stream), TypeError, "asynchronous generator"),
+        (lambda: tare.region(dict), TypeError, "decorates functions"),
+        (lambda: tare.configure_regions(["page-falts"]), tare.TareError, "page-falts.*page-faults"),
+        (lambda: tare.configure_regions("r = page-faults / task-clock"), tare.TareError, "add up"),
+        (lambda: tare.request(-1), ValueError, "-1"),
+        (lambda: tare.request(2**64), ValueError, str(2**64)),
+        (lambda: tare.request("7"), TypeError, "integer"),
+    ]:
+        with pytest.raises(kind, match=message):
+            call()
+    assert tare.region_file() is None
+
+
+def test_requests_are_recorded_and_pause_at_awaits(from_wheel, frames, tmp_path):
+    code = """
+with tare.request(2**64 - 1):
+    time.sleep(0.05)
+async def serve():
+    await asyncio.sleep(0.05)
+    return "served"
+async def main():
+    both = [tare.request(id).run(serve()) for id in (1, 2)]
+    assert await asyncio.gather(*both) == ["served"] * 2
+asyncio.run(main())
+"""
+    from_wheel.run("tare", "record", "-F", "1000", "--", "python", "-c", TOUCH + code, cwd=tmp_path)
+    requests = frames.requests(tmp_path / "tare.rec").set_index("id")
+    assert sorted(requests.index) == [1, 2, 2**64 - 1]
+    assert (requests["latency_ns"] >= 49e6).all()
+    assert requests.loc[2**64 - 1, "paused_ns"] == 0
+    assert (requests.loc[[1, 2], "paused_ns"] >= 25e6).all()
