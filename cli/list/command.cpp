@@ -59,7 +59,7 @@ Catalog find_entries(tare_query query) {
 int list_command(CommandLine &line) {
   std::string typed;
   std::optional<std::string> cpu;
-  bool all = false, verify = false, cpus = false, json = false;
+  bool all = false, verify = false, cpus = false, json = false, names = false;
   tare_query query{};
   line.positional(
       "PATTERN", typed, Need::optional,
@@ -76,8 +76,14 @@ int list_command(CommandLine &line) {
       "List for a CPU that is not here.");
   line.flag("--cpus", cpus, "Show the names that --cpu takes.");
   line.flag("--json", json, "Write JSON.");
+  line.flag("--names", names, "Write only the names and their aliases, one a line.");
   line.parse();
 
+  if (names && json) throw UsageError("--names cannot go with --json.");
+  if (cpus && names) {
+    write_out(listing::cpu_model_names());
+    return 0;
+  }
   if (cpus) {
     write_out(json ? listing::cpu_models_as_json() : listing::cpu_models_as_text());
     return 0;
@@ -91,6 +97,10 @@ int list_command(CommandLine &line) {
   if (!verify && !json && !query.pattern) query.flags |= TARE_QUERY_BARE_TRACEPOINTS;
 
   const Catalog catalog = listing::find_entries(query);
+  if (names) {
+    write_out(listing::as_names(catalog, all || query.pattern));
+    return 0;
+  }
   write_out(json ? listing::as_json(catalog, cpu)
                  : listing::as_text(catalog, cpu, all || query.pattern));
   return 0;

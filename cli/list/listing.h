@@ -16,7 +16,9 @@ inline bool is_usable(const Entry &entry) {
 std::string as_text(const Catalog &catalog, const std::optional<std::string> &cpu,
                     bool with_unusable);
 std::string as_json(const Catalog &catalog, const std::optional<std::string> &cpu);
+std::string as_names(const Catalog &catalog, bool with_unusable);
 
+std::string cpu_model_names();
 std::string cpu_models_as_text();
 std::string cpu_models_as_json();
 
