@@ -31,3 +31,11 @@ foreach(directory src papi fortran cli)
     add_dependencies(product ${targets})
   endif()
 endforeach()
+
+# A parent project has its own manual and packages, and so has a wheel.
+if(PROJECT_IS_TOP_LEVEL AND NOT SKBUILD)
+  install(FILES LICENSE README.md ARCHITECTURE.md TYPE DOC)
+  install(DIRECTORY docs TYPE DOC)
+  include(Manual)
+  include(Deb)
+endif()

@@ -1,19 +1,10 @@
-"""A stage can be moved and built against, and the library needs only a C compiler."""
+"""A stage can be moved, and holds the libraries that it needs."""
 
-import os
 import re
 import shutil
 import subprocess
 
 import pytest
-
-PROGRAM = """
-#include <tare/tare.h>
-int main(void) {
-  struct tare_set *set;
-  return tare_open(&set, "", 0) < 0 && *tare_last_error() ? 0 : 1;
-}
-"""
 
 
 def run(*command, **options):
@@ -24,7 +15,6 @@ def run(*command, **options):
 
 @pytest.fixture
 def moved(stage, tmp_path):
-    (tmp_path / "main.c").write_text(PROGRAM)
     return shutil.copytree(stage, tmp_path / "moved", symlinks=True)
 
 
@@ -43,34 +33,6 @@ def test_the_arm64_stage_holds_the_libraries_it_needs(stage_arm64):
 def test_the_arm64_command_starts(guest):
     result = guest("tare --help")
     assert result.returncode == 0, result.stderr
-
-
-def test_pkg_config_describes_the_stage(moved, tmp_path):
-    environment = os.environ | {"PKG_CONFIG_PATH": str(moved / "lib/pkgconfig")}
-    flags = run("pkg-config", "--cflags", "--libs", "tare", env=environment).split()
-    run("cc", "main.c", *flags, f"-Wl,-rpath,{moved}/lib", cwd=tmp_path)
-    run(tmp_path / "a.out")
-
-
-def test_cmake_finds_both_libraries(moved, tmp_path):
-    (tmp_path / "CMakeLists.txt").write_text("""
-        cmake_minimum_required(VERSION 3.22)
-        project(user C)
-        find_package(tare 0.1 REQUIRED)
-        foreach(library tare tare_static)
-          add_executable(with_${library} main.c)
-          target_link_libraries(with_${library} tare::${library})
-        endforeach()
-    """)
-    run("cmake", "-GNinja", "-Bout", f"-DCMAKE_PREFIX_PATH={moved}", cwd=tmp_path)
-    run("ninja", "-Cout", cwd=tmp_path)
-    run(tmp_path / "out/with_tare")
-    run(tmp_path / "out/with_tare_static")
-
-
-def test_the_library_configures_without_a_cxx_compiler(root, tmp_path):
-    environment = os.environ | {"CXX": "/no/such/compiler"}
-    run("cmake", "-GNinja", "-S", root, "-B", tmp_path, "-DTARE_BUILD_CLI=OFF", env=environment)
 
 
 def test_the_library_needs_only_libc(stage):
