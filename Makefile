@@ -3,7 +3,7 @@
 NATIVE := library command tests
 ARM64 := $(NATIVE) cross_c cross_cxx
 
-.PHONY: all demo test papi-suite stage stage-arm64 lint format bench clean
+.PHONY: all demo test papi-suite stage stage-arm64 deb abi abi-baseline lint format bench clean
 .NOTPARALLEL:
 
 all:
@@ -28,6 +28,21 @@ stage:
 stage-arm64:
 	@tools/setup $(ARM64)
 	@tools/stage arm64 build/stage-arm64
+
+deb:
+	@tools/setup $(NATIVE) deb
+	@tools/build native product
+	@cpack --config build/native/CPackConfig.cmake -B build/deb
+
+abi:
+	@tools/setup library abi
+	@tools/build demo tare
+	@tools/abi.py build/demo/lib/libtare.so
+
+abi-baseline:
+	@tools/setup library abi
+	@tools/build demo tare
+	@tools/abi.py --update build/demo/lib/libtare.so
 
 lint:
 	@tools/setup $(NATIVE) lint
