@@ -8,6 +8,7 @@
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static _Thread_local unsigned entries;
+static _Thread_local int cancel_state;
 static struct libpfm library;
 static bool is_loaded, is_ready, knows_other_cpus;
 
@@ -19,14 +20,27 @@ static void release_mutex(void) {
   pthread_mutex_unlock(&mutex);
 }
 
-static void load(void) {
-  void *handle = dlopen("libpfm.so.4", RTLD_NOW | RTLD_LOCAL);
-#define FIND(name) (*(void **)&library.call.name = dlsym(handle, "pfm_" #name))
-  is_loaded = handle && FIND(initialize) && FIND(terminate) && FIND(strerror) &&
-              FIND(get_pmu_info) && FIND(get_event_next) && FIND(get_event_info) &&
-              FIND(get_event_attr_info) && FIND(get_os_event_encoding);
-#undef FIND
+static void guard_forks(void) {
   pthread_atfork(take_mutex, release_mutex, release_mutex);
+}
+
+/* A failure may pass, as when descriptors are short, so it is not remembered. The mutex is not
+ * held meanwhile: another thread may want it inside dlopen(), from a constructor. */
+static bool load(void) {
+  if (__atomic_load_n(&is_loaded, __ATOMIC_ACQUIRE)) return true;
+  struct libpfm found = {0};
+  void *handle = dlopen("libpfm.so.4", RTLD_NOW | RTLD_LOCAL);
+#define FIND(name) (*(void **)&found.call.name = dlsym(handle, "pfm_" #name))
+  bool is_whole = handle && FIND(initialize) && FIND(terminate) && FIND(strerror) &&
+                  FIND(get_pmu_info) && FIND(get_event_next) && FIND(get_event_info) &&
+                  FIND(get_event_attr_info) && FIND(get_os_event_encoding);
+#undef FIND
+  if (!is_whole) return false;
+  take_mutex();
+  if (!is_loaded) library = found;
+  __atomic_store_n(&is_loaded, true, __ATOMIC_RELEASE);
+  release_mutex();
+  return true;
 }
 
 /* libpfm4 takes this choice only from the environment. setenv() could free the array under another
@@ -58,14 +72,15 @@ static bool find_pmus(void) {
 
 const struct libpfm *libpfm_enter(bool for_other_cpus) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, load);
-  if (!is_loaded) return NULL;
+  pthread_once(&once, guard_forks);
+  if (!load()) return NULL;
   if (entries++) return &library;
+  /* libpfm4 reads files, and a thread that was cancelled there would keep the mutex. */
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
   take_mutex();
   if (for_other_cpus && !knows_other_cpus) {
-    knows_other_cpus = true;
     library.call.terminate(); /* it reads its settings only once */
-    is_ready = initialize_for_other_cpus() && find_pmus();
+    knows_other_cpus = is_ready = initialize_for_other_cpus() && find_pmus();
   } else if (!is_ready) {
     is_ready = library.call.initialize() == 0 && find_pmus();
   }
@@ -75,7 +90,9 @@ const struct libpfm *libpfm_enter(bool for_other_cpus) {
 }
 
 void libpfm_leave(void) {
-  if (--entries == 0) release_mutex();
+  if (--entries) return;
+  release_mutex();
+  pthread_setcancelstate(cancel_state, NULL);
 }
 
 const char *libpfm_obstacle(void) {
