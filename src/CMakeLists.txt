@@ -60,7 +60,8 @@ endforeach()
 
 set(version_script ${CMAKE_CURRENT_SOURCE_DIR}/libtare.map)
 set_target_properties(tare PROPERTIES
-  VERSION ${PROJECT_VERSION} SOVERSION 0 LINK_DEPENDS ${version_script} INSTALL_RPATH "$ORIGIN")
+  VERSION ${PROJECT_VERSION} SOVERSION 0 LINK_DEPENDS ${version_script} INSTALL_RPATH "$ORIGIN"
+  BUILD_WITH_INSTALL_RPATH ON)  # CMake's padding would have libpfm4 sought in the working directory
 target_link_options(tare PRIVATE
   LINKER:--version-script=${version_script}
   LINKER:-z,nodelete  # thread-exit and fork handlers outlive a dlclose
