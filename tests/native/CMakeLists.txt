@@ -21,3 +21,10 @@ tare_add_test(sampling LIBS tare_core tare_syscalls SOURCES
   budget_test.cpp recording_test.cpp request_marks_test.cpp sampler_test.cpp
   ../fuzz/sampling_checks.c)
 target_compile_definitions(test_sampling PRIVATE TARE_TEST_DATA="${PROJECT_SOURCE_DIR}/tests/data")
+tare_add_test(faults SOURCES faults/faults_test.cpp faults/injector.c faults/scenarios.c)
+
+add_library(test_plugin MODULE plugin.c)
+target_link_libraries(test_plugin PRIVATE tare_static)
+target_link_options(test_plugin PRIVATE LINKER:-Bsymbolic)  # its own copy, not the program's
+tare_add_test(robustness DEPENDS test_plugin SOURCES
+  descriptors_test.cpp shared_folder_test.cpp stress_test.cpp)

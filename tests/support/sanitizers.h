@@ -12,6 +12,14 @@ constexpr bool kSignalsAreHeldBack = __has_feature(thread_sanitizer);
 constexpr bool kSignalsAreHeldBack = false;
 #endif
 
+#if defined(__SANITIZE_ADDRESS__)
+constexpr bool kIsSanitized = true;
+#elif defined(__has_feature)
+constexpr bool kIsSanitized = kSignalsAreHeldBack || __has_feature(address_sanitizer);
+#else
+constexpr bool kIsSanitized = kSignalsAreHeldBack;
+#endif
+
 }  // namespace support
 
 #endif

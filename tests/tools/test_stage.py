@@ -35,6 +35,13 @@ def test_the_arm64_command_starts(guest):
     assert result.returncode == 0, result.stderr
 
 
+def test_the_archive_defines_only_public_names(stage):
+    listing = run("nm", "--extern-only", "--defined-only", stage / "lib/libtare.a")
+    names = [line.split()[2] for line in listing.splitlines() if len(line.split()) == 3]
+    assert "tare_open" in names
+    assert [name for name in names if not name.startswith("tare_")] == []
+
+
 def test_the_library_needs_only_libc(stage):
     dynamic = run("readelf", "-d", stage / "lib/libtare.so")
     needed = re.findall(r"\(NEEDED\).*\[(.*?)\.so", dynamic)
