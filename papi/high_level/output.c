@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <tare/region.h>
 #include <unistd.h>
 
@@ -22,6 +23,11 @@ static struct tare_region_file *open_regions(const char *path) {
 }
 
 static int set_up(void) {
+  /* The caller chooses the working directory and the umask, and could put the files anywhere. */
+  if (getauxval(AT_SECURE)) {
+    tell("regions are not measured, as this program has more privileges than its user.");
+    return PAPI_EPERM;
+  }
   settings_read();
   const char *pending = folder_choose();
   if (!settings.events || !pending) return PAPI_ENOMEM;
