@@ -14,6 +14,7 @@ const char *check_formula(const char *data, size_t size);
 const char *check_preset_file(const char *data, size_t size);
 const char *check_recording(const char *data, size_t size);
 const char *check_ring(const char *data, size_t size);
+const char *check_region_file(const char *data, size_t size);
 
 #ifdef __cplusplus
 }
