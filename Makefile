@@ -4,6 +4,7 @@ NATIVE := library command tests
 ARM64 := $(NATIVE) cross_c cross_cxx
 
 .PHONY: all demo test papi-suite stage stage-arm64 deb abi abi-baseline lint format bench clean
+.PHONY: test-kernels test-faults fuzz
 .NOTPARALLEL:
 
 all:
@@ -16,6 +17,19 @@ demo:
 test:
 	@tools/setup $(ARM64) guest
 	@tools/run_tests.py
+
+test-kernels:
+	@tools/setup $(ARM64) guest
+	@tools/test-kernels
+
+test-faults:
+	@tools/setup $(NATIVE)
+	@tools/build native test_faults
+	@TARE_TEST_THOROUGH=1 build/native/bin/test_faults
+
+fuzz:
+	@tools/setup $(NATIVE) sanitizers
+	@tools/fuzz 600
 
 papi-suite: stage-arm64
 	@tools/setup guest

@@ -15,3 +15,7 @@ if(tag_option)
   set_source_files_properties(mark_loops.c PROPERTIES COMPILE_OPTIONS ${tag_option})
   target_compile_definitions(test_hardware_sampling PRIVATE HAS_FIXED_REGISTER)
 endif()
+
+add_executable(privileged privileged.c)
+target_link_libraries(privileged PRIVATE tare_static)
+tare_add_test(users SOURCES users_test.cpp DEPENDS privileged CPUS 2)

@@ -18,13 +18,20 @@ inline bool is_emulated() {
   return value != nullptr && strcmp(value, "1") == 0;
 }
 
+// With several processors, the emulator adds the others' instructions to each one's count.
+inline bool counts_run_high() {
+  static const bool high = is_emulated() && sysconf(_SC_NPROCESSORS_ONLN) > 1;
+  return high;
+}
+
+#define NEEDS_EXACT_COUNTS() \
+  if (counts_run_high()) GTEST_SKIP() << "the emulator's counts are exact only with one processor"
+
 class HardwareTest : public testing::Test {
  protected:
   void SetUp() override {
     if (is_emulated()) {
       ASSERT_TRUE(has_pmu());
-      if (sysconf(_SC_NPROCESSORS_ONLN) > 1)
-        GTEST_SKIP() << "the emulator's counts are exact only with one processor";
     } else if (!has_pmu() || !kSpinIsExact) {
       GTEST_SKIP() << "there is no instruction counter, or no loop of known length for it";
     }
@@ -60,6 +67,7 @@ constexpr int64_t kMillion = 1'000'000;
 
 // A loop's count, with `slack` for the code around it. Real PMUs add one at each interrupt.
 inline testing::Matcher<int64_t> LoopOf(int64_t instructions, int64_t slack = 500) {
+  if (counts_run_high()) slack += instructions + 1000 * kMillion;
   return Between(instructions, instructions + slack + (is_emulated() ? 0 : instructions / 10'000));
 }
 

@@ -1,0 +1,125 @@
+// What an ordinary user can count at each paranoid level, and can tell a privileged program.
+#include <sys/stat.h>
+
+#include "hardware_test.h"
+#include "support/regions.h"
+#include "support/samplers.h"
+
+namespace support {
+namespace {
+
+class AtParanoidLevel : public testing::TestWithParam<int> {
+ protected:
+  void SetUp() override {
+    if (!is_emulated()) GTEST_SKIP() << "this changes a system setting";
+    earlier_ = kernel_setting("perf_event_paranoid");
+    set_level(GetParam());
+    ASSERT_EQ(kernel_setting("perf_event_paranoid"), GetParam());
+  }
+  void TearDown() override {
+    if (is_emulated()) set_level(earlier_);
+  }
+
+  // Runs `check` on a started set, or expects the refusal that the level calls for.
+  static void counts_up_to_level(int highest, const char *events, const tare_options &options,
+                                 const std::function<void(const Set &)> &check) {
+    SCOPED_TRACE(events);
+    const Set set(events, options);
+    if (GetParam() > highest) {
+      EXPECT_TRUE(fails_with(set.opened(), EACCES, {"perf_event_paranoid"}));
+      return;
+    }
+    ASSERT_OK(set.opened());
+    ASSERT_OK(tare_start(set));
+    spin(kMillion);
+    touch_pages(100);
+    nap(5);
+    check(set);
+  }
+
+ private:
+  static void set_level(int level) {
+    std::ofstream("/proc/sys/kernel/perf_event_paranoid") << level;
+  }
+
+  int earlier_ = 0;
+};
+
+TEST_P(AtParanoidLevel, AUserGetsRightCountsOrIsToldTheSetting) {
+  in_child([] {
+    ASSERT_TRUE(drop_privileges());
+    const auto between = [](int64_t least, int64_t most) {
+      return [=](const Set &set) { EXPECT_THAT(set.stop()[0], Between(least, most)); };
+    };
+    for (const tare_scope scope : {TARE_SCOPE_THREAD, TARE_SCOPE_INHERIT, TARE_SCOPE_PROCESS}) {
+      counts_up_to_level(2, "instructions", in_scope(scope), between(kMillion, 100 * kMillion));
+      counts_up_to_level(2, "page-faults", in_scope(scope), between(100, 150));
+      counts_up_to_level(scope == TARE_SCOPE_THREAD ? 2 : 1, "context-switches", in_scope(scope),
+                         between(5, 50));
+    }
+    counts_up_to_level(1, "instructions:k", with_flags(0), between(1000, 100 * kMillion));
+    counts_up_to_level(1, "cpu-migrations", with_flags(0), between(0, 50));
+    counts_up_to_level(0, "page-faults", in_scope(TARE_SCOPE_CPU), between(100, 1000));
+    EXPECT_EQ(try_sampler(every(kMillion, "cycles")), GetParam() > 2 ? -EACCES : 0);
+  });
+}
+
+INSTANTIATE_TEST_SUITE_P(, AtParanoidLevel, testing::Values(-1, 0, 1, 2, 3));
+
+using Moving = FastPathTest;
+
+TEST_F(Moving, AThreadKeepsItsCountAndItsPathOnEachProcessor) {
+  OnOneCpu place;
+  if (!place.migrate()) GTEST_SKIP() << "there is one processor";
+  const Set set("instructions,cycles");
+  ASSERT_OK(tare_start(set));
+  int64_t last = 0;
+  for (int move = 0; move < 50; move++) {
+    spin(kMillion);
+    ASSERT_TRUE(place.migrate());
+    const int64_t now = set.read()[0];
+    ASSERT_THAT(now - std::exchange(last, now), LoopOf(kMillion, kAssertions));
+    ASSERT_EQ(set.detail().path, kUserPath);
+  }
+}
+
+class Setuid : public RegionTest {
+ protected:
+  // What the program prints when a user runs it with every setting given.
+  std::string output(mode_t mode, const std::string &argument = "") {
+    const auto built = std::filesystem::read_symlink("/proc/self/exe").parent_path();
+    const std::string program = root_ + "/program";
+    std::filesystem::copy_file(built / "privileged", program,
+                               std::filesystem::copy_options::overwrite_existing);
+    chmod(program.c_str(), mode);
+    chmod(root_.c_str(), 0777);
+    const std::string command = "cd " + root_ +
+                                " && TARE_OUTPUT=chosen TARE_EVENTS=page-faults TARE_RUN=mine"
+                                " TARE_STOP=nonsense TARE_PRESETS=/absent TARE_CPU=absent"
+                                " ./program " +
+                                argument + " >log 2>&1";
+    in_child([&] {
+      ASSERT_TRUE(drop_privileges());
+      execl("/bin/sh", "sh", "-c", command.c_str(), nullptr);
+      FAIL() << "there is no shell";
+    });
+    std::string printed = contents(root_ + "/log");
+    std::filesystem::remove(root_ + "/log");
+    return printed;
+  }
+  bool exists(const std::string &name) const { return std::filesystem::exists(root_ + "/" + name); }
+};
+
+TEST_F(Setuid, AProgramIgnoresItsCallersSettingsAndWorkingDirectory) {
+  if (!is_emulated()) GTEST_SKIP() << "this installs a setuid program";
+  EXPECT_TRUE(mentions(output(04755).c_str(), {"regions are not saved", "opened"}));
+  EXPECT_FALSE(exists("chosen") || exists("tare-output"));
+  EXPECT_EQ(output(04755, "own"), "saved cycles for run \"\"\nopened\n");
+  EXPECT_TRUE(exists("own") && !exists("chosen"));
+
+  EXPECT_TRUE(mentions(output(0755).c_str(), {"saved page-faults for run \"mine\"", "TARE_STOP"}));
+  EXPECT_TRUE(exists("chosen"));
+}
+
+}  // namespace
+}  // namespace support
