@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "counters/exec_witness.h"
+
 #define WATCHDOG_REMEDY \
   "; the NMI watchdog holds one of them. Count fewer, or run `sudo sysctl kernel.nmi_watchdog=0`"
 
@@ -23,6 +25,9 @@ static const char *const starved_causes[] = {
 static const char *const evicted_causes[] = {
     "it is pinned, but is not counting: no counters were free. Pin fewer events",
     "it is pinned, but is not counting: no counters were free" WATCHDOG_REMEDY};
+static const char unwatched_cause[] =
+    "the new program was not seen to run. The kernel stops counting at the exec of one that is "
+    "setuid, setgid or unreadable, or has capabilities. Count it as its owner, or count whole CPUs";
 static const char paused_cause[] =
     "the kernel paused it for overflowing faster than kernel.perf_event_max_sample_rate. Choose a "
     "longer period";
@@ -174,6 +179,8 @@ static const char *take_counts(const struct set *set, const struct value *value,
     if (share.evicted) return evicted_causes[set->watchdog];
     if (set->options.flags & TARE_START_ON_EXEC && !interval.to[group->word + WORD_ENABLED])
       return "the process has not called exec";
+    if (group->counters[0].attr.enable_on_exec && !exec_witness_saw_program(set))
+      return unwatched_cause;
     tally->raw[i] = tally->scaled[i] =
         word_growth(set->counters[value->counters[i]].word, interval);
     if (follows_thread(set, group))

@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "counters/exec_witness.h"
 #include "counters/group.h"
 #include "counters/overflow.h"
 #include "counters/paths.h"
@@ -178,6 +179,7 @@ static int build(struct set *set, const struct tare_overflow_options *overflow) 
   summarise(set);
   error = allocate_snapshots(set);
   if (!error && set->options.scope == TARE_SCOPE_THREAD) error = thread_adopt(set);
+  if (!error) error = exec_witness_open(set);
   if (!error) error = paths_choose(set);
   if (!error && overflow) error = overflow_arm(set, overflow);
   return error ? error : result;
@@ -235,6 +237,7 @@ int tare_close(struct tare_set *hot) {
     groups_disable(set); /* a forked child's descriptors would keep them counting */
   }
   groups_close(set);
+  exec_witness_close(set);
   for (unsigned v = 0; v < set->value_count; v++) free(set->values[v].counters);
   free(set->values);
   free(set->counters);

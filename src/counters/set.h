@@ -111,6 +111,8 @@ struct set {
   struct counted_thread *thread;
   struct set *next_of_thread;
   struct overflow *overflow; /* or NULL */
+  int exec_witness;          /* a descriptor; see exec_witness.h */
+  bool has_exec_witness;
 };
 
 enum set_state {

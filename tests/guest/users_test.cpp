@@ -110,6 +110,26 @@ class Setuid : public RegionTest {
   bool exists(const std::string &name) const { return std::filesystem::exists(root_ + "/" + name); }
 };
 
+TEST_F(Setuid, AProgramThatTheKernelStopsCountingHasNoCountRatherThanASmallOne) {
+  if (!is_emulated()) GTEST_SKIP() << "this installs a setuid program";
+  const std::string program = root_ + "/true";
+  std::filesystem::copy_file("/bin/true", program);
+  ASSERT_EQ(chown(program.c_str(), 1000, 1000), 0);
+  for (const bool is_setuid : {false, true}) {
+    chmod(program.c_str(), is_setuid ? 04755 : 0755);
+    Worker child(Worker::kProcess, [&] { execl(program.c_str(), "true", nullptr); });
+    const Set set("task-clock,instructions",
+                  in_scope(TARE_SCOPE_PROCESS, child.id(), TARE_START_ON_EXEC));
+    ASSERT_OK(tare_start(set));
+    child.do_job();
+    child.end();
+    for (const tare_detail &detail : set.details()) {
+      EXPECT_EQ(detail.status, is_setuid ? TARE_NOT_COUNTED : TARE_EXACT);
+      EXPECT_EQ(strstr(detail.cause, "setuid") != nullptr, is_setuid);
+    }
+  }
+}
+
 TEST_F(Setuid, AProgramIgnoresItsCallersSettingsAndWorkingDirectory) {
   if (!is_emulated()) GTEST_SKIP() << "this installs a setuid program";
   EXPECT_TRUE(mentions(output(04755).c_str(), {"regions are not saved", "opened"}));

@@ -1,0 +1,43 @@
+#include "counters/exec_witness.h"
+
+#include <errno.h>
+
+#include "kernel/diagnosis.h"
+#include "kernel/syscalls.h"
+#include "support/error.h"
+
+int exec_witness_open(struct set *set) {
+  const struct group *group = set->groups, *end = set->groups + set->group_count;
+  while (group < end && !group->counters[0].attr.enable_on_exec) group++;
+  if (group == end || group->target_count != 1) return 0;
+  struct perf_event_attr attr = {.size = sizeof attr,
+                                 .type = PERF_TYPE_SOFTWARE,
+                                 .config = PERF_COUNT_SW_PAGE_FAULTS,
+                                 .disabled = 1,
+                                 .enable_on_exec = 1,
+                                 .exclude_kernel = 1,
+                                 .exclude_hv = 1,
+                                 .inherit = group->counters[0].attr.inherit,
+                                 .inherit_thread = group->counters[0].attr.inherit_thread};
+  struct target target = {set->options.pid, -1};
+  int fd = sys_perf_open(&attr, target.pid, target.cpu, -1);
+  if (fd == -ESRCH) return 0; /* the one thread that is left is not the first */
+  if (fd < 0) {
+    char cause[DIAGNOSIS_SIZE];
+    diagnose_open(fd, &attr, false, target, cause);
+    return fail(fd, "cannot watch for the exec of process %d: %s.", target.pid, cause);
+  }
+  set->exec_witness = fd;
+  set->has_exec_witness = true;
+  return 0;
+}
+
+void exec_witness_close(const struct set *set) {
+  if (set->has_exec_witness) sys_perf_close(set->exec_witness);
+}
+
+bool exec_witness_saw_program(const struct set *set) {
+  uint64_t faults = 0;
+  if (!set->has_exec_witness) return true;
+  return sys_perf_read(set->exec_witness, &faults, sizeof faults) > 0 && faults > 0;
+}
