@@ -8,7 +8,7 @@
 #include "kernel/host.h"
 #include "support/error.h"
 
-enum { READ_ATTEMPTS = 100 };
+enum { READ_ATTEMPTS = 4000 }; /* some 0.3 s, as the thread that they wait for may be preempted */
 
 static int fail_on_descriptor(const struct set *set, const char *action, int error) {
   return fail(error,
