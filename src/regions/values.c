@@ -76,7 +76,7 @@ bool value_compute(struct path_totals totals, const struct column_record *column
   /* With no cost to take out, all of the value may be the marks' own. */
   if (isnan(costs->own + costs->pair + value->noise)) value->noise = (double)value->raw;
   value->exclusive_status = value->status;
-  return true;
+  return value->coverage >= 0 && value->coverage <= 1 && value->noise >= 0;
 }
 
 void value_exclude(struct tare_region_value *parent, const struct tare_region_value *child,
