@@ -15,7 +15,7 @@
 
 #define WINDOW_NS 4e6    /* the least CPU time on which a decision rests */
 #define MEMORY_NS 3e7    /* over which older spans fade */
-#define REPAYMENT_NS 2e8 /* over which a debt is made up for */
+#define REPAYMENT_NS 5e7 /* over which a debt is made up for */
 #define PATIENCE_NS 4e7  /* of CPU time, for a program's first mark */
 #define CHANGE_PAYBACK 2 /* a change must save this many times its cost */
 #define LONGEST_PERIOD 2147483647.0
@@ -149,13 +149,18 @@ bool steering_decide(struct steering *steering, const struct usage *total,
   struct usage span = {0};
   blend(&span, 0, total, &steering->steered);
   if (span.cpu_ns < WINDOW_NS) return false;
-  blend(&steering->recent, exp(-span.cpu_ns / MEMORY_NS), total, &steering->steered);
+  /* After a jump in the rate, what came before would only delay the correction. */
+  bool has_jumped =
+      span.events * steering->recent.cpu_ns > 1.5 * steering->recent.events * span.cpu_ns &&
+      spent_share(&steering->costs, &span) > 1.5 * steering->budget;
+  blend(&steering->recent, has_jumped ? 0 : exp(-span.cpu_ns / MEMORY_NS), total,
+        &steering->steered);
   steering->steered = *total;
   double base = base_ns(&steering->costs, &span);
   double excess_ns = (spent_share(&steering->costs, &span) - steering->budget) * base;
   /* A debt beyond this could only be from a time when the budget could not be kept. */
   steering->debt_ns =
-      fmin(fmax(steering->debt_ns + excess_ns, 0), 5 * steering->budget * REPAYMENT_NS);
+      fmin(fmax(steering->debt_ns + excess_ns, 0), 20 * steering->budget * REPAYMENT_NS);
 
   struct demand demand;
   struct periods best = best_periods(steering, *periods, &demand);

@@ -9,6 +9,7 @@ void fit_costs(struct tare_costs *costs) {
                                                            2.776,  2.571, 2.447};
   const struct tare_fit_point *points = costs->points;
   size_t count = (size_t)costs->point_count;
+  if (count < 3 || count > TARE_MAX_FIT_POINTS) return;
   double mean_x = 0, mean_y = 0, xx = 0, xy = 0, yy = 0;
   for (size_t i = 0; i < count; i++) {
     mean_x += points[i].samples / (double)count;

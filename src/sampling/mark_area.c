@@ -38,7 +38,7 @@ static void *map_part(int fd, uint64_t offset, size_t bytes, int flags) {
 
 /* Takes over the descriptor. A file that could shrink would let the other side crash this one. */
 static int map_header(struct mark_area *area, int fd, uint64_t *file_bytes) {
-  struct stat file;
+  struct stat file = {0};
   int seals = fcntl(fd, F_GET_SEALS);
   *area = (struct mark_area){.fd = fd};
   if (seals >= 0 && seals & F_SEAL_SHRINK && fstat(fd, &file) == 0 &&
@@ -85,10 +85,11 @@ int mark_area_create(struct mark_area *area, bool by_recorder, uint64_t wanted) 
 
 int mark_area_open(struct mark_area *area, pid_t process, int their_fd) {
   char path[64];
-  uint64_t bytes;
+  uint64_t bytes = 0;
   snprintf(path, sizeof path, "/proc/%d/fd/%d", process, their_fd);
   int fd = open(path, O_RDWR | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
-  int error = fd < 0 ? -errno : map_header(area, fd, &bytes);
+  if (fd < 0) return -errno;
+  int error = map_header(area, fd, &bytes);
   if (error) return error;
   bool is_ours = __atomic_load_n(&area->header->magic, __ATOMIC_ACQUIRE) == AREA_MAGIC;
   uint32_t capacity = area->capacity = __atomic_load_n(&area->header->capacity, __ATOMIC_RELAXED);

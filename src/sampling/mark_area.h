@@ -49,10 +49,10 @@ struct mark_area {
 };
 
 /* These return 0 or a negative errno, and set no message. */
-int mark_area_create(struct mark_area *area, bool by_recorder, uint64_t capacity);
+int mark_area_create(struct mark_area *area, bool by_recorder, uint64_t wanted);
 
 /* Opens the file behind a link in /proc anew, so that it can be locked apart from other views. */
-int mark_area_open(struct mark_area *area, pid_t process, int fd);
+int mark_area_open(struct mark_area *area, pid_t process, int their_fd);
 
 /* Visits the descriptors of a process that are areas, until a visit returns nonzero. */
 int mark_area_search(pid_t process, bool recorders_only, int (*visit)(int fd, void *context),

@@ -54,7 +54,7 @@ int sampler_copy_options(struct tare_sampler_options *options,
 void sampler_describe(const struct mechanism *mechanism, struct tare_sampling *sampling);
 
 /* As tare_sampler_open(), for options that have been checked. */
-int sampler_open(struct tare_sampler **sampler, const struct tare_sampler_options *options,
+int sampler_open(struct tare_sampler **result, const struct tare_sampler_options *options,
                  bool may_calibrate);
 
 /* Calls `open` on the program's threads until no new one has begun meanwhile, as that may or may

@@ -40,7 +40,7 @@ struct stream_place {
 };
 
 /* Opens it disabled. Returns 0, or fail() with nothing left open. */
-int stream_open(struct stream *stream, const struct sources *sources, struct stream_place place,
+int stream_open(struct stream *stream, const struct sources *given, struct stream_place place,
                 const char *name);
 
 static inline bool stream_has_id(const struct stream *stream, uint64_t id) {
