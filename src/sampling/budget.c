@@ -188,7 +188,8 @@ void steering_account(const struct steering *steering, const struct usage *total
   totals->recorder_cost = (uint64_t)total->recorder_ns;
   totals->spent = costs->size ? spent_share(costs, total) : NAN;
   totals->least_budget = 0;
-  if (steering->budget <= 0 || totals->spent <= steering->budget) return;
+  /* An excess of up to 2% is within the calibration's own error. */
+  if (steering->budget <= 0 || totals->spent <= 1.02 * steering->budget) return;
   /* In a short run, one correction can cost more than all that is fixed. */
   double least = fixed_share(costs, total) / (1 - SAMPLE_FLOOR);
   totals->least_budget = least > steering->budget ? least : totals->spent;
