@@ -4,12 +4,16 @@
 #include <tare/overflow.h>
 #include <tare/region.h>
 #include <tare/sample.h>
+#include <unistd.h>
 
 extern struct tare_set *set;
 extern const char *name;
 extern uint64_t id;
+extern int running;
+extern void *context;
 
 void work(void);
 void solve(void);
 void serve(void);
 void note(int64_t index, uint64_t address);
+int visit(const struct tare_record *record, void *context);

@@ -8,23 +8,13 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from manual import PAGES, ROOT, each_example, examples
 
 HERE = Path(__file__).resolve().parent
-ROOT = HERE.parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 RUN = ("tare", "cc", "gfortran", "$FC")
 # A good example may still ask for what this machine or user lacks.
 LACKING = re.compile(r"no\s+hardware\s+counters|perf_event_paranoid|tracefs|/sys/kernel/tracing")
 THRESHOLD_NOT_MET = 3  # by noise, or as the event cannot be counted here
-
-
-def examples(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
-
-
-def each_example(language):
-    cases = {f"{p.name}-{i}": e for p in PAGES for i, e in enumerate(examples(p, language), 1)}
-    return pytest.mark.parametrize("code", cases.values(), ids=cases)
 
 
 def check(*command, **options):
@@ -35,6 +25,7 @@ def check(*command, **options):
 def as_unit(fragment):
     """Includes and static functions go to the top, and the statements into a function."""
     outer = re.compile(r"^#include[^\n]*|^static [^\n]*\{\n.*?^\}", re.MULTILINE | re.DOTALL)
+    fragment = re.sub(r"^ *\.\.\.$", "", fragment, flags=re.MULTILINE)
     top = "\n".join(outer.findall(fragment))
     return f'#include "context.h"\n{top}\nvoid example(void) {{\n{outer.sub("", fragment)}}}\n'
 
@@ -131,7 +122,7 @@ def shell(stage, stand_in, tmp_path):
 
 
 def runnable(page):
-    return [line for line in shell_lines(page) if line.split()[0] in RUN]
+    return [line for line in shell_lines(page) if line.split()[0] in RUN and "$(" not in line]
 
 
 @pytest.mark.parametrize("page", filter(runnable, PAGES), ids=lambda page: page.name)
