@@ -45,7 +45,8 @@ std::string calibration_json(const tare_sampling &how, const tare_costs &costs, 
     points.push(Json::object(
         {{"period", point.period}, {"samples", point.samples}, {"elapsed_ns", point.elapsed_ns}}));
   }
-  return Json::object({{"version", 1},
+  return Json::object({{"format", "tare-calibration"},
+                       {"version", 1},
                        {"sampling", sampling::as_json(how)},
                        {"alpha_ns", costs.alpha},
                        {"alpha_low_ns", costs.alpha_low},

@@ -84,7 +84,8 @@ std::string plan_json(const PlanOutcome &outcome) {
   Json notes = Json::array();
   for (const std::string &note : plan_notes(outcome)) notes.push(note);
   Json all =
-      Json::object({{"version", 1},
+      Json::object({{"format", "tare-plan"},
+                    {"version", 1},
                     {"sampling", sampling::as_json(outcome.how)},
                     {"budget", outcome.how.budget > 0 ? Json(outcome.how.budget) : Json()},
                     {"least_budget", plan.least_budget > 0 ? Json(plan.least_budget) : Json()},

@@ -54,6 +54,7 @@ Document begin_document(const Profile &profile) {
   const Recording &recording = profile.recording;
   const tare_sample_totals &totals = recording.totals();
   Document document;
+  document.member("format", "tare-profile");
   document.member("version", report_json_version);
   document.member(
       "recording",

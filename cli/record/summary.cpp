@@ -115,7 +115,8 @@ std::string summary_json(const Session &session, const std::string &path, uint64
   };
   Json notes = Json::array();
   for (const std::string &warning : warnings(session)) notes.push(warning);
-  return Json::object({{"version", 1},
+  return Json::object({{"format", "tare-record-summary"},
+                       {"version", 1},
                        {"path", path},
                        {"bytes", bytes},
                        {"sampling", as_json(sampling)},
