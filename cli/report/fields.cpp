@@ -79,7 +79,7 @@ void Fields::integer(std::string_view key, std::optional<int64_t> value) {
 
 void Fields::real(std::string_view key, std::optional<double> value) {
   if (!value || !std::isfinite(*value)) return integer(key, std::nullopt);
-  if (begin_field(key)) fmt::format_to(std::back_inserter(line_), "{}", *value);
+  if (begin_field(key)) line_ += fmt::format("{}", *value);
 }
 
 void Fields::count(std::string_view key, std::optional<int64_t> value, const Event &event) {
