@@ -5,6 +5,7 @@ endforeach()
 
 add_executable(kv_server kv_server.c)
 target_link_libraries(kv_server PRIVATE tare Threads::Threads)
+target_compile_options(kv_server PRIVATE -fno-omit-frame-pointer)  # for `tare record -g`
 
 if(CMAKE_CXX_COMPILER_LOADED)
   add_executable(regions_cpp regions.cpp)
