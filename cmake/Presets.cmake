@@ -1,21 +1,77 @@
-# tare_embed_presets(OUTPUT) writes a C file that holds src/events/presets/*.presets as strings.
+# Appends to `definitions` and `sections` the tables of src/events/preset_file.h for one of our own
+# files, which indent nothing and use no tabs. INDEX is its place in builtin_preset_files.
+function(tare_index_presets text index)
+  string(REGEX REPLACE "[][;\\]" "|" lines "${text}[cpu end]")  # these would upset a list
+  string(REPLACE "\n" ";" lines "${lines}")
+  set(offset 0)
+  set(name "")
+  foreach(line IN LISTS lines)
+    if(line MATCHES "^\\|cpu ([^|]+)\\|")
+      if(name)
+        string(APPEND definitions "static const struct preset_entry in${index}_${body}[] = {\n"
+               "${entries}{0}};\n")
+        string(APPEND sections "{&builtin_preset_files[${index}], SPAN(\"${name}\"), {${heading}}, "
+               "{text${index} + ${body}, ${offset} - ${body}}, in${index}_${body}},\n")
+      endif()
+      set(name ${CMAKE_MATCH_1})
+      string(LENGTH "${line}" length)
+      math(EXPR body "${offset} + ${length}")
+      set(heading "")
+      set(entries "")
+      set(source 0)
+    elseif(line MATCHES "^source:")
+      set(source ${offset})
+    elseif(line MATCHES "^(title|aliases|match|core-type|inherits): *([^#]*[^# ])")
+      string(MAKE_C_IDENTIFIER "${CMAKE_MATCH_1}" key)
+      string(TOUPPER "${key}" key)
+      string(APPEND heading "[STATEMENT_${key}] = SPAN(\"${CMAKE_MATCH_2}\"), ")
+    elseif(line MATCHES "^(event +|group +|describe +|)([A-Za-z0-9_.]+) *[=|]")
+      string(APPEND entries "{${offset}, ${source}, LENGTH(\"${CMAKE_MATCH_1}\"), "
+             "LENGTH(\"${CMAKE_MATCH_2}\")},\n")
+    elseif(line MATCHES "^[^#]" AND name)
+      message(FATAL_ERROR "cannot index this line of the presets for ${name}: ${line}")
+    endif()
+    string(LENGTH "${line}" length)
+    math(EXPR offset "${offset} + ${length} + 1")
+  endforeach()
+  set(definitions "${definitions}" PARENT_SCOPE)
+  set(sections "${sections}" PARENT_SCOPE)
+endfunction()
+
+# tare_embed_presets(OUTPUT) writes a C file that holds src/events/presets/*.presets as strings,
+# with an index, so that a program reads only the lines that it needs.
 function(tare_embed_presets output)
   file(GLOB files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/events/presets/*.presets)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${files})
+  set(texts "")
   set(entries "")
+  set(definitions "")
+  set(sections "")
+  set(count 0)
   foreach(path ${files})
     get_filename_component(name ${path} NAME)
-    file(SIZE ${path} size)
     file(READ ${path} hex HEX)
     string(REGEX REPLACE "(..)" "\\\\x\\1" escaped "${hex}")
-    string(APPEND entries "    {\"${name}\", {\"${escaped}\", ${size}}},\n")
+    string(APPEND texts "static const char text${count}[] = \"${escaped}\";\n")
+    string(APPEND entries "    {\"${name}\", SPAN(text${count})},\n")
+    file(READ ${path} text)
+    tare_index_presets("${text}" ${count})
+    math(EXPR count "${count} + 1")
   endforeach()
-  list(LENGTH files count)
   file(CONFIGURE OUTPUT ${output} @ONLY CONTENT [[
 #include "events/preset_file.h"
 
+#define LENGTH(text) (sizeof text - 1)
+#define SPAN(text) {text, LENGTH(text)}
+
+@texts@
 const struct preset_file builtin_preset_files[] = {
 @entries@};
 const size_t builtin_preset_file_count = @count@;
+
+@definitions@
+const struct preset_section builtin_preset_sections[] = {
+@sections@};
+const size_t builtin_preset_section_count = COUNT_OF(builtin_preset_sections);
 ]])
 endfunction()

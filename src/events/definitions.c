@@ -71,7 +71,7 @@ static enum resolution expand(struct builder *builder, const struct definition *
                               const struct usage *usage) {
   const struct statement *statement = &definition->statement;
   for (unsigned i = 0; i < builder->depth; i++)
-    if (builder->within[i] == definition)
+    if (builder->within[i]->statement.name.text == statement->name.text)
       return refuse_name(builder, "%.*s refers to itself", QUOTED(statement->name));
   if (builder->depth == MAX_NESTING)
     return refuse_name(builder, "definitions nest more than %d deep", MAX_NESTING);

@@ -12,10 +12,6 @@ struct preset_file {
   struct span text;
 };
 
-/* CMake writes these from presets/. */
-extern const struct preset_file builtin_preset_files[];
-extern const size_t builtin_preset_file_count;
-
 enum statement_kind {
   STATEMENT_TITLE, /* these five head a section */
   STATEMENT_ALIASES,
@@ -33,6 +29,23 @@ enum statement_kind {
   STATEMENT_MALFORMED
 };
 enum { HEADING_KINDS = STATEMENT_SOURCE };
+
+/* Where a definition stands. Its line and its source's are offsets in the file, and 0 is none. */
+struct preset_entry {
+  uint32_t line, source_line;
+  uint16_t name_column, name_length;
+};
+
+struct preset_section {
+  const struct preset_file *file;
+  struct span name, heading[HEADING_KINDS], body;
+  const struct preset_entry *entries; /* the last is all zeros */
+};
+
+/* CMake writes these from presets/. */
+extern const struct preset_file builtin_preset_files[];
+extern const struct preset_section builtin_preset_sections[];
+extern const size_t builtin_preset_file_count, builtin_preset_section_count;
 
 struct statement {
   enum statement_kind kind;

@@ -6,6 +6,7 @@
 
 #include "kernel/syscalls.h"
 #include "support/error.h"
+#include "support/text.h"
 
 enum { MAX_USER_FILES = 16, MAX_SECTIONS = 1024 };
 
@@ -19,7 +20,7 @@ bool presets_are_customised(const struct names *names) {
 }
 
 /* Reads only the headings. Most sections are for other CPUs, and are never indexed. */
-static int add_sections(struct names *names, const struct preset_file *file, bool is_users) {
+static int add_sections(struct names *names, const struct preset_file *file) {
   struct presets *presets = names->presets;
   struct statement statement;
   for (struct span rest = file->text; preset_skip_to_section(&rest);) {
@@ -32,7 +33,7 @@ static int add_sections(struct names *names, const struct preset_file *file, boo
     presets->sections = all;
     preset_take_statement(&rest, &statement);
     struct section *section = &all[presets->count++];
-    *section = (struct section){file, is_users, statement.name, .body = rest};
+    *section = (struct section){file, true, statement.name, .body = rest};
     for (struct span ahead = rest;
          preset_take_statement(&ahead, &statement) && statement.kind <= STATEMENT_SOURCE;)
       if (statement.kind != STATEMENT_SOURCE) section->heading[statement.kind] = statement.text;
@@ -69,9 +70,26 @@ static int add_users_files(struct names *names) {
     if (!file) return fail_no_memory();
     file->path = arena_copy(&names->arena, path.text, path.length);
     error = read_users_file(names, file);
-    if (!error) error = add_sections(names, file, true);
+    if (!error) error = add_sections(names, file);
   }
   return error;
+}
+
+static int add_builtin_sections(struct names *names) {
+  struct presets *presets = names->presets;
+  struct section *all =
+      arena_take(&names->arena, (presets->count + builtin_preset_section_count) * sizeof *all);
+  if (!all) return fail_no_memory();
+  if (presets->count) memcpy(all, presets->sections, presets->count * sizeof *all);
+  presets->sections = all;
+  for (size_t i = 0; i < builtin_preset_section_count; i++) {
+    const struct preset_section *ours = &builtin_preset_sections[i];
+    struct section *section = &all[presets->count++];
+    *section = (struct section){ours->file, false, ours->name, .body = ours->body,
+                                .entries = ours->entries};
+    memcpy(section->heading, ours->heading, sizeof section->heading);
+  }
+  return 0;
 }
 
 static bool is_called(const struct section *section, struct span name) {
@@ -99,8 +117,7 @@ const struct presets *presets_load(struct names *names) {
     names->presets = arena_take(&names->arena, sizeof *names->presets);
     if (!names->presets) return &none; /* names_check() tells of it */
     int error = add_users_files(names);
-    for (size_t i = 0; i < builtin_preset_file_count && !error; i++)
-      error = add_sections(names, &builtin_preset_files[i], false);
+    if (!error) error = add_builtin_sections(names);
     names->error = error ? error : check_parents(names->presets);
   }
   return names->error ? &none : names->presets;
@@ -111,7 +128,9 @@ enum fit { FIT_NONE, FIT_VENDOR, FIT_MODEL };
 static enum fit fit_of(const struct section *section, const struct cpu_identity *identity) {
   enum fit fit = FIT_NONE;
   struct cpu_pattern pattern;
-  for (struct span list = section->heading[STATEMENT_MATCH]; list.length;) {
+  struct span list = section->heading[STATEMENT_MATCH];
+  if (!section->is_users && !span_begins(list, identity->vendor)) return fit; /* one vendor each */
+  while (list.length) {
     struct span item = span_take(&list, ',');
     if (!span_begins(item, identity->vendor) || !cpu_pattern_parse(item, &pattern) ||
         !span_is(pattern.vendor, identity->vendor))
@@ -141,8 +160,8 @@ struct wanted {
 static struct wanted wanted_for(const struct names *names, const struct pmu *core) {
   const char *chosen = names_chosen_cpu(names);
   if (!chosen)
-    return (struct wanted){
-        .identity = arch_cpu_identity(core && core->cpus ? (int)strtol(core->cpus, NULL, 10) : 0)};
+    return (struct wanted){.identity = arch_cpu_identity(
+                               core && core->cpus ? (int)strtol(core->cpus, NULL, 10) : ANY_CPU)};
   struct wanted wanted = {.name = span_trim(span_of(chosen))};
   struct cpu_pattern pattern;
   if (!cpu_pattern_parse(wanted.name, &pattern) || pattern.any) return wanted;
@@ -266,12 +285,44 @@ static enum lookup lookup_of(enum statement_kind kind) {
   return kind == STATEMENT_GROUP ? LOOKUP_GROUP : LOOKUP_VALUE;
 }
 
+/* From the end, where the names of presets differ. */
+static bool is_spelled(struct span written, struct span name) {
+  if (written.length != name.length) return false;
+  char last = text_lower(span_end(written)[-1]);
+  return (last == text_lower(span_end(name)[-1]) || last == '.' || last == '_') &&
+         span_spells(written, name, ".:_");
+}
+
+static struct statement statement_at(const struct preset_file *file, uint32_t line) {
+  struct statement statement = {.text = span_of("")};
+  struct span rest = span_between(file->text.text + line, span_end(file->text));
+  if (line) preset_take_statement(&rest, &statement);
+  return statement;
+}
+
+static const struct definition *find_entry(struct names *names, const struct section *section,
+                                           enum lookup lookup, struct span name) {
+  const struct preset_file *file = section->file;
+  struct definition *found = NULL;
+  for (const struct preset_entry *entry = section->entries; entry->line; entry++) {
+    struct span written = {file->text.text + entry->line + entry->name_column, entry->name_length};
+    if (!is_spelled(written, name)) continue;
+    struct statement statement = statement_at(file, entry->line);
+    if (lookup_of(statement.kind) != lookup) continue;
+    found = arena_take(&names->arena, sizeof *found);
+    if (found)
+      *found = (struct definition){statement, statement_at(file, entry->source_line).text, section};
+  }
+  return found;
+}
+
+/* A later definition wins over an earlier one. */
 static const struct definition *find_in(struct names *names, struct section *section,
                                         enum lookup lookup, struct span name) {
+  if (section->entries && !section->is_indexed) return find_entry(names, section, lookup, name);
   for (size_t i = presets_index(names, section)->count; i > 0; i--) {
     const struct statement *statement = &section->definitions[i - 1].statement;
-    if (statement->name.length == name.length && lookup_of(statement->kind) == lookup &&
-        span_spells(statement->name, name, ".:_"))
+    if (lookup_of(statement->kind) == lookup && is_spelled(statement->name, name))
       return &section->definitions[i - 1];
   }
   return NULL;

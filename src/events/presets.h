@@ -18,6 +18,7 @@ struct section {
   const struct preset_file *file;
   bool is_users;
   struct span name, heading[HEADING_KINDS], body;
+  const struct preset_entry *entries; /* of ours, for finding one definition without the rest */
   bool is_indexed;
   struct definition *definitions;
   size_t count;

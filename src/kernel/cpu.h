@@ -9,6 +9,8 @@ struct cpu_identity {
   unsigned family, model;       /* on Arm, the implementer and the part */
 };
 
+enum { ANY_CPU = -1 }; /* for where all cores are alike */
+
 /* The answer depends on `cpu` only on Arm, where types of core have part numbers of their own. */
 struct cpu_identity arch_cpu_identity(int cpu);
 

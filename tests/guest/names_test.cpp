@@ -1,4 +1,6 @@
 // Presets, formulas and sysfs names on a PMU.
+#include <malloc.h>
+
 #include "hardware_test.h"
 #include "support/catalog.h"
 
@@ -70,11 +72,15 @@ TEST_F(EmulatedNames, EventsThatTheCoreLacksAreNotOfferedOrCounted) {
 TEST_F(EmulatedNames, PresetsReachTheirFirstReadWithinTheBudget) {
   const auto retired = OutsideCounter::instructions(OutsideCounter::kUserAndKernel);
   Values values(2);
-  const int64_t before = retired.count();
-  const Set set("PAPI_TOT_CYC,PAPI_TOT_INS");
-  const int result = tare_start(set) | tare_read(set, values.data());
-  EXPECT_LT(retired.count() - before, 400'000);
-  EXPECT_OK(result);
+  malloc_trim(0);  // or a large allocation would first tidy up after earlier tests
+  // The second list has to be looked up in the preset files.
+  for (const char *list : {"PAPI_TOT_CYC,PAPI_TOT_INS", "ipc"}) {
+    const int64_t before = retired.count();
+    const Set set(list);
+    const int result = tare_start(set) | tare_read(set, values.data());
+    EXPECT_LT(retired.count() - before, 400'000) << list;
+    EXPECT_GE(result, 0) << list;
+  }
 }
 
 TEST_F(EmulatedNames, TheMachineIsDescribed) {

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/resource.h>
 #include <time.h>
 #include <ucontext.h>
@@ -131,10 +132,20 @@ void arch_hypervisor(char name[CPU_TEXT_SIZE]) {
   snprintf(name, CPU_TEXT_SIZE, "%s", strcmp(sign, "Virtual") == 0 ? "unknown" : sign);
 }
 
-struct cpu_identity arch_cpu_identity(int cpu) {
+static unsigned long read_midr(int cpu) {
+  if (cpu == ANY_CPU && getauxval(AT_HWCAP) & HWCAP_CPUID) {
+    unsigned long midr; /* the kernel answers the trap, for far less than a file of sysfs costs */
+    __asm__ volatile("mrs %0, midr_el1" : "=r"(midr));
+    return midr;
+  }
   char path[96], text[32];
-  snprintf(path, sizeof path, "/sys/devices/system/cpu/cpu%d/regs/identification/midr_el1", cpu);
-  unsigned long midr = sys_read_file(path, text, sizeof text) > 0 ? strtoul(text, NULL, 16) : 0;
+  snprintf(path, sizeof path, "/sys/devices/system/cpu/cpu%d/regs/identification/midr_el1",
+           cpu == ANY_CPU ? 0 : cpu);
+  return sys_read_file(path, text, sizeof text) > 0 ? strtoul(text, NULL, 16) : 0;
+}
+
+struct cpu_identity arch_cpu_identity(int cpu) {
+  unsigned long midr = read_midr(cpu);
   return (struct cpu_identity){"arm", midr >> 24 & 0xff, midr >> 4 & 0xfff};
 }
 
