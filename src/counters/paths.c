@@ -24,12 +24,16 @@ const char *path_obstacle(const struct set *set, const struct pmu *pmu) {
   return NULL;
 }
 
+static bool only_read_gives(const struct pmu *pmu, const struct perf_event_attr *attr) {
+  return pmu->kind == PMU_SOFTWARE && !generic_is_clock(attr) && !generic_is_switch(attr);
+}
+
 static const char *group_obstacle(const struct set *set, const struct group *group) {
   if (group->is_topdown)
     return "top-down events are fractions that only the kernel turns into counts";
   const char *obstacle = path_obstacle(set, group->pmu);
-  for (unsigned i = 0; i < group->size && !obstacle && group->pmu->kind == PMU_SOFTWARE; i++)
-    if (!generic_is_clock(&group->counters[i].attr) && !generic_is_switch(&group->counters[i].attr))
+  for (unsigned i = 0; i < group->size && !obstacle; i++)
+    if (only_read_gives(group->pmu, &group->counters[i].attr))
       obstacle = "its group has a software event, such as page faults, that only read() gives";
   return obstacle;
 }
@@ -67,8 +71,23 @@ static void set_leaders_apart(struct group *group) {
     group->fds[target * group->size] = sys_perf_set_apart(group->fds[target * group->size]);
 }
 
+/* Such an event slows its whole group, so it is the one to name. */
+static int refuse_slow_software(const struct set *set) {
+  for (unsigned v = 0; v < set->value_count; v++) {
+    const struct event *event = set->values[v].event;
+    for (size_t i = 0; i < event->encoding_count && !event->error; i++)
+      if (only_read_gives(event->encodings[i].pmu, &event->encodings[i].attr))
+        return fail(-EOPNOTSUPP,
+                    "cannot read \"%.200s\" in user mode: only read() gives this software event. "
+                    "Count it in a set of its own, without TARE_REQUIRE_FAST.",
+                    event->name);
+  }
+  return 0;
+}
+
 int paths_choose(struct set *set) {
-  int error = 0, map_error = 0;
+  int error = set->options.flags & TARE_REQUIRE_FAST ? refuse_slow_software(set) : 0;
+  int map_error = 0;
   for (unsigned g = 0; g < set->group_count && !error; g++) {
     error = map_group(set, &set->groups[g], &map_error);
     set_leaders_apart(&set->groups[g]);
