@@ -202,6 +202,46 @@ enum resolution libpfm_resolve(struct builder *builder, struct span text,
   return result;
 }
 
+static bool has_mask(const struct libpfm *pfm, const struct libpfm_event *event, struct span name) {
+  for (int i = 0; i < event->attribute_count; i++) {
+    struct libpfm_attribute mask = {.size = sizeof mask};
+    if (pfm->call.get_event_attr_info(event->index, i, LIBPFM_FOR_NO_OS, &mask) == 0 &&
+        mask.type == LIBPFM_UNIT_MASK && span_is(name, mask.name))
+      return true;
+  }
+  return false;
+}
+
+static bool has_event(const struct libpfm *pfm, const struct libpfm_pmu *pmu, struct span name,
+                      struct span mask) {
+  for (int index = pmu->first_event; index >= 0; index = pfm->call.get_event_next(index)) {
+    struct libpfm_event event = {.size = sizeof event};
+    if (pfm->call.get_event_info(index, LIBPFM_FOR_NO_OS, &event) == 0 && span_is(name, event.name))
+      return has_mask(pfm, &event, mask);
+  }
+  return false;
+}
+
+enum resolution libpfm_explain_absence(struct builder *builder, struct span text,
+                                       const struct usage *usage) {
+  (void)usage;
+  struct span name = span_take(&text, span_find(text, '.') ? '.' : ':');
+  const struct libpfm *pfm = text.length && !builder->libpfm_fault ? enter(builder->names) : NULL;
+  if (!pfm) return NOT_FOUND;
+  const char *owner = NULL;
+  for (size_t i = pfm->pmu_count; i > 0 && !owner; i--) { /* the newest CPUs come last */
+    const struct libpfm_pmu *pmu = &pfm->pmus[i - 1];
+    if (pmu->type == LIBPFM_CORE_PMU && has_event(pfm, pmu, name, text)) owner = pmu->description;
+  }
+  libpfm_leave();
+  if (!owner) return NOT_FOUND;
+  set_kind(builder, TARE_KIND_LIBPFM);
+  return refuse_here(builder, -ENOENT,
+                     "it is an event of another CPU, such as %s. `tare list` shows what can be "
+                     "counted here",
+                     owner);
+}
+
 static void list_event(const struct libpfm *pfm, const struct libpfm_pmu *pmu, int index,
                        const struct name_visitor *visitor) {
   struct libpfm_event event = {.size = sizeof event};

@@ -10,6 +10,10 @@
 enum resolution libpfm_resolve(struct builder *builder, struct span text,
                                const struct usage *usage);
 
+/* Refuses an EVENT.UMASK that only other CPUs have as not supported, since it is no slip. */
+enum resolution libpfm_explain_absence(struct builder *builder, struct span text,
+                                       const struct usage *usage);
+
 /* Visits each event and unit mask of the CPU's PMUs. Some need more to be said before they encode.
  */
 void libpfm_list(struct names *names, const struct name_visitor *visitor);

@@ -11,6 +11,7 @@ enum {
   LIBPFM_PMU_LIMIT = 2048, /* far above the numbers in use; it refuses those that it lacks */
   LIBPFM_CORE_PMU = 1,
   LIBPFM_UNCORE_PMU = 2,
+  LIBPFM_FOR_NO_OS = 0,
   LIBPFM_FOR_PERF = 1,
   LIBPFM_UNIT_MASK = 1,
   LIBPFM_USER_MODE = 8,

@@ -22,7 +22,7 @@ static enum resolution add_elapsed(struct builder *builder, const struct usage *
 }
 
 /* Programs open these two at start-up more than all other presets, and every CPU defines them
- * alike. So the preset files, which take longer to index than the events to open, stay unread. */
+ * alike. So the preset files stay unread. */
 static bool encode_universal_preset(struct builder *builder, struct span name,
                                     struct perf_event_attr *attr) {
   const char *generic = span_is(name, "PAPI_TOT_CYC") ? "cycles" : NULL;
@@ -126,7 +126,8 @@ static enum resolution refuse_unknown(struct builder *builder, struct span text)
   if (*missing) advice = arena_print(&names->arena, "%s. For vendors' names, %s", advice, missing);
   const char *fault = builder->libpfm_fault ? builder->libpfm_fault : "unknown event";
   if (!is_operand(builder)) return refuse_name(builder, "%s. %s", fault, advice);
-  return refuse_name(builder, "%s \"%.*s\". %s", fault, QUOTED(text), advice);
+  const char *minus = span_find(text, '-') ? "To subtract, put spaces around the minus. " : "";
+  return refuse_name(builder, "%s \"%.*s\". %s%s", fault, QUOTED(text), minus, advice);
 }
 
 /* Whether the text begins with a name that takes no unit masks, so that the fault lies after it. */
@@ -166,7 +167,7 @@ enum resolution resolve_text(struct builder *builder, struct span text, struct u
   if (result == NOT_FOUND && has_bad_modifier(builder, text))
     return refuse_name(builder, MODIFIERS_HELP);
   static resolver *const explainers[] = {definition_explain_absence, explain_missing_alias,
-                                         explain_closed_tracefs};
+                                         libpfm_explain_absence, explain_closed_tracefs};
   for (size_t i = 0; i < COUNT_OF(explainers) && result == NOT_FOUND; i++)
     result = try_each_cut(builder, text, &usage, explainers[i]);
   return result == NOT_FOUND ? refuse_unknown(builder, text) : result;

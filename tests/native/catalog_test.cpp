@@ -77,6 +77,18 @@ TEST_F(Names, LibpfmsNamesEncodeAsPerfsDo) {
   EXPECT_THAT(other[0].cause, HasSubstr("another CPU"));
 }
 
+#ifdef __x86_64__
+TEST_F(Names, AnotherVendorsNameIsUnsupportedAndASlipInItIsUnknown) {
+  const Catalog names("INST_RETIRED.ANY_P,inst_retired:any_p:u,INST_RETIRED.ANY_Z",
+                      Catalog::query("zen3"));
+  for (int i = 0; i < 2; i++) {
+    EXPECT_EQ(names[i].availability, TARE_UNSUPPORTED);
+    EXPECT_THAT(names[i].cause, HasSubstr("another CPU"));
+  }
+  EXPECT_EQ(names[2].availability, TARE_UNKNOWN_NAME);
+}
+#endif
+
 TEST_F(Names, LibpfmIsLoadedOnlyForANameThatNeedsIt) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");  // a fresh process
   const auto count_and_look = [] {

@@ -45,6 +45,11 @@ TEST_F(Formulas, DivisionByZeroAndOverflowAreMissing) {
   EXPECT_THAT(details[3].value, FaultsOf(kPages));
 }
 
+TEST_F(Formulas, AMinusThatWasTakenForAHyphenIsExplained) {
+  EXPECT_TRUE(fails_with(Set("x = faults / (faults-faults)").opened(), EINVAL,
+                         {"\"faults-faults\"", "spaces around the minus"}));
+}
+
 TEST_F(Formulas, ADifferenceOfCountsIsNeverNegativeAndSaysSo) {
   const Set set("a = major-faults - page-faults");
   const auto details = after_touching_pages(set, TARE_SOME_ESTIMATED);
