@@ -21,7 +21,7 @@ Json operand_json(const tare_operand &operand) {
                        {"canonical", operand.canonical},
                        {"pmu", operand.pmu},
                        {"modifiers", operand.modifiers},
-                       {"type", operand.type},
+                       {"type", kernel_type(operand)},
                        {"config", fmt::format("{:#x}", operand.config)},
                        {"config1", fmt::format("{:#x}", operand.config1)},
                        {"config2", fmt::format("{:#x}", operand.config2)},

@@ -13,6 +13,11 @@ inline bool is_usable(const Entry &entry) {
 }
 
 // Without `with_unusable`, such entries are only summed up by cause.
+// The kernel numbers a PMU when it finds one, and the wall clock is no PMU.
+inline std::optional<uint64_t> kernel_type(const tare_operand &operand) {
+  return operand.type > INT32_MAX ? std::nullopt : std::optional(operand.type);
+}
+
 std::string as_text(const Catalog &catalog, const std::optional<std::string> &cpu,
                     bool with_unusable);
 std::string as_json(const Catalog &catalog, const std::optional<std::string> &cpu);

@@ -40,8 +40,7 @@ const char *kind_title(int kind) {
 }
 
 std::string encoding_of(const tare_operand &operand, const Entry &entry) {
-  // The kernel numbers a PMU when it finds one, and the wall clock is no PMU.
-  if (operand.type > INT32_MAX) return operand.canonical;
+  if (!kernel_type(operand)) return operand.canonical;
   std::string text =
       fmt::format("{}: type {}, config {:#x}", operand.pmu, operand.type, operand.config);
   if (operand.config1) text += fmt::format(", config1 {:#x}", operand.config1);

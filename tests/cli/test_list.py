@@ -124,6 +124,12 @@ def test_another_cpus_names_are_not_called_available(run, listed):
         assert {entry["availability"] for entry in entries} == {"not tried"}
 
 
+def test_a_pmu_that_is_not_here_has_no_type(run, listed):
+    words = ["--cpu", "skx", "memory_read_bandwidth"]
+    assert {operand["type"] for operand in listed(*words)["events"][0]["operands"]} == {None}
+    assert "config" not in run("list", *words).stdout
+
+
 def test_a_preset_shows_its_formula(run):
     text = prose(run("list", "--cpu", "skx", "PAPI_DP_OPS").stdout)
     assert re.search(r"PAPI_DP_OPS .* = .*4 ?\*.*config 0x10c7", text)
