@@ -83,7 +83,7 @@ int run_command(CommandLine &line) {
   line.flag("--papi", papi,
             "Run a program that was built for PAPI on the drop-in libpapi. -e then sets "
             "PAPI_EVENTS, and -o the folder that papi_hl_output is made in.");
-  line.flag("--no-check", unchecked, "Run even if an event's name is unknown on this host.");
+  line.flag("--no-check", unchecked, "Run even if every event's name is unknown on this host.");
   line.flag("--no-report", quiet, "Only record, for `tare report` or `tare diff` to read later.");
   report::declare_view(line, view);
   line.footer(

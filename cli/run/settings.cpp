@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <ctime>
 #include <memory>
@@ -31,10 +32,12 @@ void check_events(const std::string &events) {
   query.flags = TARE_QUERY_NO_PROBES;
   const Catalog catalog = Catalog::describe(events, query);
   std::vector<std::string> faults;
-  bool unknown = false;
+  // While another name is known, the program itself names an unknown one, and counts the rest.
+  const bool unknown =
+      std::all_of(catalog.entries().begin(), catalog.entries().end(),
+                  [](const Entry &entry) { return entry.availability == TARE_UNKNOWN_NAME; });
   for (const Entry &entry : catalog.entries()) {
-    if (entry.availability == TARE_UNKNOWN_NAME) {
-      unknown = true;
+    if (unknown) {
       faults.push_back(
           as_sentence(fmt::format("cannot count \"{}\": {}", entry.name, entry.cause)));
     } else if (!entry.error && !entry.is_additive) {

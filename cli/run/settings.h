@@ -9,7 +9,7 @@ namespace tare::cli::launch {
 // The lists joined, or else TARE_EVENTS. Empty leaves the choice to the library.
 std::string chosen_events(const std::vector<std::string> &lists);
 
-// Throws for a name that is unknown, or a ratio. An event that this machine cannot count passes,
+// Throws if every name is unknown, or for a ratio. An event that this machine cannot count passes,
 // as a rank's machine may.
 void check_events(const std::string &events);
 

@@ -99,8 +99,8 @@ def test_a_running_program_can_be_reported(run, marked, start):
 
 
 @pytest.mark.parametrize("given", ["option", "variable"])
-def test_a_mistyped_event_is_refused_before_the_start(run, tmp_path, given):
-    events = "task-clock,page-fautls"
+def test_a_list_with_no_known_event_is_refused_before_the_start(run, tmp_path, given):
+    events = "task-clokc,page-fautls"
     words, variables = (["-e", events], {}) if given == "option" else ([], {"TARE_EVENTS": events})
     assert '"page-fautls"' in run("run", *words, "touch", "ran", status=2, **variables).stderr
     assert list(tmp_path.iterdir()) == []
@@ -111,9 +111,15 @@ def test_a_ratio_is_refused_as_its_sum_would_mean_nothing(run):
     assert "does not add up over calls" in result.stderr
 
 
-def test_an_unchecked_unknown_event_is_named_and_the_others_count(run, marked):
-    words = ["--no-check", "-e", "page-faults,elsewhere", marked, "+a", "touch=50", "-a"]
+def test_an_unchecked_list_may_have_no_known_event(run, marked):
+    words = ["--no-check", "-e", "elsewhere", marked, "+a", "-a"]
     assert '"elsewhere" was not counted' in run.text("run", *words)
+
+
+def test_an_unknown_event_is_named_once_and_the_others_count(run, marked):
+    result = run("run", "-e", "page-faults,elsewhere", marked, "+a", "touch=50", "-a")
+    assert result.stderr.count('"elsewhere"') == 1
+    assert '"elsewhere" was not counted' in result.stdout
     assert faults(run.json("report")["regions"][0]) == pytest.approx(50, abs=5)
 
 
