@@ -72,6 +72,18 @@ std::string pending_folder(const std::string &location) {
                                         : real.get() + std::string(TARE_REGION_FILE_SUFFIX);
 }
 
+// PAPI_OUTPUT_DIRECTORY and `tare run --papi -o` name the folder above the one with the files.
+std::string folder_of_files(const std::string &location) {
+  if (!is_directory(location)) return location;
+  const std::string inner = location + (location.back() == '/' ? "" : "/") + "papi_hl_output";
+  if (!is_directory(inner) && !is_directory(pending_folder(inner))) return location;
+  const std::vector<std::string> files = files_in(location);
+  const bool has_own = std::any_of(files.begin(), files.end(), [](const std::string &file) {
+    return !is_directory(file) && (has_region_suffix(file) || is_papi_file(file));
+  });
+  return has_own ? location : inner;
+}
+
 }  // namespace
 
 std::string default_folder() {
@@ -142,7 +154,8 @@ Record RegionFile::record() const {
   return record;
 }
 
-Inventory take_inventory(const std::string &location) {
+Inventory take_inventory(const std::string &given) {
+  const std::string location = folder_of_files(given);
   const std::string pending = pending_folder(location);
   const bool has_pending = is_directory(pending);
   if (!has_pending && access(location.c_str(), F_OK) < 0) {

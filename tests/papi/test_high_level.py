@@ -170,6 +170,11 @@ def test_any_name_gives_valid_json(mark, folder):
     assert list(entries(folder)) == [*names, r"\xff\xc3", r"\xed\xa0\x80", r"\xc0\x80"]
 
 
+def test_the_folder_above_papis_own_is_reported_too(mark, run):
+    mark("+a", "-a")
+    assert reported(run, ".")["a"]["calls"] == 1
+
+
 def test_open_and_mistyped_regions_lose_nothing_else(mark, folder, run):
     out, said = mark("+main", "+solve", "-slove", "+io", "touch=100", "-io", "null")
     assert out == "-slove gave -1\nnull gave -1\n"
