@@ -1,9 +1,21 @@
 #include "diff/comparison.h"
 
+#include <strings.h>
+
 #include <algorithm>
 #include <cmath>
 
 namespace tare::cli::diff {
+namespace {
+
+// Case matters only in modifiers, where h is not H.
+bool is_same_event(const std::string &a, const std::string &b) {
+  const size_t name = std::min(a.find_first_of(":/"), a.size());
+  return a.size() == b.size() && strncasecmp(a.c_str(), b.c_str(), name) == 0 &&
+         a.compare(name, a.size(), b, name) == 0;
+}
+
+}  // namespace
 
 using report::no_path;
 using report::Status;
@@ -46,8 +58,11 @@ void Comparison::join(Run &run) {
   }
   for (size_t event = 0; event < profile.events.size(); event++) {
     const report::Event &facts = profile.events[event];
-    const auto index = static_cast<size_t>(
-        std::find(event_names_.begin(), event_names_.end(), facts.name) - event_names_.begin());
+    const auto index = static_cast<size_t>(std::find_if(event_names_.begin(), event_names_.end(),
+                                                        [&facts](const std::string &name) {
+                                                          return is_same_event(name, facts.name);
+                                                        }) -
+                                           event_names_.begin());
     if (index == event_names_.size()) {
       event_names_.push_back(facts.name);
       units_.emplace_back();

@@ -39,6 +39,13 @@ def test_paths_are_matched_and_their_changes_shown(run, record):
     assert (row["region"], row["calls_a"], row["instructions_change"]) == ("solve", "2", "-100")
 
 
+@pytest.mark.parametrize(("other", "change"), [("Cycles:h", 100), ("cycles:H", None)])
+def test_events_match_in_any_case_but_their_modifiers_do_not(run, tmp_path, other, change):
+    write_process(tmp_path / "a", Thread([solve(1000)], [Column("cycles:h")]))
+    write_process(tmp_path / "b", Thread([solve(1100)], [Column(other)]))
+    assert by_path(run.json("diff", "a", "b"))["solve"]["values"]["cycles:h"]["change"] == change
+
+
 @pytest.mark.parametrize(
     ("after", "threshold", "status"),
     [
