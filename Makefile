@@ -15,11 +15,11 @@ demo:
 	@tools/demo
 
 test:
-	@tools/setup $(ARM64) guest
+	@tools/setup $(ARM64) guest test_tools
 	@tools/run_tests.py
 
 test-kernels:
-	@tools/setup $(ARM64) guest
+	@tools/setup $(ARM64) guest test_tools
 	@tools/test-kernels
 
 test-faults:
@@ -67,7 +67,7 @@ format:
 	@tools/lint --fix
 
 bench:
-	@tools/setup $(ARM64) guest
+	@tools/setup $(ARM64) guest test_tools
 	@tools/bench
 
 clean:
