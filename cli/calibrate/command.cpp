@@ -74,8 +74,9 @@ int calibrate_command(CommandLine &line) {
   choices.declare_layout(line);
   line.flag("--json", json, "Write JSON instead of a table.");
   line.footer(
-      "Finds alpha, the time that a sample takes from the program, and keeps it for this\n"
-      "CPU, kernel, mechanism and sample layout. plan and record do so when they need to.\n");
+      "Finds alpha, the time that a sample takes from the program, and keeps it for\n"
+      "this CPU, kernel, mechanism and sample layout. plan and record do so when they\n"
+      "need to.\n");
   line.parse();
 
   tare_sampler_options options = choices.options();
