@@ -148,9 +148,13 @@ bool steering_decide(struct steering *steering, const struct usage *total,
                      struct periods *periods) {
   struct usage span = {0};
   blend(&span, 0, total, &steering->steered);
-  if (span.cpu_ns < WINDOW_NS) return false;
+  /* Requests cannot be explained without fault samples, so these return with the first mark. */
+  bool is_urgent =
+      !periods->fault && steering->wants_faults && steering->steered.marks == 0 && total->marks > 0;
+  if (span.cpu_ns < WINDOW_NS && !is_urgent) return false;
   /* After a jump in the rate, what came before would only delay the correction. */
   bool has_jumped =
+      span.cpu_ns >= WINDOW_NS &&
       span.events * steering->recent.cpu_ns > 1.5 * steering->recent.events * span.cpu_ns &&
       spent_share(&steering->costs, &span) > 1.5 * steering->budget;
   blend(&steering->recent, has_jumped ? 0 : exp(-span.cpu_ns / MEMORY_NS), total,
@@ -170,7 +174,7 @@ bool steering_decide(struct steering *steering, const struct usage *total,
   else if (best.fault != periods->fault)
     misspent += steering->budget; /* evidence is being lost, or paid for in vain */
   steering->regret_ns = misspent > 0 ? steering->regret_ns + misspent * base : 0;
-  if (steering->regret_ns <= CHANGE_PAYBACK * steering->change_ns) return false;
+  if (steering->regret_ns <= CHANGE_PAYBACK * steering->change_ns && !is_urgent) return false;
   steering->regret_ns = 0;
   *periods = best;
   return true;

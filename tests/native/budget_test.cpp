@@ -97,6 +97,17 @@ TEST(Budget, GivesUpCountingFaultsUntilThereAreRequestsToExplain) {
   EXPECT_GT(steered.now.fault, 0U);
 }
 
+TEST(Budget, SamplesFaultsAgainAtTheFirstMarkHoweverDearTheChange) {
+  SteeredRun steered(0.01);
+  steered.state.costs.fault_count_ns = 50;
+  steered.run(3, {1, 1e-3});
+  ASSERT_EQ(steered.now.fault, 0U);
+  steered.state.change_ns = 5e6;
+  steered.total.marks += 2, steered.total.cpu_ns += 1e4;
+  EXPECT_TRUE(steering_decide(&steered.state, &steered.total, &steered.now));
+  EXPECT_EQ(steered.now.fault, FIRST_FAULT_PERIOD);
+}
+
 TEST(Budget, ThatCannotBeKeptGivesALeastThatCan) {
   const Habits switching{1, 0, 4e-5};
   SteeredRun tight(0.01);
