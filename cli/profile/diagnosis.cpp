@@ -123,11 +123,17 @@ const char *Diagnostician::why_unsampled(const Evidence &evidence) const {
     return "samples have no usable time, and none has its tag";
   }
   if (ns_per_event() == 0) return "it was on a CPU, but the sampled event does not measure time";
+  if (recording.has(TARE_SAMPLE_FAULTS) && !evidence.faults_are_known) {
+    return "it was on a CPU while page faults were not sampled, to keep to the budget";
+  }
   if (evidence.times.running < 3 * evidence.period_ns) {
     return "it was on a CPU for too few samples; a larger budget takes more";
   }
   if (!recording.has(TARE_SAMPLE_KERNEL)) {
     return "it was on a CPU with few samples, as in the kernel, which was not sampled";
+  }
+  if (evidence.unseen_faulting_ns > evidence.times.running / 2) {
+    return "it was on a CPU, and page faults were sampled too seldom; a larger budget takes more";
   }
   if (!recording.has(TARE_SAMPLE_FAULTS))
     return "it was on a CPU, and page faults were not recorded";

@@ -9,6 +9,7 @@ namespace {
 
 // What a fault on a small page can take, from a quick machine to a guest whose host faults too.
 constexpr double quickest_fault_ns = 300;
+constexpr double slow_fault_ns = 5000;
 constexpr double slowest_fault_ns = 50'000;
 
 double on_cpu_between(const Thread &thread, Interval bounds) {
@@ -75,6 +76,14 @@ uint64_t period_near(const Profile &profile, const Request &request, const Evide
   return profile.recording.totals().period;
 }
 
+void add_fault_sampling(const Profile &profile, Interval bounds, Evidence &evidence) {
+  for_each_within(profile.fault_sampling, bounds, [&](const FaultSampling &span, Interval) {
+    evidence.faults_are_known &= span.period > 0;
+    evidence.unseen_faulting_ns =
+        std::max(evidence.unseen_faulting_ns, span.period * slow_fault_ns);
+  });
+}
+
 }  // namespace
 
 Witness::Witness(const Profile &profile)
@@ -97,6 +106,7 @@ double Witness::add_segment(const Segment &segment, Evidence &evidence) const {
     (absence.preempted ? evidence.times.preempted : evidence.times.blocked) += part.length();
   });
   evidence.records_lost |= any_within(profile_.losses, segment);
+  add_fault_sampling(profile_, segment, evidence);
   collect_within(thread.samples, segment, evidence.samples);
 
   std::vector<const Sample *> &faults = evidence.fault_samples;
@@ -134,8 +144,9 @@ void Witness::split_cpu_time(double on_cpu, double among_faults, Evidence &evide
   times.running = on_cpu - times.faulting;
 
   // Without fault records, the kernel's time could be either.
-  if (!profile_.recording.has(TARE_SAMPLE_FAULTS)) kernel = 0;
-  const double sampled = user + std::max(0.0, kernel - times.faulting);
+  if (!evidence.faults_are_known) kernel = 0;
+  const double sampled =
+      user + std::max(0.0, kernel - times.faulting - evidence.unseen_faulting_ns);
   // Up to a period passes between the last sample and the end.
   evidence.sampled_running_ns = sampled > 0 ? std::min(times.running, sampled + period) : 0;
 }
@@ -144,6 +155,9 @@ Evidence Witness::about(const Request &request) const {
   Evidence evidence;
   evidence.samples = request.tagged_samples;
   evidence.fault_samples = request.tagged_faults;
+  evidence.faults_are_known = profile_.recording.has(TARE_SAMPLE_FAULTS);
+  // A request with only a tag could have run at any time.
+  if (request.segments.empty()) add_fault_sampling(profile_, {0, UINT64_MAX}, evidence);
   double active = 0, among_faults = 0;
   uint64_t reached = request.start;
   for (const Segment *segment : request.segments) {

@@ -25,8 +25,10 @@ struct Evidence {
   double sampled_running_ns = 0;  // how much of `running` samples account for
   double period_ns = 0;           // between samples at the time; 0 if they do not measure time
   double faults = 0;
+  double unseen_faulting_ns = 0;  // what could pass between two samples of faults
   std::vector<const Sample *> samples, fault_samples;
   bool records_lost = false;
+  bool faults_are_known = false;  // they were sampled for all of its time
 };
 
 class Witness {

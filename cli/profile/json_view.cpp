@@ -92,15 +92,14 @@ Json tally_json(const Profile &profile, Index function, const Tally &tally) {
 }
 
 // What was not recorded is null, and its time is part of `running_ns`.
-Json times_json(const Profile &profile, const Times &times, bool has_marks) {
+Json times_json(const Profile &profile, const Times &times, bool has_marks, bool has_faults) {
   const auto ns = [](double time, bool known) { return known ? Json(std::llround(time)) : Json(); };
   const bool has_switches = has_marks && profile.recording.has(TARE_SAMPLE_SWITCHES);
-  return Json::object(
-      {{"running_ns", ns(times.running, has_marks || times.total() > 0)},
-       {"faulting_ns", ns(times.faulting, profile.recording.has(TARE_SAMPLE_FAULTS))},
-       {"blocked_ns", ns(times.blocked, has_switches)},
-       {"paused_ns", ns(times.paused, has_marks)},
-       {"preempted_ns", ns(times.preempted, has_switches)}});
+  return Json::object({{"running_ns", ns(times.running, has_marks || times.total() > 0)},
+                       {"faulting_ns", ns(times.faulting, has_faults || times.faulting > 0)},
+                       {"blocked_ns", ns(times.blocked, has_switches)},
+                       {"paused_ns", ns(times.paused, has_marks)},
+                       {"preempted_ns", ns(times.preempted, has_switches)}});
 }
 
 Json request_json(const Profile &profile, const Request &request, const Diagnosis &diagnosis) {
@@ -125,9 +124,10 @@ Json request_json(const Profile &profile, const Request &request, const Diagnosi
        {"pid", request.pid},
        {"threads", threads},
        {"samples", evidence.samples.size()},
-       {"faults",
-        profile.recording.has(TARE_SAMPLE_FAULTS) ? Json(std::llround(evidence.faults)) : Json()},
-       {"times", evidence.records_lost ? Json() : times_json(profile, evidence.times, has_marks)},
+       {"faults", evidence.faults_are_known ? Json(std::llround(evidence.faults)) : Json()},
+       {"times", evidence.records_lost
+                     ? Json()
+                     : times_json(profile, evidence.times, has_marks, evidence.faults_are_known)},
        {"functions", functions}});
 }
 
@@ -188,7 +188,8 @@ void write_requests_json(const Profile &profile, const Requests &requests, size_
                 });
   document.member("usual", all.empty()
                                ? Json()
-                               : times_json(profile, diagnostician.usual_times(), has_latency));
+                               : times_json(profile, diagnostician.usual_times(), has_latency,
+                                            profile.recording.has(TARE_SAMPLE_FAULTS)));
   document.list("requests", all, slowest, [&](const Request &request) {
     return request_json(profile, request, diagnostician.diagnose(request));
   });

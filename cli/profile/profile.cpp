@@ -21,13 +21,15 @@ class Loader {
   struct Progress {
     std::vector<Switch> switches;
     std::optional<Segment> segment;
+    bool may_be_in_exec = false;  // no sample has shown it in user mode since
   };
 
   Index thread_of(int pid, int tid);
-  Sample locate(const tare_sample &sample);
+  Sample locate(const tare_sample &sample, Index thread);
   void add_sample(const tare_sample &sample, Index thread);
   void add_mark(const tare_mark &mark, Index thread);
   void add_fork(const tare_task &task, Index thread);
+  void add_periods(const tare_periods &periods);
   void close_segment(Index thread, uint64_t time, Segment::Closing closing);
 
   Profile &profile_;
@@ -45,17 +47,22 @@ Index Loader::thread_of(int pid, int tid) {
   return found->second;
 }
 
-Sample Loader::locate(const tare_sample &sample) {
+Sample Loader::locate(const tare_sample &sample, Index thread) {
   Code &code = profile_.code;
   const tare_record &record = sample.record;
   const bool in_kernel = record.flags & TARE_IN_KERNEL;
   const Index place = code.locate(record.pid, sample.ip, in_kernel);
+  bool &may_be_in_exec = progress_[thread].may_be_in_exec;
+  may_be_in_exec &= in_kernel;
   Index stack = none, user_place = in_kernel ? none : place;
   for (uint32_t depth = sample.chain_length; depth-- > 1;) {
     // A return address may already belong to the next function. The first in user mode is not one.
     const bool entered_kernel = depth == sample.kernel_depth;
     const Index caller =
         code.locate(record.pid, sample.chain[depth] - !entered_kernel, depth < sample.kernel_depth);
+    // Until exec returns, the user's registers are those of the program that is gone.
+    if (may_be_in_exec && profile_.function(profile_.function_of(caller)).binary == Code::unmapped)
+      continue;
     if (entered_kernel && in_kernel) user_place = caller;
     stack = code.stack_of(profile_.function_of(caller), stack);
   }
@@ -64,7 +71,7 @@ Sample Loader::locate(const tare_sample &sample) {
 }
 
 void Loader::add_sample(const tare_sample &sample, Index thread) {
-  const Sample &located = profile_.threads[thread].samples.emplace_back(locate(sample));
+  const Sample &located = profile_.threads[thread].samples.emplace_back(locate(sample, thread));
   profile_.samples++;
   profile_.weight += sample.period;
   if (sample.address || sample.data_source || sample.latency) {
@@ -105,6 +112,13 @@ void Loader::add_fork(const tare_task &task, Index thread) {
   profile_.threads[thread].name = profile_.threads[parent].name;
 }
 
+void Loader::add_periods(const tare_periods &periods) {
+  std::vector<FaultSampling> &spans = profile_.fault_sampling;
+  uint64_t time = periods.record.time;
+  if (!spans.empty()) spans.back().end = time = std::max(time, spans.back().start);
+  spans.push_back({{time, UINT64_MAX}, periods.fault_period});
+}
+
 void Loader::add(const tare_record &record) {
   const auto thread = [&] { return thread_of(record.pid, record.tid); };
   switch (record.type) {
@@ -112,7 +126,7 @@ void Loader::add(const tare_record &record) {
       return add_sample(as<tare_sample>(record), thread());
     case TARE_RECORD_FAULT: {
       const Index faulted = thread();
-      return profile_.threads[faulted].faults.push_back(locate(as<tare_sample>(record)));
+      return profile_.threads[faulted].faults.push_back(locate(as<tare_sample>(record), faulted));
     }
     case TARE_RECORD_SWITCH_OUT:
     case TARE_RECORD_SWITCH_IN: {
@@ -136,6 +150,7 @@ void Loader::add(const tare_record &record) {
       [[fallthrough]];
     case TARE_RECORD_NAME: {
       const Index named = thread();
+      progress_[named].may_be_in_exec |= record.type == TARE_RECORD_EXEC;
       profile_.threads[named].name = as<tare_task>(record).name;
       return;
     }
@@ -148,6 +163,8 @@ void Loader::add(const tare_record &record) {
       profile_.dropped_marks += as<tare_gap>(record).count;
       profile_.drops[record.pid].push_back({as<tare_gap>(record).since, record.time});
       return close_segment(thread(), as<tare_gap>(record).since, Segment::Closing::unknown);
+    case TARE_RECORD_PERIOD:
+      return add_periods(as<tare_periods>(record));
     case TARE_RECORD_THROTTLE:
       profile_.throttles++;
       return;

@@ -26,6 +26,11 @@ struct Absence : Interval {
   bool preempted;
 };
 
+// A budget changes how often page faults are sampled.
+struct FaultSampling : Interval {
+  uint64_t period;  // 0 if they were not
+};
+
 // A stretch of one thread's time between two marks of a request.
 struct Segment : Interval {
   enum class Closing : uint8_t { end, pause, unknown };
@@ -64,6 +69,7 @@ struct Profile {
   std::vector<Segment> segments;
   std::vector<Interval> losses;                          // of any thread's records; disjoint
   std::unordered_map<int, std::vector<Interval>> drops;  // of marks, by process; disjoint
+  std::vector<FaultSampling> fault_sampling;             // in order and disjoint
   std::vector<std::string> recorder_notes;
   std::vector<Access> accesses;
 

@@ -175,6 +175,15 @@ def test_mappings_follow_replacement_fork_and_exec(script, run, image, tmp_path)
     assert "[anonymous] is code without a file" in notes(document)
 
 
+def test_the_caller_of_exec_is_not_taken_for_unknown_code(script, run):
+    gone = 0x7F00_0000_1000
+    script.run(1, KERNEL_ADDRESS, gone)
+    script.run(1, "usual")
+    assert "outside any recorded mapping" not in str(run.json("report", script.write())["notes"])
+    script.run(1, KERNEL_ADDRESS, gone)
+    assert "outside any recorded mapping" in str(run.json("report", script.write())["notes"])
+
+
 def test_the_kernel_is_named_only_until_a_restart(script, run):
     found = re.search(r"^(\w+) T schedule$", Path("/proc/kallsyms").read_text(), re.M)
     if not found or not int(found[1], 16):

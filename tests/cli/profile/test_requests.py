@@ -13,6 +13,7 @@ from recordings import (
     LOST,
     MS,
     PAUSE,
+    PERIOD,
     PID,
     PREEMPTED,
     RESUME,
@@ -147,6 +148,35 @@ def test_work_in_a_system_call_goes_to_its_caller_or_is_unknown(script, slowest)
     script.lines = [line for line in script.lines if str(KERNEL_ADDRESS) not in line]
     assert verdict(request := slowest(UNPRIVILEGED)) == ("unknown", None)
     assert "the kernel, which was not sampled" in request["doubt"]
+
+
+def test_the_kernels_time_is_unknown_while_faults_are_not_sampled(script, run):
+    script.add(PERIOD, MS, 0)
+    script.request(1, (script.run, 9, KERNEL_ADDRESS, "heavy"))
+    script.request(2, (script.run, 8, "heavy"))
+    script.add(PERIOD, MS, 16)
+    script.usual_requests()
+    script.request(3, (script.run, 7, KERNEL_ADDRESS, "heavy"))
+    script.request(4, (script.fault, 6, "toucher", True))
+    requests = run.json("report", script.write(), "--slowest=4")["requests"]
+    assert [(each["cause"], each["faults"]) for each in requests] == [
+        ("unknown", None),
+        ("cpu", None),
+        ("cpu", 0),
+        ("page-faults", 3000),
+    ]
+    assert "page faults were not sampled" in requests[0]["doubt"]
+    assert requests[0]["times"]["faulting_ns"] is None
+
+
+def test_a_burst_that_could_hide_between_fault_samples_is_unknown(script, run):
+    script.add(PERIOD, MS, 4096)
+    script.request(1, (script.run, 9, KERNEL_ADDRESS, "toucher"))
+    script.request(2, (script.run, 90, KERNEL_ADDRESS, "heavy"))
+    script.usual_requests()
+    long, short = run.json("report", script.write(), "--slowest=2")["requests"]
+    assert (verdict(long), verdict(short)) == (("cpu", "heavy"), ("unknown", None))
+    assert "too seldom" in short["doubt"]
 
 
 def test_one_fault_on_a_huge_page_is_seen_by_the_kernels_samples(script, slowest):

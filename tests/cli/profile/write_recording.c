@@ -21,6 +21,7 @@ union any_record {
   struct tare_mapping mapping;
   struct tare_task task;
   struct tare_gap gap;
+  struct tare_periods periods;
   struct tare_note note;
 };
 
@@ -76,6 +77,10 @@ static void read_fields(union any_record *any) {
     case TARE_RECORD_DROPPED:
       any->gap.since = number();
       any->gap.count = number();
+      break;
+    case TARE_RECORD_PERIOD:
+      any->periods.period = number();
+      any->periods.fault_period = number();
       break;
     case TARE_RECORD_NOTE:
       any->note.text = text();
