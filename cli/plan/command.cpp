@@ -26,10 +26,9 @@ std::vector<std::string> plan_notes(const PlanOutcome &outcome) {
   const tare_plan &plan = outcome.plan;
   std::vector<std::string> notes;
   if (plan.least_budget > 0) {
-    notes.push_back(fmt::format(
-        "The budget cannot be kept, as the program switches or faults too often. The least that "
-        "can is about {:.3g}%.",
-        100 * plan.least_budget));
+    notes.push_back(
+        fmt::format("The budget cannot be kept, as the program switches or faults too often. {}",
+                    sampling::least_budget_text(plan.least_budget)));
   }
   if (plan.samples < 1)
     notes.emplace_back("The event is too rare, or the run too short, for a sample.");

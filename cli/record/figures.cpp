@@ -30,6 +30,12 @@ std::string count_text(double number) {
   return with_commas(number, 0);
 }
 
+std::string least_budget_text(double least) {
+  const std::string figure = percent(std::ceil(least * 1e4) / 1e4);
+  if (least <= 1) return fmt::format("The least that can is about {}.", figure);
+  return fmt::format("No budget can: the least is about {}, and 100% is the limit.", figure);
+}
+
 std::string describe(const tare_sampling &sampling) {
   std::string text = fmt::format("{} by {}", terminal_safe(sampling.event),
                                  tare_mechanism_name(sampling.mechanism));

@@ -14,6 +14,9 @@ std::string percent(double share);      // "0.93%"
 std::string size_text(double bytes);    // "512 KiB"
 std::string count_text(double number);  // "1,234"
 
+// A sentence that gives the least budget that can be kept, rounded up, or says that none can.
+std::string least_budget_text(double least);
+
 // "cycles by batched PEBS, at precision 2"
 std::string describe(const tare_sampling &sampling);
 // "200,000 ns", or "200,000" for a count.

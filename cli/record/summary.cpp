@@ -55,8 +55,7 @@ std::vector<std::string> warnings(const Session &session) {
     const bool by_switches = totals.switch_cost > totals.mark_cost + totals.recorder_cost;
     const bool by_marks = totals.mark_cost > totals.switch_cost + totals.recorder_cost / 4;
     all.push_back(
-        fmt::format("The budget could not be kept. The least that can is about {:.3g}%.{}",
-                    100 * totals.least_budget,
+        fmt::format("The budget could not be kept. {}{}", least_budget_text(totals.least_budget),
                     by_switches ? " Most of that goes on context switches."
                     : by_marks  ? " Most of that goes on request marks; mark fewer requests."
                                 : ""));

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import resource
 import signal
 import subprocess
@@ -108,7 +109,10 @@ def test_a_bad_budget_is_refused(tare, budget):
 def test_a_budget_that_cannot_be_kept_gives_the_least_that_can(tare, sampled):
     summary = record(tare, "-b", "0.1", "--", sampled, "tiny-requests", "5")
     assert summary["least_budget"] > 0.01
-    assert any("could not be kept" in note for note in summary["notes"])
+    (note,) = (note for note in summary["notes"] if "could not be kept" in note)
+    shown = float(re.search(r"about (\d+\.\d\d)%", note)[1])
+    assert 0 <= shown - 100 * summary["least_budget"] < 0.011
+    assert ("No budget can" in note) == (summary["least_budget"] > 1)
 
 
 def test_an_earlier_recording_is_kept_unless_a_new_one_is_asked_for_and_starts(tare, contents):
