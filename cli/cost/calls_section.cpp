@@ -110,6 +110,13 @@ std::string notes_on_calls(const Study &study) {
                      "row describes the means of batches, in which calls can overlap "
                      "and a slow call is partly hidden.");
   }
+  if (any([](const CallCost &cost) {
+        return cost.operation == "start" || cost.operation == "stop";
+      })) {
+    text += labelled("alone",
+                     "Each start and each stop has the timer around it, and overlaps nothing. So "
+                     "one of them can show more than start+stop does in a batch.");
+  }
   if (any([](const CallCost &cost) { return cost.operation == "read+timestamp"; })) {
     text +=
         labelled("timestamp", "tare has no call for it: this is the cycle clock, then tare_read.");
