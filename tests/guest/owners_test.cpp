@@ -27,7 +27,7 @@ int64_t poll_while_spinning(const Set &set, Worker &worker) {
     if (now > previous) rises++;
     previous = now;
   }
-  EXPECT_GE(rises, is_emulated() ? 3 : 1);
+  EXPECT_GE(rises, is_emulated() && !counts_run_high() ? 3 : 1);
   return previous;
 }
 

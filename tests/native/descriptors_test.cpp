@@ -5,6 +5,7 @@
 #include "support/child.h"
 #include "support/outside_counter.h"
 #include "support/privileges.h"
+#include "support/regions.h"
 #include "support/resources.h"
 #include "support/samplers.h"
 #include "support/sets.h"
@@ -154,6 +155,23 @@ TEST(ClosedDescriptors, AThreadThatEndsLeavesTheProgramsFilesAlone) {
     EXPECT_OK(tare_close(set));
     files.expect_untouched();
   });
+}
+
+using RegionsWithoutDescriptors = RegionTest;
+
+TEST_F(RegionsWithoutDescriptors, KeepTheirCallsAndMarkTheirCounts) {
+  const RegionFile file = measure("task-clock", [] {
+    OwnFiles files;
+    pair("both");
+    files.put_at(close_counters());
+    nap();
+    pair("both");
+    pair("after");
+    files.expect_untouched();
+  });
+  EXPECT_EQ(file.calls(), (Calls{{"both", 2}, {"after", 1}}));
+  EXPECT_EQ(file.value("both").status, TARE_ESTIMATED);
+  EXPECT_EQ(file.value("after").status, TARE_NOT_COUNTED);
 }
 
 TEST(ClosedDescriptors, ASamplerSaysSoAndLeavesTheProgramsFilesAlone) {

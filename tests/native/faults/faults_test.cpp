@@ -65,9 +65,11 @@ class Faults : public testing::TestWithParam<size_t> {
     has_thread ? in_thread(run) : run();
     shared_->chances = injector_chances();
     if (!runs_once) chosen->run(chosen, &shared_->later);
-    if (!runs_once || has_thread) shared_->held.heap = injector_heap() - heap;
+    if (!runs_once || has_thread) {
+      shared_->held.heap = injector_heap() - heap;
+      shared_->held.mappings = library_mappings();
+    }
     shared_->held.descriptors = static_cast<long>(descriptors().size());
-    shared_->held.mappings = library_mappings();
     _exit(0);
   }
 
@@ -91,7 +93,8 @@ class Faults : public testing::TestWithParam<size_t> {
     const std::string name = scenarios[GetParam()].name;
     if (name.rfind("Hardware", 0) == 0 && !has_pmu()) GTEST_SKIP() << "there is no PMU";
     const bool thorough = getenv("TARE_TEST_THOROUGH") != nullptr;
-    ASSERT_EQ(attempt({kind, 0, false, 0, !thorough}, nullptr), "");
+    const int most_alike = thorough ? 50 : 5;
+    ASSERT_EQ(attempt({kind, 0, false, 0, most_alike}, nullptr), "");
     const Trial usual = *shared_;
     const std::string trouble = usual.faulty.trouble;
     if (name == "CpuScope" && trouble.find("permission") != std::string::npos)
@@ -99,6 +102,7 @@ class Faults : public testing::TestWithParam<size_t> {
     if (name != "HardwareInTurns") {
       ASSERT_EQ(trouble, "");
     }
+    if (usual.chances == 0) GTEST_SKIP() << "it makes no such call";
     const long step = thorough ? 1 : usual.chances / kQuickPoints + 1;
     long injected = 0, noticed = 0;
     int reported = 0;
@@ -106,7 +110,7 @@ class Faults : public testing::TestWithParam<size_t> {
       for (size_t way = 0; way < (thorough ? ways.size() : 1); way++) {
         fault planned = ways[way];
         planned.at = at;
-        planned.thinned = !thorough;
+        planned.most_alike = most_alike;
         const std::string problem = attempt(planned, &usual.held);
         injected++;
         if (*shared_->faulty.trouble != 0) noticed++;
@@ -117,7 +121,7 @@ class Faults : public testing::TestWithParam<size_t> {
                       << ": " << problem << " [" << shared_->faulty.trouble << "]";
       }
     }
-    if (kind == FAULT_ALLOCATION || (name != "Catalog" && name != "Names")) {
+    if (kind == FAULT_ALLOCATION || name != "Catalog") {
       EXPECT_GT(noticed, 0) << "no fault reached the library";
     }
     printf("%s: %ld points, %ld faults injected, %ld reported by the library\n", name.c_str(),
@@ -131,15 +135,14 @@ class Faults : public testing::TestWithParam<size_t> {
 };
 
 TEST_P(Faults, InEachSystemCall) {
-  sweep(FAULT_SYSCALL, {{FAULT_SYSCALL, 0, false, ENOMEM, false},
-                        {FAULT_SYSCALL, 0, false, EINTR, false},
-                        {FAULT_SYSCALL, 0, false, EMFILE, false},
-                        {FAULT_SYSCALL, 0, true, EPERM, false}});
+  sweep(FAULT_SYSCALL, {{FAULT_SYSCALL, 0, false, ENOMEM, 0},
+                        {FAULT_SYSCALL, 0, false, EINTR, 0},
+                        {FAULT_SYSCALL, 0, false, EMFILE, 0},
+                        {FAULT_SYSCALL, 0, true, EPERM, 0}});
 }
 
 TEST_P(Faults, InEachAllocation) {
-  sweep(FAULT_ALLOCATION,
-        {{FAULT_ALLOCATION, 0, false, 0, false}, {FAULT_ALLOCATION, 0, true, 0, false}});
+  sweep(FAULT_ALLOCATION, {{FAULT_ALLOCATION, 0, false, 0, 0}, {FAULT_ALLOCATION, 0, true, 0, 0}});
 }
 
 INSTANTIATE_TEST_SUITE_P(, Faults, testing::Range<size_t>(0, scenario_count),

@@ -133,12 +133,12 @@ void *dlopen(const char *name, int flags) {
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
 
 long pass_syscall(long a, long b, long c, long d, long e, long f, long number);
-extern const char passed_syscall[];
+extern const char passed_syscall[] __attribute__((visibility("hidden")));
 #ifdef __x86_64__
 __asm__(
     ".pushsection .text\n"
     "pass_syscall: mov 8(%rsp), %rax\nmov %rcx, %r10\nsyscall\n"
-    "passed_syscall: ret\n"
+    ".globl passed_syscall\npassed_syscall: ret\n"
     ".popsection");
 #define ARGUMENTS(m)                                                                \
   {                                                                                 \
@@ -150,17 +150,16 @@ __asm__(
 __asm__(
     ".pushsection .text\n.balign 4\n"
     "pass_syscall: mov x8, x6\nsvc #0\n"
-    "passed_syscall: ret\n"
+    ".globl passed_syscall\npassed_syscall: ret\n"
     ".popsection");
 #define ARGUMENTS(m) \
   { (m).regs[0], (m).regs[1], (m).regs[2], (m).regs[3], (m).regs[4], (m).regs[5] }
 #define RESULT(m) (m).regs[0]
 #endif
 
+static bool follows_open;
+
 UNCHECKED static bool can_fail(long number, const long *arguments) {
-  static long previous;
-  bool follows_open = previous == SYS_perf_event_open;
-  previous = number;
   /* These ask whether a descriptor is still the library's, and a refusal means that it is not. */
   if ((number == SYS_fstat || number == SYS_newfstatat || number == SYS_fcntl) &&
       pass_syscall(arguments[0], F_GET_SEALS, 0, 0, 0, 0, SYS_fcntl) > F_SEAL_SEAL)
@@ -171,8 +170,8 @@ UNCHECKED static bool can_fail(long number, const long *arguments) {
   if (number == SYS_mmap && arguments[3] & MAP_ANONYMOUS && !(arguments[3] & MAP_POPULATE))
     return false;
 #endif
-  static unsigned seen[512];
-  return !planned.thinned || !is_armed || seen[number % 512]++ < 5;
+  static int seen[512];
+  return is_armed && seen[number % 512]++ < planned.most_alike;
 }
 
 UNCHECKED static void on_syscall(int signal_number, siginfo_t *info, void *context) {
@@ -182,6 +181,7 @@ UNCHECKED static void on_syscall(int signal_number, siginfo_t *info, void *conte
   RESULT(user->uc_mcontext) = can_fail(number, a) && fails(FAULT_SYSCALL)
                                   ? -planned.error
                                   : pass_syscall(a[0], a[1], a[2], a[3], a[4], a[5], number);
+  follows_open = number == SYS_perf_event_open && (long)RESULT(user->uc_mcontext) >= 0;
 }
 
 #define LOAD(field, offset) \

@@ -12,10 +12,10 @@ enum fault_kind { FAULT_SYSCALL, FAULT_ALLOCATION };
 
 struct fault {
   enum fault_kind kind;
-  long at;      /* which one fails, from 1; 0 for none */
-  bool lasting; /* whether all later ones fail too */
-  int error;    /* of a system call */
-  bool thinned; /* whether only the first few calls of each number count */
+  long at;        /* which one fails, from 1; 0 for none */
+  bool lasting;   /* whether all later ones fail too */
+  int error;      /* of a system call */
+  int most_alike; /* how many system calls of one number count; the rest are a loop's repeats */
 };
 
 /* Why faults cannot be injected in this build, or NULL. */
