@@ -134,6 +134,7 @@ TEST_F(Exact, UnderPreemptionByAThreadThatCountsToo) {
 }
 
 TEST_F(Exact, AMillionReadsAmongResetsAndYieldsNeverLeap) {
+  NEEDS_EXACT_COUNTS();
   constexpr int64_t kLoop = 100;
   const auto outside = OutsideCounter::instructions();
   const Set set("instructions");

@@ -73,6 +73,9 @@ class Faults : public testing::TestWithParam<size_t> {
     _exit(0);
   }
 
+  // Its events may miss their turn in so short a time, faults or none.
+  static bool takes_turns() { return strcmp(scenarios[GetParam()].name, "HardwareInTurns") == 0; }
+
   // What went wrong, or "".
   std::string attempt(fault planned, const Held *usual) {
     *shared_ = {};
@@ -82,7 +85,8 @@ class Faults : public testing::TestWithParam<size_t> {
     if (*shared_->faulty.wrong != 0) return std::string("wrong: ") + shared_->faulty.wrong;
     if (*shared_->later.wrong != 0) return std::string("later wrong: ") + shared_->later.wrong;
     if (usual == nullptr) return "";
-    if (*shared_->later.trouble != 0) return std::string("no recovery: ") + shared_->later.trouble;
+    if (*shared_->later.trouble != 0 && !takes_turns())
+      return std::string("no recovery: ") + shared_->later.trouble;
     if (shared_->held.descriptors > usual->descriptors) return "leaked a descriptor";
     if (shared_->held.mappings > usual->mappings) return "leaked a mapping";
     if (shared_->held.heap > usual->heap) return "leaked memory";
@@ -99,7 +103,7 @@ class Faults : public testing::TestWithParam<size_t> {
     const std::string trouble = usual.faulty.trouble;
     if (name == "CpuScope" && trouble.find("permission") != std::string::npos)
       GTEST_SKIP() << trouble;
-    if (name != "HardwareInTurns") {
+    if (!takes_turns()) {
       ASSERT_EQ(trouble, "");
     }
     if (usual.chances == 0) GTEST_SKIP() << "it makes no such call";
