@@ -19,7 +19,7 @@ test:
 	@tools/run_tests.py
 
 test-kernels:
-	@tools/setup $(ARM64) guest test_tools
+	@tools/setup $(ARM64) guest
 	@tools/test-kernels
 
 test-faults:
@@ -67,7 +67,7 @@ format:
 	@tools/lint --fix
 
 bench:
-	@tools/setup $(ARM64) guest test_tools
+	@tools/setup $(ARM64) guest
 	@tools/bench
 
 clean:
