@@ -77,7 +77,9 @@ TEST_F(Sharing, EachShortIntervalHasItsOwnStatus) {
       ASSERT_EQ(first.value, TARE_MISSING);
       ASSERT_TRUE(measured.result & TARE_SOME_NOT_COUNTED);
     } else if (is_emulated() && first.coverage > 0.3) {
-      ASSERT_THAT(first.value, WithinATenthOf(kMillion));
+      // The times also hold the kernel's work of a tick and a rotation, which is not counted.
+      constexpr double kKernelWork = 100'000;
+      ASSERT_NEAR(first.value, kMillion, kKernelWork / first.coverage);
     }
   }
   EXPECT_GT(seen[TARE_EXACT], 0);
