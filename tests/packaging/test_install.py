@@ -122,7 +122,7 @@ def test_the_library_builds_with_only_a_c_compiler_and_no_root(root):
         shutil.copytree(root, home / "the source", ignore=ignored)
         (home / "bin").mkdir()
         search = f"{os.defpath}:{os.environ['PATH']}"  # another user may not reach our own folders
-        for tool in ("cmake", "make", "cc", "as", "ld", "ar", "ranlib", "uname", "sh"):
+        for tool in ("cmake", "make", "cc", "as", "ld", "ar", "objcopy", "ranlib", "uname", "sh"):
             (home / "bin" / tool).symlink_to(shutil.which(tool, path=search))
         (home / "absent/perfmon").mkdir(parents=True)
         for header in ("pfmlib.h", "pfmlib_perf_event.h", "perf_event.h"):
