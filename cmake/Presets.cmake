@@ -61,7 +61,7 @@ function(tare_embed_presets output)
   file(CONFIGURE OUTPUT ${output} @ONLY CONTENT [[
 #include "events/preset_file.h"
 
-#define LENGTH(text) (sizeof text - 1)
+#define LENGTH(text) (sizeof(text) - 1)
 #define SPAN(text) {text, LENGTH(text)}
 
 @texts@

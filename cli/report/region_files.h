@@ -34,7 +34,7 @@ struct Inventory {
   std::vector<SkippedFile> skipped;
 };
 
-// `location` is a folder or one file. Throws an Error if it cannot be listed.
-Inventory take_inventory(const std::string &location);
+// `given` is a folder or one file. Throws an Error if it cannot be listed.
+Inventory take_inventory(const std::string &given);
 
 }  // namespace tare::cli::report

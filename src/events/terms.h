@@ -5,7 +5,7 @@
 #include "events/builder.h"
 
 /* "cpu" stands for each core PMU, and "uncore_imc" for all of that family, summed. */
-enum resolution terms_resolve(struct builder *builder, struct span pmu, struct span terms,
+enum resolution terms_resolve(struct builder *builder, struct span name, struct span terms,
                               const struct usage *usage);
 
 /* An alias with no PMU before it, such as energy-pkg. */

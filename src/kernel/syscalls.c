@@ -38,7 +38,7 @@ static inline ssize_t raw_read(int fd, void *buffer, size_t size) {
 
 /* Nor are these two, so a cancelled thread leaves no descriptor open and no lock held. */
 static int raw_open(const char *path, int flags) {
-  long fd = syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_LARGEFILE | flags);
+  long fd = syscall(SYS_openat, AT_FDCWD, path, O_CLOEXEC | O_LARGEFILE | flags); /* read-only */
   return fd < 0 ? -errno : (int)fd;
 }
 

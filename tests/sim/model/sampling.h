@@ -85,7 +85,7 @@ class SamplingUnit {
   int check_amd(const perf_event_attr &attr) const;
   bool batches(const perf_event_attr &attr) const;
   Sampled &running();
-  Words sample_record(const Sampled &event, const Instruction &instruction) const;
+  Words sample_record(const Sampled &event, const Instruction &at) const;
   void flush(Sampled &event);
 
   SamplingHardware hardware_;
