@@ -251,7 +251,7 @@ int tare_catalog_list(struct tare_catalog **result, const struct tare_query *giv
   names->suggestions_left = 0;
   presets_load(names);
   names_list(names, query->kinds ? query->kinds : UINT64_MAX,
-             &(struct name_visitor){add_listed, catalog});
+             &(struct name_visitor){add_listed, catalog, NULL});
   return finish(result, 0);
 }
 
@@ -322,7 +322,7 @@ int tare_group_members(const char *name, const char *cpu, char *list, size_t siz
       error ? NULL : presets_find_on_any_type(names, LOOKUP_GROUP, wanted);
   if (!error && !group && !names_check(names)) {
     char known[ERROR_TEXT_SIZE] = "";
-    names_list(names, TARE_KIND_GROUP, &(struct name_visitor){add_group_name, known});
+    names_list(names, TARE_KIND_GROUP, &(struct name_visitor){add_group_name, known, NULL});
     error = fail(-ENOENT, "there is no group of metrics \"%.*s\". Use one of %s.", QUOTED(wanted),
                  known);
   }

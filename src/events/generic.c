@@ -123,8 +123,14 @@ bool generic_event(size_t index, struct generic_event *event) {
 bool generic_event_of(const struct perf_event_attr *attr, struct generic_event *event) {
   if (!generic_is_hardware(attr) && attr->type != PERF_TYPE_SOFTWARE) return false;
   uint64_t config = generic_is_hardware(attr) ? attr->config & UINT32_MAX : attr->config;
-  for (size_t i = 0; !attr->config1 && !attr->config2 && generic_event(i, event); i++)
-    if (event->type == attr->type && event->config == config) return true;
+  if (attr->config1 || attr->config2) return false;
+  for (size_t i = 0; i < COUNT_OF(plain_events); i++)
+    if (plain_events[i].type == attr->type && plain_events[i].config == config)
+      return generic_event(i, event);
+  for (size_t i = 0; i < COUNT_OF(caches) * COUNT_OF(outcomes); i++)
+    if (attr->type == PERF_TYPE_HW_CACHE &&
+        cache_config(i / COUNT_OF(outcomes), i % COUNT_OF(outcomes)) == config)
+      return generic_event(COUNT_OF(plain_events) + i, event);
   return false;
 }
 

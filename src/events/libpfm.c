@@ -248,6 +248,8 @@ static void list_event(const struct libpfm *pfm, const struct libpfm_pmu *pmu, i
   if (pfm->call.get_event_info(index, LIBPFM_FOR_PERF, &event) != 0) return;
   char name[NAME_SIZE];
   snprintf(name, sizeof name, "%s::%s", pmu->name, event.name);
+  if (!name_is_wanted(visitor, span_of(name)) && !name_is_wanted(visitor, span_of(event.name)))
+    return;
   name_visit(visitor, TARE_KIND_LIBPFM, name, "", event.description);
   for (int i = 0; i < event.attribute_count; i++) {
     struct libpfm_attribute mask = {.size = sizeof mask};

@@ -53,6 +53,12 @@ const char *names_description(struct names *names, struct span name) {
                : "";
 }
 
+/* A description does not tell a vendor's event from a formula. */
+static bool may_be_of_kind(const struct statement *statement, int kind) {
+  return definition_kind(statement) == kind ||
+         (statement->kind == STATEMENT_DESCRIBE && kind == TARE_KIND_VENDOR);
+}
+
 /* A name may be defined and described many times over. One statement stands for it: the
  * description if it has one, since those are in a helpful order and cover absent presets too. */
 static bool stands_for_name(struct names *names, const struct definition *definition, int kind) {
@@ -82,7 +88,9 @@ static void list_defined(struct names *names, int kind, const struct name_visito
     for (size_t i = 0; i < section->count; i++) {
       const struct definition *definition = &section->definitions[i];
       struct span name = definition->statement.name;
-      if (!stands_for_name(names, definition, kind)) continue;
+      if (!may_be_of_kind(&definition->statement, kind) || !name_is_wanted(visitor, name) ||
+          !stands_for_name(names, definition, kind))
+        continue;
       name_visit(visitor, kind, arena_copy(&names->arena, name.text, name.length), "",
                  kind == TARE_KIND_GROUP ? "" : names_description(names, name));
     }

@@ -13,7 +13,13 @@ struct listed_name {
 struct name_visitor {
   void (*visit)(void *context, const struct listed_name *listed);
   void *context;
+  /* Optional. If it says no, the names that begin so may be passed over, which saves most work. */
+  bool (*wants)(void *context, struct span beginning);
 };
+
+static inline bool name_is_wanted(const struct name_visitor *visitor, struct span beginning) {
+  return !visitor->wants || visitor->wants(visitor->context, beginning);
+}
 
 static inline void name_visit(const struct name_visitor *visitor, int kind, const char *name,
                               const char *aliases, const char *description) {

@@ -10,10 +10,16 @@ enum { LONGEST = 96, MOST_EDITS = 3 };
 
 struct ranking {
   struct names *names;
-  struct span typed;
+  char typed[LONGEST]; /* folded */
+  unsigned length;
   unsigned limit; /* of edits; it falls as closer names turn up */
   const char **nearest;
   size_t count;
+};
+
+/* Past the limit, each is any larger number. */
+struct edits {
+  unsigned to_whole, to_a_beginning; /* of what was typed */
 };
 
 static char fold(char c) {
@@ -24,32 +30,44 @@ static unsigned least(unsigned a, unsigned b) {
   return a < b ? a : b;
 }
 
-/* Insertions, deletions, changes and swaps of neighbours. Past `limit` it gives any larger number.
- */
-static unsigned edit_distance(struct span a, struct span b, unsigned limit) {
-  if (a.length > b.length + limit || b.length > a.length + limit || b.length > LONGEST)
-    return limit + 1;
-  unsigned rows[3][LONGEST + 1] = {{0}};
-  for (unsigned j = 0; j <= b.length; j++) rows[0][j] = j;
-  for (unsigned i = 1; i <= a.length; i++) {
+/* Insertions, deletions, changes and swaps of neighbours. Only the band of the table that can stay
+ * within the limit is filled, and most names are given up after a few letters. */
+static struct edits count_edits(const struct ranking *ranking, struct span name) {
+  const char *typed = ranking->typed;
+  unsigned limit = ranking->limit, too_many = limit + 1, best = 0, last = limit;
+  if (name.length > ranking->length + limit) return (struct edits){too_many, too_many};
+  unsigned rows[3][LONGEST + 2];
+  for (unsigned j = 0; j <= too_many; j++) rows[0][j] = j;
+  char letter = 0;
+  for (unsigned i = 1; i <= name.length && best <= limit; i++) {
     unsigned *row = rows[i % 3], *above = rows[(i + 2) % 3], *before = rows[(i + 1) % 3];
-    unsigned best = row[0] = i;
-    for (unsigned j = 1; j <= b.length; j++) {
-      char x = fold(a.text[i - 1]), y = fold(b.text[j - 1]);
-      row[j] = least(above[j - 1] + (x != y), least(above[j], row[j - 1]) + 1);
-      if (i > 1 && j > 1 && x == fold(b.text[j - 2]) && y == fold(a.text[i - 2]))
+    unsigned first = i > limit ? i - limit : 1;
+    char previous = letter;
+    letter = fold(name.text[i - 1]);
+    last = least(i + limit, ranking->length);
+    best = row[first - 1] = least(i, too_many);
+    row[last + 1] = too_many;
+    for (unsigned j = first; j <= last; j++) {
+      row[j] = least(above[j - 1] + (letter != typed[j - 1]), least(above[j], row[j - 1]) + 1);
+      if (i > 1 && j > 1 && letter == typed[j - 2] && previous == typed[j - 1])
         row[j] = least(row[j], before[j - 2] + 1);
       best = least(best, row[j]);
     }
-    if (best > limit) return best;
   }
-  return rows[a.length % 3][b.length];
+  bool whole = best <= limit && last >= ranking->length;
+  return (struct edits){whole ? rows[name.length % 3][ranking->length] : too_many, best};
+}
+
+static bool may_begin_with(void *context, struct span beginning) {
+  const struct ranking *ranking = context;
+  return count_edits(ranking, beginning).to_a_beginning <= ranking->limit;
 }
 
 /* Only names as close as the closest are kept: the others would be noise beside it. */
 static void consider(struct ranking *ranking, struct span compared, struct span name) {
-  unsigned distance = edit_distance(ranking->typed, compared, ranking->limit);
-  if (!compared.length || distance > ranking->limit) return;
+  if (!compared.length || compared.length + ranking->limit < ranking->length) return;
+  unsigned distance = count_edits(ranking, compared).to_whole;
+  if (distance > ranking->limit) return;
   if (distance < ranking->limit) ranking->count = 0;
   ranking->limit = distance;
   for (size_t i = 0; i < ranking->count; i++)
@@ -80,10 +98,11 @@ size_t nearest_names(struct names *names, struct span typed, const char *nearest
   span_skip(&typed, "perf::");
   typed = span_trim(without_modifiers(typed));
   if (!typed.length || typed.length > LONGEST) return 0;
-  struct ranking ranking = {names, typed, least(MOST_EDITS, (unsigned)(typed.length + 1) / 3),
-                            nearest, 0};
+  struct ranking ranking = {.names = names, .length = (unsigned)typed.length, .nearest = nearest};
+  ranking.limit = least(MOST_EDITS, (ranking.length + 1) / 3);
+  for (size_t i = 0; i < typed.length; i++) ranking.typed[i] = fold(typed.text[i]);
   uint64_t kinds =
       ~(uint64_t)(TARE_KIND_GROUP | (span_find(typed, ':') ? 0 : TARE_KIND_TRACEPOINT));
-  names_list(names, kinds, &(struct name_visitor){consider_listed, &ranking});
+  names_list(names, kinds, &(struct name_visitor){consider_listed, &ranking, may_begin_with});
   return ranking.count;
 }

@@ -305,6 +305,7 @@ static const struct definition *find_entry(struct names *names, const struct sec
   const struct preset_file *file = section->file;
   struct definition *found = NULL;
   for (const struct preset_entry *entry = section->entries; entry->line; entry++) {
+    if (entry->name_length != name.length) continue;
     struct span written = {file->text.text + entry->line + entry->name_column, entry->name_length};
     if (!is_spelled(written, name)) continue;
     struct statement statement = statement_at(file, entry->line);

@@ -12,3 +12,16 @@ foreach(parser names formula preset_file region_file recording ring)
   target_link_libraries(fuzz_${parser} PRIVATE tare_core tare_syscalls)
   add_dependencies(fuzzers fuzz_${parser})
 endforeach()
+
+foreach(fuzzer fuzz_names fuzz_formula fuzz_preset_file)
+  target_sources(${fuzzer} PRIVATE rationed_advice.c)
+  target_link_options(${fuzzer} PRIVATE LINKER:--wrap=nearest_names,--wrap=libpfm_explain_absence)
+endforeach()
+
+# Tracing the comparisons of these table searches would take most of the time. Dictionaries give
+# the fuzzers the tables' words instead.
+foreach(file events/presets.c events/generic.c events/nearest.c events/listing.c
+    events/architectures.c events/libpfm.c support/span.c)
+  set_property(SOURCE ${PROJECT_SOURCE_DIR}/src/${file} TARGET_DIRECTORY tare_core
+    APPEND PROPERTY COMPILE_OPTIONS -fno-sanitize-coverage=trace-cmp)
+endforeach()

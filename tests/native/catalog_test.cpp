@@ -106,6 +106,14 @@ TEST_F(Names, ATypoGetsTheNearestName) {
       {"PAPI_TOT_INSS", "PAPI_TOT_INS"},
       {"instrctions", "instructions"},
       {"BR_INST_RETIRED.NOT_TAKN", "BR_INST_RETIRED.NOT_TAKEN"},
+      {"xxxPAPI_TOT_INS", "PAPI_TOT_INS"},
+      {"I_TOT_INS", "PAPI_TOT_INS"},
+      {"PAPI_TOT_INSxxx", "PAPI_TOT_INS"},
+      {"PAPI_TOT_INSxxxx", ""},
+      {"APPI_OTT_ISN", "PAPI_TOT_INS"},
+      {"context-switc", "context-switches"},
+      {"context-swit", ""},
+      {"ipx", "ipc"},
       {"qqqqqqq", ""}};
   for (const auto &[typed, nearest] : cases) {
     char list[256];
