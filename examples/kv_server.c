@@ -3,7 +3,7 @@
  *   tare record --budget 2% -o kv.rec -- kv_server
  *   tare report kv.rec --slowest 10
  *
- * docs/slow-requests.md walks through it. --planted FILE lists the slow requests, each with what
+ * docs/sampling.md walks through it. --planted FILE lists the slow requests, each with what
  * the kernel's own accounts say of it, to check a report against. */
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE

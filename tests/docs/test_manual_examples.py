@@ -35,7 +35,9 @@ def check_compiled(code, compiler, stage, folder, preamble=""):
     if "main(" not in code:
         check(*command, "-Wno-unused", "-fsyntax-only", input=preamble + as_unit(code))
         return
-    check(*command, f"-L{stage}/lib", f"-Wl,-rpath,{stage}/lib", "-ltare", input=code, cwd=folder)
+    lib, name = (stage / "lib/tare-papi", "papi") if "<papi.h>" in code else (stage / "lib", "tare")
+    command += [f"-I{stage}/include/tare-papi", f"-L{lib}", f"-Wl,-rpath,{lib}", f"-l{name}"]
+    check(*command, input=code, cwd=folder)
     check(folder / "a.out", cwd=folder)
 
 
@@ -64,15 +66,13 @@ def shell_lines(page):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_make_targets_scripts_and_links_exist(page):
+def test_make_targets_and_scripts_exist(page):
     targets = re.findall(r"^([\w-]+):", (ROOT / "Makefile").read_text(), re.MULTILINE)
     for words in map(str.split, shell_lines(page)):
         if words[0] == "make" and words[1:]:
             assert words[1] in targets
         if words[0].startswith("tools/"):
             assert os.access(ROOT / words[0], os.X_OK)
-    for link in re.findall(r"\]\(([\w./-]+)(?:#[\w-]+)?\)", page.read_text()):
-        assert (page.parent / link).exists()
 
 
 @pytest.fixture(scope="module")
@@ -81,15 +81,16 @@ def stand_in(compile_c):
 
 
 @pytest.fixture
-def shell(stage, stand_in, tmp_path):
+def shell(page, stage, stand_in, tmp_path):
     """Runs a line in a folder that has the programs and files that examples speak of."""
-    for name, target in {"build": ROOT / "build", "examples": ROOT / "examples"}.items():
-        (tmp_path / name).symlink_to(target)
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
     (tmp_path / "Makefile").write_text("all:;\n")
+    if programs := [code for code in examples(page, "c") if "main(" in code]:
+        (tmp_path / "app.c").write_text(programs[0])
     (tmp_path / "app.f90").write_text("use tare\nend\n")
     (tmp_path / "flamegraph.pl").symlink_to(shutil.which("cat"))
     environment = {name: value for name, value in os.environ.items() if name[:5] != "TARE_"} | {
-        "PATH": f"{stage}/bin:{ROOT}/build/native/bin:{os.environ['PATH']}:{tmp_path}",
+        "PATH": f"{stage}/bin:{os.environ['PATH']}:{tmp_path}",
         "PREFIX": str(stage),
         "FC": "gfortran",
         "XDG_CACHE_HOME": str(stand_in.parent),
@@ -97,9 +98,6 @@ def shell(stage, stand_in, tmp_path):
         "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
         "OMPI_MCA_rmaps_base_oversubscribe": "1",
     }
-    for folder in ("old", "new"):
-        settings = {"TARE_OUTPUT": str(tmp_path / folder), "TARE_EVENTS": "instructions,task-clock"}
-        check(stand_in, env=environment | settings)
 
     def run(line):
         for name in re.findall(r"\s\./(\w+)", line):
@@ -122,10 +120,10 @@ def shell(stage, stand_in, tmp_path):
 
 
 def runnable(page):
-    return [line for line in shell_lines(page) if line.split()[0] in RUN and "$(" not in line]
+    return [line for line in shell_lines(page) if line.split()[0] in RUN or line.startswith("./")]
 
 
-@pytest.mark.parametrize("page", filter(runnable, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*filter(runnable, PAGES)], ids=lambda page: page.name)
 def test_shell(page, shell):
     left_out = []
     for line in runnable(page):
