@@ -9,7 +9,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { LEAST_DISTANCE = 64, MOST_DISTANCE = 768 };
+enum { LEAST_DISTANCE = 64, MOST_DISTANCE = 768, TABLE_SIZE = 1024 };
+
+/* From glibc 2.32. */
+extern char __libc_single_threaded __attribute__((weak)); /* NOLINT(bugprone-reserved-identifier) */
 
 static uint32_t first_block[CLAIMS_IN_BLOCK];
 uint32_t *claim_blocks[CLAIM_BLOCKS] = {first_block};
@@ -71,6 +74,15 @@ int descriptor_claim(int fd) {
   if (result == -EEXIST) result = claim_copy(fd, fd + 1, claim);
   close_number(fd);
   return result;
+}
+
+/* Once a process has threads, growing its table of descriptors waits some milliseconds for the
+ * kernel's readers. Before then it is free, and this call grows the table, then fails. */
+__attribute__((constructor)) static void make_room(void) {
+  if (&__libc_single_threaded && !__libc_single_threaded) return;
+  int saved_errno = errno;
+  syscall(SYS_dup3, -1, TABLE_SIZE - 1, 0);
+  errno = saved_errno;
 }
 
 /* The kernel gives out the lowest free number, so `fd` shows how far the program has come. */

@@ -100,6 +100,20 @@ TEST(ClosedDescriptors, WithNoRoomToSetThemApartEveryReadIsChecked) {
   });
 }
 
+TEST(ClosedDescriptors, SettingThemApartDoesNotGrowTheKernelsTable) {
+  const auto table_size = [] {
+    const std::string status = contents("/proc/self/status");
+    return std::stoi(status.substr(status.find("FDSize:") + strlen("FDSize:")));
+  };
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  if (limit.rlim_cur < 1024) GTEST_SKIP() << "ulimit -n is below 1024";
+  const int before = table_size();
+  const Set set("page-faults");
+  EXPECT_GT(descriptors("[perf_event]").at(0), 500);
+  EXPECT_EQ(table_size(), before);
+}
+
 TEST(ClosedDescriptors, AFilePutOnTheVeryNumberGivesNoValueAndStaysOpen) {
   in_child([] {
     OwnFiles files;
