@@ -1,12 +1,13 @@
 #include "catalog.h"
 
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "components.h"
+#include "errors.h"
 #include "names.h"
+#include "once.h"
 
 /* A native event, or one of its unit masks, which follow it. */
 struct row {
@@ -22,24 +23,37 @@ static int row_count;
 static int *row_of_code; /* plus one */
 static int codes_with_rows;
 
-static void describe_presets(void) {
+/* What a shortage kept from opening would pass for something that the machine lacks. */
+static int check_entries(const struct tare_catalog *catalog, int count) {
+  int error = count < 0 ? refuse_as_tare(count) : PAPI_OK;
+  for (int i = 0; i < count && !error; i++)
+    error = check_shortage(tare_catalog_entry(catalog, i)->error);
+  return error;
+}
+
+static int describe_presets(void) {
   char list[PAPI_END_idx * sizeof "PAPI_TOT_CYC,"], *end = list;
   for (int i = 0; i < PAPI_END_idx; i++)
     end = stpcpy(stpcpy(end, i ? "," : ""), event_name(PAPI_PRESET_MASK | i));
-  tare_catalog_describe(&presets, list, NULL);
+  int count = tare_catalog_describe(&presets, list, NULL), error = check_entries(presets, count);
+  if (error) tare_catalog_close(presets);
+  return error;
+}
+
+int presets_prepare(void) {
+  static struct once once;
+  return once_run(&once, describe_presets);
 }
 
 const struct tare_entry *preset_entry(int code, struct listed *listed) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, describe_presets);
   *listed = (struct listed){presets, code & PAPI_PRESET_AND_MASK};
-  return listed->catalog ? tare_catalog_entry(listed->catalog, listed->index) : NULL;
+  return tare_catalog_entry(listed->catalog, listed->index);
 }
 
 bool preset_is_available(int code) {
   struct listed listed;
-  const struct tare_entry *entry = preset_entry(code, &listed);
-  return entry && entry->availability == TARE_AVAILABLE && !components[COMPONENT_CPU].disabled;
+  return preset_entry(code, &listed)->availability == TARE_AVAILABLE &&
+         !components[COMPONENT_CPU].disabled;
 }
 
 static bool add_row(const char *name, const struct tare_entry *entry, bool is_mask) {
@@ -63,37 +77,44 @@ static bool add_entry(const struct tare_entry *entry) {
   return (!is_new || add_row(event, entry, false)) && add_row(entry->name, entry, true);
 }
 
-static void add_kinds(uint64_t kinds, uint64_t flags) {
+static int add_kinds(uint64_t kinds, uint64_t flags) {
   struct tare_catalog *catalog;
   struct tare_query query = {.size = sizeof query, .flags = flags, .kinds = kinds};
-  int count = tare_catalog_list(&catalog, &query);
-  if (count < 0) return;
-  struct row *grown = realloc(rows, (size_t)(row_count + 2 * count + 1) * sizeof *rows);
+  int count = tare_catalog_list(&catalog, &query), error = check_entries(catalog, count);
+  struct row *grown =
+      error ? NULL : realloc(rows, (size_t)(row_count + 2 * count + 1) * sizeof *rows);
   if (grown) rows = grown;
-  for (int i = 0; i < count && grown; i++) {
+  bool added = grown != NULL;
+  for (int i = 0; i < count && added; i++) {
     const struct tare_entry *entry = tare_catalog_entry(catalog, i);
-    if (entry->availability == TARE_AVAILABLE && !entry->is_fractional && !add_entry(entry)) break;
+    if (entry->availability == TARE_AVAILABLE && !entry->is_fractional) added = add_entry(entry);
   }
   tare_catalog_close(catalog);
+  return error || added ? error : refuse(PAPI_ENOMEM, NULL);
 }
 
 /* The names that PAPI has come first. Tracepoints can be named, but are too many to list. */
-static void list_natives(void) {
-  add_kinds(TARE_KIND_LIBPFM, 0);
-  add_kinds(TARE_KIND_GENERIC | TARE_KIND_SOFTWARE, TARE_QUERY_PROBE_EACH);
-  add_kinds(TARE_KIND_SYSFS | TARE_KIND_VENDOR, 0);
-  int codes = native_code_count();
-  row_of_code = calloc((size_t)codes + 1, sizeof *row_of_code);
-  if (!row_of_code) row_count = 0;
-  codes_with_rows = row_of_code ? codes : 0;
+static int list_natives(void) {
+  while (row_count) free(rows[--row_count].description); /* of an attempt that failed */
+  int error = add_kinds(TARE_KIND_LIBPFM, 0);
+  if (!error) error = add_kinds(TARE_KIND_GENERIC | TARE_KIND_SOFTWARE, TARE_QUERY_PROBE_EACH);
+  if (!error) error = add_kinds(TARE_KIND_SYSFS | TARE_KIND_VENDOR, 0);
+  if (error) return error;
+  codes_with_rows = native_code_count();
+  row_of_code = calloc((size_t)codes_with_rows + 1, sizeof *row_of_code);
+  if (!row_of_code) return refuse(PAPI_ENOMEM, NULL);
   /* A name that is listed twice leads on from its last place, so that no walk goes round. */
   for (int i = 0; i < row_count; i++) row_of_code[rows[i].code & PAPI_UE_AND_MASK] = i + 1;
+  return PAPI_OK;
+}
+
+int natives_prepare(void) {
+  static struct once once;
+  return once_run(&once, list_natives);
 }
 
 /* Returns -1 for an event that is not listed, and for 0. */
 static int row_of(int code) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, list_natives);
   int index = code & PAPI_UE_AND_MASK;
   return IS_NATIVE(code) && index < codes_with_rows ? row_of_code[index] - 1 : -1;
 }

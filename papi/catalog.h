@@ -1,4 +1,4 @@
-/* What can be counted here, from libtare's catalog. Each list is made when it is first needed. */
+/* What can be counted here, from libtare's catalog. */
 #ifndef TARE_PAPI_CATALOG_H
 #define TARE_PAPI_CATALOG_H
 
@@ -11,7 +11,11 @@ struct listed {
   int index;
 };
 
-/* A preset's entry is there whether or not it can be counted. NULL if memory ran out. */
+/* Each returns PAPI_OK or refuses, and comes before the calls that use its list. */
+int presets_prepare(void);
+int natives_prepare(void);
+
+/* A preset's entry is there whether or not it can be counted. */
 const struct tare_entry *preset_entry(int code, struct listed *listed);
 
 bool preset_is_available(int code);

@@ -30,11 +30,13 @@ int available_domains(void) {
   struct tare_set *probe;
   int result = tare_open(&probe, "page-faults:k", NULL);
   tare_close(probe);
+  if (is_shortage(result)) return refuse_as_tare(result);
   return result == 0 ? PAPI_DOM_USER | PAPI_DOM_KERNEL : PAPI_DOM_USER;
 }
 
 int multiplex_interval_ns(void) {
-  const struct tare_pmu *pmu = hardware_machine() ? tare_machine_pmu(hardware_machine(), 0) : NULL;
+  const struct tare_machine *machine;
+  const struct tare_pmu *pmu = hardware_machine(&machine) ? NULL : tare_machine_pmu(machine, 0);
   long long ms =
       pmu ? file_number("/sys/bus/event_source/devices/%s/perf_event_mux_interval_ms", pmu->name)
           : 0;
@@ -52,8 +54,9 @@ int component_of_pmu(const struct tare_pmu *pmu) {
 /* On a hybrid CPU, what every type of core has. */
 int PAPI_num_cmp_hwctrs(int component) {
   int error = component_check(component), fewest = 0;
+  const struct tare_machine *machine = NULL;
+  if (!error && component == COMPONENT_CPU) error = hardware_machine(&machine);
   if (error) return error;
-  const struct tare_machine *machine = component == COMPONENT_CPU ? hardware_machine() : NULL;
   for (int i = 0; machine && i < machine->core_pmu_count; i++) {
     int counters = tare_machine_pmu(machine, i)->counters;
     if (!i || counters < fewest) fewest = counters;

@@ -21,7 +21,7 @@ extern struct component components[COMPONENT_COUNT];
 /* Returns PAPI_OK, or refuses with PAPI_ENOCMP. */
 int component_check(int component);
 
-/* The PAPI_DOM bits that this user may count. */
+/* The PAPI_DOM bits that this user may count, or a refusal. */
 int available_domains(void);
 
 /* How long the kernel leaves multiplexed events on the counters. */

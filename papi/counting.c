@@ -5,49 +5,32 @@
 #include <unistd.h>
 
 #include "errors.h"
+#include "jostling.h"
 #include "plan.h"
 
-/* Less than the turn that the kernel gives to events that compete. */
-enum { MOMENT_NS = 1000000 };
-
-static bool was_jostled(const struct set *set) {
-  return __atomic_load_n(&set->jostled, __ATOMIC_RELAXED);
-}
-
-/* libtare also calls a value an estimate when a difference of counts came out below zero. */
-static bool is_fully_covered(const struct set *set) {
-  /* The fast calls come here without the lock, and only the thread's own pointer is safe then. */
-  bool is_own = (uint32_t)thread_key(&self) == (uint32_t)set->handle;
-  struct tare_set *counters = is_own ? self.counters : set->counters;
-  int count = counters ? tare_event_count(counters) : 0;
-  if (count <= 0) return false;
-  struct tare_detail details[count];
-  bool covered = tare_details(counters, details, sizeof *details) >= 0;
-  for (int i = 0; i < count && covered; i++)
-    covered = details[i].enabled_ns - details[i].running_ns <= (was_jostled(set) ? MOMENT_NS : 0);
-  return covered;
-}
-
-static int judge(int handle, int result, bool (*is_excused)(const struct set *)) {
+int judge_result(int handle, int result) {
   if (result < 0) return refuse_as_tare(result);
   if (result & TARE_SOME_NOT_COUNTED)
     return refuse(PAPI_ECLOST,
                   "an event has no count, and its value is LLONG_MIN. Count fewer events at once, "
                   "for longer, or with a higher overflow threshold.");
-  if (result & TARE_SOME_ESTIMATED && !set_peek(handle)->plan.multiplexed &&
-      !is_excused(set_peek(handle)))
+  if (result & TARE_SOME_ESTIMATED && !set_peek(handle)->plan.multiplexed)
     return refuse(PAPI_ECLOST,
                   "other events took turns on the counters, so the values are estimates. "
                   "PAPI_set_multiplex() accepts those.");
   return PAPI_OK;
 }
 
-int judge_result(int handle, int result) {
-  return judge(handle, result, was_jostled);
+/* With no time lost, an estimate is a difference of counts that came out below zero. */
+static int excused(const struct set *set, int result) {
+  bool is_estimate = result > 0 && result & TARE_SOME_ESTIMATED;
+  return is_estimate && !set->plan.multiplexed && jostling_explains_loss(set)
+             ? result & ~TARE_SOME_ESTIMATED
+             : result;
 }
 
 int judge_values(int handle, int result) {
-  return judge(handle, result, is_fully_covered);
+  return judge_result(handle, excused(set_peek(handle), result));
 }
 
 static bool is_callers(const struct set *set) {
@@ -94,6 +77,8 @@ int general_start(int handle) {
   thread_set_key(&self, KEY_NONE);
   __atomic_signal_fence(__ATOMIC_SEQ_CST);
   self.counters = set->counters;
+  self.jostled = false;
+  jostling_forget(set);
   __atomic_signal_fence(__ATOMIC_SEQ_CST);
   thread_set_key(&self, KEY_STOPPED(handle));
   set_release(set, 0);
@@ -119,7 +104,7 @@ int general_read(int handle, long long *values) {
 static int take_over(struct set *set) {
   long long *values = malloc((size_t)set->plan.count * sizeof *values);
   if (!values) return refuse(PAPI_ENOMEM, NULL);
-  int result = tare_read(set->counters, (int64_t *)values);
+  int result = excused(set, tare_read(set->counters, (int64_t *)values));
   set_drop_counters(set);
   if (result < 0) {
     free(values);
@@ -150,8 +135,14 @@ static int drain(struct set *set, long long *totals) {
     return judge_result(set->handle, result);
   }
   if (!set->started) return totals ? refuse_without_counts(set) : PAPI_OK;
-  return judge_result(set->handle, totals ? tare_accumulate(set->counters, (int64_t *)totals)
-                                          : tare_reset(set->counters));
+  /* Accumulating resets the times, so they are looked at first. */
+  bool was_jostled =
+      __atomic_load_n(&set->jostled_ns, __ATOMIC_RELAXED) && jostling_explains_loss(set);
+  int result =
+      totals ? tare_accumulate(set->counters, (int64_t *)totals) : tare_reset(set->counters);
+  if (result >= 0) jostling_forget(set);
+  return judge_result(set->handle,
+                      result > 0 && was_jostled ? result & ~TARE_SOME_ESTIMATED : result);
 }
 
 int general_accum(int handle, long long *values) {

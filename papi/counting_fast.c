@@ -69,7 +69,8 @@ int PAPI_read_ts(int handle, long long *values, long long *cycles) {
 }
 
 int PAPI_accum(int handle, long long *values) {
-  if (!LIKELY(thread_key(&self) == KEY_RUNNING(handle))) return general_accum(handle, values);
+  if (!LIKELY(thread_key(&self) == KEY_RUNNING(handle) && !self.jostled))
+    return general_accum(handle, values);
   int result = tare_accumulate(self.counters, (int64_t *)values);
   return LIKELY(!result) ? PAPI_OK : judge(result, judge_result);
 }

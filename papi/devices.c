@@ -55,7 +55,9 @@ static int give_text(void *value, const char *text) {
 int PAPI_get_dev_type_attr(void *handle, PAPI_dev_type_attr_e attribute, void *value) {
   int type = check_query(handle, value);
   if (type < 0) return type;
-  const PAPI_hw_info_t *cpu = type == PAPI_DEV_TYPE_ID__CPU ? PAPI_get_hardware_info() : NULL;
+  const PAPI_hw_info_t *cpu = NULL;
+  int error = type == PAPI_DEV_TYPE_ID__CPU ? hardware_info(&cpu) : PAPI_OK;
+  if (error) return error;
   switch (attribute) {
     case PAPI_DEV_TYPE_ATTR__INT_PAPI_ID:
       return give_number(value, type);
@@ -88,12 +90,14 @@ static int cache_attribute(const PAPI_mh_info_t *hierarchy, int offset) {
   return 0;
 }
 
-static int node_memory_mib(int node) {
+static int give_node_memory(void *mib, int node) {
   char text[256], key[32];
+  files_watch();
   file_text(text, sizeof text, NODE_FOLDER "/node%d/meminfo", node);
   snprintf(key, sizeof key, "Node %d MemTotal", node);
   const char *kib = text_field(text, key);
-  return kib ? (int)(strtoll(kib, NULL, 10) / 1024) : 0;
+  int error = files_check();
+  return error ? error : give_number(mib, kib ? (int)(strtoll(kib, NULL, 10) / 1024) : 0);
 }
 
 static int cpus_in_node(int node, int cpus) {
@@ -107,7 +111,9 @@ int PAPI_get_dev_attr(void *handle, int id, PAPI_dev_attr_e attribute, void *val
   int type = check_query(handle, value);
   if (type < 0) return type;
   if (type != PAPI_DEV_TYPE_ID__CPU) return refuse(PAPI_ENOSUPP, "tare does not look for GPUs.");
-  const PAPI_hw_info_t *cpu = PAPI_get_hardware_info();
+  const PAPI_hw_info_t *cpu;
+  int error = hardware_info(&cpu);
+  if (error) return error;
   if (id < 0 || (id >= cpu->totalcpus && id >= cpu->nnodes))
     return refuse(PAPI_EINVAL, "no such CPU or node.");
   if (attribute >= PAPI_DEV_ATTR__CPU_UINT_L1I_CACHE_SIZE &&
@@ -133,7 +139,7 @@ int PAPI_get_dev_attr(void *handle, int id, PAPI_dev_attr_e attribute, void *val
     case PAPI_DEV_ATTR__CPU_UINT_STEPPING:
       return give_number(value, cpu->cpuid_stepping);
     case PAPI_DEV_ATTR__CPU_UINT_NUMA_MEM_SIZE:
-      return give_number(value, node_memory_mib(id));
+      return give_node_memory(value, id);
     case PAPI_DEV_ATTR__CPU_UINT_THR_NUMA_AFFINITY:
       return give_number(value, hardware_node_of(id));
     case PAPI_DEV_ATTR__CPU_UINT_THR_PER_NUMA:

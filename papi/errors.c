@@ -91,6 +91,15 @@ int refuse_as_tare(int error) {
   return refuse(code_for(error), tare_last_error());
 }
 
+bool is_shortage(int error) {
+  return error == -ENOMEM || error == -EMFILE || error == -ENFILE || error == -EINTR;
+}
+
+int check_shortage(int error) {
+  if (!is_shortage(error)) return PAPI_OK;
+  return refuse(code_for(error), "memory or descriptors ran short. A later call may succeed.");
+}
+
 int refuse_null(void) {
   return refuse(PAPI_EINVAL, "a pointer is null.");
 }

@@ -3,6 +3,7 @@
 #define TARE_PAPI_ERRORS_H
 
 #include <papi.h>
+#include <stdbool.h>
 
 /* Records the thread's last error, tells the debug handler, and returns `code`. `cause` is what
  * PAPI_perror() adds: NULL, or text that lasts. */
@@ -12,6 +13,12 @@ int refuse(int code, const char *cause) __attribute__((cold));
 int refuse_as_tare(int error) __attribute__((cold));
 
 int refuse_null(void) __attribute__((cold));
+
+/* Whether a negative errno comes of a shortage, and so says nothing of what the machine has. */
+bool is_shortage(int error);
+
+/* Refuses if it does, and otherwise returns PAPI_OK. */
+int check_shortage(int error);
 
 extern PAPI_debug_option_t debug_option;
 

@@ -1,18 +1,34 @@
 #include "files.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "errors.h"
+
+static _Thread_local int failure;
+
+void files_watch(void) {
+  failure = 0;
+}
+
+int files_check(void) {
+  if (!failure) return PAPI_OK;
+  errno = failure;
+  return refuse(PAPI_ESYS, "a file in /proc or /sys could not be read. errno says why.");
+}
+
 static bool read_text(char *text, size_t size, const char *path_format, va_list arguments) {
   char path[256];
   vsnprintf(path, sizeof path, path_format, arguments);
   int fd = open(path, O_RDONLY | O_CLOEXEC);
   size_t length = 0;
-  ssize_t got;
+  ssize_t got = -1;
   while (fd >= 0 && (got = read(fd, text + length, size - 1 - length)) > 0) length += (size_t)got;
+  if (got < 0 && (is_shortage(-errno) || errno == EPERM)) failure = errno;
   if (fd >= 0) close(fd);
   text[length && text[length - 1] == '\n' ? length - 1 : length] = '\0';
   return length > 0;

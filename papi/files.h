@@ -19,6 +19,11 @@ bool file_text(char *text, size_t size, const char *path_format, ...)
 /* The number that a file starts with, or -1. */
 long long file_number(const char *path_format, ...) __attribute__((format(printf, 1, 2)));
 
+/* files_check() refuses if a file that this thread has asked for since files_watch() may be there,
+ * but could not be read. */
+void files_watch(void);
+int files_check(void);
+
 /* In lines of "key: value", gives where the first such key's value starts, or NULL. */
 const char *text_field(const char *text, const char *key);
 

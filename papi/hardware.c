@@ -1,6 +1,5 @@
 #include "hardware.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -8,20 +7,27 @@
 #include "clock.h"
 #include "files.h"
 #include "library.h"
+#include "once.h"
 
 #define CACHE_FILE(name) CPU_FOLDER "/cpu0/cache/index%d/" name
 
 static const struct tare_machine *surveyed;
 static PAPI_hw_info_t hardware;
 
-static void survey(void) {
-  tare_machine_open(&surveyed);
+static int survey(void) {
+  int error = tare_machine_open(&surveyed);
+  if (error) return refuse_as_tare(error);
+  for (int i = 0; i < surveyed->pmu_count && !error; i++)
+    error = check_shortage(tare_machine_pmu(surveyed, i)->error);
+  if (error) tare_machine_close(surveyed);
+  return error;
 }
 
-const struct tare_machine *hardware_machine(void) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, survey);
-  return surveyed;
+int hardware_machine(const struct tare_machine **machine) {
+  static struct once once;
+  int error = once_run(&once, survey);
+  *machine = error ? NULL : surveyed;
+  return error;
 }
 
 /* The number of members in a file with a list such as "0-3,8", or 1 if there is none. */
@@ -51,7 +57,8 @@ static int at_least_one(int count) {
 
 static void describe_topology(PAPI_hw_info_t *info) {
   int in_socket = count_listed(CPU_FOLDER "/cpu0/topology/core_siblings_list");
-  info->totalcpus = at_least_one((int)sysconf(_SC_NPROCESSORS_ONLN));
+  int online = count_listed(CPU_FOLDER "/online");
+  info->totalcpus = online > 1 ? online : at_least_one((int)sysconf(_SC_NPROCESSORS_ONLN));
   info->threads = count_listed(CPU_FOLDER "/cpu0/topology/thread_siblings_list");
   info->cores = at_least_one(in_socket / info->threads);
   info->sockets = at_least_one(info->totalcpus / in_socket);
@@ -115,18 +122,30 @@ static int mhz_in(const char *file) {
   return khz >= 1000 ? (int)(khz / 1000) : cycles_mhz();
 }
 
-static void describe_hardware(void) {
-  if (hardware_machine()) describe_processor(&hardware, hardware_machine());
+static int describe_hardware(void) {
+  const struct tare_machine *machine;
+  int error = hardware_machine(&machine);
+  if (error) return error;
+  hardware = (PAPI_hw_info_t){0};
+  files_watch();
+  describe_processor(&hardware, machine);
   describe_topology(&hardware);
   describe_caches(&hardware.mem_hierarchy);
   hardware.clock_mhz = hardware.cpu_max_mhz = mhz_in("cpuinfo_max_freq");
   hardware.cpu_min_mhz = mhz_in("cpuinfo_min_freq");
   hardware.mhz = (float)hardware.cpu_max_mhz;
+  return files_check();
+}
+
+int hardware_info(const PAPI_hw_info_t **info) {
+  static struct once once;
+  int error = once_run(&once, describe_hardware);
+  *info = error ? NULL : &hardware;
+  return error;
 }
 
 const PAPI_hw_info_t *PAPI_get_hardware_info(void) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  if (library_check()) return NULL;
-  pthread_once(&once, describe_hardware);
-  return &hardware;
+  const PAPI_hw_info_t *info = NULL;
+  if (!library_check()) hardware_info(&info);
+  return info;
 }

@@ -124,10 +124,13 @@ bool event_is_derived(int code) {
 static int look_up_native(const char *name, int *code) {
   struct tare_catalog *catalog;
   int result = event_describe(name, &catalog);
+  if (is_shortage(result)) return refuse_as_tare(result);
   if (result < 0) return refuse(PAPI_ENOEVNT, tare_last_error());
   const struct tare_entry *entry = tare_catalog_entry(catalog, 0);
   if (result != 1 || strpbrk(name, "{}"))
     result = refuse(PAPI_ENOEVNT, "name one event at a time.");
+  else if (is_shortage(entry->error))
+    result = check_shortage(entry->error);
   else if (entry->availability == TARE_UNKNOWN_NAME)
     result = refuse(PAPI_ENOEVNT,
                     "no event has that name. papi_native_avail and `tare list` show the names.");

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "components.h"
+#include "hardware.h"
 #include "library.h"
 #include "set_options.h"
 #include "sets.h"
@@ -117,8 +118,7 @@ static int get_into(int option, PAPI_option_t *value) {
       value->itimer = (PAPI_itimer_option_t){ITIMER_PROF, SIGPROF, multiplex_interval_ns(), 0};
       return PAPI_OK;
     case PAPI_HWINFO:
-      value->hw_info = (PAPI_hw_info_t *)PAPI_get_hardware_info();
-      return PAPI_OK;
+      return hardware_info((const PAPI_hw_info_t **)&value->hw_info);
     case PAPI_EXEINFO:
       value->exe_info = (PAPI_exe_info_t *)PAPI_get_executable_info();
       return PAPI_OK;
@@ -131,11 +131,12 @@ int PAPI_get_opt(int option, PAPI_option_t *value) {
   if (option == PAPI_LIB_VERSION) return library_version;
   int error = option == PAPI_DEBUG ? PAPI_OK : library_check();
   if (error) return error;
+  const PAPI_hw_info_t *hardware;
   switch (option) {
     case PAPI_CLOCKRATE:
-      return PAPI_get_hardware_info()->cpu_max_mhz;
     case PAPI_MAX_CPUS:
-      return PAPI_get_hardware_info()->ncpu;
+      error = hardware_info(&hardware);
+      return error ? error : option == PAPI_CLOCKRATE ? hardware->cpu_max_mhz : hardware->ncpu;
     case PAPI_MAX_HWCTRS:
     case PAPI_MAX_MPX_CTRS:
     case PAPI_DEFDOM:

@@ -13,7 +13,8 @@ int usable_domain(int domain) {
   if (!(domain & (PAPI_DOM_USER | PAPI_DOM_KERNEL)))
     return refuse(PAPI_EINVAL_DOM, "the domain must include user mode or kernel mode.");
   if (!(domain & PAPI_DOM_KERNEL)) return PAPI_DOM_USER;
-  int usable = domain & available_domains();
+  int available = available_domains(), usable = domain & available;
+  if (available < 0) return available;
   /* PAPI_DOM_ALL means all that this user may count. */
   if (usable & PAPI_DOM_KERNEL || domain == PAPI_DOM_ALL) return usable;
   return refuse(PAPI_EPERM, "counting kernel mode needs kernel.perf_event_paranoid at 1 or less.");

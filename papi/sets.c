@@ -57,7 +57,7 @@ void set_drop_counters(struct set *set) {
   set->owner = NULL;
   set->final_values = NULL;
   set->running = set->started = set->lost = false;
-  __atomic_store_n(&set->jostled, false, __ATOMIC_RELAXED);
+  __atomic_store_n(&set->jostled_ns, 0, __ATOMIC_RELAXED);
   uint64_t key = owner ? thread_key(owner) : KEY_NONE;
   /* The owner may be moving on to another set at this moment. */
   if (key == KEY_RUNNING(set->handle) || key == KEY_STOPPED(set->handle))
@@ -72,15 +72,9 @@ void set_drop_counters(struct set *set) {
   free(final_values);
 }
 
-static void note_jostling(void) {
-  uint64_t key = thread_key(&self);
-  if (key <= UINT32_MAX) __atomic_store_n(&table[key]->jostled, true, __ATOMIC_RELAXED);
-}
-
 int set_replan(struct set *set, const struct plan *plan) {
   struct tare_set *counters = NULL;
   thread_close_orphans();
-  note_jostling();
   int error = thread_register();
   if (!error && plan->count) error = plan_open(plan, set, &counters);
   if (error) return error;

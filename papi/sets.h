@@ -31,10 +31,10 @@ struct set {
   pthread_mutex_t lock; /* recursive, for the sake of overflow handlers */
   int handle;
   bool exists;
-  bool running; /* apart from what the owner's key says */
-  bool started; /* whether the counters ever were, and so have values */
-  bool jostled; /* its thread opened other counters as it ran, which may displace it for a moment */
-  bool lost;    /* it was running when the process forked */
+  bool running;              /* apart from what the owner's key says */
+  bool started;              /* whether the counters ever were, and so have values */
+  bool lost;                 /* it was running when the process forked */
+  uint64_t jostled_ns;       /* see jostling.h */
   struct tare_set *counters; /* or NULL, if they are to be opened at the next start */
   pid_t opener;              /* the thread that opened them */
   struct thread *owner;      /* the same, if they count it alone and it still lives */

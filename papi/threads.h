@@ -16,6 +16,7 @@
 struct thread {
   uint64_t key;
   struct tare_set *counters; /* of the key's set */
+  bool jostled;              /* see jostling.h */
 
   /* The library's lock guards these. */
   bool listed, registered;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "clock.h"
+#include "hardware.h"
 #include "high_level/extension.h"
 #include "high_level/readings.h"
 #include "high_level/settings.h"
@@ -26,7 +27,8 @@ static void find_shown(struct layout *layout) {
 
 static void write_heading(struct layout *layout) {
   struct json *json = &layout->json;
-  const PAPI_hw_info_t *cpu = PAPI_get_hardware_info();
+  const PAPI_hw_info_t *cpu;
+  hardware_info(&cpu);
   char version[32];
   snprintf(version, sizeof version, "%d.%d.0.0", PAPI_VERSION_MAJOR(library_version),
            PAPI_VERSION_MINOR(library_version));
@@ -113,7 +115,9 @@ bool layout_write(FILE *out, const struct tare_region_file *file) {
   extension_write(&layout.json, file); /* first, so that a file's head says which run it is of */
   write_heading(&layout);
   json_open(&layout.json, "threads", '{');
+  library_lock(); /* for the readings */
   for (size_t thread = 0; thread < process->thread_count; thread++) write_thread(&layout, thread);
+  library_unlock();
   json_close(&layout.json, '}');
   json_close(&layout.json, '}');
   free(layout.ids);

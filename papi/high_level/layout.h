@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <tare/region_file.h>
 
-/* The caller holds the library's lock. Returns false, with errno set, if it fails. */
+/* Returns false, with errno set, if it fails. */
 bool layout_write(FILE *out, const struct tare_region_file *file);
 
 #endif

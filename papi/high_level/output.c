@@ -7,11 +7,13 @@
 #include <tare/region.h>
 #include <unistd.h>
 
+#include "errors.h"
 #include "high_level/folder.h"
 #include "high_level/layout.h"
 #include "high_level/readings.h"
 #include "high_level/settings.h"
-#include "library.h"
+
+#include "once.h"
 
 static pid_t first_pid;    /* 0 until the regions are set up */
 static bool owns_the_file; /* not so if the program marked tare's own regions first */
@@ -26,13 +28,16 @@ static int set_up(void) {
   /* The caller chooses the working directory and the umask, and could put the files anywhere. */
   if (getauxval(AT_SECURE)) {
     tell("regions are not measured, as this program has more privileges than its user.");
-    return PAPI_EPERM;
+    return refuse(PAPI_EPERM, NULL);
   }
-  settings_read();
+  int error = settings_read();
+  if (error) return error;
   const char *pending = folder_choose();
-  if (!settings.events || !pending) return PAPI_ENOMEM;
+  if (!pending) return refuse(PAPI_ENOMEM, NULL);
   struct tare_region_options options = {sizeof options, settings.events, pending, 0};
-  owns_the_file = tare_region_configure(&options) == 0;
+  error = tare_region_configure(&options);
+  if (is_shortage(error)) return refuse_as_tare(error);
+  owns_the_file = !error;
   if (!owns_the_file) {
     tell("PAPI_EVENTS does not apply: tare's own regions were in use first, with TARE_EVENTS.");
     memset(settings.is_level, 0, sizeof settings.is_level);
@@ -51,10 +56,8 @@ static int set_up(void) {
 }
 
 int output_prepare(void) {
-  library_lock();
-  int error = first_pid ? PAPI_OK : set_up();
-  library_unlock();
-  return error ? refuse(error, NULL) : PAPI_OK;
+  static struct once once;
+  return once_run(&once, set_up);
 }
 
 static void tell_of_gaps(const struct tare_region_file *file) {
@@ -96,9 +99,7 @@ __attribute__((destructor)) static void write_at_exit(void) {
   if (!file) return;
   tell_of_gaps(file);
   tell_of_estimates(file);
-  library_lock();
   if (settings.report) layout_write(stdout, file);
   if (folder_publish(file, path, getpid() != first_pid) && owns_the_file) folder_drop_pending(path);
-  library_unlock();
   tare_region_file_close(file);
 }

@@ -1,6 +1,7 @@
 #include "high_level/settings.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <papi.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -9,6 +10,7 @@
 #include <strings.h>
 #include <unistd.h>
 
+#include "errors.h"
 #include "names.h"
 
 #define CPU_TIME "perf::TASK-CLOCK"
@@ -17,6 +19,7 @@ struct settings settings;
 
 static const char *chosen[TARE_MAX_EVENTS];
 static size_t chosen_count;
+static int shortage; /* which is no reason to give an event up */
 
 void tell(const char *format, ...) {
   char line[1024];
@@ -51,28 +54,6 @@ static char *joined(void) {
   return list;
 }
 
-/* A default is taken only if it can be counted all the time, beside the others. */
-static bool try_default(const char *name) {
-  chosen[chosen_count++] = name;
-  struct tare_options options = {
-      sizeof options, .flags = TARE_REQUIRE_ALL | (settings.multiplex ? 0 : TARE_NO_MULTIPLEXING)};
-  struct tare_set *set = NULL;
-  char *list = joined();
-  bool fits = list && tare_open(&set, list, &options) == 0;
-  tare_close(set);
-  free(list);
-  chosen_count -= !fits;
-  return fits;
-}
-
-static void choose_defaults(void) {
-  chosen[chosen_count++] = CPU_TIME;
-  if (!try_default("PAPI_TOT_INS")) return;
-  try_default("PAPI_TOT_CYC");
-  if (!try_default("PAPI_FP_INS") && !try_default("PAPI_VEC_SP")) try_default("PAPI_VEC_DP");
-  if (!try_default("PAPI_FP_OPS") && !try_default("PAPI_SP_OPS")) try_default("PAPI_DP_OPS");
-}
-
 static void refuse_event(const char *name, const char *cause) {
   tell("cannot count \"%.200s\": %s", name, cause);
   if (settings.refused_count == TARE_MAX_EVENTS) return;
@@ -85,6 +66,29 @@ static void refuse_event(const char *name, const char *cause) {
   }
 }
 
+/* A default is taken only if it can be counted all the time, beside the others. */
+static bool try_default(const char *name) {
+  chosen[chosen_count++] = name;
+  struct tare_options options = {
+      sizeof options, .flags = TARE_REQUIRE_ALL | (settings.multiplex ? 0 : TARE_NO_MULTIPLEXING)};
+  struct tare_set *set = NULL;
+  char *list = joined();
+  int error = list ? tare_open(&set, list, &options) : -ENOMEM;
+  if (is_shortage(error)) refuse_event(name, strerror(-error));
+  tare_close(set);
+  free(list);
+  if (error) chosen_count--;
+  return !error;
+}
+
+static void choose_defaults(void) {
+  chosen[chosen_count++] = CPU_TIME;
+  if (!try_default("PAPI_TOT_INS")) return;
+  try_default("PAPI_TOT_CYC");
+  if (!try_default("PAPI_FP_INS") && !try_default("PAPI_VEC_SP")) try_default("PAPI_VEC_DP");
+  if (!try_default("PAPI_FP_OPS") && !try_default("PAPI_SP_OPS")) try_default("PAPI_DP_OPS");
+}
+
 /* An unknown name passes, as the regions name it themselves. One that would spoil the list, or
  * give other than one whole number, does not. */
 static const char *objection_to(const char *name) {
@@ -94,6 +98,7 @@ static const char *objection_to(const char *name) {
   struct tare_query query = {.size = sizeof query, .flags = TARE_QUERY_NO_PROBES};
   struct tare_catalog *catalog;
   int count = tare_catalog_describe(&catalog, name, &query);
+  if (is_shortage(count)) shortage = count;
   if (count < 0) return tare_last_error();
   const char *objection = NULL;
   if (count != 1)
@@ -128,7 +133,7 @@ static void choose(char *item) {
     if (strcasecmp(chosen[i], name) == 0) return;
   const char *objection = objection_to(name);
   if (objection) {
-    refuse_event(name, objection);
+    if (!shortage) refuse_event(name, objection);
     return;
   }
   chosen[chosen_count++] = name;
@@ -147,13 +152,25 @@ static void choose_each(char *list) {
   }
 }
 
-void settings_read(void) {
+static void forget_failed_attempt(void) {
+  for (size_t i = 0; i < settings.refused_count; i++) {
+    free(settings.refused[i].name);
+    free(settings.refused[i].cause);
+  }
+  free(settings.events);
+  settings = (struct settings){0};
+  chosen_count = 0;
+  shortage = 0;
+}
+
+int settings_read(void) {
+  forget_failed_attempt();
   settings.verbose = is_on("PAPI_HL_VERBOSE");
   settings.report = is_on("PAPI_REPORT");
   settings.multiplex = is_on("PAPI_MULTIPLEX");
   const char *given = secure_getenv("PAPI_EVENTS");
   char *copy = strdup(given ? given : "");
-  if (!copy) return;
+  if (!copy) return refuse(PAPI_ENOMEM, NULL);
   char *list = trim(copy);
   if (*list)
     choose_each(list);
@@ -163,4 +180,5 @@ void settings_read(void) {
   if (settings.counts_nothing) chosen[chosen_count++] = CPU_TIME;
   settings.events = joined();
   free(copy);
+  return check_shortage(settings.events ? shortage : -ENOMEM);
 }

@@ -17,14 +17,15 @@ struct settings {
   bool has_levels;
   bool is_level[MAX_COLUMNS]; /* by the regions' columns, of which the first is elapsed time */
   bool counts_nothing;        /* so the one event that regions need is not shown */
-  char *events;               /* for the regions; NULL if memory ran out */
+  char *events;               /* for the regions */
   struct refusal refused[TARE_MAX_EVENTS]; /* names that were kept from the regions */
   size_t refused_count;
 };
 
 extern struct settings settings;
 
-void settings_read(void);
+/* Returns PAPI_OK or refuses. */
+int settings_read(void);
 
 /* A line on standard error. */
 void tell(const char *format, ...) __attribute__((format(printf, 1, 2)));

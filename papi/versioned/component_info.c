@@ -6,6 +6,7 @@
 #include "files.h"
 #include "hardware.h"
 #include "library.h"
+#include "once.h"
 #include "sets.h"
 
 static void list_pmus(PAPI_component_info_t *info, const struct tare_machine *machine) {
@@ -30,31 +31,36 @@ static const char *obstacle(int component, const struct tare_machine *machine) {
   return cause;
 }
 
-static bool reads_in_user_mode(void) {
+static int describe_read_path(PAPI_component_info_t *info) {
   struct tare_set *probe;
   struct tare_options options = {.size = sizeof options, .flags = TARE_REQUIRE_FAST};
   int result = tare_open(&probe, "instructions", &options);
   tare_close(probe);
-  return result == 0;
+  info->fast_counter_read = result == 0;
+  return check_shortage(result);
 }
 
-static void describe_counting(PAPI_component_info_t *info, const struct tare_machine *machine) {
+static int describe_counting(PAPI_component_info_t *info, const struct tare_machine *machine) {
   int component = info->CmpIdx;
   const char *cause = obstacle(component, machine);
   if (cause) {
     info->disabled = PAPI_ENOCMP;
     COPY_TEXT(info->disabled_reason, cause);
-    return;
+    return PAPI_OK;
   }
+  int error = natives_prepare();
+  if (!error) error = presets_prepare();
+  int domains = error ? error : available_domains();
+  if (domains < 0) return domains;
   list_pmus(info, machine);
   COPY_TEXT(info->kernel_version, machine->kernel);
   info->num_cntrs = PAPI_num_cmp_hwctrs(component);
   info->num_mpx_cntrs = MAX_MEMBERS;
   for (int code = 0; (code = native_next_event(component, code));) info->num_native_events++;
-  info->available_domains = available_domains();
+  info->available_domains = domains;
   info->kernel_multiplex = info->cntr_umasks = info->cpu = 1;
   info->available_granularities = PAPI_GRN_SYS;
-  if (component != COMPONENT_CPU) return;
+  if (component != COMPONENT_CPU) return PAPI_OK;
   for (int i = 0; i < PAPI_END_idx; i++)
     info->num_preset_events += preset_is_available(PAPI_PRESET_MASK | i);
   info->available_granularities = GRANULARITIES;
@@ -62,34 +68,35 @@ static void describe_counting(PAPI_component_info_t *info, const struct tare_mac
   info->hardware_intr = info->fast_real_timer = info->attach = info->inherit = 1;
   /* Linux asks only for the right to trace, but programs written for PAPI's answer expect this. */
   info->attach_must_ptrace = 1;
-  info->fast_counter_read = reads_in_user_mode();
+  return describe_read_path(info);
 }
 
 static PAPI_component_info_t infos[COMPONENT_COUNT];
 
-static void describe_components(void) {
-  for (int index = 0; index < COMPONENT_COUNT; index++) {
+static int describe_components(void) {
+  const struct tare_machine *machine;
+  int error = hardware_machine(&machine);
+  for (int index = 0; index < COMPONENT_COUNT && !error; index++) {
     const struct component *component = &components[index];
     PAPI_component_info_t *info = &infos[index];
-    info->CmpIdx = index;
+    *info = (PAPI_component_info_t){.CmpIdx = index};
     COPY_TEXT(info->name, component->name);
     COPY_TEXT(info->short_name, component->short_name);
     COPY_TEXT(info->description, component->description);
     COPY_TEXT(info->version, tare_version());
     info->default_domain = PAPI_get_cmp_opt(PAPI_DEFDOM, NULL, index);
     info->default_granularity = PAPI_get_cmp_opt(PAPI_DEFGRN, NULL, index);
-    if (index != COMPONENT_SYSDETECT && hardware_machine())
-      describe_counting(info, hardware_machine());
+    if (index != COMPONENT_SYSDETECT) error = describe_counting(info, machine);
 #if TARE_PAPI_ABI >= 700
     info->initialized = 1;
 #endif
   }
+  return error;
 }
 
 const PAPI_component_info_t *PAPI_get_component_info(int component) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  if (component_check(component)) return NULL;
-  pthread_once(&once, describe_components);
+  static struct once once;
+  if (component_check(component) || once_run(&once, describe_components)) return NULL;
   PAPI_component_info_t *info = &infos[component];
   library_lock();
   if (components[component].disabled && !info->disabled) {

@@ -59,6 +59,8 @@ int PAPI_enum_cmp_event(int *code, int modifier, int component) {
   if (!code) return refuse_null();
   if (!(*code & PAPI_UE_MASK))
     return refuse(PAPI_EINVAL, "start from PAPI_PRESET_MASK or PAPI_NATIVE_MASK.");
+  error = IS_PRESET(*code) ? presets_prepare() : natives_prepare();
+  if (error) return error;
   int next = 0;
   if (IS_PRESET(*code) && component == COMPONENT_CPU) next = next_preset(*code, modifier);
   if (IS_NATIVE(*code)) next = next_native(*code, modifier, component);

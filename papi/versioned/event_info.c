@@ -30,7 +30,6 @@ static int list_terms(PAPI_event_info_t *info, struct listed listed) {
 static int describe_preset(int code, PAPI_event_info_t *info) {
   struct listed listed;
   const struct tare_entry *entry = preset_entry(code, &listed);
-  if (!entry) return refuse(PAPI_ENOMEM, NULL);
   COPY_TEXT(info->short_descr, entry->description);
   COPY_TEXT(info->long_descr, entry->description);
   info->event_type = preset_classes(code);
@@ -62,6 +61,7 @@ int PAPI_get_event_info(int code, PAPI_event_info_t *info) {
   if (!info) return refuse_null();
   int error = library_check();
   if (!error) error = event_check(code);
+  if (!error) error = IS_PRESET(code) ? presets_prepare() : natives_prepare();
   if (error) return error;
   memset(info, 0, sizeof *info);
   info->event_code = (unsigned)code;

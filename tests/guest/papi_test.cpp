@@ -69,6 +69,27 @@ TEST_F(EmulatedPapi, QueriesAndOtherSetsDoNotSpoilTheRunningOne) {
   EXPECT_THAT(papi_count(later, [] { spin(kMillion); }), testing::Each(LoopOf(kMillion, 1500)));
 }
 
+TEST_F(EmulatedPapi, OnlyTheTimeThatOpeningOtherEventsTakesIsExcused) {
+  const int running = papi_set({}), later = papi_set({});
+  const int events = PAPI_num_hwctrs();
+  for (int i = 0; i < events; i++) ASSERT_OK(add_copy(running, i));
+  Counts totals(events);
+  ASSERT_OK(PAPI_start(running));
+  EXPECT_OK(PAPI_query_event(PAPI_TOT_INS));
+  EXPECT_OK(PAPI_accum(running, totals.data()));
+  EXPECT_OK(add_copy(later, 0));
+  EXPECT_OK(PAPI_read(running, totals.data()));
+  {
+    const CounterThief thief;
+    spin(kMillion / 10);
+  }
+  spin(10 * kMillion);
+  EXPECT_EQ(PAPI_read(running, totals.data()), PAPI_ECLOST);
+  EXPECT_EQ(PAPI_accum(running, totals.data()), PAPI_ECLOST);
+  spin(10 * kMillion);
+  EXPECT_OK(PAPI_accum(running, totals.data()));
+}
+
 TEST_F(EmulatedPapi, AnEventThatNeverGotACounterIsAnErrorAndNotZero) {
   const int set = papi_set({"PAPI_TOT_INS"});
   ASSERT_OK(PAPI_set_multiplex(set));
