@@ -4,7 +4,8 @@ tare_add_test(sets SOURCES
 
 tare_add_test(overflow SOURCES overflow_test.cpp)
 tare_add_test(papi LIBS papi_702 tare SOURCES
-  papi_bad_input_test.cpp papi_counting_test.cpp papi_information_test.cpp papi_overflow_test.cpp)
+  papi_bad_input_test.cpp papi_counting_test.cpp papi_information_test.cpp papi_overflow_test.cpp
+  papi_stress_test.cpp)
 
 # These call what the shared library hides.
 tare_add_test(set_parts SOURCES encodings_test.cpp ring_test.cpp LIBS tare_core tare_syscalls)
@@ -21,7 +22,9 @@ tare_add_test(sampling LIBS tare_core tare_syscalls SOURCES
   budget_test.cpp recording_test.cpp request_marks_test.cpp sampler_test.cpp
   ../fuzz/sampling_checks.c)
 target_compile_definitions(test_sampling PRIVATE TARE_TEST_DATA="${PROJECT_SOURCE_DIR}/tests/data")
-tare_add_test(faults SOURCES faults/faults_test.cpp faults/injector.c faults/scenarios.c)
+tare_add_test(faults LIBS papi_702 tare SOURCES
+  faults/faults_test.cpp faults/injector.c faults/known_work.c faults/papi_scenarios.c
+  faults/scenarios.c)
 
 add_library(test_plugin MODULE plugin.c)
 target_link_libraries(test_plugin PRIVATE tare_static)

@@ -1,10 +1,9 @@
 // The library in a busy program. The event is one whose count for known work is known.
 #include <dlfcn.h>
 
-#include <atomic>
-#include <deque>
 #include <set>
 
+#include "support/crowds.h"
 #include "support/outside_counter.h"
 #include "support/regions.h"
 #include "support/resources.h"
@@ -16,45 +15,13 @@
 namespace support {
 namespace {
 
-constexpr int kThreads = 1000, kAtOnce = 50, kPages = 8;
+constexpr int kPages = 8;
 
 const char *fast_events() {
   static const char *const events =
       has_pmu() ? "instructions,task-clock" : "task-clock,context-switches";
   return events;
 }
-
-void come_and_go(const std::function<void(int)> &body) {
-  std::deque<std::thread> alive;
-  for (int i = 0; i < kThreads; i++) {
-    alive.emplace_back(body, i);
-    if (alive.size() < kAtOnce) continue;
-    alive.front().join();
-    alive.pop_front();
-  }
-  for (std::thread &thread : alive) thread.join();
-}
-
-// Threads that repeat a job for as long as this lasts.
-class Crowd {
- public:
-  Crowd(int size, const Job &job) {
-    while (size-- > 0)
-      threads_.emplace_back([this, job] {
-        while (!ending_) job();
-      });
-  }
-  Crowd(const Crowd &) = delete;
-  Crowd &operator=(const Crowd &) = delete;
-  ~Crowd() {
-    ending_ = true;
-    for (std::thread &thread : threads_) thread.join();
-  }
-
- private:
-  std::atomic<bool> ending_{false};
-  std::vector<std::thread> threads_;
-};
 
 using Stress = RegionTest;
 

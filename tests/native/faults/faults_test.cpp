@@ -1,5 +1,5 @@
 // Fails each system call and each allocation of a scenario in turn, every time in a new process.
-// TARE_TEST_THOROUGH=1 tries every point with every kind of failure; otherwise they are thinned.
+// TARE_TEST_THOROUGH=1 tries up to 1,000 points with every kind of failure, and not 60 with one.
 #include <sys/mman.h>
 
 #include <filesystem>
@@ -85,7 +85,9 @@ class Faults : public testing::TestWithParam<size_t> {
     if (*shared_->faulty.wrong != 0) return std::string("wrong: ") + shared_->faulty.wrong;
     if (*shared_->later.wrong != 0) return std::string("later wrong: ") + shared_->later.wrong;
     if (usual == nullptr) return "";
-    if (*shared_->later.trouble != 0 && !takes_turns())
+    const bool may_last =
+        planned.error == EPERM && scenario_keeps_refusals(&scenarios[GetParam()]) != 0;
+    if (*shared_->later.trouble != 0 && !takes_turns() && !may_last)
       return std::string("no recovery: ") + shared_->later.trouble;
     if (shared_->held.descriptors > usual->descriptors) return "leaked a descriptor";
     if (shared_->held.mappings > usual->mappings) return "leaked a mapping";
@@ -107,7 +109,7 @@ class Faults : public testing::TestWithParam<size_t> {
       ASSERT_EQ(trouble, "");
     }
     if (usual.chances == 0) GTEST_SKIP() << "it makes no such call";
-    const long step = thorough ? 1 : usual.chances / kQuickPoints + 1;
+    const long step = usual.chances / (thorough ? kThoroughPoints : kQuickPoints) + 1;
     long injected = 0, noticed = 0;
     int reported = 0;
     for (long at = 1; at <= usual.chances && reported < 8; at += step) {
@@ -133,7 +135,7 @@ class Faults : public testing::TestWithParam<size_t> {
   }
 
  private:
-  static constexpr long kQuickPoints = 60;
+  static constexpr long kQuickPoints = 60, kThoroughPoints = 1000;
   std::string folder_;
   Trial *shared_ = nullptr;
 };

@@ -42,6 +42,10 @@ long injector_chances(void) {
   return chances;
 }
 
+bool injector_refuses(void) {
+  return planned.error == EPERM;
+}
+
 #ifdef UNAVAILABLE
 const char *injector_obstacle(void) {
   return "faults are injected on x86-64 and arm64, without ThreadSanitizer";

@@ -29,6 +29,9 @@ bool injector_arm(bool armed);
 
 long injector_chances(void);
 
+/* Whether the fault is EPERM, which the library cannot tell from a sandbox's true answer. */
+bool injector_refuses(void);
+
 /* Equal whenever the same blocks are allocated. */
 long injector_heap(void);
 

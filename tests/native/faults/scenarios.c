@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/wait.h>
 #include <tare/events.h>
 #include <tare/machine.h>
@@ -12,18 +11,13 @@
 #include <tare/recording.h>
 #include <tare/region.h>
 #include <tare/region_file.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "injector.h"
+#include "known_work.h"
+#include "papi_scenarios.h"
 
-enum { PAGES = 100, ROUNDS = 100000, BUSY_NS = 1000000, PATHS = 24, MOST_VALUES = 16 };
-
-static void note(char *place, const char *text) {
-  if (!*place) snprintf(place, sizeof((struct outcome *)0)->wrong, "%s", text);
-}
-
-#define EXPECT(condition) ((condition) ? (void)0 : note(outcome->wrong, #condition))
+enum { PATHS = 24, MOST_VALUES = 16 };
 
 /* Whether a call gave its results. */
 static bool gave(struct outcome *outcome, int result) {
@@ -32,53 +26,13 @@ static bool gave(struct outcome *outcome, int result) {
   return result >= 0;
 }
 
-static int64_t cpu_ns(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-  return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
-}
-
-__attribute__((no_sanitize("address", "thread"))) static void touch_pages(void) {
-  size_t page_size = (size_t)getpagesize();
-  char *memory =
-      mmap(NULL, PAGES * page_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (memory == MAP_FAILED) abort();
-  for (size_t i = 0; i < PAGES; i++) ((volatile char *)memory)[i * page_size] = 1;
-  munmap(memory, PAGES * page_size);
-}
-
-struct range {
-  int64_t least, most;
-};
-
-/* Does some work, and returns what the list's first event must count for it. The room above is
- * for the library's first use of its pages in this child, and for the injector. */
-static struct range work(const char *events) {
-  bool was_armed = injector_arm(false);
-  struct range range = {PAGES, 2 * PAGES - 1};
-  if (strstr(events, "instructions") == events) {
-    for (int i = 0; i < ROUNDS; i++) __asm__ volatile("");
-    range = (struct range){ROUNDS, 8 * (int64_t)ROUNDS};
-  } else if (strstr(events, "task-clock") == events) {
-    for (int64_t end = cpu_ns() + BUSY_NS; cpu_ns() < end;) continue;
-    range = (struct range){BUSY_NS / 2, 1000 * (int64_t)BUSY_NS};
-  } else {
-    touch_pages();
-  }
-  injector_arm(was_armed);
-  return range;
-}
-
 static void check_value(struct outcome *outcome, int result, int64_t value, struct range range) {
   if (!gave(outcome, result)) return;
   if (value == TARE_MISSING) {
     EXPECT(result & TARE_SOME_NOT_COUNTED);
     note(outcome->trouble, "a value is not counted");
-  } else if (!(result & TARE_SOME_ESTIMATED) && (value < range.least || value > range.most)) {
-    char text[100];
-    snprintf(text, sizeof text, "an exact value is %lld, not %lld to %lld", (long long)value,
-             (long long)range.least, (long long)range.most);
-    note(outcome->wrong, text);
+  } else if (!(result & TARE_SOME_ESTIMATED)) {
+    check_exact(outcome, value, range);
   }
 }
 
@@ -335,9 +289,20 @@ const struct scenario scenarios[] = {
     SCENARIO(Names, describe_names, "INST_RETIRED.ANY_P,r1234,page-faults", THREAD, 0),
     SCENARIO(Catalog, list_names, "task-clock", THREAD, 0),
     SCENARIO(Regions, mark_regions, "page-faults,task-clock", THREAD, 0),
-    SCENARIO(Recording, record, "page-faults", THREAD, TARE_SAMPLE_MARKS | TARE_SAMPLE_MAPPINGS)};
+    SCENARIO(Recording, record, "page-faults", THREAD, TARE_SAMPLE_MARKS | TARE_SAMPLE_MAPPINGS),
+    SCENARIO(PapiSet, papi_count, "page-faults", THREAD, 0),
+    SCENARIO(PapiOverflow, papi_count_with_overflow, "page-faults", THREAD, 0),
+    SCENARIO(PapiArrays, papi_count_arrays, "page-faults", THREAD, 0),
+    SCENARIO(PapiRegions, papi_mark_regions, "page-faults", THREAD, 0),
+    SCENARIO(PapiMachine, papi_describe_machine, "", THREAD, 0),
+    SCENARIO(PapiLists, papi_list_events, "", THREAD, 0),
+    SCENARIO(HardwarePapiSet, papi_count, "instructions", THREAD, 0)};
 const size_t scenario_count = sizeof scenarios / sizeof *scenarios;
 
 int scenario_runs_once(const struct scenario *scenario) {
-  return scenario->run == mark_regions;
+  return scenario->run == mark_regions || scenario->run == papi_mark_regions;
+}
+
+int scenario_keeps_refusals(const struct scenario *scenario) {
+  return scenario->run == papi_list_events;
 }

@@ -28,6 +28,9 @@ extern const size_t scenario_count;
 /* Whether it leaves the library in a state that cannot be undone, as regions do. */
 int scenario_runs_once(const struct scenario *scenario);
 
+/* Whether it takes EPERM for a sandbox's lasting answer, and so does not recover from it. */
+int scenario_keeps_refusals(const struct scenario *scenario);
+
 #ifdef __cplusplus
 }
 #endif
