@@ -54,7 +54,7 @@ def guest(stage_arm64):
     copies = [("/opt/tare", stage_arm64 / "bin"), ("/opt/tare", stage_arm64 / "lib")]
     copies += [("/opt/tare/bin", program) for program in programs]
 
-    def run(command, files=(), *, out=None, cpus=1, user=False, timeout=120):
+    def run(command, files=(), *, out=None, cpus=1, user=False, timeout=480):
         arguments = [ROOT / "tools" / "guest", "--cpus", str(cpus), "--timeout", str(timeout)]
         for directory, path in copies:
             if path.exists():

@@ -2,6 +2,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "doctor/finding.h"
@@ -81,6 +82,25 @@ Finding check_loop() {
   return {topic, Verdict::ok, text};
 }
 
+// An emulator or a hypervisor may accept one of the core's own events and never count it.
+Finding check_branches() {
+  constexpr const char *topic = "branch-check";
+  if (!has_known_loop || why_not_countable("PAPI_BR_INS")) {
+    return {topic, Verdict::limited, "not run, as PAPI_BR_INS cannot be counted"};
+  }
+  const std::vector<int64_t> counts = counts_of_loop("PAPI_BR_INS");
+  if (counts.empty())
+    return {topic, Verdict::limited, "not run, as other events held the counters"};
+  const int64_t least = *std::min_element(counts.begin(), counts.end());
+  const std::string text = fmt::format("PAPI_BR_INS counted {} for a loop of {} branches",
+                                       with_commas(least), with_commas(loop_turns));
+  if (least != 0) return {topic, Verdict::ok, text};
+  return {topic, Verdict::limited,
+          text +
+              ". This PMU accepts events that it does not count, as an emulator's does. Trust no "
+              "zero from a hardware event here"};
+}
+
 // A sanitizer's checks would fault on pages of their own.
 __attribute__((no_sanitize("address", "thread"))) void touch_each_page(volatile char *memory,
                                                                        size_t size, size_t page) {
@@ -113,7 +133,7 @@ Finding check_page_faults() {
 }  // namespace
 
 std::vector<Finding> check_counts() {
-  return {check_loop(), check_page_faults()};
+  return {check_loop(), check_branches(), check_page_faults()};
 }
 
 }  // namespace tare::cli::doctor

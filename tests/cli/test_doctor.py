@@ -10,6 +10,7 @@ import pytest
 
 TOPICS = {"hypervisor", "pmu", "paranoid", "seccomp", "user-access", "nmi-watchdog"}
 TOPICS |= {"locked-memory", "precise-sampling", "read-path", "loop-check", "fault-check"}
+TOPICS |= {"branch-check"}
 
 
 def findings(text):
@@ -131,6 +132,12 @@ def test_the_loop_is_counted_on_a_real_pmu_driver(emulated):
     for found in emulated.values():
         count = re.search(r"counted ([\d,]+)", found["loop-check"]["text"])[1]
         assert 1_000_000 <= int(count.replace(",", "")) < 1_001_000
+
+
+def test_an_event_that_the_emulator_only_accepts_is_exposed(emulated):
+    finding = emulated["root"]["branch-check"]
+    assert finding["verdict"] == "limited"
+    assert "counted 0 for a loop of 500,000 branches" in finding["text"]
 
 
 def test_the_remedies_work(emulated):
