@@ -69,7 +69,8 @@ struct thread_record {
   uint64_t current; /* the innermost open path, or 0 */
   uint64_t dropped[DROPS];
   int32_t id;
-  uint32_t ended;
+  uint16_t ended;
+  uint16_t inherited; /* this many of its first paths were open at the fork that made it */
   uint32_t column_count, series_count;
   struct column_record columns[]; /* then their strings */
 };

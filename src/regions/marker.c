@@ -60,8 +60,7 @@ static struct marker *new_marker(struct process *process) {
                             .table = EMPTY_TABLE,
                             .record = record,
                             .series_count = record->series_count,
-                            .constants = process->constants,
-                            .constants_size = process->constants_size,
+                            .constants = constants_of_program(),
                             .process = process};
   size_t words = snapshot_words(marker);
   marker->snapshot = calloc(2 * words + 1, sizeof *marker->snapshot);
@@ -109,6 +108,7 @@ static void reopen_paths(struct marker *marker, struct marker *parents) {
   for (const struct node *node = outermost; node; node = node->parent) {
     if (tare_region_begin(node->name) < 0) continue;
     marker->current->inherited = true;
+    marker->record->inherited++;
     marker->current->quick_end = NO_QUICK_END;
   }
 }

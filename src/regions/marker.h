@@ -7,6 +7,7 @@
 #define TARE_REGIONS_MARKER_H
 
 #include "counters/set.h"
+#include "regions/constants.h"
 #include "regions/format.h"
 #include "regions/process.h"
 #include "regions/table.h"
@@ -51,7 +52,7 @@ struct marker {
   struct thread_record *record;
   uint64_t pairs; /* ended so far */
   size_t series_count;
-  uintptr_t constants, constants_size;
+  struct extent constants; /* the program's own */
 
   struct process *process; /* NULL until the thread's first mark */
   uint64_t offset;         /* of `record`, like a node's */
@@ -74,10 +75,6 @@ extern _Thread_local struct marker *this_marker __attribute__((visibility("hidde
 
 static inline bool marker_counts(const struct marker *marker) {
   return marker->series_count > 1;
-}
-
-static inline bool is_constant(const struct marker *marker, const char *name) {
-  return (uintptr_t)name - marker->constants < marker->constants_size;
 }
 
 bool marker_came_through_fork(const struct marker *marker);

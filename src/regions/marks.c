@@ -45,7 +45,7 @@ int open_call(struct marker *marker, struct node *node, const char *address) {
 }
 
 APART int begin_by_content(const char *name, struct marker *marker) {
-  if (!name || is_constant(marker, name)) return begin_unseen(name, false);
+  if (!name || extent_has(marker->constants, name)) return begin_unseen(name, false);
   size_t length;
   uint64_t key = marker->current->salt + name_hash_by(marker->table.multiplier, name, &length);
   const struct table_entry *entry = table_probe(&marker->table, key);

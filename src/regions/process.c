@@ -1,7 +1,6 @@
 #include "regions/process.h"
 
 #include <errno.h>
-#include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,6 +9,7 @@
 #include <unistd.h>
 
 #include "kernel/ticks.h"
+#include "regions/constants.h"
 #include "regions/identity.h"
 #include "support/error.h"
 #include "support/sized.h"
@@ -21,21 +21,6 @@ static uint64_t configured_flags;
 
 void process_warn(void) {
   dprintf(STDERR_FILENO, "tare: %s\n", tare_last_error());
-}
-
-/* The program comes first. Libraries are left out: one may be unloaded, and its address reused. */
-static int find_constants(struct dl_phdr_info *program, size_t size, void *context) {
-  (void)size;
-  struct process *process = context;
-  for (unsigned i = 0; i < program->dlpi_phnum; i++) {
-    const ElfW(Phdr) *segment = &program->dlpi_phdr[i];
-    if (segment->p_type != PT_LOAD) continue;
-    if (segment->p_flags & PF_W) break;
-    uintptr_t start = program->dlpi_addr + segment->p_vaddr;
-    if (!process->constants) process->constants = start;
-    process->constants_size = start + segment->p_memsz - process->constants;
-  }
-  return 1;
 }
 
 static const char *setting(const char *configured, const char *variable) {
@@ -69,7 +54,8 @@ static void start(struct process *process) {
   process->flags = configured_flags;
   if (events && !(process->events = strdup(events))) return;
   ticks_init();
-  if (!process->constants) dl_iterate_phdr(find_constants, process);
+  if (!process->knows_constants) constants_find();
+  process->knows_constants = true;
   create_file(process);
   process->started = true;
 }
@@ -90,8 +76,7 @@ static struct process *claim_process(void) {
   if (parent && parent->started) {
     process->family = parent->family;
     process->named_missing_events = parent->named_missing_events;
-    process->constants = parent->constants;
-    process->constants_size = parent->constants_size;
+    process->knows_constants = true;
   }
   if (__atomic_compare_exchange_n(&the_process, &parent, process, false, __ATOMIC_ACQ_REL,
                                   __ATOMIC_ACQUIRE))

@@ -12,13 +12,12 @@ struct process {
   const struct process *parent; /* from before a fork; other copies of its threads point to it */
   bool started;
   bool named_missing_events;
-  char *events;   /* NULL for the default */
-  uint64_t flags; /* for each thread's set */
+  bool knows_constants; /* a forked child must not look: the linker's lock may be held */
+  char *events;         /* NULL for the default */
+  uint64_t flags;       /* for each thread's set */
   uint64_t family;
   struct store store;
   size_t paths;
-  /* The program's own read-only memory: a name there can be known by its address. */
-  uintptr_t constants, constants_size;
 };
 
 /* Starts it on the first call, and anew in a forked child. NULL if memory ran out. */

@@ -62,6 +62,11 @@ TEST_F(EmulatedRegions, APairByLiteralName) {
   expect_pair_costs_at_most(240, [] { mark_parent("a literal's length does not matter"); });
 }
 
+TEST_F(EmulatedRegions, APairByALiteralInASharedLibrary) {
+  const char *name = library_literal();
+  expect_pair_costs_at_most(240, [name] { mark_parent(name); });
+}
+
 TEST_F(EmulatedRegions, APairByNameInABuffer) {
   expect_pair_costs_at_most(320, [] { mark_parent(std::string("solve").c_str()); });
 }
@@ -81,6 +86,11 @@ TEST_F(EmulatedRegions, KnownWorkNetsToItsLengthFromTheFirstCall) {
 
 TEST_F(EmulatedRegions, AParentOfLiteralsNets) {
   expect_parent_nets_to_its_own_work([] { mark_parent("child"); });
+}
+
+TEST_F(EmulatedRegions, AParentOfALibrarysLiteralsNets) {
+  const char *name = library_literal();
+  expect_parent_nets_to_its_own_work([name] { mark_parent(name); });
 }
 
 TEST_F(EmulatedRegions, AParentOfLongNamesInABufferNets) {

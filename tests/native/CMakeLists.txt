@@ -10,7 +10,12 @@ tare_add_test(papi LIBS papi_702 tare SOURCES
 # These call what the shared library hides.
 tare_add_test(set_parts SOURCES encodings_test.cpp ring_test.cpp LIBS tare_core tare_syscalls)
 
-tare_add_test(regions SOURCES region_file_test.cpp region_marks_test.cpp)
+foreach(name one two)
+  add_library(test_named_${name} MODULE named.c)
+  target_compile_definitions(test_named_${name} PRIVATE NAME="${name}")
+endforeach()
+tare_add_test(regions DEPENDS test_named_one test_named_two SOURCES
+  region_file_test.cpp region_marks_test.cpp)
 
 tare_add_test(cpp_binding SOURCES cpp_binding_test.cpp)
 

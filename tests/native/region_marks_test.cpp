@@ -1,4 +1,5 @@
 // Call paths, counts and mistakes.
+#include <dlfcn.h>
 #include <random>
 
 #include "support/outside_counter.h"
@@ -61,6 +62,20 @@ TEST_P(RegionsByPath, LiteralsBuffersAndHandlesMeanTheSameRegion) {
     EXPECT_EQ(tare_region_leave(handle), 0);
   });
   EXPECT_EQ(file.calls(), (Calls{{"n0", 10}, {"n1", 12}, {"n2", 10}}));
+}
+
+TEST_P(RegionsByPath, ANameIsNotKnownByItsAddressInAPluginThatMayBeUnloaded) {
+  const auto file = measure(GetParam(), [] {
+    const auto lib = std::filesystem::read_symlink("/proc/self/exe").parent_path() / "../lib";
+    // The first is there before the first mark, and the second tends to take its addresses.
+    for (const char *name : {"one", "two", "one", "two", "two"}) {
+      void *plugin = dlopen((lib / "libtest_named_").concat(name).concat(".so").c_str(), RTLD_NOW);
+      ASSERT_NE(plugin, nullptr) << dlerror();
+      pair(reinterpret_cast<const char *(*)()>(dlsym(plugin, "plugin_name"))());
+      ASSERT_EQ(dlclose(plugin), 0);
+    }
+  });
+  EXPECT_EQ(file.calls(), (Calls{{"one", 2}, {"two", 3}}));
 }
 
 TEST_P(RegionsByPath, RandomNestingMatchesAPlainModel) {
