@@ -1,6 +1,8 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <filesystem>
+
 #include "profile/recording.h"
 #include "profile/show.h"
 #include "report/region_files.h"
@@ -19,6 +21,13 @@ std::string first_given(const CommandLine &line, const std::vector<std::string> 
   return "";
 }
 
+// A file that is missing, empty or damaged does not say what it was meant to be.
+bool is_named_as_recording(const std::filesystem::path &path) {
+  std::error_code unknown;
+  return path.extension() == ".rec" && (std::filesystem::is_regular_file(path, unknown) ||
+                                        !std::filesystem::exists(path, unknown));
+}
+
 // Settles `path`, and refuses the options that are for the other kind of input.
 bool means_recording(const CommandLine &line, std::string &path) {
   const std::string for_regions =
@@ -31,7 +40,7 @@ bool means_recording(const CommandLine &line, std::string &path) {
     const bool wanted = !for_recordings.empty() || (for_regions.empty() && only_recording);
     path = wanted ? profile::default_recording : report::default_folder();
   }
-  if (profile::is_recording(path)) {
+  if (profile::is_recording(path) || is_named_as_recording(path)) {
     if (for_regions.empty()) return true;
     throw UsageError(
         fmt::format("{} is for region files, and \"{}\" is a recording.", for_regions, path));

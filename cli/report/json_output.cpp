@@ -10,7 +10,7 @@ namespace tare::cli::report {
 namespace {
 
 Json json_of(const Process &process) {
-  constexpr const char *endings[] = {"exited", "running", "cut short"};
+  constexpr const char *endings[] = {"exited", "running", "unknown"};
   const bool exited = process.ending == Ending::exited;
   return Json::object({{"file", process.file},
                        {"host", process.host},

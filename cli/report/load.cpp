@@ -29,6 +29,9 @@ bool has_run(const std::string &location, const std::string &id) {
 
 void require_runs(const Folder &folder) {
   if (!folder.runs.empty()) return;
+  if (folder.skipped.size() == 1 && folder.skipped[0].file == folder.location) {
+    throw Error(fault_of(folder.skipped[0]));  // one file, which may not be meant for regions
+  }
   std::string message = fmt::format("\"{}\" holds no regions that can be read.", folder.location);
   for (const std::string &note : notes_on_files(folder.skipped)) message += '\n' + note;
   throw Error(message + "\nMark regions with <tare/region.h>, and use `tare run -- COMMAND`.");

@@ -75,7 +75,8 @@ void note_endings(const Profile &profile, Notes &notes) {
       return fmt::format("{} {}. The calls that it finished are included.", process_name(process),
                          process.ending == Ending::running
                              ? "is still running"
-                             : "did not exit normally, or still runs on another machine");
+                             : "left no record of its end: it called exec or _exit, was killed, or "
+                               "still runs on another machine");
     });
   }
   endings.close("file");
@@ -133,6 +134,20 @@ void note_mistakes(const Profile &profile, Notes &notes) {
   open.close("call path");
 }
 
+void note_forks(const Profile &profile, Notes &notes) {
+  std::vector<PathId> inherited;
+  for (PathId path = 0; path < profile.totals.size(); path++) {
+    if (profile.totals[path].inherited()) inherited.push_back(path);
+  }
+  if (inherited.empty()) return;
+  const size_t others = inherited.size() - 1;
+  notes.push_back(fmt::format(
+      "A process was forked inside {}{}. A call that is open at a fork counts for the parent "
+      "alone, so the regions inside it, which include the child's, can add up to more.",
+      in_quotes(profile.tree.full_name(inherited.back())),
+      others ? " and " + quantity(others, "other call path") : ""));
+}
+
 void note_dropped(const Dropped &dropped, Notes &notes) {
   const auto note = [&notes](uint64_t calls, const std::string &cause) {
     if (calls) notes.push_back(fmt::format("Dropped {}: {}.", quantity(calls, "call"), cause));
@@ -150,7 +165,16 @@ void note_dropped(const Dropped &dropped, Notes &notes) {
                   quantity(dropped.unsaved, "record")));
 }
 
+// The library's messages do.
+bool names_itself(const SkippedFile &file) {
+  return file.cause.find('"' + file.file + '"') != std::string::npos;
+}
+
 }  // namespace
+
+std::string fault_of(const SkippedFile &file) {
+  return names_itself(file) ? file.cause : fmt::format("\"{}\": {}", file.file, file.cause);
+}
 
 std::string describe_run(const Report &report) {
   const Profile &profile = report.profile;
@@ -195,12 +219,8 @@ Notes notes_on_files(const std::vector<SkippedFile> &skipped) {
     Series files(notes);
     for (const SkippedFile &file : skipped) {
       if (file.foreign != foreign) continue;
-      // The library's messages name the file themselves.
-      files.add([&] {
-        return file.cause.find('"' + file.file + '"') != std::string::npos
-                   ? "Skipped a file: " + file.cause
-                   : fmt::format("Skipped \"{}\": {}", file.file, file.cause);
-      });
+      files.add(
+          [&] { return (names_itself(file) ? "Skipped a file: " : "Skipped ") + fault_of(file); });
     }
     files.close("file");
   }
@@ -216,6 +236,7 @@ Notes notes_on(const Report &report) {
   note_endings(report.profile, notes);
   note_events(report.profile, notes);
   note_mistakes(report.profile, notes);
+  note_forks(report.profile, notes);
   note_dropped(report.profile.dropped, notes);
   return notes;
 }

@@ -25,4 +25,7 @@ std::vector<std::string> notes_on(const Report &report);
 // Nothing if there are no notes.
 std::string notes_as_text(const std::vector<std::string> &notes);
 
+// A sentence with the file's name and what is wrong with it.
+std::string fault_of(const SkippedFile &file);
+
 }  // namespace tare::cli::report

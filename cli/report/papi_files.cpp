@@ -122,7 +122,8 @@ class ExtensionReader {
                                  count(path, "calls"),
                                  count(path, "abandoned"),
                                  path.integer("open") != 0,
-                                 0};
+                                 0,
+                                 path.integer("inherited") != 0};
     record_.paths.push_back({facts, std::exchange(first_value_, end)});
   }
 

@@ -10,7 +10,8 @@
 
 namespace tare::cli::report {
 
-enum class Ending : uint8_t { exited, running, cut_short };
+// A process cannot note an exec, an _exit or a fatal signal, so these look alike.
+enum class Ending : uint8_t { exited, running, unknown };
 
 struct Process {
   std::string file;

@@ -109,7 +109,7 @@ Process RegionFile::process() const {
                   facts.rank,   Ending::exited};
   if (facts.ended_ns != 0) return process;
   const bool running = runs_on_this_host(process);
-  process.ending = running ? Ending::running : Ending::cut_short;
+  process.ending = running ? Ending::running : Ending::unknown;
   process.last_seen_ns = running ? end_of_time : later_by(facts.started_ns, longest_thread_ns());
   return process;
 }

@@ -34,6 +34,7 @@ void Tally::add_calls(const Contribution &from) {
   calls_ = std::min(calls_ + std::min(from.path.calls, most), most);
   abandoned_ = std::min(abandoned_ + std::min(from.path.abandoned, most), most);
   open_ += from.path.open != 0;
+  inherited_ = inherited_ || from.path.inherited != 0;
   threads_++;
   if (from.path.calls == 0) return;
   threads_with_calls_++;

@@ -52,6 +52,7 @@ class Tally {
   uint64_t calls() const { return calls_; }
   uint64_t abandoned() const { return abandoned_; }
   uint32_t open() const { return open_; }
+  bool inherited() const { return inherited_; }
   uint32_t threads() const { return threads_; }
 
  private:
@@ -77,6 +78,7 @@ class Tally {
   uint64_t calls_ = 0;
   uint64_t abandoned_ = 0;
   uint32_t open_ = 0;
+  bool inherited_ = false;
   uint32_t threads_ = 0;
   uint32_t threads_with_calls_ = 0;
   double weight_ = 0;

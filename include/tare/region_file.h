@@ -21,7 +21,7 @@ struct tare_region_process {
   const char *run;     /* from TARE_RUN or the MPI or Slurm job; "" if there was none */
   uint64_t family;     /* shared with the processes that it forked after its first mark */
   int64_t started_ns;  /* of the first mark, since 1970 */
-  int64_t ended_ns;    /* 0 if it still runs, or did not exit normally */
+  int64_t ended_ns;    /* 0 if it still runs, was killed, or called exec or _exit */
   int32_t pid;
   int32_t rank;     /* -1 without one */
   uint64_t unsaved; /* threads, call paths and mistakes for which the file could not grow */
@@ -57,6 +57,7 @@ struct tare_region_path {
   uint64_t abandoned; /* calls that were still open when a region around them ended */
   int32_t open;       /* whether a call is open now, or was when its thread ended */
   uint64_t id;        /* tells it from the file's other paths, and never changes */
+  int32_t inherited;  /* whether a call began before this process was forked, and so is left out */
 };
 
 /* The counts are TARE_MISSING where `status` is TARE_NOT_COUNTED, and never negative otherwise.

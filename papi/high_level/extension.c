@@ -47,7 +47,7 @@ static void write_path(struct json *json, const struct tare_region_file *file, s
   const struct tare_region_path *path = tare_region_file_path(file, index);
   json_open_row(json);
   TEXT(path, name), INTEGER(path, thread), INTEGER(path, parent);
-  INTEGER(path, calls), INTEGER(path, abandoned), INTEGER(path, open);
+  INTEGER(path, calls), INTEGER(path, abandoned), INTEGER(path, open), INTEGER(path, inherited);
   json_open(json, "values", '[');
   const struct tare_region_value *value;
   for (size_t c = 0; (value = tare_region_file_value(file, index, c)); c++) {

@@ -14,12 +14,13 @@
 
 enum { SPINS_BEFORE_BACKING_OFF = 100000, COPY_ATTEMPTS = SPINS_BEFORE_BACKING_OFF + 50000 };
 
-/* `offset` comes first in both, for find(). */
+/* `offset` comes first in both, for compare_offsets(). */
 struct thread {
   uint64_t offset;
   const struct thread_record *record; /* in the file's `bytes` */
   struct tare_region_thread shown;
   struct tare_region_column *columns;
+  size_t path_count;
 };
 
 struct path {
@@ -75,7 +76,8 @@ static int add_thread(struct tare_region_file *file, uint64_t offset) {
                       record,
                       {record->id, record->ended != 0, record->dropped[DROP_TOO_DEEP],
                        record->dropped[DROP_TOO_LONG], record->dropped[DROP_TOO_MANY], count},
-                      columns};
+                      columns,
+                      0};
   for (size_t c = 0; c < count; c++) {
     const struct column_record *stored = &record->columns[c];
     double unit = c == 0 ? file->ns_per_tick : 1;
@@ -107,7 +109,7 @@ static bool copy_sums(const struct path_record *live, struct path_record *ours, 
 
 static int add_path(struct tare_region_file *file, const char *live, uint64_t offset) {
   struct path_record *record = (void *)(file->bytes + offset);
-  const struct thread *thread = find_thread(file, record->thread);
+  struct thread *thread = find_thread(file, record->thread);
   if (!thread) return -EBADMSG;
   size_t series_count = thread->record->series_count;
   const char *name = string_in(&record->record, path_name_offset(series_count));
@@ -118,7 +120,8 @@ static int add_path(struct tare_region_file *file, const char *live, uint64_t of
   if (!values) return -ENOMEM;
   file->paths[file->process.path_count++] = (struct path){
       offset,
-      {name, (size_t)(thread - file->threads), parent, record->calls, record->abandoned, 0, offset},
+      {name, (size_t)(thread - file->threads), parent, record->calls, record->abandoned, 0, offset,
+       thread->path_count++ < thread->record->inherited},
       values};
   struct path_totals totals = {path_sums(record, series_count, 0), series_count, record->calls,
                                file->ns_per_tick};
@@ -147,7 +150,7 @@ static void relate_paths(struct tare_region_file *file) {
     const struct path *child = &file->paths[p];
     if (child->shown.parent < 0) continue;
     struct path *parent = &file->paths[child->shown.parent];
-    bool whole = !parent->shown.open && !parent->shown.abandoned;
+    bool whole = !parent->shown.open && !parent->shown.abandoned && !parent->shown.inherited;
     for (size_t c = 0; c < file->threads[child->shown.thread].shown.column_count; c++)
       value_exclude(&parent->values[c], &child->values[c], whole);
   }

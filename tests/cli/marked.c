@@ -1,6 +1,8 @@
 /* Marks regions as its arguments say, one after the other:
  *   +NAME, -NAME  begin and end     touch=N  take N page faults
  *   threads       see work()        kill     SIGKILL itself
+ *   fork          the child goes on, and then the parent
+ *   exec PROGRAM  with the words that follow
  *   pause         say "paused", and wait for its input to end */
 #define _GNU_SOURCE 1
 #include <pthread.h>
@@ -10,6 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 #include <tare/region.h>
 #include <unistd.h>
 
@@ -65,6 +68,8 @@ int main(int argc, char **argv) {
     if (strncmp(word, "touch=", 6) == 0) touch(strtol(word + 6, NULL, 10));
     if (strcmp(word, "threads") == 0) run_threads();
     if (strcmp(word, "kill") == 0) raise(SIGKILL);
+    if (strcmp(word, "fork") == 0 && fork() > 0) wait(NULL);
+    if (strcmp(word, "exec") == 0) return execvp(argv[i + 1], argv + i + 1);
     if (strcmp(word, "pause") == 0 && puts("paused") >= 0 && fflush(stdout) == 0) getchar();
   }
   return 0;

@@ -224,7 +224,7 @@ def test_mistakes_are_named(run, folder):
         "Dropped 8 calls: a name was null or longer than 4,096 bytes.",
         "Dropped 9 calls:",
         "Lost 4 records",
-        "on node (rank 2) did not exit normally",
+        "on node (rank 2) left no record of its end",
         "There is no file from ranks 0-1.",
     ]:
         assert expected in text
@@ -341,6 +341,25 @@ def test_damaged_and_foreign_files_are_named_and_skipped(run, folder):
     assert {entry["file"] for entry in document["skipped"]} == skipped
     for text in (run.text("report"), run("report", "--csv").stderr):
         assert all(text.count(f'"{name}"') == 1 for name in skipped)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("tare.rec", b"", "empty"),
+        ("tare.rec", b"\x89TAR", "recording"),
+        ("tare.rec", b"some text, and no samples", "recording"),
+        ("tare.rec", None, "No such file"),
+        ("saved", b"", "empty"),
+    ],
+)
+def test_a_bad_file_is_not_taken_for_one_of_regions(run, tmp_path, name, content, cause):
+    if content is not None:
+        (tmp_path / name).write_bytes(content)
+    message = run("report", name, status=1).stderr
+    assert name in message
+    assert cause in message
+    assert "region" not in message
 
 
 def test_changed_bytes_never_crash_it(run, folder):

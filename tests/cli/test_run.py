@@ -81,8 +81,33 @@ def test_a_killed_program_leaves_its_finished_calls(run, marked):
     result = run("run", marked, "+main", "+a", "-a", "+a", "-a", "+a", "kill", status=128 + 9)
     assert "ended by signal 9" in result.stderr
     assert '"main/a" is still open' in result.stdout
-    assert "did not exit normally" in squeezed(result.stdout)
+    assert "was killed" in squeezed(result.stdout)
     assert calls_of(run.json("report")) == {"main": 0, "main/a": 2}
+
+
+def test_a_program_that_calls_exec_is_not_said_to_have_failed(run, marked):
+    text = squeezed(run("run", marked, "+a", "-a", "exec", marked, "+b", "-b").stdout)
+    assert text.count("it called exec") == 1
+    assert "normally" not in text
+    document = run.json("report")
+    assert calls_of(document) == {"a": 1, "b": 1}
+    assert sorted(process["state"] for process in document["processes"]) == ["exited", "unknown"]
+
+
+def test_a_fork_inside_a_region_explains_why_its_parts_exceed_it(run, marked):
+    work = ["+work", "touch=500", "-work", "-main"]
+    document = run.json("run", "-e", "page-faults", marked, "+main", "fork", *work)
+    main, inner = (row["values"]["page-faults"]["net"] for row in document["regions"])
+    assert 500 <= main < 1000 <= inner
+    assert 'forked inside "main". A call' in " ".join(document["notes"])
+    assert run.json("run", marked, "fork", "+main", *work)["notes"] == []
+
+
+def test_a_childs_exclusive_count_is_an_estimate_where_it_inherited_a_call(run, marked):
+    words = ["+main", "fork", "+work", "-work", "-main", "+main", "-main"]
+    main = run.json("run", marked, *words)["regions"][0]
+    assert main["calls"] == 3
+    assert main["values"]["elapsed"]["exclusive_status"] == "estimated"
 
 
 def test_a_signal_is_passed_on_and_the_report_still_comes(tare, marked, start):

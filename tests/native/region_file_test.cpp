@@ -106,6 +106,10 @@ TEST_P(RegionForks, AChildHasItsOwnFileAndGoesOnUnderTheOpenPaths) {
   for (const auto &path : files()) {
     const support::RegionFile file(path);
     found.push_back(file.calls());
+    EXPECT_EQ(file.path("main").inherited, file.path("main").calls == 0);
+    if (file.process().path_count > 1) {
+      EXPECT_FALSE(file.path("main/work").inherited);
+    }
     EXPECT_EQ(file.process().mistake_count, 0U);
     EXPECT_EQ(file.process().family, support::RegionFile(files()[0]).process().family);
   }
