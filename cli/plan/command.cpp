@@ -119,7 +119,8 @@ int plan_command(CommandLine &line) {
   choices.declare_layout(line);
   line.flag("--verify", verify, "Run the program again, sampled, and give the prediction's error.");
   line.flag("--tune-buffer", tune,
-            "Run it with 8 to 16 ring sizes, watermarks and ways of batching, and recommend one.");
+            "Run it at least three times with each of 8 to 16 ring sizes, watermarks and ways of "
+            "batching, and recommend one.");
   line.option("-r,--repeat", "N", repeats, {1, 1000},
               "Make each run N times, and take the median.");
   line.flag("--json", json, "Write JSON. The program's output then goes to standard error.");
@@ -148,7 +149,7 @@ int plan_command(CommandLine &line) {
   check(tare_plan_sampling(&outcome.how, &outcome.costs, &outcome.plan));
   options.budget = 0;
   options.period = outcome.plan.period;
-  if (verify) outcome.verified = runner.sampled(options, false);
+  if (verify) outcome.verified = runner.sampled(options);
   if (tune)
     outcome.tuning = tune_buffer(runner, options, outcome.how.mechanism == TARE_BY_BATCHED_PEBS);
   write_out(json ? plan_json(outcome) : plan_text(outcome));

@@ -139,8 +139,8 @@ tare_plan Runner::plain(const tare_sampling &sampling) {
   return median_run(repeats_, [&] { return plain_once(sampling); });
 }
 
-SampledRun Runner::sampled(const tare_sampler_options &options, bool count_misses) {
-  return median_run(repeats_, [&] { return sampled_once(options, count_misses); });
+SampledRun Runner::sampled(const tare_sampler_options &options) {
+  return median_run(repeats_, [&] { return sampled_once(options, false); });
 }
 
 }  // namespace tare::cli::sampling

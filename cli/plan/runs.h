@@ -19,7 +19,7 @@ struct SampledRun {
   std::optional<int64_t> cache_misses;
 };
 
-// Each result is that of the run with the median time.
+// plain() and sampled() repeat the run, and give the one with the median time.
 class Runner {
  public:
   // With `quiet`, the program's output goes to standard error.
@@ -27,13 +27,15 @@ class Runner {
 
   // Fills in what the caller of tare_plan_sampling() must.
   tare_plan plain(const tare_sampling &sampling);
-  SampledRun sampled(const tare_sampler_options &options, bool count_misses);
+  SampledRun sampled(const tare_sampler_options &options);
+  SampledRun sampled_once(tare_sampler_options options, bool count_misses);
+
+  int repeats() const { return repeats_; }
 
  private:
   void start(std::optional<Child> &child);
   void check_end(const ChildEnd &end) const;
   tare_plan plain_once(const tare_sampling &sampling);
-  SampledRun sampled_once(tare_sampler_options options, bool count_misses);
 
   Supervisor supervisor_;
   std::vector<std::string> command_;

@@ -41,55 +41,123 @@ std::optional<uint64_t> last_level_share() {
   }
 }
 
+// Fewer could not tell a setting's effect from chance.
+constexpr int least_rounds = 3;
+
+// A loss in any run shows that the setting can lose.
+uint64_t most_lost(const Trial &trial) {
+  uint64_t most = 0;
+  for (const SampledRun &run : trial.runs) most = std::max<uint64_t>(most, run.totals.lost);
+  return most;
+}
+
+using Trials = std::vector<const Trial *>;
+
+// Drops those whose measure is above the best by more than a share of that, and more than `noise`.
+template <typename Measure>
+void keep_near_best(Trials &left, double share, double noise, Measure measure) {
+  const auto of = [&](const Trial *trial) { return static_cast<double>(measure(*trial)); };
+  double best = of(left[0]);
+  for (const Trial *trial : left) best = std::min(best, of(trial));
+  const double limit = best + std::max(best * share, noise);
+  const auto is_worse = [&](const Trial *trial) { return of(trial) > limit; };
+  left.erase(std::remove_if(left.begin(), left.end(), is_worse), left.end());
+}
+
+// The most by which a measure differs between two runs of one setting.
+template <typename Measure>
+double noise_of(const Trials &trials, Measure measure) {
+  double noise = 0;
+  for (const Trial *trial : trials) {
+    const auto [least, most] =
+        std::minmax_element(trial->runs.begin(), trial->runs.end(),
+                            [&](const auto &a, const auto &b) { return measure(a) < measure(b); });
+    noise = std::max(noise, static_cast<double>(measure(*most) - measure(*least)));
+  }
+  return noise;
+}
+
 // In turn: the fewest losses, a time within 1% of the best, a ring within the core's share of the
-// cache, wake-ups within a quarter of the fewest, and the smallest ring.
-size_t recommend(const Tuning &tuning) {
-  std::vector<const SampledRun *> left;
-  left.reserve(tuning.runs.size());
-  for (const SampledRun &run : tuning.runs) left.push_back(&run);
-  const auto keep_near_best = [&left](double tolerance, auto measure) {
-    double best = measure(*left[0]);
-    for (const SampledRun *run : left) best = std::min(best, measure(*run));
-    const auto is_worse = [&](const SampledRun *run) {
-      return measure(*run) > best * (1 + tolerance);
-    };
-    left.erase(std::remove_if(left.begin(), left.end(), is_worse), left.end());
+// cache, wake-ups within a quarter of the fewest, and the smallest ring. Noise decides nothing.
+void recommend(Tuning &tuning) {
+  Trials left;
+  left.reserve(tuning.trials.size());
+  for (const Trial &trial : tuning.trials) left.push_back(&trial);
+  tuning.noise_ns = noise_of(left, [](const SampledRun &run) { return run.elapsed_ns; });
+  const auto keep_quickest = [&tuning](Trials &trials) {
+    keep_near_best(trials, 0.01, tuning.noise_ns,
+                   [](const Trial &trial) { return trial.median().elapsed_ns; });
   };
-  keep_near_best(0, [](const SampledRun &run) { return static_cast<double>(run.totals.lost); });
-  keep_near_best(0.01, [](const SampledRun &run) { return run.elapsed_ns; });
-  keep_near_best(0, [&](const SampledRun &run) {
-    return run.ring_bytes > tuning.cache_share.value_or(UINT64_MAX) ? 1.0 : 0.0;
+  Trials quickest = left;
+  keep_quickest(quickest);
+  tuning.times_differ = quickest.size() < left.size();
+
+  keep_near_best(left, 0, 0, most_lost);
+  keep_quickest(left);
+  keep_near_best(left, 0, 0, [&tuning](const Trial &trial) {
+    return trial.median().ring_bytes > tuning.cache_share.value_or(UINT64_MAX);
   });
-  keep_near_best(0.25,
-                 [](const SampledRun &run) { return static_cast<double>(run.totals.drains); });
-  keep_near_best(0, [](const SampledRun &run) { return static_cast<double>(run.ring_bytes); });
-  return static_cast<size_t>(left[0] - tuning.runs.data());
+  // Wake-ups range from one to thousands, so only the noise of those near the fewest applies.
+  const auto wakeups = [](const Trial &trial) { return trial.median().totals.drains; };
+  Trials calmest = left;
+  keep_near_best(calmest, 0.25, 0, wakeups);
+  const double noise = noise_of(calmest, [](const SampledRun &run) { return run.totals.drains; });
+  keep_near_best(left, 0.25, noise, wakeups);
+  keep_near_best(left, 0, 0, [](const Trial &trial) { return trial.median().ring_bytes; });
+  tuning.recommended = static_cast<size_t>(left[0] - tuning.trials.data());
 }
 
 std::string options_for(const Tuning &tuning) {
-  const SampledRun &run = tuning.runs[tuning.recommended];
-  const bool unbatched = run.mechanism != tuning.runs[0].mechanism;
+  const SampledRun &run = tuning.trials[tuning.recommended].median();
+  const bool unbatched = run.mechanism != tuning.trials[0].median().mechanism;
   return fmt::format("--ring {}K --watermark {}K{}", run.ring_bytes >> 10,
                      run.watermark_bytes >> 10, unbatched ? " --unbatched" : "");
 }
 
-}  // namespace
-
-Tuning tune_buffer(Runner &runner, tare_sampler_options options, bool can_batch) {
-  Tuning tuning;
-  tuning.cache_share = last_level_share();
+std::vector<Trial> first_round(Runner &runner, tare_sampler_options options, bool can_batch) {
+  std::vector<Trial> trials;
   for (int pass = 0; pass < (can_batch ? 2 : 1); pass++) {
     if (pass) options.flags |= TARE_SAMPLE_UNBATCHED;
     for (const uint64_t kib : {16, 128, 512, 4096}) {
       options.ring_bytes = kib << 10;
       for (const uint64_t part : {8, 2}) {
         options.watermark_bytes = options.ring_bytes / part;
-        tuning.runs.push_back(runner.sampled(options, true));
+        trials.push_back({options, {runner.sampled_once(options, true)}});
       }
-      if (tuning.runs.back().ring_bytes < options.ring_bytes) break;  // no more may be locked
+      if (trials.back().runs[0].ring_bytes < options.ring_bytes) break;  // no more may be locked
     }
   }
-  tuning.recommended = recommend(tuning);
+  return trials;
+}
+
+std::string noise_text(const Tuning &tuning) {
+  return wrap(fmt::format(
+      "Each row is the median of {} runs, with the most that any lost. Runs of one setting differ "
+      "by up to {}. {}",
+      tuning.trials[0].runs.size(), duration(tuning.noise_ns),
+      tuning.times_differ
+          ? "Times that are closer than that, or than 1%, count as equal."
+          : "No setting is quicker by more than that and 1%, so the choice rests on losses, the "
+            "cache and wake-ups."));
+}
+
+}  // namespace
+
+Tuning tune_buffer(Runner &runner, const tare_sampler_options &options, bool can_batch) {
+  Tuning tuning;
+  tuning.cache_share = last_level_share();
+  // The settings take turns, so that a drift of the machine's speed shows as noise.
+  tuning.trials = first_round(runner, options, can_batch);
+  for (int round = 1; round < std::max(runner.repeats(), least_rounds); round++) {
+    for (Trial &trial : tuning.trials) {
+      trial.runs.push_back(runner.sampled_once(trial.options, true));
+    }
+  }
+  for (Trial &trial : tuning.trials) {
+    std::sort(trial.runs.begin(), trial.runs.end(),
+              [](const SampledRun &a, const SampledRun &b) { return a.elapsed_ns < b.elapsed_ns; });
+  }
+  recommend(tuning);
   return tuning;
 }
 
@@ -101,14 +169,15 @@ std::string tuning_text(const Tuning &tuning) {
   }
   Table table(columns);
   const auto size = [](uint64_t bytes) { return size_text(static_cast<double>(bytes)); };
-  for (const SampledRun &run : tuning.runs) {
-    table.add({&run == &tuning.runs[tuning.recommended] ? "*" : "", size(run.ring_bytes),
+  for (const Trial &trial : tuning.trials) {
+    const SampledRun &run = trial.median();
+    table.add({&trial == &tuning.trials[tuning.recommended] ? "*" : "", size(run.ring_bytes),
                size(run.watermark_bytes), run.mechanism == TARE_BY_BATCHED_PEBS ? "yes" : "no",
                duration(run.elapsed_ns), with_commas(static_cast<int64_t>(run.totals.drains)),
-               size(run.bytes), with_commas(static_cast<int64_t>(run.totals.lost)),
+               size(run.bytes), with_commas(static_cast<int64_t>(most_lost(trial))),
                run.cache_misses ? with_commas(*run.cache_misses) : "not counted"});
   }
-  return fmt::format("\n{}\n{}\nRecommended (*): {}\n", table.render(),
+  return fmt::format("\n{}\n{}{}\nRecommended (*): {}\n", table.render(), noise_text(tuning),
                      tuning.cache_share ? "A core's share of the last-level cache is " +
                                               size(*tuning.cache_share) + "."
                                         : "This machine does not give the size of its caches.",
@@ -117,18 +186,22 @@ std::string tuning_text(const Tuning &tuning) {
 
 Json tuning_json(const Tuning &tuning) {
   Json runs = Json::array();
-  for (const SampledRun &run : tuning.runs) {
+  for (const Trial &trial : tuning.trials) {
+    const SampledRun &run = trial.median();
     runs.push(Json::object({{"ring_bytes", run.ring_bytes},
                             {"watermark_bytes", run.watermark_bytes},
                             {"batched", run.mechanism == TARE_BY_BATCHED_PEBS},
                             {"elapsed_ns", run.elapsed_ns},
                             {"wakeups", run.totals.drains},
                             {"bytes_written", run.bytes},
-                            {"lost", run.totals.lost},
+                            {"lost", most_lost(trial)},
                             {"cache_misses", run.cache_misses}}));
   }
   return Json::object({{"cache_share_bytes", tuning.cache_share},
                        {"runs", runs},
+                       {"rounds", tuning.trials[0].runs.size()},
+                       {"noise_ns", tuning.noise_ns},
+                       {"times_differ", tuning.times_differ},
                        {"recommended", tuning.recommended},
                        {"options", options_for(tuning)}});
 }

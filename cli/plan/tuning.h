@@ -6,13 +6,23 @@
 
 namespace tare::cli::sampling {
 
+// The runs of one setting.
+struct Trial {
+  tare_sampler_options options;
+  std::vector<SampledRun> runs;  // the quickest first
+
+  const SampledRun &median() const { return runs[(runs.size() - 1) / 2]; }
+};
+
 struct Tuning {
-  std::vector<SampledRun> runs;
+  std::vector<Trial> trials;
   size_t recommended = 0;
+  double noise_ns = 0;                  // the most by which two runs of one setting differ
+  bool times_differ = false;            // whether any two settings do by more
   std::optional<uint64_t> cache_share;  // of the last level, for one core, in bytes
 };
 
-Tuning tune_buffer(Runner &runner, tare_sampler_options options, bool can_batch);
+Tuning tune_buffer(Runner &runner, const tare_sampler_options &options, bool can_batch);
 
 std::string tuning_text(const Tuning &tuning);
 Json tuning_json(const Tuning &tuning);

@@ -220,6 +220,16 @@ def test_tuning_recommends_options_that_record_takes(tare, sampled):
     record(tare, *tuning["options"].split(), "--", "true")
 
 
+def test_tuning_does_not_take_a_disturbance_for_the_effect_of_a_setting(tare):
+    # Run 1 is the plain one, and run 2 the first setting's. The next seven are disturbed.
+    script = "echo >>runs; case $(wc -l <runs) in [3-9]) sleep 0.1; esac"
+    result = run(tare, "plan", "--tune-buffer", "--json", "--", "sh", "-c", script)
+    tuning = json.loads(result.stdout)["tuning"]
+    assert tuning["rounds"] == 3
+    assert Path("runs").read_text().count("\n") == 1 + 3 * len(tuning["runs"])
+    assert not tuning["times_differ"]
+
+
 def test_a_program_that_fails_gives_no_plan(tare):
     result = run(tare, "plan", "--", "sh", "-c", "exit 3")
     assert (result.returncode, result.stdout) == (3, "")
