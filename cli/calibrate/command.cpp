@@ -19,8 +19,7 @@ std::string calibration_text(const tare_sampling &how, const tare_costs &costs) 
   for (size_t i = 0; i < costs.point_count; i++) {
     const tare_fit_point &point = costs.points[i];
     points.add(
-        {with_commas(static_cast<int64_t>(point.period)), count_text(point.samples),
-         count_text(point.elapsed_ns),
+        {with_commas(point.period), count_text(point.samples), count_text(point.elapsed_ns),
          sampling::percent(point.elapsed_ns / (costs.base_ns + costs.alpha * point.samples) - 1)});
   }
   Table results({{"", Align::left}, {"", Align::right}, {"", Align::left}});

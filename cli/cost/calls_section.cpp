@@ -45,8 +45,8 @@ std::string medians_table(const Study &study, const CallRows &rows, MissingReaso
                    speedup_cell(*cost, *user),
                    median_cell(row_like(study, *cost, cost->subject.events.size(), true), missing)};
     if (timings) {
-      cells.insert(cells.end(), {short_figure(timings.first), whole_number(timings.calls),
-                                 whole_number(timings.batch)});
+      cells.insert(cells.end(), {short_figure(timings.first), with_commas(timings.calls),
+                                 with_commas(timings.batch)});
     }
     table.add(cells);
   }

@@ -20,7 +20,7 @@ std::string causes_table(const Outliers &found) {
     }
     if (durations.empty()) continue;
     const Distribution ns = distribution_of(durations, 1);
-    table.add({std::string(cause), whole_number(durations.size()), short_figure(ns.median),
+    table.add({std::string(cause), with_commas(durations.size()), short_figure(ns.median),
                short_figure(ns.maximum)});
   }
   return table.render();
@@ -34,10 +34,10 @@ std::string slowest_calls(std::vector<SlowCall> calls) {
       1, {"cause", "call", "ns", "faults", "switches", "retries", "interrupts", "planted"});
   for (size_t i = 0; i < std::min(calls.size(), most_calls_listed); i++) {
     const Evidence &evidence = calls[i].evidence;
-    table.add({calls[i].cause, whole_number(calls[i].number), short_figure(calls[i].ns),
-               whole_number(evidence.page_faults), whole_number(evidence.switches),
-               whole_number(evidence.refreshes + evidence.retries),
-               evidence.interrupts ? whole_number(*evidence.interrupts) : "unknown",
+    table.add({calls[i].cause, with_commas(calls[i].number), short_figure(calls[i].ns),
+               with_commas(evidence.page_faults), with_commas(evidence.switches),
+               with_commas(evidence.refreshes + evidence.retries),
+               evidence.interrupts ? with_commas(*evidence.interrupts) : "unknown",
                calls[i].planted});
   }
   if (calls.size() <= most_calls_listed) return table.render();
@@ -52,13 +52,13 @@ std::string outliers_section(const Outliers &found, MissingReasons &missing) {
   if (!found.missing.empty()) return text + missing.note(found.missing) + '\n';
   text += labelled(
       "slow", fmt::format("{} of {} reads took over {} ns. With the timer, the median is {} ns.",
-                          whole_number(found.calls.size()), whole_number(found.reads),
+                          with_commas(found.calls.size()), with_commas(found.reads),
                           short_figure(found.threshold_ns), short_figure(found.median_ns)));
   text += labelled("retries",
                    fmt::format("{} reads took the kernel's page anew. {} of those tries were "
                                "disturbed and repeated, and {} fell back to read().",
-                               whole_number(found.refreshes), whole_number(found.retries),
-                               whole_number(found.fallbacks)));
+                               with_commas(found.refreshes), with_commas(found.retries),
+                               with_commas(found.fallbacks)));
   if (found.chance_of_interrupt) {
     text +=
         labelled("chance", fmt::format("{:.1f}% of the runs of reads without a slow one showed an "
@@ -84,7 +84,7 @@ std::string workload_section(const WorkloadCost &cost, MissingReasons &missing) 
     const Distribution &ns = read.timings.ns;
     times.add({path, short_figure(ns.minimum), short_figure(ns.lower_quartile),
                short_figure(ns.median), short_figure(ns.upper_quartile), short_figure(ns.p99),
-               short_figure(ns.maximum), whole_number(read.timings.calls),
+               short_figure(ns.maximum), with_commas(read.timings.calls),
                fmt::format("{:+.1f}%", read.change_percent)});
     Names cells = {path};
     for (const Part &part : read.parts) {
@@ -106,15 +106,15 @@ std::string switches_section(const std::vector<SwitchCost> &costs, MissingReason
       figures_table(1, {"set", "counters", "q1", "median", "q3", "added", "share", "round trips"});
   for (const SwitchCost &cost : costs) {
     if (!cost.timings) {
-      table.add({cost.state, whole_number(cost.counters), "", missing.note(cost.timings.missing)});
+      table.add({cost.state, with_commas(cost.counters), "", missing.note(cost.timings.missing)});
       continue;
     }
     const Distribution &ns = cost.timings.ns;
-    table.add({cost.state, whole_number(cost.counters), short_figure(ns.lower_quartile),
+    table.add({cost.state, with_commas(cost.counters), short_figure(ns.lower_quartile),
                short_figure(ns.median), short_figure(ns.upper_quartile),
                cost.added_ns ? with_commas(*cost.added_ns, 0) : "",
                cost.added_percent ? fmt::format("{:+.1f}%", *cost.added_percent) : "",
-               whole_number(cost.timings.calls)});
+               with_commas(cost.timings.calls)});
   }
   return "\n== Nanoseconds to switch a thread out and in again\n\n" + table.render();
 }

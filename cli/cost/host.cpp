@@ -7,15 +7,10 @@
 #include <fstream>
 
 #include "support/counter_set.h"
+#include "support/files.h"
 
 namespace tare::cli::cost {
 namespace {
-
-std::string first_line_of(const std::string &path) {
-  std::string line;
-  std::getline(std::ifstream(path), line);
-  return line;
-}
 
 std::optional<bool> kpti_state(const std::string &architecture) {
   const std::string state = first_line_of("/sys/devices/system/cpu/vulnerabilities/meltdown");

@@ -58,8 +58,7 @@ std::string histogram_plot(const Distribution &ns) {
                {"timings", Align::right},
                {"", Align::left}});
   for (const Bin &bin : ns.histogram) {
-    table.add({short_figure(bin.from), short_figure(bin.to),
-               with_commas(static_cast<int64_t>(bin.count)),
+    table.add({short_figure(bin.from), short_figure(bin.to), with_commas(bin.count),
                std::string((bin.count * longest_bar + fullest - 1) / fullest, '#')});
   }
   return table.render();

@@ -12,7 +12,6 @@ namespace tare::cli::cost {
 
 // Wrapped lines beside a label.
 std::string labelled(std::string_view label, std::string_view lines);
-std::string whole_number(uint64_t count);
 std::string heading_for(const std::string &title, const Subject &subject);
 // The first `labels` columns are aligned left, and the others right.
 Table figures_table(size_t labels, const Names &titles);

@@ -68,10 +68,6 @@ std::string labelled(std::string_view label, std::string_view lines) {
   return text;
 }
 
-std::string whole_number(uint64_t count) {
-  return with_commas(static_cast<int64_t>(count));
-}
-
 std::string heading_for(const std::string &title, const Subject &subject) {
   return '\n' + wrap(fmt::format("== {}: {}", title, join(subject.events, ","))) + '\n';
 }

@@ -39,7 +39,7 @@ std::vector<std::string> plan_notes(const PlanOutcome &outcome) {
     notes.push_back(
         fmt::format("At this period the kernel throttles, above {} samples a second, and the "
                     "prediction does not hold.",
-                    with_commas(static_cast<int64_t>(outcome.how.max_rate))));
+                    with_commas(outcome.how.max_rate)));
   }
   return notes;
 }
@@ -68,7 +68,7 @@ std::string plan_text(const PlanOutcome &outcome) {
     const SampledRun &run = *outcome.verified;
     table.add({"measured", fmt::format("{}, {} slower, with {} samples", duration(run.elapsed_ns),
                                        percent(outcome.slowdown(run.elapsed_ns)),
-                                       with_commas(static_cast<int64_t>(run.totals.samples)))});
+                                       with_commas(run.totals.samples))});
     table.add({"error", percent(outcome.error()) + " of the predicted time"});
   }
   std::string text = "Sampling " + describe(outcome.how);

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <fstream>
 
 #include "record/figures.h"
+#include "support/files.h"
 #include "support/table.h"
 #include "support/text.h"
 
@@ -14,9 +14,7 @@ namespace tare::cli::sampling {
 namespace {
 
 std::string first_cpu_fact(const std::string &name) {
-  std::string line;
-  std::getline(std::ifstream("/sys/devices/system/cpu/cpu0/" + name), line);
-  return line;
+  return first_line_of("/sys/devices/system/cpu/cpu0/" + name);
 }
 
 // The CPUs in a mask such as "00ff,0000000f".
@@ -173,8 +171,8 @@ std::string tuning_text(const Tuning &tuning) {
     const SampledRun &run = trial.median();
     table.add({&trial == &tuning.trials[tuning.recommended] ? "*" : "", size(run.ring_bytes),
                size(run.watermark_bytes), run.mechanism == TARE_BY_BATCHED_PEBS ? "yes" : "no",
-               duration(run.elapsed_ns), with_commas(static_cast<int64_t>(run.totals.drains)),
-               size(run.bytes), with_commas(static_cast<int64_t>(most_lost(trial))),
+               duration(run.elapsed_ns), with_commas(run.totals.drains), size(run.bytes),
+               with_commas(most_lost(trial)),
                run.cache_misses ? with_commas(*run.cache_misses) : "not counted"});
   }
   return fmt::format("\n{}\n{}{}\nRecommended (*): {}\n", table.render(), noise_text(tuning),

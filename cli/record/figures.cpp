@@ -45,7 +45,7 @@ std::string describe(const tare_sampling &sampling) {
 }
 
 std::string period_text(const tare_sampling &sampling, uint64_t period) {
-  return with_commas(static_cast<int64_t>(period)) + (*sampling.unit ? " " : "") + sampling.unit;
+  return with_commas(period) + (*sampling.unit ? " " : "") + sampling.unit;
 }
 
 Json as_json(const tare_sampling &sampling) {

@@ -10,12 +10,8 @@
 namespace tare::cli::sampling {
 namespace {
 
-std::string counted(uint64_t number) {
-  return with_commas(static_cast<int64_t>(number));
-}
-
 std::string pace(const tare_sampling &sampling, const tare_sample_totals &totals) {
-  if (sampling.rate) return counted(sampling.rate) + " a second";
+  if (sampling.rate) return with_commas(sampling.rate) + " a second";
   if (!totals.period_changes) return "one every " + period_text(sampling, totals.period);
   return fmt::format("one every {} at first and every {} at the end",
                      period_text(sampling, sampling.period), period_text(sampling, totals.period));
@@ -63,24 +59,24 @@ std::vector<std::string> warnings(const Session &session) {
   if (totals.lost) {
     all.push_back(
         fmt::format("{} records were lost, as the recorder did not keep up. Try a larger --ring.",
-                    counted(totals.lost)));
+                    with_commas(totals.lost)));
   }
   if (totals.throttles) {
     all.push_back(
         fmt::format("The kernel throttled sampling {} times, at its limit of {} a second, so the "
                     "samples stand for less "
                     "than the total. Use a longer period, or a budget.",
-                    counted(totals.throttles), counted(session.sampling().max_rate)));
+                    with_commas(totals.throttles), with_commas(session.sampling().max_rate)));
   }
   if (totals.dropped_marks) {
     all.push_back(fmt::format(
         "{} marks were dropped, as a thread's buffer was full. Try a larger --mark-buffer.",
-        counted(totals.dropped_marks)));
+        with_commas(totals.dropped_marks)));
   }
   if (totals.unbalanced_marks) {
     all.push_back(
         fmt::format("{} marks were unbalanced: a begin inside a request, or an end outside one.",
-                    counted(totals.unbalanced_marks)));
+                    with_commas(totals.unbalanced_marks)));
   }
   return all;
 }
@@ -97,9 +93,9 @@ std::string summary_text(const Session &session, const std::string &path, uint64
     text += fmt::format("  {:<10}{}", label, wrap(terminal_safe(line), indent));
   };
   add("event", describe(sampling));
-  add("samples", counted(totals.samples) + ", " + pace(sampling, totals));
+  add("samples", with_commas(totals.samples) + ", " + pace(sampling, totals));
   add("total", total(sampling, totals));
-  if (totals.marks) add("requests", counted(totals.requests));
+  if (totals.marks) add("requests", with_commas(totals.requests));
   add("spent", spending(sampling, totals));
   for (const std::string &warning : warnings(session)) add("note", warning);
   return text;

@@ -209,8 +209,8 @@ std::string note_on_other_runs(const Report &report, const std::string &option) 
 
 std::string note_on_limit(size_t shown, size_t all) {
   if (shown >= all) return "";
-  return fmt::format("The tables have {} of {}; --limit 0 shows all.\n",
-                     with_commas(static_cast<int64_t>(shown)), quantity(all, "call path"));
+  return fmt::format("The tables have {} of {}; --limit 0 shows all.\n", with_commas(shown),
+                     quantity(all, "call path"));
 }
 
 Notes notes_on_files(const std::vector<SkippedFile> &skipped) {

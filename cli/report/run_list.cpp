@@ -33,8 +33,7 @@ std::string table_of_runs(const std::vector<Run> &runs) {
                {"command", Align::left}});
   for (const Run &run : runs) {
     const Process &first = run.processes.front();
-    table.add({run.id, date_and_time(first.started_ns),
-               with_commas(static_cast<int64_t>(run.processes.size())),
+    table.add({run.id, date_and_time(first.started_ns), with_commas(run.processes.size()),
                fitted(first.command, room)});
   }
   return table.render();

@@ -36,7 +36,7 @@ size_t fitting_length(std::string_view text, size_t width) {
 }  // namespace
 
 std::string quantity(uint64_t count, std::string_view singular, std::string_view plural) {
-  const std::string number = with_commas(static_cast<double>(count), 0);
+  const std::string number = with_commas(count);
   if (count == 1) return fmt::format("{} {}", number, singular);
   return plural.empty() ? fmt::format("{} {}s", number, singular)
                         : fmt::format("{} {}", number, plural);

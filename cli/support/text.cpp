@@ -36,13 +36,6 @@ size_t safe_character_length(std::string_view text) {
   return valid && !is_control(code) ? length : 0;
 }
 
-std::string insert_commas(std::string number) {
-  const size_t first_digit = number[0] == '-' ? 1 : 0;
-  size_t place = std::min(number.find('.'), number.size());
-  while (place > first_digit + 3) number.insert(place -= 3, 1, ',');
-  return number;
-}
-
 bool same_letter(char a, char b) {
   return std::tolower(static_cast<unsigned char>(a)) == std::tolower(static_cast<unsigned char>(b));
 }
@@ -108,6 +101,13 @@ std::string wrap(std::string_view text, size_t indent) {
     column += width;
   }
   return wrapped + '\n';
+}
+
+std::string insert_commas(std::string number) {
+  const size_t first_digit = number[0] == '-' ? 1 : 0;
+  size_t place = std::min(number.find('.'), number.size());
+  while (place > first_digit + 3) number.insert(place -= 3, 1, ',');
+  return number;
 }
 
 std::string with_commas(int64_t number) {

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <vector>
 
 namespace tare::cli {
@@ -22,6 +23,11 @@ std::string wrap(std::string_view text, size_t indent = 0);
 // "1,234,567" and "1,234.5", whatever the locale.
 std::string with_commas(int64_t number);
 std::string with_commas(double number, int decimals);
+std::string insert_commas(std::string number);
+template <typename Count, typename = std::enable_if_t<std::is_unsigned_v<Count>>>
+std::string with_commas(Count count) {
+  return insert_commas(std::to_string(count));
+}
 
 std::string_view trim(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, char separator);
