@@ -32,10 +32,12 @@ foreach(directory src papi fortran cli)
   endif()
 endforeach()
 
-# A parent project has its own manual and packages, and so has a wheel.
+# A parent project has its own manual and packages.
+if(PROJECT_IS_TOP_LEVEL)
+  include(Manual)
+endif()
 if(PROJECT_IS_TOP_LEVEL AND NOT SKBUILD)
   install(FILES LICENSE README.md ARCHITECTURE.md TYPE DOC)
   install(DIRECTORY docs TYPE DOC)
-  include(Manual)
   include(Deb)
 endif()

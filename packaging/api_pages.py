@@ -101,7 +101,9 @@ def header_pages(header: Path, others: list[Path], version: str) -> dict[str, st
     body = [roff.heading("Synopsis"), roff.bold(f"#include <tare/{header.name}>")]
     body += roff.prose("Link with `-ltare`, or use `pkg-config --cflags --libs tare`.")
     body += [roff.heading("Description"), *roff.prose(introduction), *declarations(rest)]
-    body += roff.see_also([("tare", 1), *((page_name(other), 3) for other in others)])
+    body += roff.see_also(
+        [("tare", 1), *((page_name(other), 3) for other in others), ("tare-cpp", 3)]
+    )
     pages = {f"man3/{function}.3": f".so man3/{name}.3\n" for function in functions}
     return pages | {f"man3/{name}.3": roff.page([name, *functions], 3, summary, version, body)}
 

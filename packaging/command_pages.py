@@ -10,7 +10,7 @@ def term(argument: Argument) -> str:
 
 
 def command_page(command: Command, version: str) -> str:
-    name = f"tare {command.name}"
+    name = command.usage[: len(f"tare {command.name}")]  # tare-plot has a hyphen
     body = [roff.heading("Synopsis"), roff.bold(name) + roff.escape(command.usage[len(name) :])]
     body += [roff.heading("Description"), *roff.prose(f"{command.summary}.\n\n{command.footer}")]
     for title, arguments in (("Arguments", command.positionals), ("Options", command.options)):

@@ -65,5 +65,21 @@ def test_every_comment_of_the_headers_is_in_a_page(stage, pages):
                 assert words(comment).lower() in text
 
 
+def test_the_cpp_header_has_a_page_with_its_public_members(manual, pages):
+    assert output("man", "-M", manual, "-w", "tare.hpp").strip().endswith("tare-cpp.3")
+    page = " ".join(pages["tare-cpp.3"].split())
+    for expected in [
+        "class tare::Error",
+        "explicit Set(const std::string &events, uint64_t flags = 0);",
+        "int read(int64_t *values);",
+        "std::vector<int64_t> stop();",
+        "int begin() const noexcept;",
+        "template <typename Name> explicit ScopedRegion(Name &&name) noexcept;",
+        "TARE_SCOPED_REGION(name) Marks the rest of the scope.",
+    ]:
+        assert expected in page
+    assert not re.search(r"\b(set_|check|with_flags)\b", page)
+
+
 def test_apropos_can_index_every_page(manual):
     assert "parse failed" not in output("lexgrog", *manual.glob("man?/tare-*"))

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sysconfig
@@ -129,6 +130,19 @@ def test_the_wheel_has_one_libtare_its_types_and_the_licences(installed):
     bundled = [name.rpartition("/")[2] for name in names if "/tare-command/lib" in name]
     assert bundled
     assert all(f"tare/licenses/{name}.txt" in names for name in bundled)
+
+
+@pytest.mark.skipif(not shutil.which("man"), reason="man is not installed")
+def test_the_manual_and_completion_are_found_from_the_commands(from_wheel):
+    path = {"PATH": f"{from_wheel.bin}:{os.defpath}", "LC_ALL": "C.UTF-8"}
+    found = from_wheel.run("man", "-w", "tare-stat", "tare_open", "tare-plot", env=path).stdout
+    assert [line.startswith(str(from_wheel.folder)) for line in found.splitlines()] == [True] * 3
+    page = from_wheel.run("man", "--warnings=w", "tare-plot", env=path)
+    assert page.stderr == ""
+    options = re.findall(r"--\w+|(?<=\n  )\w+", from_wheel.run("tare-plot", "--help").stdout)
+    assert {"--slowest", "flame"} < set(options)
+    assert [option for option in options if option not in page.stdout] == []
+    assert (from_wheel.folder / "share/bash-completion/completions/tare").is_file()
 
 
 @pytest.mark.parametrize("imports", ["tare, marked", "marked, tare"])

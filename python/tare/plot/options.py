@@ -1,0 +1,44 @@
+"""The options of `tare-plot`. Its manual page is made from them, before the module is built."""
+
+import argparse
+from pathlib import Path
+
+from . import KINDS
+
+
+def _word(text: str) -> str:
+    return text.strip().lower()
+
+
+def parser() -> argparse.ArgumentParser:
+    result = argparse.ArgumentParser(
+        prog="tare-plot",
+        description="Draws tare's files as PNG, SVG or one self-contained HTML page.",
+        epilog="kinds:\n" + "".join(f"  {kind:13}{text}\n" for kind, text in KINDS.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    add = result.add_argument
+    add("files", nargs="+", metavar="FILE", help="region output, a recording, or saved JSON")
+    add(
+        "-o",
+        "--output",
+        type=Path,
+        default="tare.html",
+        metavar="FILE",
+        help="a .png, .svg or .html file; tare.html unless given. Several images get their kinds "
+        "added to the name",
+    )
+    add(
+        "-k",
+        "--kind",
+        action="append",
+        type=_word,
+        choices=KINDS,
+        metavar="KIND",
+        help="draw only this kind; may be repeated",
+    )
+    add("-e", "--event", default="elapsed", help="the regions' event; elapsed unless given")
+    add("--by", type=_word, choices=("rank", "thread"), help="what the regions' bars stand for")
+    add("--run", default="latest", help="which of a folder's runs, as for `tare report`")
+    add("--slowest", type=int, metavar="N", help="mark N requests; the slowest 1%% unless given")
+    return result
