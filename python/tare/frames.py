@@ -49,6 +49,14 @@ def _frame(
     return frame
 
 
+def _require_run(path: str, saved: list[str], run: str) -> None:
+    if len(saved) != 1 or not saved[0].startswith(run):
+        raise FileError(
+            f'"{path}" was saved from run {" and ".join(saved)}, so it cannot give "{run}". '
+            "Give the folder of region files."
+        )
+
+
 def regions(
     path: PathLike = "tare-output",
     *,
@@ -75,12 +83,14 @@ def regions(
     with blaming(source):
         if by and report["by"] != by:
             raise FileError(f'"{source.path}" is not split by {by}. Write it with --by {by}.')
+        if source.saved and run.strip() not in ("latest", "all"):
+            _require_run(source.path, report["runs"], run.strip())
         units = {event["name"]: event["unit"] for event in report["events"]}
         rows = [
-            {**region, **member, **value, "event": event, "unit": units[event]}
+            {**region, **member, **member["values"][event], "event": event, "unit": unit}
             for region in report["regions"]
             for member in (region["members"] if by else [region])
-            for event, value in member["values"].items()
+            for event, unit in units.items()
         ]
         return _frame(rows, columns, report["notes"])
 

@@ -127,6 +127,12 @@ def test_regions_load_by_rank_and_what_was_not_counted_is_missing(frames, data):
     assert merged.loc[(REGION, "page-faults"), "net"] == faults.sum()
 
 
+def test_a_report_whose_keys_were_sorted_gives_the_same_frame(frames, data, tmp_path):
+    report = json.loads((data / "report.json").read_text())
+    (tmp_path / "sorted.json").write_text(json.dumps(report, sort_keys=True))
+    assert frames.regions(tmp_path / "sorted.json").equals(frames.regions(data / "report.json"))
+
+
 def test_a_recordings_frames_agree(frames, data):
     path = data / "tare.rec"
     functions, stacks, samples = frames.functions(path), frames.stacks(path), frames.samples(path)
@@ -258,6 +264,15 @@ def newer_binary(pattern):
     return make
 
 
+def cut_before_the_first_sample(data):
+    """Keeps the magic, the version and two entries: the origin and how it was sampled."""
+    content, end = (data / "tare.rec").read_bytes(), 12
+    for _ in range(2):
+        low, high = content[end : end + 2]
+        end += 1 + low if low < 128 else 2 + low - 128 + 128 * high
+    return content[:end]
+
+
 BAD_FILES = {
     "empty": (lambda _: b"", "is empty"),
     "blank": (lambda _: b" \r\n", "is empty"),
@@ -273,6 +288,7 @@ BAD_FILES = {
         lambda data: (data / "tare.rec").read_bytes()[:8],
         "not a recording|cut short",
     ),
+    "cut before a sample": (cut_before_the_first_sample, "no samples.*cut short"),
     "wrong types": (changed("cost.json", results=[7]), "damaged"),
     "text for a number": (changed("calibration.json", alpha_ns="much"), "damaged"),
     "no rows": (changed("cost.json", results=[]), "no timed operations"),
@@ -300,6 +316,7 @@ def test_a_bad_file_gives_its_cause_and_keeps_the_old_output(plot, data, tmp_pat
         ("cost.json -k flame", 1, "from a recording"),
         ("tare-output -e cycles", 1, "Its events are elapsed, page-faults"),
         ("tare-output -e no-such-event", 1, '"no-such-event" was not counted'),
+        ("report.json --run other", 1, 'saved from run job, so it cannot give "other"'),
         ("tare.rec --slowest 0", 2, "at least 1"),
     ],
 )

@@ -73,7 +73,7 @@ def flame(frame: pd.DataFrame) -> Picture:
     """Draws tare.frames.stacks(). Threads are lowest, the kernel is blue, recursion is one box."""
     root = _tree_of(frame)
     if not root.weight:
-        raise style.NothingToDrawError("it has no samples. Record for longer, or more often.")
+        raise style.nothing_in(frame, "it has no samples.", "Record for longer, or more often.")
     share = LEAST_SHARE
     while len(boxes := list(_boxes(root, 0, 0, share * root.weight))) > MOST_BOXES:
         share *= 2

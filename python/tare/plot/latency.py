@@ -31,7 +31,7 @@ def requests(frame: pd.DataFrame, slowest: int | None = None) -> Picture:
     """Draws tare.frames.requests(). It marks the `slowest`, or those above the 99th percentile."""
     timed = frame.dropna(subset=["latency_ns", "start_ns"])
     if timed.empty:
-        raise style.NothingToDrawError("it has no request marks.")
+        raise style.nothing_in(frame, "it has no request marks.")
     timed = timed.sort_values("latency_ns", ascending=False, kind="stable")
     percentiles = frame.attrs["latency_ns"]
     if slowest is None:

@@ -44,6 +44,11 @@ class NothingToDrawError(TareError):
     """The file is sound, but lacks what this picture shows."""
 
 
+def nothing_in(frame: pd.DataFrame, lack: str, advice: str = "") -> NothingToDrawError:
+    """The frame's notes may have the cause, such as that a recording was cut short."""
+    return NothingToDrawError(" ".join([lack, *frame.attrs.get("notes", []), advice]).strip())
+
+
 @dataclass
 class Picture:
     kind: str
