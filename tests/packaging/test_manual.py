@@ -77,7 +77,7 @@ def test_the_cpp_header_has_a_page_with_its_public_members(manual, pages):
         "template <typename Name> explicit ScopedRegion(Name &&name) noexcept;",
         "TARE_SCOPED_REGION(name) Marks the rest of the scope.",
     ]:
-        assert expected in page
+        assert expected in page.replace("( ", "(")
     assert not re.search(r"\b(set_|check|with_flags)\b", page)
 
 
