@@ -4,10 +4,12 @@
 #include <stdio.h>
 
 #include "events/generic.h"
+#include "events/libpfm_spelling.h"
 #include "events/presets.h"
 #include "events/terms.h"
+#include "support/text.h"
 
-enum { NAME_SIZE = 1024, MAX_UNDERSCORES = 12 };
+enum { NAME_SIZE = 1024 };
 /* User, kernel, interrupt and enable, which are the kernel's to set. */
 #define X86_CONTROL_BITS UINT64_C(0x530000)
 
@@ -15,14 +17,33 @@ static const struct libpfm *enter(const struct names *names) {
   return libpfm_enter(names_chosen_cpu(names) != NULL);
 }
 
+/* The order of a search. The architecture's table has names in common with the model's, and gives
+ * some of them another meaning. */
+enum rank { RANK_MODEL, RANK_ARCHITECTURE, RANK_OTHER, RANK_COUNT };
+
+static enum rank rank_of(const struct libpfm_pmu *pmu) {
+  if (pmu->type != LIBPFM_CORE_PMU) return RANK_OTHER;
+  return pmu->flags.is_architectural ? RANK_ARCHITECTURE : RANK_MODEL;
+}
+
 static bool is_small_core(const struct libpfm_pmu *pmu) {
   return strstr(pmu->name, "_grt") || strstr(pmu->name, "_cmt") || strstr(pmu->name, "_skt");
 }
 
+/* libpfm4 goes by the model, and so finds the small cores even where they are switched off. */
+static bool is_switched_off(struct names *names, const struct libpfm *pfm,
+                            const struct libpfm_pmu *pmu) {
+  if (!is_small_core(pmu) || !pmus_find(names) || names->is_hybrid) return false;
+  for (const struct libpfm_pmu *other = pfm->pmus; other < pfm->pmus + pfm->pmu_count; other++)
+    if (other->flags.is_present && rank_of(other) == RANK_MODEL && !is_small_core(other))
+      return true;
+  return false;
+}
+
 /* Whether a PMU is the CPU's. A chosen CPU has those that its section has as aliases. */
-static bool belongs(struct names *names, const struct libpfm_pmu *pmu) {
+static bool belongs(struct names *names, const struct libpfm *pfm, const struct libpfm_pmu *pmu) {
   if (!names_chosen_cpu(names) || pmu->type != LIBPFM_CORE_PMU)
-    return pmu->flags.is_present && !names->absent_cpu;
+    return pmu->flags.is_present && !names->absent_cpu && !is_switched_off(names, pfm, pmu);
   for (unsigned type = 0; pmus_find(names) && type < names->core_count; type++) {
     const struct chain *chain = presets_chain(names, type);
     for (unsigned i = 0; i < chain->count; i++) {
@@ -55,124 +76,99 @@ static const struct pmu *uncore_for(struct names *names, uint32_t type) {
   return NULL;
 }
 
-static int encode(const struct libpfm *pfm, const char *name, struct perf_event_attr *attr) {
-  /* It may have been built for a larger attr than ours. */
-  union {
-    struct perf_event_attr attr;
-    char room[512];
-  } full = {.room = {0}};
-  struct libpfm_encoding encoding = {.attr = &full.attr, .size = sizeof encoding};
-  int code = pfm->call.get_os_event_encoding(name, LIBPFM_USER_MODE, LIBPFM_FOR_PERF, &encoding);
-  *attr = (struct perf_event_attr){.type = full.attr.type,
-                                   .config = full.attr.config,
-                                   .config1 = full.attr.config1,
-                                   .config2 = full.attr.config2,
-                                   .precise_ip = full.attr.precise_ip};
-  return code;
-}
-
-/* Tries each underscore in turn as the start of a unit mask. */
-static int encode_any_spelling(const struct libpfm *pfm, const char *pmu, const char *event,
-                               struct perf_event_attr *attr) {
-  char name[NAME_SIZE + 64];
-  snprintf(name, sizeof name, "%.60s::%s", pmu, event);
-  int code = encode(pfm, name, attr);
-  char *mark = strchr(name, ':');
-  for (int i = 0; code == LIBPFM_NOT_FOUND && i < MAX_UNDERSCORES && (mark = strchr(mark + 1, '_'));
-       i++) {
-    *mark = ':';
-    if (encode(pfm, name, attr) == 0) return 0;
-    *mark = '_';
+/* Whether two PMUs differ only in their numbers, as a socket's memory channels do. */
+static bool are_like_units(const struct libpfm_pmu *first, const struct libpfm_pmu *second) {
+  for (const char *a = first->name, *b = second->name;; a++, b++) {
+    while (text_is_digit(*a)) a++;
+    while (text_is_digit(*b)) b++;
+    if (*a != *b || !*a) return *a == *b;
   }
-  return code;
-}
-
-/* Copies the text less the modifiers that tare applies itself. A single letter other than a mode
- * stays, as it may be a unit mask. */
-static bool split_off_modifiers(struct span text, char name[NAME_SIZE],
-                                struct modifiers *modifiers) {
-  size_t used = 0;
-  while (text.length) {
-    struct span part = span_take(&text, ':');
-    bool ours = span_find(part, '=') || (part.length && strspn(part.text, "ukhpPD") >= part.length);
-    if (part.length == 1 && strchr("UK", *part.text)) ours = true;
-    if (used && ours && modifiers_parse(part, modifiers)) continue;
-    if (span_find(part, ',') || used + part.length + 2 > NAME_SIZE) return false;
-    used += (size_t)snprintf(name + used, NAME_SIZE - used, "%s%.*s", used ? ":" : "",
-                             (int)part.length, part.text);
-  }
-  return used > 0;
 }
 
 struct search {
   struct builder *builder;
-  struct usage usage;
-  char event[NAME_SIZE];
-  unsigned parts, core_types; /* a bit for each type that has the event */
-  int fault;                  /* from a PMU that has the event, but not as it is written */
+  const struct usage *usage;
+  struct span prefix, event;
+  unsigned parts, core_types;     /* a bit for each type that has the event */
+  const struct libpfm_pmu *owner; /* the last PMU that had it */
+  int fault;                      /* from a PMU that has the event, but not as it is written */
 };
 
-static enum resolution add_found(struct search *search, const struct libpfm_pmu *pmu,
-                                 struct perf_event_attr attr) {
-  struct builder *builder = search->builder;
-  struct encoding encoding = {.attr = attr, .precise_only = attr.precise_ip > 0};
-  if (generic_is_hardware(&attr) || attr.type == PERF_TYPE_SOFTWARE) {
-    search->core_types = ~0U;
-    return add_generic(builder, &search->usage, &attr);
+static enum resolution add_on_core(struct search *search, const struct usage *usage,
+                                   struct encoding encoding) {
+  unsigned type = encoding.pmu->core_type;
+  if (!usage_covers(usage, type) || search->core_types >> type & 1) return NOT_FOUND;
+  search->core_types |= 1U << type;
+  encoding.attr.type = core_raw_type(search->builder->names, encoding.pmu);
+#if defined(__x86_64__) || defined(__i386__)
+  encoding.attr.config &= ~X86_CONTROL_BITS;
+#endif
+  if (terms_check_implemented(search->builder, &encoding) != RESOLVED) return REFUSED;
+  return add_count(search->builder, usage, encoding, &search->parts);
+}
+
+static enum resolution add_on_every_core(struct search *search, const struct usage *usage,
+                                         struct encoding encoding) {
+  const struct names *names = search->builder->names;
+  enum resolution result = NOT_FOUND;
+  for (unsigned type = 0; type < names->core_count && result != REFUSED; type++) {
+    encoding.pmu = names->cores[type];
+    enum resolution outcome = add_on_core(search, usage, encoding);
+    if (outcome != NOT_FOUND) result = outcome;
   }
+  return result;
+}
+
+static enum resolution add_found(struct search *search, const struct usage *usage,
+                                 const struct libpfm_pmu *pmu, struct perf_event_attr attr) {
+  struct builder *builder = search->builder;
+  struct encoding encoding = {.attr = attr};
+  if (generic_is_hardware(&attr) || attr.type == PERF_TYPE_SOFTWARE)
+    return add_generic(builder, usage, &attr);
+  if (rank_of(pmu) == RANK_ARCHITECTURE) return add_on_every_core(search, usage, encoding);
   encoding.pmu = pmu->type == LIBPFM_UNCORE_PMU || attr.type == PERF_TYPE_TRACEPOINT
                      ? uncore_for(builder->names, attr.type)
                      : core_for(builder->names, pmu, attr.type);
   if (!encoding.pmu || (pmu->type == LIBPFM_UNCORE_PMU && encoding.pmu->kind == PMU_CORE))
     return refuse_here(builder, -ENOENT, "this kernel has no PMU that answers to libpfm4's %s",
                        pmu->name);
-  if (encoding.pmu->kind == PMU_CORE) {
-    unsigned type = encoding.pmu->core_type;
-    if (!usage_covers(&search->usage, type) || search->core_types >> type & 1) return NOT_FOUND;
-    search->core_types |= 1U << type;
-    encoding.attr.type = core_raw_type(builder->names, encoding.pmu);
-#if defined(__x86_64__) || defined(__i386__)
-    encoding.attr.config &= ~X86_CONTROL_BITS;
-#endif
-    if (terms_check_implemented(builder, &encoding) != RESOLVED) return REFUSED;
-  }
-  return add_count(builder, &search->usage, encoding, &search->parts);
+  return encoding.pmu->kind == PMU_CORE ? add_on_core(search, usage, encoding)
+                                        : add_count(builder, usage, encoding, &search->parts);
 }
 
 static enum resolution try_pmu(const struct libpfm *pfm, struct search *search,
                                const struct libpfm_pmu *pmu) {
   struct perf_event_attr attr;
-  int code = encode_any_spelling(pfm, pmu->name, search->event, &attr);
-  if (code == LIBPFM_NOT_FOUND) return NOT_FOUND;
-  if (code == 0) {
-    set_kind(search->builder, TARE_KIND_LIBPFM);
-    return add_found(search, pmu, attr);
-  }
-  if (!search->fault) search->fault = code;
-  return NOT_FOUND;
+  struct modifiers own = {0};
+  int code = libpfm_encode(pfm, pmu, search->event, &own, &attr);
+  if (code != LIBPFM_NOT_FOUND && !search->fault) search->fault = code;
+  if (code) return NOT_FOUND;
+  struct usage usage = *search->usage;
+  usage.modifiers = modifiers_within(own, usage.modifiers);
+  search->owner = pmu;
+  set_kind(search->builder, TARE_KIND_LIBPFM);
+  return add_found(search, &usage, pmu, attr);
 }
 
-/* Without a prefix, each core type that has the event counts it. Other PMUs come after them. */
-static enum resolution search_pmus(const struct libpfm *pfm, struct search *search,
-                                   struct span prefix) {
+/* Without a prefix, each core type that has the event counts it, or each of the like units. */
+static enum resolution search_rank(const struct libpfm *pfm, struct search *search,
+                                   enum rank rank) {
   struct builder *builder = search->builder;
   enum resolution result = NOT_FOUND;
-  for (int cores = 1; cores >= 0 && result == NOT_FOUND; cores--) {
-    for (size_t i = 0; i < pfm->pmu_count && result != REFUSED && (cores || result == NOT_FOUND);
-         i++) {
-      const struct libpfm_pmu *pmu = &pfm->pmus[i];
-      if ((pmu->type == LIBPFM_CORE_PMU) != cores || (prefix.length && !span_is(prefix, pmu->name)))
-        continue;
-      if (belongs(builder->names, pmu)) {
-        enum resolution outcome = try_pmu(pfm, search, pmu);
-        if (outcome != NOT_FOUND) result = outcome;
-      } else if (prefix.length) {
-        set_kind(builder, TARE_KIND_LIBPFM);
-        return refuse_here(
-            builder, -ENOENT,
-            "it is an event of another CPU, %s. `tare list` shows what can be counted here",
-            pmu->description);
-      }
+  for (size_t i = 0; i < pfm->pmu_count && result != REFUSED; i++) {
+    const struct libpfm_pmu *pmu = &pfm->pmus[i];
+    if (rank_of(pmu) != rank || (search->prefix.length && !span_is(search->prefix, pmu->name)) ||
+        (rank == RANK_OTHER && result == RESOLVED && !are_like_units(search->owner, pmu)))
+      continue;
+    if (belongs(builder->names, pfm, pmu)) {
+      enum resolution outcome = try_pmu(pfm, search, pmu);
+      if (outcome != NOT_FOUND) result = outcome;
+    } else if (search->prefix.length) {
+      set_kind(builder, TARE_KIND_LIBPFM);
+      return refuse_here(
+          builder, -ENOENT,
+          "it is an event of another CPU, %s. `tare list` shows what can be counted here",
+          pmu->description);
     }
   }
   return result;
@@ -180,20 +176,17 @@ static enum resolution search_pmus(const struct libpfm *pfm, struct search *sear
 
 enum resolution libpfm_resolve(struct builder *builder, struct span text,
                                const struct usage *usage) {
-  struct search search = {builder, *usage, .parts = 0};
-  struct span prefix = {0};
-  struct modifiers own = {0};
+  struct search search = {.builder = builder, .usage = usage, .event = text};
   const char *colons = memmem(text.text, text.length, "::", 2);
   if (colons) {
-    prefix = span_trim(span_between(text.text, colons));
-    text = span_between(colons + 2, span_end(text));
+    search.prefix = span_trim(span_between(text.text, colons));
+    search.event = span_between(colons + 2, span_end(text));
   }
-  if (!split_off_modifiers(text, search.event, &own) || !pmus_find(builder->names))
-    return NOT_FOUND;
-  search.usage.modifiers = modifiers_within(own, usage->modifiers);
-  const struct libpfm *pfm = enter(builder->names);
+  const struct libpfm *pfm = pmus_find(builder->names) ? enter(builder->names) : NULL;
   if (!pfm) return NOT_FOUND;
-  enum resolution result = search_pmus(pfm, &search, prefix);
+  enum resolution result = NOT_FOUND;
+  for (enum rank rank = 0; rank < RANK_COUNT && result == NOT_FOUND; rank++)
+    result = search_rank(pfm, &search, rank);
   const char *fault = result == NOT_FOUND && search.fault ? pfm->call.strerror(search.fault) : NULL;
   libpfm_leave();
   if (fault && search.fault == LIBPFM_NOT_SUPPORTED)
@@ -202,22 +195,12 @@ enum resolution libpfm_resolve(struct builder *builder, struct span text,
   return result;
 }
 
-static bool has_mask(const struct libpfm *pfm, const struct libpfm_event *event, struct span name) {
-  for (int i = 0; i < event->attribute_count; i++) {
-    struct libpfm_attribute mask = {.size = sizeof mask};
-    if (pfm->call.get_event_attr_info(event->index, i, LIBPFM_FOR_NO_OS, &mask) == 0 &&
-        mask.type == LIBPFM_UNIT_MASK && span_is(name, mask.name))
-      return true;
-  }
-  return false;
-}
-
 static bool has_event(const struct libpfm *pfm, const struct libpfm_pmu *pmu, struct span name,
                       struct span mask) {
   for (int index = pmu->first_event; index >= 0; index = pfm->call.get_event_next(index)) {
     struct libpfm_event event = {.size = sizeof event};
     if (pfm->call.get_event_info(index, LIBPFM_FOR_NO_OS, &event) == 0 && span_is(name, event.name))
-      return has_mask(pfm, &event, mask);
+      return libpfm_find_mask(pfm, index, mask) == 0;
   }
   return false;
 }
@@ -265,7 +248,8 @@ void libpfm_list(struct names *names, const struct name_visitor *visitor) {
   const struct libpfm *pfm = enter(names);
   if (!pfm) return;
   for (const struct libpfm_pmu *pmu = pfm->pmus; pmu < pfm->pmus + pfm->pmu_count; pmu++) {
-    if ((pmu->type != LIBPFM_CORE_PMU && pmu->type != LIBPFM_UNCORE_PMU) || !belongs(names, pmu))
+    if ((pmu->type != LIBPFM_CORE_PMU && pmu->type != LIBPFM_UNCORE_PMU) ||
+        !belongs(names, pfm, pmu))
       continue;
     for (int index = pmu->first_event; index >= 0; index = pfm->call.get_event_next(index))
       list_event(pfm, pmu, index, visitor);
@@ -278,7 +262,7 @@ const char *libpfm_core_name(struct names *names) {
   if (!pfm) return "";
   const struct libpfm_pmu *best = NULL; /* the model's own table, not the architecture's few */
   for (const struct libpfm_pmu *pmu = pfm->pmus; pmu < pfm->pmus + pfm->pmu_count; pmu++)
-    if (pmu->type == LIBPFM_CORE_PMU && belongs(names, pmu) &&
+    if (pmu->type == LIBPFM_CORE_PMU && belongs(names, pfm, pmu) &&
         (!best || pmu->event_count > best->event_count))
       best = pmu;
   const char *name = best ? best->name : "";

@@ -16,7 +16,9 @@ enum {
   LIBPFM_UNIT_MASK = 1,
   LIBPFM_USER_MODE = 8,
   LIBPFM_NOT_SUPPORTED = -1,
-  LIBPFM_NOT_FOUND = -4
+  LIBPFM_NOT_INITIALIZED = -3,
+  LIBPFM_NOT_FOUND = -4,
+  LIBPFM_TOO_MANY = -11
 };
 
 struct libpfm_pmu {
@@ -24,7 +26,7 @@ struct libpfm_pmu {
   size_t size;
   int number, type, event_count, first_event, max_encoding, counters, fixed_counters;
   struct {
-    unsigned is_present : 1, other : 31;
+    unsigned is_present : 1, is_architectural : 1, other : 30;
   } flags;
 };
 
@@ -57,6 +59,7 @@ struct libpfm_calls {
   void (*terminate)(void);
   const char *(*strerror)(int code);
   int (*get_pmu_info)(int number, struct libpfm_pmu *pmu);
+  int (*find_event)(const char *name);
   int (*get_event_next)(int index);
   int (*get_event_info)(int index, int layer, struct libpfm_event *event);
   int (*get_event_attr_info)(int event, int index, int layer, struct libpfm_attribute *attribute);

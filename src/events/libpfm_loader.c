@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <unistd.h>
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
@@ -32,8 +33,8 @@ static bool load(void) {
   void *handle = dlopen("libpfm.so.4", RTLD_NOW | RTLD_LOCAL);
 #define FIND(name) (*(void **)&found.call.name = dlsym(handle, "pfm_" #name))
   bool is_whole = handle && FIND(initialize) && FIND(terminate) && FIND(strerror) &&
-                  FIND(get_pmu_info) && FIND(get_event_next) && FIND(get_event_info) &&
-                  FIND(get_event_attr_info) && FIND(get_os_event_encoding);
+                  FIND(get_pmu_info) && FIND(find_event) && FIND(get_event_next) &&
+                  FIND(get_event_info) && FIND(get_event_attr_info) && FIND(get_os_event_encoding);
 #undef FIND
   if (!is_whole) return false;
   take_mutex();
@@ -43,21 +44,40 @@ static bool load(void) {
   return true;
 }
 
-/* libpfm4 takes this choice only from the environment. setenv() could free the array under another
- * thread's getenv(), so a longer copy stands in for a moment, and is never freed. */
-static bool initialize_for_other_cpus(void) {
-  static char setting[] = "LIBPFM_ENCODE_INACTIVE=1", **longer;
+/* libpfm4 takes its settings only from the environment, even in a setuid program, whose user could
+ * then choose its tables. setenv() could free the array under another thread's getenv(), so a copy
+ * stands in for a moment, and is never freed. */
+static bool initialize(bool for_other_cpus) {
+  static char setting[] = "LIBPFM_ENCODE_INACTIVE=1";
+  static struct environment {
+    struct environment *earlier;
+    char *variables[];
+  } * copies;
+  bool is_privileged = getauxval(AT_SECURE);
+  if (!for_other_cpus && !is_privileged) return library.call.initialize() == 0;
   char **original = environ;
-  size_t count = 0;
+  size_t count = 0, used = 0;
   while (original && original[count]) count++;
-  longer = calloc(count + 2, sizeof *longer);
-  if (!longer) return false;
-  if (count) memcpy(longer + 1, original, count * sizeof *longer);
-  longer[0] = setting;
-  __atomic_store_n(&environ, longer, __ATOMIC_RELEASE);
+  struct environment *latest = calloc(1, sizeof *latest + (count + 2) * sizeof(char *));
+  if (!latest) return false;
+  latest->earlier = copies; /* or a leak checker would report them */
+  copies = latest;
+  char **copy = latest->variables;
+  if (for_other_cpus) copy[used++] = setting;
+  for (size_t i = 0; i < count; i++)
+    if (!is_privileged || strncmp(original[i], "LIBPFM_", 7) != 0) copy[used++] = original[i];
+  __atomic_store_n(&environ, copy, __ATOMIC_RELEASE);
   bool done = library.call.initialize() == 0;
-  __atomic_store_n(&environ, original, __ATOMIC_RELEASE);
+  char **expected = copy; /* if it is not, a setenv() has come between, and freed the original */
+  __atomic_compare_exchange_n(&environ, &expected, original, false, __ATOMIC_RELEASE,
+                              __ATOMIC_RELAXED);
   return done;
+}
+
+/* A program that uses libpfm4 too shares its state with us, and may have ended it. */
+static bool was_terminated(void) {
+  struct libpfm_pmu pmu = {.size = sizeof pmu};
+  return library.call.get_pmu_info(0, &pmu) == LIBPFM_NOT_INITIALIZED;
 }
 
 static bool find_pmus(void) {
@@ -78,11 +98,12 @@ const struct libpfm *libpfm_enter(bool for_other_cpus) {
   /* libpfm4 reads files, and a thread that was cancelled there would keep the mutex. */
   pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
   take_mutex();
+  if (was_terminated()) knows_other_cpus = is_ready = false;
   if (for_other_cpus && !knows_other_cpus) {
     library.call.terminate(); /* it reads its settings only once */
-    knows_other_cpus = is_ready = initialize_for_other_cpus() && find_pmus();
+    knows_other_cpus = is_ready = initialize(true) && find_pmus();
   } else if (!is_ready) {
-    is_ready = library.call.initialize() == 0 && find_pmus();
+    is_ready = initialize(false) && find_pmus();
   }
   if (is_ready) return &library;
   libpfm_leave();

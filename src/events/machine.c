@@ -95,7 +95,9 @@ static void survey_cpu(struct survey *survey) {
   machine->libpfm = libpfm_core_name(survey->names);
   machine->libpfm_cause = libpfm_obstacle();
   if (!*machine->libpfm && !*machine->libpfm_cause)
-    machine->libpfm_cause = "this libpfm4 does not know the CPU. A newer one may";
+    machine->libpfm_cause = secure_getenv("LIBPFM_FORCE_PMU")
+                                ? "LIBPFM_FORCE_PMU names no core PMU that libpfm4 has. Unset it"
+                                : "this libpfm4 does not know the CPU. A newer one may";
 }
 
 static void survey_settings(struct survey *survey) {

@@ -11,17 +11,34 @@ static unsigned mode_of(char letter) {
   return text_lower(letter) == 'u' ? MODE_USER : 0;
 }
 
+/* libpfm4 also takes y, n, t and f. */
+static bool parse_value(struct span text, uint64_t *value) {
+  *value = span_is(text, "y") || span_is(text, "t");
+  return *value || span_is(text, "n") || span_is(text, "f") || span_to_integer(text, 10, value);
+}
+
+/* A key alone stands for key=1. */
 static bool parse_setting(struct span part, struct modifiers *modifiers) {
+  bool has_value = span_find(part, '=');
   struct span key = span_take(&part, '=');
-  uint64_t value;
-  if (!span_to_integer(span_trim(part), 10, &value)) return false;
-  if (span_is(key, "precise") && value <= MAX_PRECISE) {
+  uint64_t value = 1;
+  if (has_value && !parse_value(span_trim(part), &value)) return false;
+  if (has_value && span_is(key, "precise") && value <= MAX_PRECISE) {
     modifiers->precise = (unsigned)value;
     return true;
   }
-  unsigned mode = key.length == 1 ? mode_of(text_lower(*key.text)) : 0;
-  *(value ? &modifiers->wanted : &modifiers->unwanted) |= mode;
-  return mode && value <= 1;
+  unsigned mode = key.length == 1 || span_is(key, "hv") ? mode_of(text_lower(*key.text)) : 0;
+  if (mode)
+    *(value ? &modifiers->wanted : &modifiers->unwanted) |= mode;
+  else if (span_is(key, "mg"))
+    *(value ? &modifiers->sides : &modifiers->unwanted_sides) |= SIDE_GUEST;
+  else if (span_is(key, "mh"))
+    *(value ? &modifiers->sides : &modifiers->unwanted_sides) |= SIDE_HOST;
+  else if (span_is(key, "g")) /* AMD's filter, which at 0 lets everything through */
+    modifiers->sides |= value ? SIDE_GUEST : 0;
+  else
+    return false;
+  return value <= 1;
 }
 
 static bool parse_letters(struct span part, struct modifiers *modifiers) {
@@ -30,8 +47,8 @@ static bool parse_letters(struct span part, struct modifiers *modifiers) {
     if (!*c || (!strchr("uUkKhHgGdDpP", *c) && !text_is_space(*c))) return false;
     modifiers->wanted |= mode_of(*c);
     modifiers->pinned |= text_lower(*c) == 'd';
-    modifiers->guest |= text_lower(*c) == 'g';
-    modifiers->host |= *c == 'H';
+    if (text_lower(*c) == 'g') modifiers->sides |= SIDE_GUEST;
+    if (*c == 'H') modifiers->sides |= SIDE_HOST;
     small += *c == 'p';
     capital += *c == 'P';
   }
@@ -46,7 +63,9 @@ bool modifiers_parse(struct span text, struct modifiers *modifiers) {
   struct modifiers parsed = *modifiers;
   while (text.length) {
     struct span part = span_take(&text, ':');
-    if (!(span_find(part, '=') ? parse_setting : parse_letters)(part, &parsed)) return false;
+    bool is_setting =
+        span_find(part, '=') || span_is(part, "mg") || span_is(part, "mh") || span_is(part, "hv");
+    if (!(is_setting ? parse_setting : parse_letters)(part, &parsed)) return false;
   }
   *modifiers = parsed;
   return true;
@@ -55,7 +74,8 @@ bool modifiers_parse(struct span text, struct modifiers *modifiers) {
 struct modifiers modifiers_within(struct modifiers inner, struct modifiers outer) {
   if (!inner.wanted && !inner.unwanted)
     inner.wanted = outer.wanted, inner.unwanted = outer.unwanted;
-  if (!inner.guest && !inner.host) inner.guest = outer.guest, inner.host = outer.host;
+  if (!inner.sides && !inner.unwanted_sides)
+    inner.sides = outer.sides, inner.unwanted_sides = outer.unwanted_sides;
   if (!inner.precise) inner.precise = outer.precise;
   inner.most_precise |= outer.most_precise;
   inner.pinned |= outer.pinned;
@@ -74,15 +94,17 @@ bool modifiers_apply(struct modifiers modifiers, bool with_kernel, struct encodi
   struct perf_event_attr *attr = &encoding->attr;
   if (encoding->pmu->kind == PMU_WALL_CLOCK) return true;
   unsigned modes = modes_for(modifiers, with_kernel, encoding->pmu);
-  if (!modes) return false;
+  unsigned sides =
+      (modifiers.sides ? modifiers.sides : SIDE_GUEST | SIDE_HOST) & ~modifiers.unwanted_sides;
+  if (!modes || !sides) return false;
   /* The mode filter would turn a switch count into a believable zero, and clocks ignore it. */
   if (generic_is_switch(attr)) modes |= MODE_KERNEL;
   if (generic_is_clock(attr)) modes = MODE_USER;
   attr->exclude_user = !(modes & MODE_USER);
   attr->exclude_kernel = !(modes & MODE_KERNEL);
   attr->exclude_hv = !(modes & MODE_HYPERVISOR);
-  attr->exclude_host = modifiers.guest && !modifiers.host;
-  attr->exclude_guest = modifiers.host && !modifiers.guest;
+  attr->exclude_host = !(sides & SIDE_HOST);
+  attr->exclude_guest = !(sides & SIDE_GUEST);
   attr->pinned = modifiers.pinned;
   attr->precise_ip = modifiers.most_precise ? 0 : modifiers.precise;
   encoding->most_precise = modifiers.most_precise;

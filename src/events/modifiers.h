@@ -1,4 +1,4 @@
-/* What follows an event's name: perf's :uk and :pp, and libpfm4's :u=1:k=0. */
+/* What follows an event's name: perf's :uk and :pp, and libpfm4's :u=1:k=0:mh. */
 #ifndef TARE_EVENTS_MODIFIERS_H
 #define TARE_EVENTS_MODIFIERS_H
 
@@ -8,11 +8,13 @@
   "unknown modifier. Use u for user mode, k for kernel mode, D to pin, or one of h G H p P"
 
 enum { MODE_USER = 1, MODE_KERNEL = 2, MODE_HYPERVISOR = 4, MODIFIERS_TEXT_SIZE = 16 };
+enum { SIDE_GUEST = 1, SIDE_HOST = 2 };
 
 struct modifiers {
   unsigned wanted, unwanted; /* modes */
+  unsigned sides, unwanted_sides;
   unsigned precise;
-  bool most_precise, pinned, guest, host;
+  bool most_precise, pinned;
 };
 
 /* Adds to `modifiers`. False, with nothing changed, if the text is anything else. */

@@ -8,7 +8,8 @@ tare_add_test(papi LIBS papi_702 tare SOURCES
   papi_stress_test.cpp)
 
 # These call what the shared library hides.
-tare_add_test(set_parts SOURCES encodings_test.cpp ring_test.cpp LIBS tare_core tare_syscalls)
+tare_add_test(set_parts LIBS tare_core tare_syscalls SOURCES
+  encodings_test.cpp libpfm_abi_check.c ring_test.cpp)
 
 foreach(name one two)
   add_library(test_named_${name} MODULE named.c)

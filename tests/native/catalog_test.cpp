@@ -43,13 +43,16 @@ TEST_F(Names, PapisSpellingsOfGenericEventsCount) {
 
 TEST_F(Names, ModifiersHavePerfsAndLibpfmsForms) {
   const std::pair<const char *, const char *> cases[] = {
-      {":u=0", "k"},         {":k=0", "u"},   {":u=1:k=1", "uk"}, {":ukh", "ukh"},
-      {":p", "up"},          {":upp", "upp"}, {":PPP", "uppp"},   {":P", "uP"},
-      {":precise=2", "upp"}, {":G", "uG"},    {":H", "uH"},       {" : k", "k"}};
+      {":u=0", "k"},          {":k=0", "u"},   {":u=1:k=1", "uk"}, {":ukh", "ukh"},
+      {":p", "up"},           {":upp", "upp"}, {":PPP", "uppp"},   {":P", "uP"},
+      {":precise=2", "upp"},  {":G", "uG"},    {":H", "uH"},       {" : k", "k"},
+      {":k=y:u=F", "k"},      {":hv", "h"},    {":mg", "uG"},      {":mg=0:mh=1", "uH"},
+      {":g=0:mg=1:mh=1", "u"}};
   for (const auto &[written, meant] : cases)
     EXPECT_EQ(encoding_of(std::string("PAPI_TOT_INS") + written, "skx"),
               std::string("0:1:") + meant);
   EXPECT_THAT(encoding_of("cycles:u=0:k=0"), HasSubstr("no mode"));
+  EXPECT_THAT(encoding_of("cycles:mg=0:mh=0"), HasSubstr("no mode"));
   EXPECT_THAT(encoding_of("cycles:pppp"), HasSubstr("unknown modifier"));
   EXPECT_THAT(encoding_of("PAPI_TOT_INS:z"), HasSubstr("unknown modifier"));
   EXPECT_OK(Set("faults:pp").opened());
@@ -75,6 +78,37 @@ TEST_F(Names, LibpfmsNamesEncodeAsPerfsDo) {
   const Catalog other("hsw::INST_RETIRED:ANY_P", Catalog::query("skx"));
   EXPECT_EQ(other[0].availability, TARE_UNSUPPORTED);
   EXPECT_THAT(other[0].cause, HasSubstr("another CPU"));
+}
+
+TEST_F(Names, NoModeThatLibpfmAcceptsIsDropped) {
+  if (!has_intel_tables()) GTEST_SKIP() << "no libpfm4 with Intel's tables is installed";
+  const std::pair<const char *, const char *> cases[] = {
+      {":k=y", "k"}, {".k", "k"}, {":mg=1", "uG"}, {":G", "uG"}, {":g=1", "uG"}, {":H", "uH"}};
+  for (const auto &[written, meant] : cases)
+    EXPECT_EQ(encoding_of(std::string("RETIRED_INSTRUCTIONS") + written, "zen2"),
+              std::string("4:c0:") + meant);
+  EXPECT_THAT(encoding_of("RETIRED_INSTRUCTIONS_K", "zen2"), HasSubstr("unknown event"));
+}
+
+TEST_F(Names, ManyUnitMasksDoNotOverrunLibpfmsStack) {
+  if (!has_intel_tables()) GTEST_SKIP() << "no libpfm4 with Intel's tables is installed";
+  std::string repeated = "OFFCORE_RESPONSE_0", different = "UOPS_ISSUED:ANY";
+  for (int i = 0; i < 80; i++) {
+    repeated += ":ANY_REQUEST";
+    different += ":c=" + std::to_string(i);
+  }
+  const std::string once = encoding_of("OFFCORE_RESPONSE_0:ANY_REQUEST", "skx");
+  EXPECT_THAT(once, testing::StartsWith("4:1b7:"));
+  EXPECT_EQ(encoding_of(repeated, "skx"), once);
+  EXPECT_THAT(encoding_of(different, "skx"), HasSubstr("too many"));
+}
+
+TEST_F(Names, AProgramMayEndItsOwnUseOfLibpfm) {
+  if (!has_intel_tables()) GTEST_SKIP() << "no libpfm4 with Intel's tables is installed";
+  void *library = dlopen("libpfm.so.4", RTLD_NOW);
+  reinterpret_cast<void (*)()>(dlsym(library, "pfm_terminate"))();
+  dlclose(library);
+  EXPECT_EQ(encoding_of("skx::BR_INST_RETIRED:FAR_BRANCH", "skx"), "4:40c4:u");
 }
 
 #ifdef __x86_64__
