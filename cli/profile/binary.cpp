@@ -8,6 +8,8 @@
 #include <cerrno>
 #include <cstring>
 
+#include "profile/packed_symbols.h"
+
 namespace tare::cli::profile {
 
 std::string Binary::short_name() const {
@@ -76,10 +78,15 @@ void Binary::read_symbols() {
   open();
   if (!file_ || std::exchange(has_read_symbols_, true)) return;
   debug_file_ = file_->debug_file(identity_.path);
-  names_ = named_functions(*file_, SHT_SYMTAB);
-  if (names_.empty() && debug_file_) names_ = named_functions(*debug_file_, SHT_SYMTAB);
-  stripped_ = names_.empty();
-  if (stripped_) names_ = named_functions(*file_, SHT_DYNSYM);
+  // The debug file's first: stripping may have left some of the file's own.
+  std::vector<Symbol> symbols;
+  if (debug_file_) symbols = named_functions(*debug_file_, SHT_SYMTAB);
+  if (symbols.empty()) symbols = named_functions(*file_, SHT_SYMTAB);
+  if (symbols.empty()) symbols = packed_functions(*file_);
+  stripped_ = symbols.empty();
+  for (const std::vector<Symbol> &more : {named_functions(*file_, SHT_DYNSYM), call_stubs(*file_)})
+    symbols.insert(symbols.end(), more.begin(), more.end());
+  names_ = SymbolTable(std::move(symbols));
 }
 
 bool Binary::is_stripped() {
@@ -112,7 +119,10 @@ const Symbol *Binary::function_at(uint64_t address) {
   if (const Symbol *named = names_.find(address)) return named;
   if (!file_) return nullptr;
   if (!bounds_) bounds_ = function_bounds(*file_);
-  return bounds_->find(address);
+  const Symbol *unnamed = bounds_->find(address);
+  const Symbol *first = unnamed ? names_.starting_at(unnamed->start) : nullptr;
+  // Assembly code often states no size.
+  return first && first->end == first->start ? first : unnamed;
 }
 
 std::optional<SourceLine> Binary::line_at(uint64_t address) {

@@ -79,7 +79,7 @@ Index Code::function_at(Index binary, uint64_t address) {
   KnownBinary &known = binaries_[binary];
   const Symbol *symbol = known.binary.function_at(address);
   const uint64_t start = symbol ? symbol->start : address;
-  const auto [found, is_new] = known.function_at_address.try_emplace(start, functions_.size());
+  const auto [found, is_new] = known.functions.try_emplace({start, symbol}, functions_.size());
   if (!is_new) return found->second;
 
   const Identity::Kind kind = known.binary.identity().kind;

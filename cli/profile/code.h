@@ -65,7 +65,9 @@ class Code {
   };
   struct KnownBinary {
     Binary binary;
-    std::unordered_map<uint64_t, Index> place_at_offset, function_at_address;
+    std::unordered_map<uint64_t, Index> place_at_offset;
+    std::map<std::pair<uint64_t, const Symbol *>, Index>
+        functions;  // by start, which two may share
   };
 
   // Programs come back to few addresses, so a small table spares most searches.

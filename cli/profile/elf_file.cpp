@@ -28,6 +28,16 @@ uint32_t debuglink_checksum(std::string_view bytes) {
   return ~sum;
 }
 
+// Prelinking moves a file's code, and leaves its build id and its debug file as they were.
+bool have_same_addresses(const ElfFile &a, const ElfFile &b) {
+  const auto text_of = [](const ElfFile &file) -> uint64_t {
+    for (const Section &section : file.sections())
+      if (section.name == ".text") return section.header.sh_addr;
+    return 0;
+  };
+  return !text_of(a) || text_of(a) == text_of(b);
+}
+
 std::vector<std::string> debug_folders() {
   std::vector<std::string> folders;
   if (const char *list = std::getenv("TARE_DEBUG_PATH")) {
@@ -80,12 +90,26 @@ std::string ElfFile::build_id() const {
   return hex;
 }
 
-Elf_Scn *ElfFile::section_of_type(GElf_Word type) const {
-  for (Elf_Scn *section = nullptr; (section = elf_nextscn(elf_, section));) {
+std::vector<Section> ElfFile::sections() const {
+  std::vector<Section> all;
+  size_t names = 0;
+  elf_getshdrstrndx(elf_, &names);
+  for (Elf_Scn *handle = nullptr; (handle = elf_nextscn(elf_, handle));) {
     GElf_Shdr header;
-    if (gelf_getshdr(section, &header) && header.sh_type == type) return section;
+    if (!gelf_getshdr(handle, &header)) continue;
+    const char *name = elf_strptr(elf_, names, header.sh_name);
+    all.push_back({name ? name : "", header, handle});
   }
-  return nullptr;
+  return all;
+}
+
+uint64_t ElfFile::code_start() const {
+  uint64_t lowest = 0;
+  for (const Section &section : sections()) {
+    if (section.header.sh_flags & SHF_EXECINSTR && (!lowest || section.header.sh_addr < lowest))
+      lowest = section.header.sh_addr;
+  }
+  return lowest;
 }
 
 std::unique_ptr<ElfFile> ElfFile::debug_file(const std::string &path) const {
@@ -95,7 +119,7 @@ std::unique_ptr<ElfFile> ElfFile::debug_file(const std::string &path) const {
     for (const std::string &folder : folders) {
       auto file =
           open(fmt::format("{}/.build-id/{}/{}.debug", folder, id.substr(0, 2), id.substr(2)));
-      if (file && file->build_id() == id) return file;
+      if (file && file->build_id() == id && have_same_addresses(*this, *file)) return file;
     }
   }
 
@@ -110,7 +134,7 @@ std::unique_ptr<ElfFile> ElfFile::debug_file(const std::string &path) const {
   }
   for (const std::string &place : places) {
     auto file = place + name == path ? nullptr : open(place + name);
-    if (!file) continue;
+    if (!file || !have_same_addresses(*this, *file)) continue;
     if (id.empty() ? debuglink_checksum(file->bytes()) == checksum : file->build_id() == id) {
       return file;
     }

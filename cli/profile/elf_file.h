@@ -5,10 +5,17 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "support/descriptor.h"
 
 namespace tare::cli::profile {
+
+struct Section {
+  std::string_view name;
+  GElf_Shdr header;
+  Elf_Scn *handle;
+};
 
 // An ELF file on disk or in memory, open for reading.
 class ElfFile {
@@ -28,7 +35,9 @@ class ElfFile {
 
   // In hexadecimal; empty if there is none.
   std::string build_id() const;
-  Elf_Scn *section_of_type(GElf_Word type) const;
+  std::vector<Section> sections() const;
+  // The lowest address of any code, or 0 if the file does not say.
+  uint64_t code_start() const;
 
   // The separate debug file of this file, which is at `path`. Only local folders are searched, and
   // a file is taken only if its build id or checksum shows that it belongs to this one.

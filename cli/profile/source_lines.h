@@ -3,6 +3,7 @@
 #include <elfutils/libdw.h>
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -34,8 +35,12 @@ class SourceLines {
     Dwarf_Die unit;
   };
 
+  uint64_t end_of_discarded(Dwarf_Die &unit);
+
   Dwarf *dwarf_;
+  uint64_t code_start_;  // linkers put what they discard at 0, 1 or a small offset
   std::vector<UnitRange> units_;
+  std::map<Dwarf_CU *, uint64_t> discarded_ends_;
 };
 
 }  // namespace tare::cli::profile

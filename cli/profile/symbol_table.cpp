@@ -16,11 +16,11 @@
 namespace tare::cli::profile {
 namespace {
 
-// Among aliases, the name that a programmer would call: memcpy before __memcpy.
+// Among aliases, the name that a programmer would call: write before __write, free before cfree.
 bool is_better_alias(const Symbol &a, const Symbol &b) {
   const auto key = [](const Symbol &symbol) {
-    return std::make_tuple(symbol.binding, symbol.name.find_first_not_of('_'), ~symbol.name.size(),
-                           std::string_view(symbol.name));
+    const std::string_view name = std::string_view(symbol.name).substr(0, symbol.name.find('@'));
+    return std::make_tuple(symbol.is_local, name.find_first_not_of('_'), name.size(), name);
   };
   return key(a) < key(b);
 }
@@ -54,34 +54,61 @@ SymbolTable::SymbolTable(std::vector<Symbol> symbols) {
   for (Symbol &symbol : symbols) {
     if (symbols_.empty() || symbols_.back().start != symbol.start) {
       symbols_.push_back(std::move(symbol));
-    } else if (is_better_alias(symbol, symbols_.back())) {
-      symbols_.back() = std::move(symbol);
+      continue;
     }
+    Symbol &kept = symbols_.back();  // one of another size is no alias, and the larger holds both
+    if (symbol.end == kept.end ? is_better_alias(symbol, kept) : symbol.end > kept.end)
+      kept = std::move(symbol);
   }
+  for (const Symbol &symbol : symbols_)
+    reach_.push_back(std::max(symbol.end, reach_.empty() ? 0 : reach_.back()));
+}
+
+size_t SymbolTable::count_up_to(uint64_t address) const {
+  return std::partition_point(symbols_.begin(), symbols_.end(),
+                              [&](const Symbol &s) { return s.start <= address; }) -
+         symbols_.begin();
 }
 
 const Symbol *SymbolTable::find(uint64_t address) const {
-  const auto after = std::partition_point(symbols_.begin(), symbols_.end(),
-                                          [&](const Symbol &s) { return s.start <= address; });
-  return after != symbols_.begin() && address < after[-1].end ? &after[-1] : nullptr;
+  for (size_t i = count_up_to(address); i > 0 && address < reach_[i - 1]; i--)
+    if (address < symbols_[i - 1].end) return &symbols_[i - 1];
+  return nullptr;
 }
 
-SymbolTable named_functions(const ElfFile &file, uint32_t section_type) {
-  Elf_Scn *section = file.section_of_type(section_type);
-  GElf_Shdr header;
-  if (!section || !gelf_getshdr(section, &header)) return {};
-  Elf_Data *data = elf_getdata(section, nullptr);
+const Symbol *SymbolTable::starting_at(uint64_t address) const {
+  const size_t count = count_up_to(address);
+  return count && symbols_[count - 1].start == address ? &symbols_[count - 1] : nullptr;
+}
+
+void add_if_function(const GElf_Sym &symbol, const char *name, std::vector<Symbol> &symbols) {
+  const int type = GELF_ST_TYPE(symbol.st_info);
+  if (type != STT_FUNC && type != STT_GNU_IFUNC) return;
+  if (!name || !*name || symbol.st_shndx == SHN_UNDEF) return;
+  symbols.push_back({symbol.st_value, symbol.st_value + symbol.st_size, name,
+                     GELF_ST_BIND(symbol.st_info) == STB_LOCAL});
+}
+
+std::vector<Symbol> named_functions(const ElfFile &file, uint32_t section_type) {
   std::vector<Symbol> symbols;
-  GElf_Sym symbol;
-  for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
-    const int type = GELF_ST_TYPE(symbol.st_info), bind = GELF_ST_BIND(symbol.st_info);
-    if (type != STT_FUNC && type != STT_GNU_IFUNC) continue;
-    const char *name = elf_strptr(file.elf(), header.sh_link, symbol.st_name);
-    if (!name || !*name || symbol.st_size == 0 || symbol.st_shndx == SHN_UNDEF) continue;
-    const int binding = bind == STB_WEAK ? 2 : bind == STB_LOCAL;
-    symbols.push_back({symbol.st_value, symbol.st_value + symbol.st_size, name, binding});
+  for (const Section &section : file.sections()) {
+    if (section.header.sh_type != section_type) continue;
+    Elf_Data *data = elf_getdata(section.handle, nullptr);
+    GElf_Sym symbol;
+    for (int i = 0; data && gelf_getsym(data, i, &symbol); i++)
+      add_if_function(symbol, elf_strptr(file.elf(), section.header.sh_link, symbol.st_name),
+                      symbols);
   }
-  return SymbolTable(std::move(symbols));
+  return symbols;
+}
+
+std::vector<Symbol> call_stubs(const ElfFile &file) {
+  std::vector<Symbol> symbols;
+  for (const auto &[name, header, handle] : file.sections()) {
+    if (header.sh_flags & SHF_EXECINSTR && (name.substr(0, 4) == ".plt" || name == ".iplt"))
+      symbols.push_back({header.sh_addr, header.sh_addr + header.sh_size, std::string(name), true});
+  }
+  return symbols;
 }
 
 // .eh_frame_hdr is four encoding bytes, a pointer, a count, and a pair of offsets for each
@@ -108,7 +135,7 @@ SymbolTable function_bounds(const ElfFile &file) {
     const auto size = word_at(bytes, index->p_offset + *entry + 12);
     if (!place || !size || *size <= 0 || int64_t{*entry} + 8 + *place != *code) continue;
     const uint64_t start = index->p_vaddr + *code;
-    symbols.push_back({start, start + *size, "", 0});
+    symbols.push_back({start, start + *size, "", true});
   }
   return SymbolTable(std::move(symbols));
 }
@@ -125,7 +152,7 @@ SymbolTable kernel_functions() {
     std::string name = rest + 3;
     if (name == "_etext") text_end = start;
     if (!std::strchr("TtWw", kind)) continue;
-    symbols.push_back({start, 0, std::move(name), kind == 'T' ? 0 : kind == 't' ? 1 : 2});
+    symbols.push_back({start, 0, std::move(name), kind == 't'});
   }
   // The list gives no sizes, but it is complete: each function ends where the next begins.
   sort_by_start(symbols);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <gelf.h>
+
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -12,7 +14,7 @@ struct Symbol {
   uint64_t start;
   uint64_t end;
   std::string name;  // mangled; empty if only the function's bounds are known
-  int binding;       // lower is preferred among aliases: global 0, local 1, weak 2
+  bool is_local;
 };
 
 // Functions by address. An address outside every function's stated bounds has no symbol: the
@@ -22,16 +24,26 @@ class SymbolTable {
   SymbolTable() = default;
   explicit SymbolTable(std::vector<Symbol> symbols);
 
+  // The innermost, as assembly code may have one inside another.
   const Symbol *find(uint64_t address) const;
+  const Symbol *starting_at(uint64_t address) const;
   const std::vector<Symbol> &all() const { return symbols_; }
   bool empty() const { return symbols_.empty(); }
 
  private:
+  size_t count_up_to(uint64_t address) const;
+
   std::vector<Symbol> symbols_;
+  std::vector<uint64_t> reach_;  // by symbol: the highest end of it and those before it
 };
 
+void add_if_function(const GElf_Sym &symbol, const char *name, std::vector<Symbol> &symbols);
+
 // From the section of type SHT_SYMTAB or SHT_DYNSYM.
-SymbolTable named_functions(const ElfFile &file, uint32_t section_type);
+std::vector<Symbol> named_functions(const ElfFile &file, uint32_t section_type);
+
+// Each procedure linkage table as one function, with its section's name.
+std::vector<Symbol> call_stubs(const ElfFile &file);
 
 // From the unwind tables, which stripping leaves in place.
 SymbolTable function_bounds(const ElfFile &file);

@@ -208,7 +208,7 @@ def test_the_vdso_is_named_only_until_a_restart(script, run, tmp_path):
     )
     script.add(MAPPING, start, end - start, 0, 0, 0, "[vdso]", "")
     script.sample(start + int(offset[1], 16))
-    assert next(iter(weights(run.json("report", script.write())))).endswith("_clock_getres")
+    assert next(iter(weights(run.json("report", script.write())))).endswith("clock_getres")
     assert "clock_getres" not in run("report", script.write(boot="another")).stdout
 
 
