@@ -47,8 +47,8 @@ struct tare_overflow_options {
 /* tare_open() for the thread scope, with overflow. An event with a period must be countable, and
  * not a formula. The set never parks, and each tare_start() begins the periods anew.
  *
- * Past kernel.perf_event_max_sample_rate the kernel pauses an event. Its value is then not counted
- * until the next start or reset. */
+ * Past kernel.perf_event_max_sample_rate the kernel pauses an event, and since Linux 6.16 the
+ * others of its group. Their values are then not counted until the next start or reset. */
 TARE_API int tare_open_with_overflow(struct tare_set **set, const char *events,
                                      const struct tare_options *options,
                                      const struct tare_overflow_options *overflow);

@@ -29,8 +29,8 @@ static const char unwatched_cause[] =
     "the new program was not seen to run. The kernel stops counting at the exec of one that is "
     "setuid, setgid or unreadable, or has capabilities. Count it as its owner, or count whole CPUs";
 static const char paused_cause[] =
-    "the kernel paused it for overflowing faster than kernel.perf_event_max_sample_rate. Choose a "
-    "longer period";
+    "the kernel paused it, or its group, for overflowing faster than "
+    "kernel.perf_event_max_sample_rate. Choose a longer period";
 
 /* How much of an interval a group spent on the PMU. */
 struct share {

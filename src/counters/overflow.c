@@ -14,6 +14,7 @@ enum { RING_BYTES = 8192 }; /* 512 overflows, which wait here only while the sig
 
 struct alarm {
   struct counter *counter;
+  unsigned reach; /* the counters, from that one on, that a pause of it stops */
   struct ring ring;
   int fd;
   unsigned value;
@@ -43,6 +44,10 @@ static uint64_t ring_word(const struct ring *ring, uint64_t position) {
   return word;
 }
 
+static void mark_paused(const struct alarm *alarm) {
+  for (unsigned i = 0; i < alarm->reach; i++) SHARED_STORE(alarm->counter[i].was_paused, true);
+}
+
 /* Takes records up to the next overflow's, and gives its address. False if `head` comes first. */
 static bool take_overflow(struct alarm *alarm, uint64_t head, uint64_t *address) {
   const struct ring *ring = &alarm->ring;
@@ -54,7 +59,7 @@ static bool take_overflow(struct alarm *alarm, uint64_t head, uint64_t *address)
     if (header.type == PERF_RECORD_UNTHROTTLE) alarm->paused = false;
     if (header.type == PERF_RECORD_THROTTLE) {
       alarm->paused = true;
-      SHARED_STORE(alarm->counter->was_paused, true);
+      mark_paused(alarm);
     }
     bool in_user_mode = (header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER;
     *address = in_user_mode ? ring_word(ring, tail + sizeof word) : 0;
@@ -124,7 +129,6 @@ int overflow_prepare(struct set *set, const struct tare_overflow_options *option
                     "\"%.200s\" is worked out, not counted, so it cannot overflow. Give the period "
                     "to a plain event.",
                     event->name);
-      if (encoding->precise_only && !attr->precise_ip) attr->precise_ip = 1;
       attr->sample_period = options->periods[v];
       attr->sample_type = PERF_SAMPLE_IP;
       attr->wakeup_events = 1;
@@ -150,7 +154,8 @@ static struct overflow *take_free_overflow(void) {
 static int arm_counter(struct set *set, unsigned value, struct counter *counter) {
   const struct group *group = &set->groups[counter->group];
   struct alarm *alarm = &set->overflow->alarms[set->overflow->alarm_count++];
-  *alarm = (struct alarm){counter, .fd = group->fds[counter - group->counters], .value = value};
+  *alarm = (struct alarm){counter, .reach = counter == group->counters ? group->size : 1,
+                          .fd = group->fds[counter - group->counters], .value = value};
   /* An event has one mapping, so the ring's first page takes the place of the lone one. */
   bool had_page = counter->page;
   user_page_unmap(counter->page);
@@ -167,6 +172,17 @@ static int arm_counter(struct set *set, unsigned value, struct counter *counter)
   return error ? fail(error, "cannot have the kernel signal overflows of \"%.200s\": %s.",
                       set->values[value].event->name, strerror(-error))
                : 0;
+}
+
+/* Since Linux 6.16 a pause stops the whole group, and is told only in the leader's ring. */
+static int arm_leaders(struct set *set) {
+  int error = 0;
+  for (unsigned i = 0; i < set->overflow->alarm_count && !error; i++) {
+    const struct alarm *alarm = &set->overflow->alarms[i];
+    struct counter *leader = set->groups[alarm->counter->group].counters;
+    if (!leader->armed) error = arm_counter(set, alarm->value, leader);
+  }
+  return error;
 }
 
 int overflow_arm(struct set *set, const struct tare_overflow_options *options) {
@@ -189,6 +205,8 @@ int overflow_arm(struct set *set, const struct tare_overflow_options *options) {
       if (error) return error;
     }
   }
+  int error = arm_leaders(set);
+  if (error) return error;
   set->plain = false; /* the fast calls would not notice a pause */
   __atomic_store_n(&overflow->owner, thread_identity(), __ATOMIC_RELEASE);
   return 0;
@@ -197,15 +215,17 @@ int overflow_arm(struct set *set, const struct tare_overflow_options *options) {
 void overflow_restart_periods(const struct set *set) {
   for (unsigned i = 0; i < set->overflow->alarm_count; i++) {
     struct alarm *alarm = &set->overflow->alarms[i];
-    sys_perf_ioctl(alarm->fd, PERF_EVENT_IOC_PERIOD,
-                   (uintptr_t)&alarm->counter->attr.sample_period);
+    const __u64 *period = &alarm->counter->attr.sample_period;
+    if (*period) sys_perf_ioctl(alarm->fd, PERF_EVENT_IOC_PERIOD, (uintptr_t)period);
     alarm->paused = false; /* enabling ends a pause */
   }
 }
 
 void overflow_forget_pauses(const struct set *set) {
+  for (unsigned c = 0; c < set->counter_count; c++)
+    SHARED_STORE(set->counters[c].was_paused, false);
   for (unsigned i = 0; i < set->overflow->alarm_count; i++)
-    SHARED_STORE(set->overflow->alarms[i].counter->was_paused, set->overflow->alarms[i].paused);
+    if (set->overflow->alarms[i].paused) mark_paused(&set->overflow->alarms[i]);
 }
 
 void overflow_close(struct set *set) {

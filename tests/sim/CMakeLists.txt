@@ -24,7 +24,8 @@ tare_add_test(sim_counters LIBS tare_sim SOURCES
   failure_test.cpp
   model_test.cpp
   multiplexing_test.cpp
-  parking_test.cpp)
+  parking_test.cpp
+  throttling_test.cpp)
 
 # The command on the simulated PMU, for the tests in tests/cli.
 if(TARGET tare_cli)

@@ -80,8 +80,8 @@ const char *arch_user_access_obstacle(bool page_allows_it);
 /* Whether a user-mode read is safe if the thread moves to another type of core. */
 bool arch_reads_across_core_types(void);
 
-/* Tells the slot how to read the counter for a page's nonzero index. False if the counter needs
- * read(). */
+/* Tells a slot, whose bias is a page's offset, how to read the counter for that page's nonzero
+ * index. False if the counter needs read(). */
 bool arch_counter_source(uint32_t index, unsigned width, bool several_core_types,
                          struct tare_slot *slot);
 

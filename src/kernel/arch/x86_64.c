@@ -41,6 +41,10 @@ bool arch_counter_source(uint32_t index, unsigned width, bool several_core_types
     return false;
   slot->selector = selector;
   slot->unused_bits = 64 - width;
+  /* The offset is the count less the counter's last value, which is negative. After a read() the
+   * kernel holds that value without its sign, and publishes it so when a throttled event resumes.
+   */
+  if ((int64_t)slot->bias < 0) slot->bias += UINT64_C(2) << (width - 1);
   return true;
 }
 

@@ -72,4 +72,10 @@ void Event::publish() const {
   clock->describe(*page);
 }
 
+void Event::write_record(uint32_t type, std::vector<uint64_t> body) const {
+  body.insert(body.begin(), 0);
+  set_header(body, type, PERF_RECORD_MISC_USER);
+  if (page) put_in_ring(*page, body);
+}
+
 }  // namespace sim

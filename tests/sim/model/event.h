@@ -4,9 +4,11 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <vector>
 
 #include "model/clock.h"
 #include "model/machine.h"
+#include "model/ring.h"
 
 namespace sim {
 
@@ -33,6 +35,7 @@ struct Event {
   bool user_readable = false;
 
   State state = State::kOff;
+  bool is_throttled = false;  // of a leader, for its group
   int counter = kNoCounter;
   int last_counter = kNoCounter;
   uint64_t count = 0;          // up to the last collect()
@@ -58,6 +61,8 @@ struct Event {
   // Loads the register with minus what is left of the period, and publishes.
   void reload();
   void publish() const;
+  // Does nothing without a ring.
+  void write_record(uint32_t type, std::vector<uint64_t> body) const;
 };
 
 }  // namespace sim

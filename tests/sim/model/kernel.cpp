@@ -41,7 +41,9 @@ Kernel &Kernel::current() {
 void Kernel::work(int64_t units) {
   account_time();
   for (Event &event : events_)
-    if (event.is_counting()) event.occur(static_cast<uint64_t>(units) * rate_of(event.code));
+    if (event.is_counting() && !event.leader->is_throttled &&
+        (event.code != kLoadLatency || event.attr.precise_ip))
+      event.occur(static_cast<uint64_t>(units) * rate_of(event.code));
 }
 
 void Kernel::elapse(uint64_t ns) {
@@ -85,6 +87,22 @@ void Kernel::overflow(Code code) {
   event.collect();
   event.period_left = 0;
   event.reload();
+}
+
+void Kernel::throttle(Code code) {
+  overflow(code);
+  Event &event = counting(code);
+  event.leader->is_throttled = true;
+  event.leader->write_record(PERF_RECORD_THROTTLE, {0, 0, 0});
+  event.write_record(PERF_RECORD_SAMPLE, {0x401000});
+}
+
+void Kernel::unthrottle(Code code) {
+  account_time();
+  Event &leader = *counting(code).leader;
+  leader.is_throttled = false;
+  leader.write_record(PERF_RECORD_UNTHROTTLE, {0, 0, 0});
+  for (const Event *member : group_of(events_, leader)) member->publish();
 }
 
 void Kernel::move(Code code) {
@@ -133,7 +151,7 @@ void Kernel::account_time(uint64_t extra_ns) {
 }
 
 Counters Kernel::available_counters() const {
-  return ~(occupied_ | (machine_.nmi_watchdog ? general(0) : 0));
+  return ~(occupied_ | (machine_.nmi_watchdog && core_ ? core_->pmu.watchdog_counter : 0));
 }
 
 Event &Kernel::counting(Code code) {

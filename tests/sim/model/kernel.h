@@ -50,6 +50,11 @@ class Kernel {
   void migrate(const std::string &pmu_name);
   // The event's period ends now. Only its own page changes.
   void overflow(Code code);
+  // The event overflows once too often. As since Linux 6.16, its whole group stands still, and only
+  // the leader's ring says so. The test raises the signal.
+  void throttle(Code code);
+  // The next tick lets the group go on. Its pages are published without a reload.
+  void unthrottle(Code code);
   // The event moves to a free counter. Only its own page changes.
   void move(Code code);
 

@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -23,6 +24,7 @@ constexpr Code raw(uint64_t config) {
 }
 
 constexpr Code kSlots = raw(0x400);
+constexpr Code kLoadLatency = raw(0x1cd);
 
 constexpr bool is_share_of_slots(Code code) {
   return code.first == PERF_TYPE_RAW && (code.second & ~uint64_t{0x700}) == 0x8000;
@@ -57,6 +59,10 @@ struct Pmu {
   int general_counters = 4;
   int fixed_counters = 3;
   int width = 48;
+  bool has_pebs = true;
+  Counters watchdog_counter = general(0);  // as on AMD; Intel's takes fixed(1)
+  // The events that the kernel's tables mark as impossible, which gives EINVAL and not ENOENT.
+  std::set<Code> impossible = {};
   // Where an event may go, if not on any general counter. With no counter it does not exist.
   std::map<Code, Counters> constraints = {{kInstructions, kAnyGeneral | fixed(0)},
                                           {kCycles, kAnyGeneral | fixed(1)},
@@ -72,7 +78,7 @@ using Files = std::map<std::string, std::string>;
 
 struct Machine {
   std::vector<Pmu> pmus = {Pmu{}};  // the thread starts on a core of the first
-  bool nmi_watchdog = false;        // holds general counter 0
+  bool nmi_watchdog = false;        // holds a counter on every core
   bool user_rdpmc = true;
   bool user_time = true;
   int paranoid = 2;  // from 3 nothing opens, as on Debian

@@ -63,6 +63,8 @@ int Kernel::open(const perf_event_attr &attr, int cpu, int group_fd) {
   event.state = attr.disabled ? Event::State::kOff : Event::State::kOn;
   if (!event.core || event.allowed_counters() == 0) return -ENOENT;
   const Pmu &pmu = event.core->pmu;
+  if (attr.precise_ip && !pmu.has_pebs) return -EOPNOTSUPP;
+  if ((attr.precise_ip && !attr.sample_period) || pmu.impossible.count(event.code)) return -EINVAL;
   if (pmu.system_wide && (cpu < 0 || attr.exclude_user || attr.exclude_kernel || attr.exclude_hv))
     return -EINVAL;
   if (pmu.topdown && is_share_of_slots(event.code)) {
@@ -133,6 +135,8 @@ int Kernel::ioctl(Event &event, unsigned long request, uintptr_t argument) {
         target->publish();
       }
       return 0;
+    case PERF_EVENT_IOC_PERIOD:
+      return event.attr.sample_period ? 0 : -EINVAL;  // periods end when a test says so
     default:
       report_fault("not modelled: this ioctl");
       return -ENOTTY;

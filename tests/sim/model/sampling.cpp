@@ -9,6 +9,7 @@
 #include <stdexcept>
 
 #include "model/clock.h"
+#include "model/ring.h"
 
 namespace sim {
 namespace {
@@ -41,12 +42,6 @@ uint64_t record_time(const perf_event_attr &attr) {
 
 uint64_t thread_word() {
   return static_cast<uint64_t>(gettid()) << 32 | static_cast<uint32_t>(getpid());
-}
-
-void set_header(std::vector<uint64_t> &words, uint32_t type, uint16_t misc) {
-  const perf_event_header header{type, misc,
-                                 static_cast<uint16_t>(words.size() * sizeof(uint64_t))};
-  std::memcpy(words.data(), &header, sizeof header);
 }
 
 void add_registers(std::vector<uint64_t> &words, uint64_t mask, const Instruction *exact,
@@ -260,19 +255,8 @@ void SamplingUnit::collide() {
 }
 
 void SamplingUnit::flush(Sampled &event) {
-  for (const Words &record : std::exchange(event.held, {})) {
-    perf_event_mmap_page &page = *events_.at(event.output).page;
-    if (page.data_head - page.data_tail + record.size() * sizeof(uint64_t) >= page.data_size) {
-      event.lost++;
-      continue;
-    }
-    for (const uint64_t word : record) {
-      std::memcpy(
-          reinterpret_cast<char *>(&page) + page.data_offset + page.data_head % page.data_size,
-          &word, sizeof word);
-      page.data_head += sizeof word;
-    }
-  }
+  for (const Words &record : std::exchange(event.held, {}))
+    event.lost += !put_in_ring(*events_.at(event.output).page, record);
 }
 
 }  // namespace sim
