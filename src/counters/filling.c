@@ -9,6 +9,8 @@
 #include "kernel/diagnosis.h"
 #include "support/error.h"
 
+#define ENDLESS_PERIOD (UINT64_C(1) << 62)
+
 enum { UNIT_ADDED, UNIT_ABSENT, GROUP_IS_FULL, UNIT_LOOSENED };
 
 static bool stops_every_event(int error) {
@@ -29,7 +31,13 @@ static struct perf_event_attr attr_for(const struct filling *filling,
       PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
   attr.disabled = leads;
   attr.pinned = leads && filling->pinned;
-  attr.precise_ip = 0; /* that is for samples, and the kernel refuses it without a period */
+  /* Precision is for samples. But a load-latency event stays at zero unless PEBS is on, which the
+   * kernel allows only with a period. The wake-up keeps it an ordinary counter in all else. */
+  attr.precise_ip = encoding->precise_only;
+  if (attr.precise_ip && !attr.sample_period) {
+    attr.sample_period = ENDLESS_PERIOD;
+    attr.wakeup_events = 1;
+  }
   attr.enable_on_exec = leads && on_task && options->flags & TARE_START_ON_EXEC;
   attr.inherit =
       on_task && (options->scope == TARE_SCOPE_INHERIT || options->scope == TARE_SCOPE_PROCESS);
@@ -37,6 +45,13 @@ static struct perf_event_attr attr_for(const struct filling *filling,
   if (encoding->pmu->kind == PMU_CORE && !path_obstacle(filling->set, encoding->pmu))
     arch_request_user_access(&attr);
   return attr;
+}
+
+/* The shares of slots are counted in their leader's modes, whatever their own attr says. */
+static bool suits_leader(const struct group *group, struct perf_event_attr attr) {
+  if (!group->size) return attr.config == TOPDOWN_SLOTS;
+  attr.config = TOPDOWN_SLOTS;
+  return attr_counts_alike(&group->counters[0].attr, &attr);
 }
 
 static int add_counter(struct filling *filling, const struct encoding *encoding) {
@@ -47,7 +62,9 @@ static int add_counter(struct filling *filling, const struct encoding *encoding)
   struct perf_event_attr *attr = &counter->attr;
   struct target target = filling->target;
   int leader = group->size ? group->fds[0] : -1;
-  int fd = sys_perf_open(attr, target.pid, target.cpu, leader);
+  int fd = encoding->is_topdown && !suits_leader(group, *attr)
+               ? -EINVAL
+               : sys_perf_open(attr, target.pid, target.cpu, leader);
   if (fd == -EOPNOTSUPP && !attr->exclude_guest) {
     attr->exclude_guest = 1; /* Apple's PMU takes nothing else */
     fd = sys_perf_open(attr, target.pid, target.cpu, leader);
@@ -101,14 +118,17 @@ static int refuse(const struct filling *filling, const struct need *need, int er
       arena_print(&filling->set->events.names->arena, "on its %s cores, %s", pmu->name, cause));
 }
 
-/* Whether the kernel refused the last event only for the company that it was in. */
-static bool opens_alone(const struct filling *filling, const struct need *need) {
+/* Whether the kernel refused the last event only for the company that it was in. x86 gives the same
+ * error for a full group as for some events that the CPU lacks. */
+static bool was_crowded_out(const struct filling *filling, const struct need *need, int error,
+                            bool follows_other_units) {
+  if (!may_mean_full(error)) return false;
+  if (need->encoding->is_topdown) return follows_other_units; /* it never opens alone */
   struct perf_event_attr attr = filling->refused;
-  if (need->encoding->is_topdown) return false; /* it never does, and it takes no counter */
   attr.disabled = 1;
   int fd = sys_perf_open(&attr, filling->target.pid, filling->target.cpu, -1);
   if (fd >= 0) sys_perf_close(fd);
-  return fd >= 0;
+  return fd >= 0 || (follows_other_units && fd != error);
 }
 
 static unsigned end_of_unit(const struct filling *filling, unsigned first) {
@@ -179,7 +199,7 @@ static int add_unit(struct filling *filling, unsigned first, unsigned end) {
     if (n == first || need->value != need[-1].value) size_before_value = group->size;
     if (need->value->event->error) continue;
     error = place(filling, need);
-    if (may_mean_full(error) && (size_before || opens_alone(filling, need))) {
+    if (was_crowded_out(filling, need, error, size_before > 0)) {
       shrink_group(group, size_before);
       if (size_before) return GROUP_IS_FULL;
       return loosen(filling, first) ? UNIT_LOOSENED : refuse_as_too_large(filling, first, end);

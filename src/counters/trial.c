@@ -3,6 +3,9 @@
 #include <errno.h>
 
 #include "counters/group.h"
+#include "kernel/host.h"
+
+enum { PMU_TYPE_SHIFT = 32 };
 
 static bool runs_at_once(const struct group *group) {
   uint64_t words[WORD_COUNTS + group->size];
@@ -17,8 +20,9 @@ static bool runs_at_once(const struct group *group) {
 static int start_pinned_copy(const struct group *group, struct target target, int *fds) {
   for (unsigned i = 0; i < group->size; i++) {
     struct perf_event_attr attr = group->counters[i].attr;
-    attr.pinned = attr.disabled = i == 0;
-    attr.inherit = attr.inherit_thread = attr.enable_on_exec = 0;
+    /* Arm's check of the members leaves out a disabled leader, unless that awaits an exec. */
+    attr.pinned = attr.disabled = attr.enable_on_exec = i == 0;
+    attr.inherit = attr.inherit_thread = 0;
     int fd = fds[i] = sys_perf_open(&attr, target.pid, target.cpu, i ? fds[0] : -1);
     if (fd >= 0) continue;
     while (i) sys_perf_close(fds[--i]);
@@ -33,6 +37,21 @@ static void end_pinned_copy(const struct group *group, const int *fds) {
   for (unsigned i = group->size; i > 0; i--) sys_perf_close(fds[i - 1]);
 }
 
+/* A group for another type of core cannot be tried from this one. But the kernel checks each new
+ * member, so one more can stand for the watchdog's count of cycles. */
+static bool leaves_room_for_watchdog(const struct group *group, struct target target, int leader) {
+  if (!group->pmu->one_of_core_types || host_setting("nmi_watchdog", 0) <= 0) return true;
+  struct perf_event_attr attr = {
+      .size = sizeof attr,
+      .type = PERF_TYPE_HARDWARE,
+      .config = (uint64_t)group->pmu->type << PMU_TYPE_SHIFT | PERF_COUNT_HW_CPU_CYCLES,
+      .exclude_kernel = 1,
+      .exclude_hv = 1};
+  int fd = sys_perf_open(&attr, target.pid, target.cpu, leader);
+  if (fd >= 0) sys_perf_close(fd);
+  return fd != -EINVAL;
+}
+
 /* A pinned group reads as empty if it does not fit. */
 static bool pinned_copy_fits(const struct group *group, struct target target) {
   int fds[group->size];
@@ -40,7 +59,9 @@ static bool pinned_copy_fits(const struct group *group, struct target target) {
   /* A copy that cannot be opened, for want of descriptors say, proves nothing. */
   if (error) return error != -EINVAL;
   uint64_t words[WORD_COUNTS + group->size];
-  bool fits = sys_perf_read(fds[0], words, sizeof words) != 0;
+  ssize_t got = sys_perf_read(fds[0], words, sizeof words);
+  bool fits = got != 0;
+  if (got > 0 && !words[WORD_RUNNING]) fits = leaves_room_for_watchdog(group, target, fds[0]);
   end_pinned_copy(group, fds);
   return fits;
 }

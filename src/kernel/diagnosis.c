@@ -84,6 +84,9 @@ void diagnose_open(int error, const struct perf_event_attr *attr, bool on_core,
   } else if (error == -EINVAL && attr->inherit_thread && attr->type == PERF_TYPE_SOFTWARE) {
     SAY("before Linux 5.13, threads cannot be followed without child processes. Set "
         "TARE_WITH_CHILDREN");
+  } else if (error == -EOPNOTSUPP && attr->precise_ip) {
+    SAY("it counts only with PEBS, which this %smachine lacks. Count a retired-load event instead",
+        arch_is_virtual_machine() ? "virtual " : "");
   } else if (error == -ENOENT || error == -EOPNOTSUPP || error == -EINVAL || error == -ENODEV) {
     SAY("this %s does not support it (%s). `tare list` shows what can be counted here",
         on_core ? "CPU" : "kernel", strerror(-error));

@@ -52,6 +52,17 @@ TEST_F(Refusal, OfOneEventLeavesTheOthersCounting) {
   expect_refusal("cycles,ref-cycles", ENOENT, TARE_REQUIRE_ALL);
 }
 
+TEST_F(Refusal, OfAnImpossibleEventIsNotTakenForAFullGroup) {
+  Machine machine;
+  machine.pmus[0].impossible = {raw(0x12)};
+  CheckedKernel kernel(machine);
+  Set set("r11,r12,r13", TARE_NO_MULTIPLEXING);
+  EXPECT_EQ(kernel.events().back().leader, &kernel.events().front());
+  set.start();
+  kernel.work(10);
+  EXPECT_EQ(set.stop(), (Values{10 * rate(raw(0x11)), TARE_MISSING, 10 * rate(raw(0x13))}));
+}
+
 TEST_F(Refusal, ByTheParanoidLevelNamesTheSettingAndItsValue) {
   Machine machine;
   machine.paranoid = 4;

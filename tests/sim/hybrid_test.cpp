@@ -176,5 +176,26 @@ TEST_F(Hybrid, EachTypeOpensOnItsOwnCpus) {
   tare_close(set);
 }
 
+using HybridWatchdog = Test;
+
+TEST_F(HybridWatchdog, StarvesNoGroupOnTheTypeThatTheSetWasNotOpenedOn) {
+  Machine machine = alder_lake();
+  machine.nmi_watchdog = true;
+  machine.pmus[0].general_counters = 8;
+  for (Pmu &pmu : machine.pmus) pmu.watchdog_counter = fixed(1);
+  CheckedKernel kernel(machine);
+  Set set("cycles,r11,r12,r13,r14");
+  set.start();
+  kernel.migrate("cpu_atom");
+  for (int turn = 0; turn < 4; turn++) {
+    kernel.work(100);
+    kernel.elapse(kAge / 100);
+    kernel.rotate();
+  }
+  const Values values = set.stop();
+  EXPECT_NEAR(values[0], 400 * rate(kCycles), 1);
+  EXPECT_NEAR(values[4], 400 * rate(raw(0x14)), 1);
+}
+
 }  // namespace
 }  // namespace sim

@@ -57,6 +57,17 @@ TEST_F(Metrics, ASlotsLeaderIsSuppliedWhereverTheShareStands) {
   EXPECT_EQ(support::Catalog("topdown-be-bound")[0].availability, TARE_AVAILABLE);
 }
 
+TEST_F(Metrics, AShareIsNeverLedBySlotsOfOtherModes) {
+  Machine machine = with_topdown();
+  machine.paranoid = 1;
+  const CheckedKernel kernel(machine);
+  const Set apart("topdown-retiring:u,topdown-be-bound:k");
+  ASSERT_EQ(kernel.events().size(), 4U);
+  for (const Event &event : kernel.events())
+    EXPECT_EQ(event.attr.exclude_user, event.leader->attr.exclude_user);
+  EXPECT_EQ(Set("{topdown-retiring:u,topdown-be-bound:k}").result(), TARE_SOME_NOT_COUNTED);
+}
+
 TEST_F(Metrics, TheSameCodesAreOrdinaryWithoutSlots) {
   const CheckedKernel kernel;
   Set set("r8000");

@@ -72,6 +72,23 @@ TEST_F(Sysfs, EveryBitOfAnExtraRegisterReachesTheKernel) {
   EXPECT_EQ(opened, (decltype(opened){{0x1c6, 0x400106}, {0x1cd, 0xffff}, {0x1b7, UINT64_MAX}}));
 }
 
+TEST_F(Sysfs, ALoadLatencyEventIsCountedWithPebsOrNotAtAll) {
+  Machine machine = server();
+  {
+    CheckedKernel kernel(machine);
+    Set set("cycles:pp,mem-loads");
+    set.start();
+    kernel.work(10);
+    EXPECT_EQ(set.stop(), counts({kCycles, kLoadLatency}, 10));
+  }
+  machine.pmus[0].has_pebs = false;
+  const CheckedKernel kernel(machine);
+  Set set("cycles:pp,mem-loads");
+  set.start();
+  EXPECT_EQ(set.stop(), (Values{0, TARE_MISSING}));
+  EXPECT_THAT(set.details()[1].cause, HasSubstr("only with PEBS"));
+}
+
 TEST_F(Sysfs, AnEncodingTellsASamplerItsPrecision) {
   const CheckedKernel kernel(server());
   event_list list{};
