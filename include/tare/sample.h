@@ -208,9 +208,11 @@ enum tare_sample_flag {
 
 /* Zero it and set `size`; zero is the default of every other field. */
 struct tare_sampler_options {
-  size_t size;       /* sizeof(struct tare_sampler_options) */
-  uint64_t flags;    /* enum tare_sample_flag */
-  const char *event; /* one name; NULL for cycles, or cpu-clock where those cannot be sampled */
+  size_t size;    /* sizeof(struct tare_sampler_options) */
+  uint64_t flags; /* enum tare_sample_flag */
+  /* One name. NULL is cycles, or cpu-clock where those cannot be sampled; but with
+   * TARE_SAMPLE_MEMORY, mem-loads where the CPU has that. */
+  const char *event;
   /* The share of the program's CPU time that sampling may cost, above 0 and at most 1. The period
    * then follows the program. If this, `period` and `rate` are 0, it is 0.01. */
   double budget;

@@ -97,7 +97,11 @@ static int run_trial(struct study *study, size_t point, uint64_t period) {
   int64_t switches = host_own_switches();
   stream_hand_over(NULL, &sampler->samples.current);
   double elapsed = time_work(study);
+  uint64_t ended = ticks_clock_ns();
   stream_hand_over(&sampler->samples.current, NULL);
+  /* Most trials fill no batch, so the kernel does its work on their samples only now. */
+  if (sampler->mechanism.kind == TARE_BY_BATCHED_PEBS)
+    elapsed += (double)(ticks_clock_ns() - ended);
   bool was_disturbed = host_own_switches() != switches;
   double drain = timed_drain(study), samples = (double)(totals->samples - before.samples);
   if (was_disturbed || totals->throttles != before.throttles || totals->lost != before.lost)
@@ -150,7 +154,8 @@ static uint64_t prepare(struct study *study, struct tare_costs *costs) {
 
   struct period_limits limits = period_limits_of(&sampler->sampling);
   uint64_t period = FIRST_PERIOD;
-  while (period < limits.least ||
+  double ring_holds = (double)sampler->sampling.ring_bytes / sampler_sample_bytes(sampler);
+  while (period < limits.least || LOOP_NS * costs->event_rate / (double)period > ring_holds ||
          (limits.max_rate > 0 && costs->event_rate * 1e9 / (double)period > limits.max_rate / 2))
     period *= 2;
   /* Where the kernel's ceiling is low, a longer loop keeps some samples in the shorter periods. */

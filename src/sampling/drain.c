@@ -108,6 +108,19 @@ static void put_last_losses(struct tare_sampler *sampler) {
   sink_put(&sampler->sink, &gap.record);
 }
 
+/* The kernel opens such events without complaint, and does not tell of a new thread's eviction. */
+static void note_silent_pebs(struct tare_sampler *sampler) {
+  enum { TELLING_PERIODS = 100 };
+  const struct tare_sample_totals *totals = &sampler->sink.totals;
+  int mechanism = sampler->sampling.mechanism;
+  if ((mechanism == TARE_BY_PEBS || mechanism == TARE_BY_BATCHED_PEBS) && !totals->samples &&
+      !totals->lost && totals->period && totals->events / TELLING_PERIODS > (int64_t)totals->period)
+    sink_note(&sampler->sink,
+              "The event occurred, but PEBS recorded nothing. Before Ice Lake it takes only some "
+              "events, and it may need a counter that another program holds. Sample without asking "
+              "for precision.");
+}
+
 static void put_periods(struct tare_sampler *sampler) {
   if (!sampler->periods_are_new) return;
   struct tare_periods periods = {RECORD_OF(periods, TARE_RECORD_PERIOD),
@@ -160,6 +173,7 @@ int tare_sampler_drain(struct tare_sampler *sampler, tare_record_visitor visit, 
   else
     tidy(sampler);
   sampler_take_stock(sampler);
+  if (sampler->state == SAMPLER_STOPPED) note_silent_pebs(sampler);
   sink_give_notes(sink, sampler->timeline.ns);
   choose_wait(sampler);
   if (sampler->state == SAMPLER_STOPPED) sampler->state = SAMPLER_DRAINED;

@@ -7,9 +7,10 @@
 #include "kernel/diagnosis.h"
 #include "kernel/host.h"
 #include "kernel/syscalls.h"
-#include "kernel/user_page.h"
 #include "sampling/layout.h"
+#include "sampling/pebs.h"
 #include "support/error.h"
+#include "support/span.h"
 
 enum {
   MAX_PRECISION = 3,
@@ -19,26 +20,6 @@ enum {
   LEAST_IBS_PERIOD = 144,
   IBS_SOFTWARE_FILTER = 1 /* in config2 */
 };
-
-struct probe {
-  int error;
-  bool user_reads, converts_time;
-};
-
-static struct probe probe(struct perf_event_attr attr) {
-  attr.size = sizeof attr;
-  attr.disabled = 1;
-  int fd = sys_perf_open(&attr, 0, -1, -1);
-  if (fd < 0) return (struct probe){.error = fd};
-  struct probe result = {.user_reads = true};
-  user_page *page;
-  if (user_page_map(fd, &page) == 0) {
-    result = (struct probe){0, page->cap_user_rdpmc, page->cap_user_time_zero};
-    user_page_unmap(page);
-  }
-  sys_perf_close(fd);
-  return result;
-}
 
 static bool has_file(const char *path) {
   char text[32];
@@ -88,7 +69,8 @@ static struct probe try_attempt(struct mechanism *mechanism, struct attempt atte
   for (size_t i = 0; i < event->encoding_count && !all.error; i++) {
     const struct encoding *encoding = &event->encodings[i];
     struct source *source = &mechanism->sampled.items[i];
-    *source = (struct source){encoding->attr, encoding->pmu->cpus, encoding->pmu->kind == PMU_CORE};
+    *source = (struct source){encoding->attr, encoding->pmu->cpus,
+                              .on_core = encoding->pmu->kind == PMU_CORE};
     struct perf_event_attr *attr = &source->attr;
     /* Samples stand for their periods only if the event never waits for its turn. */
     attr->pinned = source->on_core;
@@ -99,7 +81,7 @@ static struct probe try_attempt(struct mechanism *mechanism, struct attempt atte
     layout_apply(attr, mechanism->flags, attempt.batched);
     if (attempt.without_time) attr->sample_type &= ~(uint64_t)PERF_SAMPLE_TIME;
     layout_set_clock(attr, !attempt.batched || attempt.without_time);
-    struct probe one = probe(*attr);
+    struct probe one = source_probe(source);
     all = (struct probe){one.error, all.user_reads || one.user_reads,
                          all.converts_time && one.converts_time};
   }
@@ -111,6 +93,8 @@ static void try_batching(struct mechanism *mechanism, struct attempt plain, stru
   struct attempt batched = {.level = plain.level, .batched = true};
   struct probe result = try_attempt(mechanism, batched);
   bool works = !result.error && !result.user_reads && result.converts_time;
+  bool has_false_times = works && !pebs_times_are_true(&mechanism->list);
+  works &= !has_false_times;
   if (!works && mechanism->flags & TARE_SAMPLE_TAG) {
     batched.without_time = true;
     result = try_attempt(mechanism, batched);
@@ -122,7 +106,8 @@ static void try_batching(struct mechanism *mechanism, struct attempt plain, stru
         sink,
         "PEBS takes an interrupt for each sample, as this CPU and kernel do not batch samples "
         "with %s.",
-        mechanism->flags & (TARE_SAMPLE_CALL_CHAIN | TARE_SAMPLE_MEMORY | TARE_SAMPLE_TAG)
+        !has_false_times &&
+                mechanism->flags & (TARE_SAMPLE_CALL_CHAIN | TARE_SAMPLE_MEMORY | TARE_SAMPLE_TAG)
             ? "the fields asked for"
             : "a usable time. With the register tag they need none");
     return;
@@ -139,11 +124,6 @@ static void try_batching(struct mechanism *mechanism, struct attempt plain, stru
 static int refuse_open(const struct mechanism *mechanism, int error) {
   const struct source *source = mechanism->sampled.items;
   char cause[DIAGNOSIS_SIZE];
-  if (error == -ENODATA)
-    return fail(error,
-                "cannot sample \"%s\": this CPU samples loads only in a group with mem-loads-aux, "
-                "which tare does not set up. Sample a retired-load event instead.",
-                mechanism->name);
   if (error == -EOPNOTSUPP && !source->attr.precise_ip)
     return fail(error,
                 "cannot sample \"%s\": its counters cannot interrupt here. Sample cpu-clock "
@@ -194,18 +174,25 @@ static int negotiate(struct mechanism *mechanism, bool by_rate, struct sink *sin
   int asked = need ? (int)encoding->attr.precise_ip : 0, least = asked ? asked : need != NULL;
   if (encoding->precise_only && asked == 1) asked = 0; /* the event's own least, not the user's */
   struct attempt attempt = {.level = asked ? asked : MAX_PRECISION, .by_rate = by_rate};
-  if (!may_be_precise(encoding) || mechanism->flags & SAMPLE_WITH_SKID) attempt.level = 0;
+  if (!may_be_precise(encoding) || mechanism->flags & SAMPLE_WITH_SKID ||
+      (!need && kind_at(encoding, 1) == TARE_BY_PEBS && !pebs_records_event(&mechanism->list)))
+    attempt.level = 0;
   struct probe result = {.error = -EOPNOTSUPP};
   while (attempt.level >= least && (result = try_attempt(mechanism, attempt)).error) {
-    if (result.error == -EACCES || result.error == -ENODATA || attempt.level == 0)
-      return refuse_open(mechanism, result.error);
+    if (result.error == -EACCES || attempt.level == 0) return refuse_open(mechanism, result.error);
     attempt.level--;
   }
   if (result.error) return refuse_precision(mechanism, least, need);
 
   bool is_exact = is_fault(&encoding->attr) || (mechanism->kind == TARE_BY_IBS && !attempt.level);
   mechanism->precision = is_exact ? 2 : attempt.level;
-  if (mechanism->kind != TARE_BY_PEBS || mechanism->flags & TARE_SAMPLE_UNBATCHED) return 0;
+  if (mechanism->kind != TARE_BY_PEBS) return 0;
+  if (mechanism->flags & TARE_SAMPLE_MEMORY && !pebs_records_address(&encoding->attr))
+    sink_note(sink,
+              "PEBS records data addresses only for loads and stores, so those of \"%.200s\" mean "
+              "nothing. Sample mem-loads or mem-stores.",
+              mechanism->name);
+  if (mechanism->flags & TARE_SAMPLE_UNBATCHED) return 0;
   if (by_rate)
     sink_note(sink, "PEBS takes an interrupt for each sample, as a rate rules out batching.");
   else if (!result.user_reads)
@@ -269,14 +256,41 @@ static int try_name(struct mechanism *mechanism, const char *name,
   return error;
 }
 
+static int try_defaults(struct mechanism *mechanism, const struct tare_sampler_options *options,
+                        struct sink *sink) {
+  if (options->flags & TARE_SAMPLE_MEMORY && try_name(mechanism, "mem-loads", options, sink) == 0)
+    return 0;
+  int error = try_name(mechanism, "cycles", options, sink);
+  if (!error || options->flags & (TARE_SAMPLE_PRECISE | TARE_SAMPLE_MEMORY)) return error;
+  return try_name(mechanism, "cpu-clock", options, sink);
+}
+
+static bool takes_period(struct sources sources, uint64_t period) {
+  for (struct source *source = sources.items; source < sources.items + sources.count; source++) {
+    source->attr.freq = 0;
+    source->attr.sample_period = period;
+    if (source_probe(source).error == -EINVAL) return false;
+  }
+  return true;
+}
+
+static uint64_t least_period_of(const struct mechanism *mechanism) {
+  if (mechanism->kind == TARE_BY_TIMER) return LEAST_TIMER_PERIOD;
+  if (mechanism->kind == TARE_BY_IBS) return LEAST_IBS_PERIOD;
+  if (!may_be_precise(mechanism->list.events->encodings)) return 1;
+  /* x86 silently runs a period of 1 as 2, and some CPUs refuse those below one of the others. */
+  static const uint64_t limits[] = {2, 32, 128};
+  size_t i = 0;
+  while (i + 1 < COUNT_OF(limits) && !takes_period(mechanism->sampled, limits[i])) i++;
+  return limits[i];
+}
+
 static void settle(struct mechanism *mechanism) {
   const struct event *event = mechanism->list.events;
   const struct perf_event_attr *attr = &event->encodings->attr;
   mechanism->flags &= ~(uint64_t)TARE_SAMPLE_KERNEL;
   if (!attr->exclude_kernel) mechanism->flags |= TARE_SAMPLE_KERNEL;
-  mechanism->least_period = 1;
-  if (mechanism->kind == TARE_BY_TIMER) mechanism->least_period = LEAST_TIMER_PERIOD;
-  if (mechanism->kind == TARE_BY_IBS) mechanism->least_period = LEAST_IBS_PERIOD;
+  mechanism->least_period = least_period_of(mechanism);
   if (event->encodings->precise_only || kind_at(event->encodings, 0) == TARE_BY_IBS) return;
   mechanism->counted = mechanism->sampled;
   for (size_t i = 0; i < event->encoding_count; i++) {
@@ -292,9 +306,8 @@ int mechanism_choose(struct mechanism *mechanism, const struct tare_sampler_opti
   *mechanism = (struct mechanism){0};
   if (TAG_REGISTER == 0 && options->flags & (TARE_SAMPLE_REGISTERS | TARE_SAMPLE_TAG))
     return fail(-EOPNOTSUPP, "registers are sampled only on x86-64 and arm64.");
-  int error = try_name(mechanism, options->event ? options->event : "cycles", options, sink);
-  if (error && !options->event && !(options->flags & (TARE_SAMPLE_PRECISE | TARE_SAMPLE_MEMORY)))
-    error = try_name(mechanism, "cpu-clock", options, sink);
+  int error = options->event ? try_name(mechanism, options->event, options, sink)
+                             : try_defaults(mechanism, options, sink);
   if (!error) settle(mechanism);
   return error;
 }

@@ -4,21 +4,10 @@
 
 #include "events/event.h"
 #include "sampling/sink.h"
+#include "sampling/source.h"
 
 /* A flag beside enum tare_sample_flag: take plain overflow even where PEBS or IBS would work. */
 #define SAMPLE_WITH_SKID (UINT64_C(1) << 63)
-
-/* The event on one PMU. A hybrid CPU has one for each type of core. */
-struct source {
-  struct perf_event_attr attr;
-  const char *cpus; /* NULL for all */
-  bool on_core;
-};
-
-struct sources {
-  struct source items[MAX_CORE_TYPES];
-  size_t count;
-};
 
 struct mechanism {
   struct event_list list;

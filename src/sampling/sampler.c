@@ -170,13 +170,16 @@ static int open_streams(struct tare_sampler *sampler, struct stream_place place,
   return error ? error : stream_open(&sampler->counter, &counted, place, name);
 }
 
+double sampler_sample_bytes(const struct tare_sampler *sampler) {
+  enum { BASIC_SAMPLE_BYTES = 64, LONG_SAMPLE_BYTES = 256 };
+  bool is_long = sampler->sampling.flags & (TARE_SAMPLE_CALL_CHAIN | TARE_SAMPLE_REGISTERS);
+  return is_long ? LONG_SAMPLE_BYTES : BASIC_SAMPLE_BYTES;
+}
+
 /* With a budget, the recorder is woken when about a millisecond has been spent, so that it soon
  * learns of a sudden rise in the rate. 0 stands for half the ring. */
 static uint64_t alarm_watermark(const struct tare_sampler *sampler, uint64_t ring_bytes) {
-  enum { BASIC_SAMPLE_BYTES = 64, LONG_SAMPLE_BYTES = 256 };
-  bool is_long = sampler->sampling.flags & (TARE_SAMPLE_CALL_CHAIN | TARE_SAMPLE_REGISTERS);
-  double bytes = 1e6 / fmax(sampler->steering.costs.alpha, 1) *
-                 (is_long ? LONG_SAMPLE_BYTES : BASIC_SAMPLE_BYTES);
+  double bytes = 1e6 / fmax(sampler->steering.costs.alpha, 1) * sampler_sample_bytes(sampler);
   return sampler->sampling.budget > 0 && bytes < (double)ring_bytes / 2
              ? (uint64_t)fmax(bytes, 16384)
              : 0;

@@ -4,6 +4,7 @@
 
 #include "sampling/budget.h"
 #include "sampling/collector.h"
+#include "sampling/mechanism.h"
 #include "sampling/stream.h"
 
 /* An event whose period can change. A new period does not reach the copies that threads have
@@ -52,6 +53,9 @@ int sampler_copy_options(struct tare_sampler_options *options,
 
 /* Fills in all that does not depend on the period, the rings or the process. */
 void sampler_describe(const struct mechanism *mechanism, struct tare_sampling *sampling);
+
+/* Roughly what a sample takes in a ring. */
+double sampler_sample_bytes(const struct tare_sampler *sampler);
 
 /* As tare_sampler_open(), for options that have been checked. */
 int sampler_open(struct tare_sampler **result, const struct tare_sampler_options *options,

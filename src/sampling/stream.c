@@ -68,25 +68,33 @@ void rings_close(struct rings *rings) {
 }
 
 /* Gives up, one by one, what older kernels do not know. */
-static int open_event(struct perf_event_attr *attr, struct target target) {
-  int fd = sys_perf_open(attr, target.pid, target.cpu, -1);
-  if (fd != -EINVAL || !(attr->read_format & FORMAT_LOST || attr->build_id)) return fd;
+static int open_event(struct source *source, struct target target, struct open_source *opened) {
+  struct perf_event_attr *attr = &source->attr;
+  int error = source_open(source, target, opened);
+  if (error != -EINVAL || !(attr->read_format & FORMAT_LOST || attr->build_id)) return error;
   if (attr->read_format & FORMAT_LOST)
     attr->read_format &= ~(uint64_t)FORMAT_LOST;
   else
     attr->build_id = 0;
-  return open_event(attr, target);
+  return open_event(source, target, opened);
+}
+
+static int send_to_ring(struct stream *stream, int fd, const struct cpu_ring *ring) {
+  int error = sys_perf_ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, (uintptr_t)ring->fd);
+  if (!error) error = sys_perf_ioctl(fd, PERF_EVENT_IOC_ID, (uintptr_t)&stream->last_id);
+  if (!stream->first_id) stream->first_id = stream->last_id;
+  return error;
 }
 
 static int add_event(struct stream *stream, struct source *source, pid_t thread,
                      const struct cpu_ring *ring, const char *name) {
   struct target target = {thread, ring ? ring->cpu : -1};
-  if (!GROW(stream->fds, stream->capacity, stream->count + 1)) return fail_no_memory();
-  int fd = open_event(&source->attr, target), error = fd < 0 ? fd : 0;
-  if (!error) stream->fds[stream->count++] = fd;
-  if (!error && ring) error = sys_perf_ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, (uintptr_t)ring->fd);
-  if (!error && ring) error = sys_perf_ioctl(fd, PERF_EVENT_IOC_ID, (uintptr_t)&stream->last_id);
-  if (!stream->first_id) stream->first_id = stream->last_id;
+  if (!GROW(stream->events, stream->capacity, stream->count + 1)) return fail_no_memory();
+  struct open_source opened;
+  int error = open_event(source, target, &opened);
+  if (!error) stream->events[stream->count++] = opened;
+  if (!error && ring && opened.companion >= 0) error = send_to_ring(stream, opened.companion, ring);
+  if (!error && ring) error = send_to_ring(stream, opened.fd, ring);
   stream->counts_losses = source->attr.read_format & FORMAT_LOST;
   if (!error) return 0;
   char cause[DIAGNOSIS_SIZE];
@@ -106,7 +114,7 @@ static int add_thread(struct stream *stream, struct sources *sources, const stru
         error = add_event(stream, &sources->items[s], thread, &rings->items[r], name);
   }
   if (!error) stream->per_thread = stream->count - before;
-  while (error && stream->count > before) sys_perf_close(stream->fds[--stream->count]);
+  while (error && stream->count > before) source_close(stream->events[--stream->count]);
   return error;
 }
 
@@ -122,8 +130,6 @@ int stream_open(struct stream *stream, const struct sources *given, struct strea
   int error = 0;
   for (size_t s = 0; s < sources.count && !error; s++) {
     struct perf_event_attr *attr = &sources.items[s].attr;
-    attr->size = sizeof *attr;
-    attr->disabled = 1;
     attr->inherit = place.inherit;
     attr->enable_on_exec = place.on_exec;
     attr->read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING |
@@ -142,8 +148,8 @@ int stream_hand_over(const struct stream *from, const struct stream *to) {
   size_t old_count = from ? from->count : 0, new_count = to ? to->count : 0;
   int error = 0;
   for (size_t i = 0; i < old_count || i < new_count; i++) {
-    int stopped = i < old_count ? sys_perf_ioctl(from->fds[i], PERF_EVENT_IOC_DISABLE, 0) : 0;
-    int started = i < new_count ? sys_perf_ioctl(to->fds[i], PERF_EVENT_IOC_ENABLE, 0) : 0;
+    int stopped = i < old_count ? sys_perf_ioctl(from->events[i].fd, PERF_EVENT_IOC_DISABLE, 0) : 0;
+    int started = i < new_count ? sys_perf_ioctl(to->events[i].fd, PERF_EVENT_IOC_ENABLE, 0) : 0;
     if (!error) error = stopped ? stopped : started;
   }
   if (!error) return 0;
@@ -157,8 +163,10 @@ struct stream_counts stream_read(const struct stream *stream) {
   struct stream_counts sum = {0};
   for (size_t i = 0; i < stream->count; i++) {
     struct stream_counts one = {0};
-    ssize_t length =
-        sys_perf_read(stream->fds[i], &one, offsetof(struct stream_counts, was_evicted));
+    struct open_source event = stream->events[i];
+    size_t size = offsetof(struct stream_counts, was_evicted);
+    sum.was_evicted |= event.companion >= 0 && sys_perf_read(event.companion, &one, size) == 0;
+    ssize_t length = sys_perf_read(event.fd, &one, size);
     sum.was_evicted |= length == 0;
     sum.is_partial |= length < 0;
     if (length <= 0) continue;
@@ -172,8 +180,8 @@ struct stream_counts stream_read(const struct stream *stream) {
 }
 
 void stream_close(struct stream *stream) {
-  for (size_t i = 0; i < stream->count; i++) sys_perf_close(stream->fds[i]);
-  free(stream->fds);
-  stream->fds = NULL;
+  for (size_t i = 0; i < stream->count; i++) source_close(stream->events[i]);
+  free(stream->events);
+  stream->events = NULL;
   stream->count = stream->capacity = 0;
 }

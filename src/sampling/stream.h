@@ -5,7 +5,7 @@
 #include "kernel/ring.h"
 #include "kernel/targets.h"
 #include "sampling/decode.h"
-#include "sampling/mechanism.h"
+#include "sampling/source.h"
 
 /* An idle event of the recorder's owns each ring, so that it outlasts threads and periods. */
 struct cpu_ring {
@@ -25,7 +25,7 @@ int rings_open(struct rings *rings, uint64_t bytes, uint64_t watermark, bool mon
 void rings_close(struct rings *rings);
 
 struct stream {
-  int *fds;
+  struct open_source *events;
   size_t count, capacity;
   size_t per_thread;
   uint64_t first_id, last_id; /* the kernel numbers events in the order of opening */

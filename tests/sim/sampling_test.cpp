@@ -23,6 +23,18 @@ SamplingHardware intel(int max_precise = 3) {
   return hardware;
 }
 
+SamplingHardware skylake() {
+  SamplingHardware hardware;
+  hardware.records_every_event = false;
+  return hardware;
+}
+
+SamplingHardware golden_cove() {
+  SamplingHardware hardware;
+  hardware.is_golden_cove = true;
+  return hardware;
+}
+
 SamplingHardware amd(bool has_software_filter) {
   SamplingHardware hardware;
   hardware.is_amd = true;
@@ -37,9 +49,12 @@ struct SamplingMachine {
   static Machine described(const SamplingHardware &hardware, int paranoid) {
     Machine machine;
     machine.paranoid = paranoid;
-    machine.extra_files[kDevices + "cpu/format/ldlat"] = "config1:0-15\n";
-    machine.extra_files[kDevices + "cpu/events/mem-loads"] = "event=0xcd,umask=0x1,ldlat=3\n";
-    if (hardware.is_amd) machine.extra_files[kDevices + "ibs_op/type"] = "11\n";
+    if (hardware.is_amd) {
+      machine.extra_files[kDevices + "ibs_op/type"] = "11\n";
+    } else {
+      machine.extra_files[kDevices + "cpu/format/ldlat"] = "config1:0-15\n";
+      machine.extra_files[kDevices + "cpu/events/mem-loads"] = "event=0xcd,umask=0x1,ldlat=3\n";
+    }
     return machine;
   }
 
@@ -112,6 +127,61 @@ TEST(Precision, FallsToOverflowForAnEventThatPebsCannotTake) {
   EXPECT_EQ(Sampler(every(1000, "instructions"))->mechanism, TARE_BY_OVERFLOW);
 }
 
+TEST(Precision, IsNotChosenForAnEventThatWouldOpenAndGiveNoSamples) {
+  for (const SamplingHardware &hardware : {skylake(), intel()}) {
+    SamplingMachine machine(hardware);
+    for (const std::string name : {"cache-misses", "r4f2e", "cycles", "r20d1"}) {
+      Sampler sampler(every(1000, name.c_str()));
+      machine.unit.occur(3000);
+      sampler.finish();
+      const bool has_records = hardware.records_every_event || name == "cycles" || name == "r20d1";
+      EXPECT_EQ(sampler->mechanism, has_records ? TARE_BY_BATCHED_PEBS : TARE_BY_OVERFLOW) << name;
+      EXPECT_EQ(sampler.totals.samples, 3U) << name;
+    }
+  }
+}
+
+TEST(Precision, ThatWasAskedForAndGaveNothingIsExplained) {
+  for (const SamplingHardware &hardware : {skylake(), intel()}) {
+    SamplingMachine machine(hardware);
+    Sampler sampler(every(10, "cache-misses:pp"));
+    machine.kernel.work(2000);
+    machine.unit.occur(2000);
+    sampler.finish();
+    EXPECT_EQ(sampler.notes().find("PEBS recorded nothing") == std::string::npos,
+              hardware.records_every_event);
+  }
+}
+
+TEST(Period, IsRaisedToTheLeastThatTheCpuKeepsTo) {
+  for (const auto &[hardware, least] : {std::pair{intel(0), 2U}, {golden_cove(), 128U}}) {
+    SamplingMachine machine(hardware);
+    Sampler sampler(every(1, "cycles"));
+    EXPECT_EQ(sampler->period, least);
+    machine.unit.occur(1280);
+    sampler.finish();
+    EXPECT_EQ(sampler.totals.sampled_events, 1280U);
+  }
+}
+
+TEST(MemorySampling, TakesLoadsUnlessAnEventIsNamed) {
+  for (const SamplingHardware &hardware : {skylake(), golden_cove(), amd(true)}) {
+    SamplingMachine machine(hardware);
+    Sampler sampler(every(160, nullptr, TARE_SAMPLE_MEMORY));
+    EXPECT_STREQ(sampler->event, hardware.is_amd ? "cycles" : "mem-loads");
+    machine.unit.occur(160, tagged_load(0));
+    machine.unit.throttle();
+    sampler.finish();
+    EXPECT_EQ(sampler.all().at(0).address, tagged_load(0).address);
+    EXPECT_EQ(sampler.totals.throttles, 1U);
+    EXPECT_THAT(sampler.notes(), testing::Not(HasSubstr("mean nothing")));
+  }
+  const SamplingMachine machine(intel());
+  Sampler sampler(every(160, "cycles", TARE_SAMPLE_MEMORY));
+  sampler.finish();
+  EXPECT_THAT(sampler.notes(), HasSubstr("those of \"cycles\" mean nothing"));
+}
+
 // Whatever is asked for, the mechanism that is reported must be the one that the kernel uses.
 TEST(Batching, IsReportedExactlyWhenItHappens) {
   constexpr uint64_t kLayoutFlags = TARE_SAMPLE_KERNEL * 2;
@@ -173,6 +243,21 @@ TEST(Batching, PutsTheSchedulersClockOnTheClockOfMarks) {
   EXPECT_LE(sampler.all().back().time, after + kSlackNs);
 }
 
+TEST(Batching, IsGivenUpWhereTheKernelWouldPutSamplesAtTheWrongTime) {
+  for (const int64_t error : {-60'000'000'000, 60'000'000'000}) {
+    SamplingHardware hardware = skylake();
+    hardware.record_time_error = error;
+    SamplingMachine machine(hardware);
+    Sampler sampler(every(10, "cycles"));
+    const uint64_t before = support::record_clock_ns();
+    machine.unit.occur(10);
+    const uint64_t after = support::record_clock_ns();
+    sampler.finish();
+    EXPECT_THAT(sampler.all().at(0).time, support::Within(before, after));
+    EXPECT_THAT(sampler.notes(), HasSubstr("a usable time"));
+  }
+}
+
 TEST(Batching, WithoutTimeStillTiesSamplesToRequestsByTheTag) {
   SamplingHardware haswell = intel(2);
   haswell.records_have_time = false;
@@ -193,7 +278,7 @@ TEST(Batching, WithoutTimeStillTiesSamplesToRequestsByTheTag) {
 
 TEST(PebsSample, HasTheRecordedInstructionRegistersAndData) {
   SamplingMachine machine(intel());
-  Sampler sampler(every(500, "cycles",
+  Sampler sampler(every(500, "mem-loads",
                         TARE_SAMPLE_CALL_CHAIN | TARE_SAMPLE_REGISTERS | TARE_SAMPLE_MEMORY |
                             TARE_SAMPLE_TAG | TARE_SAMPLE_KERNEL));
   const Instruction load = tagged_load(7);

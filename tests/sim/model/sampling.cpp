@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstring>
 #include <ctime>
@@ -18,6 +19,7 @@ SamplingUnit *current_unit = nullptr;
 
 constexpr uint64_t kPebsRegisters = 0xff03ff;
 constexpr int kIpRegister = 8;
+constexpr Code kLoadsCompanion = raw(0x8203);
 constexpr uint64_t kFormatLost = 1 << 4;
 // The scheduler's clock has an origin of its own.
 constexpr uint64_t kSchedulerZero = 123'456'789'000'000;
@@ -60,6 +62,11 @@ Code sampled_code(const perf_event_attr &attr) {
                                          : raw(attr.config);
 }
 
+bool is_memory_event(Code code) {
+  const uint64_t event = code.second & 0xff;
+  return code.first == PERF_TYPE_RAW && (event == 0xcd || (event >= 0xd0 && event <= 0xd3));
+}
+
 }  // namespace
 
 SamplingUnit::SamplingUnit(SamplingHardware hardware) : hardware_(std::move(hardware)) {
@@ -80,12 +87,24 @@ SamplingUnit *SamplingUnit::holding(int fd) {
 }
 
 bool SamplingUnit::takes(const perf_event_attr &attr) {
-  if (attr.type != PERF_TYPE_SOFTWARE) return attr.sample_period != 0;
+  if (attr.type != PERF_TYPE_SOFTWARE)
+    return attr.sample_period != 0 || sampled_code(attr) == kLoadsCompanion;
   return attr.config == PERF_COUNT_SW_DUMMY && attr.watermark;
 }
 
-int SamplingUnit::check_intel(const perf_event_attr &attr) const {
+int SamplingUnit::check_intel(const perf_event_attr &attr, int group_fd) const {
+  constexpr uint64_t kCounterMask = 0xff000000;
   if (attr.precise_ip > hardware_.max_precise) return -EOPNOTSUPP;
+  if (attr.precise_ip && !hardware_.records_every_event && attr.config & kCounterMask)
+    return -EINVAL;
+  if (hardware_.is_golden_cove) {
+    const bool is_load = sampled_code(attr) == kLoadLatency;
+    if (attr.precise_ip == 3 && !attr.freq && attr.sample_period < 128) return -EINVAL;
+    if (is_load && attr.sample_type & PERF_SAMPLE_DATA_SRC &&
+        (group_fd < 0 || sampled_code(events_.at(group_fd).attr) != kLoadsCompanion))
+      return -ENODATA;
+    if (is_load && attr.precise_ip == 3) return -EINVAL;
+  }
   return attr.precise_ip && hardware_.imprecise.count(sampled_code(attr)) ? -EINVAL : 0;
 }
 
@@ -114,9 +133,16 @@ bool SamplingUnit::batches(const perf_event_attr &attr) const {
   return !hardware_.is_amd && reloads_itself && !(attr.sample_type & ~allowed);
 }
 
-int SamplingUnit::open(const perf_event_attr &attr, int cpu) {
+int SamplingUnit::open(const perf_event_attr &attr, int cpu, int group_fd) {
+  if (group_fd >= 0) {
+    const Sampled &leader = events_.at(group_fd);
+    if (attr.pinned || leader.cpu != cpu || leader.attr.inherit != attr.inherit ||
+        leader.attr.clockid != attr.clockid)
+      return -EINVAL;
+  }
   if (attr.type != PERF_TYPE_SOFTWARE) {
-    if (const int error = hardware_.is_amd ? check_amd(attr) : check_intel(attr)) return error;
+    if (const int error = hardware_.is_amd ? check_amd(attr) : check_intel(attr, group_fd))
+      return error;
     if (attr.use_clockid && attr.clockid != CLOCK_MONOTONIC && attr.clockid != CLOCK_MONOTONIC_RAW)
       return -EINVAL;
   }
@@ -125,6 +151,8 @@ int SamplingUnit::open(const perf_event_attr &attr, int cpu) {
   Sampled &event = events_[fd];
   event.attr = attr;
   event.cpu = cpu;
+  event.output = fd;
+  event.leader = group_fd < 0 ? fd : group_fd;
   event.id = next_id_++;
   event.is_on = !attr.disabled;
   event.is_batched = batches(attr);
@@ -148,6 +176,8 @@ int SamplingUnit::ioctl(int fd, unsigned long request, uintptr_t argument) {
   Sampled &event = events_.at(fd);
   if (request == PERF_EVENT_IOC_ENABLE || request == PERF_EVENT_IOC_DISABLE) {
     event.is_on = request == PERF_EVENT_IOC_ENABLE;
+    // An event that follows the caller, into a ring of its own, sees the caller's own running.
+    if (event.is_on && event.cpu < 0 && event.page) event.held.push_back(sample_record(event, {}));
     flush(event);
   } else if (request == PERF_EVENT_IOC_ID) {
     *reinterpret_cast<uint64_t *>(argument) = event.id;
@@ -189,7 +219,8 @@ void SamplingUnit::close(int fd) {
 
 SamplingUnit::Sampled &SamplingUnit::running() {
   for (auto &[fd, event] : events_)
-    if (event.is_on && event.cpu == 0 && event.attr.type != PERF_TYPE_SOFTWARE) return event;
+    if (event.is_on && events_.at(event.leader).is_on && event.cpu == 0 && event.attr.sample_period)
+      return event;
   throw std::logic_error("no sampled event is running");
 }
 
@@ -202,12 +233,16 @@ SamplingUnit::Words SamplingUnit::sample_record(const Sampled &event, const Inst
   const uint64_t fields = attr.sample_type, later_ip = at.ip + kInterruptSkid;
   const bool is_exact = attr.precise_ip >= 2 || (attr.precise_ip && hardware_.is_amd);
   const uint64_t ip = is_exact ? at.ip : attr.precise_ip ? at.ip + 1 : later_ip;
+  const bool has_data =
+      attr.precise_ip && (hardware_.is_amd || is_memory_event(sampled_code(attr)));
   Words words = {0};
   if (fields & PERF_SAMPLE_IDENTIFIER) words.push_back(event.id);
   if (fields & PERF_SAMPLE_IP) words.push_back(ip);
   if (fields & PERF_SAMPLE_TID) words.push_back(thread_word());
-  if (fields & PERF_SAMPLE_TIME) words.push_back(record_time(attr));
-  if (fields & PERF_SAMPLE_ADDR) words.push_back(attr.precise_ip ? at.address : 0);
+  if (fields & PERF_SAMPLE_TIME)
+    words.push_back(record_time(attr) +
+                    (attr.precise_ip && !attr.use_clockid ? hardware_.record_time_error : 0));
+  if (fields & PERF_SAMPLE_ADDR) words.push_back(has_data ? at.address : 0);
   if (fields & PERF_SAMPLE_PERIOD) words.push_back(attr.sample_period);
   if (fields & PERF_SAMPLE_CALLCHAIN) {
     words.insert(words.end(), {at.callers.size() + 2,
@@ -216,8 +251,8 @@ SamplingUnit::Words SamplingUnit::sample_record(const Sampled &event, const Inst
   }
   if (fields & PERF_SAMPLE_REGS_USER)
     add_registers(words, attr.sample_regs_user, nullptr, later_ip);
-  if (fields & PERF_SAMPLE_WEIGHT) words.push_back(attr.precise_ip ? at.latency : 0);
-  if (fields & PERF_SAMPLE_DATA_SRC) words.push_back(attr.precise_ip ? at.data_source : 0);
+  if (fields & PERF_SAMPLE_WEIGHT) words.push_back(has_data ? at.latency : 0);
+  if (fields & PERF_SAMPLE_DATA_SRC) words.push_back(has_data ? at.data_source : 0);
   if (fields & PERF_SAMPLE_REGS_INTR)
     add_registers(words, attr.sample_regs_intr,
                   attr.precise_ip && !hardware_.is_amd ? &at : nullptr, ip);
@@ -232,9 +267,12 @@ void SamplingUnit::occur(uint64_t times, const Instruction &instruction) {
   const bool is_ibs = hardware_.is_amd && event.attr.precise_ip;
   const bool is_excluded =
       instruction.in_kernel ? event.attr.exclude_kernel : event.attr.exclude_user;
-  if (is_excluded && !is_ibs) return;
-  const uint64_t period =
-      is_ibs ? event.attr.sample_period & ~uint64_t{15} : event.attr.sample_period;
+  const Code code = sampled_code(event.attr);
+  const bool is_silent = event.attr.precise_ip && !hardware_.records_every_event &&
+                         code != kCycles && !is_memory_event(code);
+  if ((is_excluded && !is_ibs) || is_silent) return;
+  const uint64_t period = is_ibs ? event.attr.sample_period & ~uint64_t{15}
+                                 : std::max<uint64_t>(event.attr.sample_period, 2);
   const uint64_t samples = (event.count + times) / period - event.count / period;
   event.count += times;
   for (uint64_t i = 0; i < samples; i++) {
@@ -246,17 +284,29 @@ void SamplingUnit::occur(uint64_t times, const Instruction &instruction) {
 }
 
 void SamplingUnit::collide() {
-  Sampled &event = running();
-  Words words = {0, 2, thread_word()};
+  hold_notice(running(), PERF_RECORD_LOST_SAMPLES, {2});
+}
+
+void SamplingUnit::throttle() {
+  Sampled &leader = events_.at(running().leader);
+  hold_notice(leader, PERF_RECORD_THROTTLE, {0, leader.id, leader.id});
+  flush(leader);
+}
+
+void SamplingUnit::hold_notice(Sampled &event, uint32_t type, const Words &body) {
+  Words words = body;
+  words.insert(words.begin(), 0);
+  words.push_back(thread_word());
   if (event.attr.sample_type & PERF_SAMPLE_TIME) words.push_back(record_time(event.attr));
   words.push_back(event.id);
-  set_header(words, PERF_RECORD_LOST_SAMPLES, 0);
+  set_header(words, type, 0);
   event.held.push_back(words);
 }
 
 void SamplingUnit::flush(Sampled &event) {
   for (const Words &record : std::exchange(event.held, {}))
-    event.lost += !put_in_ring(*events_.at(event.output).page, record);
+    if (perf_event_mmap_page *page = events_.at(event.output).page)
+      event.lost += !put_in_ring(*page, record);
 }
 
 }  // namespace sim

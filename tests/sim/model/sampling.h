@@ -19,6 +19,9 @@ struct SamplingHardware {
   bool is_amd = false;
   int max_precise = 3;
   std::set<Code> imprecise;         // Intel: the events that PEBS cannot take
+  bool records_every_event = true;  // Intel: from Ice Lake. Before, the others open and are silent
+  bool is_golden_cove = false;      // loads need a companion; precision 3 has limits of its own
+  uint64_t record_time_error = 0;   // Intel: older kernels omit the scheduler clock's offset
   bool records_have_time = true;    // Intel: from Skylake
   bool batches_latency = true;      // Intel: newer kernels
   bool has_software_filter = true;  // AMD: from Linux 6.14
@@ -51,7 +54,7 @@ class SamplingUnit {
   static SamplingUnit *current();
   // The current unit if the descriptor is one of its own, or null.
   static SamplingUnit *holding(int fd);
-  // Hardware events with a period, and the idle events that own rings.
+  // Hardware events with a period, their companions, and the idle events that own rings.
   static bool takes(const perf_event_attr &attr);
 
   // The sampled event occurs so many times on CPU 0.
@@ -59,11 +62,14 @@ class SamplingUnit {
   // Two PEBS records collide, as they can before Skylake, and are thrown away.
   void collide();
 
+  // The running event is throttled. As since Linux 6.16, its group's leader tells of it.
+  void throttle();
+
   size_t interrupts = 0;
   // What the running event was opened with.
   const perf_event_attr &attr();
 
-  int open(const perf_event_attr &attr, int cpu);
+  int open(const perf_event_attr &attr, int cpu, int group_fd);
   ssize_t read(int fd, void *buffer, size_t size);
   int ioctl(int fd, unsigned long request, uintptr_t argument);
   int map(int fd, size_t size, void **mapping);
@@ -74,18 +80,19 @@ class SamplingUnit {
 
   struct Sampled {
     perf_event_attr attr{};
-    int cpu = -1, output = -1;
+    int cpu = -1, output = -1, leader = -1;
     uint64_t id = 0, count = 0, lost = 0;
     bool is_on = false, is_batched = false;
     std::vector<Words> held;  // in the hardware's buffer
     perf_event_mmap_page *page = nullptr;
   };
 
-  int check_intel(const perf_event_attr &attr) const;
+  int check_intel(const perf_event_attr &attr, int group_fd) const;
   int check_amd(const perf_event_attr &attr) const;
   bool batches(const perf_event_attr &attr) const;
   Sampled &running();
   Words sample_record(const Sampled &event, const Instruction &at) const;
+  void hold_notice(Sampled &event, uint32_t type, const Words &body);
   void flush(Sampled &event);
 
   SamplingHardware hardware_;

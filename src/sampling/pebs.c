@@ -1,0 +1,92 @@
+#include "sampling/pebs.h"
+
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "events/builder.h"
+#include "events/generic.h"
+#include "kernel/ring.h"
+#include "kernel/syscalls.h"
+#include "kernel/ticks.h"
+#include "sampling/source.h"
+#include "sampling/timeline.h"
+
+enum {
+  CYCLES = 0x3c,
+  PRECISE_INSTRUCTIONS = 0x1c0,
+  MEMORY_LATENCY = 0xcd,
+  FIRST_RETIRED_ACCESS = 0xd0,
+  LAST_RETIRED_ACCESS = 0xd4,
+  COUNTER_MASK_1 = 1 << 24
+};
+
+enum { TRIAL_PERIOD = 10000, TRIAL_NS = 30000, TRIAL_SLACK_NS = 1000 };
+
+static struct source precise_source(const struct event_list *list, size_t index, uint64_t config) {
+  return (struct source){
+      .attr = {.type = core_raw_type(list->names, list->events->encodings[index].pmu),
+               .config = config,
+               .sample_period = TRIAL_PERIOD,
+               .sample_type = PERF_SAMPLE_TIME,
+               .precise_ip = 1,
+               .exclude_kernel = 1,
+               .exclude_hv = 1}};
+}
+
+bool pebs_records_address(const struct perf_event_attr *attr) {
+  uint64_t code = attr->config & 0xff, is_miss = attr->config >> 16 & 0xff;
+  if (attr->type == PERF_TYPE_HW_CACHE) return code == PERF_COUNT_HW_CACHE_L1D && !is_miss;
+  return !generic_is_hardware(attr) &&
+         (code == MEMORY_LATENCY || (code >= FIRST_RETIRED_ACCESS && code <= LAST_RETIRED_ACCESS));
+}
+
+/* The kernel stands a retirement event in for cycles. */
+static bool has_always_had_records(const struct perf_event_attr *attr) {
+  if (attr->type == PERF_TYPE_HARDWARE) return (uint32_t)attr->config == PERF_COUNT_HW_CPU_CYCLES;
+  if (attr->type == PERF_TYPE_HW_CACHE) return false;
+  return attr->config == CYCLES || attr->config == PRECISE_INSTRUCTIONS ||
+         pebs_records_address(attr);
+}
+
+bool pebs_records_event(const struct event_list *list) {
+  if (has_always_had_records(&list->events->encodings->attr)) return true;
+  /* The kernel takes a counter mask with precision only where PEBS records every event. */
+  struct source masked = precise_source(list, 0, CYCLES | COUNTER_MASK_1);
+  return !source_probe(&masked).error;
+}
+
+static bool first_sample_is_timely(int fd, const struct ring *ring) {
+  struct timeline before = {0}, after = {0};
+  timeline_update(&before, ring->page);
+  sys_perf_ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
+  for (uint64_t end = ticks_clock_ns() + TRIAL_NS; ticks_clock_ns() < end;) {
+  }
+  sys_perf_ioctl(fd, PERF_EVENT_IOC_DISABLE, 0);
+  timeline_update(&after, ring->page);
+  struct {
+    struct perf_event_header header;
+    uint64_t time;
+  } first;
+  if (__atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE) < sizeof first) return true;
+  memcpy(&first, ring->data, sizeof first);
+  return first.header.type != PERF_RECORD_SAMPLE ||
+         (first.time + TRIAL_SLACK_NS >= before.scheduler_ns &&
+          first.time <= after.scheduler_ns + TRIAL_SLACK_NS);
+}
+
+/* Of a hybrid CPU's types, only the one that the thread is on gives a sample. */
+bool pebs_times_are_true(const struct event_list *list) {
+  bool are_true = true;
+  for (size_t i = 0; i < list->events->encoding_count && are_true; i++) {
+    struct source cycles = precise_source(list, i, CYCLES);
+    struct open_source opened;
+    struct ring ring = {0};
+    if (source_open(&cycles, (struct target){0, -1}, &opened) < 0) continue;
+    if (ring_map(&ring, opened.fd, (size_t)getpagesize()) == 0)
+      are_true = first_sample_is_timely(opened.fd, &ring);
+    ring_unmap(&ring);
+    source_close(opened);
+  }
+  return are_true;
+}

@@ -1,0 +1,38 @@
+/* A sampled event on one PMU, and how it is opened. A hybrid CPU has one for each type of core. */
+#ifndef TARE_SAMPLING_SOURCE_H
+#define TARE_SAMPLING_SOURCE_H
+
+#include "events/event.h"
+#include "kernel/targets.h"
+
+struct source {
+  struct perf_event_attr attr;
+  const char *cpus; /* NULL for all */
+  bool on_core;
+  bool needs_companion; /* Golden Cove tells a load's source only while mem-loads-aux counts */
+};
+
+struct sources {
+  struct source items[MAX_CORE_TYPES];
+  size_t count;
+};
+
+struct open_source {
+  int fd;
+  int companion; /* leads the group, and is always on; or -1 */
+};
+
+/* Returns 0, or the kernel's error with nothing left open. */
+int source_open(const struct source *source, struct target target, struct open_source *opened);
+void source_close(struct open_source opened);
+
+/* What opening a source on the calling thread shows. */
+struct probe {
+  int error;
+  bool user_reads, converts_time;
+};
+
+/* Also finds out whether it needs a companion. */
+struct probe source_probe(struct source *source);
+
+#endif
