@@ -129,6 +129,14 @@ int overflow_prepare(struct set *set, const struct tare_overflow_options *option
                     "\"%.200s\" is worked out, not counted, so it cannot overflow. Give the period "
                     "to a plain event.",
                     event->name);
+#ifdef ARCH_X86_64
+      /* The kernel would make it 2, or for branches turn to a trace that has no counter. */
+      if (encoding->pmu->kind == PMU_CORE && options->periods[v] == 1)
+        return fail(-EINVAL,
+                    "this CPU cannot interrupt at every one of \"%.200s\". Give a longer "
+                    "period.",
+                    event->name);
+#endif
       attr->sample_period = options->periods[v];
       attr->sample_type = PERF_SAMPLE_IP;
       attr->wakeup_events = 1;

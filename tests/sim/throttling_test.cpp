@@ -30,6 +30,12 @@ TEST_F(Throttling, LeavesNoCountInTheGroupWhicheverEventOverflows) {
   }
 }
 
+TEST_F(Throttling, APeriodOfOneIsRefused) {
+  const CheckedKernel kernel;
+  EXPECT_EQ(support::OverflowingSet("branches", {1}).opened, -EINVAL);
+  EXPECT_THAT(tare_last_error(), testing::HasSubstr("longer period"));
+}
+
 // Without a clock on the page each refresh calls read(), after which the kernel's idea of a
 // counter's last value lacks its sign.
 TEST_F(Throttling, OnceOverLeavesCountsRight) {
