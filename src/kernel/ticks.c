@@ -6,7 +6,7 @@
 
 #include "kernel/syscalls.h"
 
-enum { NS_PER_SECOND = 1000000000, LONGEST_WINDOW_NS = 100000000 };
+enum { NS_PER_SECOND = 1000000000, LONGEST_WINDOW_NS = 100000000, PAIR_ATTEMPTS = 3 };
 
 bool ticks_are_cycles;
 
@@ -16,6 +16,19 @@ uint64_t ticks_clock_ns(void) {
   return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
 }
 
+/* Keeps the tightest of a few tries, as an interrupt may come between the two clocks. */
+struct clock_pair ticks_both_clocks(void) {
+  struct clock_pair best = {0};
+  uint64_t best_gap = UINT64_MAX;
+  for (int attempt = 0; attempt < PAIR_ATTEMPTS; attempt++) {
+    uint64_t before = arch_cycles(), ns = ticks_clock_ns();
+    arch_fence();
+    uint64_t gap = arch_cycles() - before;
+    if (gap < best_gap) best = (struct clock_pair){before + gap / 2, ns}, best_gap = gap;
+  }
+  return best;
+}
+
 static struct tick_rate rate_of(double ns_per_tick, double window_ns) {
   if (window_ns > LONGEST_WINDOW_NS) window_ns = LONGEST_WINDOW_NS;
   return (struct tick_rate){(uint64_t)(ns_per_tick * (1U << TICKS_SHIFT)),
@@ -23,25 +36,10 @@ static struct tick_rate rate_of(double ns_per_tick, double window_ns) {
 }
 
 #ifdef ARCH_X86_64
-enum { TRUSTED_SPANS = 16, PAIR_ATTEMPTS = 3, SETTLED_NS = NS_PER_SECOND / 10 };
-
-struct clock_pair {
-  uint64_t cycles, ns;
-};
+enum { TRUSTED_SPANS = 16, SETTLED_NS = NS_PER_SECOND / 10 };
 
 static struct clock_pair origin;
 static uint64_t settled_scaled_ns;
-
-/* Keeps the tightest of a few tries, as an interrupt may come between the two clocks. */
-static struct clock_pair read_both_clocks(void) {
-  struct clock_pair best = {0};
-  uint64_t best_gap = UINT64_MAX;
-  for (int attempt = 0; attempt < PAIR_ATTEMPTS; attempt++) {
-    uint64_t before = arch_cycles(), ns = ticks_clock_ns(), gap = arch_cycles() - before;
-    if (gap < best_gap) best = (struct clock_pair){before + gap / 2, ns}, best_gap = gap;
-  }
-  return best;
-}
 
 /* The kernel keeps the TSC as its clock only while it runs evenly, and alike on every CPU. */
 static void choose_clock(void) {
@@ -50,7 +48,7 @@ static void choose_clock(void) {
       sys_read_file("/sys/devices/system/clocksource/clocksource0/current_clocksource", name,
                     sizeof name) > 0 &&
       strcmp(name, "tsc\n") == 0;
-  origin = read_both_clocks();
+  origin = ticks_both_clocks();
 }
 
 void ticks_init(void) {
@@ -62,7 +60,7 @@ struct tick_rate ticks_rate(void) {
   if (!ticks_are_cycles) return rate_of(1, LONGEST_WINDOW_NS);
   uint64_t settled = __atomic_load_n(&settled_scaled_ns, __ATOMIC_RELAXED);
   if (settled) return rate_of((double)settled / (1U << TICKS_SHIFT), LONGEST_WINDOW_NS);
-  struct clock_pair now = read_both_clocks();
+  struct clock_pair now = ticks_both_clocks();
   double span_ns = (double)(now.ns - origin.ns), cycles = (double)(now.cycles - origin.cycles);
   struct tick_rate rate = rate_of(span_ns / cycles, TRUSTED_SPANS * span_ns);
   if (span_ns > SETTLED_NS) __atomic_store_n(&settled_scaled_ns, rate.scaled_ns, __ATOMIC_RELAXED);

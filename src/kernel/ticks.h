@@ -21,6 +21,13 @@ void ticks_init(void);
 
 uint64_t ticks_clock_ns(void);
 
+/* arch_cycles() and ticks_clock_ns() at one moment. */
+struct clock_pair {
+  uint64_t cycles, ns;
+};
+
+struct clock_pair ticks_both_clocks(void);
+
 static inline uint64_t ticks_now(void) {
 #ifdef ARCH_ARM64
   return arch_cycles();

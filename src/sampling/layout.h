@@ -10,9 +10,7 @@
 
 /* As <asm/perf_regs.h> numbers them. */
 #if defined(ARCH_X86_64)
-#define GENERAL_REGISTERS                                                \
-  UINT64_C(0xff03ff) /* no segment registers, which PEBS does not record \
-                      */
+#define GENERAL_REGISTERS UINT64_C(0xff03ff) /* PEBS records no segment registers */
 #define IP_REGISTER (UINT64_C(1) << 8)
 #define TAG_REGISTER (UINT64_C(1) << 23)
 #elif defined(ARCH_ARM64)

@@ -2,22 +2,6 @@
 
 #include "kernel/ticks.h"
 
-enum { PAIR_ATTEMPTS = 3 };
-
-/* An interrupt may come between the two clocks, so the tightest of a few tries is kept. */
-static void pair_clocks(struct timeline *timeline) {
-  uint64_t best_gap = UINT64_MAX;
-  for (int attempt = 0; attempt < PAIR_ATTEMPTS; attempt++) {
-    uint64_t before = arch_cycles(), ns = ticks_clock_ns();
-    arch_fence();
-    uint64_t gap = arch_cycles() - before;
-    if (gap >= best_gap) continue;
-    best_gap = gap;
-    timeline->cycles = before + gap / 2;
-    timeline->ns = ns;
-  }
-}
-
 static void follow_scheduler_clock(struct timeline *timeline, user_page *page) {
   uint32_t lock, multiplier;
   unsigned shift;
@@ -35,7 +19,9 @@ static void follow_scheduler_clock(struct timeline *timeline, user_page *page) {
 }
 
 void timeline_update(struct timeline *timeline, user_page *page) {
-  pair_clocks(timeline);
+  struct clock_pair now = ticks_both_clocks();
+  timeline->cycles = now.cycles;
+  timeline->ns = now.ns;
   if (!timeline->first_ns) {
     timeline->first_cycles = timeline->cycles;
     timeline->first_ns = timeline->ns;
