@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#include "events/libpfm_errata.h"
+
 /* libpfm4 puts unit masks in an array of 64 on its stack, and does not check for its end. One mask
  * may stand for several, but in its tables no 16 different ones come to more than 59. */
 enum { MAX_ATTRIBUTES = 16, MAX_UNDERSCORES = 12, NAME_SIZE = 1200 };
@@ -100,5 +102,7 @@ int libpfm_encode(const struct libpfm *pfm, const struct libpfm_pmu *pmu, struct
   code = pfm->call.get_os_event_encoding(name, LIBPFM_USER_MODE, LIBPFM_FOR_PERF, &encoding);
   *attr = (struct perf_event_attr){
       .type = full.type, .config = full.config, .config1 = full.config1, .config2 = full.config2};
+  for (size_t i = 0; i < spelling.count; i++)
+    libpfm_correct(spelling.event, spelling.attributes[i], attr);
   return code;
 }

@@ -90,6 +90,17 @@ TEST_F(Names, NoModeThatLibpfmAcceptsIsDropped) {
   EXPECT_THAT(encoding_of("RETIRED_INSTRUCTIONS_K", "zen2"), HasSubstr("unknown event"));
 }
 
+TEST_F(Names, IntelsCodeWinsWhereLibpfmHasAnother) {
+  if (Catalog(Catalog::query("spr", TARE_KIND_LIBPFM)).count() <= 0)
+    GTEST_SKIP() << "no libpfm4 with tables for Sapphire Rapids is installed";
+  EXPECT_EQ(encoding_of("TOPDOWN.BR_MISPREDICT_SLOTS", "icx"), "4:8a4:u");
+  EXPECT_EQ(encoding_of("TOPDOWN.SLOTS", "spr"), "4:400:u");
+  EXPECT_EQ(encoding_of("spr::TOPDOWN:BACKEND_BOUND_SLOTS:c=2", "spr"), "4:20002a4:u");
+  EXPECT_EQ(encoding_of("cpu_clk_unhalted.thread", "spr"), "4:3c:u");
+  EXPECT_EQ(encoding_of("INST_RETIRED.ANY", "icx"), "4:c0:u");
+  EXPECT_EQ(encoding_of("INST_RETIRED.PREC_DIST", "icx"), "4:100:u");
+}
+
 TEST_F(Names, ManyUnitMasksDoNotOverrunLibpfmsStack) {
   if (!has_intel_tables()) GTEST_SKIP() << "no libpfm4 with Intel's tables is installed";
   std::string repeated = "OFFCORE_RESPONSE_0", different = "UOPS_ISSUED:ANY";
