@@ -1,14 +1,12 @@
 /* The public calls that list and describe names. */
 #include <errno.h>
 #include <fnmatch.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <tare/events.h>
 
 #include "events/generic.h"
 #include "events/listing.h"
-#include "events/modifiers.h"
-#include "events/nearest.h"
+#include "events/operand.h"
 #include "events/presets.h"
 #include "events/probe.h"
 #include "support/error.h"
@@ -32,44 +30,6 @@ struct tare_catalog {
 
 static const char *keep(struct tare_catalog *catalog, const char *text) {
   return text ? arena_copy(&catalog->list.names->arena, text, strlen(text)) : "";
-}
-
-static const char *canonical_name(struct names *names, const struct encoding *encoding,
-                                  const char *modifiers) {
-  struct arena *arena = &names->arena;
-  const struct perf_event_attr *attr = &encoding->attr;
-  const struct pmu *pmu = encoding->pmu;
-  struct generic_event generic;
-  if (pmu->kind == PMU_WALL_CLOCK) return "duration_time";
-  if (attr->type == PMU_TYPE_UNKNOWN) return encoding->terms;
-  if (generic_event_of(attr, &generic))
-    return pmu->one_of_core_types
-               ? arena_print(arena, "%s/%s/%s", pmu->name, generic.name, modifiers)
-               : arena_print(arena, "%s:%s", generic.name, modifiers);
-  char extra[64] = "";
-  int used =
-      attr->config1 ? snprintf(extra, sizeof extra, ",config1=%#llx", attr->config1 + 0ULL) : 0;
-  if (attr->config2)
-    snprintf(extra + used, sizeof extra - (size_t)used, ",config2=%#llx", attr->config2 + 0ULL);
-  return arena_print(arena, "%s/config=%#llx%s/%s", pmu->name, attr->config + 0ULL, extra,
-                     modifiers);
-}
-
-static struct tare_operand operand_of(struct tare_catalog *catalog,
-                                      const struct encoding *encoding) {
-  char modifiers[MODIFIERS_TEXT_SIZE];
-  modifiers_print(encoding, modifiers);
-  return (struct tare_operand){
-      .size = sizeof(struct tare_operand),
-      .name = encoding->name,
-      .canonical = canonical_name(catalog->list.names, encoding, modifiers),
-      .pmu = encoding->pmu->name,
-      .modifiers = keep(catalog, modifiers),
-      .type = encoding->attr.type,
-      .config = encoding->attr.config,
-      .config1 = encoding->attr.config1,
-      .config2 = encoding->attr.config2,
-      .scale = encoding->pmu->kind == PMU_WALL_CLOCK ? 1 : encoding->scale};
 }
 
 static void judge_entry(struct tare_catalog *catalog, const struct event *event,
@@ -113,7 +73,7 @@ static void add_event(struct tare_catalog *catalog, const struct listed_name *li
   item->operands =
       arena_take(&catalog->list.names->arena, event->encoding_count * sizeof *item->operands);
   for (size_t i = 0; i < event->encoding_count && item->operands; i++) {
-    item->operands[entry->operand_count++] = operand_of(catalog, &event->encodings[i]);
+    item->operands[entry->operand_count++] = operand_of(catalog->list.names, &event->encodings[i]);
     entry->is_system_wide |= event->encodings[i].pmu->system_wide;
   }
   if (event->encoding_count) entry->pmu = event->encodings[0].pmu->name;
@@ -127,17 +87,6 @@ static void add_event(struct tare_catalog *catalog, const struct listed_name *li
   judge_entry(catalog, event, entry);
 }
 
-static const char *members_of(struct names *names, const struct definition *group) {
-  const char *list = "";
-  for (struct span rest = group->statement.text; rest.length;) {
-    struct span member = span_take(&rest, ',');
-    if (member.length)
-      list = arena_print(&names->arena, "%s%s%.*s", list, *list ? "," : "", (int)member.length,
-                         member.text);
-  }
-  return list;
-}
-
 /* A group is as available as the best of its members. */
 static void add_group(struct tare_catalog *catalog, const struct listed_name *listed) {
   struct names *names = catalog->list.names;
@@ -147,7 +96,7 @@ static void add_group(struct tare_catalog *catalog, const struct listed_name *li
   if (!item) return;
   struct tare_entry *entry = &item->entry;
   struct event_list members = {.names = names};
-  entry->formula = members_of(names, group);
+  entry->formula = definition_members(names, group);
   entry->description = arena_print(&names->arena, "The metrics %.*s",
                                    (int)group->statement.text.length, group->statement.text.text);
   entry->error = event_list_fill(&members, entry->formula);
@@ -298,45 +247,6 @@ const struct tare_operand *tare_catalog_operand(const struct tare_catalog *catal
 void tare_catalog_close(struct tare_catalog *catalog) {
   if (catalog) event_list_free(&catalog->list);
   free(catalog);
-}
-
-static int give_list(struct names *names, int error, const char *text, char *list, size_t size) {
-  if (!error) error = names_check(names);
-  if (!error && !list && size) error = fail(-EINVAL, "the buffer for the list is null.");
-  int length = error ? error : snprintf(list, size, "%s", text);
-  names_close(names);
-  return length;
-}
-
-static void add_group_name(void *context, const struct listed_name *listed) {
-  char *known = context;
-  size_t used = strlen(known);
-  snprintf(known + used, ERROR_TEXT_SIZE - used, "%s%s", used ? ", " : "", listed->name);
-}
-
-int tare_group_members(const char *name, const char *cpu, char *list, size_t size) {
-  struct names *names;
-  int error = names_open(&names, cpu, false);
-  struct span wanted = span_trim(span_of(name ? name : ""));
-  const struct definition *group =
-      error ? NULL : presets_find_on_any_type(names, LOOKUP_GROUP, wanted);
-  if (!error && !group && !names_check(names)) {
-    char known[ERROR_TEXT_SIZE] = "";
-    names_list(names, TARE_KIND_GROUP, &(struct name_visitor){add_group_name, known, NULL});
-    error = fail(-ENOENT, "there is no group of metrics \"%.*s\". Use one of %s.", QUOTED(wanted),
-                 known);
-  }
-  return give_list(names, error, group ? members_of(names, group) : "", list, size);
-}
-
-int tare_nearest_names(const char *name, const char *cpu, char *list, size_t size) {
-  struct names *names;
-  const char *nearest[MAX_NEAREST], *text = "";
-  int error = names_open(&names, cpu, false);
-  size_t count = error ? 0 : nearest_names(names, span_of(name ? name : ""), nearest);
-  for (size_t i = 0; i < count; i++)
-    text = arena_print(&names->arena, "%s%s%s", text, i ? "," : "", nearest[i]);
-  return give_list(names, error, text, list, size);
 }
 
 const char *tare_kind_name(int kind) {

@@ -45,6 +45,9 @@ enum lookup { LOOKUP_VALUE, LOOKUP_DESCRIPTION, LOOKUP_GROUP };
 const struct presets *presets_load(struct names *names);
 const struct chain *presets_chain(struct names *names, unsigned core_type);
 
+/* By its name or an alias. */
+bool section_is_called(const struct section *section, struct span name);
+
 /* Reads the section's definitions, once. */
 const struct section *presets_index(struct names *names, struct section *section);
 
@@ -72,5 +75,8 @@ int presets_check_cpu(struct names *names);
 
 /* "file:line". */
 const char *definition_place(struct names *names, const struct definition *definition);
+
+/* A group's metrics, with commas between. */
+const char *definition_members(struct names *names, const struct definition *group);
 
 #endif

@@ -20,8 +20,8 @@ endforeach()
 
 # Tracing the comparisons of these table searches would take most of the time. Dictionaries give
 # the fuzzers the tables' words instead.
-foreach(file events/presets.c events/generic.c events/nearest.c events/listing.c
-    events/architectures.c events/libpfm.c support/span.c)
+foreach(file events/presets.c events/preset_chain.c events/preset_lookup.c events/generic.c
+    events/nearest.c events/listing.c events/architectures.c events/libpfm.c support/span.c)
   set_property(SOURCE ${PROJECT_SOURCE_DIR}/src/${file} TARGET_DIRECTORY tare_core
     APPEND PROPERTY COMPILE_OPTIONS -fno-sanitize-coverage=trace-cmp)
 endforeach()
