@@ -36,7 +36,7 @@ static struct edits count_edits(const struct ranking *ranking, struct span name)
   const char *typed = ranking->typed;
   unsigned limit = ranking->limit, too_many = limit + 1, best = 0, last = limit;
   if (name.length > ranking->length + limit) return (struct edits){too_many, too_many};
-  unsigned rows[3][LONGEST + 2];
+  unsigned rows[3][LONGEST + 2] = {{0}};
   for (unsigned j = 0; j <= too_many; j++) rows[0][j] = j;
   char letter = 0;
   for (unsigned i = 1; i <= name.length && best <= limit; i++) {
