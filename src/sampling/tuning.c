@@ -109,6 +109,16 @@ int sampler_set_periods(struct tare_sampler *sampler, struct periods periods) {
   return 0;
 }
 
+/* On a hybrid CPU a count stands still while its thread is on another type of core, which is no
+ * loss. The types' counters are also switched and read one after another. */
+static bool counted_throughout(const struct mechanism *mechanism, struct stream_counts counts) {
+  enum { SKEW_NS = 100000, SKEW_PARTS = 1000 };
+  const struct pmu *pmu = mechanism->list.events->encodings->pmu;
+  if (!pmu->one_of_core_types) return counts.running_ns >= counts.enabled_ns;
+  return mechanism->counted.count < pmu->core_types ||
+         counts.running_ns + SKEW_NS + counts.enabled_ns / SKEW_PARTS >= counts.enabled_ns;
+}
+
 static void read_counter(struct tare_sampler *sampler) {
   struct tare_sample_totals *totals = &sampler->sink.totals;
   struct stream_counts counts = stream_read(&sampler->counter);
@@ -122,9 +132,9 @@ static void read_counter(struct tare_sampler *sampler) {
     counts.value = sampler->samples.retired_events + stream_read(&sampler->samples.current).value;
     counts.running_ns = counts.enabled_ns;
   }
-  totals->coverage = counts.running_ns < counts.enabled_ns
-                         ? (double)counts.running_ns / (double)counts.enabled_ns
-                         : 1;
+  totals->coverage = counted_throughout(&sampler->mechanism, counts)
+                         ? 1
+                         : (double)counts.running_ns / (double)counts.enabled_ns;
   totals->events = totals->coverage == 1  ? (int64_t)counts.value
                    : totals->coverage > 0 ? (int64_t)((double)counts.value / totals->coverage)
                                           : TARE_MISSING;

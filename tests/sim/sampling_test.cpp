@@ -335,6 +335,24 @@ TEST(Ibs, NeedsTheSoftwareFilterForAUserWhoMayNotSampleTheKernel) {
   }
 }
 
+TEST(HybridTotal, IsNotScaledForTimeOnAnotherTypeOfCore) {
+  Machine hybrid;
+  hybrid.pmus = {{"cpu_core", PERF_TYPE_RAW, "0"}, {"cpu_atom", 10, "1"}};
+  for (const auto &[name, events] : {std::pair{"cpu_core/cycles/", 100}, {"cycles", 400}}) {
+    CheckedKernel kernel(hybrid);
+    const SamplingUnit unit(intel());
+    Sampler sampler(every(1000, name));
+    kernel.work(100);
+    kernel.elapse(kAge);
+    kernel.migrate("cpu_atom");
+    kernel.work(300);
+    kernel.elapse(kAge);
+    sampler.finish();
+    EXPECT_EQ(sampler.totals.events, events) << name;
+    EXPECT_EQ(sampler.totals.coverage, 1) << name;
+  }
+}
+
 TEST(Rate, AboveALoweredCeilingStartsAtTheCeilingAndReportsBoth) {
   Machine slowed;
   slowed.extra_files["/proc/sys/kernel/perf_event_max_sample_rate"] = "3000\n";
