@@ -52,6 +52,16 @@ static bool leaves_room_for_watchdog(const struct group *group, struct target ta
   return fd != -EINVAL;
 }
 
+/* Groups that a pinned copy pushed off would wait for the next tick. A new event makes the kernel
+ * deal the counters at once, and comes last in the queue itself. */
+static void give_counters_back(const struct group *group, struct target target) {
+  struct perf_event_attr attr = group->counters[0].attr;
+  attr.pinned = attr.disabled = attr.inherit = attr.inherit_thread = attr.enable_on_exec = 0;
+  attr.sample_period = attr.precise_ip = 0;
+  int fd = sys_perf_open(&attr, target.pid, target.cpu, -1);
+  if (fd >= 0) sys_perf_close(fd);
+}
+
 /* A pinned group reads as empty if it does not fit. */
 static bool pinned_copy_fits(const struct group *group, struct target target) {
   int fds[group->size];
@@ -63,6 +73,7 @@ static bool pinned_copy_fits(const struct group *group, struct target target) {
   bool fits = got != 0;
   if (got > 0 && !words[WORD_RUNNING]) fits = leaves_room_for_watchdog(group, target, fds[0]);
   end_pinned_copy(group, fds);
+  give_counters_back(group, target);
   return fits;
 }
 
@@ -76,6 +87,7 @@ static bool runs_beside_pinned(const struct set *set, unsigned first, const stru
     if (start_pinned_copy(pinned, target, fds) < 0) continue;
     bool runs = runs_beside_pinned(set, g + 1, group, target, stand_in);
     end_pinned_copy(pinned, fds);
+    give_counters_back(pinned, target);
     return runs;
   }
   return (!stand_in && runs_at_once(group)) || pinned_copy_fits(group, target);

@@ -312,5 +312,17 @@ TEST_F(Pinning, APinnedEventThatLosesItsCounterIsNotAFrozenNumber) {
   EXPECT_EQ(set.result(), 0);
 }
 
+using TrialRun = Test;
+
+TEST_F(TrialRun, OfANewSetLeavesARunningOneOnItsCounters) {
+  CheckedKernel kernel;
+  Set running("r11,r12,r13");
+  running.start();
+  const Set later("r14,r15,r16");
+  kernel.work(10);
+  running.stop();
+  EXPECT_EQ(running.details()[0].raw, 10 * rate(raw(0x11)));
+}
+
 }  // namespace
 }  // namespace sim
