@@ -7,12 +7,11 @@
 
 enum { PMU_TYPE_SHIFT = 32 };
 
+/* It is read only once it is off again: see user_page_map(). */
 static bool runs_at_once(const struct group *group) {
   uint64_t words[WORD_COUNTS + group->size];
-  bool ran = group_switch(group, true) == 0 &&
-             sys_perf_read(group->fds[0], words, sizeof words) > 0 && words[WORD_RUNNING] > 0;
-  group_switch(group, false);
-  return ran;
+  return group_switch(group, true) == 0 && group_switch(group, false) == 0 &&
+         sys_perf_read(group->fds[0], words, sizeof words) > 0 && words[WORD_RUNNING] > 0;
 }
 
 /* Opens and enables a pinned copy, which goes ahead of the groups that take turns. Returns 0, or
