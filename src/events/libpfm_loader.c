@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
@@ -12,6 +14,8 @@ static _Thread_local unsigned entries;
 static _Thread_local int cancel_state;
 static struct libpfm library;
 static bool is_loaded, is_ready, knows_other_cpus;
+static unsigned loaders; /* threads inside dlopen() */
+static bool is_half_loaded;
 
 static void take_mutex(void) {
   pthread_mutex_lock(&mutex);
@@ -21,21 +25,42 @@ static void release_mutex(void) {
   pthread_mutex_unlock(&mutex);
 }
 
-static void guard_forks(void) {
-  pthread_atfork(take_mutex, release_mutex, release_mutex);
+/* A child would find libpfm4 loaded but not relocated. The wait is bounded, as the loader may be
+ * waiting in turn for a dlopen() whose constructor forks. */
+static void before_fork(void) {
+  enum { PAUSE_NS = 100000, MOST_PAUSES = 20000 };
+  take_mutex();
+  for (int i = 0; i < MOST_PAUSES && __atomic_load_n(&loaders, __ATOMIC_ACQUIRE); i++)
+    syscall(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, &(struct timespec){.tv_nsec = PAUSE_NS}, NULL);
+}
+
+static void start_child(void) {
+  if (loaders && !is_loaded) is_half_loaded = true;
+  loaders = 0;
+  release_mutex();
+}
+
+/* At load time, as a fork that has begun does not run handlers that come later. */
+__attribute__((constructor)) static void guard_forks(void) {
+  pthread_atfork(before_fork, release_mutex, start_child);
 }
 
 /* A failure may pass, as when descriptors are short, so it is not remembered. The mutex is not
  * held meanwhile: another thread may want it inside dlopen(), from a constructor. */
 static bool load(void) {
   if (__atomic_load_n(&is_loaded, __ATOMIC_ACQUIRE)) return true;
+  if (is_half_loaded) return false;
   struct libpfm found = {0};
+  take_mutex();
+  __atomic_fetch_add(&loaders, 1, __ATOMIC_RELAXED);
+  release_mutex();
   void *handle = dlopen("libpfm.so.4", RTLD_NOW | RTLD_LOCAL);
 #define FIND(name) (*(void **)&found.call.name = dlsym(handle, "pfm_" #name))
   bool is_whole = handle && FIND(initialize) && FIND(terminate) && FIND(strerror) &&
                   FIND(get_pmu_info) && FIND(find_event) && FIND(get_event_next) &&
                   FIND(get_event_info) && FIND(get_event_attr_info) && FIND(get_os_event_encoding);
 #undef FIND
+  __atomic_fetch_sub(&loaders, 1, __ATOMIC_RELEASE);
   if (!is_whole) return false;
   take_mutex();
   if (!is_loaded) library = found;
@@ -91,8 +116,6 @@ static bool find_pmus(void) {
 }
 
 const struct libpfm *libpfm_enter(bool for_other_cpus) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, guard_forks);
   if (!load()) return NULL;
   if (entries++) return &library;
   /* libpfm4 reads files, and a thread that was cancelled there would keep the mutex. */
