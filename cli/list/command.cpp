@@ -1,6 +1,8 @@
 #include <fmt/core.h>
 #include <strings.h>
 
+#include <cstring>
+
 #include "list/listing.h"
 #include "support/command_line.h"
 #include "support/errors.h"
@@ -31,9 +33,19 @@ uint64_t kinds_named(const std::string &list) {
   return kinds;
 }
 
+// No glob matches while tracepoints cannot be read, and only a whole name is told why.
+void explain_closed_tracepoints(const tare_query &query) {
+  if (query.cpu || !std::strchr(query.pattern, ':') || !std::strpbrk(query.pattern, "*?[")) return;
+  const Catalog sample = Catalog::describe("sched:sched_switch", query);
+  const Entry &entry = sample.entries().front();
+  if (entry.operand_count > 0 || entry.availability == TARE_UNKNOWN_NAME) return;
+  throw Error(as_sentence(fmt::format("nothing matches \"{}\": {}", query.pattern, entry.cause)));
+}
+
 // A name that is never listed, such as r00c0 or cycles:k, still has an encoding to show.
 Catalog describe_pattern(const tare_query &query) {
   if (query.kinds) throw Error(fmt::format("no name of that kind matches \"{}\".", query.pattern));
+  explain_closed_tracepoints(query);
   Catalog described = Catalog::describe(query.pattern, query);
   for (const Entry &entry : described.entries()) {
     if (entry.availability != TARE_UNKNOWN_NAME) continue;

@@ -188,6 +188,12 @@ def test_a_listing_does_not_open_each_event(simulated, monkeypatch):
     assert entries_and_opens("--verify")[1] > 300
 
 
+def test_a_glob_of_tracepoints_finds_them_or_says_why_not(run):
+    result = run("list", "sched:*")
+    assert "sched:sched_switch" in result.stdout or "/sys/kernel/tracing" in result.stderr
+    assert "unknown event" not in result.stderr
+
+
 def test_on_the_emulated_pmu_the_listing_agrees_with_opening_each_event(guest, tmp_path):
     command = "tare list --json >/out/quick && tare list --json --verify >/out/verified"
     result = guest(command, out=tmp_path)
