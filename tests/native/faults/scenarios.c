@@ -115,13 +115,24 @@ static void count_with_overflow(const struct scenario *scenario, struct outcome 
   tare_close(set);
 }
 
+/* libpfm4 has only its own architecture's tables. */
+#ifdef __aarch64__
+#define OTHER_CPU "neoverse-n1"
+#define LIBPFM_NAME "arm_n1::INST_RETIRED"
+#define LIBPFM_CONFIG 0x08
+#else
+#define OTHER_CPU "skx"
+#define LIBPFM_NAME "INST_RETIRED.ANY_P"
+#define LIBPFM_CONFIG 0xc0
+#endif
+
 /* An entry that is given must have the encoding that it has on a good day. */
 static void describe_names(const struct scenario *scenario, struct outcome *outcome) {
-  static const uint64_t configs[] = {0xc0, 0x1234, 2};
-  struct tare_query query = {.size = sizeof query, .flags = TARE_QUERY_NO_PROBES, .cpu = "skx"};
+  static const uint64_t configs[] = {LIBPFM_CONFIG, 0x1234, 2};
+  struct tare_query query = {.size = sizeof query, .flags = TARE_QUERY_NO_PROBES, .cpu = OTHER_CPU};
   struct tare_catalog *catalog;
   bool was_armed = injector_arm(false); /* libpfm4 initialises itself again for another CPU */
-  tare_catalog_describe(&catalog, "skx::INST_RETIRED:ANY_P", &query);
+  tare_catalog_describe(&catalog, scenario->events, &query);
   tare_catalog_close(catalog);
   injector_arm(was_armed);
   int count = tare_catalog_describe(&catalog, scenario->events, &query);
@@ -286,7 +297,7 @@ const struct scenario scenarios[] = {
              "instructions,instructions,instructions,instructions,instructions,instructions,"
              "instructions:D,cycles",
              THREAD, 0),
-    SCENARIO(Names, describe_names, "INST_RETIRED.ANY_P,r1234,page-faults", THREAD, 0),
+    SCENARIO(Names, describe_names, LIBPFM_NAME ",r1234,page-faults", THREAD, 0),
     SCENARIO(Catalog, list_names, "task-clock", THREAD, 0),
     SCENARIO(Regions, mark_regions, "page-faults,task-clock", THREAD, 0),
     SCENARIO(Recording, record, "page-faults", THREAD, TARE_SAMPLE_MARKS | TARE_SAMPLE_MAPPINGS),
