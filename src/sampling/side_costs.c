@@ -14,7 +14,7 @@
 #include "sampling/sampler.h"
 #include "support/error.h"
 
-enum { BATCHES = 15, ROUND_TRIPS = 24, BATCH_PAGES = 64, BATCH_REQUESTS = 32 };
+enum { BATCHES = 15, ROUND_TRIPS = 24, BATCH_PAGES = 64, BATCH_REQUESTS = 32, MOST_ATTEMPTS = 5 };
 
 /* The timer is then often the CPU's next, as it is in a recording, which makes switches dearer. */
 #define TYPICAL_SAMPLE_NS 5e5
@@ -107,6 +107,16 @@ static int measure_all(struct side_study *study) {
   return error ? error : study->error;
 }
 
+/* Neither can be free. A zero comes of a disturbed baseline, and would be kept and charged. */
+static int measure_until_plausible(struct side_study *study) {
+  int error = measure_all(study);
+  for (int attempt = 1; attempt < MOST_ATTEMPTS && !error; attempt++) {
+    if (study->costs->fault_ns > 0 && study->costs->switch_ns > 0) break;
+    error = measure_all(study);
+  }
+  return error;
+}
+
 /* Runs on a thread of its own, so that the caller's affinity and open request are left alone. Its
  * partner shares its CPU, which makes each round trip a switch out and back in. */
 static void *run_study(void *context) {
@@ -118,7 +128,7 @@ static void *run_study(void *context) {
   sched_setaffinity(0, sizeof here, &here);
   study->error = -pthread_create(&partner, NULL, answer, study);
   if (study->error) return NULL;
-  study->error = measure_all(study);
+  study->error = measure_until_plausible(study);
   snprintf(study->message, sizeof study->message, "%s", tare_last_error());
   study->is_over = true;
   sem_post(&study->ping);
