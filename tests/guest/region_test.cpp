@@ -1,14 +1,14 @@
 // Regions on hardware counters: their cost, taring and scaling.
 #include <sys/mount.h>
 
+#include "hardware_test.h"
 #include "region_loops.h"
-#include "support/outside_counter.h"
 #include "support/regions.h"
 #include "support/syscall_filter.h"
-#include "support/workloads.h"
 
 namespace {
 
+using support::counts_run_high;
 using support::pair;
 
 constexpr const char *kTwoEvents = "cycles,instructions";
@@ -27,7 +27,7 @@ class EmulatedRegions : public HardwareRegions {
  protected:
   void SetUp() override {
     HardwareRegions::SetUp();
-    if (getenv("TARE_TEST_GUEST") == nullptr) GTEST_SKIP() << "needs the emulated machine";
+    if (!support::is_emulated()) GTEST_SKIP() << "needs the emulated machine";
   }
 
   // By a counter outside the library, in user and kernel mode.
@@ -50,6 +50,7 @@ class EmulatedRegions : public HardwareRegions {
   }
 
   void expect_parent_nets_to_its_own_work(const support::Job &parent) {
+    NEEDS_EXACT_COUNTS();
     const auto file = measure(kTwoEvents, parent);
     EXPECT_NEAR(file.value("parent", kInstructions).net, KNOWN_LENGTH + kLoopInstructions,
                 2 * CHILDREN);
@@ -76,6 +77,7 @@ TEST_F(EmulatedRegions, APairByHandle) {
 }
 
 TEST_F(EmulatedRegions, KnownWorkNetsToItsLengthFromTheFirstCall) {
+  NEEDS_EXACT_COUNTS();
   const auto file = measure(kTwoEvents, [] { mark_known_work(100); });
   const tare_region_value &value = file.value("known", kInstructions);
   EXPECT_NEAR(value.net, 100 * KNOWN_LENGTH, 100 * 4);
