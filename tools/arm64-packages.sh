@@ -109,6 +109,12 @@ make_sysroot() {
   done
 }
 
+make_python() {
+  with_dependencies '^((lib)?python3|libexpat1$|libffi)' "${arm64_python[@]}" | unpack "$1"
+  merge_usr "$1"
+  rm -rf "$1"/usr/share "$1"/usr/lib/python3*/{config-*,test} "$1"/usr/lib/*/libpython*
+}
+
 make_kernel() {
   with_dependencies '^linux-(image|binary)-' "$2" | unpack "$1.tree"
   find "$1.tree" -type f -name 'vmlinuz*' -exec mv {} "$1" \;
@@ -141,4 +147,5 @@ digest() { cksum <<<"$*" | cut -d' ' -f1; }
 
 userland_path() { cached "userland-$(digest "${arm64_guest[@]}").cpio" make_userland; }
 sysroot_path() { cached "sysroot-$(digest "${arm64_sysroot[@]}")" make_sysroot; }
+python_path() { cached "python-$(digest "${arm64_python[@]}")" make_python; }
 kernel_path() { cached "kernel-${1:-$default_kernel}" make_kernel "${1:-$default_kernel}"; }

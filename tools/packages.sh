@@ -31,5 +31,6 @@ arm64_guest=(busybox-static libc6 libgcc-s1 libstdc++6 libgomp1 libgfortran5 lib
   libdw-dev libfmt-dev) # a -dev package stands for its library, whose name varies
 arm64_sysroot=(libpapi-dev libpfm4-dev libdw-dev libelf-dev libcli11-dev libfmt-dev
   nlohmann-json3-dev libgtest-dev libgmock-dev)
+arm64_python=(python3-minimal libpython3-dev)
 arm64_kernel_debian=linux-image-cloud-arm64
 arm64_kernel_ubuntu=linux-image-virtual
