@@ -9,8 +9,6 @@
 #include "kernel/diagnosis.h"
 #include "support/error.h"
 
-#define ENDLESS_PERIOD (UINT64_C(1) << 62)
-
 enum { UNIT_ADDED, UNIT_ABSENT, GROUP_IS_FULL, UNIT_LOOSENED };
 
 static bool stops_every_event(int error) {
@@ -25,19 +23,11 @@ static struct perf_event_attr attr_for(const struct filling *filling,
                                        const struct encoding *encoding) {
   const struct tare_options *options = &filling->set->options;
   bool leads = filling->group->size == 0, on_task = filling->target.pid != -1;
-  struct perf_event_attr attr = encoding->attr;
-  attr.size = sizeof attr;
+  struct perf_event_attr attr = encoding_counting_attr(encoding);
   attr.read_format =
       PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
   attr.disabled = leads;
   attr.pinned = leads && filling->pinned;
-  /* Precision is for samples. But a load-latency event stays at zero unless PEBS is on, which the
-   * kernel allows only with a period. The wake-up keeps it an ordinary counter in all else. */
-  attr.precise_ip = encoding->precise_only;
-  if (attr.precise_ip && !attr.sample_period) {
-    attr.sample_period = ENDLESS_PERIOD;
-    attr.wakeup_events = 1;
-  }
   attr.enable_on_exec = leads && on_task && options->flags & TARE_START_ON_EXEC;
   attr.inherit =
       on_task && (options->scope == TARE_SCOPE_INHERIT || options->scope == TARE_SCOPE_PROCESS);

@@ -101,3 +101,15 @@ const char *architecture_alias(struct span vendor, struct span name, char terms[
 const char *architecture_arm_alias(uint64_t config) {
   return config < COUNT_OF(arm_events) && *arm_events[config] ? arm_events[config] : NULL;
 }
+
+bool architecture_needs_pebs(uint64_t config) {
+  enum {
+    LOAD_LATENCY = 0x1cd,
+    PRECISE_STORE = 0x2cd,
+    ATOM_LOAD_LATENCY = 0x5d0,
+    NEHALEM_LOAD_LATENCY = 0x100b
+  };
+  uint64_t code = config & 0xffff;
+  return code == LOAD_LATENCY || code == PRECISE_STORE || code == ATOM_LOAD_LATENCY ||
+         code == NEHALEM_LOAD_LATENCY;
+}

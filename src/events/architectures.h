@@ -15,4 +15,7 @@ const char *architecture_alias(struct span vendor, struct span name, char terms[
 /* The alias under which the kernel lists a common Arm event, if a core has it. */
 const char *architecture_arm_alias(uint64_t config);
 
+/* Whether an Intel event stays at zero without PEBS. */
+bool architecture_needs_pebs(uint64_t config);
+
 #endif

@@ -11,6 +11,21 @@
 
 enum { CAUSE_SIZE = 512, PMU_TYPE_SHIFT = 32 };
 
+#define ENDLESS_PERIOD (UINT64_C(1) << 62)
+
+struct perf_event_attr encoding_counting_attr(const struct encoding *encoding) {
+  struct perf_event_attr attr = encoding->attr;
+  attr.size = sizeof attr;
+  /* Precision is for samples. But a load-latency event stays at zero unless PEBS is on, which the
+   * kernel allows only with a period. The wake-up keeps it an ordinary counter in all else. */
+  attr.precise_ip = encoding->precise_only;
+  if (attr.precise_ip && !attr.sample_period) {
+    attr.sample_period = ENDLESS_PERIOD;
+    attr.wakeup_events = 1;
+  }
+  return attr;
+}
+
 bool attr_counts_alike(const struct perf_event_attr *a, const struct perf_event_attr *b) {
   return a->type == b->type && a->config == b->config && a->config1 == b->config1 &&
          a->config2 == b->config2 && a->exclude_user == b->exclude_user &&

@@ -63,6 +63,9 @@ int event_resolve(struct names *names, struct event *event, const char *outer_mo
 /* Records that the event cannot be counted. Returns 0, or fail() if memory ran out. */
 int event_refuse(struct event *event, int error, const char *cause);
 
+/* What to open to count an encoding, less how it is grouped and read. */
+struct perf_event_attr encoding_counting_attr(const struct encoding *encoding);
+
 /* Whether two attrs count the same thing in the same modes. */
 bool attr_counts_alike(const struct perf_event_attr *a, const struct perf_event_attr *b);
 

@@ -29,16 +29,15 @@ static struct target target_for(const struct pmu *pmu) {
 
 static int open_probe(const struct pmu *pmu, struct perf_event_attr attr, int leader) {
   struct target target = target_for(pmu);
-  attr.size = sizeof attr;
   attr.disabled = leader < 0;
-  attr.precise_ip = attr.pinned = 0;
+  attr.pinned = 0;
   int fd = sys_perf_open(&attr, target.pid, target.cpu, leader);
   attr.exclude_guest = 1; /* Apple's PMU takes nothing else */
   return fd == -EOPNOTSUPP ? sys_perf_open(&attr, target.pid, target.cpu, leader) : fd;
 }
 
 static int try_open(const struct encoding *encoding) {
-  struct perf_event_attr attr = encoding->attr, slots = attr;
+  struct perf_event_attr attr = encoding_counting_attr(encoding), slots = attr;
   slots.config = TOPDOWN_SLOTS;
   bool led = encoding->is_topdown && attr.config != TOPDOWN_SLOTS;
   int leader = led ? open_probe(encoding->pmu, slots, -1) : -1;
@@ -63,8 +62,9 @@ static struct verdict judge(struct prober *prober, const struct encoding *encodi
   struct verdict verdict = {try_open(encoding), ""};
   if (verdict.error) {
     char cause[DIAGNOSIS_SIZE];
-    diagnose_open(verdict.error, &encoding->attr, encoding->pmu->kind == PMU_CORE,
-                  target_for(encoding->pmu), cause);
+    struct perf_event_attr attr = encoding_counting_attr(encoding);
+    diagnose_open(verdict.error, &attr, encoding->pmu->kind == PMU_CORE, target_for(encoding->pmu),
+                  cause);
     verdict.cause = arena_copy(arena, cause, strlen(cause));
   }
   struct probe *probes = arena_grow(arena, prober->probes, prober->count, sizeof *probes);
@@ -104,9 +104,10 @@ struct verdict probe_encoding(struct prober *prober, const struct encoding *enco
   if (pmu->kind == PMU_SOFTWARE) simplest.attr.exclude_kernel = 1;
   struct verdict verdict = judge(prober, &simplest, &simplest.attr);
   if (verdict.error || pmu == &pmu_tracepoint) return verdict;
-  /* The kernel takes any raw code. It may lack a generic event, or an event's extra register. */
+  /* The kernel takes any raw code. It may lack a generic event, an extra register, or PEBS. */
   if (pmu->kind == PMU_CORE && !generic_is_hardware(&sort) && !encoding->is_topdown) {
-    if (!sort.config1 && !sort.config2 && (sort.config & 0xff)) return verdict;
+    if (!sort.config1 && !sort.config2 && (sort.config & 0xff) && !encoding->precise_only)
+      return verdict;
     sort.config &= 0xffff;
     sort.config1 = sort.config2 = 0;
   }

@@ -284,14 +284,14 @@ enum resolution terms_resolve_alias(struct builder *builder, struct span alias,
 }
 
 void terms_classify(struct names *names, struct encoding *encoding) {
-  enum { FIRST_METRIC = 0x8000, LAST_METRIC = 0x8700, LOAD_LATENCY = 0x1cd, PRECISE_STORE = 0x2cd };
-  uint64_t config = encoding->attr.config, code = config & 0xffff;
+  enum { FIRST_METRIC = 0x8000, LAST_METRIC = 0x8700 };
+  uint64_t config = encoding->attr.config;
   struct pmu *core = names->cores[encoding->pmu->core_type];
   /* Other vendors use these numbers for ordinary events. */
   if (config == TOPDOWN_SLOTS ||
       (config >= FIRST_METRIC && config <= LAST_METRIC && !(config & 0xff)))
     encoding->is_topdown = has_alias(names, core, span_of("slots"));
-  if (code == LOAD_LATENCY || code == PRECISE_STORE)
+  if (architecture_needs_pebs(config))
     encoding->precise_only |= core->in_sysfs
                                   ? pmu_find_file(names, core, "format", span_of("ldlat")) != NULL
                                   : span_is(presets_vendor(names), "GenuineIntel");

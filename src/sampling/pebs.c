@@ -4,6 +4,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "events/architectures.h"
 #include "events/builder.h"
 #include "events/generic.h"
 #include "kernel/ring.h"
@@ -38,7 +39,8 @@ bool pebs_records_address(const struct perf_event_attr *attr) {
   uint64_t code = attr->config & 0xff, is_miss = attr->config >> 16 & 0xff;
   if (attr->type == PERF_TYPE_HW_CACHE) return code == PERF_COUNT_HW_CACHE_L1D && !is_miss;
   return !generic_is_hardware(attr) &&
-         (code == MEMORY_LATENCY || (code >= FIRST_RETIRED_ACCESS && code <= LAST_RETIRED_ACCESS));
+         (code == MEMORY_LATENCY || architecture_needs_pebs(attr->config) ||
+          (code >= FIRST_RETIRED_ACCESS && code <= LAST_RETIRED_ACCESS));
 }
 
 /* The kernel stands a retirement event in for cycles. */

@@ -89,6 +89,30 @@ TEST_F(Sysfs, ALoadLatencyEventIsCountedWithPebsOrNotAtAll) {
   EXPECT_THAT(set.details()[1].cause, HasSubstr("only with PEBS"));
 }
 
+TEST_F(Sysfs, WhatNeedsPebsIsListedAsItCounts) {
+  for (const bool has_pebs : {true, false}) {
+    Machine machine = server();
+    machine.pmus[0].has_pebs = has_pebs;
+    add_device_file(machine, "cpu/events/stores", "event=0xcd,umask=0x2");
+    add_device_file(machine, "cpu/events/atom-loads", "event=0xd0,umask=0x5,ldlat=3");
+    add_device_file(machine, "cpu/events/nehalem-loads", "event=0x0b,umask=0x10,ldlat=3");
+    add_device_file(machine, "cpu/events/atom-stores", "event=0xd0,umask=0x6");
+    const CheckedKernel kernel(machine);
+    const Catalog listed(Catalog::query(nullptr, TARE_KIND_SYSFS));
+    EXPECT_EQ(listed.named("cpu/atom-stores/").availability, TARE_AVAILABLE);
+    for (const std::string name :
+         {"cpu/mem-loads/", "cpu/stores/", "cpu/atom-loads/", "cpu/nehalem-loads/"}) {
+      SCOPED_TRACE(name);
+      Set set("cycles," + name);
+      set.start();
+      EXPECT_EQ(set.stop()[1], has_pebs ? 0 : TARE_MISSING);
+      const auto &entry = listed.named(name.c_str());
+      EXPECT_EQ(entry.availability, has_pebs ? TARE_AVAILABLE : TARE_UNSUPPORTED);
+      EXPECT_THAT(entry.cause, HasSubstr(has_pebs ? "" : "only with PEBS"));
+    }
+  }
+}
+
 TEST_F(Sysfs, AnEncodingTellsASamplerItsPrecision) {
   const CheckedKernel kernel(server());
   event_list list{};
