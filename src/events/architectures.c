@@ -78,6 +78,36 @@ static const char *const arm_events[] = {"",
                                          "stall_slot_frontend",
                                          "stall_slot"};
 
+#define HARDWARE(event) PERF_TYPE_HARDWARE, PERF_COUNT_HW_##event
+#define READS(cache, result) \
+  PERF_TYPE_HW_CACHE, PERF_COUNT_HW_CACHE_##cache | PERF_COUNT_HW_CACHE_RESULT_##result << 16
+
+static const struct {
+  uint32_t type, config;
+  uint16_t code;
+} arm_generic_events[] = {{HARDWARE(CPU_CYCLES), 0x11},
+                          {HARDWARE(INSTRUCTIONS), 0x08},
+                          {HARDWARE(CACHE_REFERENCES), 0x04},
+                          {HARDWARE(CACHE_MISSES), 0x03},
+                          {HARDWARE(BRANCH_INSTRUCTIONS), 0x21},
+                          {HARDWARE(BRANCH_INSTRUCTIONS), 0x0c},
+                          {HARDWARE(BRANCH_MISSES), 0x10},
+                          {HARDWARE(BUS_CYCLES), 0x1d},
+                          {HARDWARE(STALLED_CYCLES_FRONTEND), 0x23},
+                          {HARDWARE(STALLED_CYCLES_BACKEND), 0x24},
+                          {READS(L1D, ACCESS), 0x04},
+                          {READS(L1D, MISS), 0x03},
+                          {READS(L1I, ACCESS), 0x14},
+                          {READS(L1I, MISS), 0x01},
+                          {READS(DTLB, ACCESS), 0x25},
+                          {READS(DTLB, MISS), 0x05},
+                          {READS(ITLB, ACCESS), 0x26},
+                          {READS(ITLB, MISS), 0x02},
+                          {READS(LL, ACCESS), 0x36},
+                          {READS(LL, MISS), 0x37},
+                          {READS(BPU, ACCESS), 0x12},
+                          {READS(BPU, MISS), 0x10}};
+
 const char *architecture_format(struct span vendor, struct span term) {
   if (span_is(vendor, "arm")) return span_is(term, "event") ? "config:0-15" : NULL;
   if (span_is(term, "event") && !span_is(vendor, "GenuineIntel")) return "config:0-7,32-35";
@@ -100,6 +130,14 @@ const char *architecture_alias(struct span vendor, struct span name, char terms[
 
 const char *architecture_arm_alias(uint64_t config) {
   return config < COUNT_OF(arm_events) && *arm_events[config] ? arm_events[config] : NULL;
+}
+
+uint16_t architecture_arm_code(const struct perf_event_attr *generic, unsigned rank) {
+  for (size_t i = 0; i < COUNT_OF(arm_generic_events); i++)
+    if (arm_generic_events[i].type == generic->type &&
+        arm_generic_events[i].config == generic->config && rank-- == 0)
+      return arm_generic_events[i].code;
+  return 0;
 }
 
 bool architecture_needs_pebs(uint64_t config) {

@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "events/architectures.h"
 #include "events/generic.h"
 #include "events/presets.h"
 #include "events/terms.h"
@@ -13,8 +14,14 @@ enum { CAUSE_SIZE = 512, PMU_TYPE_SHIFT = 32 };
 
 #define ENDLESS_PERIOD (UINT64_C(1) << 62)
 
-struct perf_event_attr encoding_counting_attr(const struct encoding *encoding) {
+struct perf_event_attr encoding_attr(const struct encoding *encoding) {
   struct perf_event_attr attr = encoding->attr;
+  if (encoding->arm_code) attr.type = encoding->pmu->type, attr.config = encoding->arm_code;
+  return attr;
+}
+
+struct perf_event_attr encoding_counting_attr(const struct encoding *encoding) {
+  struct perf_event_attr attr = encoding_attr(encoding);
   attr.size = sizeof attr;
   /* Precision is for samples. But a load-latency event stays at zero unless PEBS is on, which the
    * kernel allows only with a period. The wake-up keeps it an ordinary counter in all else. */
@@ -124,6 +131,31 @@ uint32_t core_raw_type(const struct names *names, const struct pmu *core) {
   return names->is_hybrid ? core->type : PERF_TYPE_RAW;
 }
 
+/* Older kernels, 6.1 among them, take no generic event for one type of Arm core. So this makes the
+ * choice that the kernel would: the first common event that stands for it, and that the core has.
+ */
+static uint16_t arm_code_for(struct names *names, struct pmu *core,
+                             const struct perf_event_attr *attr) {
+  if (!span_begins(span_of(core->name), "armv8") && !span_begins(span_of(core->name), "armv9"))
+    return 0;
+  uint16_t code;
+  for (unsigned rank = 0; (code = architecture_arm_code(attr, rank)); rank++)
+    if (pmu_find_file(names, core, "events", span_of(architecture_arm_alias(code)))) break;
+  return code;
+}
+
+struct encoding generic_on(struct names *names, struct pmu *core,
+                           const struct perf_event_attr *attr) {
+  struct encoding encoding = {.attr = *attr, .pmu = core};
+  if (attr->type == PERF_TYPE_RAW) {
+    encoding.attr.type = core_raw_type(names, core);
+  } else if (names->is_hybrid) {
+    encoding.attr.config |= (uint64_t)core->type << PMU_TYPE_SHIFT;
+    encoding.arm_code = arm_code_for(names, core, attr);
+  }
+  return encoding;
+}
+
 enum resolution add_generic(struct builder *builder, const struct usage *usage,
                             const struct perf_event_attr *attr) {
   struct names *names = builder->names;
@@ -136,13 +168,8 @@ enum resolution add_generic(struct builder *builder, const struct usage *usage,
   }
   set_kind(builder, attr->type == PERF_TYPE_RAW ? TARE_KIND_RAW : TARE_KIND_GENERIC);
   enum resolution result = pmus_find(names) ? RESOLVED : REFUSED;
-  for (unsigned type = 0; type < names->core_count && result == RESOLVED; type++) {
-    struct encoding encoding = {.attr = *attr, .pmu = names->cores[type]};
-    if (attr->type == PERF_TYPE_RAW)
-      encoding.attr.type = core_raw_type(names, encoding.pmu);
-    else if (names->is_hybrid)
-      encoding.attr.config |= (uint64_t)encoding.pmu->type << PMU_TYPE_SHIFT;
-    if (usage_covers(usage, type)) result = add_count(builder, usage, encoding, &parts);
-  }
+  for (unsigned type = 0; type < names->core_count && result == RESOLVED; type++)
+    if (usage_covers(usage, type))
+      result = add_count(builder, usage, generic_on(names, names->cores[type], attr), &parts);
   return result;
 }

@@ -50,6 +50,10 @@ enum resolution add_count(struct builder *builder, const struct usage *usage,
 enum resolution add_generic(struct builder *builder, const struct usage *usage,
                             const struct perf_event_attr *attr);
 
+/* A generic or raw event as one type of core takes it. */
+struct encoding generic_on(struct names *names, struct pmu *core,
+                           const struct perf_event_attr *attr);
+
 /* The attr.type for a core PMU's own codes. */
 uint32_t core_raw_type(const struct names *names, const struct pmu *core);
 

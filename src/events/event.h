@@ -16,6 +16,7 @@ struct encoding {
   const char *name;  /* as the formula or the list has it */
   const char *terms; /* pmu/.../, if only another machine's sysfs can encode it */
   double scale;      /* one count in the event's unit */
+  uint16_t arm_code; /* if not 0, the PMU's own code to open in place of a generic one */
   bool is_topdown;   /* Intel's slots, or a share of them, which counts only under a slots leader */
   bool most_precise; /* :P, for the highest attr.precise_ip that the PMU takes */
   bool precise_only; /* a PEBS-only event: sampling it needs a nonzero attr.precise_ip */
@@ -62,6 +63,9 @@ int event_resolve(struct names *names, struct event *event, const char *outer_mo
 
 /* Records that the event cannot be counted. Returns 0, or fail() if memory ran out. */
 int event_refuse(struct event *event, int error, const char *cause);
+
+/* An encoding's attr, with a type and config that this kernel takes. */
+struct perf_event_attr encoding_attr(const struct encoding *encoding);
 
 /* What to open to count an encoding, less how it is grouped and read. */
 struct perf_event_attr encoding_counting_attr(const struct encoding *encoding);

@@ -76,18 +76,14 @@ static struct verdict judge(struct prober *prober, const struct encoding *encodi
 }
 
 /* An event that the PMU is sure to have, in the modes of `like`. */
-static struct encoding simplest_on(const struct names *names, const struct encoding *like) {
-  struct encoding simplest = {.attr = like->attr, .pmu = like->pmu};
-  simplest.attr.config1 = simplest.attr.config2 = 0;
-  if (like->pmu->kind == PMU_CORE) {
-    simplest.attr.type = PERF_TYPE_HARDWARE;
-    simplest.attr.config = names->is_hybrid ? (uint64_t)like->pmu->type << 32 : 0;
-  } else {
-    simplest.pmu = &pmu_software;
-    simplest.attr.type = PERF_TYPE_SOFTWARE;
-    simplest.attr.config = PERF_COUNT_SW_DUMMY;
-  }
-  return simplest;
+static struct encoding simplest_on(struct names *names, const struct encoding *like) {
+  bool on_core = like->pmu->kind == PMU_CORE;
+  struct perf_event_attr attr = like->attr;
+  attr.type = on_core ? PERF_TYPE_HARDWARE : PERF_TYPE_SOFTWARE;
+  attr.config = on_core ? PERF_COUNT_HW_CPU_CYCLES : PERF_COUNT_SW_DUMMY;
+  attr.config1 = attr.config2 = 0;
+  return on_core ? generic_on(names, names->cores[like->pmu->core_type], &attr)
+                 : (struct encoding){.attr = attr, .pmu = &pmu_software};
 }
 
 struct verdict probe_encoding(struct prober *prober, const struct encoding *encoding) {
@@ -135,13 +131,16 @@ struct verdict probe_pmu(struct prober *prober, struct pmu *pmu) {
   return judge(prober, &encoding, &encoding.attr);
 }
 
-int probe_counters(const struct names *names, const struct pmu *core) {
+int probe_counters(struct names *names, struct pmu *core) {
   /* An event that no fixed counter takes: retired branches, or on Arm retired instructions. */
-  struct encoding like = {.attr = {.exclude_kernel = 1, .exclude_hv = 1}, .pmu = core};
-  struct perf_event_attr attr = simplest_on(names, &like).attr;
   bool arm = span_begins(span_of(core->name), "armv");
-  attr.config |= arm ? PERF_COUNT_HW_INSTRUCTIONS : PERF_COUNT_HW_BRANCH_INSTRUCTIONS;
-  attr.size = sizeof attr;
+  struct perf_event_attr attr = {
+      .type = PERF_TYPE_HARDWARE,
+      .config = arm ? PERF_COUNT_HW_INSTRUCTIONS : PERF_COUNT_HW_BRANCH_INSTRUCTIONS,
+      .exclude_kernel = 1,
+      .exclude_hv = 1};
+  struct encoding encoding = generic_on(names, core, &attr);
+  attr = encoding_counting_attr(&encoding);
   /* All enabled, since the kernel leaves disabled events out when it checks a group. */
   int fds[MAX_COUNTERS], count = 0;
   while (count < MAX_COUNTERS &&

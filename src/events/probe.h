@@ -23,7 +23,7 @@ struct verdict probe_encoding(struct prober *prober, const struct encoding *enco
 struct verdict probe_pmu(struct prober *prober, struct pmu *pmu);
 
 /* How many copies of one event the kernel takes in a group on a core PMU. */
-int probe_counters(const struct names *names, const struct pmu *core);
+int probe_counters(struct names *names, struct pmu *core);
 
 /* The enum tare_availability for a verdict's error. */
 int availability_of(int error);

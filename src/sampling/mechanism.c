@@ -69,7 +69,7 @@ static struct probe try_attempt(struct mechanism *mechanism, struct attempt atte
   for (size_t i = 0; i < event->encoding_count && !all.error; i++) {
     const struct encoding *encoding = &event->encodings[i];
     struct source *source = &mechanism->sampled.items[i];
-    *source = (struct source){encoding->attr, encoding->pmu->cpus,
+    *source = (struct source){encoding_attr(encoding), encoding->pmu->cpus,
                               .on_core = encoding->pmu->kind == PMU_CORE};
     struct perf_event_attr *attr = &source->attr;
     /* Samples stand for their periods only if the event never waits for its turn. */
@@ -295,7 +295,7 @@ static void settle(struct mechanism *mechanism) {
   mechanism->counted = mechanism->sampled;
   for (size_t i = 0; i < event->encoding_count; i++) {
     struct perf_event_attr *counted = &mechanism->counted.items[i].attr;
-    *counted = event->encodings[i].attr;
+    *counted = encoding_attr(&event->encodings[i]);
     counted->precise_ip = counted->pinned = 0;
     counted->sample_period = 0;
   }

@@ -57,14 +57,15 @@ int sampler_copy_options(struct tare_sampler_options *options,
 
 void sampler_describe(const struct mechanism *mechanism, struct tare_sampling *sampling) {
   const struct perf_event_attr *attr = &mechanism->sampled.items[0].attr;
+  const struct perf_event_attr *named = &mechanism->list.events->encodings->attr;
   long max_rate = host_setting("perf_event_max_sample_rate", DEFAULT_MAX_RATE);
   *sampling = (struct tare_sampling){
       .size = sizeof *sampling,
       .event = mechanism->name,
       .unit = mechanism->kind == TARE_BY_TIMER ? "ns" : "",
       .flags = mechanism->flags,
-      .type = attr->type,
-      .config = attr->config,
+      .type = named->type,
+      .config = named->config,
       .sample_type = attr->sample_type,
       .register_mask = mechanism->flags & TARE_SAMPLE_REGISTERS ? GENERAL_REGISTERS : 0,
       .least_period = mechanism->least_period,

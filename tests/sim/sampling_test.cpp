@@ -353,6 +353,23 @@ TEST(HybridTotal, IsNotScaledForTimeOnAnotherTypeOfCore) {
   }
 }
 
+TEST(HybridTotal, IsCountedOnArmUnderAKernelThatTakesNoGenericEventForOneType) {
+  Machine hybrid;
+  hybrid.pmus = {{"armv8_cortex_a55", 8, "0"}, {"armv8_cortex_a76", 9, "1"}};
+  for (const Pmu &pmu : hybrid.pmus)
+    hybrid.extra_files[kDevices + pmu.name + "/events/cpu_cycles"] = "event=0x0011\n";
+  CheckedKernel kernel(hybrid);
+  kernel.refuse_open = [](const perf_event_attr &attr) {
+    return attr.type == PERF_TYPE_HARDWARE ? ENOENT : 0;
+  };
+  const SamplingUnit unit(intel(0));
+  Sampler sampler(every(1000, "cycles"));
+  EXPECT_EQ(sampler->type, PERF_TYPE_HARDWARE) << "a report must still know it for cycles";
+  kernel.work(100);
+  sampler.finish();
+  EXPECT_EQ(sampler.totals.events, 100 * rate(raw(0x11)));
+}
+
 TEST(Rate, AboveALoweredCeilingStartsAtTheCeilingAndReportsBoth) {
   Machine slowed;
   slowed.extra_files["/proc/sys/kernel/perf_event_max_sample_rate"] = "3000\n";

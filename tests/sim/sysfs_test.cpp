@@ -133,6 +133,42 @@ TEST_F(Sysfs, ACorePmuAnswersWithoutItsNumber) {
     EXPECT_EQ(encoding_of(name), "4:70:u") << name;
 }
 
+TEST_F(Sysfs, GenericEventsCountOnBigAndLittleCoresUnderAKernelThatTakesNone) {
+  Machine machine;
+  machine.pmus = {{"armv8_cortex_a55", 8, "0"}, {"armv8_cortex_a72", 9, "1"}};
+  for (const Pmu &pmu : machine.pmus) {
+    add_device_file(machine, pmu.name + "/events/cpu_cycles", "event=0x0011");
+    add_device_file(machine, pmu.name + "/events/inst_retired", "event=0x0008");
+    add_device_file(machine, pmu.name + "/events/pc_write_retired", "event=0x000c");
+    add_device_file(machine, pmu.name + "/events/l1d_tlb_refill", "event=0x0005");
+  }
+  add_device_file(machine, "armv8_cortex_a55/events/br_retired", "event=0x0021");
+  CheckedKernel kernel(machine);
+  kernel.refuse_open = [](const perf_event_attr &attr) {
+    const bool is_generic = attr.type == PERF_TYPE_HARDWARE || attr.type == PERF_TYPE_HW_CACHE;
+    return is_generic && attr.config >> 32 ? ENOENT : 0;
+  };
+  const Catalog listed(Catalog::query(nullptr, TARE_KIND_GENERIC | TARE_KIND_SYSFS));
+  EXPECT_EQ(listed.named("instructions").availability, TARE_AVAILABLE);
+  EXPECT_EQ(listed.named("armv8_cortex_a55/br_retired/").availability, TARE_AVAILABLE);
+  EXPECT_EQ(listed.named("bus-cycles").availability, TARE_UNSUPPORTED);
+  const tare_machine *described = nullptr;
+  ASSERT_EQ(tare_machine_open(&described), 0);
+  EXPECT_EQ(tare_machine_pmu(described, 0)->counters, 4);
+  tare_machine_close(described);
+
+  Set set("cycles,PAPI_TOT_INS,branches,dTLB-load-misses,bus-cycles");
+  set.start();
+  kernel.work(1);
+  kernel.elapse(kAge);
+  kernel.migrate("armv8_cortex_a72");
+  kernel.work(100);
+  kernel.elapse(kAge);
+  EXPECT_EQ(set.stop(),
+            (Values{101 * rate(raw(0x11)), 101 * rate(raw(0x08)),
+                    rate(raw(0x21)) + 100 * rate(raw(0x0c)), 101 * rate(raw(0x05)), TARE_MISSING}));
+}
+
 TEST_F(Sysfs, AFieldMayBeSplit) {
   Machine machine;
   add_device_file(machine, "cpu/format/event", "config:0-7,32-35");
