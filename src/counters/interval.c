@@ -31,6 +31,9 @@ static const char unwatched_cause[] =
 static const char paused_cause[] =
     "the kernel paused it, or its group, for overflowing faster than "
     "kernel.perf_event_max_sample_rate. Choose a longer period";
+static const char wrapped_cause[] =
+    "the kernel's count grew by more than 63 bits hold, as energy does in 2 GJ. Count for less "
+    "long";
 
 /* How much of an interval a group spent on the PMU. */
 struct share {
@@ -181,8 +184,10 @@ static const char *take_counts(const struct set *set, const struct value *value,
       return "the process has not called exec";
     if (group->counters[0].attr.enable_on_exec && !exec_witness_saw_program(set))
       return unwatched_cause;
-    tally->raw[i] = tally->scaled[i] =
-        word_growth(set->counters[value->counters[i]].word, interval);
+    unsigned word = set->counters[value->counters[i]].word;
+    if (group->pmu->system_wide && interval.to[word] - interval.from[word] > INT64_MAX)
+      return wrapped_cause;
+    tally->raw[i] = tally->scaled[i] = word_growth(word, interval);
     if (follows_thread(set, group))
       share = share_across_types(&tally->spread, group, share, &tally->scaled[i]);
     else

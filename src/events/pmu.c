@@ -92,11 +92,17 @@ const char *pmu_find_file(struct names *names, struct pmu *pmu, const char *fold
   return NULL;
 }
 
+/* Some drivers number their units by address, in hexadecimal. But amd_df is a whole name, and so is
+ * armv8_cortex_a53. */
+static bool is_unit_number(const struct pmu *pmu, const char *text) {
+  uint64_t number;
+  return span_to_integer(span_of(text), pmu->kind == PMU_CORE ? 10 : 16, &number) &&
+         strpbrk(text, "0123456789");
+}
+
 struct span pmu_family(const struct pmu *pmu) {
   const char *last = strrchr(pmu->name, '_');
-  uint64_t number;
-  bool numbered =
-      !pmu->one_of_core_types && last && span_to_integer(span_of(last + 1), 10, &number);
+  bool numbered = !pmu->one_of_core_types && last && is_unit_number(pmu, last + 1);
   return numbered ? span_between(pmu->name, last) : span_of(pmu->name);
 }
 

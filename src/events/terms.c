@@ -64,6 +64,10 @@ static enum resolution apply_alias(struct draft *draft, struct span alias) {
   struct names *names = draft->builder->names;
   char text[PMU_FILE_SIZE];
   const char *file = pmu_find_file(names, draft->pmu, "events", alias), *found = NULL;
+  if (file && pmu_read(draft->pmu, "events", file, ".snapshot", text))
+    return refuse_here(draft->builder, -EOPNOTSUPP,
+                       "it is a level, not a count, so a difference of two readings means nothing. "
+                       "Read it with `perf stat`");
   if (file && (found = pmu_read(draft->pmu, "events", file, ".scale", text))) {
     struct span scale = span_of(found);
     if (!span_take_real(&scale, &draft->encoding.scale))

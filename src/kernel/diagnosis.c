@@ -58,6 +58,11 @@ static bool filtered_by_seccomp(int error) {
   return everything_fails_with(error);
 }
 
+static bool has_filter(const struct perf_event_attr *attr) {
+  return attr->exclude_user || attr->exclude_kernel || attr->exclude_hv || attr->exclude_host ||
+         attr->exclude_guest;
+}
+
 void diagnose_open(int error, const struct perf_event_attr *attr, bool on_core,
                    struct target target, char text[DIAGNOSIS_SIZE]) {
   if (error == -EMFILE || error == -ENFILE) {
@@ -84,6 +89,8 @@ void diagnose_open(int error, const struct perf_event_attr *attr, bool on_core,
   } else if (error == -EINVAL && attr->inherit_thread && attr->type == PERF_TYPE_SOFTWARE) {
     SAY("before Linux 5.13, threads cannot be followed without child processes. Set "
         "TARE_WITH_CHILDREN");
+  } else if (error == -EINVAL && !on_core && attr->type >= PERF_TYPE_MAX && has_filter(attr)) {
+    SAY("its PMU cannot tell one mode from another. Leave out modifiers such as :u");
   } else if (error == -EOPNOTSUPP && attr->precise_ip) {
     SAY("it counts only with PEBS, which this %smachine lacks. Count a retired-load event instead",
         arch_is_virtual_machine() ? "virtual " : "");

@@ -230,6 +230,52 @@ TEST_F(Sysfs, UncoreEventsAreSummedOverUnitsAndSocketsAndScaled) {
   for (const Event &event : kernel.events()) EXPECT_THAT(event.cpu, testing::AnyOf(0, 8));
 }
 
+TEST_F(Sysfs, UnitsThatAreNumberedInHexadecimalAreAllSummed) {
+  Machine machine;
+  uint32_t type = 0x20;
+  for (const char *name : {"arm_dmc620_100080000", "arm_dmc620_10008c000", "amd_df"})
+    machine.pmus.push_back(uncore(name, type++, "0"));
+  machine.pmus[0].name = "armv8_cortex_a53";
+  const CheckedKernel kernel(machine);
+  EXPECT_EQ(encoding_of("arm_dmc620/event=1/"), "20:1: 21:1:");
+  EXPECT_THAT(encoding_of("amd/event=1/"), HasSubstr("unknown PMU"));
+  EXPECT_THAT(encoding_of("armv8_cortex/event=1/"), HasSubstr("no armv8_cortex PMU"));
+}
+
+TEST_F(Sysfs, ALevelIsNotGivenAsACount) {
+  Machine machine = server();
+  add_device_file(machine, "power/events/margin", "event=0x07");
+  add_device_file(machine, "power/events/margin.snapshot", "1");
+  const CheckedKernel kernel(machine);
+  Set set("cycles,power/margin/");
+  set.start();
+  EXPECT_EQ(set.stop(), (Values{0, TARE_MISSING}));
+  EXPECT_THAT(set.details()[1].cause, HasSubstr("a level, not a count"));
+}
+
+TEST_F(Sysfs, AModeFilterIsNamedAsWhatAnUncorePmuRefuses) {
+  const CheckedKernel kernel(server());
+  Set set("{cycles,power/energy-pkg/}:u");
+  set.start();
+  EXPECT_EQ(set.stop(), (Values{0, TARE_MISSING}));
+  EXPECT_THAT(set.details()[1].cause, HasSubstr("Leave out modifiers"));
+}
+
+TEST_F(Sysfs, EnergyBeyond63BitsIsMissingAndNotZero) {
+  CheckedKernel kernel(server());
+  kernel.rate_of = [](Code) { return int64_t{1} << 46; };
+  Set set("power/energy-pkg/");
+  const auto use_a_gigajoule = [&] {
+    for (int i = 0; i < 1 << 15; i++) kernel.work(1);
+  };
+  set.start();
+  use_a_gigajoule();
+  EXPECT_EQ(set.read(), Values{1 << 30});
+  use_a_gigajoule();
+  EXPECT_EQ(set.stop(), Values{TARE_MISSING});
+  EXPECT_THAT(set.details()[0].cause, HasSubstr("63 bits"));
+}
+
 TEST_F(Sysfs, AnUnprivilegedUserIsDeniedOnlyWhatCountsWholeCpus) {
   Machine machine = server();
   machine.paranoid = 2;
