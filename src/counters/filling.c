@@ -52,13 +52,8 @@ static int add_counter(struct filling *filling, const struct encoding *encoding)
   struct perf_event_attr *attr = &counter->attr;
   struct target target = filling->target;
   int leader = group->size ? group->fds[0] : -1;
-  int fd = encoding->is_topdown && !suits_leader(group, *attr)
-               ? -EINVAL
-               : sys_perf_open(attr, target.pid, target.cpu, leader);
-  if (fd == -EOPNOTSUPP && !attr->exclude_guest) {
-    attr->exclude_guest = 1; /* Apple's PMU takes nothing else */
-    fd = sys_perf_open(attr, target.pid, target.cpu, leader);
-  }
+  int fd = encoding->is_topdown && !suits_leader(group, *attr) ? -EINVAL
+                                                               : target_open(target, attr, leader);
   if (fd == -EACCES && set->options.scope == TARE_SCOPE_THREAD &&
       attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES) {
     /* This event stays at zero, but holds a place for the same count from getrusage(). */

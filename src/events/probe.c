@@ -28,12 +28,9 @@ static struct target target_for(const struct pmu *pmu) {
 }
 
 static int open_probe(const struct pmu *pmu, struct perf_event_attr attr, int leader) {
-  struct target target = target_for(pmu);
   attr.disabled = leader < 0;
   attr.pinned = 0;
-  int fd = sys_perf_open(&attr, target.pid, target.cpu, leader);
-  attr.exclude_guest = 1; /* Apple's PMU takes nothing else */
-  return fd == -EOPNOTSUPP ? sys_perf_open(&attr, target.pid, target.cpu, leader) : fd;
+  return target_open(target_for(pmu), &attr, leader);
 }
 
 static int try_open(const struct encoding *encoding) {
@@ -144,7 +141,7 @@ int probe_counters(struct names *names, struct pmu *core) {
   /* All enabled, since the kernel leaves disabled events out when it checks a group. */
   int fds[MAX_COUNTERS], count = 0;
   while (count < MAX_COUNTERS &&
-         (fds[count] = sys_perf_open(&attr, 0, -1, count ? fds[0] : -1)) >= 0)
+         (fds[count] = target_open(target_for(core), &attr, count ? fds[0] : -1)) >= 0)
     count++;
   for (int i = count; i > 0; i--) sys_perf_close(fds[i - 1]);
   return count;

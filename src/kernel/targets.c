@@ -109,3 +109,11 @@ void targets_free(struct targets *targets) {
   free(targets->items);
   *targets = (struct targets){0};
 }
+
+int target_open(struct target target, struct perf_event_attr *attr, int leader) {
+  int fd = sys_perf_open(attr, target.pid, target.cpu, leader);
+  /* Such a PMU would count the host for an event that wants only guests. */
+  if (fd != -EOPNOTSUPP || attr->exclude_guest || attr->exclude_host || attr->precise_ip) return fd;
+  attr->exclude_guest = 1;
+  return sys_perf_open(attr, target.pid, target.cpu, leader);
+}

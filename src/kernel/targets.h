@@ -2,6 +2,7 @@
 #ifndef TARE_KERNEL_TARGETS_H
 #define TARE_KERNEL_TARGETS_H
 
+#include <linux/perf_event.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <sys/types.h>
@@ -29,5 +30,9 @@ int targets_add_threads(struct targets *targets, pid_t process);
 bool targets_contain(const struct targets *targets, struct target target);
 
 void targets_free(struct targets *targets);
+
+/* Opens an event, or returns the kernel's error. Apple's PMU takes only events that leave guests
+ * out, so `attr` may come back with that set. */
+int target_open(struct target target, struct perf_event_attr *attr, int leader);
 
 #endif

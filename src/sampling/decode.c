@@ -109,11 +109,13 @@ static void take_sample(struct word_cursor *in, uint16_t misc, const struct reco
                                  .period = layout->period,
                                  .chain = out->chain};
   struct tare_record *record = &sample->record;
-  if ((misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER)
-    record->flags |= TARE_IN_KERNEL;
-  if (misc & PERF_RECORD_MISC_EXACT_IP) record->flags |= TARE_EXACT_IP;
+  unsigned mode = misc & PERF_RECORD_MISC_CPUMODE_MASK;
+  bool in_guest = mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER;
+  if (mode != PERF_RECORD_MISC_USER) record->flags |= TARE_IN_KERNEL;
+  if (misc & PERF_RECORD_MISC_EXACT_IP && !in_guest) record->flags |= TARE_EXACT_IP;
   take_word(in);
   sample->ip = take_word(in);
+  if (in_guest) sample->ip = 0; /* a guest's address would be named by this machine's symbols */
   take_pair(in, &record->pid, &record->tid);
   if (layout->fields & PERF_SAMPLE_TIME)
     record->time = take_word(in);

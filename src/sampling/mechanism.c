@@ -51,7 +51,7 @@ static int kind_at(const struct encoding *encoding, int level) {
 
 /* IBS has no filters. The kernel can drop the samples of one mode afterwards, if asked to. */
 static void suit_ibs(struct perf_event_attr *attr) {
-  attr->exclude_hv = attr->exclude_guest = attr->exclude_idle = 0;
+  attr->exclude_hv = 0;
   if (attr->exclude_kernel || attr->exclude_user) attr->config2 |= IBS_SOFTWARE_FILTER;
 }
 
@@ -151,7 +151,9 @@ static int refuse_precision(struct mechanism *mechanism, int least, const char *
   else if (!may_be_precise(encoding))
     cause = "this architecture has neither PEBS nor IBS";
   else if (kind_at(encoding, 1) == TARE_BY_IBS)
-    cause = "IBS takes only cycles and micro-ops, and before Linux 6.14 only with kernel mode";
+    cause =
+        "IBS takes only cycles and micro-ops, without :G or :H, and before Linux 6.14 only with "
+        "kernel mode";
   else if (arch_is_virtual_machine())
     cause = "it has no precise form here, and most virtual machines hide PEBS";
   return fail(-EOPNOTSUPP, "cannot sample \"%s\" precisely, %s: %s. Sample %s.", mechanism->name,

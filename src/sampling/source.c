@@ -26,7 +26,7 @@ int source_open(const struct source *source, struct target target, struct open_s
     opened->companion = companion;
     attr.pinned = 0; /* only a leader may be */
   }
-  int fd = sys_perf_open(&attr, target.pid, target.cpu, opened->companion);
+  int fd = target_open(target, &attr, opened->companion);
   if (fd < 0) {
     if (source->needs_companion) sys_perf_close(opened->companion);
     return fd;

@@ -335,6 +335,41 @@ TEST(Ibs, NeedsTheSoftwareFilterForAUserWhoMayNotSampleTheKernel) {
   }
 }
 
+TEST(Guests, AreLeftOutByOverflowAsIbsCannot) {
+  SamplingMachine machine(amd(true));
+  const Sampler sampler(every(1600, "cycles:H", TARE_SAMPLE_KERNEL));
+  EXPECT_EQ(sampler->mechanism, TARE_BY_OVERFLOW);
+  EXPECT_TRUE(machine.unit.attr().exclude_guest);
+}
+
+TEST(Guests, GiveNoAddressThatTheHostsSymbolsCouldName) {
+  SamplingMachine machine(amd(true));
+  Sampler sampler(every(1600, "cycles", TARE_SAMPLE_KERNEL));
+  Instruction instruction;
+  instruction.ip = 0xffffffff81234560, instruction.in_kernel = true;
+  machine.unit.occur(1600, instruction);
+  instruction.in_guest = true;
+  machine.unit.occur(1600, instruction);
+  sampler.finish();
+  EXPECT_EQ(sampler.all().at(0).ip, instruction.ip);
+  EXPECT_EQ(sampler.all().at(1).ip, 0U);
+  EXPECT_EQ(sampler.all().at(1).flags & (TARE_IN_KERNEL | TARE_EXACT_IP), TARE_IN_KERNEL);
+}
+
+TEST(Guests, AreLeftOutWhereThePmuInsistsUnlessOnlyTheyAreWanted) {
+  SamplingMachine machine(intel(0));
+  machine.kernel.refuse_open = [](const perf_event_attr &attr) {
+    return attr.type != PERF_TYPE_SOFTWARE && !attr.exclude_guest ? EOPNOTSUPP : 0;
+  };
+  Sampler sampler(every(1000, "cycles"));
+  machine.kernel.work(7);
+  sampler.finish();
+  EXPECT_EQ(sampler.totals.events, 7 * rate(kCycles));
+  Set set("cycles,cycles:G");
+  set.start();
+  EXPECT_EQ(set.stop(), (Values{0, TARE_MISSING}));
+}
+
 TEST(HybridTotal, IsNotScaledForTimeOnAnotherTypeOfCore) {
   Machine hybrid;
   hybrid.pmus = {{"cpu_core", PERF_TYPE_RAW, "0"}, {"cpu_atom", 10, "1"}};

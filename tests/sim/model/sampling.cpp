@@ -256,9 +256,10 @@ SamplingUnit::Words SamplingUnit::sample_record(const Sampled &event, const Inst
   if (fields & PERF_SAMPLE_REGS_INTR)
     add_registers(words, attr.sample_regs_intr,
                   attr.precise_ip && !hardware_.is_amd ? &at : nullptr, ip);
+  const int host_mode = at.in_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
+  const int guest_mode = at.in_kernel ? PERF_RECORD_MISC_GUEST_KERNEL : PERF_RECORD_MISC_GUEST_USER;
   set_header(words, PERF_RECORD_SAMPLE,
-             (at.in_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER) |
-                 (is_exact ? PERF_RECORD_MISC_EXACT_IP : 0));
+             (at.in_guest ? guest_mode : host_mode) | (is_exact ? PERF_RECORD_MISC_EXACT_IP : 0));
   return words;
 }
 

@@ -32,7 +32,7 @@ struct SamplingHardware {
 // The state of the thread when an event occurs.
 struct Instruction {
   uint64_t ip = 0x401000;
-  bool in_kernel = false;
+  bool in_kernel = false, in_guest = false;
   uint64_t address = 0, latency = 0, data_source = 0;
   std::array<uint64_t, 24> registers{};  // numbered as in <asm/perf_regs.h>
   std::vector<uint64_t> callers;
