@@ -123,7 +123,8 @@ int stream_open(struct stream *stream, const struct sources *given, struct strea
   struct sources sources = *given;
   struct targets cpus[MAX_CORE_TYPES] = {0};
   const struct perf_event_attr *first = &sources.items[0].attr;
-  *stream = (struct stream){.layout = {.fields = first->sample_type,
+  *stream = (struct stream){.is_pinned = first->pinned,
+                            .layout = {.fields = first->sample_type,
                                        .user_registers = first->sample_regs_user,
                                        .interrupt_registers = first->sample_regs_intr,
                                        .period = first->sample_period}};
@@ -144,6 +145,18 @@ int stream_open(struct stream *stream, const struct sources *given, struct strea
   return error;
 }
 
+/* Once a thread has ended, the two streams are out of step, and a new event may start while the old
+ * one holds the only counter that will do. Being pinned, it then stays off until enabled again. */
+static int revive(const struct stream *stream) {
+  int error = 0;
+  for (size_t i = 0; i < stream->count && !error; i++) {
+    struct open_source event = stream->events[i];
+    error =
+        sys_perf_ioctl(event.companion >= 0 ? event.companion : event.fd, PERF_EVENT_IOC_ENABLE, 0);
+  }
+  return error;
+}
+
 int stream_hand_over(const struct stream *from, const struct stream *to) {
   size_t old_count = from ? from->count : 0, new_count = to ? to->count : 0;
   int error = 0;
@@ -152,6 +165,7 @@ int stream_hand_over(const struct stream *from, const struct stream *to) {
     int started = i < new_count ? sys_perf_ioctl(to->events[i].fd, PERF_EVENT_IOC_ENABLE, 0) : 0;
     if (!error) error = stopped ? stopped : started;
   }
+  if (!error && old_count && new_count && to->is_pinned) error = revive(to);
   if (!error) return 0;
   return fail(error,
               "cannot switch the sampler's events on or off: %s. If the program closed its "

@@ -29,7 +29,7 @@ struct stream {
   size_t count, capacity;
   size_t per_thread;
   uint64_t first_id, last_id; /* the kernel numbers events in the order of opening */
-  bool counts_losses;
+  bool counts_losses, is_pinned;
   struct record_layout layout;
 };
 

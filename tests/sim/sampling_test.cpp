@@ -4,6 +4,10 @@
 #include "fixture.h"
 #include "support/samplers.h"
 
+extern "C" {
+#include "sampling/stream.h"
+}
+
 namespace sim {
 namespace {
 
@@ -333,6 +337,24 @@ TEST(Ibs, NeedsTheSoftwareFilterForAUserWhoMayNotSampleTheKernel) {
     sampler.finish();
     EXPECT_THAT(sampler.notes(), HasSubstr("perf_event_paranoid is 2"));
   }
+}
+
+TEST(Ibs, GoesOnAtANewPeriodAfterAThreadHasEnded) {
+  const SamplingMachine machine(amd(true));
+  sources cycles{};
+  cycles.count = 1;
+  perf_event_attr &attr = cycles.items[0].attr;
+  attr.sample_period = 1600, attr.precise_ip = 2, attr.pinned = 1;
+  target threads[] = {{101, -1}, {102, -1}};
+  const targets both = {threads, 2, 2}, second = {threads + 1, 1, 1};
+  stream before{}, after{};
+  ASSERT_EQ(stream_open(&before, &cycles, {&both, nullptr, true, false}, "cycles"), 0);
+  ASSERT_EQ(stream_hand_over(nullptr, &before), 0);
+  ASSERT_EQ(stream_open(&after, &cycles, {&second, nullptr, true, false}, "cycles"), 0);
+  EXPECT_EQ(stream_hand_over(&before, &after), 0);
+  EXPECT_FALSE(stream_read(&after).was_evicted);
+  stream_close(&before);
+  stream_close(&after);
 }
 
 TEST(Guests, AreLeftOutByOverflowAsIbsCannot) {

@@ -133,7 +133,7 @@ bool SamplingUnit::batches(const perf_event_attr &attr) const {
   return !hardware_.is_amd && reloads_itself && !(attr.sample_type & ~allowed);
 }
 
-int SamplingUnit::open(const perf_event_attr &attr, int cpu, int group_fd) {
+int SamplingUnit::open(const perf_event_attr &attr, pid_t pid, int cpu, int group_fd) {
   if (group_fd >= 0) {
     const Sampled &leader = events_.at(group_fd);
     if (attr.pinned || leader.cpu != cpu || leader.attr.inherit != attr.inherit ||
@@ -150,6 +150,7 @@ int SamplingUnit::open(const perf_event_attr &attr, int cpu, int group_fd) {
   if (fd < 0) return -errno;
   Sampled &event = events_[fd];
   event.attr = attr;
+  event.pid = pid;
   event.cpu = cpu;
   event.output = fd;
   event.leader = group_fd < 0 ? fd : group_fd;
@@ -161,6 +162,7 @@ int SamplingUnit::open(const perf_event_attr &attr, int cpu, int group_fd) {
 
 ssize_t SamplingUnit::read(int fd, void *buffer, size_t size) {
   Sampled &event = events_.at(fd);
+  if (event.is_evicted) return 0;
   flush(event);
   Words words = {event.count};
   if (event.attr.read_format & PERF_FORMAT_TOTAL_TIME_ENABLED) words.push_back(0);
@@ -172,10 +174,22 @@ ssize_t SamplingUnit::read(int fd, void *buffer, size_t size) {
   return static_cast<ssize_t>(length);
 }
 
+// A CPU has room for one IBS event. Every thread is taken to be running.
+bool SamplingUnit::finds_ibs_taken(const Sampled &event) const {
+  return hardware_.is_amd && event.attr.precise_ip &&
+         std::any_of(events_.begin(), events_.end(), [&](const auto &entry) {
+           const Sampled &other = entry.second;
+           return &other != &event && other.is_on && other.attr.precise_ip &&
+                  other.pid == event.pid && other.cpu == event.cpu;
+         });
+}
+
 int SamplingUnit::ioctl(int fd, unsigned long request, uintptr_t argument) {
   Sampled &event = events_.at(fd);
   if (request == PERF_EVENT_IOC_ENABLE || request == PERF_EVENT_IOC_DISABLE) {
-    event.is_on = request == PERF_EVENT_IOC_ENABLE;
+    const bool enables = request == PERF_EVENT_IOC_ENABLE;
+    event.is_evicted = enables && event.attr.pinned && finds_ibs_taken(event);
+    event.is_on = enables && !event.is_evicted;
     // An event that follows the caller, into a ring of its own, sees the caller's own running.
     if (event.is_on && event.cpu < 0 && event.page) event.held.push_back(sample_record(event, {}));
     flush(event);

@@ -69,7 +69,7 @@ class SamplingUnit {
   // What the running event was opened with.
   const perf_event_attr &attr();
 
-  int open(const perf_event_attr &attr, int cpu, int group_fd);
+  int open(const perf_event_attr &attr, pid_t pid, int cpu, int group_fd);
   ssize_t read(int fd, void *buffer, size_t size);
   int ioctl(int fd, unsigned long request, uintptr_t argument);
   int map(int fd, size_t size, void **mapping);
@@ -80,9 +80,10 @@ class SamplingUnit {
 
   struct Sampled {
     perf_event_attr attr{};
+    pid_t pid = 0;
     int cpu = -1, output = -1, leader = -1;
     uint64_t id = 0, count = 0, lost = 0;
-    bool is_on = false, is_batched = false;
+    bool is_on = false, is_evicted = false, is_batched = false;
     std::vector<Words> held;  // in the hardware's buffer
     perf_event_mmap_page *page = nullptr;
   };
@@ -90,6 +91,7 @@ class SamplingUnit {
   int check_intel(const perf_event_attr &attr, int group_fd) const;
   int check_amd(const perf_event_attr &attr) const;
   bool batches(const perf_event_attr &attr) const;
+  bool finds_ibs_taken(const Sampled &event) const;
   Sampled &running();
   Words sample_record(const Sampled &event, const Instruction &at) const;
   void hold_notice(Sampled &event, uint32_t type, const Words &body);

@@ -51,7 +51,7 @@ int sys_perf_open(perf_event_attr *attr, pid_t pid, int cpu, int group_fd) {
   if (const int error = kernel.refuse_open ? kernel.refuse_open(*attr) : 0) return -error;
   if (const int error = kernel.check_permission(*attr, pid)) return error;
   SamplingUnit *unit = SamplingUnit::current();
-  const int fd = unit && SamplingUnit::takes(*attr) ? unit->open(*attr, cpu, group_fd)
+  const int fd = unit && SamplingUnit::takes(*attr) ? unit->open(*attr, pid, cpu, group_fd)
                  : attr->type == PERF_TYPE_SOFTWARE ? host_perf_open(attr, pid, cpu, group_fd)
                                                     : kernel.open(*attr, cpu, group_fd);
   if (fd >= 0) kernel.descriptors.insert(fd);
