@@ -16,7 +16,8 @@
 #include "kernel/host.h"
 #include "kernel/syscalls.h"
 
-enum { CONFIG1_USER_ACCESS = 1 << 1, COUNTERS = 32, READER_BYTES = 16, INSTRUCTION_BYTES = 4 };
+enum { CONFIG1_LONG = 1 << 0, CONFIG1_USER_ACCESS = 1 << 1 };
+enum { COUNTERS = 32, READER_BYTES = 16, INSTRUCTION_BYTES = 4 };
 
 #ifdef __ARM_FEATURE_BTI_DEFAULT
 #define LANDING_PAD "hint #34\n"
@@ -84,13 +85,17 @@ static void install_guard(void) {
 
 void arch_request_user_access(struct perf_event_attr *attr) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
+  /* Most cores chain two counters for 64 bits, which the kernel refuses with user access. */
+  if (attr->config1 & CONFIG1_LONG) return;
   pthread_once(&once, install_guard);
   /* Not 64 bits: most cores give those on one counter alone, and the kernel extends 32 anyway. */
   attr->config1 |= CONFIG1_USER_ACCESS;
 }
 
 const char *arch_user_access_obstacle(bool page_allows_it) {
-  if (!page_allows_it) return "this kernel or PMU has no user-mode reads; they came in Linux 5.17";
+  if (!page_allows_it)
+    return "this kernel or PMU has no user-mode reads; they came in Linux 5.17. An event with the "
+           "term `long` has none either";
   /* The page claims access even while the setting denies it. */
   if (host_setting("perf_user_access", 1) == 0)
     return "kernel.perf_user_access is 0. Run `sudo sysctl kernel.perf_user_access=1`";

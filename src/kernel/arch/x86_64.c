@@ -25,7 +25,7 @@ void arch_request_user_access(struct perf_event_attr *attr) {
 const char *arch_user_access_obstacle(bool page_allows_it) {
   return page_allows_it ? NULL
                         : "the kernel does not allow rdpmc for this event. Check that "
-                          "/sys/bus/event_source/devices/cpu/rdpmc is 1";
+                          "/sys/bus/event_source/devices/cpu*/rdpmc is 1";
 }
 
 bool arch_reads_across_core_types(void) {
