@@ -60,11 +60,18 @@ static const char *find_format(struct draft *draft, struct span term, char text[
 
 static enum resolution apply_terms(struct draft *draft, struct span terms, bool aliases);
 
+/* AMD family 15h's power-pkg is an average in watts, which sysfs does not mark as a snapshot. */
+static bool is_level(struct pmu *pmu, const char *file) {
+  char text[PMU_FILE_SIZE];
+  return pmu_read(pmu, "events", file, ".snapshot", text) ||
+         (strcmp(pmu->name, "power") == 0 && strcmp(file, "power-pkg") == 0);
+}
+
 static enum resolution apply_alias(struct draft *draft, struct span alias) {
   struct names *names = draft->builder->names;
   char text[PMU_FILE_SIZE];
   const char *file = pmu_find_file(names, draft->pmu, "events", alias), *found = NULL;
-  if (file && pmu_read(draft->pmu, "events", file, ".snapshot", text))
+  if (file && is_level(draft->pmu, file))
     return refuse_here(draft->builder, -EOPNOTSUPP,
                        "it is a level, not a count, so a difference of two readings means nothing. "
                        "Read it with `perf stat`");

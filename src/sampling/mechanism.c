@@ -248,6 +248,9 @@ static int try_name(struct mechanism *mechanism, const char *name,
                     const struct tare_sampler_options *options, struct sink *sink) {
   bool with_kernel = options->flags & TARE_SAMPLE_KERNEL;
   int error = try_modes(mechanism, name, with_kernel, options, sink);
+  if (!error && !with_kernel && mechanism->kind == TARE_BY_IBS &&
+      !mechanism->sampled.items->attr.exclude_kernel)
+    sink_note(sink, "Kernel mode is sampled too, as \"%.200s\" does not leave it out.", name);
   if (!with_kernel || (error != -EACCES && error != -EPERM)) return error;
   error = try_modes(mechanism, name, false, options, sink);
   if (!error)

@@ -339,6 +339,15 @@ TEST(Ibs, NeedsTheSoftwareFilterForAUserWhoMayNotSampleTheKernel) {
   }
 }
 
+TEST(Ibs, SaysSoIfItsNameBringsKernelModeThatTheOptionsLeftOut) {
+  const SamplingMachine machine(amd(true));
+  for (const bool has_kernel : {false, true}) {
+    Sampler sampler(every(1600, has_kernel ? "cycles:uk" : "cycles", 0));
+    sampler.finish();
+    EXPECT_EQ(sampler.notes().find("Kernel mode is sampled too") != std::string::npos, has_kernel);
+  }
+}
+
 TEST(Ibs, GoesOnAtANewPeriodAfterAThreadHasEnded) {
   const SamplingMachine machine(amd(true));
   sources cycles{};

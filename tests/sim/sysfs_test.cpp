@@ -246,11 +246,13 @@ TEST_F(Sysfs, ALevelIsNotGivenAsACount) {
   Machine machine = server();
   add_device_file(machine, "power/events/margin", "event=0x07");
   add_device_file(machine, "power/events/margin.snapshot", "1");
+  add_device_file(machine, "power/events/power-pkg", "event=0x01");
   const CheckedKernel kernel(machine);
-  Set set("cycles,power/margin/");
+  Set set("cycles,power/margin/,power/power-pkg/");
   set.start();
-  EXPECT_EQ(set.stop(), (Values{0, TARE_MISSING}));
+  EXPECT_EQ(set.stop(), (Values{0, TARE_MISSING, TARE_MISSING}));
   EXPECT_THAT(set.details()[1].cause, HasSubstr("a level, not a count"));
+  EXPECT_THAT(set.details()[2].cause, HasSubstr("a level, not a count"));
 }
 
 TEST_F(Sysfs, AModeFilterIsNamedAsWhatAnUncorePmuRefuses) {
