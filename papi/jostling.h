@@ -5,9 +5,9 @@
 
 #include "sets.h"
 
-/* Around whatever opens counters. The second takes what the first returns. */
-uint64_t jostling_begin(void);
-void jostling_end(uint64_t lost_before);
+/* Around whatever opens counters. The second takes what the first returns. Pairs may nest. */
+bool jostling_begin(void);
+void jostling_end(bool was_explained);
 
 /* Whether the set has had its counters all the time since its last reset, but for jostling. */
 bool jostling_explains_loss(const struct set *set);

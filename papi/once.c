@@ -20,9 +20,9 @@ static int run_or_wait(struct once *once, int (*work)(void)) {
       nanosleep(&(struct timespec){.tv_nsec = WAIT_NS}, NULL);
     } else if (__atomic_compare_exchange_n(&once->state, &state, own, false, __ATOMIC_ACQUIRE,
                                            __ATOMIC_RELAXED)) {
-      uint64_t lost = jostling_begin(); /* most such work probes events */
+      bool was_explained = jostling_begin(); /* most such work probes events */
       int error = work();
-      jostling_end(lost);
+      jostling_end(was_explained);
       __atomic_store_n(&once->state, error ? UNDONE : DONE, __ATOMIC_RELEASE);
       return error;
     }

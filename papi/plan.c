@@ -98,10 +98,10 @@ int plan_open(const struct plan *plan, struct set *set, struct tare_set **counte
     return refuse(PAPI_ECMP, "only a set that counts the calling thread alone can overflow.");
   char *list = list_of(plan);
   if (!list) return refuse(PAPI_ENOMEM, NULL);
-  uint64_t lost = jostling_begin();
+  bool was_explained = jostling_begin();
   int result = overflows ? tare_open_with_overflow(counters, list, &options, &overflow)
                          : tare_open(counters, list, &options);
-  jostling_end(lost);
+  jostling_end(was_explained);
   free(list);
   if (result == -EINVAL) return refuse(PAPI_ENOEVNT, tare_last_error());
   return result < 0 ? refuse_as_tare(result) : PAPI_OK;

@@ -12,7 +12,6 @@
 #include "high_level/layout.h"
 #include "high_level/readings.h"
 #include "high_level/settings.h"
-
 #include "once.h"
 
 static pid_t first_pid;    /* 0 until the regions are set up */

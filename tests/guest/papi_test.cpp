@@ -90,6 +90,25 @@ TEST_F(EmulatedPapi, OnlyTheTimeThatOpeningOtherEventsTakesIsExcused) {
   EXPECT_OK(PAPI_accum(running, totals.data()));
 }
 
+TEST_F(EmulatedPapi, AResetOrARestartEndsTheExcuse) {
+  const int set = papi_set({}), other = papi_set({}), events = PAPI_num_hwctrs();
+  for (int i = 0; i < events; i++) ASSERT_OK(add_copy(set, i));
+  Counts values(events);
+  for (const bool restarts : {false, true}) {
+    ASSERT_OK(PAPI_start(set));
+    for (int round = 0; round < 100; round++) {
+      for (int i = 0; i < events; i++) ASSERT_OK(add_copy(other, i));
+      ASSERT_OK(PAPI_cleanup_eventset(other));
+    }
+    ASSERT_OK(restarts ? PAPI_stop(set, nullptr) : PAPI_OK);
+    ASSERT_OK(restarts ? PAPI_start(set) : PAPI_reset(set));
+    spin(kMillion);
+    ASSERT_GT(free_counters(), 0);  // takes them for less time than the other set did
+    spin(10 * kMillion);
+    EXPECT_EQ(PAPI_stop(set, values.data()), PAPI_ECLOST) << restarts;
+  }
+}
+
 TEST_F(EmulatedPapi, AnEventThatNeverGotACounterIsAnErrorAndNotZero) {
   const int set = papi_set({"PAPI_TOT_INS"});
   ASSERT_OK(PAPI_set_multiplex(set));
