@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "plan/runs.h"
 #include "plan/tuning.h"
 #include "record/choices.h"
@@ -22,6 +24,11 @@ struct PlanOutcome {
   double error() const { return verified->elapsed_ns / plan.predicted_ns - 1; }
 };
 
+// A sampled run can beat the plain one by chance.
+std::string change_text(double slowdown) {
+  return sampling::percent(std::abs(slowdown)) + (slowdown < 0 ? " faster" : " slower");
+}
+
 std::vector<std::string> plan_notes(const PlanOutcome &outcome) {
   const tare_plan &plan = outcome.plan;
   std::vector<std::string> notes;
@@ -40,6 +47,11 @@ std::vector<std::string> plan_notes(const PlanOutcome &outcome) {
         fmt::format("At this period the kernel throttles, above {} samples a second, and the "
                     "prediction does not hold.",
                     with_commas(outcome.how.max_rate)));
+  }
+  if (outcome.verified && outcome.verified->elapsed_ns < plan.elapsed_ns) {
+    notes.emplace_back(
+        "The sampled run took less time than the plain one, so runs vary by more than sampling "
+        "costs. -r takes the median of several.");
   }
   return notes;
 }
@@ -62,12 +74,12 @@ std::string plan_text(const PlanOutcome &outcome) {
                       ? fmt::format(", or {} on each of {:.1f} busy cores",
                                     count_text(plan.samples / plan.busy_cores), plan.busy_cores)
                       : "")});
-  table.add({"predicted", fmt::format("{}, {} slower", duration(plan.predicted_ns),
-                                      percent(outcome.slowdown(plan.predicted_ns)))});
+  table.add({"predicted", fmt::format("{}, {}", duration(plan.predicted_ns),
+                                      change_text(outcome.slowdown(plan.predicted_ns)))});
   if (outcome.verified) {
     const SampledRun &run = *outcome.verified;
-    table.add({"measured", fmt::format("{}, {} slower, with {} samples", duration(run.elapsed_ns),
-                                       percent(outcome.slowdown(run.elapsed_ns)),
+    table.add({"measured", fmt::format("{}, {}, with {} samples", duration(run.elapsed_ns),
+                                       change_text(outcome.slowdown(run.elapsed_ns)),
                                        with_commas(run.totals.samples))});
     table.add({"error", percent(outcome.error()) + " of the predicted time"});
   }

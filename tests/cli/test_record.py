@@ -230,6 +230,13 @@ def test_tuning_does_not_take_a_disturbance_for_the_effect_of_a_setting(tare):
     assert not tuning["times_differ"]
 
 
+def test_a_sampled_run_that_beats_the_plain_one_is_called_faster(tare):
+    script = "[ -e ran ] || sleep 0.5; : >ran"
+    text = run(tare, "plan", "--verify", "--", "sh", "-c", script).stdout
+    assert re.search(r"predicted .*, [\d.]+% slower\n +measured .*, [\d.]+% faster, with", text)
+    assert "runs vary" in " ".join(text.split())
+
+
 def test_a_program_that_fails_gives_no_plan(tare):
     result = run(tare, "plan", "--", "sh", "-c", "exit 3")
     assert (result.returncode, result.stdout) == (3, "")
