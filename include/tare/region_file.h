@@ -80,8 +80,8 @@ struct tare_region_mistake {
   uint64_t count;
 };
 
-/* Copies the totals as they are now. Fails with -EBADMSG for a file that is damaged or not ours,
- * and -EPROTO for one of a later format. */
+/* Copies the totals as they are now. Fails with -EILSEQ if the file is no region file, -EBADMSG if
+ * it is damaged, and -ENOTSUP if it is of a later version. */
 TARE_API int tare_region_file_open(struct tare_region_file **file, const char *path);
 TARE_API void tare_region_file_close(struct tare_region_file *file);
 

@@ -217,9 +217,9 @@ static int read_file(struct tare_region_file *file, int fd, const char *path) {
   if (!known || (got < 0 && S_ISREG(status.st_mode)))
     return fail(-cause, "cannot read \"%.400s\": %s.", path, strerror(cause));
   if (!S_ISREG(status.st_mode) || memcmp(header.magic, FILE_MAGIC, sizeof header.magic) != 0)
-    return fail(-EBADMSG, "\"%.400s\" is %s.", path, got == 0 ? "empty" : "not a tare region file");
+    return fail(-EILSEQ, "\"%.400s\" is %s.", path, got == 0 ? "empty" : "not a tare region file");
   if (header.version > FILE_VERSION)
-    return fail(-EPROTO,
+    return fail(-ENOTSUP,
                 "\"%.400s\" has format %u, and this tare reads up to %d. Use a newer tare.", path,
                 header.version, FILE_VERSION);
   if (got != sizeof header || header.used > (uint64_t)status.st_size)

@@ -41,7 +41,8 @@ const char *check_region_file(const char *data, size_t size) {
   int error = tare_region_file_open(&file, path);
   close(fd);
   if (error) {
-    bool explained = (error == -EBADMSG || error == -EPROTO) && strstr(tare_last_error(), path);
+    bool explained = (error == -EILSEQ || error == -EBADMSG || error == -ENOTSUP) &&
+                     strstr(tare_last_error(), path);
     return explained ? NULL : "a file is refused without its name or cause";
   }
   const struct tare_region_process *process = tare_region_file_process(file);

@@ -185,12 +185,12 @@ TEST_F(RegionFiles, ForeignCutAndNewerFilesAreRefused) {
   measure("task-clock", [] { pair("a"); });
   std::string bytes = support::contents(files()[0]);
   EXPECT_EQ(open_copy(bytes), 0);
-  EXPECT_EQ(open_copy(""), -EBADMSG);
-  EXPECT_EQ(open_copy("{\"threads\": {}}"), -EBADMSG);
+  EXPECT_EQ(open_copy(""), -EILSEQ);
+  EXPECT_EQ(open_copy("{\"threads\": {}}"), -EILSEQ);
   EXPECT_EQ(open_copy(bytes.substr(0, 1000)), -EBADMSG);
   EXPECT_NE(std::string(tare_last_error()).find("cut short"), std::string::npos);
   bytes[8] = 2;
-  EXPECT_EQ(open_copy(bytes), -EPROTO);
+  EXPECT_EQ(open_copy(bytes), -ENOTSUP);
 }
 
 TEST_F(RegionFiles, RandomDamageGivesAnErrorOrSoundValues) {
