@@ -29,14 +29,12 @@ KINDS = {
     "calibration": "the JSON of `tare calibrate`",
     "plan": "the JSON of `tare plan`",
 }
-# A key that only this kind of JSON has.
-_MARKS = {
-    "unmatched_ends": "report",
-    "functions": "functions",
-    "request_count": "requests",
-    "timer": "cost",
-    "points": "calibration",
-    "predicted_ns": "plan",
+_KIND_OF_FORMAT = {
+    "tare-report": "report",
+    "tare-profile": "functions",
+    "tare-cost": "cost",
+    "tare-calibration": "calibration",
+    "tare-plan": "plan",
 }
 
 
@@ -66,17 +64,17 @@ def _json_source(path: str, content: bytes) -> Source:
         document = json.loads(content)
     except (ValueError, RecursionError) as error:
         raise FileError(f'"{path}" is cut short or damaged: {error}. Write it again.') from None
-    name, version = document.get("format", "tare-"), document.get("version")
+    name, version = document.get("format"), document.get("version")
     is_ours = isinstance(name, str) and name.startswith("tare-") and isinstance(version, int)
-    kind = next((kind for key, kind in _MARKS.items() if key in document), None)
-    if is_ours and version > JSON_VERSION and (kind or "format" in document):
+    if is_ours and version > JSON_VERSION:
         raise FileError(
             f'"{path}" has format {version}, and this tare reads up to {JSON_VERSION}. '
             "Use a newer tare."
         )
-    if not is_ours or not kind:
+    if not is_ours or name not in _KIND_OF_FORMAT:
         raise FileError(f'"{path}" is not the JSON of tare report, cost, calibrate or plan.')
-    return Source(path, kind, document)
+    has_requests = name == "tare-profile" and "request_count" in document
+    return Source(path, "requests" if has_requests else _KIND_OF_FORMAT[name], document)
 
 
 def _identify(path: str) -> Source:

@@ -133,6 +133,12 @@ def test_a_report_whose_keys_were_sorted_gives_the_same_frame(frames, data, tmp_
     assert frames.regions(tmp_path / "sorted.json").equals(frames.regions(data / "report.json"))
 
 
+def test_keys_that_a_later_tare_adds_do_not_change_a_files_kind(frames, data, tmp_path):
+    (tmp_path / "later.json").write_bytes(changed("plan.json", timer={}, functions=[])(data))
+    later, now = frames.plans(tmp_path / "later.json"), frames.plans(data / "plan.json")
+    assert later["predicted_ns"][0] == now["predicted_ns"][0]
+
+
 def test_a_recordings_frames_agree(frames, data):
     path = data / "tare.rec"
     functions, stacks, samples = frames.functions(path), frames.stacks(path), frames.samples(path)
@@ -220,6 +226,13 @@ def test_bars_and_marks_have_the_datas_sizes(tare, frames, data):
     assert len(usual.get_offsets()) == 99
 
 
+def test_processes_without_a_rank_are_not_called_ranks(tare, frames, data):
+    pictures = importlib.import_module("tare.plot.pictures")
+    frame = frames.regions(data / "tare-output", by="rank")
+    assert pictures.regions(frame).title == "Regions by rank: elapsed"
+    assert pictures.regions(frame.assign(rank=None)).title == "Regions by process: elapsed"
+
+
 def test_thousands_of_ranks_are_drawn_with_few_labels(tare, frames, data):
     pictures = importlib.import_module("tare.plot.pictures")
     one = frames.regions(data / "tare-output", by="rank").query("rank == 0 and event == 'elapsed'")
@@ -278,6 +291,7 @@ BAD_FILES = {
     "blank": (lambda _: b" \r\n", "is empty"),
     "an image": (lambda _: b"\x89PNG\r\n\x1a\n", "not a file of tare's"),
     "other JSON": (lambda _: b'{"version": 7, "name": "x"}', "not the JSON of tare"),
+    "other JSON with a key of ours": (lambda _: b'{"version": 1, "points": []}', "not the JSON of"),
     "endless nesting": (lambda _: b'{"a":' * 100_000, "damaged"),
     "cut JSON": (lambda data: (data / "cost.json").read_bytes()[:200], "cut short"),
     "newer cost": (changed("cost.json", version=2), "format 2.*newer tare"),

@@ -48,7 +48,8 @@ def regions(frame: pd.DataFrame, event: str = "elapsed") -> Picture:
     if len(totals) > len(shown):
         layers.append((counted[~counted["id"].isin(shown)], f"{len(totals) - len(shown):,} others"))
 
-    member = "thread" if rows["tid"].notna().any() else "rank"
+    member = "rank" if rows["rank"].notna().any() else "process"
+    member = "thread" if rows["tid"].notna().any() else member
     height = max(1.3 + 0.3 * min(len(names), 24), 1 + 0.21 * len(layers))
     picture = style.new_picture("regions", f"Regions by {member}: {event}", frame, height)
     picture.table = [["region", "least", "mean", "most"]]
