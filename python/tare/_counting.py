@@ -37,6 +37,23 @@ class Set(_native.Set):
 
     It opens stopped. If only some events can be counted here, the others' values are NotCounted.
     A `with` block closes it, as does losing the last reference.
+
+    Keywords:
+      scope            "thread"; "inherit", with the threads that it starts later; "process";
+                       "task", the one thread `pid`; or "cpu", whatever runs on `cpus`
+      pid              for "process" and "task"; 0 is this process
+      cpus             for "cpu": a list such as "0,4-7", or "" for all
+
+    These are False unless given:
+      fenced           finish earlier instructions before a read, and hold later ones back
+      no_parking       give the hardware back at each stop
+      syscall_reads    read by read(), even where a faster path exists
+      require_fast     fail rather than fall back to read()
+      require_all      fail unless every event can be counted
+      allow_missing    open even if names are unknown or no event can be counted
+      with_kernel      count kernel mode too, for events with neither :u nor :k
+      with_children    count child processes too, in "inherit" and "process"
+      no_multiplexing  fail if the events would have to take turns on the counters
     """
 
     def __init__(self, *events: str | Iterable[str], **options: Unpack[Options]) -> None:
@@ -125,5 +142,9 @@ class Measurement(Mapping[str, Value]):
 
 
 def measure(*events: str | Iterable[str], **options: Unpack[Options]) -> Measurement:
-    """Opens the events, counts one `with` block, and closes them. The options are Set's."""
+    """Opens the events, counts one `with` block, and closes them.
+
+    The keywords are Set's: scope, pid, cpus, fenced, no_parking, syscall_reads, require_fast,
+    require_all, allow_missing, with_kernel, with_children and no_multiplexing.
+    """
     return Measurement(Set(*events, **options), closes=True)

@@ -2,6 +2,8 @@
 
 import errno as codes
 
+from ._native import FLAGS, SCOPES
+
 
 class TareError(Exception):
     """The message has the thing, the cause and the remedy. `errno` is the library's, if any."""
@@ -29,7 +31,18 @@ class RegionWarning(RuntimeWarning):
     """A region was dropped, or its marks do not nest. The report says so too."""
 
 
+# The library's remedies name its C calls and constants.
+_IN_PYTHON = {
+    " and TARE_START_ON_EXEC need": " needs",
+    **{f"tare_{call}()": f"{call}()" for call in ("start", "stop", "reset")},
+    **{f"TARE_SCOPE_{scope.upper()}": f'scope="{scope}"' for scope in SCOPES},
+    **{f"TARE_{flag.upper()}": f"{flag}=True" for flag in FLAGS},
+}
+
+
 def error_for(errno: int, message: str) -> TareError:
+    for in_c, in_python in _IN_PYTHON.items():
+        message = message.replace(in_c, in_python)
     error = (DeniedError if errno in (codes.EACCES, codes.EPERM) else TareError)(message)
     error.errno = errno
     return error

@@ -32,38 +32,44 @@ class Region(_native.Region):
         """A coroutine or generator is in the region only while it runs: each step is a call."""
         import inspect  # it is slow to load
 
-        begin, end = self.begin, self.end
+        if isinstance(function, classmethod | staticmethod):
+            return cast(Function, type(function)(self(function.__func__)))
+        if not callable(function) or isinstance(function, type):
+            raise TypeError(f"the region {self.name!r} decorates functions, not {function!r}")
 
         def marked(*arguments: Any, **keywords: Any) -> Any:
-            begin()
+            self.begin()
             try:
                 return function(*arguments, **keywords)
             finally:
-                end()
+                self.end()
 
         def marked_generator(*arguments: Any, **keywords: Any) -> Any:
-            return (yield from stepped(function(*arguments, **keywords), begin, lambda _: end()))
+            steps = function(*arguments, **keywords)
+            return (yield from stepped(steps, self.begin, lambda _: self.end()))
 
         async def marked_coroutine(*arguments: Any, **keywords: Any) -> Any:
             steps = function(*arguments, **keywords).__await__()
-            return await stepped_await(steps, begin, lambda _: end())
+            return await stepped_await(steps, self.begin, lambda _: self.end())
 
-        if inspect.isasyncgenfunction(function):
+        bodies = (function, type(function).__call__)  # the second for an object that is called
+        if any(map(inspect.isasyncgenfunction, bodies)):
             raise TypeError(
                 f"the region {self.name!r} cannot decorate an asynchronous generator. "
                 "Mark the code between its awaits and yields."
             )
-        if not callable(function) or isinstance(function, type | staticmethod):
-            raise TypeError(f"the region {self.name!r} decorates functions, not {function!r}")
         wrapper = marked
-        if inspect.iscoroutinefunction(function):
+        if any(map(inspect.iscoroutinefunction, bodies)):
             wrapper = marked_coroutine
-        elif inspect.isgeneratorfunction(function):
+        elif any(map(inspect.isgeneratorfunction, bodies)):
             wrapper = marked_generator
         return cast(Function, functools.wraps(function)(wrapper))
 
     def __repr__(self) -> str:
         return f"tare.region({self.name!r})"
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return region, (self.name,)
 
 
 _named = functools.lru_cache(maxsize=4096)(Region)
@@ -75,7 +81,7 @@ def region(name: str, /) -> Region: ...
 def region(function: Function, /) -> Function: ...
 def region(target: Any, /) -> Any:
     """`with tare.region("solve"):`, `@tare.region("solve")`, or `@tare.region` for its own name."""
-    if callable(target):
+    if callable(target) or isinstance(target, classmethod):
         return _named(getattr(target, "__qualname__", type(target).__qualname__))(target)
     return _named(target)
 
@@ -83,7 +89,7 @@ def region(target: Any, /) -> Any:
 def configure_regions(
     events: str | Iterable[str] | None = None, output: str | os.PathLike[str] | None = None
 ) -> None:
-    """Takes the place of TARE_EVENTS and TARE_OUTPUT. Call it before the first mark."""
+    """Sets TARE_EVENTS and TARE_OUTPUT, for child processes too. Call it before the first mark."""
     names = b"" if events is None else event_list([events])
     for event in describe(os.fsdecode(names)) if names else []:
         if event.availability == "unknown":
@@ -93,8 +99,11 @@ def configure_regions(
                 f'"{event.name}" does not add up over calls. '
                 f"Count the events of its formula instead: {event.formula}."
             )
-    folder = "" if output is None else os.path.abspath(output)
-    _native.configure_regions(names, c_string(folder, "the output folder"))
+    folder = c_string("" if output is None else os.path.abspath(output), "the output folder")
+    _native.configure_regions(names, folder)
+    # Workers that are spawned, and not forked, know only the environment.
+    settings = {b"TARE_EVENTS": names, b"TARE_OUTPUT": folder}
+    os.environb.update({variable: text for variable, text in settings.items() if text})
 
 
 def region_file() -> Path | None:

@@ -40,6 +40,9 @@ class Request:
     def __exit__(self, kind: object, error: object, traceback: object) -> None:
         request_end()
 
+    def __repr__(self) -> str:
+        return f"tare.request({self.id})"
+
     async def run(self, work: Awaitable[Result]) -> Result:
         """Awaits `work` as this request, which is paused while other tasks have the thread."""
         has_begun = False

@@ -1,5 +1,6 @@
 """Values, each of which knows whether it is exact, estimated or not counted."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal, NamedTuple, NoReturn, TypeAlias
 
@@ -43,7 +44,7 @@ class Real(float):
 
 
 class NotCounted:
-    """Stands in for a value. It can be printed; any use as a number raises NotCountedError."""
+    """Stands in for a value. It prints, and equals no number; other uses raise NotCountedError."""
 
     status: Status = "not counted"
     coverage = 0.0
@@ -59,7 +60,10 @@ class NotCounted:
         return self.status
 
     def __format__(self, specification: str) -> str:
-        return self.status
+        """It takes the width that the number would have had, so that columns stay in line."""
+        layout = re.match(r"(?:.?([<>^=]))?[-+ ]?z?#?(\d*)", specification)
+        align, width = layout.groups() if layout else (None, "")
+        return format(self.status, f"{align if align in ('<', '^') else '>'}{int(width or 0)}")
 
     def _refuse(self, *_: object) -> NoReturn:
         raise NotCountedError(f'"{self.event}" was not counted: {self.cause.rstrip(".")}.')

@@ -5,6 +5,8 @@ import gc
 import mmap
 import os
 import pickle
+import pydoc
+import re
 import sys
 import threading
 import time
@@ -43,6 +45,28 @@ def test_a_measurement_is_live_inside_its_block_and_final_after(tare):
     assert list(counts) == ["page-faults", "task-clock"]
     assert pickle.loads(pickle.dumps(counts)) == dict(counts)
     assert descriptors() == before
+
+
+def test_help_names_every_keyword(tare):
+    keywords = {"scope", "pid", "cpus", *tare._native.FLAGS}
+    for thing in (tare.Set, tare.measure):
+        assert keywords <= set(re.findall(r"\w+", pydoc.getdoc(thing)))
+
+
+def test_remedies_are_in_pythons_terms(tare):
+    for call, remedy in [
+        (lambda: tare.Set("page-faults").read(), "Call start() first"),
+        (lambda: tare.Set("page-faults", pid=1), 'a pid needs scope="process" or scope="task"'),
+        (lambda: tare.Set("page-faults", with_children=True), "with_children=True needs scope="),
+    ]:
+        with pytest.raises(tare.TareError, match=re.escape(remedy)):
+            call()
+
+
+def test_what_was_not_counted_keeps_its_column(tare):
+    value = tare.NotCounted("cycles", "there is no PMU")
+    texts = [format(value, layout) for layout in ("", ".2f", "13,", "<13", "013d")]
+    assert texts == ["not counted"] * 2 + ["  not counted", "not counted  ", "  not counted"]
 
 
 def test_a_block_that_raises_is_still_measured(tare):

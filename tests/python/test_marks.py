@@ -99,6 +99,37 @@ asyncio.run(main())
     assert faults_of(code) == {"produce": (3, 2), "serve": (2, 4), "wait": (2, 0)}
 
 
+def test_methods_and_callable_objects_are_decorated_as_what_they_are(faults_of):
+    code = """
+class Model:
+    @tare.region
+    @classmethod
+    def load(cls, count):
+        touch(count)
+    @tare.region("check")
+    @staticmethod
+    def check(count):
+        touch(count)
+    async def __call__(self, count):
+        touch(count)
+Model().load(100), Model().check(200)
+asyncio.run(tare.region(Model())(300))
+"""
+    assert faults_of(code) == {"Model.load": (1, 1), "check": (1, 2), "Model": (1, 3)}
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
+def test_workers_follow_the_configuration_and_can_be_sent_a_region(faults_of, tmp_path, method):
+    worker = "def work(region):\n    with region:\n        touch(1000)\n"
+    (tmp_path / "worker.py").write_text(TOUCH + worker)
+    code = f"""
+import multiprocessing, worker
+with multiprocessing.get_context({method!r}).Pool(1) as pool:
+    pool.map(worker.work, [tare.region("work")] * 2)
+"""
+    assert faults_of(code) == {"work": (2, 20)}
+
+
 def test_a_stray_end_warns_and_the_program_goes_on(faults_of):
     code = """
 with warnings.catch_warnings(record=True) as caught, tare.region("good"):
