@@ -20,7 +20,7 @@ static int fail_no_values(const char *action) {
 static int enable(struct set *set) {
   if (!set->awaits_exec) return thread_enable(set);
   set->awaits_exec = false;
-  set->enabled = true;
+  groups_note_enabled(set, true);
   /* The kernel enables a task's events at its exec, but never a whole CPU's. */
   for (unsigned g = 0; g < set->group_count; g++)
     if (!set->groups[g].counters[0].attr.enable_on_exec) group_switch(&set->groups[g], true);

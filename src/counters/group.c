@@ -98,8 +98,20 @@ int groups_read(const struct set *set, uint64_t *snapshot) {
   return error;
 }
 
+static unsigned enabled_sets;
+
+void groups_note_enabled(struct set *set, bool enabled) {
+  if (set->enabled != enabled)
+    __atomic_add_fetch(&enabled_sets, enabled ? 1 : -1U, __ATOMIC_RELAXED);
+  set->enabled = enabled;
+}
+
+bool groups_any_enabled(void) {
+  return __atomic_load_n(&enabled_sets, __ATOMIC_RELAXED) != 0;
+}
+
 int groups_enable(struct set *set) {
-  set->enabled = true;
+  groups_note_enabled(set, true);
   for (unsigned g = 0; g < set->group_count; g++) {
     int error = group_switch(&set->groups[g], true);
     if (error) {
@@ -113,10 +125,11 @@ int groups_enable(struct set *set) {
 void groups_disable(struct set *set) {
   for (unsigned g = 0; g < set->group_count && set->enabled; g++)
     group_switch(&set->groups[g], false);
-  set->enabled = false;
+  groups_note_enabled(set, false);
 }
 
 void groups_close(struct set *set) {
   for (unsigned g = 0; g < set->group_count; g++) group_close(&set->groups[g]);
+  groups_note_enabled(set, false);
   set->mapped = false;
 }

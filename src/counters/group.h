@@ -24,6 +24,10 @@ static inline int group_read(const struct set *set, const struct group *group, u
 /* Enables or disables the group on every target. Returns 0 or the first negative errno. */
 int group_switch(const struct group *group, bool on);
 
+/* The only way to change set->enabled, so that it is known whether any set of the process is. */
+void groups_note_enabled(struct set *set, bool enabled);
+bool groups_any_enabled(void);
+
 void group_unmap(struct group *group);
 void group_close(struct group *group);
 

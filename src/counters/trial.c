@@ -5,13 +5,39 @@
 #include "counters/group.h"
 #include "kernel/host.h"
 
-enum { PMU_TYPE_SHIFT = 32 };
+enum { PMU_TYPE_SHIFT = 32, MAX_DEALS = 3 };
+
+/* A tick rotated it in, at the expense of a group that was running. */
+static bool took_a_turn(const uint64_t *words) {
+  return words[WORD_RUNNING] > 0 && words[WORD_RUNNING] < words[WORD_ENABLED];
+}
+
+/* Groups that a trial pushed off would wait for the next tick. A new event makes the kernel deal
+ * the counters at once, and comes last in the queue itself, unless a tick falls in its short life.
+ */
+static void give_counters_back(const struct group *group, struct target target) {
+  struct perf_event_attr attr = group->counters[0].attr;
+  attr.pinned = attr.disabled = attr.inherit = attr.inherit_thread = attr.enable_on_exec = 0;
+  attr.sample_period = attr.precise_ip = 0;
+  bool again = true;
+  for (int tries = 0; again && tries < MAX_DEALS; tries++) {
+    int fd = sys_perf_open(&attr, target.pid, target.cpu, -1);
+    if (fd < 0) return;
+    uint64_t words[WORD_COUNTS + 1];
+    again = sys_perf_ioctl(fd, PERF_EVENT_IOC_DISABLE, 0) == 0 &&
+            sys_perf_read(fd, words, sizeof words) > 0 && took_a_turn(words);
+    sys_perf_close(fd);
+  }
+}
 
 /* It is read only once it is off again: see user_page_map(). */
-static bool runs_at_once(const struct group *group) {
+static bool runs_at_once(const struct group *group, struct target target) {
   uint64_t words[WORD_COUNTS + group->size];
-  return group_switch(group, true) == 0 && group_switch(group, false) == 0 &&
-         sys_perf_read(group->fds[0], words, sizeof words) > 0 && words[WORD_RUNNING] > 0;
+  bool ran = group_switch(group, true) == 0 && group_switch(group, false) == 0 &&
+             sys_perf_read(group->fds[0], words, sizeof words) > 0 && words[WORD_RUNNING] > 0;
+  /* After a rotation it can go ahead of a running set, and nothing shows that. */
+  if (ran && groups_any_enabled()) give_counters_back(group, target);
+  return ran;
 }
 
 /* Opens and enables a pinned copy, which goes ahead of the groups that take turns. Returns 0, or
@@ -51,16 +77,6 @@ static bool leaves_room_for_watchdog(const struct group *group, struct target ta
   return fd != -EINVAL;
 }
 
-/* Groups that a pinned copy pushed off would wait for the next tick. A new event makes the kernel
- * deal the counters at once, and comes last in the queue itself. */
-static void give_counters_back(const struct group *group, struct target target) {
-  struct perf_event_attr attr = group->counters[0].attr;
-  attr.pinned = attr.disabled = attr.inherit = attr.inherit_thread = attr.enable_on_exec = 0;
-  attr.sample_period = attr.precise_ip = 0;
-  int fd = sys_perf_open(&attr, target.pid, target.cpu, -1);
-  if (fd >= 0) sys_perf_close(fd);
-}
-
 /* A pinned group reads as empty if it does not fit. */
 static bool pinned_copy_fits(const struct group *group, struct target target) {
   int fds[group->size];
@@ -89,7 +105,7 @@ static bool runs_beside_pinned(const struct set *set, unsigned first, const stru
     give_counters_back(pinned, target);
     return runs;
   }
-  return (!stand_in && runs_at_once(group)) || pinned_copy_fits(group, target);
+  return (!stand_in && runs_at_once(group, target)) || pinned_copy_fits(group, target);
 }
 
 bool group_can_run(const struct set *set, const struct group *group, struct target target) {

@@ -90,6 +90,21 @@ TEST_F(EmulatedPapi, OnlyTheTimeThatOpeningOtherEventsTakesIsExcused) {
   EXPECT_OK(PAPI_accum(running, totals.data()));
 }
 
+// About one addition in a hundred meets the tick at which the kernel rotates events.
+TEST_F(EmulatedPapi, ATickDuringAnAdditionLeavesTheRunningSetItsCounters) {
+  const int running = papi_set({}), other = papi_set({}), events = PAPI_num_hwctrs();
+  for (int i = 0; i < events; i++) ASSERT_OK(add_copy(running, i));
+  Counts values(events);
+  ASSERT_OK(PAPI_start(running));
+  for (int round = 0; round < 300; round++) {
+    for (int i = 0; i < events; i++) {
+      ASSERT_OK(add_copy(other, i));
+      ASSERT_OK(PAPI_read(running, values.data())) << round;
+    }
+    ASSERT_OK(PAPI_cleanup_eventset(other));
+  }
+}
+
 TEST_F(EmulatedPapi, AResetOrARestartEndsTheExcuse) {
   const int set = papi_set({}), other = papi_set({}), events = PAPI_num_hwctrs();
   for (int i = 0; i < events; i++) ASSERT_OK(add_copy(set, i));
