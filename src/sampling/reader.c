@@ -198,7 +198,7 @@ static bool take_heading(struct tare_recording *reader, uint64_t type, void *obj
 
 static int take_preamble(struct tare_recording *reader, const char *path) {
   refill(reader);
-  if (ferror(reader->file)) return fail(-errno, "cannot read %s: %s.", path, strerror(errno));
+  if (ferror(reader->file)) return fail(-errno, "cannot read \"%s\": %s.", path, strerror(errno));
   const unsigned char *bytes = reader->input;
   if (reader->input_end < PREAMBLE_BYTES || memcmp(bytes, TARE_RECORDING_MAGIC, MAGIC_BYTES) != 0)
     return fail(-EILSEQ, "%s is %s. `tare record` makes one.", path,
@@ -229,7 +229,7 @@ int tare_recording_open(struct tare_recording **result, const char *path) {
       .size = sizeof reader->totals, .events = TARE_MISSING, .spent = NAN};
   reader->file = fopen(path, "rbe");
   int error = reader->file ? take_preamble(reader, path)
-                           : fail(-errno, "cannot open %s: %s.", path, strerror(errno));
+                           : fail(-errno, "cannot read \"%s\": %s.", path, strerror(errno));
   if (error)
     tare_recording_close(reader);
   else
