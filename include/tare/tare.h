@@ -16,6 +16,9 @@
 #include <stdint.h>
 
 #define TARE_VERSION "0.1.0"
+#define TARE_VERSION_MAJOR 0
+#define TARE_VERSION_MINOR 1
+#define TARE_VERSION_PATCH 0
 #define TARE_API __attribute__((visibility("default")))
 
 #ifdef __cplusplus

@@ -237,6 +237,9 @@ TEST(Library, NamesItsPathsAndVersion) {
   EXPECT_STREQ(tare_path_name(-1), "none");
   EXPECT_STREQ(tare_path_name(99), "none");
   EXPECT_STREQ(tare_version(), TARE_VERSION);
+  EXPECT_EQ(TARE_VERSION, std::to_string(TARE_VERSION_MAJOR) + '.' +
+                              std::to_string(TARE_VERSION_MINOR) + '.' +
+                              std::to_string(TARE_VERSION_PATCH));
 }
 
 }  // namespace
