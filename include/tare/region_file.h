@@ -19,7 +19,7 @@ struct tare_region_process {
   const char *host;
   const char *command; /* its words joined by spaces, and cut short if long */
   const char *run;     /* from TARE_RUN or the MPI or Slurm job; "" if there was none */
-  uint64_t family;     /* shared with the processes that it forked after its first mark */
+  uint64_t family;     /* shared with all that forked from one load of the library */
   int64_t started_ns;  /* of the first mark, since 1970 */
   int64_t ended_ns;    /* 0 if it still runs, was killed, or called exec or _exit */
   int32_t pid;

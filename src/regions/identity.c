@@ -55,7 +55,15 @@ static void find_command(char *command, size_t size) {
     if (!command[i]) command[i] = ' ';
 }
 
-void identify_process(struct file_header *header, uint64_t family) {
+static uint64_t family;
+
+/* At load time, so that the workers of a parent that marks nothing are still one run. */
+__attribute__((constructor)) static void found_family(void) {
+  if (!family) family = (uint64_t)wall_clock_ns() ^ (uint64_t)getpid() << 40;
+}
+
+void identify_process(struct file_header *header) {
+  found_family(); /* another constructor may mark before ours has run */
   *header = (struct file_header){.version = FILE_VERSION,
                                  .size = sizeof *header,
                                  .scaled_ns = ticks_rate().scaled_ns,
@@ -63,7 +71,7 @@ void identify_process(struct file_header *header, uint64_t family) {
                                  .pid = getpid(),
                                  .rank = find_rank()};
   memcpy(header->magic, FILE_MAGIC, sizeof header->magic);
-  header->family = family ? family : (uint64_t)header->started_ns ^ (uint64_t)header->pid << 40;
+  header->family = family;
   gethostname(header->host, sizeof header->host - 1);
   find_run(header->run, sizeof header->run);
   find_command(header->command, sizeof header->command);

@@ -4,8 +4,8 @@
 
 #include "regions/format.h"
 
-/* Fills in a whole header. `family` is the forking parent's, or 0. */
-void identify_process(struct file_header *header, uint64_t family);
+/* Fills in a whole header. */
+void identify_process(struct file_header *header);
 
 int64_t wall_clock_ns(void);
 

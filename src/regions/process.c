@@ -40,8 +40,7 @@ static void create_file(struct process *process) {
   }
   char *folder = strdup(given ? given : "tare-output");
   struct file_header header;
-  identify_process(&header, process->family);
-  process->family = header.family;
+  identify_process(&header);
   if (folder) folder[strcspn(folder, "\r\n")] = '\0'; /* as a script saved with CRLF leaves it */
   int error =
       folder ? store_create(&process->store, *folder ? folder : ".", &header) : fail_no_memory();
@@ -74,7 +73,6 @@ static struct process *claim_process(void) {
   *process =
       (struct process){.pid = getpid(), .mutex = PTHREAD_MUTEX_INITIALIZER, .parent = parent};
   if (parent && parent->started) {
-    process->family = parent->family;
     process->named_missing_events = parent->named_missing_events;
     process->knows_constants = true;
   }

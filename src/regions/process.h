@@ -15,7 +15,6 @@ struct process {
   bool knows_constants; /* a forked child must not look: the linker's lock may be held */
   char *events;         /* NULL for the default */
   uint64_t flags;       /* for each thread's set */
-  uint64_t family;
   struct store store;
   size_t paths;
 };

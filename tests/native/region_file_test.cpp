@@ -90,6 +90,15 @@ TEST_F(RegionFiles, ANormalExitIsRecorded) {
 class RegionForks : public RegionFiles, public testing::WithParamInterface<const char *> {};
 INSTANTIATE_TEST_SUITE_P(, RegionForks, testing::Values("task-clock", "page-faults", "nothing"));
 
+TEST_P(RegionForks, WorkersOfAParentThatMarksNothingAreOneFamily) {
+  run(GetParam(), [] {
+    for (int i = 0; i < 2; i++) support::in_child([] { pair("work"); });
+  });
+  ASSERT_EQ(files().size(), 2U);
+  EXPECT_EQ(support::RegionFile(files()[0]).process().family,
+            support::RegionFile(files()[1]).process().family);
+}
+
 TEST_P(RegionForks, AChildHasItsOwnFileAndGoesOnUnderTheOpenPaths) {
   run(GetParam(), [] {
     tare_region_begin("main");
