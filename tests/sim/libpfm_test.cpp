@@ -13,11 +13,11 @@ extern "C" {
 }
 
 // libpfm4 reads its PMUs' types by itself. Unit N of any uncore PMU has the type 30 + N.
-extern "C" FILE *fopen(const char *path, const char *mode) {
+extern "C" FILE *fopen(const char *filename, const char *modes) {
   static char type[] = "30";
-  const std::string name = path;
+  const std::string name = filename;
   if (name.find("/uncore_") == std::string::npos)
-    return reinterpret_cast<decltype(&fopen)>(dlsym(RTLD_NEXT, "fopen"))(path, mode);
+    return reinterpret_cast<decltype(&fopen)>(dlsym(RTLD_NEXT, "fopen"))(filename, modes);
   type[1] = name[name.rfind('/') - 1];
   return fmemopen(type, 2, "r");
 }

@@ -148,8 +148,9 @@ void papi_mark_regions(const struct scenario *scenario, struct outcome *outcome)
   dup2(open("messages", O_WRONLY | O_CREAT | O_TRUNC, 0600), STDERR_FILENO);
   injector_arm(was_armed);
   struct range range = {0, 0};
-  /* A first mark that fails is tried again. */
-  if (OK(PAPI_hl_region_begin("work")) || OK(PAPI_hl_region_begin("work"))) {
+  bool began = OK(PAPI_hl_region_begin("work"));
+  if (!began) began = OK(PAPI_hl_region_begin("work")); /* a first mark may be tried again */
+  if (began) {
     range = work(scenario->events);
     OK(PAPI_hl_region_end("work"));
   }
