@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/uio.h>
 #include <tare/region.h>
 #include <unistd.h>
 
@@ -19,8 +20,11 @@ static struct process *the_process;
 static char *configured_events, *configured_output;
 static uint64_t configured_flags;
 
+/* Not by dprintf(), which first allocates and seeks, and so says nothing in the worst cases. */
 void process_warn(void) {
-  dprintf(STDERR_FILENO, "tare: %s\n", tare_last_error());
+  char *message = (char *)tare_last_error();
+  struct iovec parts[] = {{"tare: ", 6}, {message, strlen(message)}, {"\n", 1}};
+  while (writev(STDERR_FILENO, parts, 3) < 0 && errno == EINTR) continue;
 }
 
 static const char *setting(const char *configured, const char *variable) {

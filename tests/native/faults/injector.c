@@ -16,6 +16,7 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <ucontext.h>
+#include <unistd.h>
 
 #ifndef __has_feature
 #define __has_feature(feature) 0 /* NOLINT(bugprone-reserved-identifier) */
@@ -169,6 +170,8 @@ UNCHECKED static bool can_fail(long number, const long *arguments) {
       pass_syscall(arguments[0], F_GET_SEALS, 0, 0, 0, 0, SYS_fcntl) > F_SEAL_SEAL)
     return false;
   if (number == SYS_ioctl && (uint32_t)arguments[1] == PERF_EVENT_IOC_ID) return follows_open;
+  /* At exit, a warning is the only way to report a fault. */
+  if (number == SYS_writev && arguments[0] == STDERR_FILENO) return false;
 #ifdef WITH_ASAN
   /* The sanitizer dies if it gets no memory for itself. */
   if (number == SYS_mmap && arguments[3] & MAP_ANONYMOUS && !(arguments[3] & MAP_POPULATE))

@@ -127,7 +127,9 @@ static void check_output(struct outcome *outcome, struct range range) {
   }
   read_text(found.gl_pathv[0], text, sizeof text);
   globfree(&found);
-  EXPECT(strlen(text) > 3 && strcmp(text + strlen(text) - 3, "\n}\n") == 0);
+  /* A file that could not be written stays only if it cannot be removed either. */
+  bool is_whole = strlen(text) > 3 && strcmp(text + strlen(text) - 3, "\n}\n") == 0;
+  EXPECT(is_whole || (injector_refuses() && strstr(outcome->trouble, "cannot write")));
   const char *region = strstr(text, "\"region_count\"");
   const char *value = region ? strstr(region, "\"page-faults\":\"") : NULL;
   long long count = value ? strtoll(strchr(value, ':') + 2, NULL, 10) : LLONG_MIN;
