@@ -54,8 +54,10 @@ ssize_t sys_perf_read(int fd, void *buffer, size_t size) {
 }
 
 int sys_perf_ioctl(int fd, unsigned long request, uintptr_t argument) {
-  if (!descriptor_is_ours(fd)) return -EBADF;
-  return ioctl(fd, request, argument) < 0 ? -errno : 0;
+  if (!descriptor_is_apart(fd) && !descriptor_is_ours(fd)) return -EBADF;
+  if (ioctl(fd, request, argument) >= 0) return 0;
+  int error = -errno; /* other kinds of file refuse every such request */
+  return descriptor_is_ours(fd) ? error : -EBADF;
 }
 
 int sys_perf_map(int fd, size_t size, void **mapping) {
