@@ -42,7 +42,7 @@ def probe_source(include: Path, scratch: Path) -> str:
         lines.append(f"__typeof__({name}) *function_{name};")
     lines += [f"struct {name} struct_{name};" for name in found(r"^struct (tare_\w+) \{")]
     enumerators = re.findall(r"[{,]\s*(TARE_\w+)", "".join(found(r"^enum [\w ]*(\{[^}]*\})")))
-    numbers = found(r'^#define (TARE_(?!NO_INLINE)\w+) (?!.*__attribute__)[^"\n]+$')
+    numbers = found(r'^#define (TARE_(?!NO_INLINE|VERSION)\w+) (?!.*__attribute__)[^"\n]+$')
     for name in sorted(enumerators + numbers):
         lines.append(f"enum constant_{name} {{ value_{name} = {name} }} constant_{name};")
     return "\n".join(lines)
