@@ -112,7 +112,7 @@ make_sysroot() {
 make_python() {
   with_dependencies '^((lib)?python3|libexpat1$|libffi)' "${arm64_python[@]}" | unpack "$1"
   merge_usr "$1"
-  rm -rf "$1"/usr/share "$1"/usr/lib/python3*/{config-*,test} "$1"/usr/lib/*/libpython*
+  rm -rf "${1:?}"/usr/share "$1"/usr/lib/python3*/{config-*,test} "$1"/usr/lib/*/libpython*
 }
 
 make_kernel() {
