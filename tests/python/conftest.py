@@ -17,18 +17,13 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from commands import must
 
 ROOT = Path(__file__).resolve().parents[2]
 STATE = ROOT / "build" / "python"
 # The command is compiled without optimisation, which takes half the time. The library and the
 # module keep theirs.
 QUICKLY = "--config-settings=cmake.define.CMAKE_CXX_FLAGS_RELEASE=-O0"
-
-
-def must(*command, **options):
-    done = subprocess.run(command, capture_output=True, text=True, check=False, **options)
-    assert done.returncode == 0, done.stdout[-5000:] + done.stderr[-10000:]
-    return done.stdout
 
 
 class Environment:

@@ -2,22 +2,16 @@
 
 import json
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from commands import must
 
 PROGRAMS = Path(__file__).parent / "programs"
 SPIN = """
 void spin(long rounds) { __asm__ volatile("1: subs %0, %0, #1; b.ne 1b" : "+r"(rounds) : : "cc"); }
 """
-
-
-def must(*command):
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout.strip()
 
 
 def build_package(root, stage, interpreter, folder):
@@ -40,7 +34,7 @@ def build_package(root, stage, interpreter, folder):
 
 @pytest.fixture(scope="module")
 def seen(root, stage_arm64, guest, compile_c, tmp_path_factory):
-    interpreter = Path(must(root / "tools/guest", "--python"))
+    interpreter = Path(must(root / "tools/guest", "--python").strip())
     package = build_package(root, stage_arm64, interpreter, tmp_path_factory.mktemp("arm64"))
     spin = compile_c(SPIN, "spin.so", arm64=True, flags=["-shared", "-fPIC"])
     result = guest(
