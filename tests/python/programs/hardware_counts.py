@@ -17,11 +17,16 @@ def instructions_of(counters, rounds):
     return counters.stop()["instructions"]
 
 
+def least_of(counters, rounds):
+    """Now and then one measurement holds some 100 to 200 instructions more."""
+    return min(instructions_of(counters, rounds) for _ in range(9))
+
+
 def extra_instructions(counters):
     """What a million more rounds add. The interpreter's share is in both, once it is warm."""
     for _ in range(100):
         instructions_of(counters, 1000)
-    return instructions_of(counters, 1_001_000) - instructions_of(counters, 1000)
+    return least_of(counters, 1_001_000) - least_of(counters, 1000)
 
 
 def in_a_thread():
