@@ -242,13 +242,13 @@ def test_a_program_that_fails_gives_no_plan(tare):
     assert (result.returncode, result.stdout) == (3, "")
 
 
-PREDICTED = {"arithmetic": 29, "sorting": 6, "chasing": 24, "formatting": 12, "threads": 7}
+PREDICTED = {"arithmetic": 27, "sorting": 8, "chasing": 22, "formatting": 12, "threads": 10}
 BUDGETED = [("rising-cycles", 1, 80), ("rising-cycles", 5, 30), ("requests", 5, 20)]
 
 
 @pytest.fixture(scope="module")
 def emulated(guest, compile_c, tmp_path_factory):
-    """The files that one boot leaves. Times there repeat exactly, so they can be tested."""
+    """The files that one boot leaves. Time there is instructions, so it can be tested."""
     steps = [
         "export XDG_CACHE_HOME=/tmp/cache",
         "echo 200000 >/proc/sys/kernel/perf_event_max_sample_rate",

@@ -27,17 +27,19 @@ def test_carries_files_output_and_status(run_guest, tmp_path):
     assert (tmp_path / "out/copy").read_bytes() == data
 
 
-def test_papi_and_the_probe_see_the_pmu(root, compile_c, guest):
+def test_has_a_pmu_and_no_unasked_huge_pages(root, compile_c, guest):
     probe = compile_c(root / "tools/has_pmu.c", "probe", arm64=True)
     result = guest(
         """./probe; echo $?; papi_command_line instructions | grep '^instructions :'
-        echo 4 >/proc/sys/kernel/perf_event_paranoid; su user -c ./probe; echo $?""",
+        echo 4 >/proc/sys/kernel/perf_event_paranoid; su user -c ./probe; echo $?
+        dd bs=8M count=1 if=/dev/zero of=/dev/null 2>/dev/null; grep thp_fault_alloc /proc/vmstat""",
         files=[probe],
     )
-    found, papi, reason, refused = result.stdout.splitlines()
+    found, papi, reason, refused, huge_faults = result.stdout.splitlines()
     assert (found, refused) == ("0", "2")
     assert int(papi.split()[-1]) > 0
     assert "perf_event_paranoid" in reason
+    assert huge_faults == "thp_fault_alloc 0"
 
 
 def test_stops_at_the_time_limit(run_guest):
