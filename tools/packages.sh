@@ -22,8 +22,13 @@ group_guest=(qemu-system-arm:qemu-system-aarch64 cpio:cpio)
 group_cross_c=(gcc-aarch64-linux-gnu:aarch64-linux-gnu-gcc
   libc6-dev-arm64-cross:aarch64-linux-gnu-gcc)
 group_cross_cxx=(g++-aarch64-linux-gnu:aarch64-linux-gnu-g++)
-group_lint=(clang:clang clang-format:clang-format clang-tidy:clang-tidy shellcheck:shellcheck
-  python3-venv:python3 git:git)
+group_lint=(clang:clang clang-format:clang-format shellcheck:shellcheck python3-venv:python3 git:git)
+# Version 22 skips system headers, which makes it several times as quick as Debian 12's default.
+if [[ -r /etc/os-release && $(</etc/os-release) == *VERSION_CODENAME=bookworm* ]]; then
+  group_lint+=(clang-tidy-22:clang-tidy-22)
+else
+  group_lint+=(clang-tidy:clang-tidy)
+fi
 group_sanitizers=(clang:clang libclang-rt-dev:clang llvm:llvm-symbolizer)
 
 # For arm64, unpacked into the cache by tools/guest with the libraries that they depend on.

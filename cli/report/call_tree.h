@@ -16,7 +16,8 @@ constexpr PathId no_path = UINT32_MAX;
 class CallTree {
  public:
   CallTree() = default;
-  CallTree(CallTree &&) = default;
+  CallTree(CallTree &&) =
+      default;  // NOLINT(performance-noexcept-move-constructor): a deque's throws
   CallTree &operator=(CallTree &&) = default;
 
   // Finds the path or adds it. `parent` is no_path for an outermost region.

@@ -64,7 +64,7 @@ Report load(const Folder &folder, const std::string &choice, Split split) {
       report.skipped.push_back({process->file, error.what(), false});
       continue;
     }
-    report.profile.add(file ? file->record() : std::move(json.record));
+    report.profile.add(file ? file->record() : json.record);
   }
   if (report.profile.processes.empty()) require_runs({folder.location, {}, report.skipped});
   return report;
