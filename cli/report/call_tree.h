@@ -16,8 +16,8 @@ constexpr PathId no_path = UINT32_MAX;
 class CallTree {
  public:
   CallTree() = default;
-  CallTree(CallTree &&) =
-      default;  // NOLINT(performance-noexcept-move-constructor): a deque's throws
+  // NOLINTNEXTLINE(performance-noexcept-move-constructor): moving a deque allocates.
+  CallTree(CallTree &&) = default;
   CallTree &operator=(CallTree &&) = default;
 
   // Finds the path or adds it. `parent` is no_path for an outermost region.

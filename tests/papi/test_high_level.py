@@ -7,7 +7,7 @@ import signal
 import subprocess
 
 import pytest
-from papi_programs import build, drop_in, environment, installed_papi
+from papi_programs import build, build_for_guest, drop_in, environment
 from region_files import Tare, by_path, squeezed
 
 FAULTS = "perf::PAGE-FAULTS"
@@ -22,8 +22,17 @@ def program(stage, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def on_papi(tmp_path_factory):
-    return build("marked.c", tmp_path_factory.mktemp("hl") / "marked", installed_papi())
+def papi_wrote(guest, tmp_path_factory):
+    """PAPI's own files. It runs emulated, as it counts nothing on a CPU newer than its libpfm4."""
+    inner = "+inner touch=100 '?inner' -inner"
+    runs = {"long": f"+outer {inner} {inner} touch=300 -outer pairs=500", "short": "+a +b -b -a"}
+    out = tmp_path_factory.mktemp("papi")
+    lines = [f"export PMI_RANK=0 PAPI_EVENTS={FAULTS},perf::CPU-CLOCK=instant"]
+    for name, words in runs.items():
+        lines.append(f"./marked {words} && mv papi_hl_output/rank_000000.json /out/{name}")
+    result = guest(" && ".join(lines), [build_for_guest("marked.c", out / "marked")], out=out)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return lambda name: (out / name).read_text()
 
 
 @pytest.fixture
@@ -268,12 +277,10 @@ def test_regions_go_on_after_a_stop(mark, folder):
     assert near(entries(folder)["a"][FAULTS], 200)
 
 
-def test_report_adds_up_what_papi_wrote(mark, on_papi, folder, run):
-    call = ["+inner", "touch=100", "?inner", "-inner"]
-    words = ["+outer", *call, *call, "touch=300", "-outer", "pairs=500"]
-    events = f"{FAULTS},perf::CPU-CLOCK=instant"
-    mark(*words, program=on_papi, PMI_RANK=0, PAPI_EVENTS=events)
-    text = (folder / "rank_000000.json").read_text()
+def test_report_adds_up_what_papi_wrote(papi_wrote, folder, run):
+    text = papi_wrote("long")
+    folder.mkdir()
+    (folder / "rank_000000.json").write_text(text)
     calls = json.loads(text)["threads"]["0"]["regions"].values()
     (folder / "rank_000001.json").write_text("\ufeff" + text.replace("\n", "\r\n"))
     regions = reported(run)
@@ -285,9 +292,13 @@ def test_report_adds_up_what_papi_wrote(mark, on_papi, folder, run):
     assert regions["outer"]["values"]["perf::CPU-CLOCK"]["status"] == "not counted"
 
 
-@pytest.mark.parametrize("writer", ["program", "on_papi"])
+@pytest.mark.parametrize("writer", ["drop-in", "papi"])
 def test_a_damaged_file_is_named_and_skipped(request, mark, folder, run, writer):
-    mark("+a", "+b", "-b", "-a", program=request.getfixturevalue(writer), PMI_RANK=0)
+    if writer == "papi":
+        folder.mkdir()
+        (folder / "rank_000000.json").write_text(request.getfixturevalue("papi_wrote")("short"))
+    else:
+        mark("+a", "+b", "-b", "-a", PMI_RANK=0)
     text = (folder / "rank_000000.json").read_text().replace('"pid":"', '"pid":"1')
     orphan = text.replace('"parent_region_id":"0"', '"parent_region_id":"7"')
     damaged = [text[:-40], "", "[" * 9999, '{"a":1}', "{}"]

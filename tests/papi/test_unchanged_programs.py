@@ -6,6 +6,7 @@ import shutil
 import subprocess
 
 import pytest
+from papi_programs import build_for_guest
 
 ON_DROP_IN = "export LD_LIBRARY_PATH=/opt/tare/lib/tare-papi"
 
@@ -54,15 +55,9 @@ UTILITIES = {
 
 
 @pytest.fixture(scope="module")
-def in_guest(guest, root, tmp_path_factory):
+def in_guest(guest, tmp_path_factory):
     """The status and output of each command, all from one boot."""
-    sysroot = subprocess.check_output([root / "tools/guest", "--sysroot"], text=True).strip()
-    libraries = f"{sysroot}/usr/lib/aarch64-linux-gnu"
-    program = tmp_path_factory.mktemp("papi") / "instructions"
-    command = ["aarch64-linux-gnu-gcc", "-O2", f"-I{sysroot}/usr/include", "-o", program]
-    command += [root / "tests/papi/instructions.c", f"-L{libraries}", "-lpapi"]
-    subprocess.run([*command, f"-Wl,-rpath-link,{libraries}"], check=True)
-
+    program = build_for_guest("instructions.c", tmp_path_factory.mktemp("papi") / "instructions")
     commands = ["./instructions", *UTILITIES]
     out = tmp_path_factory.mktemp("out")
     lines = [f"{line} >/out/{i} 2>&1; echo $?" for i, line in enumerate(commands)]

@@ -34,8 +34,11 @@ def installed_papi() -> Papi:
     return Papi(Path("/usr/include"), libraries[0].parent)
 
 
-def build(source: str | Path, program: Path, papi: Papi, *flags: str | Path) -> Path:
-    compiler = os.environ.get("CC", "cc") if str(source).endswith(".c") else "gfortran"
+def build(
+    source: str | Path, program: Path, papi: Papi, *flags: str | Path, compiler: str = ""
+) -> Path:
+    if not compiler:
+        compiler = os.environ.get("CC", "cc") if str(source).endswith(".c") else "gfortran"
     command = [compiler, "-O2", "-pthread", f"-I{papi.include}", str(SOURCES / source)]
     command += ["-o", str(program), *map(str, flags)]
     if papi.lib:
@@ -43,6 +46,14 @@ def build(source: str | Path, program: Path, papi: Papi, *flags: str | Path) -> 
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     assert result.returncode == 0, result.stderr
     return program
+
+
+def build_for_guest(source: str, program: Path) -> Path:
+    """Builds with the emulated machine's own PAPI."""
+    ask = [SOURCES.parents[1] / "tools/guest", "--sysroot"]
+    sysroot = subprocess.check_output(ask, text=True).strip()
+    papi = Papi(Path(sysroot, "usr/include"), Path(sysroot, "usr/lib/aarch64-linux-gnu"))
+    return build(source, program, papi, compiler="aarch64-linux-gnu-gcc")
 
 
 def environment(**variables: object) -> dict[str, str]:

@@ -32,7 +32,8 @@ def test_has_a_pmu_and_no_unasked_huge_pages(root, compile_c, guest):
     result = guest(
         """./probe; echo $?; papi_command_line instructions | grep '^instructions :'
         echo 4 >/proc/sys/kernel/perf_event_paranoid; su user -c ./probe; echo $?
-        dd bs=8M count=1 if=/dev/zero of=/dev/null 2>/dev/null; grep thp_fault_alloc /proc/vmstat""",
+        dd bs=8M count=1 if=/dev/zero of=/dev/null 2>/dev/null
+        grep thp_fault_alloc /proc/vmstat""",
         files=[probe],
     )
     found, papi, reason, refused, huge_faults = result.stdout.splitlines()
