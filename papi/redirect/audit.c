@@ -31,7 +31,7 @@ char *la_objsearch(const char *name, uintptr_t *cookie, unsigned flag) {
   snprintf(ours, sizeof ours, "%.*s/%.*s", (int)(slash - self.dli_fname), self.dli_fname,
            (int)(end - file), file);
   if (access(ours, R_OK) == 0) return ours;
-  dprintf(STDERR_FILENO,
+  fprintf(stderr,
           "tare: %s is not replaced: the drop-in serves PAPI 6.0, 7.0, 7.1 and 7.2. Build the "
           "program again with tare's papi.h.\n",
           file);

@@ -1,6 +1,7 @@
 """The exceptions and the warning."""
 
 import errno as codes
+import re
 
 from ._native import FLAGS, SCOPES
 
@@ -38,11 +39,12 @@ _IN_PYTHON = {
     **{f"TARE_SCOPE_{scope.upper()}": f'scope="{scope}"' for scope in SCOPES},
     **{f"TARE_{flag.upper()}": f"{flag}=True" for flag in FLAGS},
 }
+# What stands in quotes is the user's own text.
+_QUOTED_OR_C = re.compile("|".join([r'"(?:\\.|[^"\\])*"', *map(re.escape, _IN_PYTHON)]))
 
 
 def error_for(errno: int, message: str) -> TareError:
-    for in_c, in_python in _IN_PYTHON.items():
-        message = message.replace(in_c, in_python)
+    message = _QUOTED_OR_C.sub(lambda found: _IN_PYTHON.get(found[0], found[0]), message)
     error = (DeniedError if errno in (codes.EACCES, codes.EPERM) else TareError)(message)
     error.errno = errno
     return error

@@ -58,6 +58,7 @@ def test_remedies_are_in_pythons_terms(tare):
         (lambda: tare.Set("page-faults").read(), "Call start() first"),
         (lambda: tare.Set("page-faults", pid=1), 'a pid needs scope="process" or scope="task"'),
         (lambda: tare.Set("page-faults", with_children=True), "with_children=True needs scope="),
+        (lambda: tare.Set("TARE_SCOPE_TASK"), '"TARE_SCOPE_TASK"'),
     ]:
         with pytest.raises(tare.TareError, match=re.escape(remedy)):
             call()
