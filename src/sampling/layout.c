@@ -9,6 +9,8 @@ void layout_apply(struct perf_event_attr *attr, uint64_t flags, bool batched) {
    * the kernel chooses it. */
   if (attr->freq) fields |= PERF_SAMPLE_PERIOD;
   if (flags & TARE_SAMPLE_CALL_CHAIN) fields |= PERF_SAMPLE_CALLCHAIN;
+  /* Recent kernels ask for privileges otherwise, even of an event that leaves the kernel out. */
+  attr->exclude_callchain_kernel = (flags & TARE_SAMPLE_CALL_CHAIN) && attr->exclude_kernel;
   if (flags & TARE_SAMPLE_MEMORY) fields |= PERF_SAMPLE_ADDR;
   if (flags & TARE_SAMPLE_MEMORY && attr->type != PERF_TYPE_SOFTWARE)
     fields |= PERF_SAMPLE_WEIGHT | PERF_SAMPLE_DATA_SRC;

@@ -92,6 +92,13 @@ def test_the_examples_slow_requests_are_explained(shell):
     assert told != document["recording"]["kernel_sampled"]
 
 
+@pytest.mark.parametrize("event", ["cpu-clock", "page-faults"])
+def test_callers_and_registers_are_recorded(shell, event):
+    shell(f"tare record -e {event} -F 2000 -g --registers -- kv_server --requests 5000")
+    functions = json.loads(shell("tare report --json"))["functions"]
+    assert any(row["with_callees"] > row["weight"] for row in functions)
+
+
 @needs_perf
 @pytest.mark.parametrize("options", [[], ["-g", "--registers"]])
 def test_perf_finds_the_same_functions_in_the_export(run, server, tmp_path, options):
