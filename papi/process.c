@@ -36,20 +36,23 @@ static int describe_first_object(struct dl_phdr_info *object, size_t size, void 
   return 1;
 }
 
+static PAPI_exe_info_t program;
+
+/* At load time: a forked child would wait for ever if another thread had held the linker's lock. */
+__attribute__((constructor)) static void find_program(void) {
+  dl_iterate_phdr(describe_first_object, &program.address_info);
+}
+
 const PAPI_exe_info_t *PAPI_get_executable_info(void) {
-  static PAPI_exe_info_t info;
   if (library_check()) return NULL;
-  PAPI_address_map_t map;
-  dl_iterate_phdr(describe_first_object, &map);
   library_lock();
-  if (!info.address_info.text_start) {
-    if (readlink("/proc/self/exe", info.fullname, sizeof info.fullname - 1) < 0)
-      COPY_TEXT(info.fullname, program_invocation_name);
-    COPY_TEXT(map.name, basename(info.fullname));
-    info.address_info = map;
+  if (!*program.fullname) {
+    if (readlink("/proc/self/exe", program.fullname, sizeof program.fullname - 1) < 0)
+      COPY_TEXT(program.fullname, program_invocation_name);
+    COPY_TEXT(program.address_info.name, basename(program.fullname));
   }
   library_unlock();
-  return &info;
+  return &program;
 }
 
 static int add_library(struct dl_phdr_info *object, size_t size, void *context) {

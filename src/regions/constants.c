@@ -1,6 +1,7 @@
 #include "regions/constants.h"
 
 #include <link.h>
+#include <pthread.h>
 #include <string.h>
 #include <sys/auxv.h>
 
@@ -96,11 +97,16 @@ static int add_if_lasting(struct dl_phdr_info *info, size_t size, void *context)
   return !lasts || lasting_count == MOST_OBJECTS;
 }
 
-void constants_find(void) {
+static void search(void) {
   uintptr_t linker = getauxval(AT_BASE); /* 0 in a static program */
-  lasting_count = 0;
   dl_iterate_phdr(add_if_lasting, &linker);
   if (linker && lasting_count > 1) lasting_count = 1; /* it never came, so the order says nothing */
+}
+
+/* At load time: a forked child would wait for ever if another thread had held the linker's lock. */
+__attribute__((constructor)) void constants_find(void) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, search);
 }
 
 struct extent constants_of_program(void) {

@@ -15,7 +15,7 @@ static inline bool extent_has(struct extent extent, const void *address) {
   return (uintptr_t)address - extent.start < extent.size;
 }
 
-/* Comes before the others, in one thread. It takes a lock of the dynamic linker's; they do not. */
+/* Runs when the library is loaded. Call it before the others, for marks that come even earlier. */
 void constants_find(void);
 
 struct extent constants_of_program(void);

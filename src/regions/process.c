@@ -57,8 +57,7 @@ static void start(struct process *process) {
   process->flags = configured_flags;
   if (events && !(process->events = strdup(events))) return;
   ticks_init();
-  if (!process->knows_constants) constants_find();
-  process->knows_constants = true;
+  constants_find();
   create_file(process);
   process->started = true;
 }
@@ -76,10 +75,7 @@ static struct process *claim_process(void) {
   if (!process) return NULL;
   *process =
       (struct process){.pid = getpid(), .mutex = PTHREAD_MUTEX_INITIALIZER, .parent = parent};
-  if (parent && parent->started) {
-    process->named_missing_events = parent->named_missing_events;
-    process->knows_constants = true;
-  }
+  if (parent && parent->started) process->named_missing_events = parent->named_missing_events;
   if (__atomic_compare_exchange_n(&the_process, &parent, process, false, __ATOMIC_ACQ_REL,
                                   __ATOMIC_ACQUIRE))
     return process;

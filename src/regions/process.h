@@ -12,9 +12,9 @@ struct process {
   const struct process *parent; /* from before a fork; other copies of its threads point to it */
   bool started;
   bool named_missing_events;
-  bool knows_constants; /* a forked child must not look: the linker's lock may be held */
-  char *events;         /* NULL for the default */
-  uint64_t flags;       /* for each thread's set */
+  char *events;               /* NULL for the default */
+  const char *default_events; /* what the first thread to count chose, or NULL */
+  uint64_t flags;             /* for each thread's set */
   struct store store;
   size_t paths;
 };

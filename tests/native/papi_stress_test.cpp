@@ -88,6 +88,19 @@ TEST_F(PapiStress, ChildrenForkedAsOtherThreadsBeginCount) {
     });
 }
 
+TEST_F(PapiStress, AChildNeedsNoLockOfTheDynamicLinkers) {
+  if (kIsSanitized) GTEST_SKIP() << "a sanitizer's allocator may be locked in such a child";
+  run_papi([] {
+    const PapiLibrary library;
+    in_child_with_the_linker_locked([] {
+      alarm(20);
+      mark_pages();
+      EXPECT_NE(PAPI_get_executable_info()->address_info.text_start, nullptr);
+      count_and_leave(true);
+    });
+  });
+}
+
 int set_in_handler;
 volatile int papi_handler_reads, papi_handler_faults;
 

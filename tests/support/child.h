@@ -3,6 +3,7 @@
 #define TARE_TESTS_CHILD_H
 
 #include <gtest/gtest.h>
+#include <link.h>
 #include <sched.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -52,6 +53,15 @@ inline void in_child(const Job &body, pid_t (*fork_call)() = fork) {
 
 inline void in_thread(const Job &body) {
   std::thread(body).join();
+}
+
+// Forks while another thread holds the dynamic linker's lock, as one that throws an exception may.
+inline void in_child_with_the_linker_locked(Job body) {
+  const auto fork_from_another_thread = [](dl_phdr_info *, size_t, void *job) {
+    in_thread([job] { in_child(*static_cast<Job *>(job)); });
+    return 1;
+  };
+  dl_iterate_phdr(fork_from_another_thread, &body);
 }
 
 // A thread or process that waits, and does its job each time it is told to.
