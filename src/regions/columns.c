@@ -13,11 +13,17 @@
 #define HARDWARE_DEFAULT "cycles,instructions"
 #define SOFTWARE_DEFAULT "task-clock,context-switches"
 
-static int open_events(const char *events, uint64_t flags, struct tare_set **set) {
-  struct tare_options strict = {sizeof strict, .flags = flags | TARE_REQUIRE_ALL};
-  struct tare_options lenient = {sizeof lenient, .flags = flags | TARE_ALLOW_MISSING};
-  if (!events && tare_open(set, HARDWARE_DEFAULT, &strict) == 0) return 0;
-  return tare_open(set, events ? events : SOFTWARE_DEFAULT, &lenient);
+/* Later threads keep to the first one's default, even if they then cannot count it. */
+static int open_events(struct process *process, const char **events, struct tare_set **set) {
+  struct tare_options strict = {sizeof strict, .flags = process->flags | TARE_REQUIRE_ALL};
+  struct tare_options lenient = {sizeof lenient, .flags = process->flags | TARE_ALLOW_MISSING};
+  *events = process->events;
+  if (!*events) *events = __atomic_load_n(&process->default_events, __ATOMIC_RELAXED);
+  if (*events) return tare_open(set, *events, &lenient);
+  int result = tare_open(set, *events = HARDWARE_DEFAULT, &strict);
+  if (result < 0) result = tare_open(set, *events = SOFTWARE_DEFAULT, &lenient);
+  if (result >= 0) __atomic_store_n(&process->default_events, *events, __ATOMIC_RELAXED);
+  return result;
 }
 
 static uint32_t add_string(struct thread_record *record, size_t *used, const char *text) {
@@ -68,16 +74,6 @@ static void name_missing_events(struct process *process, const struct tare_detai
   }
 }
 
-/* The whole list becomes one column that is not counted. */
-static void describe_failure(const char *events, int error, char *cause,
-                             struct tare_detail *detail) {
-  size_t length = strlen(tare_last_error());
-  memcpy(cause, tare_last_error(), length + 1);
-  if (length && cause[length - 1] == '.') cause[length - 1] = '\0';
-  *detail = (struct tare_detail){
-      .name = events ? events : SOFTWARE_DEFAULT, .unit = "", .cause = cause, .error = error};
-}
-
 static void describe_columns(struct tare_set *hot, struct tare_detail *details) {
   const struct set *set = set_of(hot);
   for (unsigned v = 0; v < set->value_count; v++) {
@@ -94,21 +90,60 @@ static void describe_columns(struct tare_set *hot, struct tare_detail *details) 
     details[v].real = set->values[v].event->program.fractional ? 1.0 / PARTS_OF_A_UNIT : 1;
 }
 
-struct thread_record *columns_open(struct process *process, struct tare_set **set) {
-  int result = open_events(process->events, process->flags, set);
-  size_t count = 1 + (result < 0 ? 1 : (size_t)tare_event_count(*set));
-  struct tare_detail *details = calloc(count, sizeof *details);
-  if (!details) return NULL;
-  details[0] = (struct tare_detail){.name = "elapsed", .unit = "ns", .real = 1};
-  if (result >= 0) {
-    describe_columns(*set, details + 1);
-    result = set_drop_missing(set_of(*set)) ? tare_start(*set) : 0;
-  }
-  char cause[ERROR_TEXT_SIZE];
-  if (result < 0) describe_failure(process->events, result, cause, &details[(count = 2) - 1]);
-  name_missing_events(process, details, count);
-  struct thread_record *record = new_record(details, count);
+static struct tare_detail *new_details(size_t events) {
+  struct tare_detail *details = calloc(1 + events, sizeof *details);
+  if (details) details[0] = (struct tare_detail){.name = "elapsed", .unit = "ns", .real = 1};
+  return details;
+}
+
+/* Frees the details. */
+static struct thread_record *record_of(struct process *process, struct tare_detail *details,
+                                       size_t events) {
+  name_missing_events(process, details, 1 + events);
+  struct thread_record *record = new_record(details, 1 + events);
   free(details);
+  return record;
+}
+
+/* Each event becomes a column that is not counted. So does a whole list that cannot be read. */
+static struct thread_record *record_of_failure(struct process *process, const char *events,
+                                               int error) {
+  char cause[ERROR_TEXT_SIZE];
+  size_t length = strlen(tare_last_error());
+  memcpy(cause, tare_last_error(), length + 1);
+  if (length && cause[length - 1] == '.') cause[length - 1] = '\0';
+  struct event_list list;
+  bool is_read = event_list_parse(&list, events, false) == 0;
+  size_t count = is_read ? list.count : 1;
+  struct tare_detail *details = new_details(count);
+  for (size_t i = 0; details && i < count; i++) {
+    const char *unit = is_read ? list.events[i].unit : NULL;
+    details[1 + i] = (struct tare_detail){.name = is_read ? list.events[i].name : events,
+                                          .unit = unit ? unit : "",
+                                          .cause = cause,
+                                          .error = error};
+  }
+  struct thread_record *record = details ? record_of(process, details, count) : NULL;
+  event_list_free(&list);
+  return record;
+}
+
+static struct thread_record *start_columns(struct process *process, struct tare_set **set) {
+  const char *events;
+  int result = open_events(process, &events, set);
+  if (result < 0) return record_of_failure(process, events, result);
+  size_t count = (size_t)tare_event_count(*set);
+  struct tare_detail *details = new_details(count);
+  if (!details) return NULL;
+  describe_columns(*set, details + 1);
+  result = set_drop_missing(set_of(*set)) ? tare_start(*set) : 0;
+  if (result >= 0) return record_of(process, details, count);
+  free(details);
+  return record_of_failure(process, events, result);
+}
+
+struct thread_record *columns_open(struct process *process, struct tare_set **set) {
+  struct thread_record *record = start_columns(process, set);
   if (record && record->series_count == 1) {
     tare_close(*set);
     *set = NULL;

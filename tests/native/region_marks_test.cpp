@@ -324,6 +324,25 @@ TEST_F(Regions, ABrokenListStillGivesCallsAndTime) {
   EXPECT_EQ(file.value("a").status, TARE_NOT_COUNTED);
 }
 
+TEST_F(CountingRegions, AThreadThatFindsNoDescriptorsHasTheSameColumns) {
+  const auto file = measure(nullptr, [] {
+    pair("a");
+    rlimit before{};
+    ASSERT_EQ(getrlimit(RLIMIT_NOFILE, &before), 0);
+    const rlimit lowered = {0, before.rlim_max};
+    ASSERT_EQ(setrlimit(RLIMIT_NOFILE, &lowered), 0);
+    support::in_thread([] { pair("b"); });
+  });
+  for (const size_t i : {1, 2}) {
+    const tare_region_column *column = tare_region_file_column(file.get(), 1, i);
+    ASSERT_NE(column, nullptr);
+    EXPECT_STREQ(column->name, file.column(i).name);
+    EXPECT_STREQ(column->unit, file.column(i).unit);
+    EXPECT_NE(std::string(column->cause).find("ulimit -n"), std::string::npos) << column->cause;
+    EXPECT_EQ(file.value("b", i).status, TARE_NOT_COUNTED);
+  }
+}
+
 TEST_F(CountingRegions, TheDefaultEventsSuitTheMachine) {
   const auto file = measure(nullptr, [] { pair("a"); });
   EXPECT_STREQ(file.column(1).name, support::has_pmu() ? "cycles" : "task-clock");
