@@ -31,11 +31,14 @@ class Document {
   void list(const char *key, const std::vector<Row> &rows, size_t limit, Convert convert) {
     open_member(key);
     const size_t count = std::min(limit, rows.size());
+    reached_limit_ = reached_limit_ || count == limit;
     write_out("[");
     for (size_t i = 0; i < count; i++)
       print_out("{}\n    {}", i ? "," : "", compact(convert(rows[i])));
     write_out(count ? "\n  ]" : "]");
   }
+
+  bool reached_limit() const { return reached_limit_; }
 
   void end_with(const std::vector<std::string> &notes) {
     list("notes", notes, SIZE_MAX, [](const std::string &note) { return Json(note); });
@@ -48,6 +51,7 @@ class Document {
   }
 
   const char *separator_ = "{";
+  bool reached_limit_ = false;
 };
 
 Document begin_document(const Profile &profile) {
@@ -167,7 +171,12 @@ void write_functions_json(const Profile &profile, size_t limit) {
         .set("address", fmt::format("{:#x}", row.address))
         .set("mean_latency", row.mean_latency);
   });
-  document.end_with(caveats_on(profile));
+  std::vector<std::string> notes = caveats_on(profile);
+  if (document.reached_limit()) {
+    notes.push_back(fmt::format(
+        "The tables stop after row {}, so their sums may fall short. --limit 0 gives all.", limit));
+  }
+  document.end_with(notes);
 }
 
 void write_requests_json(const Profile &profile, const Requests &requests, size_t slowest) {

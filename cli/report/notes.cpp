@@ -45,7 +45,7 @@ std::set<int32_t> ranks_of(const Profile &profile) {
 }
 
 std::string process_name(const Process &process) {
-  const std::string name = fmt::format("Process {} on {}", process.pid, process.host);
+  const std::string name = fmt::format("{} on {}", process.pid, process.host);
   return process.rank < 0 ? name : fmt::format("{} (rank {})", name, process.rank);
 }
 
@@ -67,19 +67,45 @@ void note_missing_ranks(const Profile &profile, Notes &notes) {
   gaps.close("gap");
 }
 
-void note_endings(const Profile &profile, Notes &notes) {
-  Series endings(notes);
-  for (const Process &process : profile.processes) {
-    if (process.ending == Ending::exited) continue;
-    endings.add([&] {
-      return fmt::format("{} {}. The calls that it finished are included.", process_name(process),
-                         process.ending == Ending::running
-                             ? "is still running"
-                             : "left no record of its end: it called exec or _exit, was killed, or "
-                               "still runs on another machine");
-    });
+void note_guessed_run(const Report &report, Notes &notes) {
+  std::set<std::string> commands;
+  for (const Process &process : report.profile.processes) {
+    if (process.run.empty() && process.rank < 0) commands.insert(process.command);
   }
-  endings.close("file");
+  if (report.runs.size() > 1 || commands.size() < 2) return;
+  notes.push_back(
+      fmt::format("{} are added together, as they have no run id and may belong to one run. Set "
+                  "TARE_RUN, or use `tare run`, to keep runs apart.",
+                  quantity(commands.size(), "different command")));
+}
+
+void note_ending(const Profile &profile, Ending ending, const char *of_one, const char *of_many,
+                 Notes &notes) {
+  constexpr size_t most_named = 8;
+  size_t count = 0;
+  std::string names;
+  for (const Process &process : profile.processes) {
+    if (process.ending != ending || ++count > most_named) continue;
+    names += (count > 1 ? ", " : "") + process_name(process);
+  }
+  if (count > most_named) names += fmt::format(" and {} more", with_commas(count - most_named));
+  if (count == 1) {
+    notes.push_back(
+        fmt::format("Process {} {}. The calls that it finished are included.", names, of_one));
+  } else if (count > 1) {
+    notes.push_back(
+        fmt::format("Processes {} {}. The calls that they finished are included.", names, of_many));
+  }
+}
+
+void note_endings(const Profile &profile, Notes &notes) {
+  note_ending(profile, Ending::running, "is still running", "are still running", notes);
+  note_ending(profile, Ending::unknown,
+              "left no record of its end: it called exec or _exit, was killed, or still runs on "
+              "another machine",
+              "left no record of their end: they called exec or _exit, were killed, or still run "
+              "on another machine",
+              notes);
 }
 
 void note_events(const Profile &profile, Notes &notes) {
@@ -161,7 +187,7 @@ void note_dropped(const Dropped &dropped, Notes &notes) {
   if (dropped.unsaved == 0) return;
   notes.push_back(
       fmt::format("Lost {} of threads, call paths or mistakes: a file could not grow. Check the "
-                  "free space and the quota.",
+                  "free space, the quota and `ulimit -n`.",
                   quantity(dropped.unsaved, "record")));
 }
 
@@ -233,6 +259,7 @@ Notes notes_on(const Report &report) {
   if (!report.profile.processes.front().described) {
     notes.emplace_back("PAPI wrote these files, so the cost of its marks is still in every value.");
   }
+  note_guessed_run(report, notes);
   note_endings(report.profile, notes);
   note_events(report.profile, notes);
   note_mistakes(report.profile, notes);

@@ -28,6 +28,17 @@ int64_t last_seen(const Family &family) {
   return last;
 }
 
+// Whether `next` came well after the whole of a run. Short workers that were launched together can
+// follow each other closely, and the ranks of one job at any distance.
+bool follows(const Process &next, const Run &run) {
+  constexpr int64_t least_gap_ns = 1'000'000'000;
+  return std::all_of(run.processes.rbegin(), run.processes.rend(), [&next](const Process &process) {
+    return process.ending == Ending::exited && next.started_ns >= least_gap_ns &&
+           process.last_seen_ns <= next.started_ns - least_gap_ns &&
+           (process.rank < 0 || next.rank < 0);
+  });
+}
+
 // `families` are in order of starting.
 void add_unnamed_runs(const std::vector<Family> &families, std::vector<Run> &runs) {
   size_t count = 0;
@@ -37,7 +48,7 @@ void add_unnamed_runs(const std::vector<Family> &families, std::vector<Run> &run
     const auto earlier = first_end_of_role.find(role);
     const bool repeats =
         earlier != first_end_of_role.end() && earlier->second <= family.front().started_ns;
-    if (count == 0 || repeats) {
+    if (count == 0 || repeats || follows(family.front(), runs.back())) {
       runs.push_back({fmt::format("unnamed-{}", ++count), {}});
       first_end_of_role.clear();
     }

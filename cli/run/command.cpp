@@ -53,7 +53,8 @@ void report_on(const std::string &location, const std::string &id, int64_t start
     for (const std::string &note : report::notes_on_files(folder.skipped)) warn(note);
     warn(
         fmt::format("the command left no regions in \"{}\".\n"
-                    "Mark some with <tare/region.h>. Ranks on other hosts need a shared folder.",
+                    "Mark some with <tare/region.h>. Ranks on other hosts need a shared folder.\n"
+                    "If the program names a folder itself, give that to -o or to `tare report`.",
                     location));
     return;
   }

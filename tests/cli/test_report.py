@@ -428,7 +428,11 @@ def test_the_latest_run_is_shown_and_the_others_are_mentioned(run, folder):
     [
         pytest.param([{"span": (1, 2)}, {"span": (3, 4)}], [1, 1], id="again"),
         pytest.param([{"span": (1, 4)}, {"span": (2, 3)}], [2], id="at once"),
-        pytest.param([{"span": (1, 2)}, {"span": (3, 4), "command": "b"}], [2], id="two programs"),
+        pytest.param([{"span": (1, 2)}, {"span": (3, 4), "command": "b"}], [1, 1], id="another"),
+        pytest.param([{"span": (1, 4)}, {"span": (2, 3), "command": "b"}], [2], id="two at once"),
+        pytest.param([{"span": (1, 2)}, {"span": (2.5, 4), "command": "b"}], [2], id="soon after"),
+        pytest.param([{"span": (1, 0)}, {"span": (3, 4), "command": "b"}], [2], id="no end"),
+        pytest.param([{"span": (1, 2), "rank": 0}, {"span": (3, 4)}], [1, 1], id="after a job"),
         pytest.param([{"span": (1, 2), "rank": 0}, {"span": (3, 4), "rank": 1}], [2], id="late"),
         pytest.param(
             [{"span": (start, start + 1), "rank": rank} for start in (1, 3) for rank in (0, 1)],
@@ -458,3 +462,18 @@ def test_a_stored_file_of_format_1_still_opens(run, root):
     assert by_path(document)["open"]["open"] == 1
     assert [end["region"] for end in document["unmatched_ends"]] == ["slove"]
     assert [event["counting_threads"] for event in document["events"]] == [9, 9, 9, 0]
+
+
+@pytest.mark.parametrize(("run_id", "is_noted"), [("", True), ("job", False)])
+def test_different_commands_are_not_added_up_by_a_silent_guess(run, folder, run_id, is_noted):
+    for command in "ab":
+        write_process(folder, one_region(), run=run_id, command=command)
+    notes = " ".join(run.json("report")["notes"])
+    assert ("2 different commands are added together" in notes) == is_noted
+
+
+def test_many_killed_workers_share_a_note(run, folder):
+    for _ in range(10):
+        write_process(folder, one_region(), span=(1, 0))
+    (note,) = run.json("report")["notes"]
+    assert "on node and 2 more left no record of their end" in note
