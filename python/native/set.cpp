@@ -35,6 +35,26 @@ class Set {
     return set_.get();
   }
 
+  // For calls that would cut a measurement short.
+  tare_set *get_unless_measuring() const {
+    if (measuring_) {
+      raise_error(-EBUSY,
+                  "the set is in a measure() block, whose counts this would cut short. "
+                  "Use read() there.");
+    }
+    return get();
+  }
+
+  void begin_measuring() {
+    check(tare_start(get()));
+    measuring_ = true;
+  }
+
+  nb::object end_measuring() {
+    measuring_ = false;
+    return stop();
+  }
+
   void close() { set_.reset(); }
   nb::tuple names() const { return names_; }
 
@@ -46,11 +66,14 @@ class Set {
 
   // Stops first, so that making the result is not counted.
   nb::object stop() {
-    check(tare_stop(get(), nullptr));
+    check(tare_stop(get_unless_measuring(), nullptr));
     return read();
   }
 
-  nb::object lap() { return described(tare_lap); }
+  nb::object lap() {
+    get_unless_measuring();
+    return described(tare_lap);
+  }
 
   nb::list details() {
     take(tare_details);
@@ -129,6 +152,7 @@ class Set {
   nb::tuple names_;
   std::vector<tare_detail> details_;
   std::vector<char> fractional_;
+  bool measuring_ = false;
 };
 
 // A plain method, as nanobind's dispatch would take longer than the read.
@@ -158,11 +182,14 @@ void bind_set(nb::module_ &module) {
       .def(
           "start", [](Set &set) { check(tare_start(set.get())); }, "Starts counting from zero.")
       .def(
-          "reset", [](Set &set) { check(tare_reset(set.get())); }, "Sets the counts to zero.")
+          "reset", [](Set &set) { check(tare_reset(set.get_unless_measuring())); },
+          "Sets the counts to zero.")
       .def("stop", &Set::stop, "Stops counting, and gives the final counts.")
       .def("lap", &Set::lap, "Reads and resets at one instant, so that nothing is lost between.")
       .def("close", &Set::close, "Frees the counters. It may be called again.")
       .def("_details", &Set::details)
+      .def("_begin_measuring", &Set::begin_measuring)
+      .def("_end_measuring", &Set::end_measuring)
       .def_prop_ro("events", &Set::names, "The names, in order.");
 
   nb::dict flags, scopes;

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Literal, TypedDict
 
@@ -9,7 +10,7 @@ from . import _native
 from ._errors import TareError
 from ._native import Counts
 from ._text import c_string, event_list
-from ._values import Detail, Value, detail_of
+from ._values import CopiedCounts, Detail, Value, detail_of
 
 if TYPE_CHECKING:
     from typing_extensions import Self, Unpack
@@ -68,6 +69,9 @@ class Set(_native.Set):
             raise TypeError(f"there is no option {name!r}. The options are {known}")
         flags = sum(_native.FLAGS[name] for name, wanted in options.items() if wanted)
         super().__init__(event_list(events), flags, _native.SCOPES[scope], pid, cpus)
+        if repeated := [name for name in self.events if self.events.count(name) > 1]:
+            self.close()
+            raise ValueError(f"the event {repeated[0]!r} is named twice, and values go by name")
 
     def measure(self) -> Measurement:
         """Counts a `with` block, and leaves the set open for the next."""
@@ -94,18 +98,23 @@ class Measurement(Mapping[str, Value]):
         self._counters = counters
         self._closes = closes
         self._running = False
-        self._final: Counts | None = None
+        self._final: Counts | TareError | None = None
 
     def __enter__(self) -> Self:
         if self._running or self._final is not None:
             raise TareError("this measurement has been made. Call measure() again for another.")
-        self._counters.start()
+        self._counters._begin_measuring()
         self._running = True
         return self
 
     def __exit__(self, kind: object, error: object, traceback: object) -> None:
         try:
-            self._final = self._counters.stop()
+            self._final = self._counters._end_measuring()
+        except TareError as failure:
+            self._final = failure
+            # A forked child may leave the block, and the block's own exception comes first.
+            if kind is None and failure.errno != errno.ECHILD:
+                raise
         finally:
             self._running = False
             if self._closes:
@@ -117,6 +126,8 @@ class Measurement(Mapping[str, Value]):
             return self._counters.read()
         if self._final is None:
             raise TareError("nothing was measured. Write `with tare.measure(...) as counts:`.")
+        if isinstance(self._final, TareError):
+            raise self._final
         return self._final
 
     @property
@@ -134,11 +145,11 @@ class Measurement(Mapping[str, Value]):
         return len(self._counters.events)
 
     def __repr__(self) -> str:
-        measured = self._running or self._final is not None
+        measured = self._running or isinstance(self._final, Counts)
         return repr(self.read()) if measured else f"<measurement of {', '.join(self)}, not made>"
 
     def __reduce__(self) -> tuple[object, ...]:
-        return dict, (list(self.read().items()),)
+        return CopiedCounts, (list(self.read().items()),)
 
 
 def measure(*events: str | Iterable[str], **options: Unpack[Options]) -> Measurement:

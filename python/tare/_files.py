@@ -71,6 +71,8 @@ def _json_source(path: str, content: bytes) -> Source:
             f'"{path}" has format {version}, and this tare reads up to {JSON_VERSION}. '
             "Use a newer tare."
         )
+    if name is None and isinstance(document.get("threads"), dict):  # one file of papi_hl_output
+        return Source(path, "regions")
     if not is_ours or name not in _KIND_OF_FORMAT:
         raise FileError(f'"{path}" is not the JSON of tare report, cost, calibrate or plan.')
     has_requests = name == "tare-profile" and "request_count" in document

@@ -2,17 +2,29 @@
 
 import functools
 import os
-from collections.abc import Callable, Iterable
+import warnings
+from collections.abc import (
+    AsyncIterator,
+    Awaitable,
+    Callable,
+    Coroutine,
+    Generator,
+    Iterable,
+    Iterator,
+)
+from contextlib import AbstractAsyncContextManager, AbstractContextManager
 from pathlib import Path
 from typing import Any, TypeVar, cast, overload
 
 from . import _native
-from ._errors import TareError
+from ._errors import RegionWarning, TareError
 from ._events import describe
 from ._stepping import stepped, stepped_await
 from ._text import c_string, event_list
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+_UNDONE = (Awaitable, Iterator, AsyncIterator, AbstractContextManager, AbstractAsyncContextManager)
 
 
 class Region(_native.Region):
@@ -37,20 +49,19 @@ class Region(_native.Region):
         if not callable(function) or isinstance(function, type):
             raise TypeError(f"the region {self.name!r} decorates functions, not {function!r}")
 
+        # Unlike begin() before a `try`, `with` leaves no gap for Ctrl-C to fall into.
         def marked(*arguments: Any, **keywords: Any) -> Any:
-            self.begin()
-            try:
+            with self:
                 return function(*arguments, **keywords)
-            finally:
-                self.end()
 
         def marked_generator(*arguments: Any, **keywords: Any) -> Any:
-            steps = function(*arguments, **keywords)
-            return (yield from stepped(steps, self.begin, lambda _: self.end()))
+            return (yield from stepped(function(*arguments, **keywords), self))
 
         async def marked_coroutine(*arguments: Any, **keywords: Any) -> Any:
-            steps = function(*arguments, **keywords).__await__()
-            return await stepped_await(steps, self.begin, lambda _: self.end())
+            return await stepped_await(function(*arguments, **keywords).__await__(), self)
+
+        def marked_wrapper(*arguments: Any, **keywords: Any) -> Any:
+            return self._following(marked(*arguments, **keywords))
 
         bodies = (function, type(function).__call__)  # the second for an object that is called
         if any(map(inspect.isasyncgenfunction, bodies)):
@@ -58,12 +69,36 @@ class Region(_native.Region):
                 f"the region {self.name!r} cannot decorate an asynchronous generator. "
                 "Mark the code between its awaits and yields."
             )
-        wrapper = marked
+        wrapper, inmost = marked, inspect.unwrap(function)
         if any(map(inspect.iscoroutinefunction, bodies)):
             wrapper = marked_coroutine
         elif any(map(inspect.isgeneratorfunction, bodies)):
             wrapper = marked_generator
+        elif (
+            inspect.iscoroutinefunction(inmost)
+            or inspect.isgeneratorfunction(inmost)
+            or inspect.isasyncgenfunction(inmost)
+        ):
+            wrapper = marked_wrapper
         return cast(Function, functools.wraps(function)(wrapper))
+
+    def _following(self, result: Any) -> Any:
+        """Another decorator lies below this one, and may have returned the work undone."""
+        if isinstance(result, Coroutine):
+            return self._awaiting(result)
+        if isinstance(result, Generator):
+            return stepped(result, self)
+        if isinstance(result, _UNDONE):
+            warnings.warn(
+                f"the region {self.name!r} covers only the making of a {type(result).__name__}, "
+                "not its work. Put @tare.region below the other decorators.",
+                RegionWarning,
+                stacklevel=3,
+            )
+        return result
+
+    async def _awaiting(self, work: Coroutine[Any, Any, Any]) -> Any:
+        return await stepped_await(work.__await__(), self)
 
     def __repr__(self) -> str:
         return f"tare.region({self.name!r})"
@@ -75,6 +110,14 @@ class Region(_native.Region):
 _named = functools.lru_cache(maxsize=4096)(Region)
 
 
+def _name_of(function: Any) -> str:
+    """With its module, so that namesakes stay apart. Spawned workers rename the main one."""
+    named = function if hasattr(function, "__qualname__") else type(function)
+    module = getattr(named, "__module__", None)
+    prefix = "" if module in (None, "__main__", "__mp_main__") else f"{module}."
+    return f"{prefix}{named.__qualname__}"
+
+
 @overload
 def region(name: str, /) -> Region: ...
 @overload
@@ -82,7 +125,7 @@ def region(function: Function, /) -> Function: ...
 def region(target: Any, /) -> Any:
     """`with tare.region("solve"):`, `@tare.region("solve")`, or `@tare.region` for its own name."""
     if callable(target) or isinstance(target, classmethod):
-        return _named(getattr(target, "__qualname__", type(target).__qualname__))(target)
+        return _named(_name_of(target))(target)
     return _named(target)
 
 

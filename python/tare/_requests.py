@@ -10,6 +10,21 @@ from ._stepping import stepped_await
 Result = TypeVar("Result")
 
 
+class _Turns:
+    """Marks each step of a request's coroutine."""
+
+    def __init__(self, id: int) -> None:
+        self.id = id
+        self.has_begun = False
+
+    def __enter__(self) -> None:
+        (request_resume if self.has_begun else request_begin)(self.id)
+        self.has_begun = True
+
+    def __exit__(self, kind: object, error: object, traceback: object) -> None:
+        (request_pause if kind is None else request_end)()
+
+
 class Request:
     """A thread works on one request at a time. Marks do next to nothing unless it is recorded."""
 
@@ -45,16 +60,7 @@ class Request:
 
     async def run(self, work: Awaitable[Result]) -> Result:
         """Awaits `work` as this request, which is paused while other tasks have the thread."""
-        has_begun = False
-
-        def take_up() -> None:
-            nonlocal has_begun
-            (request_resume if has_begun else request_begin)(self.id)
-            has_begun = True
-
-        return await stepped_await(
-            work.__await__(), take_up, lambda is_last: request_end() if is_last else request_pause()
-        )
+        return await stepped_await(work.__await__(), _Turns(self.id))
 
 
 def request(id: int) -> Request:

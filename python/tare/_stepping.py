@@ -2,29 +2,27 @@
 
 import types
 from collections.abc import Callable, Generator
+from contextlib import AbstractContextManager
 from typing import Any, TypeVar
 
 Result = TypeVar("Result")
 
 
 def stepped(
-    steps: Generator[Any, Any, Result], resume: Callable[[], None], pause: Callable[[bool], None]
+    steps: Generator[Any, Any, Result], mark: AbstractContextManager[None]
 ) -> Generator[Any, Any, Result]:
-    """Like `yield from steps`, with calls around each step. `pause` is told if it was the last."""
+    """Like `yield from steps`, with each step inside `mark`. The last leaves by an exception."""
     advance: Callable[[Any], Any] = steps.send
     given: Any = None
     while True:
-        is_last = True
-        resume()
         try:
-            item = advance(given)
-            is_last = False
+            with mark:
+                item = advance(given)
         except StopIteration as stop:
             result: Result = stop.value
             return result
         finally:
             given = None
-            pause(is_last)
         try:
             advance, given = steps.send, (yield item)
         except BaseException as error:  # cancellation and closing included
@@ -33,6 +31,6 @@ def stepped(
 
 @types.coroutine
 def stepped_await(
-    steps: Generator[Any, Any, Result], resume: Callable[[], None], pause: Callable[[bool], None]
+    steps: Generator[Any, Any, Result], mark: AbstractContextManager[None]
 ) -> Generator[Any, Any, Result]:
-    return (yield from stepped(steps, resume, pause))
+    return (yield from stepped(steps, mark))

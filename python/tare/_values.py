@@ -112,7 +112,7 @@ def _spellings(name: str) -> tuple[str, ...]:
     return (name,) if "/" in label else (name, label)  # cpu/event=0x3c/ has no label
 
 
-def _look_harder(counts: Counts, name: object) -> Value:
+def _look_harder(counts: Mapping[str, Value], name: object) -> Value:
     """Case does not matter, as when a set is opened, and a formula goes by its label too."""
     if isinstance(name, str):
         wanted = name.strip().casefold()
@@ -122,6 +122,17 @@ def _look_harder(counts: Counts, name: object) -> Value:
     raise KeyError(f"{name!r} is not in this set, which has {', '.join(counts)}")
 
 
+def _are_exact(counts: Mapping[str, Value]) -> bool:
+    return all(value.status == "exact" for value in counts.values())
+
+
+class CopiedCounts(dict[str, Value]):
+    """What pickle and copy make of counts, as when a worker returns them."""
+
+    __missing__ = _look_harder
+    exact = property(_are_exact)
+
+
 _METHODS = {
     **{name: getattr(Mapping, name) for name in ("get", "keys", "items", "values")},
     "__contains__": Mapping.__contains__,
@@ -129,8 +140,8 @@ _METHODS = {
     "__hash__": None,
     "__missing__": _look_harder,
     "__repr__": lambda counts: repr(dict(counts)),
-    "__reduce__": lambda counts: (dict, (list(counts.items()),)),
-    "exact": property(lambda counts: all(value.status == "exact" for value in counts.values())),
+    "__reduce__": lambda counts: (CopiedCounts, (list(counts.items()),)),
+    "exact": property(_are_exact),
 }
 for _name, _method in _METHODS.items():
     setattr(Counts, _name, _method)

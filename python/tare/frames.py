@@ -66,7 +66,8 @@ def regions(
     """A row for each call path and event, and with `by` for each rank or thread as well.
 
     `path` is a folder of region files, one such file, or saved `tare report --json`. `run` is as
-    for `tare report --run`. The first event is always "elapsed".
+    for `tare report --run`. The first event is always "elapsed". attrs has the ids of the `runs`
+    that were read, and of the `other_runs`.
     """
     if by not in (None, "rank", "thread"):
         raise ValueError(f'by must be "rank", "thread" or None, not {by!r}')
@@ -92,7 +93,13 @@ def regions(
             for member in (region["members"] if by else [region])
             for event, unit in units.items()
         ]
-        return _frame(rows, columns, report["notes"])
+        notes, others = list(report["notes"]), report["other_runs"]
+        if others:
+            notes.append(
+                f"Not included: {len(others):,} other run{'s' if len(others) > 1 else ''} in the "
+                'folder. Choose a run by its id, or "all".'
+            )
+        return _frame(rows, columns, notes, runs=report["runs"], other_runs=others)
 
 
 def _profile_table(path: PathLike, key: str, columns: dict[str, str]) -> pd.DataFrame:
@@ -130,7 +137,10 @@ def requests(path: PathLike = "tare.rec") -> pd.DataFrame:
         if len(rows) < report["request_count"]:
             notes.append(f"These are the slowest {len(rows):,} of {report['request_count']:,}.")
         return _frame(
-            rows, columns, notes, recording=report["recording"], latency_ns=report["latency_ns"]
+            rows,
+            columns,
+            notes,
+            **{key: report[key] for key in ("recording", "latency_ns", "request_count")},
         )
 
 

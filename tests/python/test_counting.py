@@ -43,7 +43,8 @@ def test_a_measurement_is_live_inside_its_block_and_final_after(tare):
     assert (faults.status, faults.coverage, faults.cause) == ("exact", 1, "")
     assert counts.exact
     assert list(counts) == ["page-faults", "task-clock"]
-    assert pickle.loads(pickle.dumps(counts)) == dict(counts)
+    copied = pickle.loads(pickle.dumps(counts))
+    assert (copied, copied.exact, copied["Page-Faults"]) == (dict(counts), True, faults)
     assert descriptors() == before
 
 
@@ -232,6 +233,7 @@ def test_an_event_that_this_machine_lacks_is_named_with_the_cause(tare):
         ([b"task-clock"], {}, TypeError, "must be a str, not bytes"),
         ([7], {}, TypeError, "must be a str, not int"),
         (["caf\udce9"], {}, "TareError", "caf"),
+        (["task-clock"] * 2, {}, ValueError, "'task-clock' is named twice"),
         (["task-clock"] * 257, {}, "TareError", "256"),
         (["task-clock"], {"scope": "world"}, ValueError, "'world'.*thread"),
         (["task-clock"], {"fence": True}, TypeError, "'fence'.*fenced"),
@@ -268,6 +270,35 @@ earlier = clock.read()["task-clock"]
 print(os.waitstatus_to_exitcode(os.wait()[1]), earlier < clock.read()["task-clock"])
 """
     assert from_wheel.python(code).stdout.split() == [str(errno.ECHILD), "True"]
+
+
+def test_a_child_forked_in_a_measurement_leaves_it_quietly_and_has_no_counts(from_wheel):
+    code = """
+import os, sys, tare
+with tare.measure("task-clock") as counts:
+    if not os.fork():
+        sys.exit(7)
+    is_child = not os.fork()
+try:
+    counts["task-clock"]
+except tare.TareError as error:
+    sys.exit(error.errno)
+print(*sorted(os.waitstatus_to_exitcode(os.wait()[1]) for _ in range(2)))
+"""
+    done = from_wheel.python(code)
+    assert (done.stdout.split(), done.stderr) == (["7", str(errno.ECHILD)], "")
+
+
+@pytest.mark.parametrize("call", ["lap", "reset", "stop"])
+def test_a_measurement_cannot_be_cut_short(tare, call):
+    with tare.Set("page-faults") as counters:
+        with counters.measure() as counts:
+            touch(1000)
+            with pytest.raises(tare.TareError, match="in a measure"):
+                getattr(counters, call)()
+        assert counts["page-faults"] >= 1000
+        counters.start()
+        getattr(counters, call)()
 
 
 def test_reads_and_forgotten_sets_leak_nothing(tare):

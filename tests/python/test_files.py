@@ -233,6 +233,38 @@ def test_processes_without_a_rank_are_not_called_ranks(tare, frames, data):
     assert pictures.regions(frame.assign(rank=None)).title == "Regions by process: elapsed"
 
 
+def test_a_lower_bound_is_drawn_as_one_and_an_inherited_path_is_no_gap(tare, frames, data):
+    pictures = importlib.import_module("tare.plot.pictures")
+    frame = frames.regions(data / "tare-output", by="rank")
+    frame.loc[frame["rank"] == 1, "exclusive_status"] = "partial"
+    frame.loc[frame["rank"] == 2, ["calls", "net_exclusive"]] = [0, None]
+    picture = pictures.regions(frame)
+    axes = picture.figure.axes[0]
+    assert [bool(bar.get_hatch()) for bar in axes.patches] == [False, True] * 2
+    assert all(text.get_text().endswith("(lower bound)") for text in axes.get_legend().get_texts())
+    assert not axes.texts
+    assert picture._repr_png_().startswith(b"\x89PNG")
+    with pytest.raises(ValueError, match='by="rank"'):
+        pictures.regions(frames.regions(data / "tare-output"))
+
+
+def test_a_part_of_a_report_says_that_it_is_one(from_git, frames, data, tmp_path):
+    for name, option in {"functions": "--limit=1", "requests": "--slowest=5"}.items():
+        done = from_git.run("tare", "report", data / "tare.rec", "--json", option)
+        (tmp_path / name).write_text(done.stdout)
+    assert "stop after row 1" in frames.functions(tmp_path / "functions").attrs["notes"][-1]
+    assert "stop after" not in " ".join(frames.functions(data / "tare.rec").attrs["notes"])
+    pictures = importlib.import_module("tare.plot.pictures")
+    assert pictures.requests(frames.requests(tmp_path / "requests")).title.startswith("5 of 100 ")
+
+
+def test_the_command_has_a_version_and_needs_no_reader(tare, from_git, data, tmp_path):
+    assert from_git.run("tare-plot", "--version").stdout == f"tare-plot {tare.__version__}\n"
+    script = f"tare-plot {data}/plan.json -o {tmp_path}/a.svg | :"
+    assert "Broken pipe" not in from_git.run("/bin/sh", "-c", script).stderr
+    assert (tmp_path / "a.svg").exists()
+
+
 def test_thousands_of_ranks_are_drawn_with_few_labels(tare, frames, data):
     pictures = importlib.import_module("tare.plot.pictures")
     one = frames.regions(data / "tare-output", by="rank").query("rank == 0 and event == 'elapsed'")

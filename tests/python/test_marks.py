@@ -118,6 +118,64 @@ asyncio.run(tare.region(Model())(300))
     assert faults_of(code) == {"Model.load": (1, 1), "check": (1, 2), "Model": (1, 3)}
 
 
+def test_work_under_another_decorator_is_followed_or_warned_of(faults_of):
+    code = """
+import contextlib, functools
+def logged(function):
+    return functools.wraps(function)(lambda: function())
+@tare.region
+@logged
+async def serve():
+    touch(200)
+@tare.region
+@logged
+def produce():
+    yield touch(300)
+@tare.region
+@contextlib.contextmanager
+def opened():
+    yield
+asyncio.run(serve()), list(produce())
+with warnings.catch_warnings(record=True) as caught, opened():
+    assert "below the other decorators" in str(caught[0].message)
+"""
+    assert faults_of(code) == {"serve": (2, 2), "produce": (3, 3), "opened": (1, 0)}
+
+
+def test_namesakes_in_two_modules_stay_apart(faults_of, tmp_path):
+    for name in "ab":
+        (tmp_path / f"{name}.py").write_text(TOUCH + "@tare.region\ndef load():\n    touch(100)\n")
+    assert faults_of("import a, b\na.load(), b.load()") == {"a.load": (1, 1), "b.load": (1, 1)}
+
+
+@pytest.mark.parametrize("call", ["plain()", "list(steps())"])
+def test_an_interrupt_leaves_no_region_open(faults_of, call):
+    code = f"""
+import signal
+plain = tare.region("hot")(lambda: None)
+@tare.region("hot")
+def steps():
+    yield
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+for _ in range(200):
+    try:
+        signal.setitimer(signal.ITIMER_REAL, 0.0002)
+        while True:
+            {call}
+    except KeyboardInterrupt:
+        pass
+"""
+    assert list(faults_of(code)) == ["hot"]
+
+
+def test_the_frame_names_the_runs_that_it_leaves_out(from_wheel, frames, tmp_path):
+    for _ in range(2):
+        from_wheel.python("import tare\nwith tare.region('x'): pass", cwd=tmp_path)
+    frame = frames.regions(tmp_path / "tare-output")
+    assert (frame["calls"][0], frame.attrs["other_runs"]) == (1, ["unnamed-1"])
+    assert "Not included: 1 other run" in frame.attrs["notes"][0]
+
+
 @pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
 def test_workers_follow_the_configuration_and_can_be_sent_a_region(faults_of, tmp_path, method):
     worker = "def work(region):\n    with region:\n        touch(1000)\n"

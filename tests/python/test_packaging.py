@@ -86,6 +86,18 @@ def test_runs_an_unchanged_papi_program_on_the_drop_in(either, tmp_path):
     assert 1000 <= int(done.stdout.split()[0]) <= 1050
 
 
+def test_one_file_of_the_drop_ins_regions_loads(from_git, root, tmp_path):
+    flags = flags_from(from_git.packages / "tare/lib/tare-papi", "papi")
+    subprocess.run(["cc", root / "tests/papi/marked.c", "-o", tmp_path / "a", *flags], check=True)
+    from_git.run(
+        *["tare", "run", "--papi", "--", "./a", "+x", "-x"],
+        env={"PMI_RANK": "0", "PAPI_EVENTS": "cs"},
+        cwd=tmp_path,
+    )
+    code = "import tare.frames as f; print(*f.regions('papi_hl_output/rank_000000.json').path)"
+    assert from_git.python(code, cwd=tmp_path).stdout == "x x\n"
+
+
 def test_lists_the_same_events_as_the_command(from_wheel):
     code = "import json, tare; print(json.dumps([event.name for event in tare.events()]))"
     listed = json.loads(from_wheel.run("tare", "list", "--json").stdout)["events"]

@@ -1,8 +1,10 @@
 """The `tare-plot` command."""
 
 import argparse
+import os
 import sys
 
+from .. import __version__
 from .._errors import FileError, TareError
 from .._files import blaming, open_source
 from .._text import printable
@@ -10,7 +12,7 @@ from . import FORMATS, KINDS, options
 
 
 def _parse() -> argparse.Namespace:
-    parser = options.parser()
+    parser = options.parser(__version__)
     wishes = parser.parse_intermixed_args()
     if wishes.output.suffix.lower() not in FORMATS:
         parser.error(f'"{printable(str(wishes.output))}" must end in one of {", ".join(FORMATS)}')
@@ -55,8 +57,10 @@ def _plot(wishes: argparse.Namespace) -> None:
         names = save(pictures, wishes.output)
     for note in dict.fromkeys(note for picture in pictures for note in picture.notes):
         _say(note)
-    for name in names:
-        print(printable(str(name)))
+    try:
+        print(*(printable(str(name)) for name in names), sep="\n", flush=True)
+    except BrokenPipeError:  # the files are written, and Python would complain again at exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def main() -> int:

@@ -37,7 +37,9 @@ def requests(frame: pd.DataFrame, slowest: int | None = None) -> Picture:
     if slowest is None:
         slowest = max(1, int((timed["latency_ns"] > percentiles["p99"]).sum()))
     slow, usual = timed.iloc[:slowest], timed.iloc[slowest:]
-    title = f"{len(timed):,} requests of {frame.attrs['recording']['command']}"
+    total = frame.attrs["request_count"]
+    count = f"{len(timed):,}" if len(timed) == total else f"{len(timed):,} of {total:,}"
+    title = f"{count} requests of {frame.attrs['recording']['command']}"
     picture = style.new_picture("requests", title, frame, 4.0)
     axes = picture.figure.subplots()
 

@@ -10,7 +10,7 @@ def _word(text: str) -> str:
     return text.strip().lower()
 
 
-def parser() -> argparse.ArgumentParser:
+def parser(version: str = "") -> argparse.ArgumentParser:
     result = argparse.ArgumentParser(
         prog="tare-plot",
         description="Draws tare's files as PNG, SVG or one self-contained HTML page.",
@@ -41,4 +41,5 @@ def parser() -> argparse.ArgumentParser:
     add("--by", type=_word, choices=("rank", "thread"), help="what the regions' bars stand for")
     add("--run", default="latest", help="which of a folder's runs, as for `tare report`")
     add("--slowest", type=int, metavar="N", help="mark N requests; the slowest 1%% unless given")
+    add("--version", action="version", version=f"tare-plot {version}", help="show the version")
     return result

@@ -1,6 +1,5 @@
 """Writes pictures as PNG, SVG or one HTML page."""
 
-import io
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,21 +9,13 @@ import jinja2
 
 from .._errors import FileError
 from .._text import printable
-from . import FORMATS, style
-from .style import Picture
-
-
-@style.styled()
-def _rendered(picture: Picture, kind: str) -> bytes:
-    buffer = io.BytesIO()
-    nothing = dict.fromkeys(["Date", "Creator", "Format", "Type"] if kind == "svg" else [])
-    picture.figure.savefig(buffer, format=kind, metadata=nothing)
-    return buffer.getvalue()
+from . import FORMATS
+from .style import Picture, rendered
 
 
 def _svg(picture: Picture) -> str:
     """The <svg> element, with a <title> wherever hovering should show a tip."""
-    document = minidom.parseString(_rendered(picture, "svg"))
+    document = minidom.parseString(rendered(picture, "svg"))
     for group in document.getElementsByTagName("g"):
         if tip := picture.tips.get(group.getAttribute("id")):
             title = document.createElement("title")
@@ -86,7 +77,7 @@ def save(pictures: Picture | Sequence[Picture], path: str | os.PathLike[str]) ->
     elif suffix == ".svg":
         contents = [_svg(picture).encode() for picture in pictures]
     else:
-        contents = [_rendered(picture, "png") for picture in pictures]
+        contents = [rendered(picture, "png") for picture in pictures]
     names = _names_for(pictures, Path(path))
     for name, content in zip(names, contents, strict=True):
         _write(name, content)

@@ -11,6 +11,7 @@ from .style import Picture
 COLOURS = [style.BLUE, style.ORANGE, style.GREEN, style.PINK, style.SKY, style.RED]
 COLOURS += ["#f0e442", "#5b4b9a", "#7a5230"]
 MOST_LABELS = 32
+DOUBTS = {"estimated": "estimated", "partial": "lower bound"}
 
 
 def _members(frame: pd.DataFrame) -> tuple[list[str], list[int]]:
@@ -28,6 +29,8 @@ def _members(frame: pd.DataFrame) -> tuple[list[str], list[int]]:
 @style.styled()
 def regions(frame: pd.DataFrame, event: str = "elapsed") -> Picture:
     """Draws tare.frames.regions(by=...). Exclusive values are stacked, so a bar is their total."""
+    if "rank" not in frame:
+        raise ValueError('the regions are not split. Load them with by="rank" or by="thread".')
     if frame.empty:
         raise style.NothingToDrawError("it has no regions.")
     rows = frame[frame["event"].str.casefold() == event.strip().casefold()]
@@ -61,7 +64,11 @@ def regions(frame: pd.DataFrame, event: str = "elapsed") -> Picture:
         path = others or layer["path"].iloc[0]
         sums = layer.groupby("bar")["net_exclusive"].sum()
         values, places = style.numbers(sums), sums.index.to_numpy(dtype=int)
-        estimated = set(layer[layer["exclusive_status"] == "estimated"]["bar"])
+        doubts = {
+            bar: f" ({word})"
+            for status, word in DOUBTS.items()
+            for bar in layer[layer["exclusive_status"] == status]["bar"]
+        }
         if is_crowded:  # thousands of separate bars would take long to draw
             ends = starts + np.bincount(places, values, len(names))
             edges = np.arange(len(names) + 1) - 0.5
@@ -69,19 +76,23 @@ def regions(frame: pd.DataFrame, event: str = "elapsed") -> Picture:
                 ends, edges, baseline=starts, orientation="horizontal", fill=True, fc=colour
             )
         for bar, value in [] if is_crowded else zip(places, values, strict=True):
-            tip, hatch = f"region-{len(picture.tips)}", "///" if bar in estimated else None
+            tip, hatch = f"region-{len(picture.tips)}", "///" if bar in doubts else None
             corner = (starts[bar], bar - 0.38)
             axes.add_patch(Rectangle(corner, value, 0.76, fc=colour, hatch=hatch, gid=tip))
             picture.tips[tip] = f"{path}, {names[bar]}: {style.amount(value, unit)}"
+            picture.tips[tip] += doubts.get(bar, "")
         starts = starts + np.bincount(places, values, len(names))
         # A path's end tells it from its neighbours.
         name = style.label(path, 10_000)
         name = name if len(name) <= 36 else "…" + name[-35:]
-        handles.append(Patch(color=colour, label=name + (" (estimated)" if estimated else "")))
+        doubt = "".join(sorted(set(doubts.values())))
+        handles.append(Patch(color=colour, label=name + doubt))
         spread = (values.min(), values.mean(), values.max())
-        picture.table.append([path, *(style.amount(value, unit) for value in spread)])
+        picture.table.append([path + doubt, *(style.amount(value, unit) for value in spread)])
 
-    gaps = sorted(set(rows[rows["net_exclusive"].isna()]["bar"]))
+    # A forked child also has its parent's open paths, with no call of its own to count.
+    called = rows[(rows["calls"] + rows["open"] + rows["abandoned"]) > 0]
+    gaps = sorted(set(called[called["net_exclusive"].isna()]["bar"]))
     for bar in [] if is_crowded else gaps:
         axes.text(starts[bar], bar, " + not counted", va="center", color=style.RED)
     ticks = range(0, len(names), -(-len(names) // MOST_LABELS))

@@ -1,6 +1,7 @@
 """What the pictures have in common."""
 
 import contextlib
+import io
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -58,12 +59,24 @@ class Picture:
     tips: dict[str, str] = field(default_factory=dict)  # what hovering shows, by SVG id
     table: list[list[str]] = field(default_factory=list)  # for the page, headings first
 
+    def _repr_png_(self) -> bytes:
+        """How a notebook shows it."""
+        return rendered(self, "png")
+
 
 @contextlib.contextmanager
 def styled() -> Iterator[None]:
     with mpl.rc_context(SETTINGS), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # only a PNG depends on our fonts
         yield
+
+
+@styled()
+def rendered(picture: Picture, kind: str) -> bytes:
+    buffer = io.BytesIO()
+    nothing = dict.fromkeys(["Date", "Creator", "Format", "Type"] if kind == "svg" else [])
+    picture.figure.savefig(buffer, format=kind, metadata=nothing)
+    return buffer.getvalue()
 
 
 def new_picture(kind: str, title: str, frame: pd.DataFrame, height: float) -> Picture:

@@ -54,7 +54,7 @@ with tare.measure("ipc", "instructions") as counts:
     spin(1_000_000)
 seen["ipc"] = counts["ipc"]
 
-with tare.measure(*["instructions"] * 9) as crowded:
+with tare.measure("instructions", (f"copy{i} = instructions" for i in range(8))) as crowded:
     spin(100_000_000)
 seen["crowded"] = [crowded["instructions"], crowded["instructions"].status]
 
