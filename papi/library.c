@@ -27,7 +27,8 @@ static void continue_in_child(void) {
   threads_after_fork();
 }
 
-static void watch_forks(void) {
+/* At load time, as a fork that has begun does not run handlers that come later. */
+__attribute__((constructor)) static void watch_forks(void) {
   pthread_atfork(library_lock, library_unlock, continue_in_child);
 }
 
@@ -45,12 +46,10 @@ int library_check(void) {
 
 /* Nothing is probed here. Events and the machine's facts are looked up when they are asked for. */
 int PAPI_library_init(int version) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
   if (version != library_version)
     return refuse(PAPI_EINVAL,
                   "the program was compiled for another version of PAPI than this libpapi serves. "
                   "Link it to the libpapi.so.X.Y of its papi.h: 6.0, 7.0, 7.1 or 7.2.");
-  pthread_once(&once, watch_forks);
   int error = thread_register();
   if (error) return error;
   library_add_level(PAPI_LOW_LEVEL_INITED);

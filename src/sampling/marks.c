@@ -30,7 +30,7 @@ static const uint32_t *gate = &not_set_up;
 static struct mark_area own_area;
 static struct lock area_lock;
 static pthread_key_t exit_key;
-static bool has_handlers;
+static bool watches_forks, has_key;
 static _Thread_local struct mark_log own_log;
 
 static inline bool is_wanted(void) {
@@ -79,13 +79,18 @@ static bool join_recorder(struct mark_area *area) {
   return search.recorder > 0 && mark_area_search(search.recorder, true, join_area, &search) > 0;
 }
 
+/* At load time, as a fork that has begun does not run handlers that come later. */
+__attribute__((constructor)) static void watch_forks(void) {
+  if (!watches_forks) watches_forks = pthread_atfork(NULL, NULL, start_child) == 0;
+}
+
 static void set_up(void) {
-  if (!has_handlers)
-    has_handlers = pthread_key_create(&exit_key, end_thread) == 0 &&
-                   pthread_atfork(NULL, NULL, start_child) == 0;
+  watch_forks(); /* another constructor may mark before ours has run */
+  if (!has_key) has_key = pthread_key_create(&exit_key, end_thread) == 0;
   ticks_init();
-  bool has_area = has_handlers && (join_recorder(&own_area) ||
-                                   mark_area_create(&own_area, false, DEFAULT_MARK_CAPACITY) == 0);
+  bool has_area =
+      watches_forks && has_key &&
+      (join_recorder(&own_area) || mark_area_create(&own_area, false, DEFAULT_MARK_CAPACITY) == 0);
   __atomic_store_n(&gate, has_area ? &own_area.header->recording : &without_area, __ATOMIC_RELEASE);
 }
 

@@ -128,6 +128,17 @@ TEST_F(Stress, ChildrenForkedAmongBusyThreadsCount) {
   EXPECT_EQ(files().size(), kForks + 1);
 }
 
+// The first mark comes after the fork has begun, which then runs no handler that the mark adds.
+TEST_F(Stress, AChildForkedDuringTheFirstMarkHasItsOwnMarks) {
+  if (kIsSanitized) GTEST_SKIP() << "a sanitizer's allocator may be locked in such a child";
+  run("page-faults", [] {
+    const auto mark = [] { in_thread([] { tare_request_begin(1), tare_request_end(); }); };
+    pthread_atfork(mark, nullptr, nullptr);
+    in_child([] { EXPECT_EQ(descriptors("memfd:").size(), 0U); });
+    EXPECT_EQ(descriptors("memfd:").size(), 1U);
+  });
+}
+
 tare_set *volatile interrupted_set;
 volatile int handler_reads, handler_faults;
 
