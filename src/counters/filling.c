@@ -54,7 +54,7 @@ static int add_counter(struct filling *filling, const struct encoding *encoding)
   int leader = group->size ? group->fds[0] : -1;
   int fd = encoding->is_topdown && !suits_leader(group, *attr) ? -EINVAL
                                                                : target_open(target, attr, leader);
-  if (fd == -EACCES && set->options.scope == TARE_SCOPE_THREAD &&
+  if (fd == -EACCES && set->options.scope == TARE_SCOPE_THREAD && !attr->sample_period &&
       attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES) {
     /* This event stays at zero, but holds a place for the same count from getrusage(). */
     attr->exclude_kernel = counter->from_rusage = true;

@@ -1,5 +1,6 @@
 #include "software_test.h"
 #include "support/overflowing_set.h"
+#include "support/privileges.h"
 #include "support/sanitizers.h"
 
 namespace {
@@ -36,6 +37,16 @@ TEST_F(Overflow, EachEventHasItsOwnPeriodAndKeepsItsTotal) {
   EXPECT_THAT(totals[0], FaultsOf(10'000));
   EXPECT_THAT(totals[2], FaultsOf(10'000));
   EXPECT_EQ(set.calls, (Values{totals[0] / 100, 0, totals[2] / 250}));
+}
+
+TEST_F(Overflow, OnSwitchesThatThisUserCannotSeeIsRefused) {
+  if (kernel_setting("perf_event_paranoid") != 2) GTEST_SKIP() << "the paranoid level is not 2";
+  in_child([] {
+    if (!drop_privileges()) GTEST_SKIP() << "root cannot become another user here";
+    const OverflowingSet set("task-clock,context-switches", {0, 10});
+    EXPECT_EQ(set.opened, -EACCES);
+    EXPECT_THAT(tare_last_error(), testing::HasSubstr("perf_event_paranoid"));
+  });
 }
 
 TEST_F(Overflow, CopiesOfOneEventOverflowApart) {
