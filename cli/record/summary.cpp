@@ -56,6 +56,9 @@ std::vector<std::string> warnings(const Session &session) {
                     : by_marks  ? " Most of that goes on request marks; mark fewer requests."
                                 : ""));
   }
+  if (totals.spent > 1) {
+    all.emplace_back("Past 100% the cost is only a guess: it is calibrated at longer periods.");
+  }
   if (totals.lost) {
     all.push_back(
         fmt::format("{} records were lost, as the recorder did not keep up. Try a larger --ring.",

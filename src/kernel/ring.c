@@ -22,7 +22,7 @@ int ring_map(struct ring *ring, int fd, size_t wanted) {
     diagnose_map(error, cause);
     return fail(error, "cannot map a buffer for samples: %s.", cause);
   }
-  *ring = (struct ring){mapping, (unsigned char *)mapping + page_size, size};
+  *ring = (struct ring){mapping, (unsigned char *)mapping + page_size, size, 0};
   return 0;
 }
 
@@ -31,10 +31,22 @@ void ring_unmap(struct ring *ring) {
   *ring = (struct ring){0};
 }
 
+/* Room for a mapping's path, or a sample with a deep call chain. */
+static uint64_t large_record(const struct ring *ring) {
+  return ring->size < 16384 ? ring->size / 2 : 8192;
+}
+
+static uint64_t head_of(const struct ring *ring) {
+  return __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
+}
+
+bool ring_may_hide_a_loss(const struct ring *ring) {
+  return ring->full_at && head_of(ring) - ring->full_at < large_record(ring);
+}
+
 bool ring_drain(struct ring *ring, struct ring_scratch *scratch, ring_visitor *visit,
                 void *context) {
-  uint64_t head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
-  uint64_t tail = ring->page->data_tail;
+  uint64_t head = head_of(ring), first = ring->page->data_tail, tail = first;
   while (tail != head && head - tail <= ring->size && tail % sizeof(uint64_t) == 0) {
     size_t offset = (size_t)tail & (ring->size - 1), to_end = ring->size - offset;
     const struct perf_event_header *record = (const void *)(ring->data + offset);
@@ -49,5 +61,7 @@ bool ring_drain(struct ring *ring, struct ring_scratch *scratch, ring_visitor *v
     tail += size;
   }
   __atomic_store_n(&ring->page->data_tail, head, __ATOMIC_RELEASE);
+  uint64_t latest = head_of(ring); /* it may have filled meanwhile */
+  if (latest - first > ring->size - large_record(ring)) ring->full_at = latest;
   return tail == head;
 }

@@ -10,7 +10,8 @@
 struct ring {
   struct perf_event_mmap_page *page;
   unsigned char *data;
-  size_t size; /* of the data: a power of two, and at least a page */
+  size_t size;      /* of the data: a power of two, and at least a page */
+  uint64_t full_at; /* the head when a drain last found it nearly full, or 0 */
 };
 
 /* Maps the largest ring of at most `wanted` bytes that the locked-memory limits allow. Returns 0,
@@ -30,5 +31,8 @@ typedef void ring_visitor(const struct perf_event_header *record, void *context)
  * if one had an impossible size, for which the rest were skipped. */
 bool ring_drain(struct ring *ring, struct ring_scratch *scratch, ring_visitor *visit,
                 void *context);
+
+/* Whether it was full, and has had no record since with which the kernel would tell of a loss. */
+bool ring_may_hide_a_loss(const struct ring *ring);
 
 #endif

@@ -244,6 +244,12 @@ int tare_plan_sampling(const struct tare_sampling *given_sampling,
                 "a plan needs the events, the CPU time and the elapsed time of a plain run.");
   if (!(sampling.budget > 0) && !sampling.period)
     return fail(-EINVAL, "a plan needs a budget or a period.");
+  if (!(sampling.budget > 0) && event_has_echo(&sampling) &&
+      (double)sampling.period < 1.25 * costs.echo)
+    return fail(-ERANGE,
+                "a sample itself uses up about %.0f of a period of %.0f, which leaves too little "
+                "to predict from. Use a longer period.",
+                costs.echo, (double)sampling.period);
   make_plan(&sampling, &costs, &plan);
   sized_copy_out(given_plan, given_plan->size, &plan, sizeof plan);
   return 0;

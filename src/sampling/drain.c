@@ -1,5 +1,6 @@
 /* Empties a sampler's rings and mark buffers. */
 #include <errno.h>
+#include <inttypes.h>
 #include <math.h>
 #include <unistd.h>
 
@@ -86,6 +87,18 @@ static void drain_rings(struct tare_sampler *sampler) {
   }
 }
 
+/* Recent kernels also count as lost the samples that they skip when those come too fast. That
+ * leaves no gap among the other records. */
+static void note_skipped(struct tare_sampler *sampler, uint64_t skipped) {
+  sampler->skipped_samples = skipped;
+  if (skipped > sampler->sink.totals.samples / 100)
+    sink_note(&sampler->sink,
+              "The kernel skipped %" PRIu64
+              " samples although the ring had room. Shares leave "
+              "them out. Use a longer period, or a budget.",
+              skipped);
+}
+
 /* The kernel tells of a loss only ahead of the next record, so the last loss is never told. */
 static void put_last_losses(struct tare_sampler *sampler) {
   struct stream_counts samples = stream_read(&sampler->samples.current);
@@ -101,24 +114,41 @@ static void put_last_losses(struct tare_sampler *sampler) {
   struct tare_gap gap = {RECORD_OF(gap, TARE_RECORD_LOST), sampler->stop_ns,
                          lost - sampler->ring_losses};
   gap.record.time = sampler->stop_ns;
-  for (size_t i = 0; i < sampler->rings.count; i++)
-    if (sampler->rings.items[i].last_time < gap.since)
-      gap.since = sampler->rings.items[i].last_time;
+  bool was_full = false;
+  for (size_t i = 0; i < sampler->rings.count; i++) {
+    const struct cpu_ring *ring = &sampler->rings.items[i];
+    if (!ring_may_hide_a_loss(&ring->ring)) continue;
+    was_full = true;
+    if (ring->last_time < gap.since) gap.since = ring->last_time;
+  }
+  if (!was_full) {
+    note_skipped(sampler, gap.count);
+    return;
+  }
   sampler->sink.totals.lost += gap.count;
   sink_put(&sampler->sink, &gap.record);
 }
 
 /* The kernel opens such events without complaint, and does not tell of a new thread's eviction. */
-static void note_silent_pebs(struct tare_sampler *sampler) {
+static void note_missing_samples(struct tare_sampler *sampler) {
   enum { TELLING_PERIODS = 100 };
   const struct tare_sample_totals *totals = &sampler->sink.totals;
   int mechanism = sampler->sampling.mechanism;
-  if ((mechanism == TARE_BY_PEBS || mechanism == TARE_BY_BATCHED_PEBS) && !totals->samples &&
-      !totals->lost && totals->period && totals->events / TELLING_PERIODS > (int64_t)totals->period)
+  bool is_pebs = mechanism == TARE_BY_PEBS || mechanism == TARE_BY_BATCHED_PEBS;
+  if (totals->lost || !totals->period ||
+      totals->events / TELLING_PERIODS <= (int64_t)totals->period)
+    return;
+  if (is_pebs && !totals->samples)
     sink_note(&sampler->sink,
               "The event occurred, but PEBS recorded nothing. Before Ice Lake it takes only some "
               "events, and it may need a counter that another program holds. Sample without asking "
               "for precision.");
+  else if (mechanism == TARE_BY_OVERFLOW && !totals->throttles && !sampler->skipped_samples &&
+           totals->sampled_events < (uint64_t)totals->events / 2)
+    sink_note(&sampler->sink,
+              "The samples stand for only %.0f%% of the events that were counted. Short-lived "
+              "threads end before their period does, and an emulator may not interrupt.",
+              100 * (double)totals->sampled_events / (double)totals->events);
 }
 
 static void put_periods(struct tare_sampler *sampler) {
@@ -173,7 +203,7 @@ int tare_sampler_drain(struct tare_sampler *sampler, tare_record_visitor visit, 
   else
     tidy(sampler);
   sampler_take_stock(sampler);
-  if (sampler->state == SAMPLER_STOPPED) note_silent_pebs(sampler);
+  if (sampler->state == SAMPLER_STOPPED) note_missing_samples(sampler);
   sink_give_notes(sink, sampler->timeline.ns);
   choose_wait(sampler);
   if (sampler->state == SAMPLER_STOPPED) sampler->state = SAMPLER_DRAINED;

@@ -36,7 +36,7 @@ struct tare_sampler {
   struct usage usage;
   uint64_t start_ns, stop_ns, periods_since_ns, next_tidying_ns;
   uint64_t own_cpu_ns; /* the draining thread's, when last read */
-  uint64_t interrupts_seen, retired_losses, ring_losses;
+  uint64_t interrupts_seen, retired_losses, ring_losses, skipped_samples;
   bool periods_are_new;
   int wait_ms;
 

@@ -150,7 +150,8 @@ static double interrupts_in_span(struct tare_sampler *sampler, double cpu_ns) {
                      (sampling->mechanism == TARE_BY_TIMER || sampling->mechanism == TARE_BY_IBS);
   if (!is_filtered || totals->throttles) return seen;
   double rate = sampling->mechanism == TARE_BY_TIMER ? 1 : sampler->steering.costs.event_rate;
-  return cpu_ns * rate / (double)sampler->periods.sample;
+  /* What was skipped is known only at the end, and then comes off the earlier spans too. */
+  return cpu_ns * rate / (double)sampler->periods.sample - (double)sampler->skipped_samples;
 }
 
 static void update_usage(struct tare_sampler *sampler) {

@@ -100,7 +100,7 @@ const char *check_ring(const char *data, size_t size) {
                               attr.sample_regs_intr, 1, choice & 0xf},
                              NULL};
   struct perf_event_mmap_page page = {.data_tail = (unsigned char)data[1] * sizeof(uint64_t)};
-  struct ring ring = {&page, (unsigned char *)words, RING_BYTES};
+  struct ring ring = {&page, (unsigned char *)words, RING_BYTES, 0};
   page.data_head = page.data_tail + size - 2;
   for (size_t i = 2; i < size; i++)
     ring.data[(page.data_tail + i - 2) % RING_BYTES] = (unsigned char)data[i];

@@ -130,6 +130,19 @@ TEST(Fit, GivesTheSlopeAndItsInterval) {
   EXPECT_NEAR(costs.alpha_high, 0.6 + 3.182 * std::sqrt(0.08), 1e-9);
 }
 
+TEST(Plan, RefusesAPeriodThatASampleUsesUp) {
+  tare_costs costs = known_costs();
+  costs.echo = 20'000;
+  tare_sampling sampling{};
+  sampling.size = sizeof sampling, sampling.period = 20'000, sampling.mechanism = TARE_BY_TIMER;
+  tare_plan plan{};
+  plan.size = sizeof plan, plan.events = plan.cpu_ns = plan.elapsed_ns = 1e9, plan.cpus = 1;
+  EXPECT_EQ(tare_plan_sampling(&sampling, &costs, &plan), -ERANGE);
+  sampling.period = 30'000;
+  ASSERT_OK(tare_plan_sampling(&sampling, &costs, &plan));
+  EXPECT_DOUBLE_EQ(plan.samples, 100'000);
+}
+
 TEST(Plan, SharesTheCostAmongBusyCores) {
   const tare_costs costs = known_costs();
   tare_sampling sampling{};

@@ -84,6 +84,39 @@ TEST_F(Sampling, AccountsForEveryRecordThatAFullRingLoses) {
   for (const Kept &sample : sampler.all()) ASSERT_TRUE(sample.tid == thread_id() && sample.ip != 0);
 }
 
+TEST_F(Sampling, TheLastGapDoesNotReachBackToAnIdleCpusLastRecord) {
+  in_child([] {
+    cpu_set_t one{};
+    CPU_SET(sched_getcpu(), &one);
+    tare_sampler_options options = every(1, "page-faults");
+    options.ring_bytes = 1;
+    ASSERT_EQ(sched_setaffinity(0, sizeof one, &one), 0);
+    Sampler sampler(options);
+    touch_pages(10);
+    sampler.drain();
+    touch_pages(5000);
+    sampler.finish();
+    if (sampler.notes().find("Before Linux 6.0") != std::string::npos)
+      GTEST_SKIP() << sampler.notes();
+    const std::vector<Kept> gaps = sampler.all(TARE_RECORD_LOST);
+    ASSERT_FALSE(gaps.empty());
+    EXPECT_GE(gaps.back().since, sampler.all().at(9).time);
+  });
+}
+
+TEST_F(Sampling, SamplesThatTheKernelSkipsLeaveNoGap) {
+  tare_sampler_options options = every(20'000, "cpu-clock");
+  options.ring_bytes = 256 << 10;
+  Sampler sampler(options);
+  for (int round = 0; round < 20; round++) {
+    spin(10'000'000);
+    sampler.drain();
+  }
+  sampler.finish();
+  EXPECT_GT(sampler.totals.samples, 0U);
+  EXPECT_EQ(sampler.totals.lost, 0U);
+}
+
 TEST_F(Sampling, AtTwiceTheCeilingStartsLowerAndReportsBothRates) {
   const auto ceiling = static_cast<uint64_t>(kernel_setting("perf_event_max_sample_rate"));
   tare_sampler_options options = every(0, "page-faults");
