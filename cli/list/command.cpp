@@ -36,6 +36,7 @@ uint64_t kinds_named(const std::string &list) {
 // No glob matches while tracepoints cannot be read, and only a whole name is told why.
 void explain_closed_tracepoints(const tare_query &query) {
   if (query.cpu || !std::strchr(query.pattern, ':') || !std::strpbrk(query.pattern, "*?[")) return;
+  if (std::strstr(query.pattern, "::")) return;  // pmu::name is libpfm4's
   const Catalog sample = Catalog::describe("sched:sched_switch", query);
   const Entry &entry = sample.entries().front();
   if (entry.operand_count > 0 || entry.availability == TARE_UNKNOWN_NAME) return;

@@ -61,6 +61,10 @@ std::vector<std::string> caveats_on(const Profile &profile) {
                     "counter's total does not.",
                     quantity(profile.lost, "lost record")));
   }
+  if (profile.has_partial_faults()) {
+    notes.emplace_back(
+        "Page faults were sampled in only a part of the run, so a function may have had more.");
+  }
   if (profile.throttles) {
     notes.push_back(
         fmt::format("The kernel throttled sampling {}. Shares leave out what ran meanwhile; the "

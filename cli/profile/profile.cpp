@@ -225,4 +225,11 @@ Profile::Profile(const std::string &path, Scope scope)
   loader.finish();
 }
 
+bool Profile::has_partial_faults() const {
+  return std::any_of(fault_sampling.begin(), fault_sampling.end(),
+                     [](const FaultSampling &span) { return span.period == 0; }) &&
+         std::any_of(threads.begin(), threads.end(),
+                     [](const Thread &thread) { return !thread.faults.empty(); });
+}
+
 }  // namespace tare::cli::profile

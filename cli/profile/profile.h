@@ -77,6 +77,9 @@ struct Profile {
   uint64_t samples = 0, weight = 0;
   uint64_t lost = 0, throttles = 0, unbalanced_marks = 0, dropped_marks = 0;
 
+  // Whether there are samples of page faults, but from only a part of the run.
+  bool has_partial_faults() const;
+
   const Function &function(Index index) const { return code.functions()[index]; }
   Index function_of(Index place) const { return code.places()[place].function; }
   // Time in the kernel goes to the program's function that entered it, where that is known.

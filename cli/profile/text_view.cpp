@@ -93,7 +93,8 @@ void write_code_tables(const Profile &profile, size_t limit) {
                         profile.function(row.function).name};
               });
 
-  write_table("Page faults, estimated from their samples",
+  write_table(profile.has_partial_faults() ? "Page faults, estimated for only a part of the run"
+                                           : "Page faults, estimated from their samples",
               {{"faults", Align::right}, samples, binary, function}, faulting_functions(profile),
               limit, [&](const HotFunction &row) -> std::vector<std::string> {
                 return {grouped(row.weight), grouped(row.samples),

@@ -165,6 +165,7 @@ void Profile::add(const Record &record) {
     const Contribution from{path, static_cast<double>(std::max<int64_t>(elapsed, 1))};
     const auto add_to = [&, first = first](Tally &tally) {
       tally.add_calls(from);
+      if (record.unsaved) tally.doubt();
       for (const auto &[column, event, factor] : placements[from.path.thread]) {
         tally.add_value(from, event, rescaled(*record.values[first + column], factor),
                         inner_noise[first + column] * factor);
@@ -177,6 +178,8 @@ void Profile::add(const Record &record) {
   for (const tare_region_mistake &mistake : record.mistakes) {
     unmatched_ends[{mistake.name, id_of(mistake.inside)}] += mistake.count;
   }
+  if (dropped.unsaved == 0) return;
+  for (Tally &total : totals) total.doubt();
 }
 
 std::vector<double> Profile::weights() const {

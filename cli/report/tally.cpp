@@ -57,7 +57,8 @@ void Tally::add_value(const Contribution &from, size_t event, const tare_region_
 Value Tally::value(size_t event) const {
   if (threads_with_calls_ == 0) return {};
   const Sums sums = event < events_.size() ? events_[event] : Sums();
-  return {sums.inclusive.amount(threads_with_calls_), sums.exclusive.amount(threads_with_calls_),
+  const uint32_t threads = threads_with_calls_ + may_lack_threads_;
+  return {sums.inclusive.amount(threads), sums.exclusive.amount(threads),
           sums.minimum <= sums.maximum ? sums.minimum : TARE_MISSING,
           sums.minimum <= sums.maximum ? sums.maximum : TARE_MISSING,
           sums.covered_weight / weight_};

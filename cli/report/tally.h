@@ -47,6 +47,9 @@ class Tally {
   void add_value(const Contribution &from, size_t event, const tare_region_value &value,
                  double inner_noise);
 
+  // A file lost records, and some may have been other threads' calls of this path.
+  void doubt() { may_lack_threads_ = true; }
+
   Value value(size_t event) const;
 
   uint64_t calls() const { return calls_; }
@@ -79,6 +82,7 @@ class Tally {
   uint64_t abandoned_ = 0;
   uint32_t open_ = 0;
   bool inherited_ = false;
+  bool may_lack_threads_ = false;
   uint32_t threads_ = 0;
   uint32_t threads_with_calls_ = 0;
   double weight_ = 0;

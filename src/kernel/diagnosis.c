@@ -63,6 +63,12 @@ static bool has_filter(const struct perf_event_attr *attr) {
          attr->exclude_guest;
 }
 
+/* Leave to count the kernel's mode is no remedy where the hardware is missing. */
+static bool denies_everything(int error, const struct perf_event_attr *attr) {
+  return (error == -EACCES || error == -EPERM) &&
+         (attr->exclude_kernel || host_setting("perf_event_paranoid", 2) > 2);
+}
+
 void diagnose_open(int error, const struct perf_event_attr *attr, bool on_core,
                    struct target target, char text[DIAGNOSIS_SIZE]) {
   if (error == -EMFILE || error == -ENFILE) {
@@ -75,7 +81,7 @@ void diagnose_open(int error, const struct perf_event_attr *attr, bool on_core,
     SAY("there is no process or thread %d. It may have ended", target.pid);
   } else if (error == -ENOSYS) {
     SAY("this kernel has no perf events. Use one built with CONFIG_PERF_EVENTS");
-  } else if (on_core && error != -ENOMEM && error != -EACCES && error != -EPERM &&
+  } else if (on_core && error != -ENOMEM && !denies_everything(error, attr) &&
              !host_may_have_core_pmu()) {
     SAY("this %smachine has no hardware counters. Software events such as task-clock still work; "
         "see `tare doctor`",

@@ -105,13 +105,21 @@ static struct thread_record *record_of(struct process *process, struct tare_deta
   return record;
 }
 
+/* The message, less its full stop and the name of whichever event failed first. */
+static void copy_last_cause(char cause[ERROR_TEXT_SIZE]) {
+  static const char lead[] = "cannot count \"", name_end[] = "\": ";
+  const char *text = tare_last_error(), *rest = strstr(text, name_end);
+  if (rest && strncmp(text, lead, strlen(lead)) == 0) text = rest + strlen(name_end);
+  size_t length = strlen(text);
+  memcpy(cause, text, length + 1);
+  if (length && cause[length - 1] == '.') cause[length - 1] = '\0';
+}
+
 /* Each event becomes a column that is not counted. So does a whole list that cannot be read. */
 static struct thread_record *record_of_failure(struct process *process, const char *events,
                                                int error) {
   char cause[ERROR_TEXT_SIZE];
-  size_t length = strlen(tare_last_error());
-  memcpy(cause, tare_last_error(), length + 1);
-  if (length && cause[length - 1] == '.') cause[length - 1] = '\0';
+  copy_last_cause(cause);
   struct event_list list;
   bool is_read = event_list_parse(&list, events, false) == 0;
   size_t count = is_read ? list.count : 1;

@@ -158,8 +158,7 @@ int store_create(struct store *store, const char *folder, const struct file_head
     free(store->path);
     *store = (struct store){0};
   }
-  return fail(error,
-              "cannot write regions to \"%.400s\": %s. Nothing is saved; set TARE_OUTPUT to "
-              "another folder.",
-              folder, strerror(-error));
+  return fail(error, "cannot write regions to \"%.400s\": %s. Nothing is saved; %s.", folder,
+              strerror(-error),
+              error == -EMFILE ? "raise `ulimit -n`" : "set TARE_OUTPUT to another folder");
 }

@@ -138,6 +138,14 @@ def test_one_folder_gives_its_last_two_runs(run, record):
     assert "no earlier run" in run("diff", "--run-b", "first", status=1).stderr
 
 
+@pytest.mark.parametrize("options", [[], ["--exclusive"]])
+def test_a_run_that_lost_records_passes_no_threshold(run, record, options):
+    record("a", solve(1000))
+    record("b", solve(380), unsaved=62)
+    run("diff", "a", "b", "--threshold", "instructions=1%", *options, status=3)
+    assert run.json("report", "b")["regions"][0]["values"]["instructions"]["status"] == "partial"
+
+
 def test_what_makes_the_runs_unlike_is_noted(run, record, tmp_path):
     record("a", solve(1000), run="earlier")
     record("a", solve(1000), rank=0, span=(3, 4))

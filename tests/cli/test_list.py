@@ -203,3 +203,9 @@ def test_on_the_emulated_pmu_the_listing_agrees_with_opening_each_event(guest, t
     )
     assert {"cycles", "instructions", "PAPI_TOT_INS"} <= set(quick)
     assert quick == verified
+
+
+def test_a_libpfm4_pattern_is_not_taken_for_a_tracepoint(tare):
+    done = subprocess.run([tare, "list", "nopmu::*"], capture_output=True, text=True, check=False)
+    assert "nothing matches" in done.stderr
+    assert "tracepoints" not in done.stderr

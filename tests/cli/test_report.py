@@ -216,7 +216,7 @@ def test_mistakes_are_named(run, folder):
     write_process(folder, thread, rank=2, span=(1, 0), unsaved=4)
     text = squeezed(run.text("report"))
     for expected in [
-        "main 0 n/a n/a n/a n/a fine 5 500 ns",
+        "main 0 n/a n/a n/a n/a fine 5 >500 ns",
         '2 ends of "slove" matched no open region.',
         '"main/forgotten" was left open when a region around it ended. Not included: 3 calls.',
         '"main" is still open in 1 thread.',

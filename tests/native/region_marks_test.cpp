@@ -3,6 +3,7 @@
 #include <random>
 
 #include "support/outside_counter.h"
+#include "support/privileges.h"
 #include "support/regions.h"
 #include "support/resources.h"
 
@@ -327,10 +328,7 @@ TEST_F(Regions, ABrokenListStillGivesCallsAndTime) {
 TEST_F(CountingRegions, AThreadThatFindsNoDescriptorsHasTheSameColumns) {
   const auto file = measure(nullptr, [] {
     pair("a");
-    rlimit before{};
-    ASSERT_EQ(getrlimit(RLIMIT_NOFILE, &before), 0);
-    const rlimit lowered = {0, before.rlim_max};
-    ASSERT_EQ(setrlimit(RLIMIT_NOFILE, &lowered), 0);
+    ASSERT_TRUE(support::lower_limit(RLIMIT_NOFILE, 0));
     support::in_thread([] { pair("b"); });
   });
   for (const size_t i : {1, 2}) {
@@ -339,6 +337,7 @@ TEST_F(CountingRegions, AThreadThatFindsNoDescriptorsHasTheSameColumns) {
     EXPECT_STREQ(column->name, file.column(i).name);
     EXPECT_STREQ(column->unit, file.column(i).unit);
     EXPECT_NE(std::string(column->cause).find("ulimit -n"), std::string::npos) << column->cause;
+    EXPECT_EQ(std::string(column->cause).find("cannot count"), std::string::npos);
     EXPECT_EQ(file.value("b", i).status, TARE_NOT_COUNTED);
   }
 }

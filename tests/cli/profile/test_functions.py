@@ -22,6 +22,7 @@ from recordings import (
     MEMORY,
     MS,
     NOTE,
+    PERIOD,
     PID,
     SOURCE,
     THROTTLE,
@@ -304,6 +305,14 @@ def test_names_stay_text(script_for, run, tmp_path):
 def test_options_that_do_not_apply_are_refused(script, run, words, message):
     script.write()
     assert message in run("report", *words, status=2).stderr
+
+
+def test_faults_that_were_sampled_for_a_while_are_not_shown_as_all(script, run):
+    script.sample(script.image.bias + script.image.start, period=100, kind=FAULT)
+    assert "only a part of the run" not in run.text("report", script.write())
+    script.add(PERIOD, MS, 0)
+    assert "Page faults, estimated for only a part of the run" in run.text("report", script.write())
+    assert "only a part of the run" in " ".join(run.json("report", script.path)["notes"])
 
 
 def test_the_default_recording_is_found_by_itself(script, run):
