@@ -136,6 +136,7 @@ static void add_stand_in(struct names *names, const char *name) {
 static void find_in_sysfs(struct names *names) {
   struct pmu_folder all = {0};
   list_files(&names->arena, HOST_PMU_DIRECTORY, &all);
+  names->pmu_count = 0; /* an earlier search may have run out of memory */
   names->pmus = arena_take(&names->arena, all.count * sizeof *names->pmus);
   for (size_t i = 0; i < all.count && names->pmus; i++) {
     struct pmu *pmu = &names->pmus[names->pmu_count++];

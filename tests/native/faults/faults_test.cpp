@@ -109,10 +109,10 @@ class Faults : public testing::TestWithParam<size_t> {
       ASSERT_EQ(trouble, "");
     }
     if (usual.chances == 0) GTEST_SKIP() << "it makes no such call";
-    const long step = usual.chances / (thorough ? kThoroughPoints : kQuickPoints) + 1;
+    const long step = thorough ? 1 : usual.chances / kQuickPoints + 1;
     long injected = 0, noticed = 0;
     int reported = 0;
-    for (long at = 1; at <= usual.chances && reported < 8; at += step) {
+    for (long at = 1; at <= usual.chances && reported < 8; at += at < kSetUpPoints ? 1 : step) {
       for (size_t way = 0; way < (thorough ? ways.size() : 1); way++) {
         fault planned = ways[way];
         planned.at = at;
@@ -135,7 +135,8 @@ class Faults : public testing::TestWithParam<size_t> {
   }
 
  private:
-  static constexpr long kQuickPoints = 60, kThoroughPoints = 1000;
+  static constexpr long kQuickPoints = 60;
+  static constexpr long kSetUpPoints = 24;  // never thinned, as each is unlike the others
   std::string folder_;
   Trial *shared_ = nullptr;
 };
