@@ -1,5 +1,6 @@
 #include "events/pmu.h"
 
+#include <errno.h>
 #include <linux/perf_event.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -67,7 +68,9 @@ static int add_file(const char *name, void *context) {
 }
 
 static void list_files(struct arena *arena, const char *path, struct pmu_folder *folder) {
-  sys_list_directory(path, add_file, &(struct listing){arena, folder});
+  /* A folder that could not be read must not pass for an empty one. */
+  if (sys_list_directory(path, add_file, &(struct listing){arena, folder}) == -ENOMEM)
+    arena->exhausted = true;
 }
 
 const struct pmu_folder *pmu_list(struct names *names, struct pmu *pmu, const char *folder) {

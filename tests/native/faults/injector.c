@@ -77,7 +77,25 @@ UNCHECKED static bool fails(enum fault_kind kind) {
 
 #ifdef WITH_ASAN
 #define REAL(name) __asm__("__interceptor_" name)
-size_t allocated_bytes(void) __asm__("__sanitizer_get_current_allocated_bytes");
+int install_hooks(void (*taken)(const void *, size_t),
+                  void (*freed)(const void *)) __asm__("__sanitizer_install_malloc_and_free_hooks");
+
+/* Its own strdup() and the like pass our malloc() by. Bytes would not do: asprintf() keeps a larger
+ * block if it cannot get a smaller one. */
+static long sanitizer_blocks;
+
+UNCHECKED static void count_taken(const void *block, size_t size) {
+  (void)size;
+  sanitizer_blocks += block != NULL;
+}
+
+UNCHECKED static void count_freed(const void *block) {
+  sanitizer_blocks -= block != NULL;
+}
+
+__attribute__((constructor)) static void watch_the_sanitizer(void) {
+  if (!install_hooks(count_taken, count_freed)) abort();
+}
 #else
 #define REAL(name) __asm__("__libc_" name)
 #endif
@@ -88,7 +106,7 @@ void real_free(void *block) REAL("free");
 
 long injector_heap(void) {
 #ifdef WITH_ASAN
-  return (long)allocated_bytes();
+  return sanitizer_blocks;
 #else
   return blocks;
 #endif
