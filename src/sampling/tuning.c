@@ -150,14 +150,17 @@ static double interrupts_in_span(struct tare_sampler *sampler, double cpu_ns) {
                      (sampling->mechanism == TARE_BY_TIMER || sampling->mechanism == TARE_BY_IBS);
   if (!is_filtered || totals->throttles) return seen;
   double rate = sampling->mechanism == TARE_BY_TIMER ? 1 : sampler->steering.costs.event_rate;
-  /* What was skipped is known only at the end, and then comes off the earlier spans too. */
-  return cpu_ns * rate / (double)sampler->periods.sample - (double)sampler->skipped_samples;
+  return cpu_ns * rate / (double)sampler->periods.sample;
 }
 
 static void update_usage(struct tare_sampler *sampler) {
   const struct tare_sample_totals *totals = &sampler->sink.totals;
   struct usage *usage = &sampler->usage;
   usage->interrupts += interrupts_in_span(sampler, (double)totals->cpu_ns - usage->cpu_ns);
+  /* Known only at the last drain. It can exceed an estimate, but each sample was an interrupt. */
+  if (sampler->skipped_samples)
+    usage->interrupts = fmax(usage->interrupts - (double)sampler->skipped_samples,
+                             (double)(totals->samples + totals->lost));
   usage->events =
       totals->events == TARE_MISSING ? (double)totals->sampled_events : (double)totals->events;
   usage->fault_samples = (double)totals->fault_samples;

@@ -328,8 +328,11 @@ TEST_F(Regions, ABrokenListStillGivesCallsAndTime) {
 TEST_F(CountingRegions, AThreadThatFindsNoDescriptorsHasTheSameColumns) {
   const auto file = measure(nullptr, [] {
     pair("a");
-    ASSERT_TRUE(support::lower_limit(RLIMIT_NOFILE, 0));
-    support::in_thread([] { pair("b"); });
+    support::in_thread([] {
+      ASSERT_TRUE(support::lower_limit(RLIMIT_NOFILE, 0));
+      pair("b");
+      support::lower_limit(RLIMIT_NOFILE, 256);  // UBSan opens a pipe as the thread ends
+    });
   });
   for (const size_t i : {1, 2}) {
     const tare_region_column *column = tare_region_file_column(file.get(), 1, i);

@@ -117,6 +117,17 @@ TEST_F(Sampling, SamplesThatTheKernelSkipsLeaveNoGap) {
   EXPECT_EQ(sampler.totals.lost, 0U);
 }
 
+TEST_F(Sampling, SkippedSamplesLeaveTheCostOfThoseTaken) {
+  for (int round = 0; round < 20; round++) {
+    Sampler sampler(every(10'000, "cpu-clock"));
+    sampler.finish();
+    const tare_sample_totals &totals = sampler.totals;
+    // An alpha of 1,000, and a period's rounding at each end and on each CPU.
+    EXPECT_THAT(totals.sample_cost + 4000,
+                Within(totals.samples * 1000, totals.cpu_ns / 10 + 8000));
+  }
+}
+
 TEST_F(Sampling, AtTwiceTheCeilingStartsLowerAndReportsBothRates) {
   const auto ceiling = static_cast<uint64_t>(kernel_setting("perf_event_max_sample_rate"));
   tare_sampler_options options = every(0, "page-faults");
