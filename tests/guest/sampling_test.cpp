@@ -52,8 +52,20 @@ TEST_F(CycleSampling, TakesASampleEachPeriodByOverflow) {
   EXPECT_EQ(sampler->mechanism, TARE_BY_OVERFLOW);
   EXPECT_THAT(sampler.totals.samples, Within(199, 201));
   EXPECT_THAT(sampler.totals.events, LoopOf(10 * kMillion, kAssertions));
+  EXPECT_THAT(sampler.notes(), testing::Not(testing::HasSubstr("samples stand for only")));
   EXPECT_TRUE(
       fails_with(try_sampler(every(1000, "cycles:pp")), EOPNOTSUPP, {"neither PEBS nor IBS"}));
+}
+
+TEST_F(CycleSampling, SaysWhenThreadsEndBeforeTheirFirstSample) {
+  Sampler sampler(every(kMillion, "cycles", 0, getpid()));
+  for (int thread = 0; thread < 220; thread++) {
+    in_thread([] { spin(kMillion / 2); });
+    sampler.drain();
+  }
+  sampler.finish();
+  EXPECT_GE(sampler.totals.events, 110 * kMillion);
+  EXPECT_THAT(sampler.notes(), testing::HasSubstr("samples stand for only"));
 }
 
 TEST_F(CycleSampling, AtATinyPeriodReportsThrottlingAndTheTrueTotal) {

@@ -112,6 +112,16 @@ TEST_F(BadInput, NoPermission) {
   });
 }
 
+TEST_F(BadInput, NoPermissionIsNotTheCauseWhereTheHardwareIsMissing) {
+  if (has_pmu()) GTEST_SKIP() << "this machine has hardware counters";
+  in_child([] {
+    if (!drop_privileges() || kernel_setting("perf_event_paranoid") != 2)
+      GTEST_SKIP() << "the paranoid level is not 2";
+    EXPECT_LT(Set("cycles:k").opened(), 0);
+    EXPECT_TRUE(mentions(tare_last_error(), {"no hardware counters"}));
+  });
+}
+
 TEST_F(BadInput, AFilteredSystemCall) {
   for (const int error : {EPERM, EACCES, ENOSYS})
     in_child([=] {
