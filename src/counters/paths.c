@@ -64,13 +64,6 @@ static int map_group(struct set *set, struct group *group, int *map_error) {
   return 0;
 }
 
-/* Only leaders are read. A mapped group is read seldom, unless user access is off. */
-static void set_leaders_apart(struct group *group) {
-  if (group->mapped && !(group->pmu->kind == PMU_CORE && arch_user_access_obstacle(true))) return;
-  for (size_t target = 0; target < group->target_count; target++)
-    group->fds[target * group->size] = sys_perf_set_apart(group->fds[target * group->size]);
-}
-
 /* Such an event slows its whole group, so it is the one to name. */
 static int refuse_slow_software(const struct set *set) {
   for (unsigned v = 0; v < set->value_count; v++) {
@@ -88,10 +81,8 @@ static int refuse_slow_software(const struct set *set) {
 int paths_choose(struct set *set) {
   int error = set->options.flags & TARE_REQUIRE_FAST ? refuse_slow_software(set) : 0;
   int map_error = 0;
-  for (unsigned g = 0; g < set->group_count && !error; g++) {
+  for (unsigned g = 0; g < set->group_count && !error; g++)
     error = map_group(set, &set->groups[g], &map_error);
-    set_leaders_apart(&set->groups[g]);
-  }
   for (unsigned v = 0; v < set->value_count && !error; v++) {
     const char *reason;
     if (set->options.flags & TARE_REQUIRE_FAST &&

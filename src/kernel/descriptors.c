@@ -3,19 +3,22 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/perf_event.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
-#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { LEAST_DISTANCE = 64, MOST_DISTANCE = 768, TABLE_SIZE = 1024 };
-
-/* From glibc 2.32. */
-extern char __libc_single_threaded __attribute__((weak)); /* NOLINT(bugprone-reserved-identifier) */
+enum { CLAIMS_IN_BLOCK = 2048, CLAIM_BLOCKS = 1024 };
+enum { CLAIM_TAKEN = 1, CLAIM_ID_SHIFT = 1 };
 
 static uint32_t first_block[CLAIMS_IN_BLOCK];
-uint32_t *claim_blocks[CLAIM_BLOCKS] = {first_block};
+static uint32_t *claim_blocks[CLAIM_BLOCKS] = {first_block};
+
+static uint32_t *claim_of(int fd) {
+  return __atomic_load_n(&claim_blocks[(unsigned)fd / CLAIMS_IN_BLOCK], __ATOMIC_ACQUIRE) +
+         (unsigned)fd % CLAIMS_IN_BLOCK;
+}
 
 /* Not libc's close(), which is a cancellation point. */
 static void close_number(int fd) {
@@ -76,35 +79,11 @@ int descriptor_claim(int fd) {
   return result;
 }
 
-/* Once a process has threads, growing its table of descriptors waits some milliseconds for the
- * kernel's readers. Before then it is free, and this call grows the table, then fails. */
-__attribute__((constructor)) static void make_room(void) {
-  if (&__libc_single_threaded && !__libc_single_threaded) return;
-  int saved_errno = errno;
-  syscall(SYS_dup3, -1, TABLE_SIZE - 1, 0);
-  errno = saved_errno;
-}
-
-/* The kernel gives out the lowest free number, so `fd` shows how far the program has come. */
-int descriptor_set_apart(int fd) {
-  struct rlimit limit;
-  if (getrlimit(RLIMIT_NOFILE, &limit) < 0 || limit.rlim_cur < (rlim_t)fd) return fd;
-  rlim_t distance = (limit.rlim_cur - (rlim_t)fd) / 4 * 3;
-  if (distance < LEAST_DISTANCE) return fd;
-  if (distance > MOST_DISTANCE) distance = MOST_DISTANCE;
-  uint32_t claim = __atomic_load_n(claim_of(fd), __ATOMIC_RELAXED);
-  int copy = claim_copy(fd, fd + (int)distance, claim | CLAIM_APART);
-  if (copy < 0) return fd;
-  descriptor_release(fd);
-  return copy;
-}
-
 bool descriptor_is_ours(int fd) {
   int saved_errno = errno;
   uint32_t claim = 0;
-  bool ours = ask_claim(fd, &claim) == 0 &&
-              claim == (__atomic_load_n(claim_of(fd), __ATOMIC_RELAXED) & ~(uint32_t)CLAIM_APART);
-  if (!ours) descriptor_doubt(fd);
+  bool ours =
+      ask_claim(fd, &claim) == 0 && claim == __atomic_load_n(claim_of(fd), __ATOMIC_RELAXED);
   errno = saved_errno;
   return ours;
 }

@@ -17,10 +17,6 @@ int sys_perf_open(struct perf_event_attr *attr, pid_t pid, int cpu, int group_fd
   return fd < 0 ? -errno : descriptor_claim((int)fd);
 }
 
-int sys_perf_set_apart(int fd) {
-  return descriptor_set_apart(fd);
-}
-
 /* Not libc's read(), which is a cancellation point and one more call to return from. */
 static inline ssize_t raw_read(int fd, void *buffer, size_t size) {
 #if defined(__x86_64__) && defined(__LP64__)
@@ -47,17 +43,12 @@ static void raw_close(int fd) {
 }
 
 ssize_t sys_perf_read(int fd, void *buffer, size_t size) {
-  if (__builtin_expect(!descriptor_is_apart(fd), 0) && !descriptor_is_ours(fd)) return -EBADF;
-  ssize_t got = raw_read(fd, buffer, size);
-  if (__builtin_expect(got != (ssize_t)size, 0) && got != -ECHILD) descriptor_doubt(fd);
-  return got;
+  return descriptor_is_ours(fd) ? raw_read(fd, buffer, size) : -EBADF;
 }
 
 int sys_perf_ioctl(int fd, unsigned long request, uintptr_t argument) {
-  if (!descriptor_is_apart(fd) && !descriptor_is_ours(fd)) return -EBADF;
-  if (ioctl(fd, request, argument) >= 0) return 0;
-  int error = -errno; /* other kinds of file refuse every such request */
-  return descriptor_is_ours(fd) ? error : -EBADF;
+  if (!descriptor_is_ours(fd)) return -EBADF;
+  return ioctl(fd, request, argument) < 0 ? -errno : 0;
 }
 
 int sys_perf_map(int fd, size_t size, void **mapping) {

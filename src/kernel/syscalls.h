@@ -11,8 +11,6 @@
 /* Returns a descriptor that closes on exec. Once the program has closed it, a read or an ioctl
  * gives -EBADF, and none of these calls touches the file that has its number by then. */
 int sys_perf_open(struct perf_event_attr *attr, pid_t pid, int cpu, int group_fd);
-/* For a descriptor that is read too often to be checked each time. Returns its new number. */
-int sys_perf_set_apart(int fd);
 ssize_t sys_perf_read(int fd, void *buffer, size_t size);
 int sys_perf_ioctl(int fd, unsigned long request, uintptr_t argument);
 /* Maps the event's page, and the ring behind it if `size` is more than a page. */

@@ -32,14 +32,11 @@ class OwnFiles {
   void put_at(const std::vector<int> &numbers) {
     for (const int fd : numbers) copies_.push_back(dup2(ends_[0], fd));
   }
-  void expect_open() const {
-    for (const int fd : copies_) EXPECT_GE(fcntl(fd, F_GETFD), 0) << fd << " was closed";
-  }
   void expect_untouched() const {
     int waiting = 0;
     ioctl(ends_[0], FIONREAD, &waiting);
     EXPECT_EQ(waiting, static_cast<int>(kText.size()));
-    expect_open();
+    for (const int fd : copies_) EXPECT_GE(fcntl(fd, F_GETFD), 0) << fd << " was closed";
   }
 
  private:
@@ -72,49 +69,7 @@ TEST(ClosedDescriptors, FilesOpenedLaterAreNeitherReadNorClosed) {
       });
 }
 
-TEST(ClosedDescriptors, ASetThatHasNoticedNeverReadsTheNumbersAgain) {
-  in_child([] {
-    OwnFiles files;
-    Set set("page-faults");
-    ASSERT_OK(tare_start(set));
-    const std::vector<int> numbers = close_counters();
-    int64_t value = 0;
-    EXPECT_EQ(tare_read(set, &value), -EBADF);
-    files.put_at(numbers);
-    expect_refusals(set);
-    EXPECT_OK(set.close());
-    files.expect_untouched();
-  });
-}
-
-TEST(ClosedDescriptors, WithNoRoomToSetThemApartEveryReadIsChecked) {
-  in_child([] {
-    OwnFiles files;
-    ASSERT_TRUE(lower_limit(RLIMIT_NOFILE, 64));
-    Set set("page-faults");
-    ASSERT_OK(tare_start(set));
-    files.put_at(close_counters());
-    expect_refusals(set);
-    EXPECT_OK(set.close());
-    files.expect_untouched();
-  });
-}
-
-TEST(ClosedDescriptors, SettingThemApartDoesNotGrowTheKernelsTable) {
-  const auto table_size = [] {
-    const std::string status = contents("/proc/self/status");
-    return std::stoi(status.substr(status.find("FDSize:") + strlen("FDSize:")));
-  };
-  rlimit limit{};
-  getrlimit(RLIMIT_NOFILE, &limit);
-  if (limit.rlim_cur < 1024) GTEST_SKIP() << "ulimit -n is below 1024";
-  const int before = table_size();
-  const Set set("page-faults");
-  EXPECT_GT(descriptors("[perf_event]").at(0), 500);
-  EXPECT_EQ(table_size(), before);
-}
-
-TEST(ClosedDescriptors, AFilePutOnTheVeryNumberGivesNoValueAndStaysOpen) {
+TEST(ClosedDescriptors, AFilePutOnTheVeryNumberIsNeitherReadNorClosed) {
   in_child([] {
     OwnFiles files;
     Set set("page-faults");
@@ -122,7 +77,7 @@ TEST(ClosedDescriptors, AFilePutOnTheVeryNumberGivesNoValueAndStaysOpen) {
     files.put_at(close_counters());
     expect_refusals(set);
     EXPECT_OK(set.close());
-    files.expect_open();
+    files.expect_untouched();
   });
 }
 

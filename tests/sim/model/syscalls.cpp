@@ -58,10 +58,6 @@ int sys_perf_open(perf_event_attr *attr, pid_t pid, int cpu, int group_fd) {
   return fd;
 }
 
-int sys_perf_set_apart(int fd) {
-  return fd;
-}
-
 ssize_t sys_perf_read(int fd, void *buffer, size_t size) {
   const sim::Unstepped in_kernel;
   Kernel &kernel = Kernel::current();
