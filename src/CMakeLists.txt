@@ -9,7 +9,7 @@ include(Presets)
 tare_embed_presets(${CMAKE_CURRENT_BINARY_DIR}/builtin_presets.c)
 list(APPEND core_sources ${CMAKE_CURRENT_BINARY_DIR}/builtin_presets.c)
 
-set(system_libraries Threads::Threads ${CMAKE_DL_LIBS} m)
+set(system_libraries Threads::Threads ${CMAKE_DL_LIBS})
 
 add_library(tare_core OBJECT ${core_sources})
 add_library(tare_syscalls OBJECT ${syscall_sources})

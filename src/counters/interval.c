@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "counters/exec_witness.h"
+#include "support/arithmetic.h"
 
 #define WATCHDOG_REMEDY \
   "; the NMI watchdog holds one of them. Count fewer, or run `sudo sysctl kernel.nmi_watchdog=0`"
@@ -291,7 +292,7 @@ int interval_accumulate(struct set *set, struct interval interval, int64_t *tota
       totals[v] = 0;
     }
     if (value->event->program.fractional) {
-      detail.value = llround(detail.real + value->remainder);
+      detail.value = nearest_whole(detail.real + value->remainder);
       value->remainder += detail.real - (double)detail.value;
     }
     totals[v] += scale_up(detail.value, detail.enabled_ns, value->uncounted_ns);

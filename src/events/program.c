@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "support/arithmetic.h"
+
 #define INT64_LIMIT 0x1p63
 
 static enum shape combine(enum shape left, enum operation operation, enum shape right) {
@@ -76,7 +78,7 @@ static struct outcome conclude(bool fractional, struct number number, bool floor
   else if (fractional ? fabs(number.real) >= INT64_LIMIT : number.overflowed)
     outcome.fault = "its formula gives a number too large for 64 bits";
   else if (fractional)
-    outcome.whole = llround(number.real);
+    outcome.whole = nearest_whole(number.real);
   return outcome;
 }
 

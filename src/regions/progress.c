@@ -1,12 +1,12 @@
 /* Calls between the marks: looking at an open call, and letting go of the counters. */
 #include <errno.h>
-#include <math.h>
 #include <tare/region.h>
 
 #include "counters/interval.h"
 #include "regions/columns.h"
 #include "regions/names.h"
 #include "regions/snapshots.h"
+#include "support/arithmetic.h"
 #include "support/error.h"
 #include "support/sized.h"
 
@@ -23,14 +23,14 @@ static int64_t count_so_far(const struct marker *marker, const struct node *node
   if (series == NO_SERIES) return TARE_MISSING;
   if (series == 0) {
     int64_t ticks = marker->now[0] - node->start[0];
-    return ticks > 0 ? llround((double)ticks * (double)ticks_rate().scaled_ns * 0x1p-24) : 0;
+    return ticks > 0 ? nearest_whole((double)ticks * (double)ticks_rate().scaled_ns * 0x1p-24) : 0;
   }
   const struct set *set = set_of(marker->set);
   const struct value *value = &set->values[series - 1];
   struct tare_detail detail;
   interval_detail(set, value, (struct interval){node->snapshot, marker->snapshot}, &detail);
   if (detail.status == TARE_NOT_COUNTED || !value->event->program.fractional) return detail.value;
-  return llround(detail.real * PARTS_OF_A_UNIT);
+  return nearest_whole(detail.real * PARTS_OF_A_UNIT);
 }
 
 int tare_region_peek(const char *name, int64_t *values, size_t capacity,

@@ -1,12 +1,12 @@
 #include "regions/snapshots.h"
 
 #include <errno.h>
-#include <math.h>
 #include <string.h>
 
 #include "counters/access.h"
 #include "regions/columns.h"
 #include "regions/sums.h"
+#include "support/arithmetic.h"
 
 void snapshot_from_values(const struct marker *marker, const int64_t *values, uint64_t *snapshot) {
   const struct set *set = set_of(marker->set);
@@ -86,7 +86,7 @@ void snapshot_sum_up(const struct marker *marker, struct node *node) {
       rare->times[s].uncounted_calls++;
     } else {
       bool fractional = set->values[s - 1].event->program.fractional;
-      int64_t value = fractional ? llround(detail.real * PARTS_OF_A_UNIT) : detail.value;
+      int64_t value = fractional ? nearest_whole(detail.real * PARTS_OF_A_UNIT) : detail.value;
       /* Unequal times are how the file says "estimated", and some estimates have other causes. */
       bool doubtful = value < 0 || (detail.status != TARE_EXACT && detail.coverage == 1);
       series_add(&new->series[s], &old->series[s], value > 0 ? value : 0);

@@ -1,7 +1,6 @@
 /* Measures alpha: the slope of a fixed loop's time against the samples taken in it. */
 #include <errno.h>
 #include <fcntl.h>
-#include <math.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <tare/recording.h>
@@ -12,6 +11,7 @@
 #include "sampling/calibration.h"
 #include "sampling/fit.h"
 #include "sampling/sampler.h"
+#include "support/arithmetic.h"
 #include "support/error.h"
 
 enum {
@@ -66,7 +66,7 @@ static double time_work(const struct study *study) {
 }
 
 static double least_time(const struct study *study) {
-  return fmin(time_work(study), fmin(time_work(study), time_work(study)));
+  return smaller(time_work(study), smaller(time_work(study), time_work(study)));
 }
 
 static int keep_sample(const struct tare_record *record, void *context) {
@@ -112,7 +112,7 @@ static int run_trial(struct study *study, size_t point, uint64_t period) {
     double gaps = (double)study->timed_samples - 1;
     study->intervals[trials->count] =
         gaps > 0 ? (double)(study->last_time - study->first_time) / gaps : 0;
-    study->drains[trials->count] = (drain - timed_drain(study)) / fmax(samples, 1);
+    study->drains[trials->count] = (drain - timed_drain(study)) / larger(samples, 1);
   }
   trials->samples[trials->count] = samples;
   trials->elapsed_ns[trials->count++] = elapsed;
@@ -143,12 +143,12 @@ static uint64_t prepare(struct study *study, struct tare_costs *costs) {
   struct tare_sampler *sampler = study->sampler;
   study->work = study->by_faults ? FAULT_PAGES : TRIAL_WORK;
   if (!study->by_faults)
-    study->work = (uint64_t)(TRIAL_WORK * LOOP_NS / fmax(least_time(study), 1));
+    study->work = (uint64_t)(TRIAL_WORK * LOOP_NS / larger(least_time(study), 1));
   struct stream_counts before = stream_read(&sampler->counter);
   time_work(study);
   struct stream_counts after = stream_read(&sampler->counter);
   costs->event_rate = (double)(after.value - before.value) /
-                      fmax((double)(after.running_ns - before.running_ns), 1);
+                      larger((double)(after.running_ns - before.running_ns), 1);
   if (sampler->mechanism.kind == TARE_BY_TIMER) costs->event_rate = 1;
   if (study->by_faults) return 1;
 
@@ -160,7 +160,8 @@ static uint64_t prepare(struct study *study, struct tare_costs *costs) {
     period *= 2;
   /* Where the kernel's ceiling is low, a longer loop keeps some samples in the shorter periods. */
   double samples = LOOP_NS * costs->event_rate / (double)period;
-  if (samples < 32) study->work = (uint64_t)((double)study->work * fmin(32 / fmax(samples, 1), 16));
+  if (samples < 32)
+    study->work = (uint64_t)((double)study->work * smaller(32 / larger(samples, 1), 16));
   return period;
 }
 
@@ -185,11 +186,11 @@ static int run_rounds(struct study *study, struct tare_costs *costs) {
                 "samples came. Try again, or give a fixed period.");
   size_t count = study->trials[0].count;
   double interval = median_of(study->intervals, count);
-  costs->drain_ns = fmax(median_of(study->drains, count), 0);
+  costs->drain_ns = larger(median_of(study->drains, count), 0);
   if (interval > 0 && !study->by_faults)
     costs->echo =
-        fmin(fmax((double)first_period - (interval - costs->alpha) * costs->event_rate, 0),
-             costs->alpha * costs->event_rate);
+        smaller(larger((double)first_period - (interval - costs->alpha) * costs->event_rate, 0),
+                costs->alpha * costs->event_rate);
   return 0;
 }
 

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "sampling/layout.h"
+#include "support/arithmetic.h"
 #include "support/error.h"
 #include "support/sized.h"
 
@@ -39,12 +40,13 @@ bool event_has_echo(const struct tare_sampling *sampling) {
 }
 
 uint64_t period_fit(double period, struct period_limits limits) {
-  uint64_t whole = (uint64_t)ceil(fmin(fmax(period, (double)limits.least), LONGEST_PERIOD));
+  uint64_t whole =
+      (uint64_t)rounded_up(smaller(larger(period, (double)limits.least), LONGEST_PERIOD));
   return (whole + limits.step - 1) / limits.step * limits.step;
 }
 
 static double sample_ns(const struct tare_costs *costs) {
-  return fmax(costs->alpha + costs->drain_ns, 1);
+  return larger(costs->alpha + costs->drain_ns, 1);
 }
 
 /* What the program pays whatever the periods are. */
@@ -59,13 +61,13 @@ static double program_ns(const struct tare_costs *costs, const struct usage *usa
 }
 
 static double base_ns(const struct tare_costs *costs, const struct usage *usage) {
-  return fmax(usage->cpu_ns - program_ns(costs, usage), fmax(usage->cpu_ns / 10, 1));
+  return larger(usage->cpu_ns - program_ns(costs, usage), larger(usage->cpu_ns / 10, 1));
 }
 
 /* The recorder does not slow a program down while that is idle. */
 static double recorder_share(const struct tare_costs *costs, const struct usage *usage, double ns) {
   double spare_ns = usage->elapsed_ns - program_ns(costs, usage) - usage->recorder_ns;
-  return ns / fmax(base_ns(costs, usage), spare_ns);
+  return ns / larger(base_ns(costs, usage), spare_ns);
 }
 
 static double spent_share(const struct tare_costs *costs, const struct usage *usage) {
@@ -77,13 +79,14 @@ static double spent_share(const struct tare_costs *costs, const struct usage *us
 static double fixed_share(const struct tare_costs *costs, const struct usage *usage) {
   double own_ns = usage->recorder_ns - usage->change_ns - usage->interrupts * costs->drain_ns;
   return fixed_ns(costs, usage) / base_ns(costs, usage) +
-         recorder_share(costs, usage, fmax(own_ns, 0));
+         recorder_share(costs, usage, larger(own_ns, 0));
 }
 
 /* The period at which samples cost `share`, for an event of `rate` a nanosecond when unsampled. */
 static uint64_t period_for(const struct steering *steering, double rate, double share) {
   double period = rate * sample_ns(&steering->costs) / share;
-  if (steering->limits.max_rate > 0) period = fmax(period, rate * 1e9 / steering->limits.max_rate);
+  if (steering->limits.max_rate > 0)
+    period = larger(period, rate * 1e9 / steering->limits.max_rate);
   return period_fit(period + (steering->has_echo ? steering->costs.echo : 0), steering->limits);
 }
 
@@ -120,7 +123,8 @@ static uint64_t best_fault_period(const struct steering *steering, uint64_t now,
           ceiling * base_ns(costs, &steering->recent) &&
       fixed_share(costs, &steering->recent) > (1 - SAMPLE_FLOOR - FAULT_CEILING) * steering->budget)
     return 0;
-  double period = fmin(fmax(ceil(demand / ceiling), LEAST_FAULT_PERIOD), LONGEST_FAULT_PERIOD);
+  double period =
+      smaller(larger(rounded_up(demand / ceiling), LEAST_FAULT_PERIOD), LONGEST_FAULT_PERIOD);
   return period > 1.5 * (double)now || period < (double)now / 2 ? (uint64_t)period : now;
 }
 
@@ -131,14 +135,14 @@ static struct periods best_periods(const struct steering *steering, struct perio
   double base = base_ns(costs, recent), budget = steering->budget;
   double echoes = steering->has_echo ? recent->interrupts * costs->echo : 0;
   /* An event that was not seen may yet be there, just below one in the span. */
-  double rate = fmax(recent->events - echoes, 1) / base;
+  double rate = larger(recent->events - echoes, 1) / base;
   *demand = (struct demand){rate * sample_ns(costs), recent->faults * costs->fault_ns / base};
 
   struct periods best = {now.sample, best_fault_period(steering, now.fault, demand->fault)};
   double fault_share = best.fault ? demand->fault / (double)best.fault : 0;
   double share =
       AIM * budget - fixed_share(costs, recent) - fault_share - steering->debt_ns / REPAYMENT_NS;
-  uint64_t period = period_for(steering, rate, fmax(share, SAMPLE_FLOOR * budget));
+  uint64_t period = period_for(steering, rate, larger(share, SAMPLE_FLOOR * budget));
   if ((double)period > 1.1 * (double)now.sample || (double)period < 0.8 * (double)now.sample)
     best.sample = period;
   return best;
@@ -157,14 +161,14 @@ bool steering_decide(struct steering *steering, const struct usage *total,
       span.cpu_ns >= WINDOW_NS &&
       span.events * steering->recent.cpu_ns > 1.5 * steering->recent.events * span.cpu_ns &&
       spent_share(&steering->costs, &span) > 1.5 * steering->budget;
-  blend(&steering->recent, has_jumped ? 0 : exp(-span.cpu_ns / MEMORY_NS), total,
+  blend(&steering->recent, has_jumped ? 0 : decay(span.cpu_ns / MEMORY_NS), total,
         &steering->steered);
   steering->steered = *total;
   double base = base_ns(&steering->costs, &span);
   double excess_ns = (spent_share(&steering->costs, &span) - steering->budget) * base;
   /* A debt beyond this could only be from a time when the budget could not be kept. */
   steering->debt_ns =
-      fmin(fmax(steering->debt_ns + excess_ns, 0), 20 * steering->budget * REPAYMENT_NS);
+      smaller(larger(steering->debt_ns + excess_ns, 0), 20 * steering->budget * REPAYMENT_NS);
 
   struct demand demand;
   struct periods best = best_periods(steering, *periods, &demand);
@@ -209,16 +213,16 @@ static void make_plan(const struct tare_sampling *sampling, const struct tare_co
                         .switches = plan->switches,
                         .marks = plan->marks};
   double fault_cost = usage.faults / FIRST_FAULT_PERIOD * costs->fault_ns;
-  if (budget > 0) fault_cost = fmin(fault_cost, FAULT_CEILING * budget * plan->cpu_ns);
+  if (budget > 0) fault_cost = smaller(fault_cost, FAULT_CEILING * budget * plan->cpu_ns);
   double fixed = fixed_ns(costs, &usage) / plan->cpu_ns;
-  double share = fmax(budget - fixed - fault_cost / plan->cpu_ns, SAMPLE_FLOOR * budget);
+  double share = larger(budget - fixed - fault_cost / plan->cpu_ns, SAMPLE_FLOOR * budget);
   plan->period =
       budget > 0 ? period_for(&steering, plan->events / plan->cpu_ns, share) : sampling->period;
   plan->least_budget =
       budget > 0 && fixed > (1 - SAMPLE_FLOOR) * budget ? fixed / (1 - SAMPLE_FLOOR) : 0;
   plan->samples =
-      plan->events / fmax((double)plan->period - (steering.has_echo ? costs->echo : 0), 1);
-  plan->busy_cores = fmax(plan->cpu_ns / plan->elapsed_ns, 1);
+      plan->events / larger((double)plan->period - (steering.has_echo ? costs->echo : 0), 1);
+  plan->busy_cores = larger(plan->cpu_ns / plan->elapsed_ns, 1);
 
   double in_program = plan->samples * costs->alpha + fixed * plan->cpu_ns + fault_cost;
   double in_recorder = plan->samples * costs->drain_ns;

@@ -1,10 +1,10 @@
 /* Empties a sampler's rings and mark buffers. */
 #include <errno.h>
 #include <inttypes.h>
-#include <math.h>
 #include <unistd.h>
 
 #include "sampling/sampler.h"
+#include "support/arithmetic.h"
 #include "support/error.h"
 
 enum { TIDYING_NS = 200000000, SHORTEST_WAIT_MS = 2, LONGEST_WAIT_MS = 500, USUAL_WAIT_MS = 50 };
@@ -164,9 +164,10 @@ static void put_periods(struct tare_sampler *sampler) {
  * buffers allow, and for a small budget more seldom still. */
 static void choose_wait(struct tare_sampler *sampler) {
   double budget = sampler->sampling.budget, fullest = sampler->collector.fullest;
-  double wait = fmin(2.0 * sampler->wait_ms, budget > 0 ? fmax(0.4 / budget, 20) : USUAL_WAIT_MS);
-  if (fullest > 0) wait = fmin(wait, sampler->wait_ms * 0.125 / fullest);
-  sampler->wait_ms = (int)fmin(fmax(wait, SHORTEST_WAIT_MS), LONGEST_WAIT_MS);
+  double wait =
+      smaller(2.0 * sampler->wait_ms, budget > 0 ? larger(0.4 / budget, 20) : USUAL_WAIT_MS);
+  if (fullest > 0) wait = smaller(wait, sampler->wait_ms * 0.125 / fullest);
+  sampler->wait_ms = (int)smaller(larger(wait, SHORTEST_WAIT_MS), LONGEST_WAIT_MS);
 }
 
 static void tidy(struct tare_sampler *sampler) {

@@ -1,7 +1,8 @@
 #include "sampling/fit.h"
 
-#include <math.h>
 #include <stdlib.h>
+
+#include "support/arithmetic.h"
 
 void fit_costs(struct tare_costs *costs) {
   /* Student's t at 97.5%, from one degree of freedom. */
@@ -21,8 +22,9 @@ void fit_costs(struct tare_costs *costs) {
   }
   costs->alpha = xx > 0 ? xy / xx : 0;
   costs->base_ns = mean_y - costs->alpha * mean_x;
-  double residue = fmax(yy - costs->alpha * xy, 0);
-  double margin = xx > 0 ? t_values[count - 3] * sqrt(residue / (double)(count - 2) / xx) : 0;
+  double residue = larger(yy - costs->alpha * xy, 0);
+  double margin =
+      xx > 0 ? t_values[count - 3] * square_root(residue / (double)(count - 2) / xx) : 0;
   costs->alpha_low = costs->alpha - margin;
   costs->alpha_high = costs->alpha + margin;
   costs->r_squared = yy > 0 ? 1 - residue / yy : 0;

@@ -15,6 +15,7 @@
 #include "kernel/ticks.h"
 #include "sampling/calibration.h"
 #include "sampling/layout.h"
+#include "support/arithmetic.h"
 #include "support/error.h"
 #include "support/sized.h"
 
@@ -180,9 +181,9 @@ double sampler_sample_bytes(const struct tare_sampler *sampler) {
 /* With a budget, the recorder is woken when about a millisecond has been spent, so that it soon
  * learns of a sudden rise in the rate. 0 stands for half the ring. */
 static uint64_t alarm_watermark(const struct tare_sampler *sampler, uint64_t ring_bytes) {
-  double bytes = 1e6 / fmax(sampler->steering.costs.alpha, 1) * sampler_sample_bytes(sampler);
+  double bytes = 1e6 / larger(sampler->steering.costs.alpha, 1) * sampler_sample_bytes(sampler);
   return sampler->sampling.budget > 0 && bytes < (double)ring_bytes / 2
-             ? (uint64_t)fmax(bytes, 16384)
+             ? (uint64_t)larger(bytes, 16384)
              : 0;
 }
 

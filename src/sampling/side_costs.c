@@ -1,6 +1,5 @@
 /* Measures what a recording costs apart from its samples: switches, fault samples and marks. */
 #include <errno.h>
-#include <math.h>
 #include <pthread.h>
 #include <sched.h>
 #include <semaphore.h>
@@ -12,6 +11,7 @@
 #include "sampling/calibration.h"
 #include "sampling/fit.h"
 #include "sampling/sampler.h"
+#include "support/arithmetic.h"
 #include "support/error.h"
 
 enum { BATCHES = 15, ROUND_TRIPS = 24, BATCH_PAGES = 64, BATCH_REQUESTS = 32, MOST_ATTEMPTS = 5 };
@@ -79,7 +79,7 @@ static double added_to_fault(struct side_study *study, struct tare_sampler *samp
                              uint64_t fault_period, double *before) {
   if (!study->error)
     study->error = sampler_set_periods(sampler, (struct periods){INT32_MAX, fault_period});
-  double added = fmax(typical(time_faults, study, sampler) - *before, 0);
+  double added = larger(typical(time_faults, study, sampler) - *before, 0);
   *before += added;
   return added;
 }
@@ -89,14 +89,14 @@ static int measure_all(struct side_study *study) {
   struct tare_sampler *sampler;
   double plain_switch = typical(time_switches, study, NULL),
          plain_fault = typical(time_faults, study, NULL);
-  study->options.period = (uint64_t)fmax(TYPICAL_SAMPLE_NS * costs->event_rate, 1000);
+  study->options.period = (uint64_t)larger(TYPICAL_SAMPLE_NS * costs->event_rate, 1000);
   study->options.flags |= TARE_SAMPLE_SWITCHES | TARE_SAMPLE_FAULTS | TARE_SAMPLE_MARKS;
   int error = sampler_open(&sampler, &study->options, false);
   if (error) return error;
   error = tare_sampler_start(sampler);
 
   if (!error) {
-    costs->switch_ns = fmax(typical(time_switches, study, sampler) - plain_switch, 0);
+    costs->switch_ns = larger(typical(time_switches, study, sampler) - plain_switch, 0);
     double counting = added_to_fault(study, sampler, 0, &plain_fault);
     if (strcmp(study->options.event, "page-faults") == 0) costs->event_count_ns = counting;
     costs->fault_count_ns = added_to_fault(study, sampler, INT32_MAX, &plain_fault);

@@ -1,10 +1,10 @@
 /* Keeps a running sampler's accounts, and changes its periods. */
 #include <errno.h>
-#include <math.h>
 #include <time.h>
 
 #include "kernel/ticks.h"
 #include "sampling/sampler.h"
+#include "support/arithmetic.h"
 #include "support/error.h"
 
 enum { CHANGE_ATTEMPTS = 2 };
@@ -159,8 +159,8 @@ static void update_usage(struct tare_sampler *sampler) {
   usage->interrupts += interrupts_in_span(sampler, (double)totals->cpu_ns - usage->cpu_ns);
   /* Known only at the last drain. It can exceed an estimate, but each sample was an interrupt. */
   if (sampler->skipped_samples)
-    usage->interrupts = fmax(usage->interrupts - (double)sampler->skipped_samples,
-                             (double)(totals->samples + totals->lost));
+    usage->interrupts = larger(usage->interrupts - (double)sampler->skipped_samples,
+                               (double)(totals->samples + totals->lost));
   usage->events =
       totals->events == TARE_MISSING ? (double)totals->sampled_events : (double)totals->events;
   usage->fault_samples = (double)totals->fault_samples;

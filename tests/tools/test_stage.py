@@ -45,6 +45,6 @@ def test_the_archive_defines_only_public_names(stage):
 def test_the_library_needs_only_libc(stage):
     dynamic = run("readelf", "-d", stage / "lib/libtare.so")
     needed = re.findall(r"\(NEEDED\).*\[(.*?)\.so", dynamic)
-    assert {name for name in needed if not name.startswith("ld-")} <= {"libc", "libm"}
+    assert {name for name in needed if not name.startswith("ld-")} == {"libc"}
     assert "[libtare.so.0]" in dynamic
     assert "NOW NODELETE" in dynamic
