@@ -2,9 +2,11 @@
 
 NATIVE := library command tests
 ARM64 := $(NATIVE) cross_c cross_cxx
+PARTS :=
+MACHINES := all
 
 .PHONY: all demo test papi-suite stage stage-arm64 deb abi abi-baseline lint format bench clean
-.PHONY: test-kernels test-faults fuzz
+.PHONY: test-x86 test-kernels test-faults fuzz
 .NOTPARALLEL:
 
 all:
@@ -16,7 +18,12 @@ demo:
 
 test:
 	@tools/setup $(ARM64) guest test_tools
-	@tools/run_tests.py
+	@tools/setup x86 || true
+	@tools/run_tests.py $(PARTS)
+
+test-x86:
+	@tools/setup $(NATIVE) x86
+	@TARE_REQUIRE_X86=1 tools/run_tests.py x86 --machines $(MACHINES)
 
 test-kernels:
 	@tools/setup $(ARM64) guest

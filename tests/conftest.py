@@ -2,8 +2,10 @@
 
 import os
 import subprocess
+from collections.abc import Callable
 from pathlib import Path
 
+import machines
 import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -41,21 +43,14 @@ def tare(stage):
     return stage / "bin" / "tare"
 
 
-@pytest.fixture(scope="session")
-def guest(stage_arm64):
-    """Runs a shell command on the emulated PMU and returns a CompletedProcess with text output.
-
-    The arm64 stage is at /opt/tare and on PATH, as are the arm64 build's examples and benchmarks.
-    `files` are copied to the working directory, and what the command leaves in /out is copied to
-    the folder `out`. Each call boots a machine, which takes seconds, so do much in one.
-    """
-    arm64 = BUILD / "arm64"
-    programs = [p for p in arm64.glob("bin/*") if p.name != "tare" and p.name[:5] != "test_"]
-    copies = [("/opt/tare", stage_arm64 / "bin"), ("/opt/tare", stage_arm64 / "lib")]
+def booter(start, prefix, build):
+    """A function that runs a shell command in the guest that the command `start` boots."""
+    programs = [p for p in build.glob("bin/*") if not p.name.startswith(("tare", "test_"))]
+    copies = [("/opt/tare", prefix / "bin"), ("/opt/tare", prefix / "lib")]
     copies += [("/opt/tare/bin", program) for program in programs]
 
-    def run(command, files=(), *, out=None, cpus=1, user=False, timeout=480):
-        arguments = [ROOT / "tools" / "guest", "--cpus", str(cpus), "--timeout", str(timeout)]
+    def run(command, files=(), *, out=None, cpus=1, user=False, timeout=480, options=()):
+        arguments = [*start, *options, "--cpus", str(cpus), "--timeout", str(timeout)]
         for directory, path in copies:
             if path.exists():
                 arguments += ["--copy-to", directory, path]
@@ -68,11 +63,31 @@ def guest(stage_arm64):
         result = subprocess.run(
             [*arguments, command], capture_output=True, text=True, errors="replace", check=False
         )
-        if result.returncode in (124, 125) and "tools/guest: " in result.stderr:
+        if result.returncode in (123, 124, 125) and "tools/guest: " in result.stderr:
             pytest.fail(result.stdout + result.stderr, pytrace=False)
         return result
 
     return run
+
+
+@pytest.fixture(scope="session")
+def guest(stage_arm64):
+    """Runs a shell command on the emulated PMU and returns a CompletedProcess with text output.
+
+    The arm64 stage is at /opt/tare and on PATH, as are the arm64 build's examples and benchmarks.
+    `files` are copied to the working directory, and what the command leaves in /out is copied to
+    the folder `out`. `options` go to tools/guest. Each call boots a machine, which takes seconds,
+    so do much in one.
+    """
+    return booter(machines.ARM64.command(), stage_arm64, BUILD / "arm64")
+
+
+@pytest.fixture(scope="session")
+def x86_guest(stage: Path) -> Callable[[str], Callable[..., subprocess.CompletedProcess[str]]]:
+    """`x86_guest("zen4-6.12")` is like `guest`, for that machine and with the native stage."""
+    if obstacle := machines.x86_obstacle():
+        pytest.skip(f"the x86 tier was left out: {obstacle}")
+    return lambda name: booter(machines.x86_machine(name).command(), stage, BUILD / "native")
 
 
 @pytest.fixture(scope="session")

@@ -19,6 +19,10 @@ group_test_tools=(python3-pip man-db bash-completion zsh fish abigail-tools dpkg
 group_deb=(python3:python3 dpkg-dev:dpkg-shlibdeps file:file)
 group_abi=(python3:python3 abigail-tools:abidiff)
 group_guest=(qemu-system-arm:qemu-system-aarch64 cpio:cpio)
+# To build QEMU with the x86 PMU, and to unpack a kernel for it.
+group_x86=(gcc:cc libc6-dev:stdio.h make:make ninja-build:ninja meson:meson pkg-config:pkg-config
+  dpkg-dev:dpkg-source libglib2.0-dev:glib-mkenums libpixman-1-dev libfdt-dev:libfdt.h
+  zlib1g-dev:zlib.h cpio:cpio xz-utils:xz zstd:zstd lz4:lz4)
 group_cross_c=(gcc-aarch64-linux-gnu:aarch64-linux-gnu-gcc
   libc6-dev-arm64-cross:aarch64-linux-gnu-gcc)
 group_cross_cxx=(g++-aarch64-linux-gnu:aarch64-linux-gnu-g++)
@@ -31,11 +35,13 @@ else
 fi
 group_sanitizers=(clang:clang libclang-rt-dev:clang llvm:llvm-symbolizer)
 
-# For arm64, unpacked into the cache by tools/guest with the libraries that they depend on.
-arm64_guest=(busybox-static libc6 libgcc-s1 libstdc++6 libgomp1 libgfortran5 libpfm4 papi-tools
+# For the emulated machines, unpacked into the cache by tools/guest with the libraries they need.
+guest_userland=(busybox-static libc6 libgcc-s1 libstdc++6 libgomp1 libgfortran5 libpfm4 papi-tools
   libdw-dev libfmt-dev) # a -dev package stands for its library, whose name varies
+guest_kernel_debian=linux-image-cloud # with the architecture after it
+guest_kernel_ubuntu=linux-image-virtual
 arm64_sysroot=(libpapi-dev libpfm4-dev libdw-dev libelf-dev libcli11-dev libfmt-dev
   nlohmann-json3-dev libgtest-dev libgmock-dev)
 arm64_python=(python3-minimal libpython3-dev)
-arm64_kernel_debian=linux-image-cloud-arm64
-arm64_kernel_ubuntu=linux-image-virtual
+x86_firmware=(seabios qemu-system-data)
+x86_qemu_release=bookworm # its source package is QEMU 7.2, which tools/x86-pmu/hooks fits

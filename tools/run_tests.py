@@ -16,11 +16,13 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 
+from machines import ARM64, Machine, x86_machines, x86_obstacle
 from results import Case, Outcome, failure, read_program, summary, totals
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
-PARTS = ("guest", "pytest", "native", "sim", "hardware")
+PARTS = ("guest", "x86", "pytest", "native", "sim", "hardware")
+TEST_HELPERS = ("privileged",)  # programs that the guest tests start
 TIME_LIMIT = int(os.environ.get("TARE_TEST_TIMEOUT", "600"))
 
 running: set[int] = set()
@@ -68,17 +70,19 @@ def run_program(command: Sequence[str | Path], report_option: str, stem: Path) -
     return read_program(stem.name, report, status, log)
 
 
-def run_in_guest(build: Path, names: list[str], cpus: str, stem: Path) -> list[Case]:
+def run_in_guest(
+    machine: Machine, build: Path, names: list[str], cpus: str, stem: Path
+) -> list[Case]:
     """Runs the programs in one boot."""
     script = "\n".join(
         f"echo '== {name}'; {name} --gtest_output=xml:/out/{name}.xml 2>&1;"
         f" echo $? >/out/{name}.status"
         for name in names
     )
-    command: list[str | Path] = [ROOT / "tools/guest", "--cpus", cpus, "--out", stem]
+    command: list[str | Path] = [*machine.command(), "--cpus", cpus, "--out", stem]
     command += ["--timeout", str(TIME_LIMIT)]
     for path in [*build.glob("bin/*"), *build.glob("lib/*")]:
-        if path.suffix != ".a" and (path.name in names or not path.name.startswith("test_")):
+        if path.name in (*names, *TEST_HELPERS) or ".so" in path.suffixes:
             command += ["--copy-to", f"/work/{path.parent.name}", path]
     status, log = run_logged([*command, script], stem, 2 * TIME_LIMIT)
     if status != 0:
@@ -132,12 +136,14 @@ def host_jobs(part: str, tier: str, preset: str) -> Iterator[Job]:
         yield Job(part, name, partial(run_program, command, "--gtest_output=xml:"))
 
 
-def guest_jobs() -> Iterator[Job]:
-    prepare("build", "arm64")
-    wanted = programs("arm64", "guest")
+def guest_jobs(part: str, preset: str, machines: list[Machine]) -> Iterator[Job]:
+    prepare("build", preset, "tests_guest")
+    wanted = programs(preset, "guest")
     for cpus in sorted(set(wanted.values())):
         names = [name for name in wanted if wanted[name] == cpus]
-        yield Job("guest", f"{cpus}-cpu", partial(run_in_guest, BUILD / "arm64", names, cpus))
+        for machine in machines:
+            run = partial(run_in_guest, machine, BUILD / preset, names, cpus)
+            yield Job(part, f"{machine.name}.{cpus}-cpu", run)
 
 
 def pytest_jobs() -> Iterator[Job]:
@@ -156,16 +162,20 @@ def pytest_jobs() -> Iterator[Job]:
 def skip_reason(part: str, preset: str) -> str:
     if part == "sim" and platform.machine() != "x86_64":
         return "the simulated PMU runs x86-64 code, and this machine is not x86-64"
+    if part == "x86" and (obstacle := x86_obstacle()):
+        return f"the x86 tier was left out: {obstacle}"
     return pmu_obstacle(preset) if part == "hardware" else ""
 
 
-def plan(part: str, preset: str) -> list[Job]:
+def plan(part: str, preset: str, x86: list[Machine]) -> list[Job]:
     """Builds what a part needs and returns its jobs. A part that has none has failed."""
     try:
         if reason := skip_reason(part, preset):
             return [Job(part, "all", constant(Case("tier", Outcome.SKIPPED, reason)))]
         if part == "guest":
-            jobs = list(guest_jobs())
+            jobs = list(guest_jobs(part, "arm64", [ARM64]))
+        elif part == "x86":
+            jobs = list(guest_jobs(part, "native", x86))
         elif part == "pytest":
             jobs = list(pytest_jobs())
         else:
@@ -182,7 +192,8 @@ def run_job(reports: Path, job: Job) -> list[Case]:
     seconds = time.monotonic() - started
     sys.stdout.write(f"{job.part:9}{job.name:36}{seconds:6.1f} s  {totals(cases)}\n")
     sys.stdout.flush()
-    return [replace(case, name=f"{job.part}: {case.name}") for case in cases]
+    place = f"{job.part} {job.name}" if job.part == "x86" else job.part
+    return [replace(case, name=f"{place}: {case.name}") for case in cases]
 
 
 def run_jobs(jobs: list[Job], reports: Path) -> list[Case]:
@@ -210,7 +221,16 @@ def main() -> int:
         choices=("native", "asan", "tsan"),
         help="the build for the native, sim and hardware parts",
     )
+    parser.add_argument(
+        "--machines",
+        default="each-cpu",
+        help="for the x86 part: each-cpu (default), all, or a list like skylake,zen4-6.12-kvm",
+    )
     arguments = parser.parse_args()
+    try:
+        x86 = x86_machines(arguments.machines)
+    except ValueError as error:
+        parser.error(str(error))
     for part in set(arguments.parts) - set(PARTS):
         parser.error(f'there is no part "{part}"; choose from {", ".join(PARTS)}')
 
@@ -218,7 +238,7 @@ def main() -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     parts = [part for part in PARTS if part in (arguments.parts or PARTS)]
     print(f"Building the tests: {', '.join(parts)}", flush=True)
-    jobs = [job for part in parts for job in plan(part, arguments.preset)]
+    jobs = [job for part in parts for job in plan(part, arguments.preset, x86)]
     cases = run_jobs(jobs, BUILD / "test-reports" / arguments.preset)
     print(f"\n{summary(cases)}")
     return int(any(case.outcome is Outcome.FAILED for case in cases))

@@ -68,6 +68,7 @@ def test_a_program_that_hangs_has_failed(driver, summarise, monkeypatch):
 
 def test_a_machine_that_does_not_boot_has_failed(driver, tmp_path, monkeypatch):
     monkeypatch.setitem(os.environ, "TARE_GUEST_CPU", "no-such-model")
-    text = driver.summary(driver.run_in_guest(tmp_path, ["test_any"], "1", tmp_path / "log"))
+    cases = driver.run_in_guest(driver.ARM64, tmp_path, ["test_any"], "1", tmp_path / "log")
+    text = driver.summary(cases)
     assert "did not boot" in text
     assert text.endswith("0 passed, 1 failed, 0 skipped")

@@ -1,6 +1,7 @@
 # shellcheck shell=bash
-# Fetches the emulated machine's kernel, userland and sysroot from the distribution's arm64
-# archive into a cache. It needs no root and leaves the host's package database alone.
+# Fetches an emulated machine's kernel, userland and sysroot from the distribution's archive into a
+# cache. It needs no root and leaves the host's package database alone.
+# Set `architecture` first, to arm64 or amd64.
 
 # shellcheck source=tools/packages.sh
 source "${BASH_SOURCE[0]%/*}/packages.sh"
@@ -10,15 +11,18 @@ os_release() (
   source /etc/os-release && echo "${!1:-}"
 )
 
+: "${architecture:?}"
 ubuntu_release=$(os_release UBUNTU_CODENAME)
 cache=${TARE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/tare}/$(os_release ID)-$(os_release VERSION_ID)
-apt_options=(-oAPT::Architecture=arm64 -oAPT::Architectures=arm64 -oAcquire::Languages=none
-  -oAcquire::Retries=3 -oAPT::Sandbox::User="$(id -un)" -oDir::State::status=/dev/null
+[[ $architecture == arm64 ]] || cache+=-$architecture
+apt_options=(-oAPT::Architecture="$architecture" -oAPT::Architectures="$architecture"
+  -oAcquire::Languages=none -oAcquire::Retries=3 -oAPT::Sandbox::User="$(id -un)"
+  -oDir::State::status=/dev/null
   -oDir::State::Lists="$cache/apt/lists" -oDir::Cache="$cache/apt"
   -oDir::Cache::pkgcache=pkgcache.bin -oDir::Cache::srcpkgcache=srcpkgcache.bin)
-default_kernel=$arm64_kernel_debian
-if [[ -n $ubuntu_release ]]; then
-  default_kernel=$arm64_kernel_ubuntu
+default_kernel=$guest_kernel_debian-$architecture
+[[ -z $ubuntu_release ]] || default_kernel=$guest_kernel_ubuntu
+if [[ -n $ubuntu_release && $architecture == arm64 ]]; then
   apt_options+=(-oDir::Etc::SourceList="$cache/apt/ports.list" -oDir::Etc::SourceParts=/dev/null)
 fi
 
@@ -43,7 +47,7 @@ refresh_index() {
   apt-get -qq "${apt_options[@]}" update 2>"$cache/apt/update.log" || true
   if ! apt-cache "${apt_options[@]}" show busybox-static &>/dev/null; then
     cat "$cache/apt/update.log" >&2
-    die "cannot fetch the index of arm64 packages. Check the network and apt's sources."
+    die "cannot fetch the index of $architecture packages. Check the network and apt's sources."
   fi
   touch "$cache/apt/updated"
 }
@@ -70,7 +74,7 @@ unpack() {
   local deb
   mkdir -p "$1" "$1.debs"
   (cd "$1.debs" && xargs apt-get -qq "${apt_options[@]}" download) ||
-    die "cannot download the arm64 packages. Check the network and the names above."
+    die "cannot download the $architecture packages. Check the network and the names above."
   for deb in "$1.debs"/*.deb; do dpkg-deb -x "$deb" "$1"; done
 }
 
@@ -91,7 +95,7 @@ archive() { (cd "$1" && find . | cpio -o -H newc -R 0:0 --quiet); }
 
 make_userland() {
   local tree=$1.tree
-  with_dependencies '^z?lib' "${arm64_guest[@]}" | grep -v -e '-dev$' -e '-dev-' | unpack "$tree"
+  with_dependencies '^z?lib' "${guest_userland[@]}" | grep -v -e '-dev$' -e '-dev-' | unpack "$tree"
   merge_usr "$tree"
   rm -rf "$tree"/usr/share/{doc,man,locale,lintian} "$tree"/usr/lib/*/gconv
   archive "$tree" >"$1"
@@ -115,8 +119,17 @@ make_python() {
   rm -rf "${1:?}"/usr/share "$1"/usr/lib/python3*/{config-*,test} "$1"/usr/lib/*/libpython*
 }
 
+# The newest package of a version of Linux, such as 6.12, or nothing.
+kernel_of_version() {
+  apt-cache "${apt_options[@]}" search --names-only \
+    "^linux-image-${1//./\\.}\..*-cloud-$architecture\$" | cut -d' ' -f1 | sort -V | tail -n 1
+}
+
 make_kernel() {
-  with_dependencies '^linux-(image|binary)-' "$2" | unpack "$1.tree"
+  local package=$2
+  [[ $2 != [0-9]* ]] || package=$(kernel_of_version "$2")
+  [[ -n $package ]] || die "this distribution has no package of Linux $2 for $architecture."
+  with_dependencies '^linux-(image|binary)-' "$package" | unpack "$1.tree"
   find "$1.tree" -type f -name 'vmlinuz*' -exec mv {} "$1" \;
   [[ -f $1 ]] || die "the package $2 holds no kernel. Name one such as $default_kernel."
 }
@@ -131,7 +144,7 @@ cached() (
     flock 9
   fi
   if [[ ! -e $result ]]; then
-    echo "Fetching the emulated machine's ${1%%-*} into $cache" >&2
+    echo "Putting the emulated machine's ${1%%-*} into $cache" >&2
     refresh_index >&2
     rm -rf "$work"
     mkdir "$work"
@@ -145,7 +158,6 @@ cached() (
 # A changed package list gives a new name, and so a new download.
 digest() { cksum <<<"$*" | cut -d' ' -f1; }
 
-userland_path() { cached "userland-$(digest "${arm64_guest[@]}").cpio" make_userland; }
+userland_path() { cached "userland-$(digest "${guest_userland[@]}").cpio" make_userland; }
 sysroot_path() { cached "sysroot-$(digest "${arm64_sysroot[@]}")" make_sysroot; }
 python_path() { cached "python-$(digest "${arm64_python[@]}")" make_python; }
-kernel_path() { cached "kernel-${1:-$default_kernel}" make_kernel "${1:-$default_kernel}"; }
