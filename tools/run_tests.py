@@ -81,9 +81,9 @@ def run_in_guest(
     )
     command: list[str | Path] = [*machine.command(), "--cpus", cpus, "--out", stem]
     command += ["--timeout", str(TIME_LIMIT)]
-    for path in [*build.glob("bin/*"), *build.glob("lib/*")]:
-        if path.name in (*names, *TEST_HELPERS) or ".so" in path.suffixes:
-            command += ["--copy-to", f"/work/{path.parent.name}", path]
+    files = [path for path in build.glob("bin/*") if path.name in (*names, *TEST_HELPERS)]
+    for path in files + [path for path in build.glob("lib/*") if path.suffix != ".a"]:
+        command += ["--copy-to", f"/work/{path.parent.name}", path]
     status, log = run_logged([*command, script], stem, 2 * TIME_LIMIT)
     if status != 0:
         return [failure(", ".join(names), "the emulated machine did not finish", log)]
