@@ -5,6 +5,13 @@ file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS *.c)
 set(syscall_sources ${CMAKE_CURRENT_SOURCE_DIR}/kernel/syscalls.c)
 list(REMOVE_ITEM core_sources ${syscall_sources})
 
+# What constructors run is linked first, beside the tables that the dynamic linker reads anyway.
+# Loading then maps no other pages of code.
+set(load_time_sources regions/constants.c regions/identity.c sampling/marks.c)
+list(TRANSFORM load_time_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
+list(PREPEND core_sources ${load_time_sources})
+list(REMOVE_DUPLICATES core_sources)
+
 include(Presets)
 tare_embed_presets(${CMAKE_CURRENT_BINARY_DIR}/builtin_presets.c)
 list(APPEND core_sources ${CMAKE_CURRENT_BINARY_DIR}/builtin_presets.c)
@@ -69,4 +76,7 @@ target_link_options(tare PRIVATE
   LINKER:-Bsymbolic-functions)
 if(NOT TARE_SANITIZE)  # Clang leaves a sanitizer's symbols for the program to define
   target_link_options(tare PRIVATE LINKER:--no-undefined)
+  # Loading and exit would each map the far end of the code: for libc's pthread_atfork stub, unless
+  # that is linked first, and for the empty _fini.
+  target_link_options(tare PRIVATE LINKER:--undefined=pthread_atfork -lc LINKER:-fini=none)
 endif()

@@ -9,15 +9,24 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { CLAIMS_IN_BLOCK = 2048, CLAIM_BLOCKS = 1024 };
 enum { CLAIM_TAKEN = 1, CLAIM_ID_SHIFT = 1 };
 
-static uint32_t first_block[CLAIMS_IN_BLOCK];
-static uint32_t *claim_blocks[CLAIM_BLOCKS] = {first_block};
+/* Claims never move, as they are read without a lock. Each block is twice as long as the last, and
+ * these are enough for any int. */
+enum { FIRST_BLOCK_CLAIMS = 256, BLOCKS = 24 };
 
+static uint32_t first_block[FIRST_BLOCK_CLAIMS];
+static uint32_t *blocks[BLOCKS] = {first_block};
+
+static unsigned block_of(int fd) {
+  return 31 - (unsigned)__builtin_clz((unsigned)fd / FIRST_BLOCK_CLAIMS + 1);
+}
+
+/* NULL if no number of its block has been claimed yet. */
 static uint32_t *claim_of(int fd) {
-  return __atomic_load_n(&claim_blocks[(unsigned)fd / CLAIMS_IN_BLOCK], __ATOMIC_ACQUIRE) +
-         (unsigned)fd % CLAIMS_IN_BLOCK;
+  unsigned block = block_of(fd), first = FIRST_BLOCK_CLAIMS * ((1U << block) - 1);
+  uint32_t *claims = __atomic_load_n(&blocks[block], __ATOMIC_ACQUIRE);
+  return claims ? claims + ((unsigned)fd - first) : NULL;
 }
 
 /* Not libc's close(), which is a cancellation point. */
@@ -34,10 +43,9 @@ static int ask_claim(int fd, uint32_t *claim) {
 
 /* Returns -EEXIST if the number belongs to an event whose descriptor the program has closed. */
 static int take_number(int fd, uint32_t claim) {
-  if (fd / CLAIMS_IN_BLOCK >= CLAIM_BLOCKS) return -EMFILE;
-  uint32_t **place = &claim_blocks[fd / CLAIMS_IN_BLOCK], *none = NULL, unclaimed = 0;
-  if (!__atomic_load_n(place, __ATOMIC_ACQUIRE)) {
-    uint32_t *block = calloc(CLAIMS_IN_BLOCK, sizeof *block);
+  uint32_t **place = &blocks[block_of(fd)], *none = NULL, unclaimed = 0;
+  if (!claim_of(fd)) {
+    uint32_t *block = calloc((size_t)FIRST_BLOCK_CLAIMS << block_of(fd), sizeof *block);
     if (!block) return -ENOMEM;
     if (!__atomic_compare_exchange_n(place, &none, block, false, __ATOMIC_ACQ_REL,
                                      __ATOMIC_ACQUIRE))
@@ -50,9 +58,8 @@ static int take_number(int fd, uint32_t claim) {
 }
 
 static bool is_claimed(int fd) {
-  return fd / CLAIMS_IN_BLOCK < CLAIM_BLOCKS &&
-         __atomic_load_n(&claim_blocks[fd / CLAIMS_IN_BLOCK], __ATOMIC_ACQUIRE) &&
-         __atomic_load_n(claim_of(fd), __ATOMIC_RELAXED);
+  const uint32_t *claim = claim_of(fd);
+  return claim && __atomic_load_n(claim, __ATOMIC_RELAXED);
 }
 
 /* Returns a claimed copy whose number is at least `lowest`, or a negative errno. */

@@ -2,10 +2,11 @@
 
 #include <link.h>
 #include <pthread.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
 
-enum { MOST_OBJECTS = 1024 };
+enum { USUAL_OBJECTS = 12 };
 
 /* The program, or a library. */
 struct object {
@@ -15,8 +16,20 @@ struct object {
   const char *strings;
 };
 
-static struct object lasting[MOST_OBJECTS];
-static size_t lasting_count;
+/* A small program needs no heap for these, and no page beyond the library's other variables. */
+static struct object usual[USUAL_OBJECTS], *lasting = usual;
+static size_t lasting_count, capacity = USUAL_OBJECTS;
+
+static bool make_room(void) {
+  if (lasting_count < capacity) return true;
+  struct object *larger = calloc(2 * capacity, sizeof *larger);
+  if (!larger) return false;
+  memcpy(larger, lasting, capacity * sizeof *larger);
+  if (lasting != usual) free(lasting);
+  lasting = larger;
+  capacity *= 2;
+  return true;
+}
 
 static bool is_loaded(const struct dl_phdr_info *info, uintptr_t address) {
   for (unsigned i = 0; i < info->dlpi_phnum; i++) {
@@ -92,9 +105,10 @@ static int add_if_lasting(struct dl_phdr_info *info, size_t size, void *context)
   /* In a namespace of dlmopen(), the first is not the program. */
   bool lasts = lasting_count ? *linker_ahead || is_awaited(object.file)
                              : (uintptr_t)info->dlpi_phdr == getauxval(AT_PHDR);
-  if (lasts) lasting[lasting_count++] = object;
+  if (!lasts || !make_room()) return 1;
+  lasting[lasting_count++] = object;
   if (extent_has(object.constants, (const void *)*linker_ahead)) *linker_ahead = 0;
-  return !lasts || lasting_count == MOST_OBJECTS;
+  return 0;
 }
 
 static void search(void) {

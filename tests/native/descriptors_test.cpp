@@ -81,6 +81,27 @@ TEST(ClosedDescriptors, AFilePutOnTheVeryNumberIsNeitherReadNorClosed) {
   });
 }
 
+// The library keeps its record of numbers in blocks, which begin at 256 and at 768.
+TEST(ClosedDescriptors, HighNumbersAreCheckedLikeLowOnes) {
+  for (const int last_taken : {254, 766})
+    in_child([=] {
+      OwnFiles files;
+      if (!lower_limit(RLIMIT_NOFILE, 1024)) GTEST_SKIP() << "ulimit -n is below 1024";
+      while (dup(STDOUT_FILENO) < last_taken) {
+      }
+      Set set("page-faults,task-clock");
+      ASSERT_OK(tare_start(set));
+      touch_pages(100);
+      EXPECT_GE(set.read()[0], 100);
+      const std::vector<int> numbers = close_counters();
+      EXPECT_THAT(numbers, testing::UnorderedElementsAre(last_taken + 1, last_taken + 2));
+      files.put_at(numbers);
+      expect_refusals(set);
+      EXPECT_OK(set.close());
+      files.expect_untouched();
+    });
+}
+
 TEST(ClosedDescriptors, AnOldSetDoesNotTakeANewOnesEventsForItsOwn) {
   for (const char *events : {"page-faults,task-clock", "task-clock,context-switches"})
     in_child([&] {
