@@ -1,3 +1,28 @@
+# Sets `matches` to the initialisers of struct preset_match for a `match:` list of ours.
+function(tare_index_matches list)
+  set(matches "")
+  if(NOT list MATCHES "^[A-Za-z]+-any$")
+    string(REGEX MATCH "^[A-Za-z]+" vendor "${list}")
+    string(REPLACE ", " ";" items "${list}")
+    foreach(item IN LISTS items)
+      if(NOT item MATCHES "^${vendor}-([1-9A-F][0-9A-F]*)-([0-9A-F]+)(\\.\\.([0-9A-F]+))?$")
+        message(FATAL_ERROR "cannot index ${item} in the presets' list ${list}")
+      endif()
+      set(family ${CMAKE_MATCH_1})
+      set(first ${CMAKE_MATCH_2})
+      set(last "${CMAKE_MATCH_4}")
+      if(last STREQUAL "")
+        set(last ${first})
+      endif()
+      if(vendor STREQUAL "arm")
+        set(family 0x${family})
+      endif()
+      string(APPEND matches "{${family}, 0x${first}, 0x${last}}, ")
+    endforeach()
+  endif()
+  set(matches "${matches}" PARENT_SCOPE)
+endfunction()
+
 # Appends to `definitions` and `sections` the tables of src/events/preset_file.h for one of our own
 # files, which indent nothing and use no tabs. INDEX is its place in builtin_preset_files.
 function(tare_index_presets text index)
@@ -9,15 +34,18 @@ function(tare_index_presets text index)
     if(line MATCHES "^\\|cpu ([^|]+)\\|")
       if(name)
         string(APPEND definitions "static const struct preset_entry in${index}_${body}[] = {\n"
-               "${entries}{0}};\n")
+               "${entries}{0}};\n"
+               "static const struct preset_match for${index}_${body}[] = {${matches}{0}};\n")
         string(APPEND sections "{&builtin_preset_files[${index}], SPAN(\"${name}\"), {${heading}}, "
-               "{text${index} + ${body}, ${offset} - ${body}}, in${index}_${body}},\n")
+               "{text${index} + ${body}, ${offset} - ${body}}, in${index}_${body}, "
+               "for${index}_${body}},\n")
       endif()
       set(name ${CMAKE_MATCH_1})
       string(LENGTH "${line}" length)
       math(EXPR body "${offset} + ${length}")
       set(heading "")
       set(entries "")
+      set(matches "")
       set(source 0)
     elseif(line MATCHES "^source:")
       set(source ${offset})
@@ -25,6 +53,9 @@ function(tare_index_presets text index)
       string(MAKE_C_IDENTIFIER "${CMAKE_MATCH_1}" key)
       string(TOUPPER "${key}" key)
       string(APPEND heading "[STATEMENT_${key}] = SPAN(\"${CMAKE_MATCH_2}\"), ")
+      if(key STREQUAL "MATCH")
+        tare_index_matches("${CMAKE_MATCH_2}")
+      endif()
     elseif(line MATCHES "^(event +|group +|describe +|)([A-Za-z0-9_.]+) *[=|]")
       string(APPEND entries "{${offset}, ${source}, LENGTH(\"${CMAKE_MATCH_1}\"), "
              "LENGTH(\"${CMAKE_MATCH_2}\")},\n")
@@ -62,7 +93,6 @@ function(tare_embed_presets output)
 #include "events/preset_file.h"
 
 #define LENGTH(text) (sizeof(text) - 1)
-#define SPAN(text) {text, LENGTH(text)}
 
 @texts@
 const struct preset_file builtin_preset_files[] = {

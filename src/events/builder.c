@@ -167,7 +167,7 @@ enum resolution add_generic(struct builder *builder, const struct usage *usage,
                      &parts);
   }
   set_kind(builder, attr->type == PERF_TYPE_RAW ? TARE_KIND_RAW : TARE_KIND_GENERIC);
-  enum resolution result = pmus_find(names) ? RESOLVED : REFUSED;
+  enum resolution result = pmus_find_cores(names) ? RESOLVED : REFUSED;
   for (unsigned type = 0; type < names->core_count && result == RESOLVED; type++)
     if (usage_covers(usage, type))
       result = add_count(builder, usage, generic_on(names, names->cores[type], attr), &parts);

@@ -58,8 +58,8 @@ static const char *subject(struct builder *builder, struct span name) {
 static const char *cpu_phrase(struct builder *builder, int core_type) {
   struct names *names = builder->names;
   const struct chain *chain = presets_chain(names, core_type < 0 ? 0 : (unsigned)core_type);
-  struct span title = span_of(chain->cpu);
-  if (chain->model) title = chain->model->heading[STATEMENT_TITLE];
+  struct span title =
+      chain->model ? chain->model->heading[STATEMENT_TITLE] : span_of(chain_cpu(names, chain));
   if (chain->model && !title.length) title = chain->model->name;
   if (core_type < 0 || names->core_count < 2)
     return arena_copy(&names->arena, title.text, title.length);
@@ -94,7 +94,7 @@ static enum resolution refuse_undefined(struct builder *builder, struct span nam
     return refuse_absent(builder,
                          "%s has no definition, as tare has no presets for this CPU (%s). Generic "
                          "events still work, and TARE_PRESETS can name a file that defines it",
-                         subject(builder, name), chain->cpu);
+                         subject(builder, name), chain_cpu(builder->names, chain));
   return refuse_absent(builder,
                        "%s has no definition for %s. `tare list` shows what can be counted",
                        subject(builder, name), cpu_phrase(builder, core_type));
@@ -161,7 +161,7 @@ enum resolution definition_resolve(struct builder *builder, struct span name,
   const struct definition *found[MAX_CORE_TYPES] = {0}, *first = NULL;
   int lacking = ALL_CORE_TYPES;
   bool alike = true;
-  for (unsigned type = 0; pmus_find(names) && type < names->core_count; type++) {
+  for (unsigned type = 0; pmus_find_cores(names) && type < names->core_count; type++) {
     if (!usage_covers(usage, type)) continue;
     found[type] = presets_find(names, type, LOOKUP_VALUE, name);
     if (!first) first = found[type];

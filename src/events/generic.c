@@ -4,39 +4,45 @@
 
 enum { SW_CGROUP_SWITCHES = 11 }; /* older headers lack it */
 
-#define HARDWARE(constant) PERF_TYPE_HARDWARE, PERF_COUNT_HW_##constant, "PERF_COUNT_HW_" #constant
-#define SOFTWARE(constant) PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##constant, "PERF_COUNT_SW_" #constant
+#define EVENT(name, alias, type, config, constant, description) \
+  { SPAN(name), SPAN(alias), SPAN(constant), type, config, description }
+#define HARDWARE(name, alias, constant, description)                                           \
+  EVENT(name, alias, PERF_TYPE_HARDWARE, PERF_COUNT_HW_##constant, "PERF_COUNT_HW_" #constant, \
+        description)
+#define SOFTWARE(name, alias, constant, description)                                           \
+  EVENT(name, alias, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##constant, "PERF_COUNT_SW_" #constant, \
+        description)
 
 static const struct {
-  const char *name, *alias;
+  struct span name, alias, constant;
   uint32_t type, config;
-  const char *constant, *description;
+  const char *description;
 } plain_events[] = {
-    {"cycles", "cpu-cycles", HARDWARE(CPU_CYCLES), "Core cycles, at the clock rate of the moment"},
-    {"instructions", "", HARDWARE(INSTRUCTIONS), "Instructions retired"},
-    {"cache-references", "", HARDWARE(CACHE_REFERENCES),
-     "Cache accesses; the level depends on the CPU"},
-    {"cache-misses", "", HARDWARE(CACHE_MISSES), "Cache misses; the level depends on the CPU"},
-    {"branches", "branch-instructions", HARDWARE(BRANCH_INSTRUCTIONS), "Branch instructions"},
-    {"branch-misses", "", HARDWARE(BRANCH_MISSES), "Mispredicted branches"},
-    {"bus-cycles", "", HARDWARE(BUS_CYCLES), "Cycles of the bus clock"},
-    {"stalled-cycles-frontend", "idle-cycles-frontend", HARDWARE(STALLED_CYCLES_FRONTEND),
-     "Cycles in which the front end supplied nothing"},
-    {"stalled-cycles-backend", "idle-cycles-backend", HARDWARE(STALLED_CYCLES_BACKEND),
-     "Cycles in which the back end accepted nothing"},
-    {"ref-cycles", "", HARDWARE(REF_CPU_CYCLES), "Cycles at the nominal clock rate"},
-    {"cpu-clock", "", SOFTWARE(CPU_CLOCK), "Time by the CPU's clock"},
-    {"task-clock", "", SOFTWARE(TASK_CLOCK), "Time spent running"},
-    {"page-faults", "faults", SOFTWARE(PAGE_FAULTS), "Page faults"},
-    {"context-switches", "cs", SOFTWARE(CONTEXT_SWITCHES), "Times that a thread was switched out"},
-    {"cpu-migrations", "migrations", SOFTWARE(CPU_MIGRATIONS), "Moves to another CPU"},
-    {"minor-faults", "", SOFTWARE(PAGE_FAULTS_MIN), "Page faults that needed no I/O"},
-    {"major-faults", "", SOFTWARE(PAGE_FAULTS_MAJ), "Page faults that needed I/O"},
-    {"alignment-faults", "", SOFTWARE(ALIGNMENT_FAULTS),
-     "Unaligned accesses that the kernel made good"},
-    {"emulation-faults", "", SOFTWARE(EMULATION_FAULTS), "Instructions that the kernel emulated"},
-    {"cgroup-switches", "", PERF_TYPE_SOFTWARE, SW_CGROUP_SWITCHES, "PERF_COUNT_SW_CGROUP_SWITCHES",
-     "Switches to a thread of another cgroup"},
+    HARDWARE("cycles", "cpu-cycles", CPU_CYCLES, "Core cycles, at the clock rate of the moment"),
+    HARDWARE("instructions", "", INSTRUCTIONS, "Instructions retired"),
+    HARDWARE("cache-references", "", CACHE_REFERENCES,
+             "Cache accesses; the level depends on the CPU"),
+    HARDWARE("cache-misses", "", CACHE_MISSES, "Cache misses; the level depends on the CPU"),
+    HARDWARE("branches", "branch-instructions", BRANCH_INSTRUCTIONS, "Branch instructions"),
+    HARDWARE("branch-misses", "", BRANCH_MISSES, "Mispredicted branches"),
+    HARDWARE("bus-cycles", "", BUS_CYCLES, "Cycles of the bus clock"),
+    HARDWARE("stalled-cycles-frontend", "idle-cycles-frontend", STALLED_CYCLES_FRONTEND,
+             "Cycles in which the front end supplied nothing"),
+    HARDWARE("stalled-cycles-backend", "idle-cycles-backend", STALLED_CYCLES_BACKEND,
+             "Cycles in which the back end accepted nothing"),
+    HARDWARE("ref-cycles", "", REF_CPU_CYCLES, "Cycles at the nominal clock rate"),
+    SOFTWARE("cpu-clock", "", CPU_CLOCK, "Time by the CPU's clock"),
+    SOFTWARE("task-clock", "", TASK_CLOCK, "Time spent running"),
+    SOFTWARE("page-faults", "faults", PAGE_FAULTS, "Page faults"),
+    SOFTWARE("context-switches", "cs", CONTEXT_SWITCHES, "Times that a thread was switched out"),
+    SOFTWARE("cpu-migrations", "migrations", CPU_MIGRATIONS, "Moves to another CPU"),
+    SOFTWARE("minor-faults", "", PAGE_FAULTS_MIN, "Page faults that needed no I/O"),
+    SOFTWARE("major-faults", "", PAGE_FAULTS_MAJ, "Page faults that needed I/O"),
+    SOFTWARE("alignment-faults", "", ALIGNMENT_FAULTS,
+             "Unaligned accesses that the kernel made good"),
+    SOFTWARE("emulation-faults", "", EMULATION_FAULTS, "Instructions that the kernel emulated"),
+    EVENT("cgroup-switches", "", PERF_TYPE_SOFTWARE, SW_CGROUP_SWITCHES,
+          "PERF_COUNT_SW_CGROUP_SWITCHES", "Switches to a thread of another cgroup"),
 };
 
 /* Names and descriptions, in the order of the kernel's numbers. */
@@ -59,9 +65,9 @@ static uint32_t cache_config(size_t cache, size_t outcome) {
 
 static bool encode_plain(struct span name, const char *separators, struct perf_event_attr *attr) {
   for (size_t i = 0; i < COUNT_OF(plain_events) && name.length; i++) {
-    if (!span_spells(name, span_of(plain_events[i].name), separators) &&
-        !span_spells(name, span_of(plain_events[i].alias), separators) &&
-        !span_is(name, plain_events[i].constant))
+    if (!span_spells(name, plain_events[i].name, separators) &&
+        !span_spells(name, plain_events[i].alias, separators) &&
+        !span_equals(name, plain_events[i].constant))
       continue;
     attr->type = plain_events[i].type;
     attr->config = plain_events[i].config;
@@ -102,10 +108,10 @@ bool generic_encode_raw(struct span name, struct perf_event_attr *attr) {
 
 bool generic_event(size_t index, struct generic_event *event) {
   if (index < COUNT_OF(plain_events)) {
-    *event = (struct generic_event){.alias = plain_events[index].alias,
+    *event = (struct generic_event){.alias = plain_events[index].alias.text,
                                     .type = plain_events[index].type,
                                     .config = plain_events[index].config};
-    snprintf(event->name, sizeof event->name, "%s", plain_events[index].name);
+    snprintf(event->name, sizeof event->name, "%s", plain_events[index].name.text);
     snprintf(event->description, sizeof event->description, "%s", plain_events[index].description);
     return true;
   }

@@ -33,7 +33,7 @@ static bool is_small_core(const struct libpfm_pmu *pmu) {
 /* libpfm4 goes by the model, and so finds the small cores even where they are switched off. */
 static bool is_switched_off(struct names *names, const struct libpfm *pfm,
                             const struct libpfm_pmu *pmu) {
-  if (!is_small_core(pmu) || !pmus_find(names) || names->is_hybrid) return false;
+  if (!is_small_core(pmu) || !pmus_find_cores(names) || names->is_hybrid) return false;
   for (const struct libpfm_pmu *other = pfm->pmus; other < pfm->pmus + pfm->pmu_count; other++)
     if (other->flags.is_present && rank_of(other) == RANK_MODEL && !is_small_core(other))
       return true;
@@ -44,7 +44,7 @@ static bool is_switched_off(struct names *names, const struct libpfm *pfm,
 static bool belongs(struct names *names, const struct libpfm *pfm, const struct libpfm_pmu *pmu) {
   if (!names_chosen_cpu(names) || pmu->type != LIBPFM_CORE_PMU)
     return pmu->flags.is_present && !names->absent_cpu && !is_switched_off(names, pfm, pmu);
-  for (unsigned type = 0; pmus_find(names) && type < names->core_count; type++) {
+  for (unsigned type = 0; pmus_find_cores(names) && type < names->core_count; type++) {
     const struct chain *chain = presets_chain(names, type);
     for (unsigned i = 0; i < chain->count; i++) {
       const struct section *section = chain->sections[i];
@@ -71,8 +71,8 @@ static const struct pmu *core_for(struct names *names, const struct libpfm_pmu *
 }
 
 static const struct pmu *uncore_for(struct names *names, uint32_t type) {
-  for (size_t i = 0; i < names->pmu_count; i++)
-    if (pmu_load(names, &names->pmus[i]) && names->pmus[i].type == type) return &names->pmus[i];
+  for (size_t i = 0; pmus_find_all(names) && i < names->pmu_count; i++)
+    if (pmu_load(names, names->pmus[i]) && names->pmus[i]->type == type) return names->pmus[i];
   return NULL;
 }
 
@@ -182,7 +182,7 @@ enum resolution libpfm_resolve(struct builder *builder, struct span text,
     search.prefix = span_trim(span_between(text.text, colons));
     search.event = span_between(colons + 2, span_end(text));
   }
-  const struct libpfm *pfm = pmus_find(builder->names) ? enter(builder->names) : NULL;
+  const struct libpfm *pfm = pmus_find_cores(builder->names) ? enter(builder->names) : NULL;
   if (!pfm) return NOT_FOUND;
   enum resolution result = NOT_FOUND;
   for (enum rank rank = 0; rank < RANK_COUNT && result == NOT_FOUND; rank++)

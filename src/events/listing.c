@@ -20,10 +20,10 @@ static void list_generic(int kind, const struct name_visitor *visitor) {
 
 /* Like units, as a socket's memory controllers are, are listed once, as their family. */
 static void list_sysfs(struct names *names, const struct name_visitor *visitor) {
-  for (size_t i = 0; pmus_find(names) && i < names->pmu_count; i++) {
-    struct pmu *pmu = &names->pmus[i];
+  for (size_t i = 0; pmus_find_all(names) && i < names->pmu_count; i++) {
+    struct pmu *pmu = names->pmus[i];
     struct span family = pmu_family(pmu);
-    if (i && span_equals(family, pmu_family(pmu - 1))) continue;
+    if (i && span_equals(family, pmu_family(names->pmus[i - 1]))) continue;
     const struct pmu_folder *aliases = pmu_list(names, pmu, "events");
     for (size_t a = 0; a < aliases->count; a++) {
       const char *alias = aliases->files[a];
@@ -72,7 +72,7 @@ static bool stands_for_name(struct names *names, const struct definition *defini
 }
 
 static bool applies(struct names *names, const struct section *section) {
-  for (unsigned type = 0; pmus_find(names) && type < names->core_count; type++) {
+  for (unsigned type = 0; pmus_find_cores(names) && type < names->core_count; type++) {
     const struct chain *chain = presets_chain(names, type);
     for (unsigned i = 0; i < chain->count; i++)
       if (chain->sections[i] == section) return true;

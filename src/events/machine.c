@@ -35,7 +35,7 @@ static int32_t number_in(const struct pmu *pmu, const char *folder, const char *
 static int32_t max_precise(const struct names *names, const struct pmu *core) {
   int32_t level = number_in(core, "caps", "max_precise", 0);
   for (size_t i = 0; i < names->pmu_count && !level; i++)
-    if (strcmp(names->pmus[i].name, "ibs_op") == 0) level = 2;
+    if (strcmp(names->pmus[i]->name, "ibs_op") == 0) level = 2;
   return level;
 }
 
@@ -68,7 +68,7 @@ static void survey_pmus(struct survey *survey) {
   for (unsigned i = 0; survey->pmus && i < names->core_count; i++)
     if (names->cores[i]->in_sysfs) add_pmu(survey, &prober, names->cores[i]);
   for (size_t i = 0; survey->pmus && i < names->pmu_count; i++)
-    if (names->pmus[i].kind != PMU_CORE) add_pmu(survey, &prober, &names->pmus[i]);
+    if (names->pmus[i]->kind != PMU_CORE) add_pmu(survey, &prober, names->pmus[i]);
 }
 
 static void survey_cpu(struct survey *survey) {
@@ -131,7 +131,7 @@ int tare_machine_open(const struct tare_machine **machine) {
   struct names *names;
   int error = names_open(&names, NULL, false);
   struct survey *survey = error ? NULL : arena_take(&names->arena, sizeof *survey);
-  if (survey && pmus_find(names)) {
+  if (survey && pmus_find_all(names)) {
     *survey = (struct survey){.machine.size = sizeof survey->machine, .names = names};
     survey_pmus(survey);
     survey_cpu(survey);

@@ -12,7 +12,7 @@ struct names {
   bool with_kernel;          /* an event with neither :u nor :k counts kernel mode too */
   unsigned suggestions_left; /* each takes a pass over every name, so a list gets only a few */
   int error;                 /* from fail(): a fault that no single name is to blame for */
-  struct pmu *pmus;          /* all that sysfs has */
+  struct pmu **pmus;         /* all that sysfs has */
   size_t pmu_count;
   struct pmu *cores[MAX_CORE_TYPES];
   unsigned core_count;

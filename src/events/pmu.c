@@ -2,11 +2,11 @@
 
 #include <errno.h>
 #include <linux/perf_event.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "events/names.h"
 #include "events/presets.h"
+#include "events/sole_core.h"
 #include "kernel/host.h"
 #include "kernel/syscalls.h"
 #include "support/text.h"
@@ -22,14 +22,14 @@ const struct pmu pmu_wall_clock = {
 
 static const char *read_text(const char *pmu, const char *file, char *text, size_t size) {
   char path[PMU_FILE_SIZE * 2];
-  snprintf(path, sizeof path, HOST_PMU_DIRECTORY "/%s/%s", pmu, file);
+  TEXT_JOIN(path, HOST_PMU_DIRECTORY, "/", pmu, "/", file);
   return sys_read_file(path, text, size) < 0 ? NULL : text_trim(text);
 }
 
 const char *pmu_read(const struct pmu *pmu, const char *folder, const char *file,
                      const char *suffix, char text[PMU_FILE_SIZE]) {
   char path[PMU_FILE_SIZE];
-  snprintf(path, sizeof path, "%s%s%s%s", folder, *folder ? "/" : "", file, suffix);
+  TEXT_JOIN(path, folder, *folder ? "/" : "", file, suffix);
   return pmu->in_sysfs ? read_text(pmu->name, path, text, PMU_FILE_SIZE) : NULL;
 }
 
@@ -67,10 +67,12 @@ static int add_file(const char *name, void *context) {
   return 0;
 }
 
-static void list_files(struct arena *arena, const char *path, struct pmu_folder *folder) {
+/* Returns whether that is all of them. */
+static bool list_files(struct arena *arena, const char *path, struct pmu_folder *folder) {
+  int result = sys_list_directory(path, add_file, &(struct listing){arena, folder});
   /* A folder that could not be read must not pass for an empty one. */
-  if (sys_list_directory(path, add_file, &(struct listing){arena, folder}) == -ENOMEM)
-    arena->exhausted = true;
+  if (result == -ENOMEM) arena->exhausted = true;
+  return result == 0 && !arena->exhausted;
 }
 
 const struct pmu_folder *pmu_list(struct names *names, struct pmu *pmu, const char *folder) {
@@ -81,7 +83,7 @@ const struct pmu_folder *pmu_list(struct names *names, struct pmu *pmu, const ch
   if (!listed) return &empty;
   *listed = (struct pmu_folder){.next = pmu->folders, .name = folder};
   char path[PMU_FILE_SIZE];
-  snprintf(path, sizeof path, HOST_PMU_DIRECTORY "/%s/%s", pmu->name, folder);
+  TEXT_JOIN(path, HOST_PMU_DIRECTORY, "/", pmu->name, "/", folder);
   list_files(&names->arena, path, listed);
   return pmu->folders = listed;
 }
@@ -116,12 +118,6 @@ bool pmu_answers_to(const struct pmu *pmu, struct span name) {
          (span_equals(own, name) || span_equals(family, name));
 }
 
-/* By name, since opening a file in each PMU's folder would slow every tare_open(). */
-static bool is_core(struct span name) {
-  return span_is(name, "cpu") || span_begins(name, "cpu_") || span_begins(name, "armv") ||
-         span_begins(name, "apple_");
-}
-
 static void add_core(struct names *names, struct pmu *pmu) {
   pmu->kind = PMU_CORE;
   if (names->core_count < MAX_CORE_TYPES) names->cores[names->core_count++] = pmu;
@@ -136,17 +132,41 @@ static void add_stand_in(struct names *names, const char *name) {
   add_core(names, pmu);
 }
 
-static void find_in_sysfs(struct names *names) {
+static struct pmu *new_in_sysfs(struct names *names, const char *name) {
+  struct pmu *pmu = arena_take(&names->arena, sizeof *pmu);
+  if (!pmu) return NULL;
+  *pmu = (struct pmu){.name = name, .kind = PMU_OTHER, .in_sysfs = true};
+  if (strcmp(name, pmu_software.name) == 0) pmu->kind = PMU_SOFTWARE;
+  if (host_names_core_pmu(span_of(name))) pmu->kind = PMU_CORE;
+  return pmu;
+}
+
+/* Fills in names->pmus, and returns whether it has them all. */
+static bool list_pmus(struct names *names) {
   struct pmu_folder all = {0};
-  list_files(&names->arena, HOST_PMU_DIRECTORY, &all);
+  bool is_whole = list_files(&names->arena, HOST_PMU_DIRECTORY, &all);
+  struct pmu *known = names->core_count && names->cores[0]->in_sysfs ? names->cores[0] : NULL;
   names->pmu_count = 0; /* an earlier search may have run out of memory */
-  names->pmus = arena_take(&names->arena, all.count * sizeof *names->pmus);
+  names->pmus = arena_take(&names->arena, all.count * sizeof(struct pmu *));
   for (size_t i = 0; i < all.count && names->pmus; i++) {
-    struct pmu *pmu = &names->pmus[names->pmu_count++];
-    *pmu = (struct pmu){.name = all.files[i], .kind = PMU_OTHER, .in_sysfs = true};
-    if (strcmp(pmu->name, pmu_software.name) == 0) pmu->kind = PMU_SOFTWARE;
-    if (is_core(span_of(pmu->name))) add_core(names, pmu);
+    bool is_known = known && strcmp(known->name, all.files[i]) == 0;
+    struct pmu *pmu = is_known ? known : new_in_sysfs(names, all.files[i]);
+    if (pmu) names->pmus[names->pmu_count++] = pmu;
   }
+  return is_whole && !names->arena.exhausted;
+}
+
+static void find_in_sysfs(struct names *names) {
+  const char *sole = sole_core_name();
+  struct pmu *core = sole ? new_in_sysfs(names, sole) : NULL;
+  if (core) {
+    add_core(names, core);
+    return;
+  }
+  bool is_whole = list_pmus(names);
+  for (size_t i = 0; i < names->pmu_count; i++)
+    if (names->pmus[i]->kind == PMU_CORE) add_core(names, names->pmus[i]);
+  if (is_whole && names->core_count == 1) sole_core_note(names->cores[0]->name);
   if (names->core_count < 2) return;
   unsigned online = 0; /* a type whose cores are all offline counts nothing */
   for (unsigned i = 0; i < names->core_count; i++) {
@@ -157,7 +177,7 @@ static void find_in_sysfs(struct names *names) {
   names->is_hybrid = online > 0;
 }
 
-bool pmus_find(struct names *names) {
+bool pmus_find_cores(struct names *names) {
   if (names->core_count) return true;
   if (names->absent_cpu) {
     const char *types[MAX_CORE_TYPES];
@@ -174,4 +194,10 @@ bool pmus_find(struct names *names) {
     names->cores[i]->core_types = names->core_count;
   }
   return names->core_count > 0;
+}
+
+bool pmus_find_all(struct names *names) {
+  if (!pmus_find_cores(names)) return false;
+  if (!names->pmus && !names->absent_cpu) list_pmus(names);
+  return true;
 }

@@ -45,9 +45,12 @@ extern const struct pmu pmu_software, pmu_tracepoint, pmu_wall_clock;
 
 struct names;
 
-/* Fills in names->pmus and names->cores, once. Where cores are alike this reads no file. There is
- * always a core PMU, unless it returns false because memory ran out. */
-bool pmus_find(struct names *names);
+/* Fills in names->cores, once. There is always a core PMU, unless it returns false because memory
+ * ran out. */
+bool pmus_find_cores(struct names *names);
+
+/* The same, and names->pmus too. A server has a hundred, which few names need. */
+bool pmus_find_all(struct names *names);
 
 /* Reads the type and CPUs of one of names->pmus. False if they cannot be read. */
 bool pmu_load(struct names *names, struct pmu *pmu);

@@ -8,11 +8,25 @@
 
 enum fit { FIT_NONE, FIT_VENDOR, FIT_MODEL };
 
+static enum fit fit_of_ours(const struct section *section, const struct cpu_identity *identity) {
+  const struct preset_match *match = section->matches;
+  bool is_for_any = !match->family;
+  while (match->family &&
+         (match->family != identity->family || identity->model < match->first_model ||
+          identity->model > match->last_model))
+    match++;
+  struct span list = section->heading[STATEMENT_MATCH];
+  if (!list.length || (!is_for_any && !match->family) ||
+      !span_is(span_take(&list, '-'), identity->vendor))
+    return FIT_NONE;
+  return is_for_any ? FIT_VENDOR : FIT_MODEL;
+}
+
 static enum fit fit_of(const struct section *section, const struct cpu_identity *identity) {
+  if (!section->is_users) return fit_of_ours(section, identity);
   enum fit fit = FIT_NONE;
   struct cpu_pattern pattern;
   struct span list = section->heading[STATEMENT_MATCH];
-  if (!section->is_users && !span_begins(list, identity->vendor)) return fit; /* one vendor each */
   while (list.length) {
     struct span item = span_take(&list, ',');
     if (!span_begins(item, identity->vendor) || !cpu_pattern_parse(item, &pattern) ||
@@ -34,28 +48,23 @@ static bool suits(const struct section *section, const struct pmu *core) {
          (span_is(type, "cpu_core") && !core->one_of_core_types);
 }
 
-/* What says which sections apply: a name, or else an identity. */
-struct wanted {
-  struct span name;
-  struct cpu_identity identity;
-};
-
-static struct wanted wanted_for(const struct names *names, const struct pmu *core) {
+static struct wanted_cpu wanted_for(const struct names *names, const struct pmu *core) {
   const char *chosen = names_chosen_cpu(names);
   if (!chosen)
-    return (struct wanted){.identity = arch_cpu_identity(
-                               core && core->cpus ? (int)strtol(core->cpus, NULL, 10) : ANY_CPU)};
-  struct wanted wanted = {.name = span_trim(span_of(chosen))};
+    return (struct wanted_cpu){
+        .identity =
+            arch_cpu_identity(core && core->cpus ? (int)strtol(core->cpus, NULL, 10) : ANY_CPU)};
+  struct wanted_cpu wanted = {.name = span_trim(span_of(chosen))};
   struct cpu_pattern pattern;
   if (!cpu_pattern_parse(wanted.name, &pattern) || pattern.any) return wanted;
-  wanted =
-      (struct wanted){.identity = {"", (unsigned)pattern.family, (unsigned)pattern.first_model}};
+  wanted = (struct wanted_cpu){
+      .identity = {"", (unsigned)pattern.family, (unsigned)pattern.first_model}};
   memcpy(wanted.identity.vendor, pattern.vendor.text, pattern.vendor.length);
   return wanted;
 }
 
 /* The best of the users' sections, or of ours. A NULL core stands for any type. */
-static struct section *find_model(const struct presets *presets, const struct wanted *wanted,
+static struct section *find_model(const struct presets *presets, const struct wanted_cpu *wanted,
                                   const struct pmu *core, bool users) {
   struct section *best = NULL;
   struct span name = wanted->name;
@@ -126,15 +135,15 @@ static void put_users_first(struct chain *chain) {
 const struct chain *presets_chain(struct names *names, unsigned core_type) {
   static const struct chain none;
   const struct presets *presets = presets_load(names);
-  if (!presets->count || !pmus_find(names)) return &none;
+  if (!presets->count || !pmus_find_cores(names)) return &none;
   struct chain *chain = &names->presets->chains[core_type];
   if (chain->count) return chain;
   const struct pmu *core = names->cores[core_type];
-  struct wanted wanted = wanted_for(names, core);
-  cpu_identity_print(&wanted.identity, chain->cpu);
-  if (wanted.name.length) snprintf(chain->cpu, sizeof chain->cpu, "%.*s", QUOTED(wanted.name));
-  struct section *users = find_model(presets, &wanted, core, true);
-  struct section *ours = find_model(presets, &wanted, core, false);
+  chain->cpu = wanted_for(names, core);
+  struct span *name = &chain->cpu.name; /* it may lie in the environment, which can change */
+  *name = span_of(arena_copy(&names->arena, name->text, name->length));
+  struct section *users = find_model(presets, &chain->cpu, core, true);
+  struct section *ours = find_model(presets, &chain->cpu, core, false);
   chain->model = ours ? ours : users;
   add_lineage(names, chain, core, users);
   add_lineage(names, chain, core, ours);
@@ -145,18 +154,27 @@ const struct chain *presets_chain(struct names *names, unsigned core_type) {
   return names->error ? &none : chain;
 }
 
+const char *chain_cpu(struct names *names, const struct chain *chain) {
+  char text[CPU_TEXT_SIZE];
+  if (chain->cpu.name.length)
+    snprintf(text, sizeof text, "%.*s", QUOTED(chain->cpu.name));
+  else
+    cpu_identity_print(&chain->cpu.identity, text);
+  return arena_copy(&names->arena, text, strlen(text));
+}
+
 struct span presets_vendor(struct names *names) {
   const struct chain *chain = presets_chain(names, 0);
-  struct span id = span_of(chain->cpu);
-  for (unsigned i = chain->count; i > 0; i--)
-    if (chain->sections[i - 1]->heading[STATEMENT_MATCH].length)
-      id = chain->sections[i - 1]->heading[STATEMENT_MATCH];
+  struct span id = {0};
+  for (unsigned i = 0; i < chain->count && !id.length; i++)
+    id = chain->sections[i]->heading[STATEMENT_MATCH];
+  if (!id.length) id = span_of(chain_cpu(names, chain));
   return span_take(&id, '-');
 }
 
 static const struct section *find_chosen(struct names *names) {
   const struct presets *presets = presets_load(names);
-  struct wanted wanted = wanted_for(names, NULL);
+  struct wanted_cpu wanted = wanted_for(names, NULL);
   const struct section *ours = find_model(presets, &wanted, NULL, false);
   return ours ? ours : find_model(presets, &wanted, NULL, true);
 }

@@ -36,10 +36,16 @@ struct preset_entry {
   uint16_t name_column, name_length;
 };
 
+/* One item of a `match:` list of ours, less its vendor, which is the same for the whole list. */
+struct preset_match {
+  uint16_t family, first_model, last_model;
+};
+
 struct preset_section {
   const struct preset_file *file;
   struct span name, heading[HEADING_KINDS], body;
   const struct preset_entry *entries; /* the last is all zeros */
+  const struct preset_match *matches; /* likewise; none for "any" */
 };
 
 /* CMake writes these from presets/. */

@@ -1,6 +1,5 @@
 /* Finds a name's definition in the sections. */
 #include "events/presets.h"
-#include "support/text.h"
 
 const struct section *presets_index(struct names *names, struct section *section) {
   struct definition definition = {.source = span_of(""), .section = section};
@@ -25,12 +24,8 @@ static enum lookup lookup_of(enum statement_kind kind) {
   return kind == STATEMENT_GROUP ? LOOKUP_GROUP : LOOKUP_VALUE;
 }
 
-/* From the end, where the names of presets differ. */
 static bool is_spelled(struct span written, struct span name) {
-  if (written.length != name.length) return false;
-  char last = text_lower(span_end(written)[-1]);
-  return (last == text_lower(span_end(name)[-1]) || last == '.' || last == '_') &&
-         span_spells(written, name, ".:_");
+  return span_spells(written, name, ".:_");
 }
 
 static struct statement statement_at(const struct preset_file *file, uint32_t line) {
@@ -81,7 +76,7 @@ const struct definition *presets_find(struct names *names, unsigned core_type, e
 const struct definition *presets_find_on_any_type(struct names *names, enum lookup lookup,
                                                   struct span name) {
   const struct definition *found = NULL;
-  for (unsigned type = 0; pmus_find(names) && type < names->core_count && !found; type++)
+  for (unsigned type = 0; pmus_find_cores(names) && type < names->core_count && !found; type++)
     found = presets_find(names, type, lookup, name);
   return found;
 }

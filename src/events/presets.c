@@ -85,8 +85,12 @@ static int add_builtin_sections(struct names *names) {
   for (size_t i = 0; i < builtin_preset_section_count; i++) {
     const struct preset_section *ours = &builtin_preset_sections[i];
     struct section *section = &all[presets->count++];
-    *section = (struct section){ours->file, false, ours->name, .body = ours->body,
-                                .entries = ours->entries};
+    *section = (struct section){ours->file,
+                                false,
+                                ours->name,
+                                .body = ours->body,
+                                .entries = ours->entries,
+                                .matches = ours->matches};
     memcpy(section->heading, ours->heading, sizeof section->heading);
   }
   return 0;

@@ -19,9 +19,16 @@ struct section {
   bool is_users;
   struct span name, heading[HEADING_KINDS], body;
   const struct preset_entry *entries; /* of ours, for finding one definition without the rest */
+  const struct preset_match *matches; /* of ours, for choosing one without parsing them all */
   bool is_indexed;
   struct definition *definitions;
   size_t count;
+};
+
+/* What says which sections apply: a name, or else an identity. */
+struct wanted_cpu {
+  struct span name;
+  struct cpu_identity identity;
 };
 
 /* The sections for one core type, those that win first. */
@@ -29,7 +36,7 @@ struct chain {
   struct section *sections[MAX_CHAIN];
   unsigned count;
   const struct section *model; /* NULL for a CPU that no section matches */
-  char cpu[CPU_TEXT_SIZE];     /* its id, or the name that was chosen */
+  struct wanted_cpu cpu;
 };
 
 struct presets {
@@ -44,6 +51,9 @@ enum lookup { LOOKUP_VALUE, LOOKUP_DESCRIPTION, LOOKUP_GROUP };
 /* Never NULL, though they may be empty. */
 const struct presets *presets_load(struct names *names);
 const struct chain *presets_chain(struct names *names, unsigned core_type);
+
+/* The id of the chain's CPU, or the name that was chosen. */
+const char *chain_cpu(struct names *names, const struct chain *chain);
 
 /* By its name or an alias. */
 bool section_is_called(const struct section *section, struct span name);

@@ -251,16 +251,16 @@ static enum resolution resolve_on_cores(struct builder *builder, struct span nam
 enum resolution terms_resolve(struct builder *builder, struct span name, struct span terms,
                               const struct usage *usage) {
   struct names *names = builder->names;
-  if (!pmus_find(names)) return REFUSED;
+  if (!pmus_find_cores(names)) return REFUSED;
   if (!terms.length)
     return refuse_name(builder, "nothing is between its slashes. Write it like cpu/event=0x3c/");
   set_kind(builder, TARE_KIND_SYSFS);
   enum resolution result = resolve_on_cores(builder, name, terms, usage);
   unsigned parts = 0;
   if (result != NOT_FOUND) return result;
-  for (size_t i = 0; i < names->pmu_count && result != REFUSED; i++)
-    if (names->pmus[i].kind != PMU_CORE && pmu_answers_to(&names->pmus[i], name))
-      result = add_on(builder, &names->pmus[i], terms, usage, &parts);
+  for (size_t i = 0; pmus_find_all(names) && i < names->pmu_count && result != REFUSED; i++)
+    if (names->pmus[i]->kind != PMU_CORE && pmu_answers_to(names->pmus[i], name))
+      result = add_on(builder, names->pmus[i], terms, usage, &parts);
   return result == NOT_FOUND ? resolve_missing_pmu(builder, name, terms, usage) : result;
 }
 
@@ -273,15 +273,16 @@ static bool has_alias(struct names *names, struct pmu *pmu, struct span alias) {
 enum resolution terms_resolve_alias(struct builder *builder, struct span alias,
                                     const struct usage *usage) {
   struct names *names = builder->names;
-  enum resolution result = pmus_find(names) ? NOT_FOUND : REFUSED;
+  enum resolution result = pmus_find_cores(names) ? NOT_FOUND : REFUSED;
   unsigned parts = 0;
   for (unsigned type = 0; type < names->core_count && result != REFUSED; type++)
     if (usage_covers(usage, type) && has_alias(names, names->cores[type], alias))
       result = add_on(builder, names->cores[type], alias, usage, &parts);
+  if (result == NOT_FOUND) pmus_find_all(names);
   const struct pmu *first = NULL;
   for (size_t i = 0; i < names->pmu_count && (first ? result == RESOLVED : result == NOT_FOUND);
        i++) {
-    struct pmu *pmu = &names->pmus[i];
+    struct pmu *pmu = names->pmus[i];
     if (pmu->kind == PMU_CORE || !has_alias(names, pmu, alias)) continue;
     if (first && !span_equals(pmu_family(first), pmu_family(pmu)))
       return refuse_name(builder, "several PMUs have it. Write %.*s/%.*s/ or %.*s/%.*s/",

@@ -11,18 +11,23 @@
 #include <unistd.h>
 
 #include "kernel/syscalls.h"
-#include "support/span.h"
+#include "support/text.h"
 
 /* Without snprintf() and strtol(), whose pages would add a quarter to the first tare_open(). */
 long host_setting(const char *name, long otherwise) {
-  char path[128] = "/proc/sys/kernel/", text[32];
-  memcpy(path + strlen(path), name, strnlen(name, sizeof path / 2));
+  char path[128], text[32];
+  TEXT_JOIN(path, "/proc/sys/kernel/", name);
   if (sys_read_file(path, text, sizeof text) < 0) return otherwise;
   struct span digits = span_trim(span_of(text));
   bool negative = span_skip(&digits, "-");
   uint64_t value;
   if (!span_to_integer(digits, 10, &value)) return otherwise;
   return negative ? -(long)value : (long)value;
+}
+
+bool host_names_core_pmu(struct span name) {
+  return span_is(name, "cpu") || span_begins(name, "cpu_") || span_begins(name, "armv") ||
+         span_begins(name, "apple_");
 }
 
 static int is_core_pmu(const char *name, void *unused) {

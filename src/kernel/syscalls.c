@@ -11,6 +11,8 @@
 #include <unistd.h>
 
 #include "kernel/descriptors.h"
+#include "kernel/fixed_files.h"
+#include "support/hints.h"
 
 int sys_perf_open(struct perf_event_attr *attr, pid_t pid, int cpu, int group_fd) {
   long fd = syscall(SYS_perf_event_open, attr, pid, cpu, group_fd, PERF_FLAG_FD_CLOEXEC);
@@ -70,7 +72,7 @@ void sys_perf_close(int fd) {
 
 enum { ONE_VALUE_BYTES = 32 };
 
-ssize_t sys_read_file(const char *path, char *text, size_t size) {
+static ssize_t read_afresh(const char *path, char *text, size_t size) {
   int fd = raw_open(path, 0);
   if (fd < 0) return fd;
   size_t length = 0;
@@ -85,8 +87,22 @@ ssize_t sys_read_file(const char *path, char *text, size_t size) {
   return result;
 }
 
+ssize_t sys_read_file(const char *path, char *text, size_t size) {
+  if (!file_is_fixed(path)) return read_afresh(path, text, size);
+  struct span kept = fixed_file_find(path);
+  if (kept.text && kept.length < size) {
+    memcpy(text, kept.text, kept.length);
+    text[kept.length] = '\0';
+    return (ssize_t)kept.length;
+  }
+  ssize_t length = read_afresh(path, text, size);
+  if (length > 0 && (size_t)length + 1 < size)
+    fixed_file_keep(path, (struct span){text, (size_t)length});
+  return length;
+}
+
 /* Not opendir(), whose 32 KiB of fresh heap would cost tare_open() more than the listing does. */
-int sys_list_directory(const char *path, int (*visit)(const char *name, void *context),
+static int list_afresh(const char *path, int (*visit)(const char *name, void *context),
                        void *context) {
   int fd = raw_open(path, O_DIRECTORY), result = 0;
   if (fd < 0) return fd;
@@ -104,4 +120,41 @@ int sys_list_directory(const char *path, int (*visit)(const char *name, void *co
   if (length < 0) result = -errno;
   raw_close(fd);
   return result;
+}
+
+/* Names, each with its NUL. */
+struct gathering {
+  char names[4096];
+  size_t length;
+};
+
+static int gather(const char *name, void *context) {
+  struct gathering *all = context;
+  size_t size = strlen(name) + 1;
+  if (size > sizeof all->names - all->length) return 1;
+  memcpy(all->names + all->length, name, size);
+  all->length += size;
+  return 0;
+}
+
+APART int list_fixed(const char *path, int (*visit)(const char *name, void *context),
+                     void *context) {
+  struct span names = fixed_file_find(path);
+  struct gathering all;
+  if (!names.text) {
+    all.length = 0;
+    int result = list_afresh(path, gather, &all);
+    if (result) return result < 0 ? result : list_afresh(path, visit, context);
+    names = (struct span){all.names, all.length};
+    fixed_file_keep(path, names);
+  }
+  int result = 0;
+  for (const char *name = names.text; name < span_end(names) && !result; name += strlen(name) + 1)
+    result = visit(name, context);
+  return result;
+}
+
+int sys_list_directory(const char *path, int (*visit)(const char *name, void *context),
+                       void *context) {
+  return file_is_fixed(path) ? list_fixed(path, visit, context) : list_afresh(path, visit, context);
 }

@@ -20,24 +20,26 @@ struct span span_take(struct span *rest, char separator) {
   return span_trim(taken);
 }
 
-bool span_spells(struct span a, struct span b, const char *separators) {
-  if (a.length != b.length) return false;
-  for (size_t i = 0; i < a.length; i++) {
-    char x = text_lower(a.text[i]), y = text_lower(b.text[i]);
-    if (x != y && !(*separators && x && y && strchr(separators, x) && strchr(separators, y)))
-      return false;
-  }
-  return true;
+static bool is_one_of(char c, const char *choices) {
+  while (*choices && *choices != c) choices++;
+  return *choices;
 }
 
-bool span_equals(struct span a, struct span b) {
-  return span_spells(a, b, "");
+/* From the end, where the names of presets and events differ. */
+bool span_letters_match(const char *a, const char *b, size_t length, const char *separators) {
+  for (size_t i = length; i-- > 0;)
+    if (a[i] != b[i] && text_lower(a[i]) != text_lower(b[i]) &&
+        !(is_one_of(a[i], separators) && is_one_of(b[i], separators)))
+      return false;
+  return true;
 }
 
 bool span_skip(struct span *span, const char *prefix) {
   size_t i = 0;
   for (; prefix[i]; i++)
-    if (i == span->length || text_lower(span->text[i]) != text_lower(prefix[i])) return false;
+    if (i == span->length ||
+        (span->text[i] != prefix[i] && text_lower(span->text[i]) != text_lower(prefix[i])))
+      return false;
   if (i) *span = span_between(span->text + i, span_end(*span));
   return true;
 }
@@ -46,12 +48,8 @@ bool span_begins(struct span span, const char *prefix) {
   return span_skip(&span, prefix);
 }
 
-bool span_is(struct span span, const char *word) {
-  return span_skip(&span, word) && !span.length;
-}
-
 bool span_lists(struct span list, struct span word) {
-  while (list.length)
+  while (list.length && list.length >= word.length)
     if (span_equals(span_take(&list, ','), word)) return true;
   return false;
 }
@@ -71,9 +69,22 @@ bool span_to_integer(struct span span, unsigned base, uint64_t *value) {
   return span.length > 0;
 }
 
+/* A double holds one of up to 15 digits exactly, so it needs neither a locale nor strtod(). */
+static bool take_short_integer(struct span *span, double *value) {
+  const char *next = span->text, *end = span_end(*span);
+  double number = 0;
+  for (; next < end && text_is_digit(*next); next++) number = number * 10 + (*next - '0');
+  if (next - span->text > 15 || (next < end && (*next == '.' || text_is_letter(*next))))
+    return false;
+  *value = number;
+  *span = span_between(next, end);
+  return true;
+}
+
 bool span_take_real(struct span *span, double *value) {
   char copy[64] = "", *end;
   if (!span->length || (!text_is_digit(*span->text) && *span->text != '.')) return false;
+  if (take_short_integer(span, value)) return true;
   memcpy(copy, span->text, span->length < sizeof copy ? span->length : sizeof copy - 1);
   locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
   if (!plain) return false;

@@ -14,6 +14,10 @@ struct span {
   size_t length;
 };
 
+/* Initialises a span with a string literal or an array. */
+#define SPAN(text) \
+  { text, sizeof(text) - 1 }
+
 /* The arguments for "%.*s", cut short so that a message keeps room for its cause. */
 #define QUOTED(span) (int)((span).length < 120 ? (span).length : 120), (span).text
 
@@ -39,17 +43,29 @@ struct span span_trim(struct span span);
 /* Takes what precedes the first `separator`, or everything, and trims it. */
 struct span span_take(struct span *rest, char separator);
 
+/* span_spells() for two texts of this length. */
+bool span_letters_match(const char *a, const char *b, size_t length, const char *separators);
+
+/* Equal, give or take case and which of the `separators` stands at a place. Inline, as the lengths
+ * settle most searches. */
+static inline bool span_spells(struct span a, struct span b, const char *separators) {
+  return a.length == b.length && span_letters_match(a.text, b.text, a.length, separators);
+}
+
 /* These ignore case. */
-bool span_equals(struct span a, struct span b);
-bool span_is(struct span span, const char *word);
+static inline bool span_equals(struct span a, struct span b) {
+  return span_spells(a, b, "");
+}
+
+static inline bool span_is(struct span span, const char *word) {
+  return span_equals(span, span_of(word));
+}
+
 bool span_skip(struct span *span, const char *prefix);
 bool span_begins(struct span span, const char *prefix);
 
 /* Whether a list with commas between holds the word. */
 bool span_lists(struct span list, struct span word);
-
-/* Equal, give or take case and which of the `separators` stands at a place. */
-bool span_spells(struct span a, struct span b, const char *separators);
 
 /* All of the span must be the number. "0x" means base 16, whatever `base` is. */
 bool span_to_integer(struct span span, unsigned base, uint64_t *value);

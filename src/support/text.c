@@ -17,3 +17,13 @@ bool text_is_word(const char *text, const char *word) {
   while (text_is_space(*text)) text++;
   return !*text;
 }
+
+void text_join(char *joined, size_t size, const char *const *texts) {
+  size_t used = 0;
+  for (; *texts; texts++) {
+    size_t length = strnlen(*texts, size - 1 - used);
+    memcpy(joined + used, *texts, length);
+    used += length;
+  }
+  joined[used] = '\0';
+}

@@ -28,4 +28,10 @@ char *text_trim(char *text);
 /* Whether `text` is the lower-case `word`, give or take case and surrounding space. */
 bool text_is_word(const char *text, const char *word);
 
+/* Fills an array with the texts, as far as they fit. Unlike snprintf(), it maps no pages of libc.
+ */
+#define TEXT_JOIN(array, ...) \
+  text_join(array, sizeof(array), (const char *const[]){__VA_ARGS__, NULL})
+void text_join(char *joined, size_t size, const char *const *texts);
+
 #endif

@@ -1,0 +1,56 @@
+#include "kernel/fixed_files.h"
+
+#include "kernel/host.h"
+
+/* Records are only ever added, and without a lock, which a fork could leave taken. */
+struct record {
+  const struct record *next;
+  struct span path, contents;
+};
+
+enum { STORE_RECORDS = 400 };
+
+/* A record's two texts fill the places that follow it. */
+static struct record store[STORE_RECORDS];
+static size_t used;
+static const struct record *newest;
+
+bool file_is_fixed(const char *path) {
+  static const char directory[] = HOST_PMU_DIRECTORY "/";
+  if (strncmp(path, directory, sizeof directory - 1) != 0) return false;
+  struct span rest = span_of(path + sizeof directory - 1);
+  if (!host_names_core_pmu(span_take(&rest, '/'))) return false;
+  struct span file = span_take(&rest, '/');
+  return span_is(file, "type") || span_is(file, "format") || span_is(file, "events");
+}
+
+struct span fixed_file_find(const char *path) {
+  size_t length = strlen(path);
+  for (const struct record *record = __atomic_load_n(&newest, __ATOMIC_ACQUIRE); record;
+       record = record->next)
+    if (record->path.length == length && memcmp(record->path.text, path, length) == 0)
+      return record->contents;
+  return (struct span){0};
+}
+
+static struct span copy_to(char *place, struct span span) {
+  return (struct span){memcpy(place, span.text, span.length), span.length};
+}
+
+void fixed_file_keep(const char *path, struct span contents) {
+  struct span name = span_of(path);
+  size_t first = __atomic_load_n(&used, __ATOMIC_RELAXED);
+  size_t places = 2 + (name.length + contents.length) / sizeof *store;
+  do {
+    if (first + places > STORE_RECORDS) return;
+  } while (!__atomic_compare_exchange_n(&used, &first, first + places, false, __ATOMIC_RELAXED,
+                                        __ATOMIC_RELAXED));
+  struct record *record = &store[first];
+  char *texts = (char *)(record + 1);
+  record->path = copy_to(texts, name);
+  record->contents = copy_to(texts + name.length, contents);
+  record->next = __atomic_load_n(&newest, __ATOMIC_RELAXED);
+  while (!__atomic_compare_exchange_n(&newest, &record->next, record, false, __ATOMIC_RELEASE,
+                                      __ATOMIC_RELAXED))
+    continue;
+}

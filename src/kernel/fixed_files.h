@@ -1,0 +1,17 @@
+/* Remembers the files of sysfs that are fixed from boot on: a core PMU's type, formats and events.
+ * Its CPUs and settings change, and other PMUs come and go with their modules, so those are always
+ * read afresh. So is whatever could not be read. */
+#ifndef TARE_KERNEL_FIXED_FILES_H
+#define TARE_KERNEL_FIXED_FILES_H
+
+#include "support/span.h"
+
+bool file_is_fixed(const char *path);
+
+/* What was kept for the path, or a span whose text is NULL. */
+struct span fixed_file_find(const char *path);
+
+/* Keeps a copy, if there is room. */
+void fixed_file_keep(const char *path, struct span contents);
+
+#endif
