@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <string_view>
 
 #include "doctor/finding.h"
 #include "support/text.h"
@@ -121,6 +122,31 @@ Finding examine_precision(const tare_machine &machine) {
               : "none without hardware counters. Samples can be taken by timer"};
 }
 
+Remedy how_to_get_tsc(const tare_machine &machine) {
+  if (!*machine.clock_source) return {"To let tare see it", "sudo mount -t sysfs sysfs /sys"};
+  if (!machine.tsc_is_stable) {
+    return {"To see why, such as a boot option or a drift between CPUs",
+            "sudo dmesg | grep -iE 'tsc|clocksource'"};
+  }
+  return {"To use the TSC in programs that start from now on",
+          "echo tsc | sudo tee /sys/devices/system/clocksource/clocksource0/current_clocksource"};
+}
+
+Finding examine_clock(const tare_machine &machine) {
+  const std::string_view source = *machine.clock_source ? machine.clock_source : "unknown";
+  if (!*machine.clock_cause) {
+    return {"clock", Verdict::ok,
+            fmt::format("the kernel's clock source is {}{}", source,
+                        machine.tsc_is_stable ? ", and tare reads the TSC" : "")};
+  }
+  return {"clock",
+          Verdict::limited,
+          fmt::format("slow. Each start, stop and region mark asks the kernel for the time. Its "
+                      "clock source is {}: {}",
+                      source, machine.clock_cause),
+          {how_to_get_tsc(machine)}};
+}
+
 }  // namespace
 
 std::vector<Finding> examine_hardware(const tare_machine &machine) {
@@ -130,6 +156,7 @@ std::vector<Finding> examine_hardware(const tare_machine &machine) {
     findings.push_back(examine_presets(machine));
     findings.push_back(examine_libpfm(machine));
   }
+  findings.push_back(examine_clock(machine));
   findings.push_back(examine_watchdog(machine));
   findings.push_back(examine_precision(machine));
   return findings;

@@ -53,6 +53,8 @@ Json machine_json(const tare_machine &machine) {
        {"cpu_model", machine.cpu_model},
        {"online_cpus", machine.online_cpus},
        {"hypervisor", machine.hypervisor},
+       {"clock_source", machine.clock_source},
+       {"clock_cause", machine.clock_cause},
        {"libpfm4", machine.libpfm},
        {"seccomp_filter", machine.has_seccomp_filter != 0},
        {"perf_capability", machine.has_perf_capability != 0},

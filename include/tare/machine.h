@@ -60,6 +60,11 @@ struct tare_machine {
   int32_t max_sample_rate; /* kernel.perf_event_max_sample_rate */
   int32_t can_lock_memory; /* CAP_IPC_LOCK, which waives both limits; never unreadable */
   int64_t memlock_bytes;   /* RLIMIT_MEMLOCK, or -1 for no limit */
+
+  /* On x86-64, tare takes the time from the TSC if it can, and else from the kernel's clock. */
+  const char *clock_source; /* the kernel's, such as "tsc" or "kvm-clock", or "" if unreadable */
+  const char *clock_cause;  /* on x86-64, why tare cannot use the TSC; else "" */
+  int32_t tsc_is_stable;    /* the kernel offers the TSC as a clock source */
 };
 
 /* Gathers the facts, and opens a few events on each PMU. Returns 0. */

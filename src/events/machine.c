@@ -9,6 +9,8 @@
 #include "events/libpfm.h"
 #include "events/presets.h"
 #include "events/probe.h"
+#include "kernel/arch/arch.h"
+#include "kernel/clock_source.h"
 #include "kernel/host.h"
 #include "support/error.h"
 
@@ -125,6 +127,19 @@ static void survey_settings(struct survey *survey) {
   machine->memlock_bytes = limit.rlim_cur == RLIM_INFINITY ? -1 : (int64_t)limit.rlim_cur;
 }
 
+static void survey_clock(struct survey *survey) {
+  struct tare_machine *machine = &survey->machine;
+  char name[CLOCK_SOURCE_SIZE];
+  clock_source_name(name);
+  machine->clock_source = keep(survey, name);
+  machine->clock_cause = "";
+#ifdef ARCH_X86_64
+  const char *obstacle = clock_source_tsc_obstacle(name);
+  if (obstacle) machine->clock_cause = obstacle;
+  machine->tsc_is_stable = !obstacle || clock_source_tsc_is_stable();
+#endif
+}
+
 int tare_machine_open(const struct tare_machine **machine) {
   if (!machine) return fail(-EINVAL, "the address to put the machine's facts in is null.");
   *machine = NULL;
@@ -136,6 +151,7 @@ int tare_machine_open(const struct tare_machine **machine) {
     survey_pmus(survey);
     survey_cpu(survey);
     survey_settings(survey);
+    survey_clock(survey);
   }
   if (!error) error = names_check(names);
   if (error)

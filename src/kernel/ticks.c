@@ -1,10 +1,9 @@
 #include "kernel/ticks.h"
 
 #include <pthread.h>
-#include <string.h>
 #include <time.h>
 
-#include "kernel/syscalls.h"
+#include "kernel/clock_source.h"
 
 enum { NS_PER_SECOND = 1000000000, LONGEST_WINDOW_NS = 100000000, PAIR_ATTEMPTS = 3 };
 
@@ -41,13 +40,10 @@ enum { TRUSTED_SPANS = 16, SETTLED_NS = NS_PER_SECOND / 10 };
 static struct clock_pair origin;
 static uint64_t settled_scaled_ns;
 
-/* The kernel keeps the TSC as its clock only while it runs evenly, and alike on every CPU. */
 static void choose_clock(void) {
-  char name[32];
-  ticks_are_cycles =
-      sys_read_file("/sys/devices/system/clocksource/clocksource0/current_clocksource", name,
-                    sizeof name) > 0 &&
-      strcmp(name, "tsc\n") == 0;
+  char name[CLOCK_SOURCE_SIZE];
+  clock_source_name(name);
+  ticks_are_cycles = !clock_source_tsc_obstacle(name);
   origin = ticks_both_clocks();
 }
 

@@ -10,7 +10,7 @@ import pytest
 
 TOPICS = {"hypervisor", "pmu", "paranoid", "seccomp", "user-access", "nmi-watchdog"}
 TOPICS |= {"locked-memory", "precise-sampling", "read-path", "loop-check", "fault-check"}
-TOPICS |= {"branch-check"}
+TOPICS |= {"branch-check", "clock"}
 
 
 def findings(text):
@@ -148,3 +148,46 @@ def test_the_remedies_work(emulated):
         ]
     assert emulated["before"]["read-path"]["text"].startswith("syscall")
     assert emulated["after"]["read-path"]["text"].startswith("mrs")
+
+
+CLOCK_SOURCE = "/sys/devices/system/clocksource/clocksource0/current_clocksource"
+
+
+def test_a_slow_clock_is_named_and_its_remedy_works(x86_guest, tmp_path):
+    result = x86_guest("skylake-6.1-kvm")(
+        f"""set -e
+        sudo() {{ "$@"; }}
+        for source in kvm-clock acpi_pm; do
+          echo $source >{CLOCK_SOURCE}
+          tare doctor --json >/out/$source
+        done
+        tare doctor >/out/text
+        eval "$(sed -n 's/.*"command": "\\(.*clocksource.*\\)"/\\1/p' /out/acpi_pm)"
+        tare doctor --json >/out/tsc
+        umount /sys
+        tare doctor --json >/out/hidden || true
+        """,
+        out=tmp_path,
+    )
+    assert result.returncode == 0, result.stdout + result.stderr
+    for source, verdict in {"kvm-clock": "ok", "acpi_pm": "limited", "tsc": "ok"}.items():
+        report = (tmp_path / source).read_text()
+        machine, finding = json.loads(report)["machine"], findings(report)["clock"]
+        assert (machine["clock_source"], finding["verdict"]) == (source, verdict)
+        assert bool(machine["clock_cause"]) == (verdict == "limited")
+        assert source in finding["text"]
+    text = " ".join((tmp_path / "text").read_text().split())
+    assert re.search(r"limited clock slow\..* acpi_pm: .* echo tsc \| sudo tee", text)
+    hidden = findings((tmp_path / "hidden").read_text())["clock"]
+    assert "cannot be read" in hidden["text"] and "mount" in commands(hidden)[0]
+
+
+# A kernel with a periodic tick goes on listing a source that it has found unstable.
+@pytest.mark.parametrize("tick", ["", "nohz=off highres=off"], ids=["one-shot", "periodic"])
+def test_an_unstable_tsc_is_not_used(x86_guest, tick):
+    boot = x86_guest("skylake-6.1-kvm")
+    result = boot("tare doctor --json", options=["--append", f"tsc=unstable {tick}"])
+    finding = findings(result.stdout)["clock"]
+    assert (result.returncode, finding["verdict"]) == (0, "limited")
+    assert "kvm-clock: the kernel does not list the TSC as stable" in finding["text"]
+    assert "dmesg" in commands(finding)[0]
