@@ -131,19 +131,22 @@ static void put_last_losses(struct tare_sampler *sampler) {
 
 /* The kernel opens such events without complaint, and does not tell of a new thread's eviction. */
 static void note_missing_samples(struct tare_sampler *sampler) {
-  enum { TELLING_PERIODS = 100 };
+  /* PEBS does not count the cycles that its records take, which show only beside a short period. */
+  enum { TELLING_PERIODS = 100, LONG_PEBS_PERIOD = 10000 };
   const struct tare_sample_totals *totals = &sampler->sink.totals;
   int mechanism = sampler->sampling.mechanism;
   bool is_pebs = mechanism == TARE_BY_PEBS || mechanism == TARE_BY_BATCHED_PEBS;
   if (totals->lost || !totals->period ||
       totals->events / TELLING_PERIODS <= (int64_t)totals->period)
     return;
+  bool samples_cover_all =
+      is_pebs ? totals->period >= LONG_PEBS_PERIOD : mechanism == TARE_BY_OVERFLOW;
   if (is_pebs && !totals->samples)
     sink_note(&sampler->sink,
               "The event occurred, but PEBS recorded nothing. Before Ice Lake it takes only some "
               "events, and it may need a counter that another program holds. Sample without asking "
               "for precision.");
-  else if (mechanism == TARE_BY_OVERFLOW && !totals->throttles && !sampler->skipped_samples &&
+  else if (samples_cover_all && !totals->throttles && !sampler->skipped_samples &&
            totals->sampled_events < (uint64_t)totals->events / 2)
     sink_note(&sampler->sink,
               "The samples stand for only %.0f%% of the events that were counted. Short-lived "

@@ -144,10 +144,10 @@ static void claim_slot(struct mark_log *log) {
   __atomic_store_n(&header->states[index], slot ? SLOT_LIVE : SLOT_FREE, __ATOMIC_RELEASE);
 }
 
-static inline void append(struct mark_log *log, enum mark_kind kind, uint64_t id) {
+static inline void append(struct mark_log *log, uint64_t ticks, enum mark_kind kind, uint64_t id) {
   struct mark_slot *slot = log->slot;
   uint64_t head = log->head;
-  slot->entries[head & log->mask] = (struct mark_entry){ticks_now() << MARK_KIND_BITS | kind, id};
+  slot->entries[head & log->mask] = (struct mark_entry){ticks << MARK_KIND_BITS | kind, id};
   log->head = head + 1;
   __atomic_store_n(&slot->head, head + 1, __ATOMIC_RELEASE);
 }
@@ -167,7 +167,7 @@ static bool make_room(struct mark_log *log) {
   uint64_t room = unread <= log->mask ? log->mask + 1 - unread : 0;
   if (room < (log->drops ? 2 : 1)) return false;
   log->limit = log->head + room;
-  if (log->drops) append(log, MARK_GAP, log->slot->dropped);
+  if (log->drops) append(log, ticks_now(), MARK_GAP, log->slot->dropped);
   log->drops = 0;
   return true;
 }
@@ -181,7 +181,7 @@ APART void mark_slowly(uint64_t id, enum mark_kind kind) {
     pthread_setcancelstate(cancel_state, NULL);
   }
   if (log->slot && make_room(log))
-    append(log, kind, id);
+    append(log, ticks_now(), kind, id);
   else if (own_area.header && is_wanted())
     drop(log);
   errno = saved_errno;
@@ -191,8 +191,9 @@ APART void mark_slowly(uint64_t id, enum mark_kind kind) {
 APART void mark(uint64_t id, enum mark_kind kind) {
   struct mark_log *log = &own_log;
   __asm__("" : "+r"(log)); /* or the compiler looks the thread's address up again at each use */
-  if (LIKELY(log->head != log->limit))
-    append(log, kind, id);
+  /* A call of another clock here would have every mark save six registers. */
+  if (LIKELY(log->head != log->limit && ticks_use_cycles()))
+    append(log, arch_cycles(), kind, id);
   else
     mark_slowly(id, kind);
 }

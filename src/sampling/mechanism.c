@@ -138,7 +138,8 @@ static int refuse_precision(struct mechanism *mechanism, int least, const char *
   struct attempt attempt = {.level = may_be_precise(encoding) ? least - 1 : 0};
   int error;
   while ((error = try_attempt(mechanism, attempt).error) && attempt.level) attempt.level--;
-  if (error) return refuse_open(mechanism, error);
+  /* A guest without PEBS also lacks the register that holds a load's least latency. */
+  if (error && !(error == -ENXIO && encoding->precise_only)) return refuse_open(mechanism, error);
   if (attempt.level)
     return fail(
         -EOPNOTSUPP,
