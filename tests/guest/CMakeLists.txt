@@ -1,6 +1,6 @@
 tare_add_test(hardware_sets SOURCES
   access_test.cpp call_loops.c cost_test.cpp exact_test.cpp owners_test.cpp parking_test.cpp
-  sharing_test.cpp)
+  scaling_test.cpp sharing_test.cpp)
 add_library(test_inner_names SHARED region_library.c)
 target_compile_definitions(test_inner_names PRIVATE IS_INNER)
 add_library(test_outer_names SHARED region_library.c)
@@ -19,6 +19,12 @@ endif()
 if(tag_option)
   set_source_files_properties(mark_loops.c PROPERTIES COMPILE_OPTIONS ${tag_option})
   target_compile_definitions(test_hardware_sampling PRIVATE HAS_FIXED_REGISTER)
+endif()
+
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  tare_add_test(hardware_x86 SOURCES
+    emulated_pmu_test.cpp hybrid_test.cpp metrics_test.cpp precise_test.cpp watchdog_test.cpp
+    x86_loops.c)
 endif()
 
 add_executable(privileged privileged.c)

@@ -2,30 +2,16 @@
 #include <csignal>
 
 #include "hardware_test.h"
+#include "settings.h"
 
 namespace support {
 namespace {
 
-void change_setting(const std::string &name, int value) {
-  std::ofstream("/proc/sys/kernel/" + name) << value << '\n';
-  ASSERT_EQ(kernel_setting(name), value);
-}
-
-void allow_user_reads(bool allowed) {
-  change_setting("perf_user_access", allowed ? 1 : 0);
-}
-
 class Access : public EmulatorTest {
  protected:
-  void TearDown() override {
-    if (!is_emulated()) return;
-    change_setting("perf_user_access", user_access_);
-    change_setting("perf_event_paranoid", paranoid_);
-  }
+  void allow_user_reads(bool allowed) const { user_reads_.set(allowed ? 1 : 0); }
 
- private:
-  int user_access_ = kernel_setting("perf_user_access");
-  int paranoid_ = kernel_setting("perf_event_paranoid");
+  const Setting user_reads_{user_reads_file()}, paranoid_{kParanoid};
 };
 
 TEST_F(Access, CountsMatchWithUserReadsOffAndOn) {
@@ -38,11 +24,15 @@ TEST_F(Access, CountsMatchWithUserReadsOffAndOn) {
 }
 
 TEST_F(Access, TheSettingIsNamedWhenUserReadsAreOff) {
+  const char *setting = emulates({"arm64"}) ? "kernel.perf_user_access" : "rdpmc";
   allow_user_reads(false);
-  EXPECT_TRUE(mentions(Set("cycles").detail().path_reason, {"kernel.perf_user_access"}));
+  EXPECT_TRUE(mentions(Set("cycles").detail().path_reason, {setting}));
   EXPECT_LT(Set("cycles", TARE_REQUIRE_FAST).opened(), 0);
-  EXPECT_TRUE(mentions(tare_last_error(), {"cycles", "kernel.perf_user_access"}));
+  EXPECT_TRUE(mentions(tare_last_error(), {"cycles", setting}));
 }
+
+// Only there does the library catch the fault that a read then causes.
+#ifdef __aarch64__
 
 // The kernel takes access away at once, and its page goes on offering it.
 TEST_F(Access, EveryCallSurvivesUserReadsBeingSwitchedOffMidRun) {
@@ -59,7 +49,7 @@ TEST_F(Access, EveryCallSurvivesUserReadsBeingSwitchedOffMidRun) {
   };
   for (const uint64_t flags : {0, +TARE_FENCED}) {
     for (const auto call : calls) {
-      in_child([=] {
+      in_child([&] {
         allow_user_reads(true);
         const Set set("cycles,instructions", flags);
         Values values(2);
@@ -77,7 +67,7 @@ TEST_F(Access, EveryCallSurvivesUserReadsBeingSwitchedOffMidRun) {
 }
 
 TEST_F(Access, AParkedSetRestartsAfterUserReadsWereSwitchedOff) {
-  in_child([] {
+  in_child([&] {
     const Set set("instructions");
     exact_counts_of_loop(set, kMillion);
     for (const bool allowed : {false, true, false}) {
@@ -91,9 +81,7 @@ TEST_F(Access, AParkedSetRestartsAfterUserReadsWereSwitchedOff) {
 }
 
 void run_an_illegal_instruction() {
-#ifdef __aarch64__
   __asm__ volatile("udf #0");
-#endif
 }
 
 TEST_F(Access, OtherIllegalInstructionsStillEndTheProgram) {
@@ -135,8 +123,10 @@ TEST_F(Access, TheProgramsOwnHandlerGetsItsSignalsAndNotOurs) {
   run_an_illegal_instruction();
 }
 
+#endif
+
 TEST_F(Access, AnOrdinaryUserReadsFastAtParanoidLevel2) {
-  change_setting("perf_event_paranoid", 2);
+  paranoid_.set(2);
   in_child([] {
     ASSERT_TRUE(drop_privileges());
     const Set set("cycles,instructions", TARE_REQUIRE_FAST);
@@ -146,7 +136,7 @@ TEST_F(Access, AnOrdinaryUserReadsFastAtParanoidLevel2) {
 }
 
 TEST_F(Access, AHigherLevelIsNamedWithItsValue) {
-  change_setting("perf_event_paranoid", 4);
+  paranoid_.set(4);
   in_child([] {
     ASSERT_TRUE(drop_privileges());
     if (may_count()) GTEST_SKIP() << "this kernel has no level above 2";

@@ -2,6 +2,7 @@
 #include <atomic>
 #include <map>
 
+#include "bare_event.h"
 #include "hardware_test.h"
 #include "support/syscall_filter.h"
 
@@ -184,23 +185,27 @@ TEST_F(Exact, KernelModeCountsOnlyWhenAskedFor) {
 using Emulated = EmulatorTest;
 
 TEST_F(Emulated, RawCodesReachTheHardware) {
-  // arm64 numbers retired instructions 8, cycles 0x11 and mispredicted branches 0x10.
-  const Values values = exact_counts_of_loop(Set("r0008,R11:u,r0010"), kMillion);
+  // Retired instructions, cycles and mispredicted branches.
+  const char *codes = emulates_intel() ? "r00c0,R3C:u,r00c5"
+                      : emulates_amd() ? "r00c0,R76:u,r00c3"
+                                       : "r0008,R11:u,r0010";
+  const Values values = exact_counts_of_loop(Set(codes), kMillion);
   EXPECT_THAT(values, testing::ElementsAre(LoopOf(kMillion), LoopOf(kMillion), 0));
 }
 
 TEST_F(Emulated, AnEventThatThePmuLacksIsNotCounted) {
-  const Set set("instructions,LLC-load-misses");
+  const Set set("instructions,L1-icache-prefetch-misses");
   ASSERT_EQ(set.opened(), TARE_SOME_NOT_COUNTED);
-  EXPECT_TRUE(mentions(tare_last_error(), {"LLC-load-misses"}));
+  EXPECT_TRUE(mentions(tare_last_error(), {"L1-icache-prefetch-misses"}));
   EXPECT_FALSE(mentions(tare_last_error(), {"no hardware counters"}));
   const Measurement measured = measure_loop(set, kMillion);
   EXPECT_EQ(measured.result, TARE_SOME_NOT_COUNTED);
   EXPECT_THAT(measured.values, testing::ElementsAre(LoopOf(kMillion, 2000), TARE_MISSING));
-  EXPECT_LT(Set("instructions,LLC-load-misses", TARE_REQUIRE_ALL).opened(), 0);
+  EXPECT_LT(Set("instructions,L1-icache-prefetch-misses", TARE_REQUIRE_ALL).opened(), 0);
 }
 
 TEST_F(Emulated, ASetOpenedOnAFullPmuCountsOnceItIsFreed) {
+  const OnOneCpu place;
   CounterThief thief;
   const Set set("instructions");
   ASSERT_GE(set.opened(), 0) << tare_last_error();
@@ -268,7 +273,28 @@ int status_of_rounds_without_syscalls(uint64_t flags, int rounds) {
   });
 }
 
+TEST_F(FastPath, WithoutAClockOnThePageOnlyASwitchCostsARead) {
+  const OnOneCpu place;
+  const Set set("cycles,instructions");
+  if (read_syscalls() < 0) GTEST_SKIP() << "this kernel does not count a thread's read() calls";
+  const int64_t groups = pages_have_a_clock() ? 0 : static_cast<int64_t>(core_types().size());
+  const int64_t switches = scheduler_switches();
+  for (int round = 0; round < 2; round++) exact_counts_of_loop(set, 2);  // these fill the slots
+  const int64_t first = read_syscalls(), reads = read_syscalls();
+  for (int round = 1; round <= 2000; round++) {
+    ASSERT_OK(tare_start(set));
+    spin(1000);
+    if (round % 20 == 0) nap();
+    ASSERT_THAT(set.stop()[1], LoopOf(1000, kAssertions));
+  }
+  const int64_t made = read_syscalls() - reads - (reads - first);
+  EXPECT_LE(made, groups * (scheduler_switches() - switches));
+  EXPECT_EQ(set.detail().path, kUserPath);
+}
+
 TEST_F(FastPath, AMillionRoundsMakeNoSyscall) {
+  if (is_emulated() ? emulates_kvm() : !pages_have_a_clock())
+    GTEST_SKIP() << "pages have no clock here, so a switch costs a read()";
   const OnOneCpu place;
   std::atomic<bool> done{false};
   std::thread interrupter([&] {

@@ -2,8 +2,11 @@
 #ifndef TARE_TESTS_HARDWARE_TEST_H
 #define TARE_TESTS_HARDWARE_TEST_H
 
+#include <climits>
 #include <list>
+#include <stdexcept>
 
+#include "emulated_machine.h"
 #include "support/child.h"
 #include "support/outside_counter.h"
 #include "support/privileges.h"
@@ -13,14 +16,9 @@
 
 namespace support {
 
-inline bool is_emulated() {
-  const char *value = getenv("TARE_TEST_GUEST");
-  return value != nullptr && strcmp(value, "1") == 0;
-}
-
-// With several processors, the emulator adds the others' instructions to each one's count.
+// With several processors, the arm64 emulator adds the others' instructions to each one's count.
 inline bool counts_run_high() {
-  static const bool high = is_emulated() && sysconf(_SC_NPROCESSORS_ONLN) > 1;
+  static const bool high = emulates({"arm64"}) && sysconf(_SC_NPROCESSORS_ONLN) > 1;
   return high;
 }
 
@@ -57,6 +55,25 @@ class EmulatorTest : public HardwareTest {
   }
 };
 
+// For tests that depend on the number of counters, which differs between types of core.
+// EACH_CORE_TYPE(Suite) runs a suite of them on a processor of each type.
+template <typename Fixture>
+class OnCoreType : public Fixture, public testing::WithParamInterface<size_t> {
+ protected:
+  void SetUp() override {
+    Fixture::SetUp();
+    if (!Fixture::IsSkipped() && !place_.move_among(core_types()[GetParam()].cpus))
+      GTEST_SKIP() << "this process may use no core of this type";
+  }
+
+  OnOneCpu place_;
+};
+
+#define EACH_CORE_TYPE(suite)                                           \
+  INSTANTIATE_TEST_SUITE_P(                                             \
+      , suite, testing::Range<size_t>(0, support::core_types().size()), \
+      [](const auto &type) { return support::core_types()[type.param].name; })
+
 #ifdef __aarch64__
 constexpr int kUserPath = TARE_PATH_MRS;
 #else
@@ -81,6 +98,7 @@ struct Measurement {
 
 // Starts the set, runs the loop and stops, with nothing else in between.
 inline Measurement measure_loop(tare_set *set, int64_t instructions) {
+  if (set == nullptr) throw std::runtime_error(tare_last_error());
   Measurement measured{0, Values(tare_event_count(set), -1)};
   int64_t *values = measured.values.data();
   const int started = tare_start(set);
@@ -96,13 +114,13 @@ inline Values exact_counts_of_loop(tare_set *set, int64_t instructions) {
   return measured.values;
 }
 
-// Takes this thread's instruction counters with pinned events, as a watchdog takes one.
+// Takes this thread's counters for an event with pinned events, as a watchdog takes one. On a
+// hybrid CPU the thread has to stay on one type of core.
 class CounterThief {
  public:
-  explicit CounterThief(size_t most = SIZE_MAX) {
+  explicit CounterThief(size_t most = SIZE_MAX, uint64_t event = PERF_COUNT_HW_INSTRUCTIONS) {
     while (held_.size() < most) {
-      held_.emplace_back(PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS,
-                         OutsideCounter::kUserPinned);
+      held_.emplace_back(PERF_TYPE_HARDWARE, event, OutsideCounter::kUserPinned);
       if (held_.back().count() >= 0) continue;
       held_.pop_back();
       break;
@@ -115,8 +133,21 @@ class CounterThief {
   std::list<OutsideCounter> held_;
 };
 
-inline int free_counters() {
-  return CounterThief().held();
+inline int free_counters(uint64_t event = PERF_COUNT_HW_INSTRUCTIONS) {
+  return CounterThief(SIZE_MAX, event).held();
+}
+
+// How many copies of "instructions" count at once on whichever core the thread is.
+inline int free_counters_on_every_type() {
+  int least = INT_MAX;
+  for (const CoreType &type : core_types()) {
+    in_thread([&] {
+      cpu_set_t cpus{};
+      for (const int cpu : type.cpus) CPU_SET(cpu, &cpus);
+      if (sched_setaffinity(0, sizeof cpus, &cpus) == 0) least = std::min(least, free_counters());
+    });
+  }
+  return least;
 }
 
 }  // namespace support

@@ -1,6 +1,8 @@
 // Presets, formulas and sysfs names on a PMU.
 #include <malloc.h>
 
+#include <map>
+
 #include "hardware_test.h"
 #include "support/catalog.h"
 
@@ -21,6 +23,7 @@ TEST_F(HardwareNames, AnUnknownCpuStillHasCyclesInstructionsAndIpc) {
 }
 
 TEST_F(HardwareNames, ADifferenceOfEqualCountsIsZeroOnACrowdedPmu) {
+  const OnOneCpu place;
   const Set set(copies("instructions", 2 * free_counters()) +
                     ",x = instructions - instructions:uk," + "y = instructions - instructions",
                 TARE_ALLOW_MISSING);
@@ -37,10 +40,24 @@ TEST_F(HardwareNames, PresetsThatAreOneEventTakeTheFastPath) {
   EXPECT_THAT(exact_counts_of_loop(set, kMillion)[1], LoopOf(kMillion));
 }
 
+std::vector<const char *> spellings_of_instructions() {
+  if (emulates({"arm64"}))
+    return {"INST_RETIRED", "cpu/inst_retired/", "armv8_pmuv3/event=8/u", "r8",
+            "arm_ac57::INST_RETIRED:u"};
+  std::vector<const char *> names = {"cpu/instructions/", "cpu/event=0xc0/u", "rc0"};
+  if (emulates_intel()) names.push_back("INSTRUCTION_RETIRED");
+  if (emulates({"skylake"}))
+    names.insert(names.end(), {"INST_RETIRED.ANY_P", "skx::INST_RETIRED:ANY_P:u"});
+  if (emulates({"icelake"}))
+    names.insert(names.end(), {"INST_RETIRED.ANY_P", "icx::INST_RETIRED:ANY_P:u"});
+  if (emulates_amd()) names.push_back("RETIRED_INSTRUCTIONS");
+  return names;
+}
+
 TEST_F(EmulatedNames, EverySpellingCountsTheLoop) {
-  for (const char *name :
-       {"INST_RETIRED", "cpu/inst_retired/", "armv8_pmuv3/event=8/u", "r8",
-        "arm_ac57::INST_RETIRED:u", "perf::PERF_COUNT_HW_INSTRUCTIONS", "instructions:pp"}) {
+  std::vector<const char *> names = spellings_of_instructions();
+  names.insert(names.end(), {"perf::PERF_COUNT_HW_INSTRUCTIONS", "instructions:pp"});
+  for (const char *name : names) {
     SCOPED_TRACE(name);
     const Set set(name);
     ASSERT_OK(set.opened());
@@ -48,6 +65,11 @@ TEST_F(EmulatedNames, EverySpellingCountsTheLoop) {
   }
 }
 
+TEST_F(EmulatedNames, EveryListedNameParsesBack) {
+  expect_every_name_parses_back(Catalog::query());
+}
+
+#ifdef __aarch64__
 // The kernel opens any Arm code, and one that the core lacks stays at zero.
 TEST_F(EmulatedNames, EventsThatTheCoreLacksAreNotOfferedOrCounted) {
   for (const char *name : {"PAPI_L1_DCM", "L1D_CACHE_REFILL", "arm_ac57::L1D_CACHE_REFILL"}) {
@@ -66,8 +88,8 @@ TEST_F(EmulatedNames, EventsThatTheCoreLacksAreNotOfferedOrCounted) {
   EXPECT_EQ(silent,
             (std::vector<std::string>{"PAPI_BR_INS", "PAPI_FP_INS", "PAPI_INT_INS", "PAPI_LD_INS",
                                       "PAPI_LST_INS", "PAPI_SR_INS", "PAPI_VEC_INS"}));
-  expect_every_name_parses_back(Catalog::query());
 }
+#endif
 
 TEST_F(EmulatedNames, PresetsReachTheirFirstReadWithinTheBudget) {
   const auto retired = OutsideCounter::instructions(OutsideCounter::kUserAndKernel);
@@ -84,15 +106,30 @@ TEST_F(EmulatedNames, PresetsReachTheirFirstReadWithinTheBudget) {
 }
 
 TEST_F(EmulatedNames, TheMachineIsDescribed) {
+  struct Described {
+    const char *vendor, *model;
+    int family;
+    std::vector<int> general_counters;  // of each type of core
+  };
+  const std::map<std::string, Described> machines = {
+      {"arm64", {"arm", "cortex-a57", 0x41, {6}}},
+      {"skylake", {"GenuineIntel", "skylake-sp", 6, {4}}},
+      {"icelake", {"GenuineIntel", "icelake-sp", 6, {8}}},
+      {"alderlake", {"GenuineIntel", "alderlake", 6, {8, 6}}},
+      {"zen2", {"AuthenticAMD", "zen2", 23, {6}}},
+      {"zen4", {"AuthenticAMD", "zen4", 25, {6}}}};
+  const Described &expected = machines.at(getenv("TARE_TEST_MACHINE"));
   const tare_machine *machine = nullptr;
   ASSERT_OK(tare_machine_open(&machine));
-  EXPECT_STREQ(machine->cpu_vendor, "arm");
-  EXPECT_EQ(machine->family, 0x41);
-  EXPECT_STREQ(machine->cpu_model, "cortex-a57");
-  EXPECT_STREQ(machine->hypervisor, "QEMU");
+  EXPECT_STREQ(machine->cpu_vendor, expected.vendor);
+  EXPECT_EQ(machine->family, expected.family);
+  EXPECT_STREQ(machine->cpu_model, expected.model);
+  EXPECT_STREQ(machine->hypervisor, emulates({"arm64"}) ? "QEMU" : emulates_kvm() ? "KVM" : "");
   EXPECT_EQ(machine->user_access, 1);
-  EXPECT_EQ(machine->core_pmu_count, 1);
-  EXPECT_EQ(tare_machine_pmu(machine, 0)->counters, 6);
+  std::vector<int> counters(machine->core_pmu_count);
+  for (int i = 0; i < machine->core_pmu_count; i++)
+    counters[i] = tare_machine_pmu(machine, i)->counters;
+  EXPECT_THAT(counters, testing::UnorderedElementsAreArray(expected.general_counters));
   tare_machine_close(machine);
 }
 

@@ -1,5 +1,6 @@
 // The drop-in libpapi, and overflow, on hardware counters.
 #include "hardware_test.h"
+#include "settings.h"
 #include "support/overflowing_set.h"
 #include "support/papi_sets.h"
 
@@ -10,9 +11,10 @@ class Papi : public HardwareTest {
   PapiLibrary library_;
 };
 
-class EmulatedPapi : public EmulatorTest {
+class EmulatedPapi : public OnCoreType<EmulatorTest> {
   PapiLibrary library_;
 };
+EACH_CORE_TYPE(EmulatedPapi);
 
 using HardwareOverflow = EmulatorTest;
 
@@ -27,7 +29,7 @@ TEST_F(Papi, CountsALoopOfKnownLength) {
     EXPECT_THAT(papi_count(set, [length] { spin(length); })[1], LoopOf(length, 1500));
 }
 
-TEST_F(EmulatedPapi, ADomainChoosesTheModes) {
+TEST_P(EmulatedPapi, ADomainChoosesTheModes) {
   const int set = papi_set({"PAPI_TOT_INS"});
   const auto count_in = [set](int domain) {
     EXPECT_OK(set_domain(set, domain));
@@ -42,36 +44,38 @@ TEST_F(EmulatedPapi, ADomainChoosesTheModes) {
   EXPECT_NEAR(count_in(PAPI_DOM_ALL), user + kernel, 30'000);
 }
 
-TEST_F(EmulatedPapi, OnlyAMultiplexedSetTakesMoreEventsThanThereAreCounters) {
+TEST_P(EmulatedPapi, OnlyAMultiplexedSetTakesMoreEventsThanThereAreCounters) {
   const int set = papi_set({});
+  const int counters = free_counters_on_every_type();
   int added = 0;
-  while (added < PAPI_num_hwctrs()) ASSERT_OK(add_copy(set, added++));
+  while (added < counters) ASSERT_OK(add_copy(set, added++));
   EXPECT_EQ(add_copy(set, added), PAPI_ECNFLCT);
   EXPECT_THAT(papi_count(set, [] { spin(kMillion); }), testing::Each(LoopOf(kMillion, 1500)));
   ASSERT_OK(PAPI_set_multiplex(set));
-  while (added < 9) ASSERT_OK(add_copy(set, added++));
+  while (added < counters + 3) ASSERT_OK(add_copy(set, added++));
   EXPECT_THAT(papi_count(set, [] { spin(100 * kMillion); }),
               testing::Each(Between(98 * kMillion, 102 * kMillion)));
 }
 
-TEST_F(EmulatedPapi, QueriesAndOtherSetsDoNotSpoilTheRunningOne) {
+TEST_P(EmulatedPapi, QueriesAndOtherSetsDoNotSpoilTheRunningOne) {
   const int running = papi_set({}), later = papi_set({});
-  for (int i = 0; i < 5; i++) ASSERT_OK(add_copy(running, i));
+  const int events = free_counters_on_every_type() - 1;
+  for (int i = 0; i < events; i++) ASSERT_OK(add_copy(running, i));
   const Counts asking = papi_count(running, [] {
     PAPI_get_component_info(0);
     PAPI_query_event(PAPI_TOT_INS);
   });
   EXPECT_GT(asking[0], 0);
-  const Counts building = papi_count(running, [later] {
-    for (int i = 0; i < 5; i++) EXPECT_OK(add_copy(later, i));
+  const Counts building = papi_count(running, [=] {
+    for (int i = 0; i < events; i++) EXPECT_OK(add_copy(later, i));
   });
   EXPECT_GT(building[0], 0);
   EXPECT_THAT(papi_count(later, [] { spin(kMillion); }), testing::Each(LoopOf(kMillion, 1500)));
 }
 
-TEST_F(EmulatedPapi, OnlyTheTimeThatOpeningOtherEventsTakesIsExcused) {
+TEST_P(EmulatedPapi, OnlyTheTimeThatOpeningOtherEventsTakesIsExcused) {
   const int running = papi_set({}), later = papi_set({});
-  const int events = PAPI_num_hwctrs();
+  const int events = free_counters_on_every_type();
   for (int i = 0; i < events; i++) ASSERT_OK(add_copy(running, i));
   Counts totals(events);
   ASSERT_OK(PAPI_start(running));
@@ -91,8 +95,8 @@ TEST_F(EmulatedPapi, OnlyTheTimeThatOpeningOtherEventsTakesIsExcused) {
 }
 
 // About one addition in a hundred meets the tick at which the kernel rotates events.
-TEST_F(EmulatedPapi, ATickDuringAnAdditionLeavesTheRunningSetItsCounters) {
-  const int running = papi_set({}), other = papi_set({}), events = PAPI_num_hwctrs();
+TEST_P(EmulatedPapi, ATickDuringAnAdditionLeavesTheRunningSetItsCounters) {
+  const int running = papi_set({}), other = papi_set({}), events = free_counters_on_every_type();
   for (int i = 0; i < events; i++) ASSERT_OK(add_copy(running, i));
   Counts values(events);
   ASSERT_OK(PAPI_start(running));
@@ -105,8 +109,8 @@ TEST_F(EmulatedPapi, ATickDuringAnAdditionLeavesTheRunningSetItsCounters) {
   }
 }
 
-TEST_F(EmulatedPapi, AResetOrARestartEndsTheExcuse) {
-  const int set = papi_set({}), other = papi_set({}), events = PAPI_num_hwctrs();
+TEST_P(EmulatedPapi, AResetOrARestartEndsTheExcuse) {
+  const int set = papi_set({}), other = papi_set({}), events = free_counters_on_every_type();
   for (int i = 0; i < events; i++) ASSERT_OK(add_copy(set, i));
   Counts values(events);
   for (const bool restarts : {false, true}) {
@@ -124,7 +128,7 @@ TEST_F(EmulatedPapi, AResetOrARestartEndsTheExcuse) {
   }
 }
 
-TEST_F(EmulatedPapi, AnEventThatNeverGotACounterIsAnErrorAndNotZero) {
+TEST_P(EmulatedPapi, AnEventThatNeverGotACounterIsAnErrorAndNotZero) {
   const int set = papi_set({"PAPI_TOT_INS"});
   ASSERT_OK(PAPI_set_multiplex(set));
   const CounterThief thief;
@@ -140,7 +144,7 @@ TEST_F(EmulatedPapi, AnEventThatNeverGotACounterIsAnErrorAndNotZero) {
   EXPECT_EQ(papi_state(set) & PAPI_STOPPED, PAPI_STOPPED);
 }
 
-TEST_F(EmulatedPapi, AnEstimateThatWasNotAskedForComesWithAnError) {
+TEST_P(EmulatedPapi, AnEstimateThatWasNotAskedForComesWithAnError) {
   const int set = papi_set({"PAPI_TOT_INS"});
   CounterThief thief;
   long long count = 0;
@@ -152,14 +156,14 @@ TEST_F(EmulatedPapi, AnEstimateThatWasNotAskedForComesWithAnError) {
   EXPECT_THAT(count, Between(38 * kMillion, 42 * kMillion));
 }
 
-TEST_F(EmulatedPapi, ANameCanSayWhichCpuToCount) {
-  const int set = papi_set({"instructions:cpu=0"});
+TEST_P(EmulatedPapi, ANameCanSayWhichCpuToCount) {
+  const int set = papi_set({("instructions:cpu=" + std::to_string(place_.cpu())).c_str()});
   EXPECT_EQ(PAPI_add_named_event(set, "cycles"), PAPI_ECNFLCT);
   Worker other(Worker::kProcess, [] { spin(10 * kMillion); });
   EXPECT_THAT(papi_count(set, [&] { other.do_job(); })[0], LoopOf(10 * kMillion, 50'000));
 }
 
-// The emulator interrupts on time only for cycles, which there equal instructions.
+// The arm64 emulator interrupts on time only for cycles. Emulated cycles equal instructions.
 TEST_F(HardwareOverflow, LeavesTotalsExactAndReadsInUserMode) {
   OverflowingSet set("cycles,instructions,cycles", {kMillion, 0, 3 * kMillion});
   ASSERT_OK(set.opened);
@@ -174,12 +178,12 @@ TEST_F(HardwareOverflow, LeavesTotalsExactAndReadsInUserMode) {
 }
 
 TEST_F(HardwareOverflow, AnEventThatTheKernelPausedIsNotCounted) {
-  const char *limit = "/proc/sys/kernel/perf_event_max_sample_rate";
-  const int rate = kernel_setting("perf_event_max_sample_rate");
-  std::ofstream(limit) << 1000;
+  const Setting limit(kMaxSampleRate);
+  const int rate = limit.get();
+  limit.set(1000);
   OverflowingSet set("cycles", {50'000});
   const Measurement paused = measure_loop(set, 20 * kMillion);
-  std::ofstream(limit) << rate;
+  limit.set(rate);
   EXPECT_EQ(paused.result, TARE_SOME_NOT_COUNTED);
   EXPECT_EQ(paused.values[0], TARE_MISSING);
   tare_detail detail{};

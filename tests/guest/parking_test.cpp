@@ -4,33 +4,45 @@
 namespace support {
 namespace {
 
-using Parking = FastPathTest;
+using Parking = OnCoreType<FastPathTest>;
+EACH_CORE_TYPE(Parking);
 
-TEST_F(Parking, AThreadParksAtMostOneSet) {
+// An event has a descriptor for each type of core.
+int running_events() {
+  const auto types = static_cast<int>(core_types().size());
+  const int descriptors = advancing_descriptors();
+  EXPECT_EQ(descriptors % types, 0);
+  return descriptors / types;
+}
+
+TEST_P(Parking, AThreadParksAtMostOneSet) {
   const Set first("instructions"), second("instructions"), third("instructions");
-  EXPECT_EQ(advancing_descriptors(), 0);
+  EXPECT_EQ(running_events(), 0);
   for (const Set *set : {&first, &second, &third}) ASSERT_OK(tare_start(*set));
-  EXPECT_EQ(advancing_descriptors(), 3);
+  EXPECT_EQ(running_events(), 3);
   for (const Set *set : {&first, &second, &third}) set->stop();
-  EXPECT_EQ(advancing_descriptors(), 1);
+  EXPECT_EQ(running_events(), 1);
 }
 
-TEST_F(Parking, TheFlagGivesTheHardwareBack) {
-  const Set set("instructions", TARE_NO_PARKING);
-  exact_counts_of_loop(set, kMillion);
-  EXPECT_EQ(advancing_descriptors(), 0);
+void expect_no_parking(const Set &set) {
+  for (const int64_t length : {2 * kMillion, kMillion}) {
+    EXPECT_THAT(exact_counts_of_loop(set, length)[0], LoopOf(length, 2000));
+    EXPECT_EQ(running_events(), 0);
+  }
 }
 
-TEST_F(Parking, TheEnvironmentGivesTheHardwareBack) {
+TEST_P(Parking, TheFlagGivesTheHardwareBack) {
+  expect_no_parking(Set("instructions", TARE_NO_PARKING));
+}
+
+TEST_P(Parking, TheEnvironmentGivesTheHardwareBack) {
   in_child([] {
     setenv("TARE_STOP", "disable", 1);
-    const Set set("instructions");
-    exact_counts_of_loop(set, kMillion);
-    EXPECT_EQ(advancing_descriptors(), 0);
+    expect_no_parking(Set("instructions"));
   });
 }
 
-TEST_F(Parking, AParkedSetCostsAnotherNoExactness) {
+TEST_P(Parking, AParkedSetCostsAnotherNoExactness) {
   const std::string full = copies("instructions", free_counters());
   const Set first(full);
   exact_counts_of_loop(first, kMillion);
@@ -40,7 +52,7 @@ TEST_F(Parking, AParkedSetCostsAnotherNoExactness) {
                 testing::Each(LoopOf(20 * kMillion, kAssertions)));
 }
 
-TEST_F(Parking, ASetStoppedBesideARunningOneDoesNotKeepItOffThePmu) {
+TEST_P(Parking, ASetStoppedBesideARunningOneDoesNotKeepItOffThePmu) {
   const std::string full = copies("instructions", free_counters());
   const Set running(full), stopped(full);
   ASSERT_GE(tare_start(running), 0);
@@ -51,7 +63,29 @@ TEST_F(Parking, ASetStoppedBesideARunningOneDoesNotKeepItOffThePmu) {
   EXPECT_THAT(running.stop(), testing::Each(LoopOf(20 * kMillion, kAssertions)));
 }
 
-TEST_F(Parking, ASetPutAwayKeepsItsCounts) {
+TEST_P(Parking, TimeOffTheCountersWhileParkedDoesNotTaintTheNextInterval) {
+  const Set set("instructions,instructions");
+  const Values last = exact_counts_of_loop(set, kMillion);
+  {
+    const CounterThief thief;
+    spin(10 * kMillion);
+  }
+  nap();
+  EXPECT_EQ(set.read(), last);
+  ASSERT_OK(tare_start(set));
+  spin(kMillion);
+  nap();
+  EXPECT_THAT(set.stop(), testing::Each(LoopOf(kMillion, kAssertions)));
+}
+
+TEST_P(Parking, ClosingAParkedSetLeavesNoTraceForTheNext) {
+  const std::string before = held_resources();
+  for (const int64_t length : {kMillion, 2 * kMillion})
+    EXPECT_THAT(exact_counts_of_loop(Set("instructions"), length)[0], LoopOf(length));
+  EXPECT_EQ(held_resources(), before);
+}
+
+TEST_P(Parking, ASetPutAwayKeepsItsCounts) {
   const Set first("instructions"), second("instructions");
   const Values last = exact_counts_of_loop(first, kMillion);
   exact_counts_of_loop(second, 2 * kMillion);

@@ -15,6 +15,13 @@ constexpr const char *kTwoEvents = "cycles,instructions";
 constexpr size_t kInstructions = 2;
 constexpr int64_t kLoopInstructions = 2 * CHILDREN;
 
+// The most instructions that a pair of marks may take.
+#ifdef __x86_64__
+constexpr int64_t kPair = 250, kPairByBuffer = 385;
+#else
+constexpr int64_t kPair = 240, kPairByBuffer = 320;
+#endif
+
 class HardwareRegions : public support::RegionTest {
  protected:
   void SetUp() override {
@@ -60,20 +67,20 @@ class EmulatedRegions : public HardwareRegions {
 };
 
 TEST_F(EmulatedRegions, APairByLiteralName) {
-  expect_pair_costs_at_most(240, [] { mark_parent("a literal's length does not matter"); });
+  expect_pair_costs_at_most(kPair, [] { mark_parent("a literal's length does not matter"); });
 }
 
 TEST_F(EmulatedRegions, APairByALiteralInASharedLibrary) {
   const char *name = library_literal();
-  expect_pair_costs_at_most(240, [name] { mark_parent(name); });
+  expect_pair_costs_at_most(kPair, [name] { mark_parent(name); });
 }
 
 TEST_F(EmulatedRegions, APairByNameInABuffer) {
-  expect_pair_costs_at_most(320, [] { mark_parent(std::string("solve").c_str()); });
+  expect_pair_costs_at_most(kPairByBuffer, [] { mark_parent(std::string("solve").c_str()); });
 }
 
 TEST_F(EmulatedRegions, APairByHandle) {
-  expect_pair_costs_at_most(240, [] { mark_parent_of_handles("solve"); });
+  expect_pair_costs_at_most(kPair, [] { mark_parent_of_handles("solve"); });
 }
 
 TEST_F(EmulatedRegions, KnownWorkNetsToItsLengthFromTheFirstCall) {
@@ -105,6 +112,9 @@ TEST_F(EmulatedRegions, AParentOfHandlesNets) {
 
 TEST_F(EmulatedRegions, LaterCallsMakeNoSystemCall) {
   const auto file = measure(kTwoEvents, [] {
+    // In a KVM guest a switch costs a read(), so nothing may preempt the thread there.
+    const sched_param lowest{1};
+    ASSERT_TRUE(!support::emulates_kvm() || sched_setscheduler(0, SCHED_FIFO, &lowest) == 0);
     const std::string buffer = "child";
     mark_parent(buffer.c_str());
     ASSERT_TRUE(support::forbid_syscalls());
@@ -139,13 +149,11 @@ TEST_F(HardwareRegions, ShortRegionsWithTooManyEventsAreScaledByTheirOwnTimes) {
 }
 
 TEST_F(EmulatedRegions, BecomeExactAgainWhenTheCountersComeBack) {
+  const support::OnOneCpu place;
   const auto file = measure("instructions", [] {
     tare_region_begin("all");
     {
-      std::vector<std::unique_ptr<support::OutsideCounter>> rivals(6);
-      for (auto &rival : rivals)
-        rival = std::make_unique<support::OutsideCounter>(
-            PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS, support::OutsideCounter::kUserPinned);
+      const support::CounterThief thief;
       pair("starved");
     }
     support::spin(20'000'000);

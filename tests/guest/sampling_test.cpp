@@ -3,12 +3,24 @@
 
 #include "hardware_test.h"
 #include "mark_loops.h"
+#include "settings.h"
 #include "support/samplers.h"
 
 namespace support {
 namespace {
 
-using CycleSampling = EmulatorTest;
+class CycleSampling : public EmulatorTest {
+  const Setting rate_{kMaxSampleRate};  // the kernel lowers it after slow interrupts
+};
+
+// The loop's cycles, with those that PEBS took to write its records.
+testing::Matcher<int64_t> SampledLoopOf(int64_t instructions, const Sampler &sampler) {
+  const int64_t records = emulates_pebs() ? static_cast<int64_t>(sampler.totals.samples) : 0;
+  return LoopOf(instructions + records * kEmulatedPebsCycles, kAssertions);
+}
+
+// On x86-64 each of the two marks calls __tls_get_addr().
+const int64_t kMostForMarks = emulates({"arm64"}) ? 100 : 105;
 
 // Prints the figure too. The fresh pages of the mark buffer fault in the middle of it.
 int64_t instructions_a_request(const char *name, void (*loop)(uint64_t),
@@ -37,25 +49,30 @@ TEST_F(CycleSampling, MarksCostLittleWhileRecordedAndNextToNothingOtherwise) {
     const bool with_kernel = mode == OutsideCounter::kUserAndKernel;
     EXPECT_LE(instructions_a_request(with_kernel ? "marks, in a fresh buffer" : "marks",
                                      loop_of_marked_requests, mode),
-              100);
+              kMostForMarks);
     sampler.finish();
     EXPECT_EQ(sampler.totals.requests, 20'001U);
     EXPECT_EQ(sampler.totals.dropped_marks, 0U);
   }
 }
 
-TEST_F(CycleSampling, TakesASampleEachPeriodByOverflow) {
+TEST_F(CycleSampling, TakesASampleEachPeriod) {
   Sampler sampler(every(50'000, nullptr));
   spin(10 * kMillion);
   sampler.finish();
   EXPECT_STREQ(sampler->event, "cycles");
-  EXPECT_EQ(sampler->mechanism, TARE_BY_OVERFLOW);
+  EXPECT_EQ(sampler->mechanism, emulates_pebs() ? TARE_BY_BATCHED_PEBS : TARE_BY_OVERFLOW);
   EXPECT_THAT(sampler.totals.samples, Within(199, 201));
-  EXPECT_THAT(sampler.totals.events, LoopOf(10 * kMillion, kAssertions));
+  EXPECT_THAT(sampler.totals.events, SampledLoopOf(10 * kMillion, sampler));
   EXPECT_THAT(sampler.notes(), testing::Not(testing::HasSubstr("samples stand for only")));
+}
+
+#ifdef __aarch64__
+TEST_F(CycleSampling, HasNoPreciseForm) {
   EXPECT_TRUE(
       fails_with(try_sampler(every(1000, "cycles:pp")), EOPNOTSUPP, {"neither PEBS nor IBS"}));
 }
+#endif
 
 TEST_F(CycleSampling, SaysWhenThreadsEndBeforeTheirFirstSample) {
   Sampler sampler(every(kMillion, "cycles", 0, getpid()));
@@ -69,13 +86,13 @@ TEST_F(CycleSampling, SaysWhenThreadsEndBeforeTheirFirstSample) {
 }
 
 TEST_F(CycleSampling, AtATinyPeriodReportsThrottlingAndTheTrueTotal) {
-  Sampler sampler(every(1000, "cycles"));
+  Sampler sampler(every(1000, "cycles", TARE_SAMPLE_UNBATCHED));
   spin(20 * kMillion);
   sampler.finish();
   EXPECT_GT(sampler.totals.throttles, 0U);
   EXPECT_EQ(sampler.all(TARE_RECORD_THROTTLE).size(), sampler.totals.throttles);
   EXPECT_LT(sampler.totals.sampled_events, 5U * kMillion);
-  EXPECT_THAT(sampler.totals.events, LoopOf(20 * kMillion, kAssertions));
+  EXPECT_THAT(sampler.totals.events, SampledLoopOf(20 * kMillion, sampler));
 }
 
 TEST_F(CycleSampling, WithABudgetLeavesATinyPeriodAndWeighsEachSample) {

@@ -6,7 +6,8 @@
 namespace support {
 namespace {
 
-using Sharing = HardwareTest;
+using Sharing = OnCoreType<HardwareTest>;
+EACH_CORE_TYPE(Sharing);
 
 // Real processors are much faster, and do not run a loop as evenly as the emulator.
 int64_t many_rotations() {
@@ -17,12 +18,12 @@ testing::Matcher<int64_t> WithinATenthOf(int64_t count) {
   return Between(count - count / 10, count + count / 10);
 }
 
-TEST_F(Sharing, AsManyEventsAsCountersAreExact) {
+TEST_P(Sharing, AsManyEventsAsCountersAreExact) {
   const Set set(copies("instructions", free_counters()));
   EXPECT_THAT(exact_counts_of_loop(set, 20 * kMillion), testing::Each(LoopOf(20 * kMillion, 2000)));
 }
 
-TEST_F(Sharing, ThreeTimesTooManyAreEstimatedAndSaySo) {
+TEST_P(Sharing, ThreeTimesTooManyAreEstimatedAndSaySo) {
   for (const uint64_t flags : {0, +TARE_SYSCALL_READS}) {
     const Set set(copies("instructions", 3 * free_counters()), flags);
     const Measurement measured = measure_loop(set, many_rotations());
@@ -38,7 +39,7 @@ TEST_F(Sharing, ThreeTimesTooManyAreEstimatedAndSaySo) {
   }
 }
 
-TEST_F(Sharing, RawCountsNeverFallOrLeapAsEventsComeAndGo) {
+TEST_P(Sharing, RawCountsNeverFallOrLeapAsEventsComeAndGo) {
   const auto outside = OutsideCounter::instructions(OutsideCounter::kUserPinned);
   const Set set(copies("instructions", 3 * free_counters()));
   ASSERT_GE(tare_start(set), 0);
@@ -63,7 +64,7 @@ TEST_F(Sharing, RawCountsNeverFallOrLeapAsEventsComeAndGo) {
 }
 
 // Shorter than a turn on the PMU, so most intervals are counted in full or not at all.
-TEST_F(Sharing, EachShortIntervalHasItsOwnStatus) {
+TEST_P(Sharing, EachShortIntervalHasItsOwnStatus) {
   const Set set(copies("instructions", 3 * free_counters()));
   std::array<int, 3> seen{};
   for (int64_t done = 0; done < many_rotations() / 8; done += kMillion) {
@@ -73,9 +74,11 @@ TEST_F(Sharing, EachShortIntervalHasItsOwnStatus) {
     ASSERT_EQ(first.value, measured.values[0]);
     if (first.status == TARE_EXACT) {
       ASSERT_THAT(first.value, LoopOf(kMillion, kAssertions));
+      ASSERT_TRUE(first.coverage == 1 && *first.cause == '\0');
     } else if (first.status == TARE_NOT_COUNTED) {
       ASSERT_EQ(first.value, TARE_MISSING);
       ASSERT_TRUE(measured.result & TARE_SOME_NOT_COUNTED);
+      ASSERT_TRUE(first.coverage == 0 && std::isnan(first.real) && *first.cause != '\0');
     } else if (is_emulated() && first.coverage > 0.3) {
       // The times also hold the kernel's work of a tick and a rotation, which is not counted.
       constexpr double kKernelWork = 100'000;
@@ -86,7 +89,7 @@ TEST_F(Sharing, EachShortIntervalHasItsOwnStatus) {
   EXPECT_GT(seen[TARE_NOT_COUNTED], 0);
 }
 
-TEST_F(Sharing, AccumulatingShortIntervalsEstimatesTheWhole) {
+TEST_P(Sharing, AccumulatingShortIntervalsEstimatesTheWhole) {
   const int events = 3 * free_counters();
   const Set set(copies("instructions", events));
   Values totals(events);
@@ -98,7 +101,7 @@ TEST_F(Sharing, AccumulatingShortIntervalsEstimatesTheWhole) {
   EXPECT_THAT(totals, testing::Each(WithinATenthOf(many_rotations())));
 }
 
-TEST_F(Sharing, EventsInBracesTakeTheirTurnsTogether) {
+TEST_P(Sharing, EventsInBracesTakeTheirTurnsTogether) {
   const int counters = free_counters();
   const Set set(copies("instructions", counters - 1) + ",{instructions,instructions}");
   EXPECT_EQ(measure_loop(set, many_rotations() / 8).result, TARE_SOME_ESTIMATED);
@@ -107,14 +110,14 @@ TEST_F(Sharing, EventsInBracesTakeTheirTurnsTogether) {
   EXPECT_NEAR(one.raw, other.raw, kAssertions);
 }
 
-TEST_F(Sharing, BracesAroundMoreThanFitAreNotSplitInSilence) {
+TEST_P(Sharing, BracesAroundMoreThanFitAreNotSplitInSilence) {
   const Set set("{" + copies("instructions", 3 * free_counters()) + "}", TARE_REQUIRE_ALL);
   EXPECT_LT(set.opened(), 0);
   EXPECT_TRUE(mentions(tare_last_error(), {"instructions", "counters"}));
 }
 
 // The kernel accepts a group that fills the PMU, and then never runs it.
-TEST_F(Sharing, AStolenCounterIsFoundByTrial) {
+TEST_P(Sharing, AStolenCounterIsFoundByTrial) {
   const int counters = free_counters();
   const CounterThief watchdog(1);
   const Set set(copies("instructions", counters));
@@ -123,7 +126,7 @@ TEST_F(Sharing, AStolenCounterIsFoundByTrial) {
   EXPECT_THAT(measured.values, testing::Each(WithinATenthOf(many_rotations() / 2)));
 }
 
-TEST_F(Sharing, SurplusPinnedEventsAreNotCounted) {
+TEST_P(Sharing, SurplusPinnedEventsAreNotCounted) {
   const int counters = free_counters();
   for (const uint64_t flags : {0, +TARE_SYSCALL_READS}) {
     const Set set(copies("instructions:D", counters + 2), flags);
@@ -144,10 +147,36 @@ TEST_F(Sharing, SurplusPinnedEventsAreNotCounted) {
   }
 }
 
+TEST_P(Sharing, APinnedEventStaysExactWhileOthersShareWhatItLeaves) {
+  const int events = free_counters() + 2;
+  const int64_t length = many_rotations() / 2;
+  for (const int pinned : {0, 2, events - 1}) {
+    std::string list;
+    for (int i = 0; i < events; i++) list += i == pinned ? "instructions:D," : "instructions,";
+    const Set set(list);
+    EXPECT_THAT(measure_loop(set, length).values, testing::Each(WithinATenthOf(length))) << list;
+    for (int i = 0; i < events; i++)
+      EXPECT_EQ(set.detail(i).status, i == pinned ? TARE_EXACT : TARE_ESTIMATED) << list;
+  }
+}
+
+TEST_P(Sharing, AGroupThatOnlyWaitsForARunningSetIsNotSplit) {
+  const int counters = free_counters();
+  const Set running(copies("instructions", counters - 1));
+  ASSERT_OK(tare_start(running));
+  const Set waiting(copies("instructions", counters));
+  // The trial of the new set must have given the counters back, with no wait for a rotation.
+  const int64_t before = running.detail().raw;
+  spin(kMillion / 10);
+  EXPECT_GE(running.detail().raw - before, kMillion / 10);
+  ASSERT_GE(tare_stop(running, nullptr), 0);
+  EXPECT_THAT(exact_counts_of_loop(waiting, 20 * kMillion),
+              testing::Each(LoopOf(20 * kMillion, kAssertions)));
+}
+
 // Events pinned to a processor come before those pinned to a thread.
-TEST_F(Sharing, APinnedEventThatLosesItsCounterDoesNotFreeze) {
-  const OnOneCpu place;
-  const std::string cpu = std::to_string(place.cpu());
+TEST_P(Sharing, APinnedEventThatLosesItsCounterDoesNotFreeze) {
+  const std::string cpu = std::to_string(place_.cpu());
   tare_options whole_cpu = in_scope(TARE_SCOPE_CPU);
   whole_cpu.cpus = cpu.c_str();
   const Set rival(copies("instructions:D", free_counters()), whole_cpu);

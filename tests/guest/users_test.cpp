@@ -2,6 +2,7 @@
 #include <sys/stat.h>
 
 #include "hardware_test.h"
+#include "settings.h"
 #include "support/regions.h"
 #include "support/samplers.h"
 
@@ -12,12 +13,7 @@ class AtParanoidLevel : public testing::TestWithParam<int> {
  protected:
   void SetUp() override {
     if (!is_emulated()) GTEST_SKIP() << "this changes a system setting";
-    earlier_ = kernel_setting("perf_event_paranoid");
-    set_level(GetParam());
-    ASSERT_EQ(kernel_setting("perf_event_paranoid"), GetParam());
-  }
-  void TearDown() override {
-    if (is_emulated()) set_level(earlier_);
+    level_.set(GetParam());
   }
 
   // Runs `check` on a started set, or expects the refusal that the level calls for.
@@ -38,11 +34,7 @@ class AtParanoidLevel : public testing::TestWithParam<int> {
   }
 
  private:
-  static void set_level(int level) {
-    std::ofstream("/proc/sys/kernel/perf_event_paranoid") << level;
-  }
-
-  int earlier_ = 0;
+  const Setting level_{kParanoid};
 };
 
 TEST_P(AtParanoidLevel, AUserGetsRightCountsOrIsToldTheSetting) {
@@ -73,12 +65,15 @@ TEST_F(Moving, AThreadKeepsItsCountAndItsPathOnEachProcessor) {
   if (!place.migrate()) GTEST_SKIP() << "there is one processor";
   const Set set("instructions,cycles");
   ASSERT_OK(tare_start(set));
-  int64_t last = 0;
   for (int move = 0; move < 50; move++) {
+    int64_t before[2] = {0, 0}, after[2] = {0, 0};
+    int results = tare_read(set, before);
     spin(kMillion);
-    ASSERT_TRUE(place.migrate());
-    const int64_t now = set.read()[0];
-    ASSERT_THAT(now - std::exchange(last, now), LoopOf(kMillion, kAssertions));
+    const bool moved = place.migrate();
+    results |= tare_read(set, after);
+    ASSERT_TRUE(moved);
+    ASSERT_OK(results);
+    ASSERT_THAT(after[0] - before[0], LoopOf(kMillion, kAssertions));
     ASSERT_EQ(set.detail().path, kUserPath);
   }
 }

@@ -16,6 +16,7 @@
 #include <functional>
 #include <string>
 #include <thread>
+#include <vector>
 
 namespace support {
 
@@ -146,6 +147,13 @@ class OnOneCpu {
   bool migrate() {
     for (int other = 0; other < CPU_SETSIZE; other++)
       if (other != cpu_ && CPU_ISSET(other, &allowed_)) return move_to(other);
+    return false;
+  }
+
+  // False if the thread may use none of them.
+  bool move_among(const std::vector<int> &cpus) {
+    for (const int cpu : cpus)
+      if (CPU_ISSET(cpu, &allowed_)) return move_to(cpu);
     return false;
   }
 

@@ -9,9 +9,11 @@
 
 #include <cstdint>
 
+#include "core_types.h"
+
 namespace support {
 
-// Counts the calling thread from its construction.
+// Counts the calling thread from its construction, on every type of core.
 class OutsideCounter {
  public:
   enum Mode { kUser, kUserAndKernel, kUserPinned };
@@ -23,12 +25,14 @@ class OutsideCounter {
     attr.config = config;
     attr.exclude_kernel = attr.exclude_hv = mode != kUserAndKernel;
     attr.pinned = mode == kUserPinned;
-    fd_ = static_cast<int>(syscall(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC));
+    if (type == PERF_TYPE_HARDWARE && config <= UINT32_MAX && is_hybrid())
+      for (const CoreType &core : core_types()) open(attr, core.pmu);
+    if (!is_open()) open(attr, 0);
   }
   OutsideCounter(const OutsideCounter &) = delete;
   OutsideCounter &operator=(const OutsideCounter &) = delete;
   ~OutsideCounter() {
-    if (is_open()) close(fd_);
+    for (size_t i = 0; i < fd_count_; i++) close(fds_[i]);
   }
 
   static OutsideCounter instructions(Mode mode = kUser) {
@@ -38,17 +42,29 @@ class OutsideCounter {
     return {PERF_TYPE_SOFTWARE, config, mode};
   }
 
-  bool is_open() const { return fd_ >= 0; }
-  int fd() const { return fd_; }
+  bool is_open() const { return fd_count_ > 0; }
+  int fd() const { return fds_[0]; }
 
   // -1 if it is not open, or is pinned and got no counter.
   int64_t count() const {
-    int64_t value = 0;
-    return read(fd_, &value, sizeof value) == sizeof value ? value : -1;
+    int64_t total = 0, value = 0;
+    for (size_t i = 0; i < fd_count_; i++, total += value)
+      if (read(fds_[i], &value, sizeof value) != sizeof value) return -1;
+    return fd_count_ > 0 ? total : -1;
   }
 
  private:
-  int fd_;
+  static constexpr size_t kMostCoreTypes = 4;
+
+  void open(perf_event_attr attr, uint64_t pmu) {
+    attr.config |= pmu << 32;
+    if (fd_count_ == kMostCoreTypes) return;
+    const auto fd = syscall(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    if (fd >= 0) fds_[fd_count_++] = static_cast<int>(fd);
+  }
+
+  int fds_[kMostCoreTypes] = {-1};
+  size_t fd_count_ = 0;
 };
 
 inline bool may_count() {
