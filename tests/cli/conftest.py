@@ -21,19 +21,18 @@ def perf():
 
 
 @pytest.fixture(scope="session")
-def simulated(root):
-    """Runs the command on the simulated x86 PMU. `paranoid=4` sets SIM_PARANOID, and so on."""
+def miscounting(root):
+    """Runs the command on a simulated PMU that is 16 times too high after one start, or 0: all."""
     if platform.machine() != "x86_64":
         pytest.skip("the simulated PMU runs x86-64 code")
 
-    def run(*words, **settings):
-        environment = {f"SIM_{name.upper()}": str(value) for name, value in settings.items()}
+    def run(*words, start):
         result = subprocess.run(
             [root / "build/native/bin/tare_on_sim", *words],
             capture_output=True,
             text=True,
             check=False,
-            env=os.environ | environment,
+            env=os.environ | {"SIM_16X_AT_START": str(start)},
         )
         if result.returncode == CANNOT_SIMULATE:
             pytest.skip("this host lets every program use rdpmc, so it cannot be simulated")

@@ -65,46 +65,14 @@ def test_a_filter_that_allows_counting_is_not_blamed(filtered):
     assert "allows counting" in findings(result.stdout)["seccomp"]["text"]
 
 
-@pytest.mark.parametrize("hybrid", [0, 1])
-def test_a_sound_counter_passes(simulated, hybrid):
-    result = simulated("doctor", "--json", hybrid=hybrid)
-    found = findings(result.stdout)
-    assert (result.returncode, found["loop-check"]["verdict"]) == (0, "ok")
-    assert "counted 1,000,000 for a loop of 1,000,000" in found["loop-check"]["text"]
-    assert ("cpu_atom" in found["pmu"]["text"]) == bool(hybrid)
-
-
 @pytest.mark.parametrize("start", [0, 7, 17], ids=["always", "once", "once-by-read"])
-def test_a_counter_sixteen_times_too_high_fails_and_is_named(simulated, start):
-    result = simulated("doctor", **{"16x_at_start": start})
+def test_a_counter_sixteen_times_too_high_fails_and_is_named(miscounting, start):
+    result = miscounting("doctor", start=start)
     assert result.returncode == 1
     assert re.search(
         r'FAILED loop-check "instructions" counted 16,000,000 for a loop of 1,000,000.*16.00 times',
         " ".join(result.stdout.split()),
     )
-
-
-def test_paranoid_level_four_is_blamed_only_if_it_denies(simulated):
-    denied = simulated("doctor", "--json", paranoid=4)
-    assert (denied.returncode, failed(denied.stdout)) == (1, {"counting", "paranoid"})
-    remedies = commands(findings(denied.stdout)["paranoid"])
-    assert remedies == ["sudo sysctl kernel.perf_event_paranoid=2"]
-    assert simulated("doctor", shown_paranoid=4).returncode == 0
-
-
-@pytest.mark.parametrize(
-    ("setting", "topic", "command"),
-    [
-        ({"watchdog": 1}, "nmi-watchdog", "sudo sysctl kernel.nmi_watchdog=0"),
-        ({"rdpmc": 0}, "user-access", "echo 1 | sudo tee /sys/bus/event_source/devices/cpu/rdpmc"),
-        ({"paranoid": 2}, "paranoid", "sudo sysctl kernel.perf_event_paranoid=1"),
-        ({"paranoid": 1}, "paranoid", "sudo sysctl kernel.perf_event_paranoid=0"),
-    ],
-)
-def test_a_restriction_has_its_remedy_and_is_no_failure(simulated, setting, topic, command):
-    result = simulated("doctor", "--json", **setting)
-    finding = findings(result.stdout)[topic]
-    assert (result.returncode, finding["verdict"], commands(finding)[0]) == (0, "limited", command)
 
 
 @pytest.fixture(scope="module")

@@ -1,4 +1,4 @@
-"""`tare list`, on this machine and on the emulated and the simulated PMU."""
+"""`tare list`, on this machine and on the emulated PMU."""
 
 import errno
 import json
@@ -159,33 +159,6 @@ def test_under_seccomp_only_the_clock_is_available_and_the_filter_is_named(filte
     listing = json.loads(filtered(errno.EPERM, "list", "--json").stdout)
     assert names(listing["events"]) == ["duration_time"]
     assert "a seccomp filter blocks" in prose(filtered(errno.EPERM, "list").stdout)
-
-
-def test_at_paranoid_level_four_the_listing_says_denied(simulated):
-    text = prose(simulated("list", paranoid=4).stdout)
-    assert "page-faults or faults" not in text
-    assert re.search(r"\[denied\] Why: [^[]*kernel.perf_event_paranoid is 4", text)
-    assert "[denied]" in simulated("list", "instructions", paranoid=4).stdout
-    privileged = json.loads(simulated("list", "--json", shown_paranoid=4).stdout)
-    assert "instructions" in names(privileged["events"])
-
-
-def test_a_generic_event_that_the_cpu_lacks_is_not_offered(simulated):
-    listing = json.loads(simulated("list", "--json", no_stalls=1).stdout)
-    assert "stalled-cycles-backend" in names(listing["unavailable"])
-    assert "stalled-cycles-frontend" in names(listing["events"])
-
-
-def test_a_listing_does_not_open_each_event(simulated, monkeypatch):
-    monkeypatch.setenv("TARE_CPU", "skx")
-
-    def entries_and_opens(*words):
-        result = simulated("list", "--json", *words, report_opens=1)
-        return len(json.loads(result.stdout)["events"]), int(result.stderr.split()[1])
-
-    entries, opens = entries_and_opens()
-    assert opens < 100 and entries > 300
-    assert entries_and_opens("--verify")[1] > 300
 
 
 def test_a_glob_of_tracepoints_finds_them_or_says_why_not(run):

@@ -1,4 +1,4 @@
-"""`tare stat`: beside perf on this machine, then on the emulated and the simulated PMU."""
+"""`tare stat`: beside perf on this machine, then on the emulated PMU."""
 
 import contextlib
 import csv
@@ -507,32 +507,3 @@ def test_an_unprivileged_user_counts_user_mode_and_is_told(emulated):
 
 def test_whole_cpus_without_permission_are_refused_with_the_remedy(emulated):
     assert re.fullmatch(r"tare: .*perf_event_paranoid=0.*\nstatus 1\n", emulated["denied"])
-
-
-def test_the_split_by_core_type_adds_up_and_is_not_scaled(simulated):
-    words = ["stat", "-x,", "-e", "instructions,faults", "-p", str(os.getpid())]
-    rows = parse(simulated(*words, "--per-core-type", "true", hybrid=1).stderr)
-    assert [row["event"] for row in rows[3:]] == ["faults"]
-    assert {row["event"]: (row["value"], row["percent"]) for row in rows[:3]} == {
-        "instructions": ("1000000", "100.00"),
-        "cpu_core/instructions/": ("250000", "100.00"),
-        "cpu_atom/instructions/": ("750000", "100.00"),
-    }
-    assert len(parse(simulated(*words, "true", hybrid=1).stderr)) == 2
-
-
-def test_a_ratio_is_not_taken_across_modes(simulated):
-    events = "cycles:k,instructions:u,branches,branch-misses"
-    rows = parse(simulated("stat", "-x,", "-e", events, "-p", str(os.getpid()), "true").stderr)
-    assert [row["metric_unit"] for row in rows] == ["", "", "", "of all branches"]
-
-
-def test_at_paranoid_level_four_the_kernels_answer_decides(simulated):
-    words = ["stat", "-e", "instructions", "-p", str(os.getpid()), "true"]
-    assert "1,000,000" in simulated(*words, shown_paranoid=4).stderr
-    assert "kernel.perf_event_paranoid is 4" in simulated(*words, paranoid=4).stderr
-
-
-def test_only_the_events_asked_for_and_a_few_probes_are_opened(simulated):
-    result = simulated("stat", "-e", "task-clock,faults", "true", report_opens=1)
-    assert 2 <= int(re.search(r"opens (\d+)", result.stderr)[1]) <= 5

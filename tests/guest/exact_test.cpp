@@ -201,7 +201,9 @@ TEST_F(Emulated, AnEventThatThePmuLacksIsNotCounted) {
   const Measurement measured = measure_loop(set, kMillion);
   EXPECT_EQ(measured.result, TARE_SOME_NOT_COUNTED);
   EXPECT_THAT(measured.values, testing::ElementsAre(LoopOf(kMillion, 2000), TARE_MISSING));
-  EXPECT_LT(Set("instructions,L1-icache-prefetch-misses", TARE_REQUIRE_ALL).opened(), 0);
+  EXPECT_LT(set.detail(1).error, 0);
+  EXPECT_EQ(Set("instructions,L1-icache-prefetch-misses", TARE_REQUIRE_ALL).opened(),
+            set.detail(1).error);
 }
 
 TEST_F(Emulated, ASetOpenedOnAFullPmuCountsOnceItIsFreed) {

@@ -177,6 +177,12 @@ TEST_F(HardwareOverflow, LeavesTotalsExactAndReadsInUserMode) {
   EXPECT_EQ(details[0].path, kUserPath);
 }
 
+#ifdef __x86_64__
+TEST_F(HardwareOverflow, APeriodOfOneIsRefused) {
+  EXPECT_TRUE(fails_with(OverflowingSet("branches", {1}).opened, EINVAL, {"longer period"}));
+}
+#endif
+
 TEST_F(HardwareOverflow, AnEventThatTheKernelPausedIsNotCounted) {
   const Setting limit(kMaxSampleRate);
   const int rate = limit.get();

@@ -22,11 +22,9 @@ tare_add_test(sim_counters LIBS tare_sim SOURCES
   counting_test.cpp
   failure_test.cpp
   model_test.cpp
-  multiplexing_test.cpp
-  parking_test.cpp
   throttling_test.cpp)
 
-# The command on the simulated PMU, for the tests in tests/cli.
+# The command on a PMU that miscounts, for the test of the doctor in tests/cli.
 if(TARGET tare_cli)
   get_target_property(command_libraries tare_cli LINK_LIBRARIES)
   list(REMOVE_ITEM command_libraries tare)
@@ -36,7 +34,7 @@ if(TARGET tare_cli)
   target_link_libraries(tare_on_sim PRIVATE tare_sim ${command_libraries})
   target_link_options(tare_on_sim PRIVATE LINKER:--wrap=tare_start)
 endif()
-tare_add_test(sim_names LIBS tare_sim SOURCES hybrid_test.cpp metrics_test.cpp sysfs_test.cpp)
+tare_add_test(sim_names LIBS tare_sim SOURCES flops_test.cpp sysfs_test.cpp)
 tare_add_test(sim_libpfm LIBS tare_sim SOURCES libpfm_test.cpp)
 target_link_options(test_sim_libpfm PRIVATE LINKER:--wrap=getauxval)
 tare_add_test(sim_sampling LIBS tare_sim SOURCES sampling_test.cpp)

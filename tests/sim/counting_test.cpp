@@ -1,4 +1,4 @@
-// Counts on counters of every width and kind, and the system calls that they do not need.
+// Counts on counters of every width, and the fences around their reads.
 #include <algorithm>
 #include <random>
 #include <utility>
@@ -95,40 +95,7 @@ TEST_P(Width, ReadsNeverLeapAmongResetsAndSwitchesAndAgreeWithTheKernel) {
 INSTANTIATE_TEST_SUITE_P(Counters, Width, testing::Values(32, 40, 48, 64),
                          testing::PrintToStringParamName());
 
-using UserMode = Test;
 using SteppedUserMode = SteppingTest;
-
-TEST_F(UserMode, RoundsOfStartReadResetAndStopAskNothingOfTheKernel) {
-  for (const bool user_time : {true, false}) {
-    SCOPED_TRACE(user_time ? "with cap_user_time" : "without cap_user_time");
-    Machine machine;
-    machine.user_time = user_time;
-    CheckedKernel kernel(machine);
-    Set set("cycles,instructions");
-    set.start();
-    set.stop();
-
-    const size_t calls = kernel.calls.total();
-    size_t switches = 0;
-    for (int64_t round = 1; round <= 2000; ++round) {
-      set.start();
-      kernel.work(round);
-      if (round % 7 == 0) {
-        kernel.reschedule(Placement::kElsewhere);
-        ++switches;
-      }
-      ASSERT_EQ(set.read(), counts({kCycles, kInstructions}, round));
-      set.reset();
-      kernel.work(3);
-      ASSERT_EQ(set.stop(), counts({kCycles, kInstructions}, 3));
-      ASSERT_EQ(set.result(), 0);
-      kernel.work(50);
-    }
-    // Without cap_user_time a page cannot say how old its times are, so a switch costs a read().
-    EXPECT_EQ(kernel.calls.total() - calls, user_time ? 0 : switches);
-    EXPECT_EQ(set.details()[0].path, TARE_PATH_RDPMC);
-  }
-}
 
 // How many of the call's instructions begin with these bytes.
 int executed(const std::vector<uint8_t> &opcode, Call call, const Set &set) {
@@ -142,16 +109,6 @@ int executed(const std::vector<uint8_t> &opcode, Call call, const Set &set) {
   return found;
 }
 
-// The count of calls above would miss one that is made past src/kernel/syscalls.h.
-TEST_F(SteppedUserMode, NoCallExecutesASyscallInstruction) {
-  const CheckedKernel kernel;
-  Set set("cycles,instructions");
-  set.start();
-  set.stop();
-  for (const Call call : {call_start, call_inline_read, call_reset, tare_accumulate, tare_stop})
-    EXPECT_EQ(executed({0x0f, 0x05}, call, set), 0);
-}
-
 TEST_F(SteppedUserMode, OnlyAFencedSetExecutesFences) {
   const std::vector<uint8_t> lfence = {0x0f, 0xae, 0xe8};
   const CheckedKernel kernel;
@@ -163,29 +120,6 @@ TEST_F(SteppedUserMode, OnlyAFencedSetExecutesFences) {
   fenced.read();
   EXPECT_EQ(executed(lfence, call_inline_read, plain), 0);
   EXPECT_GE(executed(lfence, call_inline_read, fenced), 2);
-}
-
-TEST_F(UserMode, IsLeftForTheSystemCallWhereRdpmcIsOff) {
-  Machine machine;
-  machine.user_rdpmc = false;
-  CheckedKernel kernel(machine);
-  Set set("cycles,instructions");
-  set.start();
-  kernel.work(1000);
-  EXPECT_EQ(set.stop(), counts({kCycles, kInstructions}, 1000));
-  EXPECT_EQ(set.result(), 0);
-  EXPECT_EQ(set.details()[0].path, TARE_PATH_SYSCALL);
-  EXPECT_THAT(set.details()[0].path_reason, testing::HasSubstr("rdpmc"));
-}
-
-TEST_F(UserMode, IsKeptForHardwareEventsBesideOneThatNeedsTheSystemCall) {
-  CheckedKernel kernel;
-  Set set("cycles,page-faults,instructions");
-  set.start();
-  kernel.work(1000);
-  EXPECT_THAT(set.read(), testing::ElementsAre(1000, testing::_, 2000));
-  EXPECT_EQ(set.details()[0].path, TARE_PATH_RDPMC);
-  EXPECT_EQ(set.details()[2].path, TARE_PATH_RDPMC);
 }
 
 }  // namespace

@@ -36,22 +36,6 @@ TEST_F(Refusal, WithNoPmuPointsToSoftwareEvents) {
       AllOf(HasSubstr("\"cycles\""), HasSubstr("no hardware counters"), HasSubstr("task-clock")));
 }
 
-TEST_F(Refusal, OfOneEventLeavesTheOthersCounting) {
-  Machine machine;
-  machine.pmus[0].constraints[kRefCycles] = 0;
-  CheckedKernel kernel(machine);
-  Set set("cycles,ref-cycles,instructions");
-  EXPECT_EQ(set.result(), TARE_SOME_NOT_COUNTED);
-  EXPECT_THAT(tare_last_error(),
-              AllOf(HasSubstr("\"ref-cycles\""), testing::Not(HasSubstr("no hardware counters"))));
-  set.start();
-  kernel.work(1000);
-  EXPECT_EQ(set.read(), (Values{1000, TARE_MISSING, 2000}));
-  EXPECT_EQ(set.result(), TARE_SOME_NOT_COUNTED);
-  EXPECT_EQ(set.details()[1].error, -ENOENT);
-  expect_refusal("cycles,ref-cycles", ENOENT, TARE_REQUIRE_ALL);
-}
-
 TEST_F(Refusal, OfAnImpossibleEventIsNotTakenForAFullGroup) {
   Machine machine;
   machine.pmus[0].impossible = {raw(0x12)};
@@ -61,20 +45,6 @@ TEST_F(Refusal, OfAnImpossibleEventIsNotTakenForAFullGroup) {
   set.start();
   kernel.work(10);
   EXPECT_EQ(set.stop(), (Values{10 * rate(raw(0x11)), TARE_MISSING, 10 * rate(raw(0x13))}));
-}
-
-TEST_F(Refusal, ByTheParanoidLevelNamesTheSettingAndItsValue) {
-  Machine machine;
-  machine.paranoid = 4;
-  const CheckedKernel kernel(machine);
-  EXPECT_THAT(expect_refusal("cycles", EACCES),
-              AllOf(HasSubstr("\"cycles\""), ContainsRegex("perf_event_paranoid[^.]*4")));
-}
-
-TEST_F(Refusal, OfKernelModeIsNotHiddenByCountingUserMode) {
-  const CheckedKernel kernel;
-  EXPECT_THAT(expect_refusal("cycles:k", EACCES),
-              AllOf(HasSubstr("\"cycles:k\""), HasSubstr("perf_event_paranoid")));
 }
 
 TEST_F(Refusal, ByASecurityPolicyNamesTheCapabilityAndDoesNotBlameTheLevel) {

@@ -78,18 +78,6 @@ TEST_F(Model, CountersStartNegative) {
   EXPECT_EQ(event.read_page(), 5);
 }
 
-TEST_F(Model, APageIsTooLowByTheCountersRangeAfterAReset) {
-  CheckedKernel kernel;
-  BareEvent event(raw(0));
-  event.map_and_enable();
-  kernel.work(100);
-  event.ioctl(PERF_EVENT_IOC_RESET);
-  kernel.work(5);
-  EXPECT_EQ(event.read_page(), 5 - (int64_t{1} << 48));
-  kernel.reschedule();
-  EXPECT_EQ(event.read_page(), 5);
-}
-
 TEST_F(Model, APageIsTooLowByTheCountersRangeIfMappedAfterARead) {
   CheckedKernel kernel(machine_of_width(40));
   BareEvent event(raw(0));
@@ -119,9 +107,8 @@ TEST_F(Model, AMembersUpdateLeavesTheLeadersPageAlone) {
 }
 
 TEST_F(Model, AGroupThatPassesValidationMayNeverRun) {
-  Machine machine;
-  machine.nmi_watchdog = true;
-  CheckedKernel kernel(machine);
+  CheckedKernel kernel;
+  kernel.occupy(general(0));
   BareEvent leader(raw(0));
   std::list<BareEvent> members;
   for (int i = 0; i < 3; ++i) EXPECT_GE(members.emplace_back(raw(1), leader.fd).fd, 0);

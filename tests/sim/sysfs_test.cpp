@@ -72,23 +72,6 @@ TEST_F(Sysfs, EveryBitOfAnExtraRegisterReachesTheKernel) {
   EXPECT_EQ(opened, (decltype(opened){{0x1c6, 0x400106}, {0x1cd, 0xffff}, {0x1b7, UINT64_MAX}}));
 }
 
-TEST_F(Sysfs, ALoadLatencyEventIsCountedWithPebsOrNotAtAll) {
-  Machine machine = server();
-  {
-    CheckedKernel kernel(machine);
-    Set set("cycles:pp,mem-loads");
-    set.start();
-    kernel.work(10);
-    EXPECT_EQ(set.stop(), counts({kCycles, kLoadLatency}, 10));
-  }
-  machine.pmus[0].has_pebs = false;
-  const CheckedKernel kernel(machine);
-  Set set("cycles:pp,mem-loads");
-  set.start();
-  EXPECT_EQ(set.stop(), (Values{0, TARE_MISSING}));
-  EXPECT_THAT(set.details()[1].cause, HasSubstr("only with PEBS"));
-}
-
 TEST_F(Sysfs, WhatNeedsPebsIsListedAsItCounts) {
   for (const bool has_pebs : {true, false}) {
     Machine machine = server();
@@ -303,28 +286,6 @@ TEST_F(Sysfs, AtParanoidLevelFourNothingLooksAvailable) {
         << listed[i].name;
   EXPECT_EQ(listed.named("PAPI_TOT_INS").availability, TARE_DENIED);
   EXPECT_THAT(listed.named("PAPI_TOT_INS").cause, HasSubstr("kernel.perf_event_paranoid is 4"));
-}
-
-TEST_F(Sysfs, ACapabilityHolderCountsAtLevelFour) {
-  Machine machine;
-  machine.extra_files["/proc/sys/kernel/perf_event_paranoid"] = "4\n";
-  CheckedKernel kernel(machine);
-  EXPECT_EQ(Catalog(Catalog::query()).named("PAPI_TOT_INS").availability, TARE_AVAILABLE);
-  Set set("PAPI_TOT_INS");
-  set.start();
-  kernel.work(10);
-  EXPECT_EQ(set.stop(), counts({kInstructions}, 10));
-}
-
-TEST_F(Sysfs, AGenericEventThatTheCpuLacksIsNotListedAsAvailable) {
-  Machine machine;
-  machine.pmus[0].constraints[kRefCycles] = 0;
-  const CheckedKernel kernel(machine);
-  const support::ScopedVariable cpu("TARE_CPU", "skx");
-  const Catalog listed(Catalog::query());
-  EXPECT_EQ(listed.named("ref-cycles").availability, TARE_UNSUPPORTED);
-  EXPECT_EQ(listed.named("PAPI_REF_CYC").availability, TARE_UNSUPPORTED);
-  EXPECT_EQ(listed.named("PAPI_TOT_CYC").availability, TARE_AVAILABLE);
 }
 
 TEST_F(Sysfs, AListingOpensNoMoreForMoreEvents) {

@@ -1,4 +1,4 @@
-// Sets with overflow, whose groups the kernel pauses.
+// Sets with overflow, whose whole groups the kernel pauses, as it does from Linux 6.16.
 #include "fixture.h"
 #include "support/overflowing_set.h"
 
@@ -28,12 +28,6 @@ TEST_F(Throttling, LeavesNoCountInTheGroupWhicheverEventOverflows) {
     ASSERT_EQ(tare_reset(set), 0);
     EXPECT_EQ(values_of(set), Values(3, TARE_MISSING)) << "the pause has not ended";
   }
-}
-
-TEST_F(Throttling, APeriodOfOneIsRefused) {
-  const CheckedKernel kernel;
-  EXPECT_EQ(support::OverflowingSet("branches", {1}).opened, -EINVAL);
-  EXPECT_THAT(tare_last_error(), testing::HasSubstr("longer period"));
 }
 
 // Without a clock on the page each refresh calls read(), after which the kernel's idea of a

@@ -62,12 +62,12 @@ void Event::reload() {
 void Event::publish() const {
   if (!page) return;
   page->lock += 2;
-  page->index = is_counting() && user_readable ? selector_of(counter) + 1 : 0;
+  page->index = is_counting() ? selector_of(counter) + 1 : 0;
   page->offset = static_cast<int64_t>(page->index ? count - last_register : count);
   page->time_enabled = enabled_ns;
   page->time_running = running_ns;
   page->cap_bit0_is_deprecated = 1;
-  page->cap_user_rdpmc = user_readable;
+  page->cap_user_rdpmc = 1;
   page->pmc_width = core->pmu.width;
   clock->describe(*page);
 }

@@ -32,7 +32,6 @@ struct Event {
   Event *leader = this;
   int fd = -1;  // -1 once closed, while a mapping keeps the event alive
   int cpu = -1;
-  bool user_readable = false;
 
   State state = State::kOff;
   bool is_throttled = false;  // of a leader, for its group

@@ -41,8 +41,7 @@ Kernel &Kernel::current() {
 void Kernel::work(int64_t units) {
   account_time();
   for (Event &event : events_)
-    if (event.is_counting() && !event.leader->is_throttled &&
-        (event.code != kLoadLatency || event.attr.precise_ip))
+    if (event.is_counting() && !event.leader->is_throttled)
       event.occur(static_cast<uint64_t>(units) * rate_of(event.code));
 }
 
@@ -53,7 +52,7 @@ void Kernel::elapse(uint64_t ns) {
 
 void Kernel::reschedule(Placement placement) {
   account_time();
-  schedule(events_, core_, available_counters(), placement);
+  schedule(events_, core_, ~occupied_, placement);
   int counter = 0;
   for (Event &event : events_)
     if (event.core->pmu.system_wide && event.is_enabled()) event.put_on(counter++);
@@ -108,17 +107,12 @@ void Kernel::unthrottle(Code code) {
 void Kernel::move(Code code) {
   account_time();
   Event &event = counting(code);
-  Counters unused = available_counters() & event.allowed_counters();
+  Counters unused = ~occupied_ & event.allowed_counters();
   for (const Event &other : events_)
     if (other.is_counting()) unused &= ~(Counters{1} << other.counter);
   if (unused == 0) misuse("no counter is free to move to");
   event.take_off();
   event.put_on(__builtin_ctzll(unused));
-}
-
-size_t Kernel::enabled_events() const {
-  return std::count_if(events_.begin(), events_.end(),
-                       [](const Event &event) { return event.is_enabled(); });
 }
 
 void Kernel::report_fault(const char *what) {
@@ -127,7 +121,7 @@ void Kernel::report_fault(const char *what) {
 
 uint64_t Kernel::rdpmc(uint32_t selector) {
   ++rdpmc_count;
-  const auto grants_access = [](const Event &event) { return event.page && event.user_readable; };
+  const auto grants_access = [](const Event &event) { return event.page != nullptr; };
   if (std::none_of(events_.begin(), events_.end(), grants_access)) {
     report_fault("rdpmc while no readable event is mapped");
     return 0;
@@ -148,10 +142,6 @@ void Kernel::account_time(uint64_t extra_ns) {
     if (event.is_enabled()) event.enabled_ns += ns;
     if (event.is_counting()) event.running_ns += ns;
   }
-}
-
-Counters Kernel::available_counters() const {
-  return ~(occupied_ | (machine_.nmi_watchdog && core_ ? core_->pmu.watchdog_counter : 0));
 }
 
 Event &Kernel::counting(Code code) {

@@ -72,7 +72,6 @@ class Kernel {
   std::set<int> descriptors;
   std::set<void *> mappings;
   const Events &events() const { return events_; }
-  size_t enabled_events() const;
   // The first thing done that a real machine would have punished, or "".
   const char *fault() const { return fault_; }
   void report_fault(const char *what);
@@ -93,7 +92,6 @@ class Kernel {
 
  private:
   void account_time(uint64_t extra_ns = 0);
-  Counters available_counters() const;
   Core *core_for(const perf_event_attr &attr);
   bool may_join(Event &event, Event &leader);
   Event &counting(Code code);

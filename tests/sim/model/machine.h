@@ -23,12 +23,7 @@ constexpr Code raw(uint64_t config) {
   return {PERF_TYPE_RAW, config};
 }
 
-constexpr Code kSlots = raw(0x400);
 constexpr Code kLoadLatency = raw(0x1cd);
-
-constexpr bool is_share_of_slots(Code code) {
-  return code.first == PERF_TYPE_RAW && (code.second & ~uint64_t{0x700}) == 0x8000;
-}
 
 // How often an event occurs in a unit of work. Rates differ so that swapped values show.
 constexpr int64_t rate(Code code) {
@@ -55,12 +50,10 @@ struct Pmu {
   uint32_t type = PERF_TYPE_RAW;
   std::string cpus;          // sysfs has this list only on a hybrid machine
   bool system_wide = false;  // an uncore PMU: `cpus` is its mask, and it is never short of counters
-  bool topdown = false;      // has slots on fixed counter 3, and its shares beyond the real ones
   int general_counters = 4;
   int fixed_counters = 3;
   int width = 48;
   bool has_pebs = true;
-  Counters watchdog_counter = general(0);  // as on AMD; Intel's takes fixed(1)
   // The events that the kernel's tables mark as impossible, which gives EINVAL and not ENOENT.
   std::set<Code> impossible = {};
   // Where an event may go, if not on any general counter. With no counter it does not exist.
@@ -78,8 +71,6 @@ using Files = std::map<std::string, std::string>;
 
 struct Machine {
   std::vector<Pmu> pmus = {Pmu{}};  // the thread starts on a core of the first
-  bool nmi_watchdog = false;        // holds a counter on every core
-  bool user_rdpmc = true;
   bool user_time = true;
   int paranoid = 2;  // from 3 nothing opens, as on Debian
   Files extra_files;

@@ -59,7 +59,6 @@ int Kernel::open(const perf_event_attr &attr, int cpu, int group_fd) {
   event.core = core_for(attr);
   event.clock = &clock_;
   event.cpu = cpu;
-  event.user_readable = machine_.user_rdpmc;
   event.state = attr.disabled ? Event::State::kOff : Event::State::kOn;
   if (!event.core || event.allowed_counters() == 0) return -ENOENT;
   const Pmu &pmu = event.core->pmu;
@@ -67,10 +66,6 @@ int Kernel::open(const perf_event_attr &attr, int cpu, int group_fd) {
   if ((attr.precise_ip && !attr.sample_period) || pmu.impossible.count(event.code)) return -EINVAL;
   if (pmu.system_wide && (cpu < 0 || attr.exclude_user || attr.exclude_kernel || attr.exclude_hv))
     return -EINVAL;
-  if (pmu.topdown && is_share_of_slots(event.code)) {
-    const Event *leader = find_descriptor(group_fd);
-    if (!leader || leader->code != kSlots) return -EINVAL;
-  }
 
   if (group_fd != -1) {
     if (descriptors.count(group_fd) == 0) return -EBADF;
@@ -127,13 +122,6 @@ int Kernel::ioctl(Event &event, unsigned long request, uintptr_t argument) {
       for (Event *target : targets)
         if (target->state == Event::State::kOn) target->state = Event::State::kOff;
       take_off_disabled();
-      return 0;
-    case PERF_EVENT_IOC_RESET:
-      for (Event *target : targets) {
-        target->collect();
-        target->count = 0;
-        target->publish();
-      }
       return 0;
     case PERF_EVENT_IOC_PERIOD:
       return event.attr.sample_period ? 0 : -EINVAL;  // periods end when a test says so

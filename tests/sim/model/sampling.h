@@ -4,11 +4,9 @@
 
 #include <linux/perf_event.h>
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <map>
-#include <set>
 #include <vector>
 
 #include "model/machine.h"
@@ -16,36 +14,22 @@
 namespace sim {
 
 struct SamplingHardware {
-  bool is_amd = false;
+  bool is_amd = false;  // under Linux 6.14, which gave IBS a software filter
   int max_precise = 3;
-  std::set<Code> imprecise;         // Intel: the events that PEBS cannot take
-  bool records_every_event = true;  // Intel: from Ice Lake. Before, the others open and are silent
-  bool is_golden_cove = false;      // loads need a companion; precision 3 has limits of its own
-  uint64_t record_time_error = 0;   // Intel: older kernels omit the scheduler clock's offset
-  bool records_have_time = true;    // Intel: from Skylake
-  bool batches_latency = true;      // Intel: newer kernels
-  bool has_software_filter = true;  // AMD: from Linux 6.14
-  bool user_rdpmc = true;
-  bool user_time = true;
+  bool records_every_event = true;  // from Ice Lake. Before, the others open and are silent
+  bool loads_need_companion = false;
+  uint64_t record_time_error = 0;  // older kernels omit the scheduler clock's offset
+  bool records_have_time = true;   // from Skylake
 };
 
 // The state of the thread when an event occurs.
 struct Instruction {
-  uint64_t ip = 0x401000;
+  uint64_t ip = 0x401000, r15 = 0;
   bool in_kernel = false, in_guest = false;
-  uint64_t address = 0, latency = 0, data_source = 0;
-  std::array<uint64_t, 24> registers{};  // numbered as in <asm/perf_regs.h>
-  std::vector<uint64_t> callers;
 };
 
 class SamplingUnit {
  public:
-  // How far the instruction pointer has moved on when an interrupt is taken.
-  static constexpr uint64_t kInterruptSkid = 0x40;
-  // The registers have changed by then, too: each holds this.
-  static constexpr uint64_t kLaterValue = 0x5151;
-  static constexpr size_t kBatch = 320;
-
   explicit SamplingUnit(SamplingHardware hardware);
   ~SamplingUnit();
   SamplingUnit(const SamplingUnit &) = delete;
@@ -65,10 +49,6 @@ class SamplingUnit {
   // The running event is throttled. As since Linux 6.16, its group's leader tells of it.
   void throttle();
 
-  size_t interrupts = 0;
-  // What the running event was opened with.
-  const perf_event_attr &attr();
-
   int open(const perf_event_attr &attr, pid_t pid, int cpu, int group_fd);
   ssize_t read(int fd, void *buffer, size_t size);
   int ioctl(int fd, unsigned long request, uintptr_t argument);
@@ -83,8 +63,7 @@ class SamplingUnit {
     pid_t pid = 0;
     int cpu = -1, output = -1, leader = -1;
     uint64_t id = 0, count = 0, lost = 0;
-    bool is_on = false, is_evicted = false, is_batched = false;
-    std::vector<Words> held;  // in the hardware's buffer
+    bool is_on = false, is_evicted = false;
     perf_event_mmap_page *page = nullptr;
   };
 
@@ -94,8 +73,8 @@ class SamplingUnit {
   bool finds_ibs_taken(const Sampled &event) const;
   Sampled &running();
   Words sample_record(const Sampled &event, const Instruction &at) const;
-  void hold_notice(Sampled &event, uint32_t type, const Words &body);
-  void flush(Sampled &event);
+  void write_notice(Sampled &event, uint32_t type, const Words &body);
+  void write(Sampled &event, const Words &record);
 
   SamplingHardware hardware_;
   std::map<int, Sampled> events_;
