@@ -66,7 +66,9 @@ static void add_pmu(struct survey *survey, struct prober *prober, struct pmu *pm
 static void survey_pmus(struct survey *survey) {
   struct names *names = survey->names;
   struct prober prober = {.names = names};
-  survey->pmus = arena_take(&names->arena, names->pmu_count * sizeof *survey->pmus);
+  /* The core PMU may be known even if the PMUs could not be listed. */
+  size_t most = names->pmu_count + names->core_count;
+  survey->pmus = arena_take(&names->arena, most * sizeof *survey->pmus);
   for (unsigned i = 0; survey->pmus && i < names->core_count; i++)
     if (names->cores[i]->in_sysfs) add_pmu(survey, &prober, names->cores[i]);
   for (size_t i = 0; survey->pmus && i < names->pmu_count; i++)
