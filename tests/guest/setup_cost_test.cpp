@@ -15,10 +15,6 @@ constexpr int64_t kLoading = 265'000;
 constexpr int64_t kOpenAndClose = 160'000, kHybridOpenAndClose = 350'000;
 constexpr int64_t kPresetsExtra = 52'000;  // for each type of core
 
-bool is_hybrid() {
-  return access("/sys/bus/event_source/devices/cpu_atom", F_OK) == 0;
-}
-
 int64_t reported(const char *name, int64_t instructions) {
   printf("%s: %lld instructions (emulated)\n", name, static_cast<long long>(instructions));
   EXPECT_GT(instructions, 0);
@@ -40,7 +36,7 @@ int64_t cheapest_of(int batches, const Job &batch) {
 // Only children call the library, as a process chooses its clock once.
 class SetupCost : public EmulatorTest {
  protected:
-  // On a hybrid CPU, an outside counter counts on the first processor's type of core.
+  // On a hybrid CPU, the counter of a whole program counts only on that type of core.
   static void in_child_on_first_cpu(const Job &body) {
     in_child([&] {
       cpu_set_t first{};
