@@ -5,11 +5,17 @@ file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS *.c)
 set(syscall_sources ${CMAKE_CURRENT_SOURCE_DIR}/kernel/syscalls.c)
 list(REMOVE_ITEM core_sources ${syscall_sources})
 
-# What constructors run is linked first, beside the tables that the dynamic linker reads anyway.
-# Loading then maps no other pages of code.
-set(load_time_sources regions/constants.c regions/identity.c sampling/marks.c)
-list(TRANSFORM load_time_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
-list(PREPEND core_sources ${load_time_sources})
+# The kernel maps a library 64 KiB at a time, so the order of linking decides how much a program
+# maps. What constructors run comes first, beside the dynamic linker's tables. Then comes what a set
+# of generic events needs.
+set(early_sources "")
+foreach(pattern "regions/(constants|identity)" sampling/marks support/.* kernel/.*
+    "events/(builder|formula|generic|list|modifiers|names|pmu|program|resolve|sole_core)" counters/.*)
+  set(matching ${core_sources})
+  list(FILTER matching INCLUDE REGEX "/src/${pattern}\\.c$")
+  list(APPEND early_sources ${matching})
+endforeach()
+list(PREPEND core_sources ${early_sources})
 list(REMOVE_DUPLICATES core_sources)
 
 include(Presets)
@@ -40,7 +46,7 @@ if(TARE_HAS_TLS_DESCRIPTORS)
   set_property(SOURCE regions/marks.c APPEND PROPERTY COMPILE_OPTIONS -mtls-dialect=gnu2)
 endif()
 
-add_library(tare SHARED $<TARGET_OBJECTS:tare_core> $<TARGET_OBJECTS:tare_syscalls>)
+add_library(tare SHARED $<TARGET_OBJECTS:tare_syscalls> $<TARGET_OBJECTS:tare_core>)
 
 # An archive keeps hidden names global, where they would clash with a program's own. Joining the
 # objects into one lets them be local.

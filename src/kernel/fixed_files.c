@@ -1,18 +1,16 @@
 #include "kernel/fixed_files.h"
 
+#include <stdlib.h>
+
 #include "kernel/host.h"
 
 /* Records are only ever added, and without a lock, which a fork could leave taken. */
 struct record {
   const struct record *next;
   struct span path, contents;
+  char texts[];
 };
 
-enum { STORE_RECORDS = 400 };
-
-/* A record's two texts fill the places that follow it. */
-static struct record store[STORE_RECORDS];
-static size_t used;
 static const struct record *newest;
 
 bool file_is_fixed(const char *path) {
@@ -39,16 +37,10 @@ static struct span copy_to(char *place, struct span span) {
 
 void fixed_file_keep(const char *path, struct span contents) {
   struct span name = span_of(path);
-  size_t first = __atomic_load_n(&used, __ATOMIC_RELAXED);
-  size_t places = 2 + (name.length + contents.length) / sizeof *store;
-  do {
-    if (first + places > STORE_RECORDS) return;
-  } while (!__atomic_compare_exchange_n(&used, &first, first + places, false, __ATOMIC_RELAXED,
-                                        __ATOMIC_RELAXED));
-  struct record *record = &store[first];
-  char *texts = (char *)(record + 1);
-  record->path = copy_to(texts, name);
-  record->contents = copy_to(texts + name.length, contents);
+  struct record *record = malloc(sizeof *record + name.length + contents.length);
+  if (!record) return;
+  record->path = copy_to(record->texts, name);
+  record->contents = copy_to(record->texts + name.length, contents);
   record->next = __atomic_load_n(&newest, __ATOMIC_RELAXED);
   while (!__atomic_compare_exchange_n(&newest, &record->next, record, false, __ATOMIC_RELEASE,
                                       __ATOMIC_RELAXED))

@@ -11,7 +11,7 @@ bool file_is_fixed(const char *path);
 /* What was kept for the path, or a span whose text is NULL. */
 struct span fixed_file_find(const char *path);
 
-/* Keeps a copy, if there is room. */
+/* Keeps a copy until the process ends, unless memory is short. */
 void fixed_file_keep(const char *path, struct span contents);
 
 #endif

@@ -2,8 +2,8 @@
 #include <gtest/gtest.h>
 
 #include <string>
-
-#include "support/child.h"
+#include <thread>
+#include <vector>
 
 extern "C" {
 #include "kernel/fixed_files.h"
@@ -21,22 +21,25 @@ TEST(FixedFiles, AreOnlyACorePmusTypeFormatsAndEvents) {
   EXPECT_FALSE(file_is_fixed("/proc/sys/kernel/nmi_watchdog"));
 }
 
-TEST(FixedFiles, AFullStoreKeepsWhatItHas) {
-  in_child([] {
-    const auto contents_of = [](int file) { return std::string(file, static_cast<char>(file)); };
-    for (int file = 0; file < 500; file++) {
-      const std::string contents = contents_of(file);
-      fixed_file_keep(std::to_string(file).c_str(), {contents.data(), contents.size()});
-    }
-    int kept = 0;
-    for (int file = 0; file < 500; file++) {
-      const span found = fixed_file_find(std::to_string(file).c_str());
-      if (found.text == nullptr) continue;
-      kept++;
-      EXPECT_EQ(std::string(found.text, found.length), contents_of(file));
-    }
-    EXPECT_TRUE(kept > 20 && kept < 500) << kept;
-  });
+TEST(FixedFiles, ThreadsThatKeepFilesAtOnceLoseNone) {
+  constexpr int kFiles = 400, kThreads = 4;
+  const auto contents_of = [](int file) { return std::string(file, static_cast<char>(file)); };
+  std::vector<std::thread> threads;
+  threads.reserve(kThreads);
+  for (int first = 0; first < kThreads; first++)
+    threads.emplace_back([=] {
+      for (int file = first; file < kFiles; file += kThreads) {
+        const std::string contents = contents_of(file);
+        fixed_file_keep(std::to_string(file).c_str(), {contents.data(), contents.size()});
+      }
+    });
+  for (std::thread &thread : threads) thread.join();
+  for (int file = 0; file < kFiles; file++) {
+    const span found = fixed_file_find(std::to_string(file).c_str());
+    ASSERT_NE(found.text, nullptr) << file;
+    EXPECT_EQ(std::string(found.text, found.length), contents_of(file));
+  }
+  EXPECT_EQ(fixed_file_find(std::to_string(kFiles).c_str()).text, nullptr);
 }
 
 }  // namespace
