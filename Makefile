@@ -4,9 +4,10 @@ NATIVE := library command tests
 ARM64 := $(NATIVE) cross_c cross_cxx
 PARTS :=
 MACHINES := all
+MACHINE := skylake
 
 .PHONY: all demo test papi-suite stage stage-arm64 deb abi abi-baseline lint format bench clean
-.PHONY: test-x86 test-kernels test-faults fuzz
+.PHONY: papi-suite-x86 test-x86 test-kernels test-faults fuzz
 .NOTPARALLEL:
 
 all:
@@ -41,6 +42,10 @@ fuzz:
 papi-suite: stage-arm64
 	@tools/setup guest
 	@tools/papi-suite
+
+papi-suite-x86: stage
+	@tools/setup x86
+	@tools/papi-suite --machine $(MACHINE) --beside-peer
 
 stage:
 	@tools/setup $(NATIVE)

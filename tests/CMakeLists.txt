@@ -54,7 +54,7 @@ else()
   if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
     tare_add_directory(sim)
   endif()
-  # The test driver asks for these only on a host that has a PMU.
+  # The test driver asks for these for the x86 guests, and on a host that has a PMU.
   tare_add_directory(guest EXCLUDE_FROM_ALL)
 endif()
 

@@ -30,7 +30,7 @@ class Machine:
 
 ARM64 = Machine("arm64")
 X86_CHOICES = {
-    # AMD's precise samples need 6.12, and Alder Lake's driver changed most between the two.
+    # A thread's IBS samples need 6.12.
     "each-cpu": ["skylake-6.1", "icelake-6.12", "alderlake-6.1", "zen2-6.1-kvm", "zen4-6.12"],
     "all": [f"{cpu}-{kernel}" for cpu in X86_CPUS for kernel in ("6.1", "6.12")]
     + ["skylake-6.1-kvm", "icelake-6.12-kvm", "zen2-6.1-kvm", "zen4-6.12-kvm"],

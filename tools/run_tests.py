@@ -141,7 +141,8 @@ def guest_jobs(part: str, preset: str, machines: list[Machine]) -> Iterator[Job]
     wanted = programs(preset, "guest")
     for cpus in sorted(set(wanted.values())):
         names = [name for name in wanted if wanted[name] == cpus]
-        for machine in machines:
+        # The hybrid machine takes longest, so it starts first.
+        for machine in sorted(machines, key=lambda machine: machine.cpu != "alderlake"):
             run = partial(run_in_guest, machine, BUILD / preset, names, cpus)
             yield Job(part, f"{machine.name}.{cpus}-cpu", run)
 
@@ -197,7 +198,8 @@ def run_job(reports: Path, job: Job) -> list[Case]:
 
 
 def run_jobs(jobs: list[Job], reports: Path) -> list[Case]:
-    shutil.rmtree(reports, ignore_errors=True)
+    for part in {job.part for job in jobs}:
+        shutil.rmtree(reports / part, ignore_errors=True)
     # Tests of real counters run alone, since neighbours disturb what they count.
     alone = [job for job in jobs if job.part == "hardware"]
     shared = [job for job in jobs if job.part != "hardware"]
@@ -226,7 +228,11 @@ def main() -> int:
         default="each-cpu",
         help="for the x86 part: each-cpu (default), all, or a list like skylake,zen4-6.12-kvm",
     )
+    parser.add_argument(
+        "--reports", type=Path, default=BUILD / "test-reports", help="the folder for the logs"
+    )
     arguments = parser.parse_args()
+    reports = arguments.reports.resolve() / arguments.preset
     try:
         x86 = x86_machines(arguments.machines)
     except ValueError as error:
@@ -239,7 +245,7 @@ def main() -> int:
     parts = [part for part in PARTS if part in (arguments.parts or PARTS)]
     print(f"Building the tests: {', '.join(parts)}", flush=True)
     jobs = [job for part in parts for job in plan(part, arguments.preset, x86)]
-    cases = run_jobs(jobs, BUILD / "test-reports" / arguments.preset)
+    cases = run_jobs(jobs, reports)
     print(f"\n{summary(cases)}")
     return int(any(case.outcome is Outcome.FAILED for case in cases))
 

@@ -57,6 +57,9 @@ def test_stops_at_the_time_limit(run_guest):
         (["--cpus", "many", "true"], '--cpus is "many"'),
         (["--timeout", "0", "true"], '--timeout is "0"'),
         (["--copy", "no-such-file", "true"], "cannot copy no-such-file"),
+        (["--machine", "vax", "true"], 'no machine "vax"'),
+        (["--like-kvm", "true"], "--like-kvm is for the x86 machines"),
+        (["--machine", "zen2", "--skid", "some", "true"], "take whole numbers"),
         (["--fast", "true"], "unknown option --fast"),
     ],
 )

@@ -19,7 +19,7 @@ def setup(root, tmp_path):
             (tmp_path / name).write_text(f"#!/bin/sh\n{body}\n")
             (tmp_path / name).chmod(0o755)
         return subprocess.run(
-            [root / "tools/setup", group],
+            [root / "tools/setup", *group.split()],
             env={"PATH": str(tmp_path)},
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -84,3 +84,8 @@ def test_refuses_an_unknown_group(setup):
     result = setup("librar", debian([]))
     assert result.returncode == 1
     assert 'no group "librar"' in result.stdout
+
+
+def test_a_check_names_the_packages_and_installs_nothing(setup):
+    result = setup("--check library", debian(["gcc", "libc6-dev"]))
+    assert (result.returncode, result.stdout) == (1, "cmake ninja-build\n")

@@ -60,6 +60,20 @@ configure_qemu() (
     build.ninja
 )
 
+# Each of a thousand files starts with osdep.h, which takes longer than most of them. GCC picks
+# from a folder of precompiled forms the one that fits its options, and otherwise reads the header.
+precompile_headers() (
+  cd "$qemu_tree/objects" || exit
+  local object command forms=../include/qemu/osdep.h.gch
+  quietly ninja config-poison.h
+  mkdir $forms
+  for object in libqemuutil.a.p/util_cutils libblock.fa.p/block libcommon.fa.p/cpus-common \
+    libqemu-x86_64-softmmu.fa.p/cpu; do
+    command=$(ninja -t commands -s "$object.c.o")
+    quietly sh -c "${command%% -MD *} -x c-header ../include/qemu/osdep.h -o $forms/${object%%.*}"
+  done
+)
+
 make_qemu() {
   if [[ ! -e $qemu_tree/configured ]]; then
     echo "Building QEMU, which takes a few minutes"
@@ -67,6 +81,7 @@ make_qemu() {
     fetch_qemu_source "$1.apt"
     copy_pmu
     configure_qemu
+    precompile_headers
     touch "$qemu_tree/configured"
   fi
   copy_pmu
