@@ -40,13 +40,13 @@ TEST_F(TopDown, SharesAddUpToSlotsByEitherPath) {
     const Values values = exact_counts_of_loop(set, 10 * kMillion);
     const int64_t slots = values[2];
     EXPECT_GT(slots, 10 * kMillion / 2);
-    EXPECT_NEAR(values[0] + values[1] + values[3] + values[4], slots, slots / 50);
+    EXPECT_NEAR(values[0] + values[1] + values[3] + values[4], slots, slots / 50.0);
     EXPECT_EQ(values[5], values[0]);
     EXPECT_EQ(set.detail().path, TARE_PATH_SYSCALL);
     if (!is_emulated()) continue;
     EXPECT_THAT(slots / 5, LoopOf(10 * kMillion, kAssertions));
     for (const auto &[index, of_255] : {std::pair{0, 51}, {1, 17}, {3, 68}, {4, 119}})
-      EXPECT_NEAR(values[index], slots * of_255 / 255, 1000) << index;
+      EXPECT_NEAR(values[index], slots * of_255 / 255.0, 1000) << index;
   }
 }
 
@@ -141,7 +141,7 @@ TEST_P(Metrics, AFormulaTooLargeForThePmuIsEstimatedUnlessBraced) {
   ASSERT_OK(set.opened());
   const Measurement measured = measure_loop(set, 100 * kMillion);
   EXPECT_EQ(measured.result, TARE_SOME_ESTIMATED);
-  EXPECT_NEAR(measured.values[0] / operands, 100 * kMillion, 3 * kMillion);
+  EXPECT_NEAR(1.0 * measured.values[0] / operands, 100 * kMillion, 3 * kMillion);
   EXPECT_EQ(Set("{" + sum_of_operands(operands) + "}").opened(), -ENOSPC);
 }
 
@@ -152,7 +152,8 @@ TEST_P(Metrics, AFormulaThatTheWatchdogWouldStarveIsEstimated) {
   watchdog.set(1);
   const Set set(sum_of_operands(operands - 1) + " + cycles");
   ASSERT_OK(set.opened());
-  EXPECT_NEAR(measure_loop(set, 100 * kMillion).values[0] / operands, 100 * kMillion, 3 * kMillion);
+  EXPECT_NEAR(1.0 * measure_loop(set, 100 * kMillion).values[0] / operands, 100 * kMillion,
+              3 * kMillion);
   EXPECT_TRUE(mentions(set.detail().cause, {"watchdog"}));
 }
 

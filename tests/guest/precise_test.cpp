@@ -95,7 +95,7 @@ TEST_P(X86Sampling, TakesTheBestMechanismThatTheMachineHasAndReportsIt) {
                                 : threads_have_ibs() ? TARE_BY_IBS
                                                      : TARE_BY_OVERFLOW);
   const SampledLoop loop = sample_loop(sampler);
-  EXPECT_NEAR(loop.samples.size(), kSamples, kSamples / 10);
+  EXPECT_NEAR(loop.samples.size(), kSamples, kSamples / 10.0);
   for (const Kept &sample : loop.samples) {
     EXPECT_EQ(sample.flags, precision >= 2 ? uint32_t{TARE_EXACT_IP} : 0U);
     EXPECT_EQ(sample.tid, thread_id());
@@ -157,7 +157,7 @@ TEST_P(Pebs, BatchingIsReportedExactlyWhenItHappens) {
     SCOPED_TRACE(testing::Message() << "flags " << flags);
     Sampler sampler(every(kSamplePeriod, "cycles", flags));
     const int64_t before = pmu_interrupts();
-    ASSERT_NEAR(sample_loop(sampler).samples.size(), kSamples, kSamples / 10);
+    ASSERT_NEAR(sample_loop(sampler).samples.size(), kSamples, kSamples / 10.0);
     const bool was_batched = pmu_interrupts() - before < int64_t{kSamples / 4};
     ASSERT_EQ(sampler->mechanism, was_batched ? TARE_BY_BATCHED_PEBS : TARE_BY_PEBS);
     ASSERT_EQ(sampler.notes().find("an interrupt for each") == std::string::npos, was_batched);
@@ -228,7 +228,7 @@ TEST_P(Pebs, ASampleHasTheRecordedInstructionAndRegisters) {
 
 // To the emulator, each instruction loads from the stack pointer and hits the first cache.
 void expect_loads_from_the_stack(const SampledLoop &loop) {
-  ASSERT_NEAR(loop.samples.size(), kSamples, kSamples / 10);
+  ASSERT_NEAR(loop.samples.size(), kSamples, kSamples / 10.0);
   for (const Kept &sample : loop.samples) {
     const perf_mem_data_src source{sample.data_source};
     EXPECT_EQ(sample.address, loop.stack);

@@ -67,8 +67,7 @@ precompile_headers() (
   local object command forms=../include/qemu/osdep.h.gch
   quietly ninja config-poison.h
   mkdir $forms
-  for object in libqemuutil.a.p/util_cutils libblock.fa.p/block libcommon.fa.p/cpus-common \
-    libqemu-x86_64-softmmu.fa.p/cpu; do
+  for object in libblock.fa.p/block libcommon.fa.p/cpus-common libqemu-x86_64-softmmu.fa.p/cpu; do
     command=$(ninja -t commands -s "$object.c.o")
     quietly sh -c "${command%% -MD *} -x c-header ../include/qemu/osdep.h -o $forms/${object%%.*}"
   done
