@@ -8,10 +8,9 @@
 enum { MAX_SUGGESTIONS = 8 };
 
 int names_open(struct names **result, const char *absent_cpu, bool with_kernel) {
-  struct names *names = *result = calloc(1, sizeof *names);
+  struct names *names = *result = malloc(sizeof *names);
   if (!names) return fail_no_memory();
-  names->with_kernel = with_kernel;
-  names->suggestions_left = MAX_SUGGESTIONS;
+  *names = (struct names){.with_kernel = with_kernel, .suggestions_left = MAX_SUGGESTIONS};
   struct span cpu = span_trim(span_of(absent_cpu ? absent_cpu : ""));
   if (!cpu.length) return 0;
   names->absent_cpu = arena_copy(&names->arena, cpu.text, cpu.length);

@@ -13,14 +13,15 @@ union arena_block {
 enum { FIRST_CAPACITY = 4 };
 
 void *arena_take(struct arena *arena, size_t size) {
-  union arena_block *block = calloc(1, sizeof *block + size);
+  /* Not calloc(), which in glibc passes over the thread's cache of free blocks. */
+  union arena_block *block = malloc(sizeof *block + size);
   if (!block) {
     arena->exhausted = true;
     return NULL;
   }
   block->next = arena->blocks;
   arena->blocks = block;
-  return block + 1;
+  return memset(block + 1, 0, size);
 }
 
 void *arena_grow(struct arena *arena, void *items, size_t count, size_t item_size) {
