@@ -8,21 +8,21 @@
 #include "threads.h"
 
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
-#define APART static __attribute__((noinline, cold))
+#define NEVER_INLINE static __attribute__((noinline, cold))
 
 /* These take the handle from the key, so that the calls need not keep it. */
-APART int judge(int result, int (*by)(int handle, int result)) {
+NEVER_INLINE int judge(int result, int (*by)(int handle, int result)) {
   uint64_t key = thread_key(&self);
   if (key == KEY_NONE) return refuse(PAPI_ECLOST, "another thread stopped the set meanwhile.");
   return by((int)(uint32_t)key, result);
 }
 
-APART int undo_start(int error) {
+NEVER_INLINE int undo_start(int error) {
   thread_set_key(&self, thread_key(&self) | KEY_STOPPED(0));
   return refuse_as_tare(error);
 }
 
-APART int judge_stop(int result, const long long *values) {
+NEVER_INLINE int judge_stop(int result, const long long *values) {
   /* Only this failure leaves the counters running. */
   if (result != -EBUSY) thread_set_key(&self, thread_key(&self) | KEY_STOPPED(0));
   return result > 0 && !values ? PAPI_OK : judge(result, judge_values);
@@ -55,7 +55,7 @@ int PAPI_read(int handle, long long *values) {
   return read_running(values);
 }
 
-APART int read_ts_slowly(int handle, long long *values, long long *cycles) {
+NEVER_INLINE int read_ts_slowly(int handle, long long *values, long long *cycles) {
   int error = PAPI_read(handle, values);
   if (!cycles) return error ? error : refuse_null();
   *cycles = PAPI_get_real_cyc();

@@ -36,7 +36,7 @@ foreach(objects tare_core tare_syscalls)
 endforeach()
 
 # The hot calls make no calls of their own, so a frame would tell a profiler nothing.
-set_source_files_properties(counters/fast.c regions/marks.c PROPERTIES
+set_source_files_properties(counters/fast.c counters/fast_reads.c regions/marks.c PROPERTIES
   COMPILE_OPTIONS -fomit-frame-pointer)
 
 # On x86-64, a descriptor finds the thread's marker in two instructions, without __tls_get_addr.

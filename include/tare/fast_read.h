@@ -7,8 +7,11 @@
 
 /* A set begins with a gate word, and has a slot for each value at TARE_SLOTS_OFFSET. The gate holds
  * the counted thread's pointer plus TARE_LAYOUT only while the slots give exact values. So one
- * comparison turns away other threads, forked children, stopped sets and other layouts. */
-enum { TARE_LAYOUT = 0x10, TARE_SLOTS_OFFSET = 64 };
+ * comparison turns away other threads, forked children, stopped sets and other layouts. With
+ * TARE_LAYOUT_FORMED in its place, the function at TARE_READER_OFFSET gives the values. */
+enum { TARE_LAYOUT = 0x10, TARE_LAYOUT_FORMED = 0x20 };
+enum { TARE_READER_OFFSET = 8, TARE_SLOTS_OFFSET = 64 };
+typedef int tare_reader(struct tare_set *set, int64_t *values);
 #define TARE_SLOT_LAST 0x80000000U /* of `flags`; the sign is the cheapest bit to test */
 
 /* What the kernel's page said about a counter when its lock was `seen`. */
@@ -78,11 +81,12 @@ TARE_INLINE struct tare_step tare_slot_step(const struct tare_slot **cursor) {
   __asm__ volatile("rdpmc" : "=a"(low), "=d"(high) : "c"(slot->selector) : "memory");
   unused_bits = slot->unused_bits;
   low = (uint64_t)((int64_t)((high << 32 | low) << unused_bits) >> unused_bits);
-  __asm__ volatile("" : "+r"(low)); /* frees rdpmc's other registers for the next loads */
-  step.bias = slot->bias;
+  /* Barriers order the last two loads. Were they volatile, each would take an instruction more. */
+  __asm__ volatile("" : "+r"(low) : : "memory");
+  step.bias = (*cursor)->bias;
   step.count = step.bias + low;
-  step.lock = *slot->lock;
-  __asm__ volatile("" : "+r"(*cursor)); /* or GCC moves it on early, in a second register */
+  __asm__ volatile("" : "+r"(*cursor) : : "memory"); /* or GCC moves it on early */
+  step.lock = *(const uint32_t *)(uintptr_t)(*cursor)->lock;
   ++*cursor;
   return step;
 }
@@ -132,15 +136,31 @@ TARE_INLINE int tare_slots_read(const struct tare_set *set, int64_t *values) {
   return 1;
 }
 
-TARE_INLINE int tare_gate_is_open(const struct tare_set *set) {
-  return __atomic_load_n((const uintptr_t *)(const void *)set, __ATOMIC_RELAXED) ==
-         tare_thread_pointer() + TARE_LAYOUT;
+/* What the gate holds beside the calling thread's pointer. */
+TARE_INLINE uintptr_t tare_gate_key(const struct tare_set *set) {
+  uintptr_t gate = __atomic_load_n((const uintptr_t *)(const void *)set, __ATOMIC_RELAXED);
+#ifdef __x86_64__
+  __asm__ volatile("{subq %%fs:0, %0|sub %0, fs:0}" : "+r"(gate) : : "cc");
+  return gate;
+#else
+  return gate - tare_thread_pointer();
+#endif
+}
+
+TARE_INLINE tare_reader *tare_reader_of(const struct tare_set *set) {
+  return *(tare_reader *const volatile *)(const void *)((const char *)set + TARE_READER_OFFSET);
 }
 
 #ifdef TARE_HAS_INLINE
 TARE_INLINE int tare_read_inline(struct tare_set *set, int64_t *values) {
-  if (__builtin_expect(set && values && tare_gate_is_open(set) && tare_slots_read(set, values), 1))
-    return 0;
+  if (__builtin_expect(set && values, 1)) {
+    uintptr_t key = tare_gate_key(set);
+    if (__builtin_expect(key == TARE_LAYOUT, 1)) {
+      if (__builtin_expect(tare_slots_read(set, values), 1)) return 0;
+    } else if (key == TARE_LAYOUT_FORMED) {
+      return tare_reader_of(set)(set, values);
+    }
+  }
   return tare_read_bound(set, values);
 }
 #define tare_read(...) tare_read_inline(__VA_ARGS__)

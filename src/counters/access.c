@@ -19,12 +19,12 @@ int access_enter_to_change(struct tare_set *hot, const char *action) {
   if (error || access_enter(set_of(hot))) return error;
   const struct set *set = set_of(hot);
   const char *name = set->events.events[0].name;
-  if (!set->thread || set_is_callers(set))
+  if (!set->owner.thread || set_is_callers(set))
     return fail(-EBUSY,
                 "cannot %s the set of \"%.80s\": a signal interrupted another call on it. "
                 "The handler can still read it.",
                 action, name);
-  if (!SHARED_LOAD(set->owner))
+  if (!SHARED_LOAD(set->owner.identity))
     return fail(-ESRCH,
                 "cannot %s the set of \"%.80s\": its thread has ended. It can still be "
                 "read and closed.",
@@ -39,11 +39,11 @@ int access_visit(struct set *set, uint64_t *buffer, struct interval *interval) {
   uint64_t *base = buffer, *end = buffer + set->word_count;
   bool locked = lock_take(&set->lock);
   enum set_state state = gate_peek(set, base, end);
-  bool reads = state == SET_RUNNING && (!set->thread || SHARED_LOAD(set->owner));
+  bool reads = state == SET_RUNNING;
   /* The counted thread need not wait for the system calls, unless it is ending. */
   if (reads) __atomic_add_fetch(&set->visitors, 1, __ATOMIC_RELAXED);
   if (locked) lock_release(&set->lock);
-  *interval = (struct interval){base, state == SET_NEW ? NULL : end};
+  *interval = (struct interval){base, state_has_values(state) ? end : NULL};
   if (state == SET_STARTING) interval->to = base;
   if (!reads) return 0;
   int error = groups_read(set, end);
@@ -52,7 +52,7 @@ int access_visit(struct set *set, uint64_t *buffer, struct interval *interval) {
 }
 
 void access_rebase(struct set *set) {
-  if (hot_of(set)->state == SET_STOPPED)
+  if (state_of(set) == SET_STOPPED || state_of(set) == SET_PARKED)
     memcpy(set->scratch, set->end, set->word_count * sizeof *set->end);
   /* One store, so that a signal handler sees the old baseline or the new one. */
   uint64_t *old = set->base;
@@ -64,8 +64,5 @@ void access_rebase(struct set *set) {
 
 void access_reset(struct set *set) {
   access_rebase(set);
-  for (unsigned v = 0; v < set->value_count; v++) {
-    set->values[v].uncounted_ns = 0;
-    set->values[v].remainder = 0;
-  }
+  interval_forget_carries(set);
 }

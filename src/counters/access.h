@@ -6,6 +6,7 @@
 #include "counters/gate.h"
 #include "counters/group.h"
 #include "counters/interval.h"
+#include "counters/state.h"
 #include "counters/thread.h"
 
 /* Refuses a null set, and one that came through a fork. Returns 0 or fail(). */
@@ -18,7 +19,7 @@ static inline int access_check(const struct tare_set *hot, const char *action) {
 /* Locks the set and closes its gate. False for a visitor, who may look but change nothing: another
  * thread than the counted one, or a signal handler that interrupted a call on the set. */
 static inline bool access_enter(struct set *set) {
-  if (set->thread && (!set_is_callers(set) || hot_of(set)->gate == GATE_BUSY)) return false;
+  if (set->owner.thread && (!set_is_callers(set) || hot_of(set)->gate == GATE_BUSY)) return false;
   if (!lock_take(&set->lock)) return false;
   gate_close(set);
   return true;
@@ -35,17 +36,14 @@ int access_enter_to_change(struct tare_set *hot, const char *action);
 /* The interval from `base` to now, which is left in `scratch`, or to `end`. Before the first
  * start, `to` is NULL. Returns 0 or fail(). */
 static inline int access_interval(struct set *set, struct interval *interval) {
-  enum set_state state = hot_of(set)->state;
-  *interval = (struct interval){set->base, state == SET_NEW ? NULL : set->end};
+  enum set_state state = state_of(set);
+  *interval = (struct interval){set->base, state_has_values(state) ? set->end : NULL};
   if (state != SET_RUNNING) return 0;
   interval->to = set->scratch;
-  if (set->mapped) {
-    int error = cache_snapshot(set, set->scratch);
-    thread_relieve(set);
-    return error;
-  }
-  return set->group_count == 1 ? group_read(set, set->groups, set->scratch)
-                               : groups_read(set, set->scratch);
+  if (!set->cache.is_used) return groups_read(set, set->scratch);
+  int error = cache_snapshot(set, set->scratch);
+  thread_relieve(set);
+  return error;
 }
 
 /* The same for a visitor, in a buffer of twice `word_count` words. */

@@ -1,11 +1,13 @@
 #include "counters/cache.h"
 
 #include "counters/group.h"
-#include "events/generic.h"
+#include "counters/slots.h"
+#include "counters/source.h"
+#include "counters/source_hardware.h"
 
 enum { REFRESH_ATTEMPTS = 3 };
 
-static uint64_t ns_since_refresh(const struct cache *cache, uint64_t tick) {
+uint64_t cache_ns_since_refresh(const struct cache *cache, uint64_t tick) {
   uint64_t ticks = tick > cache->tick ? tick - cache->tick : 0;
   uint64_t scaled_ns = (ticks <= cache->rate.window ? cache->rate : ticks_rate()).scaled_ns;
   return ticks_to_ns(ticks, scaled_ns);
@@ -24,17 +26,24 @@ static void write_times(const struct set *set, uint64_t elapsed_ns, uint64_t *sn
 }
 
 void cache_times_at(const struct set *set, uint64_t tick, uint64_t *snapshot) {
-  write_times(set, ns_since_refresh(&set->cache, tick), snapshot);
+  write_times(set, cache_ns_since_refresh(&set->cache, tick), snapshot);
 }
 
-void cache_drop(struct set *set) {
+static void drop(struct set *set) {
   if (set->cache.valid && set->cache.has_clock) {
-    uint64_t elapsed_ns = ns_since_refresh(&set->cache, hot_of(set)->last_tick);
-    for (unsigned c = 0; c < set->counter_count; c++)
-      if (set->counters[c].slot.flags & SLOT_CLOCK)
-        set->counters[c].floor = set->counters[c].slot.bias + elapsed_ns;
+    uint64_t elapsed_ns = cache_ns_since_refresh(&set->cache, hot_of(set)->last_tick);
+    for (unsigned c = 0; c < set->counter_count; c++) {
+      struct counter *counter = &set->counters[c];
+      if (counter->slot.flags & SLOT_CLOCK && group_of(set, c)->mode == GROUP_LIVE)
+        counter->floor = counter->slot.bias + elapsed_ns;
+    }
   }
   set->cache.valid = false;
+}
+
+void cache_forget(struct set *set) {
+  drop(set);
+  for (unsigned g = 0; g < set->group_count; g++) set->groups[g].has_origin = false;
 }
 
 /* The kernel's clock may lie a little behind what the cache has given out. */
@@ -47,93 +56,58 @@ static int read_no_lower(const struct set *set, const struct group *group, uint6
   return error;
 }
 
-static enum group_mode inspect_software(struct group *group) {
-  const volatile uint32_t *lock = &group->counters[0].page->lock;
-  uint32_t seen = *lock;
-  for (unsigned i = 0; i < group->size; i++) {
-    uint32_t kind = generic_is_clock(&group->counters[i].attr) ? SLOT_CLOCK : SLOT_STILL;
-    group->counters[i].slot = (struct tare_slot){.seen = seen, .flags = kind, .lock = lock};
-  }
-  return GROUP_QUIET;
+int cache_anchor_by_read(struct set *set, const struct group *group) {
+  uint64_t *snapshot = set->cache.snapshot;
+  int error = read_no_lower(set, group, snapshot);
+  uint64_t late_ns = cache_ns_since_refresh(&set->cache, ticks_now());
+  snapshot[group->word + WORD_ENABLED] -= late_ns;
+  if (group->mode == GROUP_LIVE) snapshot[group->word + WORD_RUNNING] -= late_ns;
+  for (unsigned i = 0; i < group->size; i++)
+    if (group->counters[i].slot.flags & SLOT_CLOCK) snapshot[group->counters[i].word] -= late_ns;
+  return error;
 }
 
-/* Returns whether user mode can read the counter now. */
-static inline bool inspect_page(user_page *page, const struct pmu *pmu, struct tare_slot *slot) {
-  *slot = (struct tare_slot){.seen = page->lock, .lock = &page->lock};
-  uint32_t index = page->index;
-  slot->bias = (uint64_t)page->offset;
-  if (index == 0) slot->flags = SLOT_STILL;
-  return index && page->cap_user_rdpmc &&
-         arch_counter_source(index, page->pmc_width, pmu->one_of_core_types, slot);
-}
-
-void cache_glimpse(const struct set *set, int64_t *counts) {
-  if (hot_of(set)->fenced) arch_fence();
-  for (unsigned c = 0; c < set->counter_count; c++) {
-    const struct group *group = &set->groups[set->counters[c].group];
-    struct tare_slot slot;
-    if (group->mode != GROUP_LIVE || !inspect_page(set->counters[c].page, group->pmu, &slot) ||
-        slot.seen & 1 || !slot_read(&slot, 0, (uint64_t *)&counts[c]))
-      counts[c] = NO_GLIMPSE;
-  }
-}
-
-static enum group_mode inspect_hardware(struct group *group) {
-  unsigned readable = 0, off = 0;
-  for (unsigned i = 0; i < group->size; i++) {
-    struct counter *counter = &group->counters[i];
-    readable += inspect_page(counter->page, group->pmu, &counter->slot);
-    off += counter->slot.flags == SLOT_STILL;
-  }
-  if (readable == group->size) return GROUP_LIVE;
-  return off == group->size ? GROUP_WAITING : GROUP_UNCACHED;
-}
-
-static void inspect_pages(struct set *set) {
-  bool any_live = false;
-  for (unsigned g = 0; g < set->group_count; g++) {
-    struct group *group = &set->groups[g];
-    if (!group->mapped) continue;
-    group->mode = group->pmu->kind == PMU_CORE ? inspect_hardware(group) : inspect_software(group);
-    any_live |= group->mode == GROUP_LIVE;
+/* Returns a bit for each mode that some group is in. */
+static unsigned inspect_groups(struct set *set) {
+  struct group *end = set->groups + set->group_count;
+  unsigned modes = 0;
+  set->cache.has_clock = false;
+  for (struct group *group = set->groups; group < end; group++) {
+    if (group->mapped) group->mode = group->source->inspect(group);
+    modes |= 1U << group->mode;
   }
   /* Index 0 may also mean "counting, but not for user mode", and such a page shows no switches.
    * A live group beside it proves that access is on, and its lock shows them. */
-  for (unsigned g = 0; g < set->group_count && !any_live; g++)
-    if (set->groups[g].mode == GROUP_WAITING) set->groups[g].mode = GROUP_UNCACHED;
+  if (!(modes & 1U << GROUP_WAITING) || hardware_live_group(set)) return modes;
+  for (struct group *group = set->groups; group < end; group++)
+    if (group->mode == GROUP_WAITING) group->mode = GROUP_UNCACHED;
+  return modes | 1U << GROUP_UNCACHED;
 }
 
-/* Gives a cached group the times, and any counts, that later snapshots build on. */
-static int anchor_group(struct set *set, struct group *group) {
-  uint64_t *snapshot = set->cache.snapshot, *words = snapshot + group->word;
-  words[WORD_HEALTH] = group->size;
-  if (group->mode == GROUP_LIVE &&
-      user_page_times(group->counters[0].page, &words[WORD_ENABLED], &words[WORD_RUNNING]))
-    return 0;
-  int error = read_no_lower(set, group, snapshot);
-  if (error || group->mode == GROUP_LIVE) return error;
-  if (group->mode == GROUP_WAITING && words[WORD_HEALTH] != HEALTH_EVICTED)
-    words[WORD_HEALTH] = HEALTH_WAITING;
-  for (unsigned i = 0; i < group->size; i++) {
-    group->counters[i].slot.bias = snapshot[group->counters[i].word];
-    set->cache.has_clock |= (group->counters[i].slot.flags & SLOT_CLOCK) != 0;
+ALWAYS_INLINE int anchor_groups(struct set *set, enum group_mode mode) {
+  for (struct group *group = set->groups; group < set->groups + set->group_count; group++) {
+    if (group->mode != mode) continue;
+    int error = group->source->anchor(set, group);
+    if (error) return error;
+    for (const struct counter *counter = group->counters; counter < group->counters + group->size;
+         counter++) {
+      set->cache.snapshot[counter->word] = counter->slot.bias;
+      set->cache.has_clock |= (counter->slot.flags & SLOT_CLOCK) != 0;
+    }
   }
   return 0;
 }
 
 /* The result is only a candidate: read_cached() checks the locks. */
 static int refresh(struct set *set) {
-  cache_drop(set);
-  set->statistics.refreshes++;
-  set->cache.has_clock = false;
+  drop(set);
+  set->cache.statistics.refreshes++;
   set->cache.rate = ticks_rate();
-  inspect_pages(set);
-  for (unsigned g = 0; g < set->group_count; g++) {
-    int error = set->groups[g].mode == GROUP_UNCACHED ? 0 : anchor_group(set, &set->groups[g]);
-    if (error) return error;
-  }
+  unsigned modes = inspect_groups(set);
+  set->cache.has_every_group = !(modes & 1U << GROUP_UNCACHED);
   set->cache.tick = ticks_now();
-  return 0;
+  int error = anchor_groups(set, GROUP_LIVE);
+  return error || !(modes & 1U << GROUP_WAITING) ? error : anchor_groups(set, GROUP_WAITING);
 }
 
 /* Writes the cached groups' part of a snapshot. False if the cache no longer holds. */
@@ -142,7 +116,7 @@ static bool read_cached(struct set *set, uint64_t *snapshot) {
   if (hot_of(set)->fenced) arch_fence();
   uint64_t tick = ticks_now();
   if (cache->has_clock && tick - cache->tick > cache->rate.window) return false;
-  uint64_t elapsed_ns = ns_since_refresh(cache, tick);
+  uint64_t elapsed_ns = cache_ns_since_refresh(cache, tick);
   for (unsigned c = 0; c < set->counter_count; c++) {
     const struct counter *counter = &set->counters[c];
     const struct tare_slot *slot = &counter->slot;
@@ -159,18 +133,26 @@ static bool read_cached(struct set *set, uint64_t *snapshot) {
   return true;
 }
 
+static int read_uncached(struct set *set, bool cached, uint64_t *snapshot) {
+  for (struct group *group = set->groups; group < set->groups + set->group_count; group++) {
+    if (cached && group->mode != GROUP_UNCACHED) continue;
+    int error = read_no_lower(set, group, snapshot);
+    if (error) return error;
+    if (group->mapped && group->source->was_read && group->source->was_read(set, group, snapshot))
+      drop(set);
+  }
+  return 0;
+}
+
 int cache_snapshot(struct set *set, uint64_t *snapshot) {
-  bool cached = set->cache.valid && read_cached(set, snapshot);
+  struct cache *cache = &set->cache;
+  bool cached = cache->valid && read_cached(set, snapshot);
   for (int attempt = 0; !cached && attempt < REFRESH_ATTEMPTS; attempt++) {
-    if (attempt) set->statistics.retries++;
+    if (attempt) cache->statistics.retries++;
     int error = refresh(set);
     if (error) return error;
-    set->cache.valid = cached = read_cached(set, snapshot);
+    cache->valid = cached = read_cached(set, snapshot);
   }
-  if (!cached) set->statistics.fallbacks++;
-  int error = 0;
-  for (unsigned g = 0; g < set->group_count && !error; g++)
-    if (!cached || set->groups[g].mode == GROUP_UNCACHED)
-      error = read_no_lower(set, &set->groups[g], snapshot);
-  return error;
+  if (!cached) cache->statistics.fallbacks++;
+  return cached && cache->has_every_group ? 0 : read_uncached(set, cached, snapshot);
 }

@@ -3,6 +3,7 @@
 
 #include "counters/access.h"
 #include "counters/paths.h"
+#include "kernel/host.h"
 #include "support/error.h"
 #include "support/sized.h"
 
@@ -11,13 +12,36 @@ static int check_details(const struct tare_detail *details, size_t detail_size) 
   return sized_check(detail_size, "tare_detail");
 }
 
-static int describe(const struct set *set, struct interval interval, void *details,
-                    size_t detail_size) {
+#define WATCHDOG_REMEDY \
+  "; the NMI watchdog holds one of them. Count fewer, or run `sudo sysctl kernel.nmi_watchdog=0`"
+
+/* The setting is read only once a shortage of counters needs explaining. */
+static bool watchdog_is_on(struct set *set) {
+  if (SHARED_LOAD(set->watchdog) == WATCHDOG_UNKNOWN) {
+    int saved_errno = errno;
+    bool is_on = set->uses_hardware && host_setting("nmi_watchdog", 0) > 0;
+    SHARED_STORE(set->watchdog, is_on ? WATCHDOG_ON : WATCHDOG_OFF);
+    errno = saved_errno;
+  }
+  return SHARED_LOAD(set->watchdog) == WATCHDOG_ON;
+}
+
+/* Adds what the interval alone does not tell. */
+static void complete(struct set *set, const struct value *value, struct tare_detail *detail) {
+  static const char *const causes[][2] = {{shared_cause, SHARED_CAUSE WATCHDOG_REMEDY},
+                                          {starved_cause, STARVED_CAUSE WATCHDOG_REMEDY},
+                                          {evicted_cause, EVICTED_CAUSE WATCHDOG_REMEDY}};
+  for (size_t i = 0; i < COUNT_OF(causes); i++)
+    if (detail->cause == causes[i][0] && watchdog_is_on(set)) detail->cause = causes[i][1];
+  detail->path = (int32_t)path_of(set, value, &detail->path_reason);
+}
+
+static int describe(struct set *set, struct interval interval, void *details, size_t detail_size) {
   int result = 0;
   for (unsigned v = 0; v < set->value_count; v++) {
     struct tare_detail detail;
     result |= interval_detail(set, &set->values[v], interval, &detail);
-    detail.path = (int32_t)path_of(set, &set->values[v], &detail.path_reason);
+    complete(set, &set->values[v], &detail);
     sized_copy_out((char *)details + v * detail_size, detail_size, &detail, sizeof detail);
   }
   return result;
@@ -50,7 +74,7 @@ int tare_lap(struct tare_set *hot, struct tare_detail *details, size_t detail_si
   return result;
 }
 
-static int split(const struct set *set, const struct value *value, struct interval interval,
+static int split(struct set *set, const struct value *value, struct interval interval,
                  void *details, size_t detail_size, int capacity) {
   const struct pmu *cores[MAX_CORE_TYPES] = {0};
   for (size_t i = 0; i < value->event->encoding_count; i++) {
@@ -63,7 +87,7 @@ static int split(const struct set *set, const struct value *value, struct interv
     struct tare_detail detail;
     interval_part(set, value, interval, type, &detail);
     detail.name = cores[type]->name;
-    detail.path = (int32_t)path_of(set, value, &detail.path_reason);
+    complete(set, value, &detail);
     sized_copy_out((char *)details + (size_t)(count - 1) * detail_size, detail_size, &detail,
                    sizeof detail);
   }
@@ -99,7 +123,7 @@ int tare_get_statistics(const struct tare_set *hot, struct tare_statistics *stat
   if (error || !statistics) return error;
   struct set *set = set_of(hot);
   bool locked = lock_take(&set->lock);
-  struct tare_statistics ours = set->statistics;
+  struct tare_statistics ours = set->cache.statistics;
   if (locked) lock_release(&set->lock);
   ours.size = statistics->size;
   sized_copy_out(statistics, ours.size, &ours, sizeof ours);

@@ -28,16 +28,15 @@ int exec_witness_open(struct set *set) {
     return fail(fd, "cannot watch for the exec of process %d: %s.", target.pid, cause);
   }
   set->exec_witness = fd;
-  set->has_exec_witness = true;
   return 0;
 }
 
 void exec_witness_close(const struct set *set) {
-  if (set->has_exec_witness) sys_perf_close(set->exec_witness);
+  if (set->exec_witness >= 0) sys_perf_close(set->exec_witness);
 }
 
 bool exec_witness_saw_program(const struct set *set) {
   uint64_t faults = 0;
-  if (!set->has_exec_witness) return true;
+  if (set->exec_witness < 0) return true;
   return sys_perf_read(set->exec_witness, &faults, sizeof faults) > 0 && faults > 0;
 }

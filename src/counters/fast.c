@@ -1,214 +1,262 @@
-/* Start, read, reset, accumulate and stop while the gate is open: no lock, and no system call.
- * Each has an inline form for hardware counters and a mixed one, built from one body. */
+/* Start, reset, accumulate and stop while the gate is open: no lock, and no system call. */
 #define TARE_NO_INLINE
-#include "counters/fast.h"
-
-#include "counters/cache.h"
-#include "counters/gate.h"
+#include "counters/fast_reads.h"
 #include "counters/general.h"
-#include "support/hints.h"
+#include "counters/slots.h"
 
-BODY uintptr_t load_gate(const struct tare_set *hot) {
+ALWAYS_INLINE uintptr_t load_gate(const struct tare_set *hot) {
   return SHARED_LOAD(hot->gate);
 }
 
-BODY void set_gate(struct tare_set *hot, uintptr_t gate) {
+ALWAYS_INLINE void set_gate(struct tare_set *hot, uintptr_t gate) {
   signal_fence();
   SHARED_STORE(hot->gate, gate);
   signal_fence();
 }
 
-BODY bool is_open_for(uintptr_t gate, enum gate_key key) {
-  return gate == thread_identity() + key;
+ALWAYS_INLINE void set_state(struct tare_set *hot, enum set_state state) {
+  signal_fence();
+  SHARED_STORE(hot->state, state);
+  signal_fence();
 }
 
-BODY bool suits_inline_form(const struct tare_set *hot, uintptr_t gate, enum gate_key key) {
-  return LIKELY(is_open_for(gate, key)) && LIKELY(tick_is_inline(hot));
+ALWAYS_INLINE bool suits_inline_form(const struct tare_set *hot, uintptr_t gate, uintptr_t key) {
+  return LIKELY(gate == thread_identity() + key) && LIKELY(tick_is_inline(hot));
 }
 
-BODY bool is_running(uintptr_t gate) {
-  return is_open_for(gate, GATE_MIXED) || is_open_for(gate, GATE_INLINE);
+/* Makes the gate busy if it is open, with either key. A signal handler can change the loan or end
+ * it until then, so the loan is looked at only afterwards. Slots that are not on loan are stale. */
+ALWAYS_INLINE bool take_gate(struct tare_set *hot, uintptr_t parked, uintptr_t *gate) {
+  if (!LIKELY(hot)) return false;
+  uintptr_t key = (*gate = load_gate(hot)) - thread_identity();
+  if (!LIKELY(key == GATE_FORMED + parked) && key != GATE_INLINE + parked) return false;
+  set_gate(hot, GATE_BUSY);
+  return true;
 }
 
-/* The time at which the slots are read. Their locks, checked afterwards, vouch for it too. */
-struct moment {
-  uint64_t tick, elapsed_ns;
-};
-
-BODY bool begin_reading(struct tare_set *hot, bool mixed, bool timed, struct moment *moment) {
-  *moment = (struct moment){0};
-  if (mixed && hot->fenced) arch_fence();
-  if (timed || (mixed && hot->has_clock))
-    moment->tick = !mixed || LIKELY(tick_is_inline(hot)) ? arch_cycles() : ticks_clock_ns();
-  if (!mixed || !hot->has_clock) return true;
-  uint64_t ticks = moment->tick - hot->cache_tick;
-  moment->elapsed_ns = ticks * hot->scaled_ns >> TICKS_SHIFT;
-  return ticks <= hot->window;
-}
-
-BODY struct tare_step take_step(const struct tare_slot **slot, bool mixed, struct moment moment) {
-  return mixed ? slot_step(slot, moment.elapsed_ns) : tare_slot_step(slot);
-}
-
-BODY bool is_stale(struct tare_step step) {
-  return !LIKELY(step.lock == step.seen);
-}
-
-BODY void end_reading(struct tare_set *hot, bool mixed, struct moment moment) {
-  if (mixed && hot->has_clock) SHARED_STORE(hot->last_tick, moment.tick);
-  if (mixed && hot->fenced) arch_fence();
+/* Once every input is counting again, a new baseline ends the need for scaling. The general calls
+ * see that, and lend the set out as an exact one. */
+ALWAYS_INLINE bool is_worth_keeping(const struct loan *loan) {
+  return loan->slots && (!loan->is_scaled || loan->waits);
 }
 
 /* Makes the slot before `next` count from the step just taken. */
-BODY void zero_slot(const struct tare_slot **next, struct tare_step step) {
+ALWAYS_INLINE void zero_slot(const struct tare_slot **next, struct tare_step step) {
   __asm__("" : "+r"(*next)); /* or GCC keeps two copies of the cursor */
   SHARED_STORE(((struct tare_slot *)*next)[-1].bias, step.bias - step.count);
 }
 
-BODY bool read_any(struct tare_set *hot, bool timed, int64_t *values, uint64_t *tick) {
+/* Makes each slot count from zero as it is read. */
+ALWAYS_INLINE bool rebase(struct tare_set *hot, const struct tare_slot *slot, enum reach reach) {
   struct moment moment;
-  uint64_t cache_tick = SHARED_LOAD(hot->cache_tick);
-  if (!LIKELY(begin_reading(hot, true, timed, &moment))) return false;
-  const struct tare_slot *slot = hot->slots;
-  struct tare_step step;
-  do {
-    step = take_step(&slot, true, moment);
-    *values++ = (int64_t)step.count;
-    if (is_stale(step)) return false;
-  } while (step.more >= 0);
-  /* A signal handler's refresh would have left the slots newer than the elapsed time. */
-  if (!LIKELY(SHARED_LOAD(hot->cache_tick) == cache_tick)) return false;
-  end_reading(hot, true, moment);
-  if (timed) *tick = moment.tick;
-  return true;
-}
-
-bool fast_try_read(struct tare_set *hot, int64_t *values, uint64_t *tick) {
-  return LIKELY(is_running(load_gate(hot))) && read_any(hot, true, values, tick);
-}
-
-APART int read_mixed(struct tare_set *hot, int64_t *values) {
-  return LIKELY(read_any(hot, false, values, NULL)) ? 0 : general_read(hot, values);
-}
-
-int tare_read(struct tare_set *hot, int64_t *values) {
-  if (!LIKELY(hot && values)) return general_read(hot, values);
-  uintptr_t key = load_gate(hot) - thread_identity();
-#ifdef TARE_HAS_USER_READ
-  if (LIKELY(key == GATE_INLINE && tare_slots_read(hot, values))) return 0;
-#endif
-  return key == GATE_MIXED ? read_mixed(hot, values) : general_read(hot, values);
-}
-
-/* Leaves the gate busy, or on failure closed. */
-BODY bool rebase(struct tare_set *hot, bool mixed) {
-  struct moment moment;
-  set_gate(hot, GATE_BUSY);
-  bool good = begin_reading(hot, mixed, true, &moment);
-  const struct tare_slot *slot = hot->slots;
+  bool good = begin_reading(hot, reach, true, &moment);
   while (LIKELY(good)) {
-    struct tare_step step = take_step(&slot, mixed, moment);
+    struct tare_step step = slot_step(&slot, reach, moment.elapsed_ns);
     if (is_stale(step)) break;
     zero_slot(&slot, step);
     if (step.more >= 0) continue;
     SHARED_STORE(hot->base_tick, moment.tick);
-    end_reading(hot, mixed, moment);
+    end_reading(hot, reach, moment);
     return true;
   }
-  set_gate(hot, GATE_CLOSED);
   return false;
 }
 
-BODY int reset(struct tare_set *hot, bool mixed, uintptr_t gate) {
-  if (!rebase(hot, mixed)) return general_reset(hot);
-  set_gate(hot, gate);
-  return 0;
+ALWAYS_INLINE bool read_finals(struct tare_set *hot, const struct tare_slot *slots,
+                               enum reach reach) {
+  uint64_t tick;
+  if (!LIKELY(slots_read(hot, slots, reach, true, hot->finals, &tick))) return false;
+  SHARED_STORE(hot->last_tick, tick);
+  return true;
 }
 
-APART int reset_otherwise(struct tare_set *hot) {
-  uintptr_t gate = hot ? load_gate(hot) : GATE_CLOSED;
-  return is_running(gate) ? reset(hot, true, gate) : general_reset(hot);
+/* Makes the slots count from where read_finals() found them. They seem to move at one instant, as
+ * values that depend on several of them need. */
+static void rebase_at_finals(struct tare_set *hot) {
+  struct tare_slot *slots = loan_of(hot)->slots;
+  set_state(hot, SET_STARTING);
+  for (unsigned i = 0; i < set_of(hot)->form.input_count; i++)
+    SHARED_STORE(slots[i].bias, slots[i].bias - (uint64_t)hot->finals[i]);
+  SHARED_STORE(hot->base_tick, hot->last_tick);
+  set_state(hot, SET_RUNNING);
+}
+
+ALWAYS_INLINE int reopen(struct tare_set *hot, uintptr_t gate, int result) {
+  hot->generation++;
+  set_gate(hot, gate);
+  return result;
+}
+
+NEVER_INLINE int reset_slowly(struct tare_set *hot) {
+  set_gate(hot, GATE_CLOSED);
+  return general_reset(hot);
+}
+
+NEVER_INLINE int reset_formed(struct tare_set *hot, uintptr_t gate) {
+  const struct loan *loan = loan_of(hot);
+  if (!is_worth_keeping(loan) || !read_finals(hot, loan->slots, REACH_ANY))
+    return reset_slowly(hot);
+  rebase_at_finals(hot);
+  return reopen(hot, gate, 0);
+}
+
+NEVER_INLINE int reset_otherwise(struct tare_set *hot) {
+  uintptr_t gate;
+  if (!take_gate(hot, 0, &gate)) return general_reset(hot);
+  if (!loan_of(hot)->is_direct) return reset_formed(hot, gate);
+  return rebase(hot, hot->slots, REACH_SOFTWARE) ? reopen(hot, gate, 0) : reset_slowly(hot);
 }
 
 int tare_reset(struct tare_set *hot) {
   uintptr_t gate;
-  if (LIKELY(hot && suits_inline_form(hot, gate = load_gate(hot), GATE_INLINE)))
-    return reset(hot, false, gate);
-  return reset_otherwise(hot);
+  if (!LIKELY(hot && suits_inline_form(hot, gate = load_gate(hot), GATE_INLINE)))
+    return reset_otherwise(hot);
+  set_gate(hot, GATE_BUSY);
+  if (!rebase(hot, hot->slots, REACH_HARDWARE)) return reset_slowly(hot);
+  set_gate(hot, gate);
+  return 0;
 }
 
 /* Resetting afterwards keeps the general start's own work out of the counts. */
-APART int start_slowly(struct tare_set *hot) {
+NEVER_INLINE int start_slowly(struct tare_set *hot) {
   int error = general_start(hot);
   return error || load_gate(hot) == GATE_CLOSED ? error : tare_reset(hot);
 }
 
-BODY int start(struct tare_set *hot, bool mixed, uintptr_t gate) {
-  if (!rebase(hot, mixed)) return start_slowly(hot);
+NEVER_INLINE int give_up_start(struct tare_set *hot) {
+  set_gate(hot, GATE_CLOSED);
+  return start_slowly(hot);
+}
+
+ALWAYS_INLINE int finish_start(struct tare_set *hot, uintptr_t gate) {
   SHARED_STORE(*hot->parking, NULL);
   SHARED_STORE(hot->state, SET_RUNNING);
   set_gate(hot, gate - GATE_PARKED);
   return 0;
 }
 
-APART int start_otherwise(struct tare_set *hot) {
-  uintptr_t gate = hot ? load_gate(hot) : GATE_CLOSED;
-  return is_running(gate - GATE_PARKED) ? start(hot, true, gate) : start_slowly(hot);
+/* Whoever looks meanwhile sees zeros, since the final values would need the old baseline's times.
+ */
+NEVER_INLINE int start_in_any_form(struct tare_set *hot, uintptr_t gate) {
+  const struct tare_slot *slots = loan_of(hot)->slots;
+  enum set_state parked = hot->state;
+  set_state(hot, SET_STARTING);
+  if (LIKELY(slots && rebase(hot, slots, REACH_ANY))) return finish_start(hot, gate);
+  set_state(hot, parked);
+  return give_up_start(hot);
+}
+
+NEVER_INLINE int start_hardware(struct tare_set *hot, uintptr_t gate) {
+  return rebase(hot, hot->slots, REACH_HARDWARE) ? finish_start(hot, gate) : give_up_start(hot);
+}
+
+NEVER_INLINE int start_software(struct tare_set *hot, uintptr_t gate) {
+  return rebase(hot, hot->slots, REACH_SOFTWARE) ? finish_start(hot, gate) : give_up_start(hot);
+}
+
+NEVER_INLINE int start_otherwise(struct tare_set *hot) {
+  uintptr_t gate;
+  if (!take_gate(hot, GATE_PARKED, &gate)) return start_slowly(hot);
+  hot->generation++;
+  if (loan_of(hot)->is_direct) return start_software(hot, gate);
+  return loan_of(hot)->is_mixed ? start_in_any_form(hot, gate) : start_hardware(hot, gate);
 }
 
 int tare_start(struct tare_set *hot) {
   uintptr_t gate;
-  if (LIKELY(hot && suits_inline_form(hot, gate = load_gate(hot), GATE_INLINE_PARKED)))
-    return start(hot, false, gate);
-  return start_otherwise(hot);
+  if (!LIKELY(hot && suits_inline_form(hot, gate = load_gate(hot), GATE_INLINE + GATE_PARKED)))
+    return start_otherwise(hot);
+  set_gate(hot, GATE_BUSY);
+  return rebase(hot, hot->slots, REACH_HARDWARE) ? finish_start(hot, gate) : give_up_start(hot);
 }
 
-APART int stop_slowly(struct tare_set *hot, int64_t *values) {
+NEVER_INLINE int stop_slowly(struct tare_set *hot, int64_t *values) {
   set_gate(hot, GATE_CLOSED);
   return general_stop(hot, values);
 }
 
-BODY int stop(struct tare_set *hot, bool mixed, uintptr_t gate, int64_t *values) {
+NEVER_INLINE int stop_without_parking(struct tare_set *hot, int result) {
+  set_gate(hot, GATE_CLOSED);
+  int error = general_finish_stop(hot);
+  return error ? error : result;
+}
+
+ALWAYS_INLINE int finish_stop(struct tare_set *hot, uintptr_t gate, int result) {
+  __atomic_store_n(&hot->state, SET_PARKED_FAST, __ATOMIC_RELEASE);
+  struct tare_set **parking = hot->parking;
+  if (!LIKELY(!SHARED_LOAD(*parking))) return stop_without_parking(hot, result);
+  SHARED_STORE(*parking, hot);
+  set_gate(hot, gate + GATE_PARKED);
+  return result;
+}
+
+/* For slots that are the values. */
+ALWAYS_INLINE int stop_direct(struct tare_set *hot, enum reach reach, uintptr_t gate,
+                              int64_t *values) {
   struct moment moment;
-  set_gate(hot, GATE_BUSY);
-  if (!LIKELY(begin_reading(hot, mixed, true, &moment))) return stop_slowly(hot, values);
+  if (!LIKELY(begin_reading(hot, reach, true, &moment))) return stop_slowly(hot, values);
   const struct tare_slot *slot = hot->slots;
   int64_t *final = hot->finals, *value = values;
   struct tare_step step;
   do {
-    step = take_step(&slot, mixed, moment);
+    step = slot_step(&slot, reach, moment.elapsed_ns);
     SHARED_STORE(*final, (int64_t)step.count);
     final++;
     if (values) *value++ = (int64_t)step.count;
     if (is_stale(step)) return stop_slowly(hot, values);
   } while (step.more >= 0);
   SHARED_STORE(hot->last_tick, moment.tick);
-  if (mixed && hot->fenced) arch_fence();
-  __atomic_store_n(&hot->state, SET_STOPPED_FAST, __ATOMIC_RELEASE);
-  struct tare_set **parking = hot->parking;
-  if (!LIKELY(!SHARED_LOAD(*parking))) {
-    set_gate(hot, GATE_CLOSED);
-    return general_finish_stop(hot);
-  }
-  SHARED_STORE(*parking, hot);
-  set_gate(hot, gate + GATE_PARKED);
-  return 0;
+  end_reading(hot, reach, moment);
+  return finish_stop(hot, gate, 0);
 }
 
-APART int stop_otherwise(struct tare_set *hot, int64_t *values) {
-  uintptr_t gate = hot ? load_gate(hot) : GATE_CLOSED;
-  return is_running(gate) ? stop(hot, true, gate, values) : general_stop(hot, values);
+NEVER_INLINE int stop_in_any_form(struct tare_set *hot, uintptr_t gate, int64_t *values) {
+  const struct loan *loan = loan_of(hot);
+  const struct set *set = set_of(hot);
+  if (!is_worth_keeping(loan) || !read_finals(hot, loan->slots, REACH_ANY))
+    return stop_slowly(hot, values);
+  int64_t unwanted[set->value_count];
+  if (!values) values = unwanted;
+  return finish_stop(hot, gate,
+                     loan->is_scaled
+                         ? values_of_scaled_counts(set, hot->last_tick, hot->finals, values)
+                         : values_of_exact_counts(set, hot->finals, values));
+}
+
+NEVER_INLINE int finish_stop_by_programs(struct tare_set *hot, uintptr_t gate, int64_t *values) {
+  return finish_stop(hot, gate, form_run(set_of(hot), hot->finals, NULL, values));
+}
+
+NEVER_INLINE int stop_hardware(struct tare_set *hot, uintptr_t gate, int64_t *values) {
+  if (!read_finals(hot, hot->slots, REACH_HARDWARE)) return stop_slowly(hot, values);
+  const struct form *form = &set_of(hot)->form;
+  return LIKELY(form_apply_terms(form, hot->finals, values))
+             ? finish_stop(hot, gate, form->result)
+             : finish_stop_by_programs(hot, gate, values);
+}
+
+NEVER_INLINE int stop_software(struct tare_set *hot, uintptr_t gate, int64_t *values) {
+  return stop_direct(hot, REACH_SOFTWARE, gate, values);
+}
+
+NEVER_INLINE int stop_otherwise(struct tare_set *hot, int64_t *values) {
+  uintptr_t gate;
+  if (!take_gate(hot, 0, &gate)) return general_stop(hot, values);
+  if (loan_of(hot)->is_direct) return stop_software(hot, gate, values);
+  return loan_of(hot)->is_mixed || !values ? stop_in_any_form(hot, gate, values)
+                                           : stop_hardware(hot, gate, values);
 }
 
 int tare_stop(struct tare_set *hot, int64_t *values) {
   uintptr_t gate;
-  if (LIKELY(hot && values && suits_inline_form(hot, gate = load_gate(hot), GATE_INLINE)))
-    return stop(hot, false, gate, values);
-  return stop_otherwise(hot, values);
+  if (!LIKELY(hot && values && suits_inline_form(hot, gate = load_gate(hot), GATE_INLINE)))
+    return stop_otherwise(hot, values);
+  set_gate(hot, GATE_BUSY);
+  return stop_direct(hot, REACH_HARDWARE, gate, values);
 }
 
 /* Takes back the first `count` slots' part, so that the whole interval is scaled by its times. */
-APART int accumulate_slowly(struct tare_set *hot, int64_t *totals, size_t count) {
+NEVER_INLINE int accumulate_slowly(struct tare_set *hot, int64_t *totals, size_t count) {
   for (size_t i = 0; i < count; i++) {
     totals[i] = (int64_t)((uint64_t)totals[i] - (uint64_t)hot->finals[i]);
     SHARED_STORE(hot->slots[i].bias, hot->slots[i].bias + (uint64_t)hot->finals[i]);
@@ -217,35 +265,67 @@ APART int accumulate_slowly(struct tare_set *hot, int64_t *totals, size_t count)
   return general_accumulate(hot, totals);
 }
 
-BODY int accumulate(struct tare_set *hot, bool mixed, uintptr_t gate, int64_t *totals) {
+ALWAYS_INLINE int accumulate_direct(struct tare_set *hot, enum reach reach, uintptr_t gate,
+                                    int64_t *totals) {
   struct moment moment;
-  set_gate(hot, GATE_BUSY);
-  if (!LIKELY(begin_reading(hot, mixed, true, &moment))) return accumulate_slowly(hot, totals, 0);
+  if (!LIKELY(begin_reading(hot, reach, true, &moment))) return accumulate_slowly(hot, totals, 0);
   const struct tare_slot *slot = hot->slots;
   int64_t *final = hot->finals, *total = totals;
   struct tare_step step;
   do {
-    step = take_step(&slot, mixed, moment);
+    step = slot_step(&slot, reach, moment.elapsed_ns);
     if (is_stale(step)) return accumulate_slowly(hot, totals, (size_t)(total - totals));
     zero_slot(&slot, step);
-    *final++ = (int64_t)step.count;
+    SHARED_STORE(*final, (int64_t)step.count);
+    final++;
     *total = (int64_t)((uint64_t)*total + step.count);
     total++;
   } while (step.more >= 0);
   SHARED_STORE(hot->base_tick, moment.tick);
-  end_reading(hot, mixed, moment);
+  end_reading(hot, reach, moment);
+  if (reach != REACH_HARDWARE) hot->generation++;
   set_gate(hot, gate);
   return 0;
 }
 
-APART int accumulate_otherwise(struct tare_set *hot, int64_t *totals) {
-  uintptr_t gate = hot && totals ? load_gate(hot) : GATE_CLOSED;
-  return is_running(gate) ? accumulate(hot, true, gate, totals) : general_accumulate(hot, totals);
+/* A sum that overflows leaves time to carry over, which only the general call does. */
+static bool all_add_up(const struct set *set, const int64_t *values) {
+  for (unsigned v = 0; v < set->value_count; v++) {
+    const struct event *event = set->values[v].event;
+    if (values[v] == TARE_MISSING && !event->error && event->program.additive) return false;
+  }
+  return true;
+}
+
+NEVER_INLINE int accumulate_formed(struct tare_set *hot, uintptr_t gate, int64_t *totals) {
+  const struct set *set = set_of(hot);
+  int64_t values[set->value_count];
+  if (!read_finals(hot, hot->slots, REACH_ANY)) return accumulate_slowly(hot, totals, 0);
+  int result = values_of_exact_counts(set, hot->finals, values);
+  if (result & TARE_SOME_NOT_COUNTED && !all_add_up(set, values))
+    return accumulate_slowly(hot, totals, 0);
+  rebase_at_finals(hot);
+  for (unsigned v = 0; v < set->value_count; v++) {
+    bool adds = values[v] != TARE_MISSING && set->values[v].event->program.additive &&
+                totals[v] != TARE_MISSING;
+    totals[v] = adds ? (int64_t)((uint64_t)totals[v] + (uint64_t)values[v]) : TARE_MISSING;
+    if (!adds) result |= TARE_SOME_NOT_COUNTED;
+  }
+  return reopen(hot, gate, result);
+}
+
+NEVER_INLINE int accumulate_otherwise(struct tare_set *hot, int64_t *totals) {
+  uintptr_t gate;
+  if (!totals || !take_gate(hot, 0, &gate)) return general_accumulate(hot, totals);
+  if (!LIKELY(loan_of(hot)->accumulates)) return accumulate_slowly(hot, totals, 0);
+  return loan_of(hot)->is_direct ? accumulate_direct(hot, REACH_SOFTWARE, gate, totals)
+                                 : accumulate_formed(hot, gate, totals);
 }
 
 int tare_accumulate(struct tare_set *hot, int64_t *totals) {
   uintptr_t gate;
-  if (LIKELY(hot && totals && suits_inline_form(hot, gate = load_gate(hot), GATE_INLINE)))
-    return accumulate(hot, false, gate, totals);
-  return accumulate_otherwise(hot, totals);
+  if (!LIKELY(hot && totals && suits_inline_form(hot, gate = load_gate(hot), GATE_INLINE)))
+    return accumulate_otherwise(hot, totals);
+  set_gate(hot, GATE_BUSY);
+  return accumulate_direct(hot, REACH_HARDWARE, gate, totals);
 }

@@ -3,26 +3,47 @@
 #include <string.h>
 
 #include "counters/cache.h"
+#include "counters/fast_reads.h"
 #include "counters/interval.h"
+#include "counters/slots.h"
+#include "counters/source_hardware.h"
+#include "counters/state.h"
 
-enum { NEVER_A_LOCK = 1 }; /* at rest, the kernel's locks are even */
+/* An input's slot reads its lead, and has what the other counters grew by in its bias. */
+static uint64_t bias_for(const struct set *set, const struct input *input, const uint64_t *base) {
+  return input_growth(input, base, set->cache.snapshot);
+}
 
-static const struct counter *counter_of(const struct set *set, unsigned value) {
-  return &set->counters[set->values[value].counters[0]];
+/* Writes the kernel's counts for a moment at which a slot with this bias gave `count`. */
+static void write_counts(const struct set *set, const struct input *input, uint64_t bias,
+                         int64_t count, uint64_t *snapshot) {
+  for (unsigned i = 0; i < input->count; i++) {
+    uint64_t moved = input->counters[i] == input->lead ? (uint64_t)count - bias : 0;
+    snapshot[input->words[i]] = set->cache.snapshot[input->words[i]] + moved;
+  }
+}
+
+void gate_snapshot_at(const struct set *set, uint64_t tick, const int64_t *counts,
+                      uint64_t *snapshot) {
+  const struct tare_slot *slots = loan_of(hot_of(set))->slots;
+  cache_times_at(set, tick, snapshot);
+  for (unsigned i = 0; i < set->form.input_count; i++)
+    write_counts(set, &set->form.inputs[i], slots[i].bias, counts[i], snapshot);
 }
 
 /* Brings copies of `base` and `end` up to date with what the fast calls have done. */
 static void settle(const struct set *set, enum set_state state, uint64_t *base, uint64_t *end) {
   const struct tare_set *hot = hot_of(set);
-  if (!set->lent || state == SET_STOPPED) return;
+  const struct tare_slot *slots = loan_of(hot)->slots;
   uint64_t base_tick = SHARED_LOAD(hot->base_tick);
+  if (!slots || state == SET_PARKED || (!base_tick && state != SET_PARKED_FAST)) return;
   if (base_tick) cache_times_at(set, base_tick, base);
-  if (state == SET_STOPPED_FAST) cache_times_at(set, SHARED_LOAD(hot->last_tick), end);
-  for (unsigned v = 0; v < set->value_count; v++) {
-    const struct counter *counter = counter_of(set, v);
-    base[counter->word] = counter->slot.bias - SHARED_LOAD(hot->slots[v].bias);
-    if (state == SET_STOPPED_FAST)
-      end[counter->word] = base[counter->word] + (uint64_t)SHARED_LOAD(hot->finals[v]);
+  if (state == SET_PARKED_FAST) cache_times_at(set, SHARED_LOAD(hot->last_tick), end);
+  for (unsigned i = 0; i < set->form.input_count; i++) {
+    const struct input *input = &set->form.inputs[i];
+    uint64_t bias = SHARED_LOAD(slots[i].bias);
+    if (bias != bias_for(set, input, base)) write_counts(set, input, bias, 0, base);
+    if (state == SET_PARKED_FAST) write_counts(set, input, bias, SHARED_LOAD(hot->finals[i]), end);
   }
 }
 
@@ -36,49 +57,136 @@ enum set_state gate_peek(const struct set *set, uint64_t *base, uint64_t *end) {
 
 void gate_take_back(struct set *set) {
   struct tare_set *hot = hot_of(set);
+  struct loan *loan = loan_of(hot);
   SHARED_STORE(hot->gate, GATE_CLOSED);
   /* This may be a signal handler, above a fast read that is already past the gate. */
-  for (unsigned v = 0; v < set->value_count; v++) hot->slots[v].seen = NEVER_A_LOCK;
+  for (unsigned i = 0; i < set->form.input_count; i++) loan->slots[i].seen = NEVER_A_LOCK;
+  hot->generation++;
   settle(set, hot->state, set->base, set->end);
+  /* The fast calls do not accumulate while there is something to carry, so this was a reset. */
+  if (hot->base_tick && !loan->accumulates) interval_forget_carries(set);
+  if (hot->state == SET_PARKED_FAST) state_change(set, SET_PARKED);
   signal_fence();
-  if (hot->state == SET_STOPPED_FAST) SHARED_STORE(hot->state, SET_STOPPED);
-  set->lent = false;
+  loan->slots = NULL;
   signal_fence();
 }
 
-static bool can_lend(const struct set *set, bool running) {
-  for (unsigned g = 0; g < set->group_count; g++) {
-    const struct group *group = &set->groups[g];
-    if (group->mode != GROUP_LIVE && group->mode != GROUP_QUIET) return false;
-    if (running && !group_is_exact(group, (struct interval){set->base, set->cache.snapshot}))
-      return false;
+enum exactness { UNFIT, EXACT, INEXACT };
+
+static bool has_evicted_group(const struct set *set, struct interval interval) {
+  for (const struct group *group = set->groups; group < set->groups + set->group_count; group++)
+    if (interval.from[group->word + WORD_HEALTH] == HEALTH_EVICTED ||
+        interval.to[group->word + WORD_HEALTH] == HEALTH_EVICTED)
+      return true;
+  return false;
+}
+
+/* Chooses for each input the counter that counts, or would, on the thread's type of core. */
+static void choose_leads(struct set *set, const struct pmu *current) {
+  for (struct input *input = set->form.inputs; input < set->form.inputs + set->form.input_count;
+       input++)
+    for (unsigned i = 0; i < input->count; i++)
+      if (group_of(set, input->counters[i])->pmu == current) input->lead = input->counters[i];
+}
+
+static bool input_waits(const struct set *set, const struct input *input,
+                        const struct pmu *current) {
+  const struct group *group = group_of(set, input->lead);
+  return group->mode == GROUP_WAITING &&
+         (!group_follows_thread(set, group) || group->pmu == current);
+}
+
+/* Writes each input's history. A stopped set has none, as its next call is a start. */
+static enum exactness judge_inputs(struct set *set, const struct pmu *current, bool running,
+                                   bool *waits) {
+  uint64_t tick = ticks_now(), now[set->word_count];
+  int64_t elapsed_ns = (int64_t)cache_ns_since_refresh(&set->cache, tick);
+  cache_times_at(set, tick, now);
+  bool has_lost = false;
+  for (unsigned i = 0; i < set->form.input_count; i++) {
+    const struct input *input = &set->form.inputs[i];
+    struct history *history = &set->form.histories[i];
+    history->waits = input_waits(set, input, current);
+    struct share share = {0};
+    if (running) share = interval_input_share(set, input, (struct interval){set->base, now});
+    history->running_ns = (int64_t)share.running_ns - (history->waits ? 0 : elapsed_ns);
+    history->lost_ns = (int64_t)share.lost_ns - (history->waits ? elapsed_ns : 0);
+    if (i >= set->form.used_inputs) continue;
+    if (share.is_doubtful) return UNFIT;
+    *waits |= history->waits;
+    has_lost |= share.lost_ns != 0;
   }
-  for (unsigned v = 0; v < set->value_count; v++)
-    if (set->values[v].uncounted_ns || set->values[v].total_is_missing) return false;
-  return true;
+  if (!*waits && !has_lost) return EXACT;
+  return set->form.scales ? INEXACT : UNFIT;
+}
+
+static bool can_accumulate(const struct set *set) {
+  const struct loan *loan = loan_of(hot_of(set));
+  for (const struct value *value = set->values; value < set->values + set->value_count; value++)
+    if (value->uncounted_ns || (loan->is_direct && value->total_is_missing)) return false;
+  return set->form.adds_whole && !loan->is_scaled;
+}
+
+/* Marks each slot with its place in a form that is applied as the slots are read. */
+static void mark_slots(const struct form *form, struct tare_slot *slot) {
+  unsigned value = 0;
+  for (const struct term *term = form->terms; term < form->terms + form->term_count; term++) {
+    if (term->flags & TERM_CONTINUES) slot->flags |= SLOT_ADDS_NEXT;
+    if (!(term->flags & TERM_IS_GAP)) slot++->flags |= value << SLOT_VALUE_SHIFT;
+    value += !(term->flags & TERM_CONTINUES);
+  }
+}
+
+/* Returns the flags of the counters' slots, taken together. */
+static uint32_t fill_slots(const struct set *set, struct tare_slot *slots) {
+  uint32_t flags = 0;
+  for (unsigned i = 0; i < set->form.input_count; i++) {
+    const struct input *input = &set->form.inputs[i];
+    slots[i] = set->counters[input->lead].slot;
+    slots[i].bias = bias_for(set, input, set->base);
+    flags |= slots[i].flags;
+  }
+  if (set->form.kind == FORM_SUMS || set->form.kind == FORM_GAPS) mark_slots(&set->form, slots);
+  slots[set->form.input_count - 1].flags |= TARE_SLOT_LAST;
+  return flags;
 }
 
 void gate_lend(struct set *set) {
   struct tare_set *hot = hot_of(set);
-  bool running = hot->state == SET_RUNNING, mixed = hot->fenced;
-  if (!can_lend(set, running)) return;
-  for (unsigned v = 0; v < set->value_count; v++) {
-    const struct counter *counter = counter_of(set, v);
-    hot->slots[v] = counter->slot;
-    hot->slots[v].bias -= set->base[counter->word];
-    mixed |= counter->slot.flags != 0;
-  }
-  hot->slots[set->value_count - 1].flags |= TARE_SLOT_LAST;
+  struct loan *loan = loan_of(hot);
+  bool running = hot->state == SET_RUNNING, waits = false;
+  const struct group *live = set->events.names->core_count > 1 ? hardware_live_group(set) : NULL;
+  if (live) choose_leads(set, live->pmu);
+  struct interval so_far = {running ? set->base : set->cache.snapshot, set->cache.snapshot};
+  enum exactness exactness = EXACT;
+  if (!interval_is_exact(set, so_far))
+    exactness = has_evicted_group(set, so_far)
+                    ? UNFIT
+                    : judge_inputs(set, live ? live->pmu : NULL, running, &waits);
+  if (exactness == UNFIT) return;
+  loan->is_scaled = exactness == INEXACT;
+  loan->waits = waits;
+  struct tare_slot *slots = loan->is_scaled ? set->form.scaled_slots : hot->slots;
+  uint32_t flags = fill_slots(set, slots);
+  /* A slot that stands still on some type of core counts as mixed on all, since a read that a
+   * signal handler interrupts goes on in its own way. */
+  bool has_mixed_slots = flags || set->form.may_stand_still || hot->fenced || loan->is_scaled;
+  bool is_identity = set->form.kind == FORM_IDENTITY && !loan->is_scaled;
+  loan->is_mixed = has_mixed_slots || !ticks_use_cycles();
+  loan->is_direct = is_identity && !(flags & SLOT_GUARDED) && ticks_use_cycles();
+  loan->accumulates = can_accumulate(set);
+  loan->has_clock = set->cache.has_clock;
+  loan->cache_tick = set->cache.tick;
+  loan->scaled_ns = set->cache.rate.scaled_ns;
+  loan->window = set->cache.rate.window;
+  hot->read = fast_reader_for(&set->form, loan, has_mixed_slots);
   hot->base_tick = 0;
-  hot->cache_tick = set->cache.tick;
-  hot->scaled_ns = set->cache.rate.scaled_ns;
-  hot->window = (uint32_t)set->cache.rate.window;
-  hot->has_clock = set->cache.has_clock;
-  hot->ticks_are_cycles = ticks_are_cycles;
+  hot->ticks_are_cycles = ticks_use_cycles();
+  hot->generation++;
   signal_fence();
-  set->lent = true;
+  loan->slots = slots;
   signal_fence();
-  enum gate_key key = running ? GATE_INLINE : GATE_INLINE_PARKED;
-  if (mixed) key = running ? GATE_MIXED : GATE_MIXED_PARKED;
-  SHARED_STORE(hot->gate, set->owner + key);
+  bool is_inline = is_identity && !has_mixed_slots && loan->accumulates;
+  SHARED_STORE(hot->gate, set->owner.identity + (is_inline ? GATE_INLINE : GATE_FORMED) +
+                              (running ? 0 : GATE_PARKED));
 }

@@ -5,6 +5,7 @@
 
 #include "counters/access.h"
 #include "counters/overflow.h"
+#include "counters/source_hardware.h"
 #include "support/error.h"
 
 static int fail_not_started(const struct set *set, const char *action) {
@@ -18,9 +19,7 @@ static int fail_no_values(const char *action) {
 }
 
 static int enable(struct set *set) {
-  if (!set->awaits_exec) return thread_enable(set);
-  set->awaits_exec = false;
-  groups_note_enabled(set, true);
+  if (state_of(set) != SET_AWAITS_EXEC) return thread_enable(set);
   /* The kernel enables a task's events at its exec, but never a whole CPU's. */
   for (unsigned g = 0; g < set->group_count; g++)
     if (!set->groups[g].counters[0].attr.enable_on_exec) group_switch(&set->groups[g], true);
@@ -28,7 +27,7 @@ static int enable(struct set *set) {
 }
 
 static int snapshot_for_start(struct set *set) {
-  return set->mapped ? cache_snapshot(set, set->scratch) : groups_read(set, set->scratch);
+  return set->cache.is_used ? cache_snapshot(set, set->scratch) : groups_read(set, set->scratch);
 }
 
 /* Only enabling brings back a pinned group that lost its counters, and parking skips that. */
@@ -37,29 +36,29 @@ static bool enable_evicted(struct set *set) {
   for (unsigned g = 0; g < set->group_count; g++)
     if (set->scratch[set->groups[g].word + WORD_HEALTH] == HEALTH_EVICTED)
       any |= group_switch(&set->groups[g], true) == 0;
+  if (any) cache_forget(set);
   return any;
 }
 
 static int start(struct set *set) {
-  if (set_is_running(set))
+  enum set_state state = state_of(set);
+  if (state == SET_RUNNING)
     return fail(-EALREADY,
                 "cannot start the set of \"%.80s\": it is running. To count from zero, "
                 "call tare_reset().",
                 set->events.events[0].name);
   if (set->overflow) overflow_restart_periods(set);
-  bool was_parked = set->enabled;
   int error = enable(set);
   if (error) return error;
   error = snapshot_for_start(set);
-  if (!error && was_parked && enable_evicted(set)) error = snapshot_for_start(set);
+  if (!error && state == SET_PARKED && enable_evicted(set)) error = snapshot_for_start(set);
   if (error) {
-    thread_park_or_disable(set);
+    state_disable(set, state_has_values(state) ? SET_STOPPED : SET_NEW);
     return error;
   }
-  SHARED_STORE(hot_of(set)->state, SET_STARTING);
+  state_change(set, SET_STARTING);
   access_reset(set);
-  signal_fence();
-  SHARED_STORE(hot_of(set)->state, SET_RUNNING);
+  state_change(set, SET_RUNNING);
   return 0;
 }
 
@@ -122,25 +121,31 @@ int general_accumulate(struct tare_set *hot, int64_t *totals) {
 static void end_at_glimpse(struct set *set, const int64_t *glimpse) {
   for (unsigned c = 0; c < set->counter_count; c++) {
     const struct counter *counter = &set->counters[c];
+    const struct group *group = group_of(set, c);
     if (glimpse[c] < (int64_t)set->scratch[counter->word] &&
-        group_is_exact(&set->groups[counter->group], (struct interval){set->base, set->scratch}))
+        (group_follows_thread(set, group)
+             ? group->mode == GROUP_LIVE
+             : group_is_exact(group, (struct interval){set->base, set->scratch})))
       set->scratch[counter->word] = (uint64_t)glimpse[c];
   }
 }
 
 static int stop(struct set *set, const int64_t *glimpse, int64_t *values) {
-  if (!set_is_running(set)) return fail_not_started(set, "stop");
+  if (state_of(set) != SET_RUNNING) return fail_not_started(set, "stop");
   /* Many targets take long to read, so they stop first. A thread reads first, in user mode. */
-  if (!set->thread) thread_park_or_disable(set);
+  if (!set->owner.thread) groups_disable(set);
   struct interval interval;
   int error = access_interval(set, &interval);
-  if (!error && glimpse) end_at_glimpse(set, glimpse);
-  if (!error) memcpy(set->end, set->scratch, set->word_count * sizeof *set->end);
-  signal_fence();
-  SHARED_STORE(hot_of(set)->state, error ? SET_NEW : SET_STOPPED);
-  if (set->thread) thread_park_or_disable(set);
+  if (error) {
+    state_disable(set, SET_NEW);
+    return error;
+  }
+  if (glimpse) end_at_glimpse(set, glimpse);
+  memcpy(set->end, set->scratch, set->word_count * sizeof *set->end);
+  state_change(set, set->owner.thread ? SET_PARKED : SET_STOPPED);
+  if (set->owner.thread) thread_park_or_disable(set);
   int64_t unwanted[set->value_count];
-  return error ? error : interval_values(set, interval, values ? values : unwanted);
+  return interval_values(set, interval, values ? values : unwanted);
 }
 
 int general_stop(struct tare_set *hot, int64_t *values) {
@@ -149,7 +154,7 @@ int general_stop(struct tare_set *hot, int64_t *values) {
   struct set *set = set_of(hot);
   int64_t glimpse[set->counter_count + 1];
   bool glimpsed = set_is_callers(set) && set->uses_hardware && set->cache.valid;
-  if (glimpsed) cache_glimpse(set, glimpse);
+  if (glimpsed) hardware_glimpse(set, glimpse);
   result = access_enter_to_change(hot, "stop");
   if (result) return result;
   result = stop(set, glimpsed ? glimpse : NULL, values);

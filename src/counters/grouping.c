@@ -40,11 +40,20 @@ static struct group *begin_group(struct set *set, const struct pmu *pmu) {
   return group;
 }
 
+static const struct source *source_of(const struct group *group) {
+  static const struct source *const by_kind[] = {[PMU_CORE] = &source_hardware,
+                                                 [PMU_SOFTWARE] = &source_software,
+                                                 [PMU_OTHER] = &source_kernel,
+                                                 [PMU_WALL_CLOCK] = &source_wall_clock};
+  for (unsigned i = 0; i < group->size; i++)
+    if (group->counters[i].from_rusage) return &source_rusage;
+  return by_kind[group->pmu->kind];
+}
+
 static void keep_group(struct set *set, struct group *group) {
-  for (unsigned i = 0; i < group->size; i++) {
+  for (unsigned i = 0; i < group->size; i++)
     group->counters[i].word = group->word + WORD_COUNTS + i;
-    group->has_rusage |= group->counters[i].from_rusage;
-  }
+  group->source = source_of(group);
   set->group_count++;
   set->counter_count += group->size;
   set->word_count += WORD_COUNTS + group->size;

@@ -5,9 +5,6 @@
 #include "counters/exec_witness.h"
 #include "support/arithmetic.h"
 
-#define WATCHDOG_REMEDY \
-  "; the NMI watchdog holds one of them. Count fewer, or run `sudo sysctl kernel.nmi_watchdog=0`"
-
 #define PARTIAL_CAUSE                                                                              \
   "it counts on one type of core, and may have waited for a counter there, so the true count may " \
   "be higher. Count fewer at once"
@@ -16,16 +13,9 @@
 /* Far less than the kernel's turn of a millisecond or more. */
 enum { READ_SKEW_NS = 100000, READ_SKEW_PARTS = 1000 };
 
-/* Each cause comes without and with the watchdog. */
-static const char *const shared_causes[] = {
-    "more events want counters than there are, so they take turns. Count fewer at once",
-    "more events want counters than there are, so they take turns" WATCHDOG_REMEDY};
-static const char *const starved_causes[] = {
-    "other events had the counters all this time. Count fewer at once, or for longer",
-    "other events had the counters all this time" WATCHDOG_REMEDY};
-static const char *const evicted_causes[] = {
-    "it is pinned, but is not counting: no counters were free. Pin fewer events",
-    "it is pinned, but is not counting: no counters were free" WATCHDOG_REMEDY};
+const char shared_cause[] = SHARED_CAUSE ". Count fewer at once";
+const char starved_cause[] = STARVED_CAUSE ". Count fewer at once, or for longer";
+const char evicted_cause[] = EVICTED_CAUSE ". Pin fewer events";
 static const char unwatched_cause[] =
     "the new program was not seen to run. The kernel stops counting at the exec of one that is "
     "setuid, setgid or unreadable, or has capabilities. Count it as its owner, or count whole CPUs";
@@ -36,13 +26,8 @@ static const char wrapped_cause[] =
     "the kernel's count grew by more than 63 bits hold, as energy does in 2 GJ. Count for less "
     "long";
 
-/* How much of an interval a group spent on the PMU. */
-struct share {
-  uint64_t running_ns, lost_ns;
-  bool evicted, never_ran;
-};
-
-static struct share share_of(const struct group *group, struct interval interval) {
+static struct share share_of(const struct set *set, const struct group *group,
+                             struct interval interval) {
   const uint64_t *from = interval.from + group->word, *to = interval.to + group->word;
   if (from[WORD_HEALTH] == HEALTH_EVICTED || to[WORD_HEALTH] == HEALTH_EVICTED)
     return (struct share){.evicted = true};
@@ -50,15 +35,11 @@ static struct share share_of(const struct group *group, struct interval interval
       (int64_t)((to[WORD_ENABLED] - to[WORD_RUNNING]) - (from[WORD_ENABLED] - from[WORD_RUNNING]));
   struct share share = {.running_ns = (uint64_t)word_growth(group->word + WORD_RUNNING, interval),
                         .lost_ns = lost > 0 ? (uint64_t)lost : 0};
-  /* An interval may be shorter than a tick of the clock. */
-  share.never_ran = !share.running_ns && (share.lost_ns || from[WORD_HEALTH] == HEALTH_WAITING ||
-                                          to[WORD_HEALTH] == HEALTH_WAITING);
+  /* A wait may be shorter than a tick of the clock. */
+  bool waited = from[WORD_HEALTH] == HEALTH_WAITING || to[WORD_HEALTH] == HEALTH_WAITING;
+  if (waited && !share.lost_ns && !group_follows_thread(set, group)) share.lost_ns = 1;
+  share.never_ran = !share.running_ns && (share.lost_ns || waited);
   return share;
-}
-
-static int64_t scale_up(int64_t count, uint64_t counted_ns, uint64_t uncounted_ns) {
-  if (!uncounted_ns || !counted_ns) return count;
-  return count + (int64_t)((double)count * (double)uncounted_ns / (double)counted_ns + 0.5);
 }
 
 static int not_counted(struct tare_detail *detail, const char *cause) {
@@ -70,14 +51,8 @@ static int not_counted(struct tare_detail *detail, const char *cause) {
   return TARE_SOME_NOT_COUNTED;
 }
 
-static const struct group *group_of(const struct set *set, const struct value *value, size_t i) {
-  return value->counters[i] == NO_COUNTER ? NULL
-                                          : &set->groups[set->counters[value->counters[i]].group];
-}
-
-/* Whether the group stands still while its thread is on another type of core. */
-static bool follows_thread(const struct set *set, const struct group *group) {
-  return group->pmu->one_of_core_types && set->options.scope != TARE_SCOPE_CPU;
+static const struct group *group_if_any(const struct set *set, unsigned counter) {
+  return counter == NO_COUNTER ? NULL : group_of(set, counter);
 }
 
 /* How a value's time was spread over the types of a hybrid CPU. */
@@ -88,28 +63,34 @@ struct spread {
   bool is_doubtful; /* partial, and may have missed time on its own type */
 };
 
+/* The types' groups are read one after another, so their times differ by a little. */
+static uint64_t time_on_no_type(uint64_t enabled_ns, uint64_t seen_ns, unsigned types_visited) {
+  uint64_t lost_ns = enabled_ns > seen_ns ? enabled_ns - seen_ns : 0;
+  return types_visited > 1 && lost_ns < READ_SKEW_NS + enabled_ns / READ_SKEW_PARTS ? 0 : lost_ns;
+}
+
 /* The longest that any of the set's groups ran on a type, and how many it has there. */
 static unsigned groups_on_type(const struct set *set, unsigned type, struct interval interval,
                                uint64_t *longest_ns) {
   unsigned count = 0;
   for (const struct group *group = set->groups; group < set->groups + set->group_count; group++) {
     if (!group->pmu->one_of_core_types || group->pmu->core_type != type) continue;
-    uint64_t running_ns = share_of(group, interval).running_ns;
+    uint64_t running_ns = share_of(set, group, interval).running_ns;
     if (running_ns > *longest_ns) *longest_ns = running_ns;
     count++;
   }
   return count;
 }
 
-static struct spread spread_of(const struct set *set, const struct value *value,
+static struct spread spread_of(const struct set *set, const unsigned *counters, size_t count,
                                struct interval interval) {
   struct spread spread = {0};
   uint64_t enabled_ns = UINT64_MAX, elsewhere_ns = 0;
   unsigned own = 0, types = 0, visited = 0;
-  for (size_t i = 0; i < value->event->encoding_count; i++) {
-    const struct group *group = group_of(set, value, i);
+  for (size_t i = 0; i < count; i++) {
+    const struct group *group = group_if_any(set, counters[i]);
     if (!group || !group->pmu->one_of_core_types) continue;
-    struct share share = share_of(group, interval);
+    struct share share = share_of(set, group, interval);
     uint64_t *running_ns = &spread.running_ns[group->pmu->core_type];
     if (share.running_ns > *running_ns) *running_ns = share.running_ns;
     if (share.running_ns + share.lost_ns < enabled_ns)
@@ -131,14 +112,18 @@ static struct spread spread_of(const struct set *set, const struct value *value,
       elsewhere_ns += longest_ns;
     }
   }
-  uint64_t seen_ns = spread.total_ns + elsewhere_ns;
-  spread.lost_ns = types && enabled_ns > seen_ns ? enabled_ns - seen_ns : 0;
-  /* The types' groups are read one after another, so their times differ by a little. */
-  if (visited > 1 && spread.lost_ns < READ_SKEW_NS + enabled_ns / READ_SKEW_PARTS)
-    spread.lost_ns = 0;
+  spread.lost_ns = types ? time_on_no_type(enabled_ns, spread.total_ns + elsewhere_ns, visited) : 0;
   spread.is_doubtful = spread.is_partial && spread.lost_ns && (witnessed || crowded);
   if (spread.is_partial) spread.lost_ns = 0;
   return spread;
+}
+
+struct share interval_input_share(const struct set *set, const struct input *input,
+                                  struct interval interval) {
+  const struct group *group = group_of(set, input->counters[0]);
+  if (!group_follows_thread(set, group)) return share_of(set, group, interval);
+  struct spread spread = spread_of(set, input->counters, input->count, interval);
+  return (struct share){spread.total_ns, spread.lost_ns, .is_doubtful = spread.is_doubtful};
 }
 
 /* A value's operands, as counted and as scaled. */
@@ -157,12 +142,14 @@ static void note_times(struct tare_detail *detail, uint64_t running_ns, uint64_t
   detail->running_ns = running_ns;
 }
 
-/* Puts a group's share of its own type's time in place of its share of all the time. */
+/* Puts a group's share of its own type's time in place of its share of all the time. `earlier` is
+ * what other types counted of the same input, which is scaled up and rounded as one number. */
 static struct share share_across_types(const struct spread *spread, const struct group *group,
-                                       struct share share, int64_t *count) {
+                                       struct share share, int64_t earlier, int64_t *count) {
   uint64_t missed_ns = spread->running_ns[group->pmu->core_type] - share.running_ns;
   *count = scale_up(*count, share.running_ns, missed_ns);
-  *count = scale_up(*count, spread->total_ns, spread->lost_ns);
+  *count = scale_up(earlier + *count, spread->total_ns, spread->lost_ns) -
+           scale_up(earlier, spread->total_ns, spread->lost_ns);
   return (struct share){
       .running_ns = spread->total_ns - missed_ns,
       .lost_ns = spread->lost_ns + missed_ns,
@@ -174,13 +161,14 @@ static struct share share_across_types(const struct spread *spread, const struct
 static const char *take_counts(const struct set *set, const struct value *value,
                                struct interval interval, struct tally *tally,
                                struct tare_detail *detail) {
+  int64_t earlier = 0;
   for (size_t i = 0; i < value->event->encoding_count; i++) {
-    const struct group *group = group_of(set, value, i);
+    const struct group *group = group_if_any(set, value->counters[i]);
     tally->raw[i] = tally->scaled[i] = 0;
     if (!group) continue;
-    struct share share = share_of(group, interval);
+    struct share share = share_of(set, group, interval);
     if (SHARED_LOAD(set->counters[value->counters[i]].was_paused)) return paused_cause;
-    if (share.evicted) return evicted_causes[set->watchdog];
+    if (share.evicted) return evicted_cause;
     if (set->options.flags & TARE_START_ON_EXEC && !interval.to[group->word + WORD_ENABLED])
       return "the process has not called exec";
     if (group->counters[0].attr.enable_on_exec && !exec_witness_saw_program(set))
@@ -189,13 +177,16 @@ static const char *take_counts(const struct set *set, const struct value *value,
     if (group->pmu->system_wide && interval.to[word] - interval.from[word] > INT64_MAX)
       return wrapped_cause;
     tally->raw[i] = tally->scaled[i] = word_growth(word, interval);
-    if (follows_thread(set, group))
-      share = share_across_types(&tally->spread, group, share, &tally->scaled[i]);
-    else
+    if (group_follows_thread(set, group)) {
+      if (group->pmu->core_type == 0) earlier = 0;
+      share = share_across_types(&tally->spread, group, share, earlier, &tally->scaled[i]);
+      earlier += tally->raw[i];
+    } else {
       tally->scaled[i] = scale_up(tally->raw[i], share.running_ns, share.lost_ns);
+    }
     if (group->pmu->kind != PMU_WALL_CLOCK || i == 0)
       note_times(detail, share.running_ns, share.lost_ns);
-    if (share.never_ran) return starved_causes[set->watchdog];
+    if (share.never_ran) return starved_cause;
   }
   return NULL;
 }
@@ -234,7 +225,7 @@ int interval_part(const struct set *set, const struct value *value, struct inter
   int64_t counts[2 * event->encoding_count + 1];
   struct tally tally = {.raw = counts, .scaled = counts + event->encoding_count};
   bool is_hybrid = set->events.names->core_count > 1;
-  if (is_hybrid) tally.spread = spread_of(set, value, interval);
+  if (is_hybrid) tally.spread = spread_of(set, value->counters, event->encoding_count, interval);
   const char *fault = take_counts(set, value, interval, &tally, detail);
   if (fault) return not_counted(detail, fault);
   if (is_hybrid) weigh_types(event, only_type, &tally);
@@ -252,13 +243,44 @@ int interval_part(const struct set *set, const struct value *value, struct inter
     detail->running_ns = running_ns;
   }
   int result = program->fractional ? TARE_SOME_ROUNDED : 0;
-  if (!exact) return result | mark_estimated(detail, shared_causes[set->watchdog]);
+  if (!exact) return result | mark_estimated(detail, shared_cause);
   if (tally.spread.is_doubtful && set->options.scope != TARE_SCOPE_CPU)
     return result | mark_estimated(detail, PARTIAL_CAUSE);
   return outcome.floored ? result | mark_estimated(detail, FLOORED_CAUSE) : result;
 }
 
-int interval_scaled_values(const struct set *set, struct interval interval, int64_t *values) {
+bool interval_is_exact_over_types(const struct set *set, struct interval interval) {
+  uint64_t enabled_ns = UINT64_MAX, running_ns = 0;
+  unsigned types = 0, all_types = 0, visited = 0;
+  for (const struct group *group = set->groups; group < set->groups + set->group_count; group++) {
+    if (!group_follows_thread(set, group)) {
+      if (!group_is_exact(group, interval)) return false;
+      continue;
+    }
+    struct share share = share_of(set, group, interval);
+    if (share.evicted || types >> group->pmu->core_type & 1) return false;
+    types |= 1U << group->pmu->core_type;
+    all_types = (1U << group->pmu->core_types) - 1;
+    if (share.running_ns + share.lost_ns < enabled_ns)
+      enabled_ns = share.running_ns + share.lost_ns;
+    running_ns += share.running_ns;
+    visited += share.running_ns > 0;
+  }
+  return !types || (types == all_types && !time_on_no_type(enabled_ns, running_ns, visited));
+}
+
+/* False if a count went backwards, or grew past 63 bits. */
+ALWAYS_INLINE bool count_inputs(const struct set *set, struct interval interval, int64_t *counts) {
+  int64_t signs = 0;
+  for (unsigned i = 0; i < set->form.input_count; i++) {
+    const struct input *input = &set->form.inputs[i];
+    signs |= counts[i] = (int64_t)input_growth(input, interval.from, interval.to);
+  }
+  return signs >= 0;
+}
+
+NEVER_INLINE int values_one_by_one(const struct set *set, struct interval interval,
+                                   int64_t *values) {
   int result = 0;
   for (unsigned v = 0; v < set->value_count; v++) {
     struct tare_detail detail;
@@ -266,6 +288,24 @@ int interval_scaled_values(const struct set *set, struct interval interval, int6
     values[v] = detail.value;
   }
   return result;
+}
+
+int interval_values(const struct set *set, struct interval interval, int64_t *values) {
+  const struct form *form = &set->form;
+  if (form->kind == FORM_NONE || !interval_is_exact(set, interval))
+    return values_one_by_one(set, interval, values);
+  if (form->kind == FORM_IDENTITY && count_inputs(set, interval, values)) return 0;
+  int64_t counts[form->input_count];
+  return count_inputs(set, interval, counts) && form_apply_terms(form, counts, values)
+             ? form->result
+             : values_one_by_one(set, interval, values);
+}
+
+void interval_forget_carries(struct set *set) {
+  for (unsigned v = 0; v < set->value_count; v++) {
+    set->values[v].uncounted_ns = 0;
+    set->values[v].remainder = 0;
+  }
 }
 
 int interval_accumulate(struct set *set, struct interval interval, int64_t *totals) {

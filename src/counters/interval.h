@@ -21,6 +21,29 @@ static inline int64_t word_growth(unsigned word, struct interval interval) {
   return growth > 0 ? growth : 0;
 }
 
+/* How much of an interval something spent on the PMU. */
+struct share {
+  uint64_t running_ns, lost_ns;
+  bool evicted, never_ran;
+  bool is_doubtful; /* it counts on one type of core, and may have missed time there */
+};
+
+struct share interval_input_share(const struct set *set, const struct input *input,
+                                  struct interval interval);
+
+static inline int64_t scale_up(int64_t count, uint64_t counted_ns, uint64_t uncounted_ns) {
+  if (!uncounted_ns || !counted_ns) return count;
+  return count +
+         (int64_t)((double)count * (double)(int64_t)uncounted_ns / (double)(int64_t)counted_ns +
+                   0.5);
+}
+
+/* The causes of a shortage of counters, with their remedies. details.c has another remedy. */
+#define SHARED_CAUSE "more events want counters than there are, so they take turns"
+#define STARVED_CAUSE "other events had the counters all this time"
+#define EVICTED_CAUSE "it is pinned, but is not counting: no counters were free"
+extern const char shared_cause[], starved_cause[], evicted_cause[];
+
 /* Fills in all of a detail but its path. Returns the value's bits of enum tare_result. Unless
  * `only_type` is -1, it leaves out what a hybrid CPU's other types of core counted. */
 int interval_part(const struct set *set, const struct value *value, struct interval interval,
@@ -31,20 +54,21 @@ static inline int interval_detail(const struct set *set, const struct value *val
   return interval_part(set, value, interval, -1, detail);
 }
 
-int interval_scaled_values(const struct set *set, struct interval interval, int64_t *values);
+/* Whether every count is exact, as far as a quick look tells. On a hybrid CPU, that takes one group
+ * on each type of core. */
+bool interval_is_exact_over_types(const struct set *set, struct interval interval);
 
-/* These return enum tare_result. */
-static inline int interval_values(const struct set *set, struct interval interval,
-                                  int64_t *values) {
-  bool exact = set->plain;
-  for (unsigned g = 0; g < set->group_count; g++)
-    exact &= group_is_exact(&set->groups[g], interval);
-  if (__builtin_expect(!exact, 0)) return interval_scaled_values(set, interval, values);
-  for (unsigned v = 0; v < set->value_count; v++)
-    values[v] = word_growth(set->values[v].word, interval);
-  return 0;
+static inline bool interval_is_exact(const struct set *set, struct interval interval) {
+  for (const struct group *group = set->groups; group < set->groups + set->group_count; group++)
+    if (!group_is_exact(group, interval)) return interval_is_exact_over_types(set, interval);
+  return true;
 }
 
+/* These two return enum tare_result. */
+int interval_values(const struct set *set, struct interval interval, int64_t *values);
 int interval_accumulate(struct set *set, struct interval interval, int64_t *totals);
+
+/* Drops what interval_accumulate() had yet to estimate, or to round. */
+void interval_forget_carries(struct set *set);
 
 #endif

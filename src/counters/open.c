@@ -4,16 +4,16 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include "counters/exec_witness.h"
+#include "counters/gate.h"
 #include "counters/group.h"
+#include "counters/memory.h"
 #include "counters/overflow.h"
 #include "counters/paths.h"
 #include "counters/scope.h"
+#include "counters/state.h"
 #include "counters/thread.h"
-#include "kernel/host.h"
 #include "support/error.h"
 #include "support/sized.h"
 #include "support/text.h"
@@ -34,67 +34,45 @@ static int take_options(struct tare_options *options, const struct tare_options 
   return scope_check(options);
 }
 
-static size_t page_size(void) {
-  return (size_t)getpagesize();
+/* A top-down event may need a leader beside it. */
+static size_t most_counters(const struct event_list *list) {
+  size_t count = 1;
+  for (const struct event *event = list->events; event < list->events + list->count; event++)
+    for (size_t i = 0; i < event->encoding_count; i++) count += 1 + event->encodings[i].is_topdown;
+  return count;
 }
 
-/* LeakSanitizer does not look in mappings, and would fail a program for what an open set holds. */
-void lsan_watch(const void *, size_t) __asm__("__lsan_register_root_region") __attribute__((weak));
-void lsan_forget(const void *, size_t) __asm__("__lsan_unregister_root_region")
-    __attribute__((weak));
-
-/* The kernel zeroes the hot part in a forked child, however the fork was made. */
-static int allocate_set(size_t value_count, struct set **result) {
-  size_t hot_size =
-      sizeof(struct tare_set) + value_count * (sizeof(struct tare_slot) + sizeof(int64_t));
-  char *memory = mmap(NULL, page_size() + hot_size, PROT_READ | PROT_WRITE,
-                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
-  if (memory == MAP_FAILED) return fail_no_memory();
-  if (madvise(memory + page_size(), hot_size, MADV_WIPEONFORK) < 0) {
-    int error = errno;
-    munmap(memory, page_size() + hot_size);
-    return error == EINVAL ? fail(-ENOSYS, "this kernel is too old. tare needs Linux 4.14.")
-                           : fail_no_memory();
-  }
-  if (lsan_watch) lsan_watch(memory, page_size());
-  struct tare_set *hot = (struct tare_set *)(memory + page_size());
-  hot->finals = (int64_t *)(hot->slots + value_count);
-  hot->state = SET_NEW;
-  *result = set_of(hot);
-  (*result)->hot_size = hot_size;
-  return 0;
+static void *take(struct set *set, size_t count, size_t size) {
+  return arena_take(&set->events.names->arena, count * size);
 }
 
 static int allocate_values(struct set *set) {
-  size_t encodings = 1;
-  set->values = calloc(set->events.count, sizeof *set->values);
-  if (!set->values) return fail_no_memory();
+  size_t most = most_counters(&set->events);
+  set->values = take(set, set->events.count, sizeof *set->values);
+  set->counters = take(set, most, sizeof *set->counters);
+  set->groups = take(set, most, sizeof *set->groups);
+  unsigned *counters = take(set, most, sizeof *counters);
+  if (!set->values || !set->counters || !set->groups || !counters) return fail_no_memory();
   for (size_t v = 0; v < set->events.count; v++) {
     struct event *event = &set->events.events[v];
-    struct value *value = &set->values[set->value_count++];
-    *value = (struct value){event, .counters = calloc(event->encoding_count + 1, sizeof(unsigned))};
-    if (!value->counters) return fail_no_memory();
-    encodings += event->encoding_count;
-    for (size_t i = 0; i < event->encoding_count; i++) {
+    set->values[set->value_count++] = (struct value){event, .counters = counters};
+    counters += event->encoding_count;
+    for (size_t i = 0; i < event->encoding_count; i++)
       set->uses_hardware |= event->encodings[i].pmu->kind == PMU_CORE;
-      encodings += event->encodings[i].is_topdown; /* it may need a leader */
-    }
   }
-  set->counters = calloc(encodings, sizeof *set->counters);
-  set->groups = calloc(encodings, sizeof *set->groups);
-  return set->counters && set->groups ? 0 : fail_no_memory();
+  return 0;
 }
 
 static int allocate_snapshots(struct set *set) {
-  size_t words = set->word_count;
-  set->words = malloc((SNAPSHOTS * words + 1) * sizeof *set->words);
-  if (!set->words) return fail_no_memory();
+  size_t count = set->word_count;
+  uint64_t *words = take(set, SNAPSHOTS * count, sizeof *words);
+  if (!words) return fail_no_memory();
   /* Touched now, or the set would count its own page faults. */
-  explicit_bzero(set->words, SNAPSHOTS * words * sizeof *set->words);
-  set->base = set->words;
-  set->scratch = set->words + words;
-  set->end = set->words + 2 * words;
-  set->cache.snapshot = set->words + 3 * words;
+  explicit_bzero(words, SNAPSHOTS * count * sizeof *words);
+  set->base = words;
+  set->scratch = words + count;
+  set->end = words + 2 * count;
+  set->cache.snapshot = words + 3 * count;
   return 0;
 }
 
@@ -121,15 +99,11 @@ static int judge_missing(const struct set *set) {
   return fails ? first_error : TARE_SOME_NOT_COUNTED;
 }
 
-static bool takes_turns(const struct group *group) {
-  return group->pmu->kind != PMU_SOFTWARE && !group->counters[0].attr.pinned && !group->is_topdown;
-}
-
 /* Events go into a second group on one PMU only when they do not fit beside the first. */
 static int check_no_multiplexing(const struct set *set) {
   for (const struct group *group = set->groups; group < set->groups + set->group_count; group++)
     for (const struct group *earlier = set->groups; earlier < group; earlier++)
-      if (earlier->pmu == group->pmu && takes_turns(earlier) && takes_turns(group))
+      if (groups_take_turns(earlier, group))
         return fail(-ENOSPC,
                     "cannot count these %u events at once: there are too few counters. Count "
                     "fewer, or allow multiplexing.",
@@ -137,33 +111,10 @@ static int check_no_multiplexing(const struct set *set) {
   return 0;
 }
 
-static void summarise(struct set *set) {
-  set->uses_hardware = false;
+static bool has_core_group(const struct set *set) {
   for (unsigned g = 0; g < set->group_count; g++)
-    set->uses_hardware |= set->groups[g].pmu->kind == PMU_CORE;
-  set->watchdog = set->uses_hardware && host_setting("nmi_watchdog", 0) > 0;
-  set->awaits_exec = set->options.flags & TARE_START_ON_EXEC;
-  set->plain = !set->awaits_exec;
-  for (unsigned v = 0; v < set->value_count; v++) {
-    struct value *value = &set->values[v];
-    set->plain &= !value->event->error && value->event->program.length == 1 &&
-                  !value->event->program.fractional && value->event->encodings->scale == 1;
-    if (set->plain) value->word = set->counters[value->counters[0]].word;
-  }
-  hot_of(set)->fenced = set->options.flags & TARE_FENCED;
-}
-
-unsigned set_drop_missing(struct set *set) {
-  unsigned kept = 0;
-  for (unsigned v = 0; v < set->value_count; v++) {
-    if (set->values[v].event->error)
-      free(set->values[v].counters);
-    else
-      set->values[kept++] = set->values[v];
-  }
-  set->value_count = kept;
-  summarise(set);
-  return kept;
+    if (set->groups[g].pmu->kind == PMU_CORE) return true;
+  return false;
 }
 
 static int build(struct set *set, const struct tare_overflow_options *overflow) {
@@ -176,8 +127,11 @@ static int build(struct set *set, const struct tare_overflow_options *overflow) 
   if (!error && set->options.flags & TARE_NO_MULTIPLEXING) error = check_no_multiplexing(set);
   int result = error ? error : judge_missing(set);
   if (result < 0) return result;
-  summarise(set);
+  set->uses_hardware = has_core_group(set);
+  hot_of(set)->fenced = set->options.flags & TARE_FENCED;
+  if (set->options.flags & TARE_START_ON_EXEC) state_change(set, SET_AWAITS_EXEC);
   error = allocate_snapshots(set);
+  if (!error) error = form_compile(set);
   if (!error && set->options.scope == TARE_SCOPE_THREAD) error = thread_adopt(set);
   if (!error) error = exec_witness_open(set);
   if (!error) error = paths_choose(set);
@@ -185,24 +139,20 @@ static int build(struct set *set, const struct tare_overflow_options *overflow) 
   return error ? error : result;
 }
 
-static int open_set(struct tare_set **handle, const char *events, const struct tare_options *given,
-                    const struct tare_overflow_options *overflow) {
-  if (!handle)
-    return fail(-EINVAL, "tare_open() needs the address of a pointer to put the set in.");
-  *handle = NULL;
+int set_open(struct tare_set **handle, const char *events, const struct tare_options *options,
+             const struct tare_overflow_options *overflow) {
   ticks_init();
-  struct tare_options options;
   struct event_list list = {0};
   struct set *set = NULL;
-  int result = take_options(&options, given);
-  if (!result) result = event_list_parse(&list, events, options.flags & TARE_WITH_KERNEL);
-  if (!result) result = check_names(&list, options.flags);
-  if (!result) result = allocate_set(list.count, &set);
+  int result = event_list_parse(&list, events, options->flags & TARE_WITH_KERNEL);
+  if (!result) result = check_names(&list, options->flags);
+  if (!result) result = memory_take(most_counters(&list), &set);
   if (!set) {
     event_list_free(&list);
     return result;
   }
-  set->options = options;
+  set->options = *options;
+  set->exec_witness = -1;
   set->events = list;
   result = build(set, overflow);
   if (result < 0)
@@ -210,6 +160,16 @@ static int open_set(struct tare_set **handle, const char *events, const struct t
   else
     *handle = hot_of(set);
   return result;
+}
+
+static int open_set(struct tare_set **handle, const char *events, const struct tare_options *given,
+                    const struct tare_overflow_options *overflow) {
+  if (!handle)
+    return fail(-EINVAL, "tare_open() needs the address of a pointer to put the set in.");
+  *handle = NULL;
+  struct tare_options options;
+  int error = take_options(&options, given);
+  return error ? error : set_open(handle, events, &options, overflow);
 }
 
 int tare_open(struct tare_set **set, const char *events, const struct tare_options *options) {
@@ -228,24 +188,16 @@ int tare_open_with_overflow(struct tare_set **set, const char *events,
 int tare_close(struct tare_set *hot) {
   if (!hot) return 0;
   struct set *set = set_of(hot);
+  enum set_state state = state_of(set);
   thread_disown(set);
   if (set->overflow) overflow_close(set);
-  if (hot->state == SET_FORKED) {
-    /* The pages are gone, and the descriptors still control the parent's events. */
-    for (unsigned g = 0; g < set->group_count; g++) set->groups[g].mapped = false;
-  } else {
-    groups_disable(set); /* a forked child's descriptors would keep them counting */
-  }
+  /* A forked child's descriptors control the parent's events, and would keep them counting. */
+  if (state == SET_FORKED) groups_forget_pages(set);
+  if (state != SET_FORKED) gate_close(set);
+  if (state_is_enabled(state_of(set))) state_disable(set, SET_STOPPED);
   groups_close(set);
   exec_witness_close(set);
-  for (unsigned v = 0; v < set->value_count; v++) free(set->values[v].counters);
-  free(set->values);
-  free(set->counters);
-  free(set->groups);
-  free(set->words);
-  free(set->map_failure);
   event_list_free(&set->events);
-  if (lsan_forget) lsan_forget((char *)hot - page_size(), page_size());
-  munmap((char *)hot - page_size(), page_size() + set->hot_size);
+  memory_give_back(set);
   return 0;
 }

@@ -1,10 +1,13 @@
 #ifndef TARE_COUNTERS_OPEN_H
 #define TARE_COUNTERS_OPEN_H
 
+#include <tare/overflow.h>
+
 #include "counters/set.h"
 
-/* Takes the values that cannot be counted out of a new set, as they would keep the others from
- * the fast path. Returns how many are left. */
-unsigned set_drop_missing(struct set *set);
+/* As tare_open(), with options that are whole and take nothing from the environment. `overflow`
+ * may be NULL. On failure `*handle` stays as it was. */
+int set_open(struct tare_set **handle, const char *events, const struct tare_options *options,
+             const struct tare_overflow_options *overflow);
 
 #endif

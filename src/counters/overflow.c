@@ -97,7 +97,7 @@ static void on_signal(void *context) {
     __atomic_add_fetch(&overflow->visitors, 1, __ATOMIC_SEQ_CST);
     /* A forked child, or a later thread, can have the counted thread's identity. */
     if (__atomic_load_n(&overflow->owner, __ATOMIC_SEQ_CST) == thread_identity() &&
-        set_is_callers(overflow->set) && hot_of(overflow->set)->state != SET_FORKED)
+        set_is_callers(overflow->set) && state_of(overflow->set) != SET_FORKED)
       deliver(overflow, context);
     __atomic_sub_fetch(&overflow->visitors, 1, __ATOMIC_RELEASE);
   }
@@ -112,6 +112,19 @@ static int check_options(const struct set *set, const struct tare_overflow_optio
   if (set->options.scope != TARE_SCOPE_THREAD)
     return fail(-EINVAL, "overflow calls run on the counted thread. Use TARE_SCOPE_THREAD.");
   return 0;
+}
+
+static struct overflow *take_free_overflow(void) {
+  struct overflow *overflow = __atomic_load_n(&overflows, __ATOMIC_ACQUIRE);
+  for (; overflow; overflow = overflow->next)
+    if (!__atomic_exchange_n(&overflow->taken, true, __ATOMIC_ACQUIRE)) return overflow;
+  overflow = calloc(1, sizeof *overflow);
+  if (!overflow) return NULL;
+  overflow->taken = true;
+  while (!__atomic_compare_exchange_n(&overflows, &overflow->next, overflow, true, __ATOMIC_RELEASE,
+                                      __ATOMIC_RELAXED)) {
+  }
+  return overflow;
 }
 
 int overflow_prepare(struct set *set, const struct tare_overflow_options *options) {
@@ -143,20 +156,8 @@ int overflow_prepare(struct set *set, const struct tare_overflow_options *option
     }
   }
   set->options.flags |= TARE_NO_PARKING;
-  return 0;
-}
-
-static struct overflow *take_free_overflow(void) {
-  struct overflow *overflow = __atomic_load_n(&overflows, __ATOMIC_ACQUIRE);
-  for (; overflow; overflow = overflow->next)
-    if (!__atomic_exchange_n(&overflow->taken, true, __ATOMIC_ACQUIRE)) return overflow;
-  overflow = calloc(1, sizeof *overflow);
-  if (!overflow) return NULL;
-  overflow->taken = true;
-  while (!__atomic_compare_exchange_n(&overflows, &overflow->next, overflow, true, __ATOMIC_RELEASE,
-                                      __ATOMIC_RELAXED)) {
-  }
-  return overflow;
+  set->overflow = take_free_overflow();
+  return set->overflow ? 0 : fail_no_memory();
 }
 
 static int arm_counter(struct set *set, unsigned value, struct counter *counter) {
@@ -194,12 +195,10 @@ static int arm_leaders(struct set *set) {
 }
 
 int overflow_arm(struct set *set, const struct tare_overflow_options *options) {
-  struct overflow *overflow = set->overflow = take_free_overflow();
-  if (!overflow) return fail_no_memory();
+  struct overflow *overflow = set->overflow;
   overflow->set = set;
   overflow->handler = options->handler;
   overflow->data = options->data;
-  overflow->alarm_count = 0;
   overflow->alarms = calloc(set->counter_count + 1, sizeof *overflow->alarms);
   if (!overflow->alarms) return fail_no_memory();
   for (unsigned v = 0; v < set->value_count; v++) {
@@ -215,7 +214,6 @@ int overflow_arm(struct set *set, const struct tare_overflow_options *options) {
   }
   int error = arm_leaders(set);
   if (error) return error;
-  set->plain = false; /* the fast calls would not notice a pause */
   __atomic_store_n(&overflow->owner, thread_identity(), __ATOMIC_RELEASE);
   return 0;
 }
@@ -238,7 +236,7 @@ void overflow_forget_pauses(const struct set *set) {
 
 void overflow_close(struct set *set) {
   struct overflow *overflow = set->overflow;
-  bool forked = hot_of(set)->state == SET_FORKED; /* then the rings and the threads are gone */
+  bool forked = state_of(set) == SET_FORKED; /* then the rings and the threads are gone */
   uintptr_t owner = __atomic_exchange_n(&overflow->owner, 0, __ATOMIC_SEQ_CST);
   for (unsigned round = 0; !forked && owner != thread_identity() &&
                            __atomic_load_n(&overflow->visitors, __ATOMIC_SEQ_CST);
@@ -248,5 +246,7 @@ void overflow_close(struct set *set) {
   for (unsigned i = 0; i < overflow->alarm_count && !forked; i++)
     ring_unmap(&overflow->alarms[i].ring);
   free(overflow->alarms);
+  overflow->alarms = NULL;
+  overflow->alarm_count = 0;
   __atomic_store_n(&overflow->taken, false, __ATOMIC_RELEASE);
 }

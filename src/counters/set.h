@@ -6,11 +6,13 @@
 #define TARE_COUNTERS_SET_H
 
 #include <limits.h>
-#include <stdalign.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <tare/tare.h>
 
+#include "counters/fault_ring.h"
+#include "counters/form.h"
+#include "counters/hot.h"
 #include "events/event.h"
 #include "kernel/targets.h"
 #include "kernel/ticks.h"
@@ -27,8 +29,10 @@ enum { WORD_HEALTH, WORD_ENABLED, WORD_RUNNING, WORD_COUNTS };
 struct counter {
   struct perf_event_attr attr;
   user_page *page;
+  struct fault_ring ring; /* of a count of faults */
   unsigned group;
   unsigned word;         /* of its count in a snapshot */
+  unsigned input;        /* of the set's form */
   bool from_rusage;      /* a switch count that perf withholds from this user */
   bool is_claimed;       /* by a name that is no formula; operands may still share it */
   bool armed;            /* for overflow, which then owns the page */
@@ -40,24 +44,25 @@ struct counter {
 /* How the cache gives a group's counts. */
 enum group_mode {
   GROUP_UNCACHED, /* it does not; read() does */
-  GROUP_LIVE,     /* from the hardware counters */
-  GROUP_WAITING,  /* off the PMU, so the counts stand still */
-  GROUP_QUIET     /* software events that follow from the clock until the next switch */
+  GROUP_LIVE,     /* it is counting, and user mode can follow */
+  GROUP_WAITING   /* it is off the PMU, so the counts stand still */
 };
 
 /* Counters that the kernel puts on the PMU together. */
 struct group {
   const struct pmu *pmu;
+  const struct source *source;
   struct counter *counters;
   unsigned size;
   unsigned word; /* of its first word in a snapshot */
   int *fds;      /* `size` for each target, the leader first */
   size_t target_count;
-  bool mapped;
-  bool has_rusage;
   bool is_topdown; /* led by Intel's slots counter */
+  bool mapped;     /* it has what the cache needs; else `path_reason` says why not */
+  const char *path_reason;
   enum group_mode mode;
-  const char *path_reason; /* if it is not mapped */
+  bool has_origin;
+  uint64_t origin_ns; /* its enabled time at a moment that is the same for the set's groups */
 };
 
 /* In place of a counter on a type of core that none of the set's CPUs has. */
@@ -67,117 +72,80 @@ struct group {
 struct value {
   struct event *event;
   unsigned *counters;    /* the counter for each of the event's encodings */
-  unsigned word;         /* of its count in a snapshot, if the set is plain */
   uint64_t uncounted_ns; /* time that tare_accumulate() has yet to estimate */
-  bool total_is_missing; /* after the last tare_accumulate(); the fast one would add to it */
+  bool total_is_missing; /* after the last tare_accumulate() */
   bool is_loose;         /* a formula whose operands do not fit in one group */
   double remainder;      /* what rounding has kept from tare_accumulate()'s total */
 };
 
 /* What the pages said at `tick`. It holds for as long as none of their locks changes. */
 struct cache {
+  bool is_used; /* some group is mapped */
   bool valid;
+  bool has_every_group;
   bool has_clock;
   uint64_t tick;
   struct tick_rate rate;
-  uint64_t *snapshot; /* the times at `tick` */
+  uint64_t *snapshot; /* the times at `tick`, and the bias of each counter's slot */
+  struct tare_statistics statistics;
 };
 
-struct set {
-  struct lock lock; /* held by all but the fast calls */
-  uintptr_t owner;  /* the counted thread's identity; 0 in other scopes, and once it has ended */
-  bool lent;        /* whether the baseline is in the hot part; see gate.h */
-  bool mapped;      /* whether any group is */
-  bool plain;       /* whether each value is one counter's count */
-  unsigned word_count, group_count, value_count, counter_count;
-  struct group *groups;
-  struct value *values;
-  struct counter *counters;
-  uint64_t *base, *end, *scratch;
-  struct cache cache;
-  struct tare_statistics statistics;
-
-  bool enabled;       /* as the kernel sees it: running or parked */
-  bool awaits_exec;   /* the kernel will do the first enabling */
-  bool uses_hardware; /* has core events */
-  bool watchdog;      /* the NMI watchdog holds a counter */
-  unsigned visitors;  /* other threads that are using the descriptors */
-  struct tare_options options;
-  struct event_list events;
-  uint64_t *words; /* the memory of all four snapshots */
-  char *map_failure;
-  size_t hot_size;
+/* The thread that a set of the thread scope counts. All zero in other scopes. */
+struct owner {
+  uintptr_t identity; /* 0 once the thread has ended */
   pid_t thread_id;
   struct counted_thread *thread;
-  struct set *next_of_thread;
+  struct set *next; /* of the thread's sets */
+};
+
+/* Whether the NMI watchdog holds a counter. */
+enum watchdog { WATCHDOG_UNKNOWN, WATCHDOG_OFF, WATCHDOG_ON };
+
+struct set {
+  /* Written while the set is opened, and then fixed. */
+  struct tare_options options;
+  struct event_list events; /* its arena holds the set's smaller arrays too */
+  struct value *values;
+  struct group *groups;
+  struct counter *counters;
+  unsigned value_count, group_count, counter_count, word_count;
+  bool uses_hardware;        /* has core events */
+  int exec_witness;          /* a descriptor, or -1; see exec_witness.h */
   struct overflow *overflow; /* or NULL */
-  int exec_witness;          /* a descriptor; see exec_witness.h */
-  bool has_exec_witness;
+  struct form form;
+
+  struct lock lock;               /* held by all but the fast calls, and guards what follows */
+  struct owner owner;             /* thread.c */
+  struct cache cache;             /* cache.c */
+  uint64_t *base, *end, *scratch; /* access.c, and gate.c as it takes a loan back */
+  unsigned visitors;              /* access.c: other threads that are using the descriptors */
+  uint8_t watchdog;               /* details.c: enum watchdog */
 };
 
-enum set_state {
-  SET_FORKED = 0, /* what a forked child finds */
-  SET_NEW,
-  SET_STARTING, /* only a signal handler sees this: all values are 0 */
-  SET_RUNNING,
-  SET_STOPPED,
-  SET_STOPPED_FAST /* as SET_STOPPED, but `end` has yet to be worked out from the hot part */
-};
-
-/* The hot part, which the user's handle points to. It fills pages that a fork wipes, and the
- * `struct set` lies just before them. Two events take two cache lines. */
-struct tare_set {
-  volatile uintptr_t gate;
-  struct tare_set **parking; /* the thread's one place for a parked set */
-  uint64_t base_tick;        /* of the last fast start or reset; 0 if `base` has the times */
-  uint64_t last_tick;        /* of the last fast stop, or the last clock value given out */
-  uint64_t cache_tick;
-  uint64_t scaled_ns; /* the cache's tick rate, and how long that holds */
-  int64_t *finals;    /* a count for each slot, from the last fast stop */
-  uint32_t window;
-  uint8_t state; /* enum set_state */
-  bool fenced;
-  bool has_clock;
-  bool ticks_are_cycles; /* a copy, which spares the fast calls a page */
-  alignas(TARE_SLOTS_OFFSET) struct tare_slot slots[]; /* then the finals */
-};
-_Static_assert(offsetof(struct tare_set, slots) == TARE_SLOTS_OFFSET, "the inline read's layout");
-
-/* Whether arch_cycles() gives the tick. Asking first keeps the other clock's call, and so a stack
- * frame, out of the inline forms. Only for a set whose gate is open. */
-static inline bool tick_is_inline(const struct tare_set *hot) {
-#ifdef ARCH_ARM64
-  (void)hot;
-  return true;
-#else
-  return hot->ticks_are_cycles;
-#endif
-}
-
+/* The set lies just before its hot part, in memory that a fork keeps. */
 static inline struct set *set_of(const struct tare_set *hot) {
-  return (struct set *)hot - 1;
+  return (struct set *)loan_of(hot) - 1;
 }
 
 static inline struct tare_set *hot_of(const struct set *set) {
-  return (struct tare_set *)(set + 1);
+  return (struct tare_set *)((struct loan *)(set + 1) + 1);
 }
 
-/* For what the counted thread's fast calls write while another thread may be reading. Volatile is
- * as good as relaxed here, and unlike it lets GCC fold the offset into the instruction. */
-#if defined(__clang__) || defined(__SANITIZE_THREAD__) || !defined(TARE_HAS_USER_READ)
-#define SHARED_LOAD(place) __atomic_load_n(&(place), __ATOMIC_RELAXED)
-#define SHARED_STORE(place, value) __atomic_store_n(&(place), (value), __ATOMIC_RELAXED)
-#else
-#define SHARED_LOAD(place) (*(const volatile __typeof__(place) *)&(place))
-#define SHARED_STORE(place, value) ((void)(*(volatile __typeof__(place) *)&(place) = (value)))
-#endif
+static inline enum set_state state_of(const struct set *set) {
+  return SHARED_LOAD(hot_of(set)->state);
+}
 
 static inline bool set_is_callers(const struct set *set) {
-  return SHARED_LOAD(set->owner) == thread_identity();
+  return SHARED_LOAD(set->owner.identity) == thread_identity();
 }
 
-static inline bool set_is_running(const struct set *set) {
-  return SHARED_LOAD(hot_of(set)->state) == SET_RUNNING;
+static inline const struct group *group_of(const struct set *set, unsigned counter) {
+  return &set->groups[set->counters[counter].group];
+}
+
+/* Whether the group stands still while its thread is on another type of core. */
+static inline bool group_follows_thread(const struct set *set, const struct group *group) {
+  return group->pmu->one_of_core_types && set->options.scope != TARE_SCOPE_CPU;
 }
 
 #endif

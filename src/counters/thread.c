@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "counters/cache.h"
 #include "counters/gate.h"
 #include "counters/group.h"
+#include "counters/state.h"
 #include "kernel/host.h"
 #include "support/error.h"
 
@@ -24,29 +24,21 @@ static struct tare_set *never_free = NO_PARKING;
 
 static pthread_key_t thread_key;
 static bool have_thread_key;
-/* Running sets of other scopes that compete with this process's threads for their counters. */
-static unsigned wide_sets;
 
 static void let_go(struct counted_thread *thread) {
   if (__atomic_sub_fetch(&thread->references, 1, __ATOMIC_ACQ_REL) == 0) free(thread);
-}
-
-static void disable(struct set *set) {
-  cache_drop(set);
-  groups_disable(set);
 }
 
 /* Keeps the final counts for whoever reads the set later, and gives the rest back. */
 static void retire(struct set *set) {
   bool locked = lock_take(&set->lock);
   gate_close(set);
-  if (set_is_running(set) && groups_read(set, set->end) < 0)
-    SHARED_STORE(hot_of(set)->state, SET_NEW);
+  bool is_lost = state_of(set) == SET_RUNNING && groups_read(set, set->end) < 0;
   for (unsigned round = 0; __atomic_load_n(&set->visitors, __ATOMIC_ACQUIRE); round++)
     lock_back_off(round);
-  disable(set);
+  if (state_is_enabled(state_of(set))) state_disable(set, is_lost ? SET_NEW : SET_STOPPED);
   groups_close(set);
-  SHARED_STORE(set->owner, 0);
+  SHARED_STORE(set->owner.identity, 0);
   if (locked) lock_release(&set->lock);
 }
 
@@ -54,7 +46,7 @@ static void end_thread(void *state) {
   struct counted_thread *thread = state;
   if (thread->process == getpid()) {
     lock_take(&thread->lock);
-    for (struct set *set = thread->sets; set; set = set->next_of_thread) retire(set);
+    for (struct set *set = thread->sets; set; set = set->owner.next) retire(set);
     SHARED_STORE(thread->parked, NULL);
     lock_release(&thread->lock);
   }
@@ -90,32 +82,23 @@ int thread_adopt(struct set *set) {
     thread->process = getpid();
   }
   __atomic_add_fetch(&thread->references, 1, __ATOMIC_RELAXED);
-  set->thread = thread;
-  set->thread_id = host_thread_id();
-  set->owner = thread_identity();
+  set->owner = (struct owner){thread_identity(), host_thread_id(), thread, NULL};
   hot_of(set)->parking = set->options.flags & TARE_NO_PARKING ? &never_free : &thread->parked;
   lock_take(&thread->lock);
-  set->next_of_thread = thread->sets;
+  set->owner.next = thread->sets;
   thread->sets = set;
   lock_release(&thread->lock);
   return 0;
 }
 
-static bool is_wide(const struct set *set) {
-  return !set->thread && set->uses_hardware &&
-         (set->options.pid == 0 || set->options.pid == getpid());
-}
-
 void thread_disown(struct set *set) {
-  struct counted_thread *thread = set->thread;
-  bool forked = SHARED_LOAD(hot_of(set)->state) == SET_FORKED;
-  if (is_wide(set) && set->enabled && !forked) __atomic_sub_fetch(&wide_sets, 1, __ATOMIC_RELAXED);
+  struct counted_thread *thread = set->owner.thread;
   if (!thread) return;
-  if (!forked) {
+  if (state_of(set) != SET_FORKED) {
     lock_take(&thread->lock);
     struct set **link = &thread->sets;
-    while (*link != set) link = &(*link)->next_of_thread;
-    *link = set->next_of_thread;
+    while (*link != set) link = &(*link)->owner.next;
+    *link = set->owner.next;
     if (SHARED_LOAD(thread->parked) == hot_of(set)) SHARED_STORE(thread->parked, NULL);
     lock_release(&thread->lock);
   }
@@ -129,7 +112,7 @@ static bool vacate(struct counted_thread *thread) {
     struct set *set = set_of(parked);
     if (parked->gate == GATE_BUSY || !lock_take(&set->lock)) return false;
     gate_close(set);
-    disable(set);
+    state_disable(set, SET_STOPPED);
     lock_release(&set->lock);
   }
   SHARED_STORE(thread->parked, NULL);
@@ -146,52 +129,51 @@ void thread_unpark(void) {
   close_parking(this_thread());
 }
 
+/* On a hybrid CPU, the groups of one type are enough. */
 static bool is_seen_on_pmu(const struct set *set) {
-  for (unsigned g = 0; g < set->group_count; g++) {
-    const struct group *group = &set->groups[g];
-    if (group->pmu->kind == PMU_CORE && !(group->mapped && group->counters[0].page->index))
-      return false;
+  unsigned types = 0, waiting_types = 0;
+  for (const struct group *group = set->groups; group < set->groups + set->group_count; group++) {
+    if (group->pmu->kind != PMU_CORE) continue;
+    types |= 1U << group->pmu->core_type;
+    if (!group->mapped || !group->counters[0].page->index)
+      waiting_types |= 1U << group->pmu->core_type;
   }
-  return true;
+  return !types || types != waiting_types;
 }
 
 /* Whether leaving `set` enabled could take counters from a set that is running. */
 static bool is_crowded(const struct counted_thread *thread, const struct set *set) {
   if (!set->uses_hardware) return false;
-  for (const struct set *other = thread->sets; other; other = other->next_of_thread)
-    if (other != set && other->uses_hardware && set_is_running(other) &&
+  for (const struct set *other = thread->sets; other; other = other->owner.next)
+    if (other != set && other->uses_hardware && state_of(other) == SET_RUNNING &&
         !(is_seen_on_pmu(other) && is_seen_on_pmu(set)))
       return true;
-  return SHARED_LOAD(wide_sets) > 0;
+  return state_any_wide_set_runs();
 }
 
 int thread_enable(struct set *set) {
-  struct counted_thread *thread = set->thread;
-  if (thread && set->enabled) {
+  struct counted_thread *thread = set->owner.thread;
+  if (state_of(set) == SET_PARKED) {
     SHARED_STORE(thread->parked, NULL);
     return 0;
   }
   /* The place stays closed until a stop has looked at how crowded the PMU is. */
   if (set->uses_hardware) close_parking(thread ? thread : this_thread());
-  int error = groups_enable(set);
-  if (!error && is_wide(set)) __atomic_add_fetch(&wide_sets, 1, __ATOMIC_RELAXED);
-  return error;
+  return groups_enable(set);
 }
 
 void thread_park_or_disable(struct set *set) {
-  struct counted_thread *thread = set->thread;
+  struct counted_thread *thread = set->owner.thread;
   bool parks = false;
-  if (thread && !(set->options.flags & TARE_NO_PARKING) && lock_take(&thread->lock)) {
+  if (!(set->options.flags & TARE_NO_PARKING) && lock_take(&thread->lock)) {
     parks = !is_crowded(thread, set) && vacate(thread);
     if (parks) SHARED_STORE(thread->parked, hot_of(set));
     lock_release(&thread->lock);
   }
-  if (parks) return;
-  if (set->enabled && is_wide(set)) __atomic_sub_fetch(&wide_sets, 1, __ATOMIC_RELAXED);
-  disable(set);
+  if (!parks) state_disable(set, SET_STOPPED);
 }
 
 void thread_relieve(const struct set *set) {
-  struct tare_set *parked = SHARED_LOAD(set->thread->parked);
-  if (parked && parked != NO_PARKING && !is_seen_on_pmu(set)) close_parking(set->thread);
+  struct tare_set *parked = SHARED_LOAD(set->owner.thread->parked);
+  if (parked && parked != NO_PARKING && !is_seen_on_pmu(set)) close_parking(set->owner.thread);
 }

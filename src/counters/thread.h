@@ -15,7 +15,8 @@ void thread_disown(struct set *set);
 /* Really disables the calling thread's parked set, so that another can have the hardware. */
 void thread_unpark(void);
 
-/* For any scope, with the set's lock held and its gate closed. */
+/* These two need the set's lock held and its gate closed. The first is for any scope, and leaves
+ * the state to the caller. The second is for a set that has just become SET_PARKED. */
 int thread_enable(struct set *set);
 void thread_park_or_disable(struct set *set);
 

@@ -53,13 +53,20 @@ int sys_perf_ioctl(int fd, unsigned long request, uintptr_t argument) {
   return ioctl(fd, request, argument) < 0 ? -errno : 0;
 }
 
-int sys_perf_map(int fd, size_t size, void **mapping) {
-  /* A ring must be writable, or the kernel overwrites unread records without a word. */
-  int protection = size > (size_t)getpagesize() ? PROT_READ | PROT_WRITE : PROT_READ;
+static int map(int fd, size_t size, int protection, void **mapping) {
   void *address = mmap(NULL, size, protection, MAP_SHARED, fd, 0);
   if (address == MAP_FAILED) return -errno;
   *mapping = address;
   return 0;
+}
+
+int sys_perf_map(int fd, size_t size, void **mapping) {
+  /* A ring must be writable, or the kernel overwrites unread records without a word. */
+  return map(fd, size, size > (size_t)getpagesize() ? PROT_READ | PROT_WRITE : PROT_READ, mapping);
+}
+
+int sys_perf_map_unread(int fd, size_t size, void **mapping) {
+  return map(fd, size, PROT_READ, mapping);
 }
 
 void sys_perf_unmap(void *mapping, size_t size) {
@@ -137,8 +144,8 @@ static int gather(const char *name, void *context) {
   return 0;
 }
 
-APART int list_fixed(const char *path, int (*visit)(const char *name, void *context),
-                     void *context) {
+NEVER_INLINE int list_fixed(const char *path, int (*visit)(const char *name, void *context),
+                            void *context) {
   struct span names = fixed_file_find(path);
   struct gathering all;
   if (!names.text) {

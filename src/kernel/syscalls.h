@@ -15,6 +15,8 @@ ssize_t sys_perf_read(int fd, void *buffer, size_t size);
 int sys_perf_ioctl(int fd, unsigned long request, uintptr_t argument);
 /* Maps the event's page, and the ring behind it if `size` is more than a page. */
 int sys_perf_map(int fd, size_t size, void **mapping);
+/* The same for a ring whose records nobody reads, and which the kernel overwrites. */
+int sys_perf_map_unread(int fd, size_t size, void **mapping);
 void sys_perf_unmap(void *mapping, size_t size);
 void sys_perf_close(int fd);
 

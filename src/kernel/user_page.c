@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include "kernel/arch/arch.h"
 #include "kernel/syscalls.h"
 
 int user_page_map(int fd, user_page **page) {
@@ -17,9 +16,9 @@ void user_page_unmap(user_page *page) {
   if (page) sys_perf_unmap((void *)page, (size_t)getpagesize());
 }
 
-bool user_page_times(user_page *page, uint64_t *enabled, uint64_t *running) {
+bool user_page_times(user_page *page, uint64_t cycles, uint64_t *enabled, uint64_t *running) {
   if (!page->cap_user_time) return false;
-  uint64_t cycles = arch_cycles(), mult = page->time_mult;
+  uint64_t mult = page->time_mult;
   if (page->cap_user_time_short)
     cycles = page->time_cycles + ((cycles - page->time_cycles) & page->time_mask);
   unsigned shift = page->time_shift & 63;

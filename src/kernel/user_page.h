@@ -13,8 +13,8 @@ typedef const volatile struct perf_event_mmap_page user_page;
 int user_page_map(int fd, user_page **page);
 void user_page_unmap(user_page *page);
 
-/* The times, as of now, of an event that is on a counter. False if the page has no clock. Like all
- * that is taken from the page, they hold only if its lock is the same before and after. */
-bool user_page_times(user_page *page, uint64_t *enabled, uint64_t *running);
+/* The times of an event that is on a counter, when arch_cycles() gave `cycles`. False if the page
+ * has no clock. They hold only if its lock is the same as before that moment. */
+bool user_page_times(user_page *page, uint64_t cycles, uint64_t *enabled, uint64_t *running);
 
 #endif

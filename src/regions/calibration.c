@@ -5,7 +5,7 @@
 #include <string.h>
 #include <tare/region.h>
 
-#include "counters/gate.h"
+#include "regions/known_costs.h"
 #include "regions/tree.h"
 
 enum { FAST_ROUNDS = 25, SLOW_ROUNDS = 7, PAIRS = 4, LONG_NAME = 33 };
@@ -47,14 +47,12 @@ static const char measured[] = "m", parent[] = "p", child[] = "c";
     __asm__ volatile("# " #name); \
     return
 
-/* Has the effect of a context switch on the next mark. */
-static inline void spoil(struct tare_set *set) {
-  if (set->gate == GATE_CLOSED) return;
-  set->slots[0].seen -= 2;
-  set_of(set)->counters[0].slot.seen -= 2;
+static inline void pretend_switch(struct meter_locks locks) {
+  *locks.lent -= 2;
+  *locks.cached -= 2;
 }
 
-static __attribute__((noinline)) void run_trial(struct tare_set *set, enum trial trial,
+static __attribute__((noinline)) void run_trial(struct meter_locks locks, enum trial trial,
                                                 const struct trial_names *names,
                                                 const char *fresh) {
   const char *copy = names->copy, *longer = names->longer;
@@ -67,9 +65,9 @@ static __attribute__((noinline)) void run_trial(struct tare_set *set, enum trial
     TRIAL(PARENTS_OF_HASHED_PAIRS, FOUR(ENTER(parent), BEGIN(copy), END(copy), END(parent)));
     TRIAL(FIRST_CALL, ENTER(fresh), END(fresh));
     TRIAL(PARENT_OF_FIRST_CALL, ENTER(parent), ENTER(fresh), END(fresh), END(parent));
-    TRIAL(STALE_END, spoil(set));
-    TRIAL(PARENT_OF_STALE_BEGIN, spoil(set), ENTER(child), END(child));
-    TRIAL(PARENT_OF_STALE_END, ENTER(child), spoil(set), END(child));
+    TRIAL(STALE_END, pretend_switch(locks));
+    TRIAL(PARENT_OF_STALE_BEGIN, pretend_switch(locks), ENTER(child), END(child));
+    TRIAL(PARENT_OF_STALE_END, ENTER(child), pretend_switch(locks), END(child));
     case TRIALS:
       return;
   }
@@ -154,26 +152,49 @@ static void run_rounds(struct marker *marker, int rounds, series_samples *sample
     for (enum trial trial = 0; trial < TRIALS; trial++) {
       char *fresh = names.fresh[round][trial == FIRST_CALL];
       fresh[0] = (char)('A' + round);
-      run_trial(marker->set, trial, &names, fresh);
+      uint32_t unused = 0;
+      run_trial(marker_has_meter(marker) ? meter_locks(marker->set, &unused)
+                                         : (struct meter_locks){&unused, &unused},
+                trial, &names, fresh);
       take_sample(marker, trial, round ? round - 1 : 0, samples);
     }
   }
 }
 
-void calibrate(struct marker *marker) {
-  int rounds = marker->set->gate == GATE_CLOSED ? SLOW_ROUNDS : FAST_ROUNDS;
-  series_samples *samples = calloc(marker->series_count, sizeof *samples);
+/* Fills in the costs of the columns that count now, and have none yet. */
+static void measure_turn(struct marker *marker, series_samples *samples) {
+  int rounds = marker->kind.takes_readings ? FAST_ROUNDS : SLOW_ROUNDS;
   marker->calibrating = true;
-  if (samples) run_rounds(marker, rounds, samples);
+  run_rounds(marker, rounds, samples);
   marker->calibrating = false;
   marker->dropped_depth = 0;
   memset(marker->record->dropped, 0, sizeof marker->record->dropped);
   tree_prune(marker);
   for (uint32_t c = 0; c < marker->record->column_count; c++) {
     struct column_record *column = &marker->record->columns[c];
-    column->costs = samples && column->series != NO_SERIES
-                        ? solve(samples[column->series], rounds)
-                        : (struct costs){.own = NAN, .pair = NAN};
+    if (column->series != NO_SERIES && isnan(column->costs.pair))
+      column->costs = solve(samples[column->series], rounds);
   }
+}
+
+/* An event that takes turns shows what marks cost only while it has a counter. */
+static void measure(struct marker *marker, series_samples *samples) {
+  int turns = marker_has_meter(marker) ? (int)meter_turns(marker->set) : 1;
+  for (int turn = 0; turn < turns; turn++) {
+    if (turns > 1) meter_hold_turn(marker->set, turn);
+    measure_turn(marker, samples);
+  }
+  if (turns > 1) meter_hold_turn(marker->set, METER_EVERY_TURN);
+  if (marker_has_meter(marker)) meter_forget_readings(marker->set);
+}
+
+void calibrate(struct marker *marker) {
+  if (marker_has_meter(marker)) marker->kind = meter_kind(marker->set);
+  if (known_costs_take(marker)) return;
+  for (uint32_t c = 0; c < marker->record->column_count; c++)
+    marker->record->columns[c].costs = (struct costs){.own = NAN, .pair = NAN};
+  series_samples *samples = calloc(marker->series_count, sizeof *samples);
+  if (samples) measure(marker, samples);
   free(samples);
+  known_costs_add(marker);
 }

@@ -4,7 +4,8 @@
 
 #include "regions/marker.h"
 
-/* Fills in the costs of the thread's record. No region may have been begun. */
+/* Fills in the costs of the thread's record, with an earlier thread's where those hold. A snapshot
+ * must just have been taken, and no region may have been begun. */
 void calibrate(struct marker *marker);
 
 #endif

@@ -1,11 +1,10 @@
 #include "regions/columns.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "counters/open.h"
+#include "counters/meter.h"
 #include "kernel/host.h"
 #include "support/error.h"
 
@@ -74,20 +73,11 @@ static void name_missing_events(struct process *process, const struct tare_detai
   }
 }
 
-static void describe_columns(struct tare_set *hot, struct tare_detail *details) {
-  const struct set *set = set_of(hot);
-  for (unsigned v = 0; v < set->value_count; v++) {
-    struct event *event = set->values[v].event;
-    if (event->error || event->program.additive) continue;
-    char cause[ERROR_TEXT_SIZE];
-    snprintf(cause, sizeof cause,
-             "a ratio or a rate cannot be added up over calls. Count the events in %.200s instead",
-             event->formula ? event->formula : "it");
-    if (event_refuse(event, -EINVAL, cause) < 0) event->error = -ENOMEM;
-  }
-  tare_details(hot, details, sizeof *details);
-  for (unsigned v = 0; v < set->value_count; v++)
-    details[v].real = set->values[v].event->program.fractional ? 1.0 / PARTS_OF_A_UNIT : 1;
+static void describe_columns(struct tare_set *set, struct tare_detail *details, size_t count) {
+  meter_refuse_ratios(set);
+  tare_details(set, details, sizeof *details);
+  for (unsigned v = 0; v < count; v++)
+    details[v].real = meter_is_fractional(set, v) ? 1.0 / PARTS_OF_A_UNIT : 1;
 }
 
 static struct tare_detail *new_details(size_t events) {
@@ -143,8 +133,9 @@ static struct thread_record *start_columns(struct process *process, struct tare_
   size_t count = (size_t)tare_event_count(*set);
   struct tare_detail *details = new_details(count);
   if (!details) return NULL;
-  describe_columns(*set, details + 1);
-  result = set_drop_missing(set_of(*set)) ? tare_start(*set) : 0;
+  describe_columns(*set, details + 1, count);
+  result = meter_drop_missing(*set);
+  if (result > 0) result = tare_start(*set);
   if (result >= 0) return record_of(process, details, count);
   free(details);
   return record_of_failure(process, events, result);
@@ -152,7 +143,10 @@ static struct thread_record *start_columns(struct process *process, struct tare_
 
 struct thread_record *columns_open(struct process *process, struct tare_set **set) {
   struct thread_record *record = start_columns(process, set);
-  if (record && record->series_count == 1) {
+  if (!record || record->series_count > 1) return record;
+  tare_close(*set);
+  *set = NULL;
+  if (meter_open_clock(set) >= 0 && tare_start(*set) < 0) {
     tare_close(*set);
     *set = NULL;
   }

@@ -9,8 +9,9 @@
 /* Totals are whole numbers, so a fractional value such as an energy is kept in millionths. */
 enum { PARTS_OF_A_UNIT = 1000000 };
 
-/* Starts a set of the events that can be counted, or gives NULL if there is none, and names the
- * others once a process. Returns the thread's record, on the heap; NULL if memory ran out. */
+/* Starts a set of the events that can be counted, and names the others once a process. With no such
+ * event, the set only keeps time, or is NULL if even that fails. Returns the thread's record, on
+ * the heap; NULL if memory ran out. */
 struct thread_record *columns_open(struct process *process, struct tare_set **set);
 
 #endif

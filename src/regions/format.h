@@ -86,7 +86,7 @@ struct sums {
   struct series series[];
 };
 
-/* Of the calls that were measured by snapshots. Others were on the PMU throughout. */
+/* Of the calls that were slow, or in which some event waited. Others were on the PMU throughout. */
 struct series_times {
   uint64_t enabled_ns, running_ns; /* of the calls that gave a value */
   uint64_t uncounted_ns, uncounted_calls;

@@ -24,14 +24,14 @@ static bool have_marker_key;
 
 static void free_marker(struct marker *marker) {
   tree_free(marker);
-  if (marker_counts(marker)) tare_close(marker->set);
+  if (marker_has_meter(marker)) tare_close(marker->set);
   if (!marker->offset) free(marker->record);
   free(marker->snapshot);
   free(marker);
 }
 
 bool marker_came_through_fork(const struct marker *marker) {
-  if (marker_counts(marker)) return marker->set->state == SET_FORKED;
+  if (marker_has_meter(marker)) return meter_came_through_fork(marker->set);
   return marker->process->pid != getpid();
 }
 
@@ -49,8 +49,9 @@ static void create_key(void) {
 static struct marker *new_marker(struct process *process) {
   struct tare_set *set = NULL;
   struct thread_record *record = columns_open(process, &set);
+  size_t reading_words = set ? meter_reading_words(set) : 1;
   struct marker *marker =
-      record ? calloc(1, sizeof *marker + record->series_count * sizeof *marker->now) : NULL;
+      record ? calloc(1, sizeof *marker + reading_words * sizeof *marker->now) : NULL;
   if (!marker) {
     free(record);
     tare_close(set);
@@ -61,11 +62,16 @@ static struct marker *new_marker(struct process *process) {
                             .record = record,
                             .series_count = record->series_count,
                             .constants = constants_of_program(),
-                            .process = process};
-  size_t words = snapshot_words(marker);
-  marker->snapshot = calloc(2 * words + 1, sizeof *marker->snapshot);
+                            .process = process,
+                            .reading_words = reading_words,
+                            .snapshot_words = set ? meter_snapshot_words(set) : 0};
+  /* A meter that only keeps time has a value that is no series. */
+  size_t words = marker->snapshot_words, values = marker->series_count + 1;
+  marker->snapshot = calloc(2 * words + 2 * values, sizeof *marker->snapshot);
   if (marker->snapshot && tree_plant(marker)) {
     marker->paused_at = marker->snapshot + words;
+    marker->values = (int64_t *)marker->paused_at + words;
+    marker->waiting = marker->values + values;
     return marker;
   }
   free_marker(marker);
@@ -91,7 +97,7 @@ static struct marker *set_up(void) {
   marker->offset = process_save(process, &marker->record, true);
   /* The top stands for a call that began here, for tare_region_peek(). */
   snapshot_take(marker);
-  memcpy(marker->top->snapshot, marker->snapshot, snapshot_words(marker) * sizeof(uint64_t));
+  memcpy(marker->top->snapshot, marker->snapshot, marker->snapshot_words * sizeof(uint64_t));
   marker->top->start[0] = marker->now[0];
   return marker;
 }

@@ -1,12 +1,12 @@
 /* One thread's regions.
  *
  * A call path is open at most once at a time, so its node holds the open call too, and the chain
- * of parents is the stack. A call is fast or slow. A fast one keeps the set's values at its begin.
- * A slow one keeps a snapshot, which has the times to scale by and survives a new baseline. */
+ * of parents is the stack. A call is fast or slow. A fast one keeps a reading from its begin,
+ * and a slow one a snapshot; see counters/meter.h. */
 #ifndef TARE_REGIONS_MARKER_H
 #define TARE_REGIONS_MARKER_H
 
-#include "counters/set.h"
+#include "counters/meter.h"
 #include "regions/constants.h"
 #include "regions/format.h"
 #include "regions/process.h"
@@ -40,19 +40,21 @@ struct node {
   unsigned depth;
   struct node *older; /* all of the thread's nodes, for freeing */
   uint64_t *snapshot;
-  int64_t start[]; /* by series */
+  int64_t start[]; /* a reading */
 };
 
 #define NO_QUICK_END ((const char *)1)
 
 struct marker {
-  struct tare_set *set; /* never NULL; see marker_counts() */
+  struct tare_set *set; /* never NULL; see marker_has_meter() */
   struct node *current; /* `top` if no region is open */
   struct table table;
   struct thread_record *record;
   uint64_t pairs; /* ended so far */
   size_t series_count;
   struct extent constants; /* the program's own */
+  int64_t *values;         /* by series, of the latest call, unless the meter is direct */
+  int64_t *waiting;        /* by series, all ones for those that wait for a counter */
 
   struct process *process; /* NULL until the thread's first mark */
   uint64_t offset;         /* of `record`, like a node's */
@@ -60,21 +62,24 @@ struct marker {
   struct node *dropped;   /* is current while inside a dropped region */
   uint64_t dropped_depth; /* how many of those are open */
   enum drop drop_cause;
-  bool calibrating; /* its nodes are not saved */
-  bool released;    /* the set is stopped, so the next mark is slow, and starts it */
+  bool calibrating;       /* its nodes are not saved */
+  bool released;          /* the set is stopped, so the next mark is slow, and starts it */
+  struct meter_kind kind; /* that the costs of marks are for */
+  size_t reading_words, snapshot_words;
   uint64_t salts;
   uint64_t *snapshot;  /* of the latest slow mark */
   uint64_t *paused_at; /* the snapshot before some set-up work */
   int64_t paused_tick;
   int paused_errno, paused_cancel_state;
-  int64_t now[]; /* by series, at the latest end */
+  int64_t now[]; /* the reading at the latest end */
 };
 
 /* Until its first mark, a thread has a marker that turns every fast path away. */
 extern _Thread_local struct marker *this_marker __attribute__((visibility("hidden")));
 
-static inline bool marker_counts(const struct marker *marker) {
-  return marker->series_count > 1;
+/* False only if not even a clock could be opened. The marks are then all slow. */
+static inline bool marker_has_meter(const struct marker *marker) {
+  return marker->snapshot_words > 0;
 }
 
 bool marker_came_through_fork(const struct marker *marker);

@@ -5,60 +5,59 @@
 #define TARE_NO_INLINE
 #include <tare/region.h>
 
-#include "counters/fast.h"
-#include "counters/gate.h"
 #include "regions/names.h"
 #include "regions/sums.h"
 #include "regions/unusual.h"
 #include "support/hints.h"
 
-/* Reads the tick and then each event, if the set has only hardware counters and they are cached. */
-BODY bool read_inline(const struct tare_set *set, int64_t *values) {
-#ifdef TARE_HAS_USER_READ
-  if (!LIKELY(tare_gate_is_open(set) && tick_is_inline(set))) return false;
-  values[0] = (int64_t)arch_cycles();
-  return tare_slots_read(set, values + 1);
-#else
-  (void)set, (void)values;
-  return false;
-#endif
+ALWAYS_INLINE int open_formed(struct marker *marker, struct node *node, enum reach reach) {
+  return LIKELY(meter_read(marker->set, reach, node->start)) ? call_opened(marker, node)
+                                                             : open_slowly(marker, node);
 }
 
-BODY bool read_mixed(struct tare_set *set, int64_t *values) {
-  return fast_try_read(set, values + 1, (uint64_t *)values);
+NEVER_INLINE int open_software(struct marker *marker, struct node *node) {
+  return open_formed(marker, node, REACH_SOFTWARE);
 }
 
-APART int open_otherwise(struct marker *marker, struct node *node) {
-  return LIKELY(read_mixed(marker->set, node->start)) ? call_opened(marker, node)
-                                                      : open_slowly(marker, node);
+NEVER_INLINE int open_hardware(struct marker *marker, struct node *node) {
+  return open_formed(marker, node, REACH_HARDWARE);
 }
 
-/* The file is written only after the read, which is what fails in a forked child. */
-BODY int open_here(struct marker *marker, struct node *node, const char *address) {
+NEVER_INLINE int open_any(struct marker *marker, struct node *node) {
+  return open_formed(marker, node, REACH_ANY);
+}
+
+ALWAYS_INLINE int open_otherwise(struct marker *marker, struct node *node) {
+  if (!LIKELY(meter_is_open(marker->set))) return open_slowly(marker, node);
+  enum reach reach = meter_reach(marker->set);
+  if (reach == REACH_SOFTWARE) return open_software(marker, node);
+  return reach == REACH_HARDWARE ? open_hardware(marker, node) : open_any(marker, node);
+}
+
+/* Every begin ends in this one copy, so that the same instructions follow its read. The file is
+ * written only after the read, which is what fails in a forked child. */
+__attribute__((noinline)) int open_call(struct marker *marker, struct node *node,
+                                        const char *address) {
   node->quick_end = node->address = address;
-  return LIKELY(read_inline(marker->set, node->start)) ? call_opened(marker, node)
-                                                       : open_otherwise(marker, node);
+  return LIKELY(meter_read_inline(marker->set, node->start)) ? call_opened(marker, node)
+                                                             : open_otherwise(marker, node);
 }
 
-int open_call(struct marker *marker, struct node *node, const char *address) {
-  return open_here(marker, node, address);
-}
-
-APART int begin_by_content(const char *name, struct marker *marker) {
+NEVER_INLINE int begin_by_content(const char *name, struct marker *marker) {
   if (!name || extent_has(marker->constants, name)) return begin_unseen(name, false);
   size_t length;
   uint64_t key = marker->current->salt + name_hash_by(marker->table.multiplier, name, &length);
   const struct table_entry *entry = table_probe(&marker->table, key);
   if (!LIKELY(entry->key == key)) return begin_unseen(name, false);
 
-  return open_here(marker, entry->value, NO_QUICK_END);
+  return open_call(marker, entry->value, NO_QUICK_END);
 }
 
-BODY int begin(const char *name, bool is_handle) {
+ALWAYS_INLINE int begin(const char *name, bool is_handle) {
   struct marker *marker = this_marker;
   uint64_t key = marker->current->salt + (uintptr_t)name;
   const struct table_entry *entry = table_probe(&marker->table, key);
-  if (LIKELY(entry->key == key)) return open_here(marker, entry->value, name);
+  if (LIKELY(entry->key == key)) return open_call(marker, entry->value, name);
   return is_handle ? begin_unseen(name, true) : begin_by_content(name, marker);
 }
 
@@ -70,38 +69,75 @@ int tare_region_enter(const struct tare_region *region) {
   return begin((const char *)region, true);
 }
 
-BODY int close_fast_call(struct marker *marker, struct node *node) {
-  sum_up_fast_call(marker, node);
+ALWAYS_INLINE int close_fast_call(struct marker *marker, struct node *node, bool direct) {
+  if (direct)
+    sum_up_fast_call(marker, node);
+  else
+    sum_up_values(marker, node);
   publish_call(marker, node);
   set_current(marker, node->parent);
   return 0;
 }
 
-APART int end_by_content(const char *name, struct marker *marker) {
+ALWAYS_INLINE int end_by_content(const char *name, struct marker *marker, bool direct) {
   struct node *node = marker->current;
   size_t length;
   if (!LIKELY(name && !node->unusual &&
               name_hash_by(marker->table.multiplier, name, &length) == node->hash))
     return end_after_read(name, marker);
   add_hashing(node, length);
-  return close_fast_call(marker, node);
+  return close_fast_call(marker, node, direct);
 }
 
-BODY int end_with_values(const char *name, struct marker *marker) {
+NEVER_INLINE int end_direct_by_content(const char *name, struct marker *marker) {
+  return end_by_content(name, marker, true);
+}
+
+NEVER_INLINE int end_formed_by_content(const char *name, struct marker *marker) {
+  return end_by_content(name, marker, false);
+}
+
+ALWAYS_INLINE int end_direct(const char *name, struct marker *marker) {
   struct node *node = marker->current;
-  return LIKELY(name == node->quick_end) ? close_fast_call(marker, node)
-                                         : end_by_content(name, marker);
+  return LIKELY(name == node->quick_end) ? close_fast_call(marker, node, true)
+                                         : end_direct_by_content(name, marker);
 }
 
-APART int end_otherwise(const char *name, struct marker *marker) {
-  return LIKELY(read_mixed(marker->set, marker->now)) ? end_with_values(name, marker)
-                                                      : end_slowly(name);
+ALWAYS_INLINE int end_formed(const char *name, struct marker *marker, enum reach reach) {
+  struct tare_set *set = marker->set;
+  if (!LIKELY(meter_read(set, reach, marker->now))) return end_slowly(name);
+  if (reach == REACH_SOFTWARE) return end_direct(name, marker);
+  struct node *node = marker->current;
+  if ((reach == REACH_ANY && meter_waits(set)) ||
+      !LIKELY(meter_values_quickly(set, node->start, marker->now, marker->values + 1)))
+    return end_after_read(name, marker);
+  return LIKELY(name == node->quick_end) ? close_fast_call(marker, node, false)
+                                         : end_formed_by_content(name, marker);
+}
+
+NEVER_INLINE int end_software(const char *name, struct marker *marker) {
+  return end_formed(name, marker, REACH_SOFTWARE);
+}
+
+NEVER_INLINE int end_hardware(const char *name, struct marker *marker) {
+  return end_formed(name, marker, REACH_HARDWARE);
+}
+
+NEVER_INLINE int end_any(const char *name, struct marker *marker) {
+  return end_formed(name, marker, REACH_ANY);
+}
+
+ALWAYS_INLINE int end_otherwise(const char *name, struct marker *marker) {
+  if (!LIKELY(meter_is_open(marker->set))) return end_slowly(name);
+  enum reach reach = meter_reach(marker->set);
+  if (reach == REACH_SOFTWARE) return end_software(name, marker);
+  return reach == REACH_HARDWARE ? end_hardware(name, marker) : end_any(name, marker);
 }
 
 int tare_region_end(const char *name) {
   struct marker *marker = this_marker;
-  return LIKELY(read_inline(marker->set, marker->now)) ? end_with_values(name, marker)
-                                                       : end_otherwise(name, marker);
+  return LIKELY(meter_read_inline(marker->set, marker->now)) ? end_direct(name, marker)
+                                                             : end_otherwise(name, marker);
 }
 
 int tare_region_leave(const struct tare_region *region) __attribute__((alias("tare_region_end")));

@@ -17,6 +17,7 @@ struct process {
   uint64_t flags;             /* for each thread's set */
   struct store store;
   size_t paths;
+  struct known_costs *known_costs;
 };
 
 /* Starts it on the first call, and anew in a forked child. NULL if memory ran out. */

@@ -2,8 +2,6 @@
 #include <errno.h>
 #include <tare/region.h>
 
-#include "counters/interval.h"
-#include "regions/columns.h"
 #include "regions/names.h"
 #include "regions/snapshots.h"
 #include "support/arithmetic.h"
@@ -25,12 +23,7 @@ static int64_t count_so_far(const struct marker *marker, const struct node *node
     int64_t ticks = marker->now[0] - node->start[0];
     return ticks > 0 ? nearest_whole((double)ticks * (double)ticks_rate().scaled_ns * 0x1p-24) : 0;
   }
-  const struct set *set = set_of(marker->set);
-  const struct value *value = &set->values[series - 1];
-  struct tare_detail detail;
-  interval_detail(set, value, (struct interval){node->snapshot, marker->snapshot}, &detail);
-  if (detail.status == TARE_NOT_COUNTED || !value->event->program.fractional) return detail.value;
-  return nearest_whole(detail.real * PARTS_OF_A_UNIT);
+  return snapshot_detail(marker, node, (size_t)series).value;
 }
 
 int tare_region_peek(const char *name, int64_t *values, size_t capacity,
@@ -58,6 +51,6 @@ int tare_region_release(void) {
   if (!marker->process || marker_came_through_fork(marker) || marker->released) return 0;
   if (marker->current != marker->top)
     return fail(-EBUSY, "a region is open. End it before releasing the counters.");
-  marker->released = marker_counts(marker) && tare_stop(marker->set, NULL) >= 0;
+  marker->released = marker_has_meter(marker) && tare_stop(marker->set, NULL) >= 0;
   return 0;
 }

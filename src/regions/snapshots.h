@@ -4,21 +4,16 @@
 
 #include "regions/marker.h"
 
-static inline size_t snapshot_words(const struct marker *marker) {
-  return marker_counts(marker) ? set_of(marker->set)->word_count : 0;
-}
-
-/* Fills marker->snapshot and the tick in marker->now. It makes every open call slow, and then
- * gives the set a new baseline, so that the fast path can go on after a stretch that was inexact.
- */
+/* Fills marker->snapshot and the tick in marker->now. It first makes every open call slow. */
 void snapshot_take(struct marker *marker);
-
-/* Fills `snapshot` from what a fast read gave since the last snapshot_take(). */
-void snapshot_from_values(const struct marker *marker, const int64_t *values, uint64_t *snapshot);
 
 /* What the thread does between these two is left out of every open call. Both keep errno. */
 void snapshot_pause(struct marker *marker);
 void snapshot_resume(struct marker *marker);
+
+/* A series' value from the node's snapshot to the marker's, in the unit that the file keeps. */
+struct tare_detail snapshot_detail(const struct marker *marker, const struct node *node,
+                                   size_t series);
 
 /* Writes the node's spare copy of the sums, for a slow call that ended at marker->snapshot. */
 void snapshot_sum_up(const struct marker *marker, struct node *node);

@@ -10,12 +10,61 @@ static inline void series_add(struct series *new, const struct series *old, int6
                          value > maximum ? value : maximum};
 }
 
+/* For a meter that is direct. */
 static inline void sum_up_fast_call(const struct marker *marker, struct node *node) {
   struct series *new = node->spare->series;
   const struct series *old = node->whole->series;
   const int64_t *now = marker->now, *start = node->start, *end = now + marker->series_count;
   do series_add(new ++, old++, *now++ - *start++);
   while (now != end);
+}
+
+/* A difference below zero counts as zero, and makes its series an estimate. Unequal times are how
+ * the file says so. Both copies get the mark, as fast calls do not carry this part over. */
+static inline int64_t at_least_zero(const struct marker *marker, const struct node *node,
+                                    const int64_t *value) {
+  if (LIKELY(*value >= 0)) return *value;
+  size_t series = (size_t)(value - marker->values);
+  struct series_times *times = &rare_sums_of(node->spare, marker->series_count)->times[series];
+  if (times->enabled_ns == times->running_ns) {
+    times->enabled_ns++;
+    rare_sums_of(node->whole, marker->series_count)->times[series].enabled_ns++;
+  }
+  return 0;
+}
+
+/* For any other, once marker->values has the events' values. */
+static inline void sum_up_values(const struct marker *marker, struct node *node) {
+  struct series *new = node->spare->series;
+  const struct series *old = node->whole->series;
+  const int64_t *value = marker->values, *end = value + marker->series_count;
+  series_add(new, old, marker->now[0] - node->start[0]);
+  while (++value != end) series_add(++new, ++old, at_least_zero(marker, node, value));
+}
+
+/* The same while some of them wait. It does the same work for those as for the others, so that
+ * marks cost the same whichever events have the counters. */
+static inline void sum_up_turn(const struct marker *marker, struct node *node) {
+  struct rare_sums *rare = rare_sums_of(node->spare, marker->series_count);
+  int64_t ticks = marker->now[0] - node->start[0];
+  uint64_t ns = meter_ns(marker->set, ticks);
+  series_add(node->spare->series, node->whole->series, ticks);
+  rare->snapshot_ticks += (uint64_t)ticks;
+  for (size_t s = 1; s < marker->series_count; s++) {
+    const struct series *old = &node->whole->series[s];
+    struct series *new = &node->spare->series[s];
+    struct series_times *times = &rare->times[s];
+    uint64_t waits = (uint64_t)marker->waiting[s];
+    marker->values[s] &= (int64_t)~waits;
+    int64_t value = at_least_zero(marker, node, &marker->values[s]);
+    int64_t low = value | (int64_t)(waits >> 1);
+    *new = (struct series){old->total + value, low < old->minimum ? low : old->minimum,
+                           value > old->maximum ? value : old->maximum};
+    times->enabled_ns += ns & ~waits;
+    times->running_ns += ns & ~waits;
+    times->uncounted_ns += ns & waits;
+    times->uncounted_calls += waits & 1;
+  }
 }
 
 /* Makes the spare copy, whose series are written, the whole one. */

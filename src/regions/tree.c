@@ -5,7 +5,6 @@
 #include <tare/region.h>
 
 #include "regions/names.h"
-#include "regions/snapshots.h"
 
 static uint64_t next_salt(struct marker *marker) {
   uint64_t salt = ++marker->salts * TABLE_MULTIPLIER;
@@ -15,13 +14,13 @@ static uint64_t next_salt(struct marker *marker) {
 
 static struct node *new_node(struct marker *marker) {
   size_t size =
-      sizeof(struct node) + (marker->series_count + snapshot_words(marker)) * sizeof(uint64_t);
+      sizeof(struct node) + (marker->reading_words + marker->snapshot_words) * sizeof(uint64_t);
   struct node *node = malloc(size);
   if (!node) return NULL;
   explicit_bzero(node, size); /* touched now, or the first call would count the page fault */
   node->quick_end = NO_QUICK_END;
   node->salt = next_salt(marker);
-  node->snapshot = (uint64_t *)node->start + marker->series_count;
+  node->snapshot = (uint64_t *)node->start + marker->reading_words;
   return node;
 }
 

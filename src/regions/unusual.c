@@ -4,8 +4,6 @@
 #include <string.h>
 #include <tare/region.h>
 
-#include "counters/fast.h"
-#include "counters/gate.h"
 #include "regions/names.h"
 #include "regions/snapshots.h"
 #include "regions/sums.h"
@@ -107,7 +105,7 @@ int begin_unseen(const char *name, bool is_handle) {
 
 /* Whether the snapshot just taken was an exception. If all marks take one, a pair's cost has it. */
 static bool was_refresh(const struct marker *marker) {
-  return marker->set->gate != GATE_CLOSED;
+  return marker->kind.takes_readings;
 }
 
 int open_slowly(struct marker *marker, struct node *node) {
@@ -115,8 +113,8 @@ int open_slowly(struct marker *marker, struct node *node) {
     return begin_unseen((const char *)tare_region_handle(node->name), true);
   snapshot_take(marker);
   if (was_refresh(marker)) add_chore(node->parent, CHORE_REFRESH_AT_BEGIN, 1);
-  if (!fast_try_read(marker->set, node->start + 1, (uint64_t *)node->start)) {
-    memcpy(node->snapshot, marker->snapshot, snapshot_words(marker) * sizeof *node->snapshot);
+  if (!meter_is_open(marker->set) || !meter_read(marker->set, REACH_ANY, node->start)) {
+    memcpy(node->snapshot, marker->snapshot, marker->snapshot_words * sizeof *node->snapshot);
     node->start[0] = marker->now[0];
     node->slow = true;
     node->quick_end = NO_QUICK_END;
@@ -124,10 +122,25 @@ int open_slowly(struct marker *marker, struct node *node) {
   return call_opened(marker, node);
 }
 
+/* For a call with a reading at each end. */
+static void sum_up_readings(struct marker *marker, struct node *node) {
+  if (meter_is_direct(marker->set)) {
+    sum_up_fast_call(marker, node);
+  } else if (!meter_values(marker->set, node->start, marker->now, marker->values + 1)) {
+    meter_snapshot_of(marker->set, node->start, node->snapshot);
+    meter_snapshot_of(marker->set, marker->now, marker->snapshot);
+    snapshot_sum_up(marker, node);
+  } else if (meter_waits(marker->set)) {
+    sum_up_turn(marker, node);
+  } else {
+    sum_up_values(marker, node);
+  }
+}
+
 static void close_call(struct marker *marker, bool was_fast_read) {
   struct node *node = marker->current;
   if (node->slow && was_fast_read) {
-    snapshot_from_values(marker, marker->now, marker->snapshot);
+    meter_snapshot_of(marker->set, marker->now, marker->snapshot);
     add_chore(node->parent, CHORE_SLOWED_END, 1);
   } else if (!was_fast_read && was_refresh(marker)) {
     add_chore(node, CHORE_REFRESH_AT_END, 1);
@@ -135,10 +148,10 @@ static void close_call(struct marker *marker, bool was_fast_read) {
   }
   if (!node->inherited) {
     struct rare_sums *rare = rare_sums_of(node->spare, marker->series_count);
-    if (node->slow)
+    if (node->slow || !was_fast_read)
       snapshot_sum_up(marker, node);
     else
-      sum_up_fast_call(marker, node);
+      sum_up_readings(marker, node);
     for (int chore = 0; chore < CHORES; chore++) rare->chores[chore] += node->chores[chore];
     publish_call(marker, node);
     /* The two copies stay alike in this part, so that fast calls need not carry it over. */

@@ -172,7 +172,7 @@ static bool make_room(struct mark_log *log) {
   return true;
 }
 
-APART void mark_slowly(uint64_t id, enum mark_kind kind) {
+NEVER_INLINE void mark_slowly(uint64_t id, enum mark_kind kind) {
   int saved_errno = errno, cancel_state;
   struct mark_log *log = &own_log;
   if (!log->slot && log->drops % DROPS_BETWEEN_CHECKS == 0) {
@@ -188,7 +188,7 @@ APART void mark_slowly(uint64_t id, enum mark_kind kind) {
 }
 
 /* Apart from its callers, so that they need no stack frame when nobody records. */
-APART void mark(uint64_t id, enum mark_kind kind) {
+NEVER_INLINE void mark(uint64_t id, enum mark_kind kind) {
   struct mark_log *log = &own_log;
   __asm__("" : "+r"(log)); /* or the compiler looks the thread's address up again at each use */
   /* A call of another clock here would have every mark save six registers. */

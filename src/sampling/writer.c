@@ -113,7 +113,7 @@ static int add_mark(struct tare_writer *writer, const struct tare_mark *given) {
   return writer->used >= WRITE_AT_BYTES || writer->error ? write_buffer(writer) : 0;
 }
 
-APART int add_any_record(const struct tare_record *record, struct tare_writer *writer) {
+NEVER_INLINE int add_any_record(const struct tare_record *record, struct tare_writer *writer) {
   size_t size = record && record->type < ENTRY_ORIGIN ? format_struct_size(record->type) : 0;
   if (!writer || !size || record->size < sizeof *record)
     return fail(-EINVAL, "tare_writer_add() needs a writer, and a record with its type and size.");

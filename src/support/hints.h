@@ -4,8 +4,8 @@
 
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 /* Part of its caller, so that constant arguments choose among its branches. */
-#define BODY static inline __attribute__((always_inline))
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
 /* Kept out of its caller, which then needs no stack frame for it. */
-#define APART static __attribute__((noinline))
+#define NEVER_INLINE static __attribute__((noinline))
 
 #endif

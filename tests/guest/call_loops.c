@@ -10,8 +10,8 @@
   }
 
 DEFINE_LOOP(loop_of_nothing, 0)
-DEFINE_LOOP(loop_of_reads, tare_read(set, values))
-DEFINE_LOOP(loop_of_exported_reads, (tare_read)(set, values))
-DEFINE_LOOP(loop_of_resets, tare_reset(set))
-DEFINE_LOOP(loop_of_accumulates, tare_accumulate(set, values))
-DEFINE_LOOP(loop_of_starts_and_stops, tare_start(set) || tare_stop(set, values))
+DEFINE_LOOP(loop_of_reads, tare_read(set, values) < 0)
+DEFINE_LOOP(loop_of_exported_reads, (tare_read)(set, values) < 0)
+DEFINE_LOOP(loop_of_resets, tare_reset(set) < 0)
+DEFINE_LOOP(loop_of_accumulates, tare_accumulate(set, values) < 0)
+DEFINE_LOOP(loop_of_starts_and_stops, tare_start(set) < 0 || tare_stop(set, values) < 0)

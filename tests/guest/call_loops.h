@@ -8,7 +8,7 @@
 extern "C" {
 #endif
 
-/* Each checks every result, and returns 0 if all were 0. */
+/* Each checks every result, and returns 0 if none was an error. */
 typedef int call_loop(struct tare_set *set, int64_t *values, int calls);
 call_loop loop_of_nothing, loop_of_reads, loop_of_exported_reads, loop_of_resets,
     loop_of_accumulates, loop_of_starts_and_stops;

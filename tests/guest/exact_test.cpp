@@ -80,7 +80,7 @@ TEST_F(Exact, PastTwoToThe32) {
   }
   const Values values = unread.stop();
   EXPECT_OK(results);
-  EXPECT_THAT(values[0], LoopOf(kLong, kAssertions));
+  EXPECT_THAT(values[0], LoopOf(kLong, 16 * 2000)) << "each poll may have had to refresh";
   EXPECT_THAT(least_step, LoopOf(kLong / 16, kAssertions));
   EXPECT_THAT(most_step, LoopOf(kLong / 16, kAssertions));
   EXPECT_THAT(exact_counts_of_loop(unread, kMillion)[0], LoopOf(kMillion));

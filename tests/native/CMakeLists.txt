@@ -1,6 +1,6 @@
 tare_add_test(sets SOURCES
-  bad_input_test.cpp calls_test.cpp fork_test.cpp lists_test.cpp options_test.cpp scopes_test.cpp
-  software_path_test.cpp threads_test.cpp)
+  bad_input_test.cpp calls_test.cpp fault_ring_test.cpp fork_test.cpp lists_test.cpp options_test.cpp
+  scopes_test.cpp software_path_test.cpp threads_test.cpp)
 
 tare_add_test(overflow SOURCES overflow_test.cpp)
 tare_add_test(papi LIBS papi_702 tare SOURCES

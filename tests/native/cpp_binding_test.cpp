@@ -51,7 +51,7 @@ TEST_F(CppSet, AMoveHandsTheCountersOverAndTheLastOwnerClosesThem) {
     tare::Set second(std::move(first));
     third = std::move(second);
     EXPECT_FALSE(first || second);  // NOLINT(bugprone-use-after-move)
-    EXPECT_EQ(descriptors().size(), before + 1);
+    EXPECT_EQ(descriptors().size(), before + 2) << "the count of faults, and their ring";
     EXPECT_GE(third.stop().at(0), kPages);
   }
   EXPECT_EQ(descriptors().size(), before);

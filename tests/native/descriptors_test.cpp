@@ -94,7 +94,8 @@ TEST(ClosedDescriptors, HighNumbersAreCheckedLikeLowOnes) {
       touch_pages(100);
       EXPECT_GE(set.read()[0], 100);
       const std::vector<int> numbers = close_counters();
-      EXPECT_THAT(numbers, testing::UnorderedElementsAre(last_taken + 1, last_taken + 2));
+      EXPECT_THAT(numbers,
+                  testing::UnorderedElementsAre(last_taken + 1, last_taken + 2, last_taken + 3));
       files.put_at(numbers);
       expect_refusals(set);
       EXPECT_OK(set.close());

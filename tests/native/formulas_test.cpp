@@ -59,9 +59,9 @@ TEST_F(Formulas, ADifferenceOfCountsIsNeverNegativeAndSaysSo) {
 
 TEST_F(Formulas, OperandsShareACounterAndRepeatedNamesDoNot) {
   const size_t before = descriptors().size();
-  const Set shared("a = faults + faults, faults, b = faults / cs");
+  const Set shared("a = cpu-clock + cpu-clock, cpu-clock, b = cpu-clock / cs");
   EXPECT_EQ(descriptors().size(), before + 2);
-  const Set repeated("faults,faults");
+  const Set repeated("cpu-clock,cpu-clock");
   EXPECT_EQ(descriptors().size(), before + 4);
 }
 

@@ -87,8 +87,9 @@ TEST_F(Options, SyscallReadsAreNamedAsTheReason) {
 
 TEST_F(Options, RequireFastRefusesWhatNeedsASyscall) {
   EXPECT_OK(Set("task-clock,context-switches", TARE_REQUIRE_FAST).opened());
-  EXPECT_LT(Set("task-clock,page-faults", TARE_REQUIRE_FAST).opened(), 0);
-  EXPECT_TRUE(mentions(tare_last_error(), {"\"page-faults\"", "read()"}));
+  EXPECT_OK(Set("task-clock,page-faults", TARE_REQUIRE_FAST).opened());
+  EXPECT_LT(Set("task-clock,software/config=9/", TARE_REQUIRE_FAST).opened(), 0);
+  EXPECT_TRUE(mentions(tare_last_error(), {"read()"}));
   EXPECT_LT(Set("task-clock", in_scope(TARE_SCOPE_INHERIT, 0, TARE_REQUIRE_FAST)).opened(), 0);
   EXPECT_TRUE(mentions(tare_last_error(), {"task-clock"}));
 }

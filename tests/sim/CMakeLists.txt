@@ -12,7 +12,7 @@ if(TARE_SANITIZE)
 endif()
 
 set_source_files_properties(${host_syscalls} calls.c PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-foreach(call perf_open perf_read perf_ioctl perf_map perf_unmap perf_close read_file list_directory)
+foreach(call perf_open perf_read perf_ioctl perf_map perf_map_unread perf_unmap perf_close read_file list_directory)
   set_property(SOURCE ${host_syscalls} APPEND PROPERTY COMPILE_DEFINITIONS sys_${call}=host_${call})
 endforeach()
 

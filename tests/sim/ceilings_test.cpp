@@ -17,8 +17,8 @@ namespace {
 struct Ceiling {
   size_t fixed, each_event;
 };
-constexpr Ceiling kInlineRead{16, 19}, kExportedRead{16, 19}, kStart{24, 18}, kStop{37, 21},
-    kReset{20, 18}, kAccumulate{30, 23}, kRegionByLiteral{142, 56}, kRegionByHandle{141, 56};
+constexpr Ceiling kInlineRead{15, 18}, kExportedRead{15, 18}, kStart{26, 16}, kStop{37, 20},
+    kReset{22, 16}, kAccumulate{30, 22}, kRegionByLiteral{146, 54}, kRegionByHandle{145, 54};
 #if defined(__clang__) || defined(__CET__) || __GNUC__ != 12
 constexpr size_t kAllowancePercent = 25;
 #else

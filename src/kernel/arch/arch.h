@@ -82,8 +82,36 @@ bool arch_reads_across_core_types(void);
 
 /* Tells a slot, whose bias is a page's offset, how to read the counter for that page's nonzero
  * index. False if the counter needs read(). */
-bool arch_counter_source(uint32_t index, unsigned width, bool several_core_types,
-                         struct tare_slot *slot);
+bool arch_counter_source(uint32_t index, unsigned width, struct tare_slot *slot);
+
+#define NOT_READ INT64_MIN
+
+#ifdef ARCH_X86_64
+/* Whether every type of core has the slot's counter. Reading one that the core lacks is a fault. */
+bool arch_every_core_has(const struct tare_slot *slot);
+
+/* Whether the calling thread can use arch_read_guarded(). */
+bool arch_can_guard(void);
+
+/* Reads the slot's counter, less its bias, and never faults. Gives NOT_READ if the slot's lock is
+ * no longer `seen`, or the thread was interrupted.
+ */
+int64_t arch_read_guarded(const volatile struct tare_slot *slot, uint32_t seen);
+#else
+static inline bool arch_every_core_has(const struct tare_slot *slot) {
+  (void)slot;
+  return false;
+}
+
+static inline bool arch_can_guard(void) {
+  return false;
+}
+
+static inline int64_t arch_read_guarded(const volatile struct tare_slot *slot, uint32_t seen) {
+  (void)slot, (void)seen;
+  return NOT_READ;
+}
+#endif
 
 bool arch_is_virtual_machine(void);
 

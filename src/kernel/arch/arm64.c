@@ -106,9 +106,8 @@ bool arch_reads_across_core_types(void) {
   return false;
 }
 
-bool arch_counter_source(uint32_t index, unsigned width, bool several_core_types,
-                         struct tare_slot *slot) {
-  if (index > COUNTERS || width != 32 || several_core_types) return false;
+bool arch_counter_source(uint32_t index, unsigned width, struct tare_slot *slot) {
+  if (index > COUNTERS || width != 32) return false;
   slot->reader = (uintptr_t)arm64_readers + (uintptr_t)(index - 1) * READER_BYTES;
   return true;
 }

@@ -17,9 +17,8 @@ bool arch_reads_across_core_types(void) {
   return false;
 }
 
-bool arch_counter_source(uint32_t index, unsigned width, bool several_core_types,
-                         struct tare_slot *slot) {
-  (void)index, (void)width, (void)several_core_types, (void)slot;
+bool arch_counter_source(uint32_t index, unsigned width, struct tare_slot *slot) {
+  (void)index, (void)width, (void)slot;
   return false;
 }
 

@@ -13,7 +13,7 @@
 enum {
   SELECTOR_FIXED = 1 << 30,
   SELECTOR_METRICS = 1 << 29, /* packed fractions, not a count */
-  /* What every type of Intel core has. rdpmc faults on a counter that the core lacks. */
+  /* What every type of Intel core has. */
   COMMON_GENERAL_COUNTERS = 6,
   COMMON_FIXED_COUNTERS = 3
 };
@@ -32,13 +32,9 @@ bool arch_reads_across_core_types(void) {
   return true;
 }
 
-bool arch_counter_source(uint32_t index, unsigned width, bool several_core_types,
-                         struct tare_slot *slot) {
+bool arch_counter_source(uint32_t index, unsigned width, struct tare_slot *slot) {
   uint32_t selector = index - 1;
   if (selector & SELECTOR_METRICS || width == 0 || width > 64) return false;
-  if (several_core_types && selector >= COMMON_GENERAL_COUNTERS &&
-      selector - SELECTOR_FIXED >= COMMON_FIXED_COUNTERS)
-    return false;
   slot->selector = selector;
   slot->unused_bits = 64 - width;
   /* The offset is the count less the counter's last value, which is negative. After a read() the
@@ -46,6 +42,48 @@ bool arch_counter_source(uint32_t index, unsigned width, bool several_core_types
    */
   if ((int64_t)slot->bias < 0) slot->bias += UINT64_C(2) << (width - 1);
   return true;
+}
+
+bool arch_every_core_has(const struct tare_slot *slot) {
+  return slot->selector < COMMON_GENERAL_COUNTERS ||
+         slot->selector - SELECTOR_FIXED < COMMON_FIXED_COUNTERS;
+}
+
+/* From glibc 2.35, which registers each thread for restartable sequences. */
+extern const ptrdiff_t libc_rseq_offset __asm__("__rseq_offset") __attribute__((weak));
+
+bool arch_can_guard(void) {
+  if (!&libc_rseq_offset) return false;
+  /* struct rseq's second word is the thread's CPU, and negative unless it is registered. */
+  return ((const volatile int32_t *)(tare_thread_pointer() + (uintptr_t)libc_rseq_offset))[1] >= 0;
+}
+
+/* The check and the read are a restartable sequence, so the kernel calls them off if the thread
+ * moves between the two. */
+int64_t arch_read_guarded(const volatile struct tare_slot *slot, uint32_t seen) {
+  uint64_t low, high;
+  unsigned unused_bits = slot->unused_bits;
+  __asm__ volatile(
+      ".pushsection .data.rel.ro, \"aw\"\n"
+      ".balign 32\n"
+      "0: .long 0, 0\n" /* struct rseq_cs: the version and the flags */
+      ".quad 1f, 2f - 1f, 3f\n"
+      ".popsection\n"
+      "lea 0b(%%rip), %%rax\n"
+      "mov %%rax, %%fs:8(%[area])\n"
+      "1: cmp %[seen], (%[lock])\n"
+      "jne 3f\n"
+      "rdpmc\n"
+      "2: jmp 4f\n"
+      ".byte 0x0f, 0xb9, 0x3d\n" /* makes glibc's signature part of an instruction */
+      ".long 0x53053053\n"
+      "3: mov $-1, %%rdx\n" /* which rdpmc never gives */
+      "4:"
+      : "=&a"(low), "=&d"(high)
+      : "c"(slot->selector), [area] "r"(libc_rseq_offset), [seen] "r"(seen), [lock] "r"(slot->lock)
+      : "cc", "memory");
+  return high == UINT64_MAX ? NOT_READ
+                            : (int64_t)((high << 32 | low) << unused_bits) >> unused_bits;
 }
 
 bool arch_is_virtual_machine(void) {

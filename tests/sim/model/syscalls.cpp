@@ -16,6 +16,7 @@ decltype(sys_perf_open) host_perf_open;
 decltype(sys_perf_read) host_perf_read;
 decltype(sys_perf_ioctl) host_perf_ioctl;
 decltype(sys_perf_map) host_perf_map;
+decltype(sys_perf_map_unread) host_perf_map_unread;
 decltype(sys_perf_unmap) host_perf_unmap;
 decltype(sys_perf_close) host_perf_close;
 decltype(sys_read_file) host_read_file;
@@ -92,6 +93,16 @@ int sys_perf_map(int fd, size_t size, void **mapping) {
   const int result = unit    ? unit->map(fd, size, mapping)
                      : event ? kernel.map(*event, size, mapping)
                              : host_perf_map(fd, size, mapping);
+  if (result == 0) kernel.mappings.insert(*mapping);
+  return result;
+}
+
+// Only software events are mapped so.
+int sys_perf_map_unread(int fd, size_t size, void **mapping) {
+  const sim::Unstepped in_kernel;
+  Kernel &kernel = Kernel::current();
+  ++kernel.calls.map;
+  const int result = host_perf_map_unread(fd, size, mapping);
   if (result == 0) kernel.mappings.insert(*mapping);
   return result;
 }

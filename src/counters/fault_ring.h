@@ -1,0 +1,42 @@
+/* Counts a thread's page faults for user mode to see.
+ *
+ * A second event writes an empty record into a ring at each fault, so the ring's head is a count.
+ * That makes a fault dearer by about half of what a read() costs. So each read earns credit for two
+ * faults, and the kernel is told to stop the event once it has used that up. However a program
+ * mixes reads and faults, the ring costs it no more than read() would have. */
+#ifndef TARE_COUNTERS_FAULT_RING_H
+#define TARE_COUNTERS_FAULT_RING_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "kernel/user_page.h"
+
+enum { FAULT_RECORD_BYTES = sizeof(struct perf_event_header), FAULT_RING_MOST_CREDIT = 4096 };
+
+struct fault_ring {
+  user_page *page;
+  uint64_t last_head; /* from this head on, the kernel may have stopped the event */
+  bool is_open;
+  int fd;
+  uint64_t credit; /* in faults */
+  uint64_t faults; /* the true count, when the credit was last worked out */
+};
+
+/* Opens it, switched off, beside an event of the calling thread. Returns 0 or a negative errno. */
+int fault_ring_open(struct fault_ring *ring, const struct perf_event_attr *counted);
+
+/* In a forked child, clear `page` first. */
+void fault_ring_close(struct fault_ring *ring);
+
+static inline bool fault_ring_is_on(const struct fault_ring *ring) {
+  return ring->page->data_head < ring->last_head;
+}
+
+/* Takes the reads since the last call, and the true count now. Switches the ring on if it pays. */
+void fault_ring_weigh(struct fault_ring *ring, uint64_t reads, uint64_t faults);
+
+/* Switches it off, and drops its credit. */
+void fault_ring_stop(struct fault_ring *ring);
+
+#endif

@@ -1,0 +1,241 @@
+#include "counters/form.h"
+
+#include "counters/inputs.h"
+#include "support/error.h"
+
+/* Whole numbers may grow to the first. Up to the second, a quotient of doubles rounds as the
+ * event's own program rounds it. */
+#define WHOLE_LIMIT 0x1p62
+#define RATIO_LIMIT 0x1p51
+#define FACTOR_LIMIT 0x1p31
+
+struct compilation {
+  struct term *terms;
+  unsigned count;
+  uint64_t limit;
+};
+
+/* An item on a program's stack: the terms from `first` up to the next item's, or a number. */
+struct operand {
+  unsigned first;
+  bool is_number;
+  double number;
+};
+
+static bool is_factor(double number) {
+  return number >= 1 && number < FACTOR_LIMIT && number == (double)(int64_t)number;
+}
+
+static bool multiply_terms(struct compilation *compilation, unsigned first, double by) {
+  for (struct term *term = compilation->terms + first;
+       term < compilation->terms + compilation->count; term++) {
+    if (__builtin_fabs((double)term->factor * by) >= FACTOR_LIMIT) return false;
+    term->factor *= (int64_t)by;
+  }
+  return true;
+}
+
+/* Keeps every partial sum of the terms from `first` on below `most`. */
+static void lower_limit(struct compilation *compilation, unsigned first, double most) {
+  double weight = 0;
+  for (unsigned t = first; t < compilation->count; t++)
+    weight += __builtin_fabs((double)compilation->terms[t].factor);
+  while ((double)compilation->limit * weight > most) compilation->limit /= 2;
+}
+
+static bool is_zero(const struct compilation *compilation, struct operand top) {
+  return top.is_number ? top.number == 0 : top.first == compilation->count;
+}
+
+static bool combine(struct compilation *compilation, struct operand *left, enum operation operation,
+                    struct operand right) {
+  if (operation == OP_MULTIPLY) {
+    struct operand number = left->is_number ? *left : right;
+    if (left->is_number == right.is_number || !is_factor(number.number)) return false;
+    left->is_number = false;
+    return multiply_terms(compilation, left->first, number.number);
+  }
+  if ((left->is_number && left->number != 0) || (right.is_number && right.number != 0))
+    return false;
+  left->is_number &= right.is_number;
+  return operation == OP_ADD || multiply_terms(compilation, right.first, -1);
+}
+
+/* Whether only steps that leave the value as it is follow. */
+static bool is_at_end(const struct program *program, const struct step *step) {
+  while (++step < program->steps + program->length)
+    if (step->operation != OP_FLOOR && step->operation != OP_PART) return false;
+  return true;
+}
+
+/* Adds the terms of a sum of whole multiples, or of a ratio of two. False for any other formula. */
+static bool add_terms(const struct set *set, const struct value *value,
+                      struct compilation *compilation) {
+  const struct program *program = &value->event->program;
+  struct operand stack[program->length / 2 + 2], *top = stack;
+  unsigned first = compilation->count;
+  uint32_t end = 0;
+  *top = (struct operand){first, false, 0};
+  for (const struct step *step = program->steps; step < program->steps + program->length; step++) {
+    if (step_pushes_count(step)) {
+      unsigned counter = counter_of_step(value, step);
+      if (!is_factor(step->number)) return false;
+      *++top = (struct operand){compilation->count, false, 0};
+      if (counter_is_first(set, counter))
+        compilation->terms[compilation->count++] =
+            (struct term){(int64_t)step->number, set->counters[counter].input, TERM_CONTINUES};
+    } else if (step->operation == OP_NUMBER) {
+      *++top = (struct operand){compilation->count, true, step->number};
+    } else if (step->operation == OP_FLOOR) {
+      if (!is_at_end(program, step)) return false;
+    } else if (step->operation == OP_DIVIDE) {
+      if (step + 1 != program->steps + program->length || top != stack + 2 || top->first == first ||
+          top->is_number || is_zero(compilation, *top))
+        return false;
+      compilation->terms[top->first - 1].flags = TERM_ENDS_DIVIDEND;
+      end = TERM_ENDS_DIVISOR;
+    } else if (step->operation != OP_PART) {
+      if (top <= stack + 1 || !combine(compilation, top - 1, step->operation, *top)) return false;
+      top--;
+    }
+  }
+  if (compilation->count == first) return false;
+  compilation->terms[compilation->count - 1].flags = end;
+  lower_limit(compilation, first, program->fractional ? RATIO_LIMIT : WHOLE_LIMIT);
+  return true;
+}
+
+/* Whether the value depends on the time spent on each type of core, or on a type with no counter.
+ */
+static bool needs_more_than_counts(const struct value *value) {
+  const struct event *event = value->event;
+  for (size_t i = 0; i < event->encoding_count; i++)
+    if (value->counters[i] == NO_COUNTER) return true;
+  bool counts = false; /* in the part for one type */
+  bool has_number = false;
+  for (size_t i = 0; i < event->program.length; i++) {
+    const struct step *step = &event->program.steps[i];
+    counts |= step_pushes_count(step);
+    has_number |= step->operation == OP_NUMBER && step->number != 0;
+    if (step->operation == OP_WEIGHT || (step->operation == OP_PART && has_number && !counts))
+      return true;
+    if (step->operation == OP_PART) counts = has_number = false;
+  }
+  return false;
+}
+
+static enum form_kind kind_of_terms(const struct form *form) {
+  unsigned inputs = 0;
+  bool has_gaps = false, has_sums = false;
+  for (const struct term *term = form->terms; term < form->terms + form->term_count; term++) {
+    has_gaps |= (term->flags & TERM_IS_GAP) != 0;
+    has_sums |= (term->flags & TERM_CONTINUES) != 0;
+    if (term->flags & TERM_IS_GAP) continue;
+    if (term->factor != 1 || term->input != inputs++ || term->flags & TERM_ENDS_DIVIDEND)
+      return FORM_TERMS;
+  }
+  if (inputs != form->input_count || (has_gaps && has_sums)) return FORM_TERMS;
+  return has_gaps ? FORM_GAPS : has_sums ? FORM_SUMS : FORM_IDENTITY;
+}
+
+static void compile_values(struct set *set, struct term *terms, uint16_t *gaps) {
+  struct form *form = &set->form;
+  struct compilation compilation = {terms, 0, (uint64_t)WHOLE_LIMIT};
+  bool has_terms = true;
+  unsigned gap_count = 0;
+  for (unsigned v = 0; v < set->value_count; v++) {
+    const struct event *event = set->values[v].event;
+    if (event->error) {
+      terms[compilation.count++] = (struct term){.flags = TERM_IS_GAP};
+      gaps[gap_count++] = (uint16_t)v;
+      form->result |= TARE_SOME_NOT_COUNTED;
+      continue;
+    }
+    has_terms = has_terms && add_terms(set, &set->values[v], &compilation);
+    if (event->program.fractional) form->result |= TARE_SOME_ROUNDED;
+    form->adds_whole &= !event->program.additive || !event->program.fractional;
+  }
+  if (gap_count) gaps[gap_count - 1] |= LAST_GAP;
+  if (!has_terms) { /* a limit that no count is below turns every reading over to the programs */
+    compilation = (struct compilation){terms, 1, 0};
+    *terms = (struct term){0};
+  }
+  terms[compilation.count - 1].flags |= TERM_IS_LAST;
+  form->terms = terms;
+  form->term_count = compilation.count;
+  form->limit = compilation.limit;
+  form->gaps = gaps;
+  form->kind = has_terms ? kind_of_terms(form) : FORM_PROGRAMS;
+}
+
+static bool has_input_of_some_types(const struct set *set) {
+  for (unsigned i = 0; i < set->form.used_inputs; i++) {
+    const struct input *input = &set->form.inputs[i];
+    if (input->count < group_of(set, input->counters[0])->pmu->core_types) return true;
+  }
+  return false;
+}
+
+/* On a hybrid CPU, a value is scaled by the times of all its groups together. */
+static bool inputs_scale_alone(const struct set *set) {
+  for (unsigned v = 0; v < set->value_count; v++)
+    if (set->values[v].is_loose && set->events.names->core_count > 1) return false;
+  return !has_input_of_some_types(set);
+}
+
+int form_compile(struct set *set) {
+  struct form *form = &set->form;
+  *form = (struct form){.kind = FORM_NONE, .adds_whole = true};
+  /* The fast calls would not notice that overflow paused a group, or that an exec has not come. */
+  if (!set->value_count || !set->counter_count || set->overflow ||
+      set->options.flags & TARE_START_ON_EXEC)
+    return 0;
+  size_t steps = 0;
+  for (const struct value *value = set->values; value < set->values + set->value_count; value++) {
+    if (!value->event->error && needs_more_than_counts(value)) return 0;
+    steps += value->event->program.length + 1;
+  }
+  struct arena *arena = &set->events.names->arena;
+  struct term *terms = arena_take(arena, steps * sizeof *terms);
+  uint16_t *gaps = arena_take(arena, set->value_count * sizeof *gaps);
+  form->inputs = arena_take(arena, set->counter_count * sizeof *form->inputs);
+  form->scaled_slots = arena_take(arena, set->counter_count * sizeof *form->scaled_slots);
+  form->histories = arena_take(arena, set->counter_count * sizeof *form->histories);
+  if (!terms || !gaps || !form->inputs || !form->scaled_slots || !form->histories)
+    return fail_no_memory();
+  inputs_find(set);
+  form->scales = inputs_scale_alone(set);
+  form->may_stand_still = form->used_inputs < form->input_count || has_input_of_some_types(set);
+  compile_values(set, terms, gaps);
+  return 0;
+}
+
+static int run_program(const struct set *set, const struct value *value, const int64_t *counts,
+                       const bool *estimated, int64_t *result) {
+  /* A type that the thread was not on has counted nothing, so its part need not be left out. */
+  static const double weights[MAX_CORE_TYPES] = {1, 1, 1, 1};
+  const struct event *event = value->event;
+  *result = TARE_MISSING;
+  if (event->error) return TARE_SOME_NOT_COUNTED;
+  int64_t operands[event->encoding_count];
+  bool is_estimate = false;
+  for (size_t i = 0; i < event->encoding_count; i++) {
+    unsigned input = set->counters[value->counters[i]].input;
+    if (counts[input] == TARE_MISSING) return TARE_SOME_NOT_COUNTED;
+    operands[i] =
+        counter_is_first(set, value->counters[i]) && counts[input] > 0 ? counts[input] : 0;
+    is_estimate |= estimated && estimated[input];
+  }
+  struct outcome outcome = program_run(&event->program, operands, weights);
+  if (outcome.fault) return TARE_SOME_NOT_COUNTED;
+  *result = outcome.whole;
+  return (event->program.fractional ? TARE_SOME_ROUNDED : 0) |
+         (is_estimate || outcome.floored ? TARE_SOME_ESTIMATED : 0);
+}
+
+int form_run(const struct set *set, const int64_t *counts, const bool *estimated, int64_t *values) {
+  int result = 0;
+  for (unsigned v = 0; v < set->value_count; v++)
+    result |= run_program(set, &set->values[v], counts, estimated, &values[v]);
+  return result;
+}

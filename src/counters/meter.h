@@ -1,0 +1,124 @@
+/* A running set as regions use it. Nothing else of src/counters is for them.
+ *
+ * There are two ways to note a moment. A reading is a tick and the slots' counts. It is cheap, but
+ * holds only until the next snapshot is taken. A snapshot has the times to scale by, and holds for
+ * good. Only the counted thread uses these calls, and never from a signal handler. */
+#ifndef TARE_COUNTERS_METER_H
+#define TARE_COUNTERS_METER_H
+
+#include "counters/slots.h"
+
+/* Opens a set of nothing but elapsed time, whatever the environment says. Returns 0 or fail(). */
+int meter_open_clock(struct tare_set **hot);
+
+/* For a set that has not been started. The first makes ratios and rates values that cannot be
+ * counted. The second takes all such values out, and returns how many are left, or fail(). */
+void meter_refuse_ratios(struct tare_set *hot);
+int meter_drop_missing(struct tare_set *hot);
+
+bool meter_is_fractional(const struct tare_set *hot, unsigned value);
+size_t meter_reading_words(const struct tare_set *hot);
+size_t meter_snapshot_words(const struct tare_set *hot);
+
+static inline bool meter_came_through_fork(const struct tare_set *hot) {
+  return hot->state == SET_FORKED;
+}
+
+/* Takes a reading, if the set has only hardware counters that are its values as they are. */
+ALWAYS_INLINE bool meter_read_inline(const struct tare_set *hot, int64_t *reading) {
+#ifdef TARE_HAS_USER_READ
+  if (!LIKELY(gate_key(hot) == GATE_INLINE && tick_is_inline(hot))) return false;
+  reading[0] = (int64_t)arch_cycles();
+  return tare_slots_read(hot, reading + 1);
+#else
+  (void)hot, (void)reading;
+  return false;
+#endif
+}
+
+/* Whether the calling thread may try to take a reading. */
+ALWAYS_INLINE bool meter_is_open(const struct tare_set *hot) {
+  uintptr_t key = gate_key(hot);
+  return LIKELY(key == GATE_FORMED) || key == GATE_INLINE;
+}
+
+/* The least that it takes to read an open meter. With REACH_SOFTWARE, the meter is direct. */
+ALWAYS_INLINE enum reach meter_reach(const struct tare_set *hot) {
+  if (loan_of(hot)->is_direct) return REACH_SOFTWARE;
+  return loan_of(hot)->is_mixed ? REACH_ANY : REACH_HARDWARE;
+}
+
+/* Takes a reading of an open meter. False if it takes a snapshot. */
+ALWAYS_INLINE bool meter_read(struct tare_set *hot, enum reach reach, int64_t *reading) {
+  return slots_read(hot, reach == REACH_ANY ? loan_of(hot)->slots : hot->slots, reach, true,
+                    reading + 1, (uint64_t *)reading);
+}
+
+/* The next five are for when a reading has just been taken. */
+
+/* Whether the counts of a reading are the values themselves. */
+static inline bool meter_is_direct(const struct tare_set *hot) {
+  return loan_of(hot)->is_direct;
+}
+
+/* Whether some values are not being counted, as their events wait for a turn on the counters. */
+static inline bool meter_waits(const struct tare_set *hot) {
+  return loan_of(hot)->waits;
+}
+
+/* Gives the values between two readings. Those that wait are void, and a difference may be below
+ * zero. False if it takes snapshots to tell them. The first gives up sooner than the second. */
+ALWAYS_INLINE bool meter_values_quickly(const struct tare_set *hot, const int64_t *from,
+                                        const int64_t *to, int64_t *values) {
+  return form_apply_sums(&set_of(hot)->form, from + 1, to + 1, values);
+}
+
+bool meter_values(const struct tare_set *hot, const int64_t *from, const int64_t *to,
+                  int64_t *values);
+
+uint64_t meter_ns(const struct tare_set *hot, int64_t ticks);
+
+/* Takes a snapshot. If that fails, the snapshot reads as "not counted". `waiting` gets a mask for
+ * each value: all ones if it waits in the readings that follow, and otherwise zero. */
+void meter_snapshot(struct tare_set *hot, uint64_t *snapshot, int64_t *waiting);
+
+/* Turns a reading that still holds into a snapshot. */
+void meter_snapshot_of(const struct tare_set *hot, const int64_t *reading, uint64_t *snapshot);
+
+/* Moves a snapshot on by what was counted between two others. */
+void meter_skip(const struct tare_set *hot, const uint64_t *from, const uint64_t *to,
+                uint64_t *snapshot);
+
+/* One value between two snapshots, without its path. */
+struct tare_detail meter_detail(const struct tare_set *hot, unsigned value, const uint64_t *from,
+                                const uint64_t *to);
+
+/* The rest is for measuring what marks cost. */
+
+/* Two threads' sets of the same events cost the same if these are equal, just after a snapshot. */
+struct meter_kind {
+  bool takes_readings; /* or will, once it has been read often */
+  unsigned core_type;
+};
+
+struct meter_kind meter_kind(const struct tare_set *hot);
+
+/* How many turns it takes for each group to have the counters once. */
+unsigned meter_turns(const struct tare_set *hot);
+
+/* Keeps the groups of one turn on the counters, or lets all take turns again. A snapshot must
+ * follow. */
+enum { METER_EVERY_TURN = -1 };
+void meter_hold_turn(struct tare_set *hot, int turn);
+
+/* Keeps the readings so far from making the thread's page faults dearer. */
+void meter_forget_readings(struct tare_set *hot);
+
+/* Taking 2 from both of these has the effect of a context switch on the next reading. */
+struct meter_locks {
+  uint32_t *lent, *cached;
+};
+
+struct meter_locks meter_locks(struct tare_set *hot, uint32_t *unused);
+
+#endif

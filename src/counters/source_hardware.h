@@ -1,0 +1,17 @@
+/* What only hardware counters offer. */
+#ifndef TARE_COUNTERS_SOURCE_HARDWARE_H
+#define TARE_COUNTERS_SOURCE_HARDWARE_H
+
+#include "counters/set.h"
+
+/* Reads each hardware counter straight from its page, far sooner than a refresh would get to it.
+ * Gives a count for each of the set's counters, or NO_GLIMPSE. It changes nothing, so needs no
+ * lock.
+ */
+#define NO_GLIMPSE INT64_MAX
+void hardware_glimpse(const struct set *set, int64_t *counts);
+
+/* A group that the cache has on the PMU, or NULL. */
+struct group *hardware_live_group(const struct set *set);
+
+#endif

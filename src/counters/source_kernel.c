@@ -1,0 +1,11 @@
+/* Tracepoints, and the events of PMUs outside the cores. */
+#include "counters/group.h"
+#include "counters/source.h"
+
+static int map(const struct set *set, struct group *group) {
+  (void)set;
+  group->path_reason = "only the kernel can read this PMU";
+  return 0;
+}
+
+const struct source source_kernel = {.read = group_read_descriptors, .map = map};

@@ -1,0 +1,52 @@
+#include "counters/state.h"
+
+#include <unistd.h>
+
+#include "counters/cache.h"
+#include "counters/group.h"
+
+#define TO(state) (1U << SET_##state)
+
+/* fast.c makes three of these changes by itself, as the kernel counts on throughout: from parked to
+ * running, from running to SET_PARKED_FAST, and in and out of SET_STARTING. A fork leads from any
+ * state to SET_FORKED, and nothing leads out of that. A count that cannot be read leads to SET_NEW.
+ */
+static const uint8_t legal_changes[] = {
+    [SET_NEW] = TO(AWAITS_EXEC) | TO(STARTING) | TO(NEW),
+    [SET_AWAITS_EXEC] = TO(STARTING) | TO(NEW),
+    [SET_STOPPED] = TO(STARTING) | TO(STOPPED),
+    [SET_STARTING] = TO(RUNNING),
+    [SET_RUNNING] = TO(PARKED) | TO(STOPPED) | TO(NEW),
+    [SET_PARKED] = TO(STARTING) | TO(STOPPED),
+    [SET_PARKED_FAST] = TO(PARKED),
+};
+
+static unsigned wide_sets;
+
+static bool is_wide(const struct set *set) {
+  return !set->owner.thread && set->uses_hardware &&
+         (set->options.pid == 0 || set->options.pid == getpid());
+}
+
+bool state_any_wide_set_runs(void) {
+  return __atomic_load_n(&wide_sets, __ATOMIC_RELAXED) > 0;
+}
+
+void state_change(struct set *set, enum set_state next) {
+  enum set_state state = state_of(set);
+  if (!(legal_changes[state] >> next & 1)) __builtin_unreachable(); /* which UBSan reports */
+  bool enabled = state_is_enabled(next);
+  if (enabled != state_is_enabled(state)) {
+    groups_note_enabled(enabled);
+    if (is_wide(set)) __atomic_add_fetch(&wide_sets, enabled ? 1 : -1U, __ATOMIC_RELAXED);
+  }
+  signal_fence();
+  SHARED_STORE(hot_of(set)->state, (uint8_t)next);
+  signal_fence();
+}
+
+void state_disable(struct set *set, enum set_state next) {
+  cache_forget(set);
+  groups_disable(set);
+  state_change(set, next);
+}

@@ -1,0 +1,101 @@
+// Known work nets to its length whatever the regions count, and whichever thread marks it.
+#include "hardware_test.h"
+#include "region_loops.h"
+#include "support/regions.h"
+
+namespace {
+
+class Taring : public support::RegionTest {
+ protected:
+  static constexpr int kParents = 60;
+  static constexpr int64_t kParentsOwnWork = int64_t{kParents} * (KNOWN_LENGTH + 2 * CHILDREN);
+
+  void SetUp() override {
+    RegionTest::SetUp();
+    if (!support::is_emulated()) GTEST_SKIP() << "needs the emulated machine";
+    NEEDS_EXACT_COUNTS();
+  }
+
+  static void mark_all() {
+    for (int i = 0; i < kParents; i++) {
+      mark_known_work(100);
+      mark_parent("child");
+    }
+  }
+
+  // The column counts `times` for each instruction. Each call is right within a few of those.
+  static void expect_exact(const support::RegionFile &file, size_t column, int64_t times = 1) {
+    const int64_t calls = int64_t{kParents} * 100, children = int64_t{kParents} * CHILDREN;
+    EXPECT_EQ(file.value("known", column).status, TARE_EXACT);
+    EXPECT_NEAR(file.value("known", column).net, times * calls * KNOWN_LENGTH, times * calls * 4);
+    EXPECT_NEAR(file.value("parent", column).net, times * kParentsOwnWork, times * children * 2);
+    EXPECT_LE(file.value("parent/child", column).net, times * children * 2);
+  }
+};
+
+TEST_F(Taring, OfSumsAndDifferences) {
+  const auto file = measure("s = 3 * instructions,d = 5 * instructions - instructions", mark_all);
+  expect_exact(file, 1, 3);
+  expect_exact(file, 2, 4);
+}
+
+TEST_F(Taring, BesideAMissingEventARatioAndElapsedTime) {
+  expect_exact(measure("no-such-event,ipc,duration_time,instructions", mark_all), 4);
+}
+
+TEST_F(Taring, BesideAFraction) {
+  expect_exact(measure("instructions,seconds", mark_all), 1);
+}
+
+TEST_F(Taring, AcrossTypesOfCore) {
+  if (!support::is_hybrid()) GTEST_SKIP() << "this CPU has one type of core";
+  const auto file = measure("cycles,instructions", [] {
+    support::OnOneCpu place;
+    for (int i = 0; i < kParents; i++) {
+      ASSERT_TRUE(place.move_among(support::core_types()[i % 2].cpus));
+      mark_known_work(100);
+      mark_parent("child");
+    }
+  });
+  expect_exact(file, 2);
+}
+
+TEST_F(Taring, InALaterThread) {
+  const auto file = measure("cycles,instructions", [] {
+    support::pair("first");
+    support::in_thread(mark_all);
+  });
+  expect_exact(file, 2);
+}
+
+TEST_F(Taring, OfADifferenceBelowZeroMarksTheValue) {
+  const auto file = measure("instructions,d = instructions - 2 * instructions", mark_all);
+  expect_exact(file, 1);
+  EXPECT_EQ(file.value("known", 2).raw, 0);
+  EXPECT_EQ(file.value("known", 2).status, TARE_ESTIMATED);
+}
+
+// Estimates go by time, which has the kernel's share too, so they are held to a part of what the
+// marks cost. Untared, a parent is hundreds of times its own work.
+TEST_F(Taring, OfEventsThatTakeTurns) {
+  constexpr int kEvents = 14;
+  const auto file = measure(support::copies("instructions", kEvents).c_str(), [] {
+    const support::OnOneCpu place;
+    tare_region_begin("all");
+    mark_known_work(20'000);
+    for (int i = 0; i < kParents; i++) mark_parent("child");
+    tare_region_end("all");
+  });
+  for (size_t column = 1; column <= kEvents; column++) {
+    SCOPED_TRACE(column);
+    const tare_region_value &known = file.value("all/known", column),
+                            &all = file.value("all", column);
+    EXPECT_EQ(known.status, TARE_ESTIMATED);
+    EXPECT_NEAR(known.net, 20'000 * KNOWN_LENGTH, 0.03 * 20'000 * KNOWN_LENGTH);
+    EXPECT_GT(known.raw, 1.1 * known.net);
+    const int64_t work = 20'000 * (KNOWN_LENGTH + 2) + kParentsOwnWork;
+    EXPECT_NEAR(all.net, work, 0.03 * static_cast<double>(all.raw - work));
+  }
+}
+
+}  // namespace
