@@ -10,9 +10,9 @@
 namespace support {
 namespace {
 
-// Each is about a tenth above the dearest of the emulated machines.
+// Each is a little above the dearest of the emulated machines.
 constexpr int64_t kLoading = 265'000;
-constexpr int64_t kOpenAndClose = 160'000, kHybridOpenAndClose = 350'000;
+constexpr int64_t kOpenAndClose = 100'000, kHybridOpenAndClose = 300'000;
 constexpr int64_t kPresetsExtra = 52'000;  // for each type of core
 
 int64_t reported(const char *name, int64_t instructions) {
