@@ -1,7 +1,10 @@
-/* The region file, version 1. docs/formats.md describes it for other readers.
+/* The region file, version 2. docs/formats.md describes it for other readers.
  *
  * A header, then records, each a multiple of 64 bytes, so that no two threads share a cache line.
- * Records are only appended, and name each other by their offset in the file. */
+ * Records are only appended, and name each other by their offset in the file.
+ *
+ * A new field goes at the end of the header, or of a record's fixed part, and needs no new version.
+ * The reader gives it as zero for a file that lacks it. New chores and record types go last too. */
 #ifndef TARE_REGIONS_FORMAT_H
 #define TARE_REGIONS_FORMAT_H
 
@@ -9,12 +12,19 @@
 #include <stdint.h>
 
 #define FILE_MAGIC "TAREREG\n"
-enum { FILE_VERSION = 1, RECORD_ALIGNMENT = 64 };
+enum { FILE_VERSION = 2, RECORD_ALIGNMENT = 64 };
+
+/* What a reader needs to find its way in records that have grown. */
+struct layout {
+  uint32_t chores;
+  uint32_t thread, column, path, mistake; /* bytes in the fixed part of each, a multiple of 8 */
+  uint32_t unused;
+};
 
 struct file_header {
   char magic[8];
   uint32_t version;
-  uint32_t size;      /* of this header */
+  uint32_t size;      /* where the first record starts */
   uint64_t used;      /* where the last whole record ends */
   uint64_t scaled_ns; /* nanoseconds a tick, times 2^24 */
   uint64_t family;
@@ -22,8 +32,10 @@ struct file_header {
   uint64_t unsaved;
   int32_t pid, rank;
   char host[72], run[112], command[512];
+  /* Version 1 ends here. */
+  uint64_t seal; /* 0 until the file is finished; see seal.h */
+  struct layout layout;
 };
-_Static_assert(sizeof(struct file_header) % RECORD_ALIGNMENT == 0, "records follow it");
 
 enum record_type { RECORD_PADDING = 1, RECORD_THREAD, RECORD_PATH, RECORD_MISTAKE };
 
@@ -59,7 +71,7 @@ struct column_record {
   int16_t series;             /* which of a path's series holds it */
   int16_t path;
   double scale;
-  struct costs costs;
+  struct costs costs; /* follows the fixed part */
 };
 
 enum drop { DROP_TOO_DEEP, DROP_TOO_LONG, DROP_TOO_MANY, DROPS };
@@ -114,6 +126,15 @@ struct mistake_record {
   uint64_t count;
   char name[];
 };
+
+static inline struct layout our_layout(void) {
+  return (struct layout){.chores = CHORES,
+                         .thread = offsetof(struct thread_record, columns),
+                         .column = offsetof(struct column_record, costs),
+                         .path = offsetof(struct path_record, copies),
+                         .mistake = offsetof(struct mistake_record, name)};
+}
+_Static_assert(offsetof(struct mistake_record, name) % 8 == 0, "see struct layout");
 
 static inline size_t sums_size(size_t series_count) {
   return sizeof(struct sums) + series_count * sizeof(struct series);

@@ -8,18 +8,32 @@
 #include <unistd.h>
 
 #include "kernel/ticks.h"
+#include "regions/seal.h"
 #include "regions/values.h"
 #include "support/error.h"
 #include "support/lock.h"
 
 enum { SPINS_BEFORE_BACKING_OFF = 100000, COPY_ATTEMPTS = SPINS_BEFORE_BACKING_OFF + 50000 };
 
+enum { FIRST_HEADER_SIZE = offsetof(struct file_header, seal), LARGEST_PART = 1 << 16 };
+
+/* Version 1's, which that does not store. No later one is smaller. */
+static const struct layout first_layout = {
+    .chores = 9, .thread = 56, .column = 24, .path = 40, .mistake = 32};
+
+struct column {
+  struct column_record record;
+  const double *chore_costs; /* in the file's `bytes` */
+  struct tare_region_column shown;
+};
+
 /* `offset` comes first in both, for compare_offsets(). */
 struct thread {
   uint64_t offset;
-  const struct thread_record *record; /* in the file's `bytes` */
+  uint64_t current;
+  size_t series_count, inherited;
   struct tare_region_thread shown;
-  struct tare_region_column *columns;
+  struct column *columns;
   size_t path_count;
 };
 
@@ -31,12 +45,19 @@ struct path {
 
 struct tare_region_file {
   char *bytes; /* a private copy, so that what was checked stays so */
+  struct file_header header;
   struct tare_region_process process;
   struct thread *threads;
   struct path *paths;
   struct tare_region_mistake *mistakes;
   double ns_per_tick;
 };
+
+/* Leaves out the fields of a later tare, and gives zero for those that an earlier one lacked. */
+static void take_fields(void *ours, size_t our_size, const void *stored, size_t stored_size) {
+  memset(ours, 0, our_size);
+  memcpy(ours, stored, stored_size < our_size ? stored_size : our_size);
+}
 
 static const char *string_in(const struct record *record, size_t offset) {
   const char *text = (const char *)record + offset;
@@ -62,88 +83,146 @@ static int64_t find_path(const struct tare_region_file *file, const struct threa
   return path && &file->threads[path->shown.thread] == thread ? path - file->paths : -2;
 }
 
-static int add_thread(struct tare_region_file *file, uint64_t offset) {
-  const struct thread_record *record = (const void *)(file->bytes + offset);
-  size_t count = record->column_count;
-  if (!count || count > 1 + TARE_MAX_EVENTS || record->series_count > count ||
-      sizeof *record + count * sizeof *record->columns > record->record.size ||
-      record->columns[0].series != 0)
-    return -EBADMSG;
-  struct tare_region_column *columns = calloc(count, sizeof *columns);
-  if (!columns) return -ENOMEM;
-  file->threads[file->process.thread_count++] =
-      (struct thread){offset,
-                      record,
-                      {record->id, record->ended != 0, record->dropped[DROP_TOO_DEEP],
-                       record->dropped[DROP_TOO_LONG], record->dropped[DROP_TOO_MANY], count},
-                      columns,
-                      0};
-  for (size_t c = 0; c < count; c++) {
-    const struct column_record *stored = &record->columns[c];
-    double unit = c == 0 ? file->ns_per_tick : 1;
-    columns[c] = (struct tare_region_column){string_in(&record->record, stored->name),
-                                             string_in(&record->record, stored->unit),
-                                             string_in(&record->record, stored->cause),
-                                             stored->scale,
-                                             stored->costs.own * unit,
-                                             stored->costs.pair * unit,
-                                             stored->path};
-    if (!columns[c].name || !columns[c].unit || !columns[c].cause || stored->series < NO_SERIES ||
-        stored->series >= (int)record->series_count)
-      return -EBADMSG;
-  }
-  return 0;
+static size_t column_size(const struct layout *layout) {
+  return layout->column + offsetof(struct costs, chores) + layout->chores * sizeof(double);
 }
 
-/* Copies the whole sums. A busy writer leaves a gap at its next interrupt, if not sooner. */
-static bool copy_sums(const struct path_record *live, struct path_record *ours, size_t series) {
+static bool take_column(const struct tare_region_file *file, const struct record *thread, size_t c,
+                        struct column *column) {
+  const struct layout *layout = &file->header.layout;
+  const char *stored = (const char *)thread + layout->thread + c * column_size(layout);
+  struct column_record *record = &column->record;
+  take_fields(record, our_layout().column, stored, layout->column);
+  memcpy(&record->costs, stored + layout->column, offsetof(struct costs, chores));
+  column->chore_costs = (const void *)(stored + layout->column + offsetof(struct costs, chores));
+  double unit = c == 0 ? file->ns_per_tick : 1;
+  column->shown = (struct tare_region_column){.name = string_in(thread, record->name),
+                                              .unit = string_in(thread, record->unit),
+                                              .cause = string_in(thread, record->cause),
+                                              .scale = record->scale,
+                                              .own_cost = record->costs.own * unit,
+                                              .pair_cost = record->costs.pair * unit,
+                                              .path = record->path};
+  return column->shown.name && column->shown.unit && column->shown.cause;
+}
+
+static int add_thread(struct tare_region_file *file, uint64_t offset) {
+  const struct layout *layout = &file->header.layout;
+  const struct record *stored = (const void *)(file->bytes + offset);
+  if (stored->size < layout->thread) return -EBADMSG;
+  struct thread_record record;
+  take_fields(&record, sizeof record, stored, layout->thread);
+  size_t count = record.column_count;
+  if (!count || count > 1 + TARE_MAX_EVENTS || record.series_count > count ||
+      layout->thread + count * column_size(layout) > stored->size)
+    return -EBADMSG;
+  struct column *columns = calloc(count, sizeof *columns);
+  if (!columns) return -ENOMEM;
+  file->threads[file->process.thread_count++] =
+      (struct thread){.offset = offset,
+                      .current = record.current,
+                      .series_count = record.series_count,
+                      .inherited = record.inherited,
+                      .shown = {.id = record.id,
+                                .ended = record.ended != 0,
+                                .too_deep = record.dropped[DROP_TOO_DEEP],
+                                .too_long = record.dropped[DROP_TOO_LONG],
+                                .too_many = record.dropped[DROP_TOO_MANY],
+                                .column_count = count},
+                      .columns = columns};
+  for (size_t c = 0; c < count; c++) {
+    if (!take_column(file, stored, c, &columns[c]) || columns[c].record.series < NO_SERIES ||
+        columns[c].record.series >= (int)record.series_count)
+      return -EBADMSG;
+  }
+  return columns[0].record.series == 0 ? 0 : -EBADMSG;
+}
+
+/* Of one copy of a path's totals. */
+static size_t totals_size(const struct layout *layout, size_t series_count) {
+  return copy_size(series_count) - CHORES * sizeof(uint64_t) + layout->chores * sizeof(uint64_t);
+}
+
+/* Copies the whole totals over our first copy. A busy writer leaves a gap at its next interrupt, if
+ * not sooner. */
+static bool copy_totals(const char *live, char *ours, size_t first_copy, size_t size,
+                        uint64_t *calls) {
+  const uint64_t *live_calls = &((const struct path_record *)live)->calls;
   for (unsigned attempt = 0; attempt < COPY_ATTEMPTS; attempt++) {
-    ours->calls = __atomic_load_n(&live->calls, __ATOMIC_ACQUIRE);
-    memcpy(path_sums(ours, series, 0), path_sums(live, series, ours->calls), copy_size(series));
+    *calls = __atomic_load_n(live_calls, __ATOMIC_ACQUIRE);
+    memmove(ours + first_copy, live + first_copy + *calls % 2 * size, size);
     order_loads();
-    if (__atomic_load_n(&live->calls, __ATOMIC_RELAXED) == ours->calls) return true;
+    if (__atomic_load_n(live_calls, __ATOMIC_RELAXED) == *calls) return true;
     if (attempt > SPINS_BEFORE_BACKING_OFF) lock_back_off(attempt);
   }
   return false;
 }
 
+static struct path_totals totals_at(const struct tare_region_file *file, const char *copy,
+                                    size_t series_count, uint64_t calls) {
+  const uint64_t *chores = (const void *)(copy + sums_size(series_count));
+  size_t chore_count = file->header.layout.chores;
+  return (struct path_totals){.sums = (const void *)copy,
+                              .chores = chores,
+                              .chore_count = chore_count,
+                              .snapshot_ticks = chores[chore_count],
+                              .times = (const void *)(chores + chore_count + 1),
+                              .calls = calls,
+                              .ns_per_tick = file->ns_per_tick};
+}
+
 static int add_path(struct tare_region_file *file, const char *live, uint64_t offset) {
-  struct path_record *record = (void *)(file->bytes + offset);
-  struct thread *thread = find_thread(file, record->thread);
+  const struct layout *layout = &file->header.layout;
+  char *bytes = file->bytes + offset;
+  const struct record *stored = (const void *)bytes;
+  if (stored->size < layout->path) return -EBADMSG;
+  struct path_record record;
+  take_fields(&record, sizeof record, stored, layout->path);
+  struct thread *thread = find_thread(file, record.thread);
   if (!thread) return -EBADMSG;
-  size_t series_count = thread->record->series_count;
-  const char *name = string_in(&record->record, path_name_offset(series_count));
-  int64_t parent = find_path(file, thread, record->parent);
+  size_t size = totals_size(layout, thread->series_count);
+  const char *name = string_in(stored, layout->path + 2 * size);
+  int64_t parent = find_path(file, thread, record.parent);
   if (!name || parent < -1) return -EBADMSG;
-  if (!copy_sums((const void *)(live + offset), record, series_count)) return -EAGAIN;
+  if (!copy_totals(live + offset, bytes, layout->path, size, &record.calls)) return -EAGAIN;
   struct tare_region_value *values = calloc(thread->shown.column_count, sizeof *values);
   if (!values) return -ENOMEM;
-  file->paths[file->process.path_count++] = (struct path){
-      offset,
-      {name, (size_t)(thread - file->threads), parent, record->calls, record->abandoned, 0, offset,
-       thread->path_count++ < thread->record->inherited},
-      values};
-  struct path_totals totals = {path_sums(record, series_count, 0), series_count, record->calls,
-                               file->ns_per_tick};
-  for (size_t c = 0; c < thread->shown.column_count; c++)
-    if (!value_compute(totals, &thread->record->columns[c], &values[c])) return -EBADMSG;
+  file->paths[file->process.path_count++] =
+      (struct path){offset,
+                    {.name = name,
+                     .thread = (size_t)(thread - file->threads),
+                     .parent = parent,
+                     .calls = record.calls,
+                     .abandoned = record.abandoned,
+                     .id = offset,
+                     .inherited = thread->path_count++ < thread->inherited},
+                    values};
+  struct path_totals totals =
+      totals_at(file, bytes + layout->path, thread->series_count, record.calls);
+  for (size_t c = 0; c < thread->shown.column_count; c++) {
+    const struct column *column = &thread->columns[c];
+    if (!value_compute(totals, &column->record, column->chore_costs, &values[c])) return -EBADMSG;
+  }
   return 0;
 }
 
 static int add_mistake(struct tare_region_file *file, uint64_t offset) {
-  const struct mistake_record *record = (const void *)(file->bytes + offset);
-  const struct thread *thread = find_thread(file, record->thread);
-  const char *name = string_in(&record->record, sizeof *record);
-  int64_t inside = thread ? find_path(file, thread, record->inside) : -2;
-  if (!name || inside < -1) return -EBADMSG;
+  const struct record *stored = (const void *)(file->bytes + offset);
+  const char *name = string_in(stored, file->header.layout.mistake);
+  if (!name) return -EBADMSG;
+  struct mistake_record record;
+  take_fields(&record, sizeof record, stored, file->header.layout.mistake);
+  const struct thread *thread = find_thread(file, record.thread);
+  int64_t inside = thread ? find_path(file, thread, record.inside) : -2;
+  if (inside < -1) return -EBADMSG;
   file->mistakes[file->process.mistake_count++] =
-      (struct tare_region_mistake){name, (size_t)(thread - file->threads), inside, record->count};
+      (struct tare_region_mistake){name, (size_t)(thread - file->threads), inside, record.count};
   return 0;
 }
 
 static void relate_paths(struct tare_region_file *file) {
   for (size_t t = 0; t < file->process.thread_count; t++) {
-    int64_t open = find_path(file, &file->threads[t], file->threads[t].record->current);
+    int64_t open = find_path(file, &file->threads[t], file->threads[t].current);
     for (; open >= 0; open = file->paths[open].shown.parent) file->paths[open].shown.open = 1;
   }
   for (size_t p = 0; p < file->process.path_count; p++) {
@@ -159,18 +238,20 @@ static void relate_paths(struct tare_region_file *file) {
 static int add_records(struct tare_region_file *file, const char *live, uint64_t used) {
   size_t counts[RECORD_MISTAKE + 1] = {0};
   const struct record *record;
-  for (uint64_t at = sizeof(struct file_header); at < used; at += record->size) {
+  for (uint64_t at = file->header.size; at < used; at += record->size) {
     record = (const void *)(file->bytes + at);
     if (!record->size || record->size % RECORD_ALIGNMENT || record->size > used - at ||
-        record->type < RECORD_PADDING || record->type > RECORD_MISTAKE)
+        !record->type)
       return -EBADMSG;
-    counts[record->type]++;
+    /* Version 1 has no other types, and no seal to tell a new one from damage. */
+    if (record->type > RECORD_MISTAKE && file->header.version == 1) return -EBADMSG;
+    if (record->type <= RECORD_MISTAKE) counts[record->type]++;
   }
   file->threads = calloc(counts[RECORD_THREAD] + 1, sizeof *file->threads);
   file->paths = calloc(counts[RECORD_PATH] + 1, sizeof *file->paths);
   file->mistakes = calloc(counts[RECORD_MISTAKE] + 1, sizeof *file->mistakes);
   int error = file->threads && file->paths && file->mistakes ? 0 : -ENOMEM;
-  for (uint64_t at = sizeof(struct file_header); at < used && !error; at += record->size) {
+  for (uint64_t at = file->header.size; at < used && !error; at += record->size) {
     record = (const void *)(file->bytes + at);
     if (record->type == RECORD_THREAD) error = add_thread(file, at);
     if (record->type == RECORD_PATH) error = add_path(file, live, at);
@@ -181,7 +262,7 @@ static int add_records(struct tare_region_file *file, const char *live, uint64_t
 }
 
 static void take_header(struct tare_region_file *file) {
-  struct file_header *header = (void *)file->bytes;
+  struct file_header *header = &file->header;
   header->host[sizeof header->host - 1] = '\0';
   header->run[sizeof header->run - 1] = '\0';
   header->command[sizeof header->command - 1] = '\0';
@@ -200,10 +281,27 @@ static int load(struct tare_region_file *file, int fd, uint64_t used) {
   if (file->bytes) {
     memcpy(file->bytes, live, used);
     take_header(file);
-    error = add_records(file, live, used);
+    bool intact = !file->header.seal || file->header.seal == seal_of(file->bytes, used);
+    error = intact ? add_records(file, live, used) : -EBADMSG;
   }
   munmap(live, used);
   return error;
+}
+
+static bool part_is_sound(uint32_t size, uint32_t least) {
+  return size >= least && size <= LARGEST_PART && size % 8 == 0;
+}
+
+static bool header_is_sound(const struct file_header *header) {
+  const struct layout *layout = &header->layout;
+  return header->version && (header->version == 1) == (header->size == FIRST_HEADER_SIZE) &&
+         header->size >= FIRST_HEADER_SIZE && header->size % RECORD_ALIGNMENT == 0 &&
+         header->used >= header->size && header->used % RECORD_ALIGNMENT == 0 &&
+         header->scaled_ns && layout->chores <= LARGEST_PART &&
+         part_is_sound(layout->thread, first_layout.thread) &&
+         part_is_sound(layout->column, first_layout.column) &&
+         part_is_sound(layout->path, first_layout.path) &&
+         part_is_sound(layout->mistake, first_layout.mistake);
 }
 
 static int read_file(struct tare_region_file *file, int fd, const char *path) {
@@ -222,11 +320,11 @@ static int read_file(struct tare_region_file *file, int fd, const char *path) {
     return fail(-ENOTSUP,
                 "\"%.400s\" has format %u, and this tare reads up to %d. Use a newer tare.", path,
                 header.version, FILE_VERSION);
-  if (got != sizeof header || header.used > (uint64_t)status.st_size)
+  if (got < FIRST_HEADER_SIZE || header.used > (uint64_t)status.st_size)
     return fail(-EBADMSG, "\"%.400s\" is cut short. Copy it again.", path);
-  bool sound = header.version && header.size == sizeof header && header.used >= sizeof header &&
-               header.used % RECORD_ALIGNMENT == 0 && header.scaled_ns;
-  int error = sound ? load(file, fd, header.used) : -EBADMSG;
+  take_fields(&file->header, sizeof file->header, &header, header.size);
+  if (header.version == 1) file->header.layout = first_layout;
+  int error = header_is_sound(&file->header) ? load(file, fd, header.used) : -EBADMSG;
   if (error == -EBADMSG) return fail(error, "\"%.400s\" is damaged.", path);
   return error ? fail(error, "cannot read \"%.400s\": %s.", path, strerror(-error)) : 0;
 }
@@ -269,7 +367,8 @@ const struct tare_region_thread *tare_region_file_thread(const struct tare_regio
 const struct tare_region_column *tare_region_file_column(const struct tare_region_file *file,
                                                          size_t thread, size_t column) {
   const struct tare_region_thread *shown = tare_region_file_thread(file, thread);
-  return shown && column < shown->column_count ? &file->threads[thread].columns[column] : NULL;
+  return shown && column < shown->column_count ? &file->threads[thread].columns[column].shown
+                                               : NULL;
 }
 
 const struct tare_region_path *tare_region_file_path(const struct tare_region_file *file,

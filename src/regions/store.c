@@ -137,7 +137,9 @@ static int write_header(struct store *store, const struct file_header *header) {
     store->inode = status.st_ino;
     store->device = status.st_dev;
     store->header = memcpy(store->free, header, sizeof *header);
-    publish(store, sizeof *header);
+    store->header->size = (uint32_t)round_up(sizeof *header, RECORD_ALIGNMENT);
+    store->header->layout = our_layout();
+    publish(store, store->header->size);
     error = rename_to_new(draft, store->path);
   }
   if (fd >= 0) close(fd);

@@ -15,21 +15,20 @@ static int64_t less(int64_t count, int64_t part) {
   return count > part ? count - part : 0;
 }
 
-static double cost_of_marks(struct path_totals totals, const struct costs *costs) {
-  const struct rare_sums *rare = rare_sums_of(totals.sums, totals.series_count);
+static double cost_of_marks(struct path_totals totals, const struct costs *costs,
+                            const double *chore_costs) {
   double cost = (double)totals.calls * costs->own + (double)totals.sums->nested_pairs * costs->pair;
-  for (int chore = 0; chore < CHORES; chore++)
-    if (!isnan(costs->chores[chore])) cost += (double)rare->chores[chore] * costs->chores[chore];
+  for (size_t chore = 0; chore < totals.chore_count; chore++)
+    if (!isnan(chore_costs[chore])) cost += (double)totals.chores[chore] * chore_costs[chore];
   return cost;
 }
 
 /* Sets the coverage and status, and returns the factor that makes up for uncounted calls. */
 static double weigh_times(struct path_totals totals, int series, struct tare_region_value *value) {
-  const struct rare_sums *rare = rare_sums_of(totals.sums, totals.series_count);
-  const struct series_times *times = &rare->times[series];
+  const struct series_times *times = &totals.times[series];
   if (!times->uncounted_calls && times->running_ns == times->enabled_ns) return 1;
   double fast_ns =
-      (double)((uint64_t)totals.sums->series[0].total - rare->snapshot_ticks) * totals.ns_per_tick;
+      (double)((uint64_t)totals.sums->series[0].total - totals.snapshot_ticks) * totals.ns_per_tick;
   double counted_ns = fast_ns + (double)times->enabled_ns;
   double wanted_ns = counted_ns + (double)times->uncounted_ns;
   value->status = TARE_ESTIMATED;
@@ -43,12 +42,11 @@ static double weigh_times(struct path_totals totals, int series, struct tare_reg
 }
 
 bool value_compute(struct path_totals totals, const struct column_record *column,
-                   struct tare_region_value *value) {
-  const struct rare_sums *rare = rare_sums_of(totals.sums, totals.series_count);
+                   const double *chore_costs, struct tare_region_value *value) {
   int series = column->series;
-  if (rare->times[0].uncounted_calls) return false; /* the clock always counts */
+  if (totals.times[0].uncounted_calls) return false; /* the clock always counts */
   if (series == NO_SERIES ||
-      (totals.calls && rare->times[series].uncounted_calls >= totals.calls)) {
+      (totals.calls && totals.times[series].uncounted_calls >= totals.calls)) {
     *value = (struct tare_region_value){TARE_MISSING,
                                         TARE_MISSING,
                                         TARE_MISSING,
@@ -68,7 +66,7 @@ bool value_compute(struct path_totals totals, const struct column_record *column
   const struct costs *costs = &column->costs;
   value->raw = value->raw_exclusive = scaled(sum->total, unit * weigh_times(totals, series, value));
   value->net = value->net_exclusive =
-      less(value->raw, to_count(cost_of_marks(totals, costs) * unit));
+      less(value->raw, to_count(cost_of_marks(totals, costs, chore_costs) * unit));
   value->minimum = scaled(sum->minimum, unit);
   value->maximum = scaled(sum->maximum, unit);
   value->noise = unit * ((double)totals.calls * costs->own_noise +

@@ -198,7 +198,7 @@ TEST_F(RegionFiles, ForeignCutAndNewerFilesAreRefused) {
   EXPECT_EQ(open_copy("{\"threads\": {}}"), -EILSEQ);
   EXPECT_EQ(open_copy(bytes.substr(0, 1000)), -EBADMSG);
   EXPECT_NE(std::string(tare_last_error()).find("cut short"), std::string::npos);
-  bytes[8] = 2;
+  bytes[8] = 3;
   EXPECT_EQ(open_copy(bytes), -ENOTSUP);
 }
 
