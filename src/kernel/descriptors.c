@@ -57,15 +57,15 @@ static int take_number(int fd, uint32_t claim) {
              : -EEXIST;
 }
 
-static bool is_claimed(int fd) {
-  const uint32_t *claim = claim_of(fd);
+bool descriptor_is_claimed(int fd) {
+  const uint32_t *claim = fd < 0 ? NULL : claim_of(fd);
   return claim && __atomic_load_n(claim, __ATOMIC_RELAXED);
 }
 
 /* Returns a claimed copy whose number is at least `lowest`, or a negative errno. */
 static int claim_copy(int fd, int lowest, uint32_t claim) {
   for (;;) {
-    while (is_claimed(lowest)) lowest++;
+    while (descriptor_is_claimed(lowest)) lowest++;
     int copy = fcntl(fd, F_DUPFD_CLOEXEC, lowest);
     if (copy < 0) return errno == EINVAL ? -EMFILE : -errno;
     int error = take_number(copy, claim);

@@ -12,6 +12,9 @@
  * and returns a negative errno. */
 int descriptor_claim(int fd);
 
+/* Async-signal-safe. */
+bool descriptor_is_claimed(int fd);
+
 /* The rest take claimed numbers, and are async-signal-safe. */
 
 /* Asks the kernel, by a request that other kinds of file refuse. */

@@ -123,6 +123,18 @@ TEST_F(Access, TheProgramsOwnHandlerGetsItsSignalsAndNotOurs) {
   run_an_illegal_instruction();
 }
 
+TEST_F(Access, AnOpenGetsAheadOfAHandlerThatCameLater) {
+  in_child([&] {
+    const Set first("instructions");
+    signal(SIGILL, [](int) { _exit(1); });
+    const Set set("instructions");
+    ASSERT_OK(tare_start(set));
+    allow_user_reads(false);
+    spin(kMillion);
+    EXPECT_GE(set.read()[0], kMillion);
+  });
+}
+
 #endif
 
 TEST_F(Access, AnOrdinaryUserReadsFastAtParanoidLevel2) {

@@ -2,7 +2,7 @@ tare_add_test(sets SOURCES
   bad_input_test.cpp calls_test.cpp fault_ring_test.cpp fork_test.cpp lists_test.cpp options_test.cpp
   scopes_test.cpp software_path_test.cpp threads_test.cpp)
 
-tare_add_test(overflow SOURCES overflow_test.cpp)
+tare_add_test(overflow SOURCES overflow_test.cpp signals_test.cpp)
 tare_add_test(papi LIBS papi_702 tare SOURCES
   papi_bad_input_test.cpp papi_counting_test.cpp papi_information_test.cpp papi_overflow_test.cpp
   papi_stress_test.cpp)

@@ -1,9 +1,6 @@
 #include "kernel/arch/arch.h"
 
 #ifdef ARCH_ARM64
-#include <errno.h>
-#include <pthread.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,6 +11,7 @@
 
 #include "kernel/cpu.h"
 #include "kernel/host.h"
+#include "kernel/signals.h"
 #include "kernel/syscalls.h"
 
 enum { CONFIG1_LONG = 1 << 0, CONFIG1_USER_ACCESS = 1 << 1 };
@@ -43,51 +41,24 @@ __asm__(
     ".size arm64_readers, . - arm64_readers\n"
     ".popsection\n");
 
-static struct sigaction earlier_action;
-
-static void pass_on(int signal_number, siginfo_t *info, void *context) {
-  if (earlier_action.sa_handler == SIG_IGN && info->si_code <= 0) return;
-  if (earlier_action.sa_handler == SIG_DFL || earlier_action.sa_handler == SIG_IGN) {
-    signal(signal_number, SIG_DFL);
-    raise(signal_number);
-    return;
-  }
-  if ((unsigned)earlier_action.sa_flags & SA_RESETHAND) signal(signal_number, SIG_DFL);
-  pthread_sigmask(SIG_BLOCK, &earlier_action.sa_mask, NULL);
-  if (earlier_action.sa_flags & SA_SIGINFO)
-    earlier_action.sa_sigaction(signal_number, info, context);
-  else
-    earlier_action.sa_handler(signal_number);
-}
-
 /* Clearing kernel.perf_user_access makes mrs illegal, yet leaves the pages as they were. Being
  * switched out once rewrites them, so the interrupted read sees a new lock and uses read(). */
-static void survive_revoked_access(int signal_number, siginfo_t *info, void *context) {
+static bool survive_revoked_access(const siginfo_t *info, void *context) {
   mcontext_t *registers = &((ucontext_t *)context)->uc_mcontext;
   if (info->si_code <= 0 ||
-      registers->pc - (uintptr_t)arm64_readers >= (uintptr_t)COUNTERS * READER_BYTES) {
-    pass_on(signal_number, info, context);
-    return;
-  }
-  int saved_errno = errno;
+      registers->pc - (uintptr_t)arm64_readers >= (uintptr_t)COUNTERS * READER_BYTES)
+    return false;
   int64_t switches = host_own_switches();
   do nanosleep(&(struct timespec){.tv_nsec = switches < 0 ? 1000000 : 1000}, NULL);
   while (switches >= 0 && host_own_switches() == switches);
   registers->pc += INSTRUCTION_BYTES;
-  errno = saved_errno;
-}
-
-static void install_guard(void) {
-  struct sigaction action = {.sa_sigaction = survive_revoked_access,
-                             .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART};
-  sigaction(SIGILL, &action, &earlier_action);
+  return true;
 }
 
 void arch_request_user_access(struct perf_event_attr *attr) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
   /* Most cores chain two counters for 64 bits, which the kernel refuses with user access. */
   if (attr->config1 & CONFIG1_LONG) return;
-  pthread_once(&once, install_guard);
+  signal_catch(SIGILL, survive_revoked_access);
   /* Not 64 bits: most cores give those on one counter alone, and the kernel extends 32 anyway. */
   attr->config1 |= CONFIG1_USER_ACCESS;
 }
