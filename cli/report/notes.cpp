@@ -145,8 +145,9 @@ void note_mistakes(const Profile &profile, Notes &notes) {
   for (PathId path = 0; path < profile.totals.size(); path++) {
     if (profile.totals[path].abandoned() == 0) continue;
     abandoned.add([&] {
-      return fmt::format("{} was left open when a region around it ended. Not included: {}.",
-                         name_of(path), quantity(profile.totals[path].abandoned(), "call"));
+      return fmt::format(
+          "{} was left open when a region around it or its thread ended. Not included: {}.",
+          name_of(path), quantity(profile.totals[path].abandoned(), "call"));
     });
   }
   abandoned.close("call path");

@@ -78,8 +78,8 @@ class CallAdder {
       if (record_.paths.size() == TARE_MAX_REGION_PATHS) {
         throw Error(fmt::format("it has more than {} call paths.", TARE_MAX_REGION_PATHS));
       }
-      record_.paths.push_back(
-          {{into_.keep(name), record_.threads.size(), parent, 0, 0, 0, 0, 0}, into_.values.size()});
+      record_.paths.push_back({{into_.keep(name), record_.threads.size(), parent, 0, 0, 0, 0, 0, 0},
+                               into_.values.size()});
       for (const tare_region_column &column : columns_) {
         const tare_region_value empty{0, 0, 0, 0, INT64_MAX, 0, 0, 1, TARE_EXACT, TARE_EXACT};
         record_.values.push_back(
@@ -108,7 +108,7 @@ class CallAdder {
 
   void end_thread() {
     const auto id = static_cast<int32_t>(record_.threads.size());
-    record_.threads.push_back({{id, 0, 0, 0, 0, columns_.size()}, columns_});
+    record_.threads.push_back({{id, 0, 0, 0, 0, columns_.size(), 0}, columns_});
     paths_.clear();
     stack_.clear();
   }

@@ -85,6 +85,10 @@ class ExtensionReader {
     return path;
   }
 
+  static uint64_t other_threads(const JsonObject &object) {
+    return object.find("other_threads") ? count(object, "other_threads") : 0;
+  }
+
   void add_column(const JsonObject &column) {
     columns_.push_back({into_.keep(column.text("name")), into_.keep(column.text("unit")),
                         into_.keep(column.text("cause")), column.real("scale"),
@@ -98,7 +102,8 @@ class ExtensionReader {
                                    count(thread, "too_deep"),
                                    count(thread, "too_long"),
                                    count(thread, "too_many"),
-                                   columns_.size()};
+                                   columns_.size(),
+                                   other_threads(thread)};
     record_.threads.push_back({facts, std::exchange(columns_, {})});
   }
 
@@ -123,7 +128,8 @@ class ExtensionReader {
                                  count(path, "abandoned"),
                                  path.integer("open") != 0,
                                  0,
-                                 path.integer("inherited") != 0};
+                                 path.integer("inherited") != 0,
+                                 other_threads(path)};
     record_.paths.push_back({facts, std::exchange(first_value_, end)});
   }
 

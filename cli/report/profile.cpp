@@ -32,7 +32,8 @@ size_t event_of(Profile &profile, const tare_region_column &column) {
 }
 
 std::vector<Placement> add_thread(Profile &profile, const ThreadRecord &thread) {
-  profile.threads++;
+  const size_t threads = 1 + thread.facts.other_threads;
+  profile.threads += threads;
   profile.dropped.too_deep += thread.facts.too_deep;
   profile.dropped.too_long += thread.facts.too_long;
   profile.dropped.too_many += thread.facts.too_many;
@@ -45,8 +46,8 @@ std::vector<Placement> add_thread(Profile &profile, const ThreadRecord &thread) 
     if (std::any_of(placements.begin(), placements.end(), repeats)) continue;
     Event &event = profile.events[index];
     if (*column.cause) {
-      event.causes[column.cause]++;
-    } else if (event.counting_threads++ == 0) {
+      event.causes[column.cause] += threads;
+    } else if ((event.counting_threads += threads) == threads) {
       // A thread that could not open the event did not learn its unit.
       event.unit = column.unit;
       if (std::isfinite(column.scale) && column.scale > 0) event.scale = column.scale;
@@ -76,7 +77,7 @@ size_t add_members(Profile &profile, const Record &record) {
   const size_t process = profile.processes.size() - 1, first = profile.members.size();
   if (profile.split == Split::thread) {
     for (const ThreadRecord &thread : record.threads) {
-      profile.members.push_back({process, thread.facts.id});
+      profile.members.push_back({process, thread.facts.id, thread.facts.other_threads > 0});
     }
   } else if (profile.split == Split::rank) {
     const int32_t rank = record.process.rank;
@@ -173,7 +174,10 @@ void Profile::add(const Record &record) {
     };
     add_to(totals[ids[i]]);
     if (split == Split::none) continue;
-    add_to(share_of(shares[ids[i]], first_member + (split == Split::thread ? path.thread : 0)));
+    Tally &share =
+        share_of(shares[ids[i]], first_member + (split == Split::thread ? path.thread : 0));
+    add_to(share);
+    if (split == Split::thread && path.other_threads) share.pool();
   }
   for (const tare_region_mistake &mistake : record.mistakes) {
     unmatched_ends[{mistake.name, id_of(mistake.inside)}] += mistake.count;

@@ -38,8 +38,9 @@ struct Event {
 
 // A rank or a thread. With Split::rank, a process that has no rank stands for itself.
 struct Member {
-  size_t process;  // the first, if a rank has several
-  int32_t thread;  // the kernel's id, or 0 for a rank
+  size_t process;        // the first, if a rank has several
+  int32_t thread;        // the kernel's id, or 0 for a rank
+  bool several = false;  // threads whose totals were added together
 };
 
 struct Share {

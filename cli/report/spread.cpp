@@ -14,7 +14,7 @@ std::optional<Spread> spread_of(const std::vector<Share> &shares, size_t event) 
   double squares = 0;
   for (const auto &[member, tally] : shares) {
     const Amount amount = tally.value(event).inclusive;
-    if (!amount.whole()) continue;
+    if (!amount.whole() || tally.pooled()) continue;
     if (spread.members == 0 || amount.net < spread.least.net) {
       spread.least = amount;
       spread.least_member = member;

@@ -35,7 +35,7 @@ void Tally::add_calls(const Contribution &from) {
   abandoned_ = std::min(abandoned_ + std::min(from.path.abandoned, most), most);
   open_ += from.path.open != 0;
   inherited_ = inherited_ || from.path.inherited != 0;
-  threads_++;
+  threads_ += 1 + static_cast<uint32_t>(from.path.other_threads);
   if (from.path.calls == 0) return;
   threads_with_calls_++;
   weight_ += from.weight;

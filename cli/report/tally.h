@@ -50,6 +50,10 @@ class Tally {
   // A file lost records, and some may have been other threads' calls of this path.
   void doubt() { may_lack_threads_ = true; }
 
+  // The share is that of several threads, and so cannot be compared with another thread's.
+  void pool() { pooled_ = true; }
+  bool pooled() const { return pooled_; }
+
   Value value(size_t event) const;
 
   uint64_t calls() const { return calls_; }
@@ -82,6 +86,7 @@ class Tally {
   uint64_t abandoned_ = 0;
   uint32_t open_ = 0;
   bool inherited_ = false;
+  bool pooled_ = false;
   bool may_lack_threads_ = false;
   uint32_t threads_ = 0;
   uint32_t threads_with_calls_ = 0;

@@ -145,6 +145,7 @@ std::string date_and_time(int64_t ns) {
 std::string member_name(const Profile &profile, size_t member) {
   const Process &process = profile.processes[profile.members[member].process];
   const int32_t thread = profile.members[member].thread;
+  if (profile.members[member].several) return "several threads";
   if (process.rank < 0) {
     return thread ? fmt::format("tid {}", thread) : fmt::format("pid {}", process.pid);
   }

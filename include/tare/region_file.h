@@ -39,13 +39,16 @@ struct tare_region_column {
   int32_t path;      /* enum tare_path */
 };
 
+/* One thread, or several that lived one after another. Those are added together once many threads
+ * of the process have ended. */
 struct tare_region_thread {
-  int32_t id;        /* the kernel's */
+  int32_t id;        /* the kernel's; 0 for several */
   int32_t ended;     /* whether it ended before its process did */
   uint64_t too_deep; /* calls dropped for TARE_MAX_REGION_DEPTH, with those inside them */
   uint64_t too_long; /* for TARE_MAX_REGION_NAME, or a null name */
   uint64_t too_many; /* for TARE_MAX_REGION_PATHS, or a lack of memory */
   size_t column_count;
+  uint64_t other_threads; /* how many threads this stands for, less one */
 };
 
 /* One call path of one thread. A parent comes before its children. */
@@ -54,10 +57,11 @@ struct tare_region_path {
   size_t thread;
   int64_t parent;     /* another path's index, or -1 */
   uint64_t calls;     /* that ended; all values are of these alone */
-  uint64_t abandoned; /* calls that were still open when a region around them ended */
+  uint64_t abandoned; /* calls cut off by an outer end, or by the end of one of several threads */
   int32_t open;       /* whether a call is open now, or was when its thread ended */
   uint64_t id;        /* tells it from the file's other paths, and never changes */
   int32_t inherited;  /* whether a call began before this process was forked, and so is left out */
+  uint64_t other_threads; /* how many threads began it, less one */
 };
 
 /* The counts are TARE_MISSING where `status` is TARE_NOT_COUNTED, and never negative otherwise.

@@ -31,7 +31,7 @@ static void write_column(struct json *json, const struct tare_region_column *col
 static void write_thread(struct json *json, const struct tare_region_file *file, size_t index) {
   const struct tare_region_thread *thread = tare_region_file_thread(file, index);
   json_open(json, NULL, '{');
-  INTEGER(thread, id), INTEGER(thread, ended);
+  INTEGER(thread, id), INTEGER(thread, ended), INTEGER(thread, other_threads);
   INTEGER(thread, too_deep), INTEGER(thread, too_long), INTEGER(thread, too_many);
   json_open(json, "columns", '[');
   for (size_t c = 0; c < thread->column_count; c++)
@@ -48,6 +48,7 @@ static void write_path(struct json *json, const struct tare_region_file *file, s
   json_open_row(json);
   TEXT(path, name), INTEGER(path, thread), INTEGER(path, parent);
   INTEGER(path, calls), INTEGER(path, abandoned), INTEGER(path, open), INTEGER(path, inherited);
+  INTEGER(path, other_threads);
   json_open(json, "values", '[');
   const struct tare_region_value *value;
   for (size_t c = 0; (value = tare_region_file_value(file, index, c)); c++) {

@@ -84,6 +84,7 @@ struct thread_record {
   uint16_t ended;
   uint16_t inherited; /* this many of its first paths were open at the fork that made it */
   uint32_t column_count, series_count;
+  uint64_t other_threads;         /* that have used this record after the first; see folds.h */
   struct column_record columns[]; /* then their strings */
 };
 
@@ -117,6 +118,7 @@ struct path_record {
   uint64_t thread, parent; /* parent 0 is the top */
   uint64_t abandoned;
   uint64_t calls;
+  uint64_t other_threads;
   uint64_t copies[]; /* then the name */
 };
 

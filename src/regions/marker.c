@@ -8,6 +8,7 @@
 
 #include "regions/calibration.h"
 #include "regions/columns.h"
+#include "regions/folds.h"
 #include "regions/snapshots.h"
 #include "regions/tree.h"
 #include "support/error.h"
@@ -26,6 +27,7 @@ static void free_marker(struct marker *marker) {
   tree_free(marker);
   if (marker_has_meter(marker)) tare_close(marker->set);
   if (!marker->offset) free(marker->record);
+  free(marker->description);
   free(marker->snapshot);
   free(marker);
 }
@@ -37,7 +39,7 @@ bool marker_came_through_fork(const struct marker *marker) {
 
 static void end_thread(void *state) {
   struct marker *marker = state;
-  if (!marker_came_through_fork(marker)) SHARED_STORE(marker->record->ended, 1);
+  if (!marker_came_through_fork(marker)) fold_leave(marker);
   this_marker = &idle_marker;
   free_marker(marker);
 }
@@ -68,7 +70,8 @@ static struct marker *new_marker(struct process *process) {
   /* A meter that only keeps time has a value that is no series. */
   size_t words = marker->snapshot_words, values = marker->series_count + 1;
   marker->snapshot = calloc(2 * words + 2 * values, sizeof *marker->snapshot);
-  if (marker->snapshot && tree_plant(marker)) {
+  marker->description = record_copy(&record->record);
+  if (marker->snapshot && marker->description && tree_plant(marker)) {
     marker->paused_at = marker->snapshot + words;
     marker->values = (int64_t *)marker->paused_at + words;
     marker->waiting = marker->values + values;
@@ -94,7 +97,7 @@ static struct marker *set_up(void) {
   this_marker = marker;
   snapshot_take(marker);
   calibrate(marker);
-  marker->offset = process_save(process, &marker->record, true);
+  fold_enter(marker);
   /* The top stands for a call that began here, for tare_region_peek(). */
   snapshot_take(marker);
   memcpy(marker->top->snapshot, marker->snapshot, marker->snapshot_words * sizeof(uint64_t));

@@ -24,7 +24,7 @@ struct node {
   struct sums *whole, *spare; /* the record's two copies */
   uint64_t pairs_at_begin;
 
-  const char *name;
+  const char *name;    /* not the record's, which others can overwrite */
   const char *address; /* by which the open call began; NO_QUICK_END if by content */
   uint64_t hash;
   uint64_t chores[CHORES]; /* done inside the open call */
@@ -71,7 +71,10 @@ struct marker {
   uint64_t *paused_at; /* the snapshot before some set-up work */
   int64_t paused_tick;
   int paused_errno, paused_cancel_state;
-  int64_t now[]; /* the reading at the latest end */
+  struct thread_record *description;     /* a private copy of `record`, for its columns */
+  struct fold *fold;                     /* NULL if the records are this thread's alone */
+  size_t saved_records, unsaved_records; /* paths and mistakes that this thread added */
+  int64_t now[];                         /* the reading at the latest end */
 };
 
 /* Until its first mark, a thread has a marker that turns every fast path away. */

@@ -98,8 +98,13 @@ bool process_has_paths_left(const struct process *process) {
 }
 
 bool process_take_path(struct process *process) {
-  return process_has_paths_left(process) &&
-         __atomic_fetch_add(&process->paths, 1, __ATOMIC_RELAXED) < TARE_MAX_REGION_PATHS;
+  if (__atomic_fetch_add(&process->paths, 1, __ATOMIC_RELAXED) < TARE_MAX_REGION_PATHS) return true;
+  process_return_paths(process, 1);
+  return false;
+}
+
+void process_return_paths(struct process *process, size_t count) {
+  __atomic_fetch_sub(&process->paths, count, __ATOMIC_RELAXED);
 }
 
 static void note_tick_rate(struct file_header *header) {

@@ -18,6 +18,8 @@ struct process {
   struct store store;
   size_t paths;
   struct known_costs *known_costs;
+  struct fold *folds;
+  size_t threads_apart, records_apart; /* of the ended threads that are in no fold */
 };
 
 /* Starts it on the first call, and anew in a forked child. NULL if memory ran out. */
@@ -27,6 +29,7 @@ bool process_has_paths_left(const struct process *process);
 
 /* Takes one of TARE_MAX_REGION_PATHS, if any is left. */
 bool process_take_path(struct process *process);
+void process_return_paths(struct process *process, size_t count);
 
 /* Moves a record from the heap into the file, and returns its offset. Returns 0 and leaves it on
  * the heap if it cannot be saved, or if `saveable` is false as a record that it names was not. */

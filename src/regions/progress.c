@@ -36,7 +36,7 @@ int tare_region_peek(const char *name, int64_t *values, size_t capacity,
   const struct node *node = find_open(marker, name);
   if (!node) return fail(-EINVAL, "region \"%.200s\" is not open in this thread.", name);
   if (capacity) snapshot_take(marker);
-  const struct thread_record *record = marker->record;
+  const struct thread_record *record = marker->description;
   for (size_t c = 0; c < capacity && c < record->column_count; c++)
     values[c] = count_so_far(marker, node, record->columns[c].series);
   if (call) {

@@ -128,7 +128,8 @@ static int add_thread(struct tare_region_file *file, uint64_t offset) {
                                 .too_deep = record.dropped[DROP_TOO_DEEP],
                                 .too_long = record.dropped[DROP_TOO_LONG],
                                 .too_many = record.dropped[DROP_TOO_MANY],
-                                .column_count = count},
+                                .column_count = count,
+                                .other_threads = record.other_threads},
                       .columns = columns};
   for (size_t c = 0; c < count; c++) {
     if (!take_column(file, stored, c, &columns[c]) || columns[c].record.series < NO_SERIES ||
@@ -195,7 +196,8 @@ static int add_path(struct tare_region_file *file, const char *live, uint64_t of
                      .calls = record.calls,
                      .abandoned = record.abandoned,
                      .id = offset,
-                     .inherited = thread->path_count++ < thread->inherited},
+                     .inherited = thread->path_count++ < thread->inherited,
+                     .other_threads = record.other_threads},
                     values};
   struct path_totals totals =
       totals_at(file, bytes + layout->path, thread->series_count, record.calls);

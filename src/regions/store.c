@@ -27,6 +27,11 @@ void *record_new(enum record_type type, size_t size) {
   return record;
 }
 
+void *record_copy(const struct record *record) {
+  void *copy = malloc(record->size);
+  return copy ? memcpy(copy, record, record->size) : NULL;
+}
+
 static void publish(struct store *store, size_t size) {
   store->free += size;
   __atomic_store_n(&store->header->used, store->header->used + size, __ATOMIC_RELEASE);

@@ -27,4 +27,7 @@ int store_append(struct store *store, const struct record *record, void **copy, 
 /* A zeroed record of at least `size` bytes on the heap, or NULL. */
 void *record_new(enum record_type type, size_t size);
 
+/* A copy on the heap, or NULL. */
+void *record_copy(const struct record *record);
+
 #endif

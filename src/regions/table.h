@@ -23,6 +23,13 @@ extern struct table_entry table_no_entries[2] __attribute__((visibility("hidden"
 
 #define TABLE_MULTIPLIER UINT64_C(0x9e3779b97f4a7c15)
 
+/* Makes a base for keys out of a small number. */
+static inline uint64_t table_scramble(uint64_t number) {
+  number *= TABLE_MULTIPLIER;
+  number = (number ^ number >> 32) * TABLE_MULTIPLIER;
+  return number ^ number >> 29;
+}
+
 static inline struct table_entry *table_place(const struct table *table, uint64_t key, int which) {
   return &table->entries[key * table->multiplier << (which ? 24 : 0) >> table->shift];
 }

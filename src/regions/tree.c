@@ -4,29 +4,26 @@
 #include <string.h>
 #include <tare/region.h>
 
+#include "regions/folds.h"
 #include "regions/names.h"
 
-static uint64_t next_salt(struct marker *marker) {
-  uint64_t salt = ++marker->salts * TABLE_MULTIPLIER;
-  salt = (salt ^ salt >> 32) * TABLE_MULTIPLIER;
-  return salt ^ salt >> 29;
-}
-
-static struct node *new_node(struct marker *marker) {
-  size_t size =
+static struct node *new_node(struct marker *marker, const char *name, size_t length) {
+  size_t name_offset =
       sizeof(struct node) + (marker->reading_words + marker->snapshot_words) * sizeof(uint64_t);
+  size_t size = name_offset + length + 1;
   struct node *node = malloc(size);
   if (!node) return NULL;
   explicit_bzero(node, size); /* touched now, or the first call would count the page fault */
   node->quick_end = NO_QUICK_END;
-  node->salt = next_salt(marker);
+  node->salt = table_scramble(++marker->salts);
+  node->name = memcpy((char *)node + name_offset, name, length);
   node->snapshot = (uint64_t *)node->start + marker->reading_words;
   return node;
 }
 
 bool tree_plant(struct marker *marker) {
-  marker->current = marker->top = new_node(marker);
-  marker->dropped = new_node(marker);
+  marker->current = marker->top = new_node(marker, "", 0);
+  marker->dropped = new_node(marker, "", 0);
   if (marker->top) marker->top->slow = true;
   return marker->top && marker->dropped;
 }
@@ -44,27 +41,42 @@ static struct path_record *new_path_record(const struct marker *marker, const ch
   return record;
 }
 
-static uint64_t save(struct marker *marker, void *record_pointer) {
+static uint64_t save(struct marker *marker, enum record_type type, uint64_t hash,
+                     void *record_pointer) {
+  if (marker->calibrating) return 0;
   bool saveable = marker->offset && (marker->current == marker->top || marker->current->offset);
-  return marker->calibrating ? 0 : process_save(marker->process, record_pointer, saveable);
+  struct saved_record saved = {.offset = process_save(marker->process, record_pointer, saveable)};
+  memcpy(&saved.record, record_pointer, sizeof saved.record);
+  if (saved.offset)
+    fold_add(marker, type, hash, saved);
+  else
+    marker->unsaved_records++;
+  return saved.offset;
+}
+
+bool tree_has_room(const struct marker *marker, uint64_t hash) {
+  return process_has_paths_left(marker->process) || fold_find(marker, RECORD_PATH, hash);
 }
 
 struct node *tree_add(struct marker *marker, const char *name) {
-  if (!marker->calibrating && !process_take_path(marker->process)) return NULL;
   size_t length, series_count = marker->series_count;
   uint64_t hash = name_hash(name, &length);
-  struct node *parent = marker->current, *node = new_node(marker);
-  struct path_record *record = node ? new_path_record(marker, name, length) : NULL;
+  const struct saved_record *left = fold_find(marker, RECORD_PATH, hash);
+  if (!left && !marker->calibrating && !process_take_path(marker->process)) return NULL;
+  struct node *parent = marker->current, *node = new_node(marker, name, length);
+  if (!node) return NULL;
+  struct path_record *record = left ? left->record : new_path_record(marker, name, length);
   if (!record || !table_insert(&marker->table, parent->salt + hash, node)) {
-    free(record);
+    if (!left) free(record);
     free(node);
     return NULL;
   }
-  node->offset = save(marker, &record);
+  if (left) SHARED_STORE(record->other_threads, record->other_threads + 1);
+  node->offset = left ? left->offset : save(marker, RECORD_PATH, hash, &record);
   node->record = record;
-  node->whole = path_sums(record, series_count, 0);
-  node->spare = path_sums(record, series_count, 1);
-  node->name = (const char *)record + path_name_offset(series_count);
+  uint64_t calls = record->calls;
+  node->whole = path_sums(record, series_count, calls);
+  node->spare = path_sums(record, series_count, calls + 1);
   node->hash = hash;
   node->parent = parent;
   node->depth = parent->depth + 1;
@@ -75,6 +87,8 @@ struct node *tree_add(struct marker *marker, const char *name) {
 void tree_add_mistake(struct marker *marker, const char *name, uint64_t hash) {
   uint64_t key = ~(marker->current->salt + hash);
   struct mistake_record *record = table_find(&marker->table, key);
+  const struct saved_record *left = record ? NULL : fold_find(marker, RECORD_MISTAKE, hash);
+  if (left) record = left->record;
   if (record) {
     SHARED_STORE(record->count, record->count + 1);
     return;
@@ -91,7 +105,7 @@ void tree_add_mistake(struct marker *marker, const char *name, uint64_t hash) {
   record->inside = marker->current->offset;
   record->count = 1;
   memcpy(record->name, name, length);
-  if (save(marker, &record))
+  if (save(marker, RECORD_MISTAKE, hash, &record))
     table_insert(&marker->table, key, record);
   else
     free(record);
@@ -110,6 +124,7 @@ void tree_prune(struct marker *marker) {
 
 void tree_free(struct marker *marker) {
   tree_prune(marker);
+  process_return_paths(marker->process, marker->unsaved_records);
   free(marker->top);
   free(marker->dropped);
 }

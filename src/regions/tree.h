@@ -7,6 +7,9 @@
 /* Gives the marker its top and its stand-in for dropped regions. False if memory ran out. */
 bool tree_plant(struct marker *marker);
 
+/* Whether the limit on paths allows one with this name under the current one. */
+bool tree_has_room(const struct marker *marker, uint64_t hash);
+
 /* Adds a path under the current one, known by the name's hash. NULL if there is no room. */
 struct node *tree_add(struct marker *marker, const char *name);
 

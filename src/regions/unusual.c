@@ -95,7 +95,7 @@ int begin_unseen(const char *name, bool is_handle) {
   bool by_address = is_handle || extent_has(marker->constants, name);
   struct node *node = table_find(&marker->table, parent->salt + hash);
   if (!node && parent->depth == TARE_MAX_REGION_DEPTH) return drop(marker, DROP_TOO_DEEP);
-  if (!node && !process_has_paths_left(marker->process)) return drop(marker, DROP_TOO_MANY);
+  if (!node && !tree_has_room(marker, hash)) return drop(marker, DROP_TOO_MANY);
   if (!node || (by_address && !table_find(&marker->table, parent->salt + (uintptr_t)name)))
     node = add_path(marker, node, name, &by_address);
   if (!node) return drop(marker, DROP_TOO_MANY);

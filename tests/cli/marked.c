@@ -1,6 +1,7 @@
 /* Marks regions as its arguments say, one after the other:
  *   +NAME, -NAME  begin and end     touch=N  take N page faults
  *   threads       see work()        kill     SIGKILL itself
+ *   churn=N       N threads, one after another, each with a call of "brief"
  *   fork          the child goes on, and then the parent
  *   exec PROGRAM  with the words that follow
  *   pause         say "paused", and wait for its input to end */
@@ -60,6 +61,17 @@ static void run_threads(void) {
   for (int i = 0; i < THREADS; i++) pthread_join(threads[i], NULL);
 }
 
+static void *brief(void *unused) {
+  tare_region_begin("brief");
+  tare_region_end("brief");
+  return unused;
+}
+
+static void churn(long count) {
+  for (pthread_t thread; count > 0; count--)
+    if (pthread_create(&thread, NULL, brief, NULL) != 0 || pthread_join(thread, NULL) != 0) abort();
+}
+
 int main(int argc, char **argv) {
   for (int i = 1; i < argc; i++) {
     const char *word = argv[i];
@@ -67,6 +79,7 @@ int main(int argc, char **argv) {
     if (word[0] == '-') tare_region_end(word + 1);
     if (strncmp(word, "touch=", 6) == 0) touch(strtol(word + 6, NULL, 10));
     if (strcmp(word, "threads") == 0) run_threads();
+    if (strncmp(word, "churn=", 6) == 0) churn(strtol(word + 6, NULL, 10));
     if (strcmp(word, "kill") == 0) raise(SIGKILL);
     if (strcmp(word, "fork") == 0 && fork() > 0) wait(NULL);
     if (strcmp(word, "exec") == 0) return execvp(argv[i + 1], argv + i + 1);

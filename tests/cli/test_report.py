@@ -218,7 +218,8 @@ def test_mistakes_are_named(run, folder):
     for expected in [
         "main 0 n/a n/a n/a n/a fine 5 >500 ns",
         '2 ends of "slove" matched no open region.',
-        '"main/forgotten" was left open when a region around it ended. Not included: 3 calls.',
+        '"main/forgotten" was left open when a region around it or its thread ended. '
+        "Not included: 3 calls.",
         '"main" is still open in 1 thread.',
         "Dropped 7 calls: regions nest at most 4,096 levels deep.",
         "Dropped 8 calls: a name was null or longer than 4,096 bytes.",

@@ -209,3 +209,12 @@ def test_hardware_counts_and_their_ratio_on_the_emulated_pmu(root, compile_c, gu
     fill = by_path(json.loads(result.stdout))["round/fill"]
     assert 3 * 200_000 * 3 < fill["values"]["instructions"]["net"] < 3 * 200_000 * 8
     assert fill["metrics"]["ipc"]["value"] == pytest.approx(1, abs=0.01)
+
+
+def test_threads_that_were_added_together_count_each_and_stay_out_of_the_spread(run, marked):
+    run("run", "-e", "page-faults", "--", marked, "churn=300")
+    document = run.json("report", "--by", "thread")
+    (region,) = document["regions"]
+    assert (document["threads"], region["threads"], region["calls"]) == (300, 300, 300)
+    assert [(m["threads"], m["calls"]) for m in region["members"] if m["tid"] is None] == [(44, 44)]
+    assert region["spread"]["elapsed"]["members"] == 256

@@ -76,9 +76,11 @@ TEST_F(Stress, AThousandThreadsLoseNoRegion) {
     EXPECT_EQ(held_resources(), before);
   });
   EXPECT_EQ(file.calls(), (Calls{{"work", 3 * kThreads}}));
-  for (size_t path = 0; path < file.process().path_count; path++)
+  for (size_t path = 0; path < file.process().path_count; path++) {
+    const auto threads = static_cast<int64_t>(1 + file.path(path).other_threads);
     ASSERT_THAT(tare_region_file_value(file.get(), path, 1)->raw,
-                Between(int64_t{3} * kPages, int64_t{3} * kPages + 200));
+                Between(threads * 3 * kPages, threads * (3 * kPages + 200)));
+  }
 }
 
 TEST_F(Stress, AThousandThreadsLoseNoRequest) {
