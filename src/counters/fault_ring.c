@@ -3,6 +3,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "kernel/descriptor_share.h"
 #include "kernel/syscalls.h"
 
 enum { CREDIT_A_READ = 2, LEAST_CREDIT = 32 /* which is worth the calls that switch it on */ };
@@ -17,7 +18,9 @@ int fault_ring_open(struct fault_ring *ring, const struct perf_event_attr *count
   attr.pinned = 0;
   attr.disabled = 1;
   attr.sample_period = 1;
+  enum share earlier = share_restrict(SHARE_OPTIONAL);
   int fd = sys_perf_open(&attr, 0, -1, -1);
+  share_restrict(earlier);
   if (fd < 0) return fd;
   void *mapping;
   int error = sys_perf_map_unread(fd, mapping_size(), &mapping);

@@ -65,25 +65,24 @@ bool descriptor_is_claimed(int fd) {
 /* Returns a claimed copy whose number is at least `lowest`, or a negative errno. */
 static int claim_copy(int fd, int lowest, uint32_t claim) {
   for (;;) {
-    while (descriptor_is_claimed(lowest)) lowest++;
     int copy = fcntl(fd, F_DUPFD_CLOEXEC, lowest);
     if (copy < 0) return errno == EINVAL ? -EMFILE : -errno;
     int error = take_number(copy, claim);
     if (!error) return copy;
     close_number(copy);
     if (error != -EEXIST) return error;
-    lowest = copy + 1;
+    for (lowest = copy + 1; descriptor_is_claimed(lowest);) lowest++;
   }
 }
 
-int descriptor_claim(int fd) {
+int descriptor_claim(int fd, int lowest) {
   uint32_t claim = 0;
-  int result = ask_claim(fd, &claim);
-  if (!result) result = take_number(fd, claim);
-  if (!result) return fd;
-  if (result == -EEXIST) result = claim_copy(fd, fd + 1, claim);
-  close_number(fd);
-  return result;
+  int error = ask_claim(fd, &claim);
+  if (error) return error;
+  if (fd < lowest) return claim_copy(fd, lowest, claim);
+  error = take_number(fd, claim);
+  if (error == -EEXIST) return claim_copy(fd, fd + 1, claim);
+  return error ? error : fd;
 }
 
 bool descriptor_is_ours(int fd) {

@@ -8,9 +8,9 @@
 
 #include <stdbool.h>
 
-/* Takes over a new event's descriptor. Returns its number, which may have changed, or closes it
- * and returns a negative errno. */
-int descriptor_claim(int fd);
+/* Claims a number for a new event, from `lowest` up. Returns `fd`, a copy of it, or a negative
+ * errno. In the last two cases the caller closes `fd`. */
+int descriptor_claim(int fd, int lowest);
 
 /* Async-signal-safe. */
 bool descriptor_is_claimed(int fd);

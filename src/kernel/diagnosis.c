@@ -6,7 +6,9 @@
 #include <sys/resource.h>
 
 #include "kernel/arch/arch.h"
+#include "kernel/descriptor_share.h"
 #include "kernel/host.h"
+#include "kernel/seccomp.h"
 #include "kernel/syscalls.h"
 
 #define SAY(...) ((void)snprintf(text, DIAGNOSIS_SIZE, __VA_ARGS__))
@@ -46,9 +48,10 @@ static void diagnose_denial(const struct perf_event_attr *attr, struct target ta
 static void diagnose_descriptors(char *text) {
   struct rlimit limit = {0};
   getrlimit(RLIMIT_NOFILE, &limit);
-  SAY("no file descriptors are left, and each event needs one for each thread or CPU. Raise the "
-      "limit of %llu with `ulimit -n`, or close other sets",
-      (unsigned long long)limit.rlim_cur);
+  SAY("no file descriptors are left for counting: tare holds %d, and the program keeps a share. "
+      "Each event needs one for each thread or CPU. Raise the limit of %llu with `ulimit -n`, or "
+      "close other sets",
+      share_held(), (unsigned long long)limit.rlim_cur);
 }
 
 static bool filtered_by_seccomp(int error) {
@@ -71,8 +74,16 @@ static bool denies_everything(int error, const struct perf_event_attr *attr) {
 
 void diagnose_open(int error, const struct perf_event_attr *attr, bool on_core,
                    struct target target, char text[DIAGNOSIS_SIZE]) {
+  enum seccomp_verdict verdict =
+      error == -EPERM ? seccomp_verdict(target.pid, target.cpu, -1) : SECCOMP_HARMLESS;
   if (error == -EMFILE || error == -ENFILE) {
     diagnose_descriptors(text);
+  } else if (verdict == SECCOMP_FATAL) {
+    SAY("a seccomp filter blocks perf_event_open, and would kill the program for it. Allow that "
+        "call; for a service, add SystemCallFilter=perf_event_open to its unit");
+  } else if (verdict == SECCOMP_UNTRIED) {
+    SAY("a seccomp filter might kill the program for perf_event_open, and no child process could "
+        "be started to find out. Allow clone and wait4, or raise the limit on processes");
   } else if (filtered_by_seccomp(error)) {
     SAY("a seccomp filter blocks perf_event_open (%s), as containers do by default. Allow that "
         "call in the seccomp profile, or start the container with `--cap-add PERFMON`",

@@ -43,7 +43,8 @@ bool host_may_have_core_pmu(void) {
 }
 
 bool host_has_seccomp_filter(void) {
-  return prctl(PR_GET_SECCOMP) > 0;
+  int mode = prctl(PR_GET_SECCOMP);
+  return mode > 0 || (mode < 0 && errno != EINVAL); /* only a filter gives another error */
 }
 
 uint64_t host_capabilities(void) {

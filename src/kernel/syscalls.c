@@ -10,13 +10,20 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "kernel/descriptor_share.h"
 #include "kernel/descriptors.h"
 #include "kernel/fixed_files.h"
+#include "kernel/seccomp.h"
 #include "support/hints.h"
 
 int sys_perf_open(struct perf_event_attr *attr, pid_t pid, int cpu, int group_fd) {
+  if (seccomp_verdict(pid, cpu, group_fd) != SECCOMP_HARMLESS) return -EPERM;
+  struct grant grant;
+  if (!share_reserve(&grant, attr, pid, cpu)) return -EMFILE;
   long fd = syscall(SYS_perf_event_open, attr, pid, cpu, group_fd, PERF_FLAG_FD_CLOEXEC);
-  return fd < 0 ? -errno : descriptor_claim((int)fd);
+  if (fd >= 0) return share_place(&grant, (int)fd);
+  share_cancel();
+  return -errno;
 }
 
 /* Not libc's read(), which is a cancellation point and one more call to return from. */
@@ -74,7 +81,7 @@ void sys_perf_unmap(void *mapping, size_t size) {
 }
 
 void sys_perf_close(int fd) {
-  descriptor_release(fd);
+  share_release(fd);
 }
 
 enum { ONE_VALUE_BYTES = 32 };

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "counters/meter.h"
+#include "kernel/descriptor_share.h"
 #include "kernel/host.h"
 #include "support/error.h"
 
@@ -128,7 +129,9 @@ static struct thread_record *record_of_failure(struct process *process, const ch
 
 static struct thread_record *start_columns(struct process *process, struct tare_set **set) {
   const char *events;
+  enum share earlier = share_restrict(SHARE_REGIONS);
   int result = open_events(process, &events, set);
+  share_restrict(earlier);
   if (result < 0) return record_of_failure(process, events, result);
   size_t count = (size_t)tare_event_count(*set);
   struct tare_detail *details = new_details(count);

@@ -6,6 +6,7 @@
 #include <tare/recording.h>
 #include <unistd.h>
 
+#include "kernel/descriptor_share.h"
 #include "kernel/host.h"
 #include "kernel/ticks.h"
 #include "sampling/calibration.h"
@@ -198,8 +199,8 @@ int measure_alpha(struct tare_sampler_options options, struct tare_costs *costs)
   struct study *study = calloc(1, sizeof *study);
   if (!study) return fail_no_memory();
   options.period = INT32_MAX;
-  int sink = open("/dev/null", O_WRONLY | O_CLOEXEC);
-  int error = sink < 0 ? fail(-errno, "cannot calibrate without /dev/null.") : 0;
+  int sink = descriptor_off_streams(open("/dev/null", O_WRONLY | O_CLOEXEC));
+  int error = sink < 0 ? fail(sink, "cannot calibrate without /dev/null.") : 0;
   if (!error) error = sampler_open(&study->sampler, &options, false);
   if (!error) error = tare_writer_open(&study->writer, sink, NULL, &study->sampler->sampling);
   if (!error) error = tare_sampler_start(study->sampler);

@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "kernel/descriptor_share.h"
 #include "kernel/syscalls.h"
 
 #define AREA_MAGIC UINT64_C(0x316b72616d726174)
@@ -70,9 +71,9 @@ int mark_area_create(struct mark_area *area, bool by_recorder, uint64_t wanted) 
     capacity *= 2;
   while (slots && slot_offset(capacity, slots) > largest) slots /= 2;
   if (!slots) return -EFBIG;
-  int fd =
-      memfd_create(by_recorder ? RECORDERS_NAME : PROGRAMS_NAME, MFD_CLOEXEC | MFD_ALLOW_SEALING);
-  if (fd < 0) return -errno;
+  int fd = descriptor_off_streams(
+      memfd_create(by_recorder ? RECORDERS_NAME : PROGRAMS_NAME, MFD_CLOEXEC | MFD_ALLOW_SEALING));
+  if (fd < 0) return fd;
   if (ftruncate(fd, (off_t)slot_offset(capacity, slots)) == 0)
     fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL);
   int error = map_header(area, fd, &bytes);
@@ -87,8 +88,8 @@ int mark_area_open(struct mark_area *area, pid_t process, int their_fd) {
   char path[64];
   uint64_t bytes = 0;
   snprintf(path, sizeof path, "/proc/%d/fd/%d", process, their_fd);
-  int fd = open(path, O_RDWR | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
-  if (fd < 0) return -errno;
+  int fd = descriptor_off_streams(open(path, O_RDWR | O_CLOEXEC | O_NOCTTY | O_NONBLOCK));
+  if (fd < 0) return fd;
   int error = map_header(area, fd, &bytes);
   if (error) return error;
   bool is_ours = __atomic_load_n(&area->header->magic, __ATOMIC_ACQUIRE) == AREA_MAGIC;

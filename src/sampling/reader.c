@@ -2,11 +2,14 @@
  * the drain before, but of none before that. Merging two sorted drains therefore gives the order.
  */
 #include <errno.h>
+#include <fcntl.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "kernel/descriptor_share.h"
 #include "sampling/format.h"
 #include "support/error.h"
 #include "support/grow.h"
@@ -218,6 +221,16 @@ static int take_preamble(struct tare_recording *reader, const char *path) {
   return 0;
 }
 
+/* Sets errno if it gives NULL. */
+static FILE *open_file(const char *path) {
+  int fd = descriptor_off_streams(open(path, O_RDONLY | O_CLOEXEC));
+  FILE *file = fd < 0 ? NULL : fdopen(fd, "rb");
+  int error = fd < 0 ? -fd : errno;
+  if (fd >= 0 && !file) close(fd);
+  errno = error;
+  return file;
+}
+
 int tare_recording_open(struct tare_recording **result, const char *path) {
   if (!result || !path) return fail(-EINVAL, "tare_recording_open() was given NULL.");
   *result = NULL;
@@ -227,7 +240,7 @@ int tare_recording_open(struct tare_recording **result, const char *path) {
   reader->sampling.size = sizeof reader->sampling;
   reader->totals = (struct tare_sample_totals){
       .size = sizeof reader->totals, .events = TARE_MISSING, .spent = NAN};
-  reader->file = fopen(path, "rbe");
+  reader->file = open_file(path);
   int error = reader->file ? take_preamble(reader, path)
                            : fail(-errno, "cannot read \"%s\": %s.", path, strerror(errno));
   if (error)

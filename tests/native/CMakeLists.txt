@@ -36,4 +36,4 @@ add_library(test_plugin MODULE plugin.c)
 target_link_libraries(test_plugin PRIVATE tare_static)
 target_link_options(test_plugin PRIVATE LINKER:-Bsymbolic)  # its own copy, not the program's
 tare_add_test(robustness DEPENDS test_plugin SOURCES
-  descriptors_test.cpp shared_folder_test.cpp stress_test.cpp)
+  descriptor_share_test.cpp descriptors_test.cpp seccomp_test.cpp shared_folder_test.cpp stress_test.cpp)

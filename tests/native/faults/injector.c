@@ -203,6 +203,11 @@ UNCHECKED static void on_syscall(int signal_number, siginfo_t *info, void *conte
   (void)signal_number;
   ucontext_t *user = context;
   long a[] = ARGUMENTS(user->uc_mcontext), number = info->si_syscall;
+  /* The library makes no call that a filter would trap, so this one hides. */
+  if (number == SYS_prctl && a[0] == PR_GET_SECCOMP) {
+    RESULT(user->uc_mcontext) = 0;
+    return;
+  }
   RESULT(user->uc_mcontext) = can_fail(number, a) && fails(FAULT_SYSCALL)
                                   ? -planned.error
                                   : pass_syscall(a[0], a[1], a[2], a[3], a[4], a[5], number);

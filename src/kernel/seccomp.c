@@ -1,0 +1,107 @@
+/* A filter cannot be read, so a child, which inherits it, makes the call first. */
+#include "kernel/seccomp.h"
+
+#include <errno.h>
+#include <linux/perf_event.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdalign.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/utsname.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "kernel/host.h"
+#include "kernel/syscalls.h"
+#include "support/hints.h"
+
+#ifdef __GLIBC__
+/* Under the name that no sanitizer or profiler wraps. They would take the child for a fork. */
+int start_child(int (*body)(void *), void *stack, int flags, void *argument,
+                ...) __asm__("__clone");
+#else
+#define start_child clone
+#endif
+
+struct trial {
+  pid_t pid;
+  int cpu, group_fd;
+  bool shares_memory;
+};
+
+/* The child leaves no core file. A limit of 1 also stops one that would go to a pipe. */
+__attribute__((no_sanitize("address", "thread", "undefined"))) static int try_call(void *argument) {
+  static const uint64_t one_byte[2] = {1, 1};
+  const struct trial *trial = argument;
+  if (trial->shares_memory)
+    syscall(SYS_prlimit64, 0, RLIMIT_CORE, one_byte, NULL);
+  else
+    syscall(SYS_prctl, PR_SET_DUMPABLE, 0L, 0L, 0L, 0L);
+  /* With no attr it opens nothing. A filter cannot look into one. */
+  syscall(SYS_perf_event_open, NULL, trial->pid, trial->cpu, trial->group_fd, PERF_FLAG_FD_CLOEXEC);
+  return 0;
+}
+
+/* Sharing spares the program a copy of its page tables, and then a fault on each page. But before
+ * Linux 5.16 SIGSYS ends every process that shares the memory, which no test could survive. */
+static bool may_share_memory(void) {
+  struct utsname system;
+  if (uname(&system) < 0) return false;
+  char *rest;
+  long major = strtol(system.release, &rest, 10);
+  return major > 5 || (major == 5 && *rest == '.' && strtol(rest + 1, NULL, 10) >= 16);
+}
+
+/* The child runs none of the program's handlers. It sends no SIGCHLD, so wait() never sees it. */
+static enum seccomp_verdict run_trial(struct trial *trial) {
+  alignas(16) char stack[4096];
+  sigset_t all, before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &before);
+  int flags = CLONE_VFORK | (trial->shares_memory ? CLONE_VM : 0), status = 0;
+  long child = start_child(try_call, stack + sizeof stack, flags, trial), ended = -1;
+  while (child > 0 && (ended = syscall(SYS_wait4, child, &status, __WCLONE, NULL)) < 0 &&
+         errno == EINTR)
+    continue;
+  pthread_sigmask(SIG_SETMASK, &before, NULL);
+  if (ended < 0) return SECCOMP_UNTRIED;
+  if (WIFEXITED(status)) return SECCOMP_HARMLESS;
+  return WTERMSIG(status) == SIGSYS ? SECCOMP_FATAL : SECCOMP_UNTRIED;
+}
+
+/* -1 before Linux 5.9, or without /proc. */
+NEVER_INLINE long count_filters(void) {
+  static const char key[] = "\nSeccomp_filters:";
+  char text[4096];
+  if (sys_read_file("/proc/thread-self/status", text, sizeof text) < 0) return -1;
+  const char *line = strstr(text, key);
+  return line ? strtol(line + strlen(key), NULL, 10) : -1;
+}
+
+/* Each thread has its own filters. They are only ever added, so a verdict holds until there are
+ * more. Where a trial copies the memory, one serves all threads with as many filters. */
+NEVER_INLINE enum seccomp_verdict judge_filters(struct trial trial) {
+  static _Thread_local bool is_fatal;
+  static _Thread_local long harmless_here;
+  static long harmless_anywhere;
+  if (is_fatal) return SECCOMP_FATAL;
+  long filters = count_filters();
+  if (filters == harmless_here || filters == __atomic_load_n(&harmless_anywhere, __ATOMIC_RELAXED))
+    return SECCOMP_HARMLESS;
+  trial.shares_memory = may_share_memory();
+  enum seccomp_verdict verdict = run_trial(&trial);
+  is_fatal = verdict == SECCOMP_FATAL;
+  if (verdict != SECCOMP_HARMLESS) return verdict;
+  harmless_here = filters;
+  if (!trial.shares_memory) __atomic_store_n(&harmless_anywhere, filters, __ATOMIC_RELAXED);
+  return verdict;
+}
+
+enum seccomp_verdict seccomp_verdict(pid_t pid, int cpu, int group_fd) {
+  if (!host_has_seccomp_filter()) return SECCOMP_HARMLESS;
+  return judge_filters((struct trial){pid, cpu, group_fd, false});
+}
