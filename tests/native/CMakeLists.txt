@@ -21,7 +21,7 @@ tare_add_test(regions DEPENDS test_named_one test_named_two SOURCES
 tare_add_test(cpp_binding SOURCES cpp_binding_test.cpp)
 
 tare_add_test(names SOURCES
-  catalog_test.cpp formulas_test.cpp parser_properties_test.cpp preset_files_test.cpp
+  catalog_test.cpp formulas_test.cpp libpfm_sharing_test.cpp parser_properties_test.cpp preset_files_test.cpp
   ../fuzz/checks.c)
 
 tare_add_test(sampling LIBS tare_core tare_syscalls SOURCES

@@ -44,7 +44,9 @@ class Libpfm : public testing::Test {
   // The architecture's table is made only if libpfm4 is forced to, or finds hardware counters.
   void SetUp() override {
     const support::ScopedVariable forced("LIBPFM_FORCE_PMU", "ix86arch");
-    pfm = libpfm_enter(true);
+    // With this the plain library has every table. A copy would not call the fopen() above.
+    const support::ScopedVariable all("LIBPFM_ENCODE_INACTIVE", "1");
+    pfm = libpfm_enter(false);
     if (pfm == nullptr) GTEST_SKIP() << "libpfm4 is not installed";
     libpfm_leave();
   }
@@ -125,7 +127,9 @@ void exit_with_forced_pmu(bool privileged) {
 }
 
 TEST(LibpfmsSettings, AreHiddenInASetuidProgram) {
-  if (dlopen("libpfm.so.4", RTLD_NOW) == nullptr) GTEST_SKIP() << "libpfm4 is not installed";
+  void *library = dlopen("libpfm.so.4", RTLD_NOW);
+  if (library == nullptr) GTEST_SKIP() << "libpfm4 is not installed";
+  dlclose(library);
   GTEST_FLAG_SET(death_test_style, "threadsafe");  // a fresh process
   EXPECT_EXIT(exit_with_forced_pmu(false), testing::ExitedWithCode(1), "");
   EXPECT_EXIT(exit_with_forced_pmu(true), testing::ExitedWithCode(0), "");

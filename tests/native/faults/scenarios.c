@@ -131,7 +131,7 @@ static void describe_names(const struct scenario *scenario, struct outcome *outc
   static const uint64_t configs[] = {LIBPFM_CONFIG, 0x1234, 2};
   struct tare_query query = {.size = sizeof query, .flags = TARE_QUERY_NO_PROBES, .cpu = OTHER_CPU};
   struct tare_catalog *catalog;
-  bool was_armed = injector_arm(false); /* libpfm4 initialises itself again for another CPU */
+  bool was_armed = injector_arm(false); /* a copy of libpfm4 is loaded for another CPU */
   tare_catalog_describe(&catalog, scenario->events, &query);
   tare_catalog_close(catalog);
   injector_arm(was_armed);
