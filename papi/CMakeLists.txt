@@ -3,7 +3,8 @@
 
 file(GLOB_RECURSE shared_sources CONFIGURE_DEPENDS *.c)
 file(GLOB versioned_sources CONFIGURE_DEPENDS versioned/*.c)
-list(REMOVE_ITEM shared_sources ${versioned_sources} ${CMAKE_CURRENT_SOURCE_DIR}/redirect/audit.c)
+file(GLOB redirect_sources CONFIGURE_DEPENDS redirect/*.c)
+list(REMOVE_ITEM shared_sources ${versioned_sources} ${redirect_sources})
 
 set(papi_libdir ${CMAKE_INSTALL_LIBDIR}/tare-papi)
 set(papi_includedir ${CMAKE_INSTALL_INCLUDEDIR}/tare-papi)
@@ -66,7 +67,7 @@ add_custom_target(papi_fortran_includes ALL DEPENDS ${fortran_includes})
 install(FILES ${fortran_includes} DESTINATION ${papi_includedir})
 
 # For `tare run --papi`. It is loaded into programs that have no sanitizer's runtime.
-add_library(papi_redirect MODULE redirect/audit.c)
+add_library(papi_redirect MODULE ${redirect_sources})
 set_target_properties(papi_redirect PROPERTIES PREFIX "" OUTPUT_NAME redirect
   C_VISIBILITY_PRESET default LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/tare-papi)
 target_compile_options(papi_redirect PRIVATE -fno-sanitize=all)
