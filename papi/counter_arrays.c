@@ -12,7 +12,7 @@ int PAPI_num_counters(void) {
 
 int PAPI_start_counters(int *codes, int count) {
   if (!codes || count <= 0) return refuse(PAPI_EINVAL, "pass an array of at least one event.");
-  if (implicit_running() || thread_key(&self) <= UINT32_MAX)
+  if (implicit_running() || thread_runs_any(&self))
     return refuse(PAPI_EISRUN, "this thread's counters are running. Stop them first.");
   return implicit_start(FOR_ARRAYS, codes, count);
 }

@@ -10,11 +10,10 @@
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define NEVER_INLINE static __attribute__((noinline, cold))
 
-/* These take the handle from the key, so that the calls need not keep it. */
-NEVER_INLINE int judge(int result, int (*by)(int handle, int result)) {
-  uint64_t key = thread_key(&self);
-  if (key == KEY_NONE) return refuse(PAPI_ECLOST, "another thread stopped the set meanwhile.");
-  return by((int)(uint32_t)key, result);
+NEVER_INLINE int judge(int result, bool has_values) {
+  if (thread_key(&self) == KEY_NONE)
+    return refuse(PAPI_ECLOST, "another thread stopped the set meanwhile.");
+  return has_values ? judge_values(self.counters, result) : judge_result(result);
 }
 
 NEVER_INLINE int undo_start(int error) {
@@ -25,7 +24,7 @@ NEVER_INLINE int undo_start(int error) {
 NEVER_INLINE int judge_stop(int result, const long long *values) {
   /* Only this failure leaves the counters running. */
   if (result != -EBUSY) thread_set_key(&self, thread_key(&self) | KEY_STOPPED(0));
-  return result > 0 && !values ? PAPI_OK : judge(result, judge_values);
+  return result > 0 && !values ? PAPI_OK : judge(result, true);
 }
 
 int PAPI_start(int handle) {
@@ -47,7 +46,7 @@ static inline __attribute__((always_inline)) int read_running(long long *values)
   struct tare_set *counters = self.counters;
   if (!counters) __builtin_unreachable();
   int result = tare_read(counters, (int64_t *)values);
-  return LIKELY(!result) ? PAPI_OK : judge(result, judge_values);
+  return LIKELY(!result) ? PAPI_OK : judge(result, true);
 }
 
 int PAPI_read(int handle, long long *values) {
@@ -69,14 +68,13 @@ int PAPI_read_ts(int handle, long long *values, long long *cycles) {
 }
 
 int PAPI_accum(int handle, long long *values) {
-  if (!LIKELY(thread_key(&self) == KEY_RUNNING(handle) && !self.jostled))
-    return general_accum(handle, values);
+  if (!LIKELY(thread_key(&self) == KEY_RUNNING(handle))) return general_accum(handle, values);
   int result = tare_accumulate(self.counters, (int64_t *)values);
-  return LIKELY(!result) ? PAPI_OK : judge(result, judge_result);
+  return LIKELY(!result) ? PAPI_OK : judge(result, false);
 }
 
 int PAPI_reset(int handle) {
   if (!LIKELY(thread_key(&self) == KEY_RUNNING(handle))) return general_reset(handle);
   int error = tare_reset(self.counters);
-  return LIKELY(!error) ? PAPI_OK : judge(error, judge_result);
+  return LIKELY(!error) ? PAPI_OK : judge(error, false);
 }

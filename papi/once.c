@@ -6,8 +6,6 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "jostling.h"
-
 /* Any other state is the id of the process in which a thread is at work. */
 enum { UNDONE = 0, DONE = -1 };
 
@@ -20,9 +18,7 @@ static int run_or_wait(struct once *once, int (*work)(void)) {
       nanosleep(&(struct timespec){.tv_nsec = WAIT_NS}, NULL);
     } else if (__atomic_compare_exchange_n(&once->state, &state, own, false, __ATOMIC_ACQUIRE,
                                            __ATOMIC_RELAXED)) {
-      bool was_explained = jostling_begin(); /* most such work probes events */
       int error = work();
-      jostling_end(was_explained);
       __atomic_store_n(&once->state, error ? UNDONE : DONE, __ATOMIC_RELEASE);
       return error;
     }

@@ -12,7 +12,7 @@ enum { VECTOR_BITS = 64 };
 void overflow_dispatch(const struct tare_overflow *overflow) {
   const struct set *set = overflow->data;
   /* Counters that another thread has given up may run on for a while. */
-  if (self.counters != overflow->set || thread_key(&self) != KEY_RUNNING(set->handle)) return;
+  if (self.counters != overflow->set || !thread_runs(&self, set->handle)) return;
   struct profile *profile = set->plan.members[overflow->index].profile;
   PAPI_overflow_handler_t handler = set->plan.handler;
   if (profile)

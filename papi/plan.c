@@ -8,7 +8,6 @@
 
 #include "components.h"
 #include "errors.h"
-#include "jostling.h"
 #include "names.h"
 #include "overflow.h"
 
@@ -80,7 +79,7 @@ static char *list_of(const struct plan *plan) {
 int plan_open(const struct plan *plan, struct set *set, struct tare_set **counters) {
   struct tare_options options = {
       .size = sizeof options, .flags = TARE_REQUIRE_ALL, .scope = scope_of(plan), .pid = plan->tid};
-  if (!plan->multiplexed) options.flags |= TARE_NO_MULTIPLEXING;
+  if (!plan->multiplexed) options.flags |= TARE_PINNED;
   if (plan->domain & PAPI_DOM_KERNEL) options.flags |= TARE_WITH_KERNEL;
   if (plan->inherit && options.scope != TARE_SCOPE_CPU) options.flags |= TARE_WITH_CHILDREN;
   char cpu[16];
@@ -98,10 +97,8 @@ int plan_open(const struct plan *plan, struct set *set, struct tare_set **counte
     return refuse(PAPI_ECMP, "only a set that counts the calling thread alone can overflow.");
   char *list = list_of(plan);
   if (!list) return refuse(PAPI_ENOMEM, NULL);
-  bool was_explained = jostling_begin();
   int result = overflows ? tare_open_with_overflow(counters, list, &options, &overflow)
                          : tare_open(counters, list, &options);
-  jostling_end(was_explained);
   free(list);
   if (result == -EINVAL) return refuse(PAPI_ENOEVNT, tare_last_error());
   return result < 0 ? refuse_as_tare(result) : PAPI_OK;

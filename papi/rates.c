@@ -19,7 +19,7 @@ static float seconds(long long ns) {
 
 static int start(enum purpose purpose, const int *codes, int count) {
   const struct implicit *set = implicit_running();
-  if ((set && set->purpose == FOR_ARRAYS) || thread_key(&self) <= UINT32_MAX)
+  if ((set && set->purpose == FOR_ARRAYS) || thread_runs_any(&self))
     return refuse(PAPI_EINVAL,
                   "another call has started this thread's counters. Stop those first.");
   return implicit_start(purpose, codes, count);

@@ -43,7 +43,7 @@ int set_acquire_stopped(int handle, struct set **result) {
 
 bool set_is_running(const struct set *set) {
   library_lock();
-  bool running = set->running || (set->owner && thread_key(set->owner) == KEY_RUNNING(set->handle));
+  bool running = set->running || (set->owner && thread_runs(set->owner, set->handle));
   library_unlock();
   return running;
 }
@@ -57,10 +57,9 @@ void set_drop_counters(struct set *set) {
   set->owner = NULL;
   set->final_values = NULL;
   set->running = set->started = set->lost = false;
-  __atomic_store_n(&set->jostled_ns, 0, __ATOMIC_RELAXED);
   uint64_t key = owner ? thread_key(owner) : KEY_NONE;
   /* The owner may be moving on to another set at this moment. */
-  if (key == KEY_RUNNING(set->handle) || key == KEY_STOPPED(set->handle))
+  if ((uint32_t)key == (uint32_t)set->handle)
     __atomic_compare_exchange_n(&owner->key, &key, KEY_NONE, false, __ATOMIC_RELAXED,
                                 __ATOMIC_RELAXED);
   if (owner && owner != &self) {
@@ -170,7 +169,7 @@ void sets_lose_caller(void) {
   for (int handle = 0; handle < handles_used; handle++) {
     struct set *set = table[handle];
     if (set->owner != &self) continue;
-    set->running = thread_key(&self) == KEY_RUNNING(handle);
+    set->running = thread_runs(&self, handle);
     __atomic_store_n(&set->owner, NULL, __ATOMIC_RELAXED);
   }
   thread_set_key(&self, KEY_NONE);

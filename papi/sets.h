@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 
+#include "estimates.h"
 #include "threads.h"
 
 enum { MAX_SETS = 65536, MAX_MEMBERS = 192, NO_CPU = -1 };
@@ -34,13 +35,13 @@ struct set {
   bool running;              /* apart from what the owner's key says */
   bool started;              /* whether the counters ever were, and so have values */
   bool lost;                 /* it was running when the process forked */
-  uint64_t jostled_ns;       /* see jostling.h */
   struct tare_set *counters; /* or NULL, if they are to be opened at the next start */
   pid_t opener;              /* the thread that opened them */
   struct thread *owner;      /* the same, if they count it alone and it still lives */
   long long *final_values;   /* if another thread stopped the set */
   int final_result;          /* what libtare said of those */
   struct plan plan;
+  struct baseline baselines[MAX_MEMBERS]; /* if it is multiplexed */
 };
 
 /* Gives a handle's set, unlocked, or NULL if it never had one. */

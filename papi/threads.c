@@ -104,7 +104,7 @@ int PAPI_register_thread(void) {
 int PAPI_unregister_thread(void) {
   int error = library_check();
   if (error) return error;
-  if (thread_key(&self) <= UINT32_MAX) return refuse(PAPI_EISRUN, "stop the thread's set first.");
+  if (thread_runs_any(&self)) return refuse(PAPI_EISRUN, "stop the thread's set first.");
   library_lock();
   bool was_registered = self.registered;
   forget(&self);

@@ -8,15 +8,16 @@
 #include <tare/tare.h>
 
 /* A thread runs one set of its own at a time. `key` says which, or which it stopped last, so that
- * one comparison stands for every check of a handle and its state. */
+ * one comparison stands for every check of a handle and its state. A multiplexed set runs under a
+ * key of its own, which the fast calls turn away, and leaves none when it stops. */
 #define KEY_NONE UINT64_MAX
 #define KEY_RUNNING(handle) ((uint64_t)(uint32_t)(handle))
 #define KEY_STOPPED(handle) (KEY_RUNNING(handle) | UINT64_C(1) << 32)
+#define KEY_MULTIPLEXED(handle) (KEY_RUNNING(handle) | UINT64_C(1) << 33)
 
 struct thread {
   uint64_t key;
   struct tare_set *counters; /* of the key's set */
-  bool jostled;              /* see jostling.h */
 
   /* The library's lock guards these. */
   bool listed, registered;
@@ -37,6 +38,14 @@ static inline uint64_t thread_key(const struct thread *thread) {
 
 static inline void thread_set_key(struct thread *thread, uint64_t key) {
   __atomic_store_n(&thread->key, key, __ATOMIC_RELAXED);
+}
+
+static inline bool thread_runs_any(const struct thread *thread) {
+  return !(thread_key(thread) & KEY_STOPPED(0));
+}
+
+static inline bool thread_runs(const struct thread *thread, int handle) {
+  return (thread_key(thread) & ~KEY_MULTIPLEXED(0)) == KEY_RUNNING(handle);
 }
 
 /* Makes the calling thread known, until it ends. Returns PAPI_OK or refuses. */

@@ -78,7 +78,10 @@ enum tare_flag {
   /* In the process and task scopes, the first start takes effect at the target's next exec. */
   TARE_START_ON_EXEC = 1 << 8,
   /* Fail with -ENOSPC if the events would have to take turns on the counters. */
-  TARE_NO_MULTIPLEXING = 1 << 9
+  TARE_NO_MULTIPLEXING = 1 << 9,
+  /* The same, and go ahead of other users' events that take turns. A set that still finds no
+   * counters is not counted until its next start. */
+  TARE_PINNED = 1 << 10
 };
 
 /* Zero it and set `size`; zero is the default of every other field. */

@@ -202,6 +202,7 @@ void bind_set(nb::module_ &module) {
   flags["with_kernel"] = static_cast<int>(TARE_WITH_KERNEL);
   flags["with_children"] = static_cast<int>(TARE_WITH_CHILDREN);
   flags["no_multiplexing"] = static_cast<int>(TARE_NO_MULTIPLEXING);
+  flags["pinned"] = static_cast<int>(TARE_PINNED);
   scopes["thread"] = static_cast<int>(TARE_SCOPE_THREAD);
   scopes["inherit"] = static_cast<int>(TARE_SCOPE_INHERIT);
   scopes["process"] = static_cast<int>(TARE_SCOPE_PROCESS);

@@ -31,6 +31,7 @@ class Options(TypedDict, total=False):
     with_kernel: bool
     with_children: bool
     no_multiplexing: bool
+    pinned: bool
 
 
 class Set(_native.Set):
@@ -55,6 +56,7 @@ class Set(_native.Set):
       with_kernel      count kernel mode too, for events with neither :u nor :k
       with_children    count child processes too, in "inherit" and "process"
       no_multiplexing  fail if the events would have to take turns on the counters
+      pinned           the same, and go ahead of other users' events that take turns
     """
 
     def __init__(self, *events: str | Iterable[str], **options: Unpack[Options]) -> None:
@@ -156,6 +158,6 @@ def measure(*events: str | Iterable[str], **options: Unpack[Options]) -> Measure
     """Opens the events, counts one `with` block, and closes them.
 
     The keywords are Set's: scope, pid, cpus, fenced, no_parking, syscall_reads, require_fast,
-    require_all, allow_missing, with_kernel, with_children and no_multiplexing.
+    require_all, allow_missing, with_kernel, with_children, no_multiplexing and pinned.
     """
     return Measurement(Set(*events, **options), closes=True)

@@ -19,6 +19,11 @@ static bool may_mean_full(int error) {
   return error == -EINVAL || error == -ENOSPC || error == -E2BIG;
 }
 
+/* Such a set is grouped as if none of its events were pinned, and each group is. */
+static bool is_pinned_whole(const struct filling *filling) {
+  return filling->set->options.flags & TARE_PINNED && filling->group->pmu->kind != PMU_SOFTWARE;
+}
+
 static struct perf_event_attr attr_for(const struct filling *filling,
                                        const struct encoding *encoding) {
   const struct tare_options *options = &filling->set->options;
@@ -27,7 +32,7 @@ static struct perf_event_attr attr_for(const struct filling *filling,
   attr.read_format =
       PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
   attr.disabled = leads;
-  attr.pinned = leads && filling->pinned;
+  attr.pinned = leads && (filling->pinned || is_pinned_whole(filling));
   attr.enable_on_exec = leads && on_task && options->flags & TARE_START_ON_EXEC;
   attr.inherit =
       on_task && (options->scope == TARE_SCOPE_INHERIT || options->scope == TARE_SCOPE_PROCESS);
@@ -154,7 +159,7 @@ static struct unit survey_unit(const struct filling *filling, unsigned first, un
   for (const struct need *need = filling->needs + first; need < filling->needs + end; need++) {
     if (need->value->event->error) continue;
     unit.is_wanted = true;
-    unit.is_pinned |= need->encoding->attr.pinned;
+    unit.is_pinned |= need->encoding->attr.pinned && !is_pinned_whole(filling);
     if (need->encoding->is_topdown && !unit.topdown) unit.topdown = need;
   }
   return unit;

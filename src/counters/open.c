@@ -14,11 +14,12 @@
 #include "counters/scope.h"
 #include "counters/state.h"
 #include "counters/thread.h"
+#include "kernel/host.h"
 #include "support/error.h"
 #include "support/sized.h"
 #include "support/text.h"
 
-enum { KNOWN_FLAGS = (TARE_NO_MULTIPLEXING << 1) - 1, SNAPSHOTS = 4 };
+enum { KNOWN_FLAGS = (TARE_PINNED << 1) - 1, SNAPSHOTS = 4 };
 
 static int take_options(struct tare_options *options, const struct tare_options *given) {
   int error = sized_copy_in(options, sizeof *options, given, "tare_options");
@@ -26,6 +27,7 @@ static int take_options(struct tare_options *options, const struct tare_options 
   if (options->flags & ~(uint64_t)KNOWN_FLAGS)
     return fail(-EINVAL, "the flags %#llx are unknown to this libtare. Use a newer one.",
                 (unsigned long long)(options->flags & ~(uint64_t)KNOWN_FLAGS));
+  if (options->flags & TARE_PINNED) options->flags |= TARE_NO_MULTIPLEXING;
   const char *stop = secure_getenv("TARE_STOP");
   if (stop && text_is_word(stop, "disable"))
     options->flags |= TARE_NO_PARKING;
@@ -99,15 +101,26 @@ static int judge_missing(const struct set *set) {
   return fails ? first_error : TARE_SOME_NOT_COUNTED;
 }
 
+static bool compete(const struct set *set, const struct group *a, const struct group *b) {
+  if (!(set->options.flags & TARE_PINNED)) return groups_take_turns(a, b);
+  return a->pmu == b->pmu && a->counters[0].attr.pinned && !a->is_topdown && !b->is_topdown;
+}
+
+static int fail_too_few_counters(const struct set *set, const struct pmu *pmu) {
+  bool has_watchdog = pmu->kind == PMU_CORE && host_setting("nmi_watchdog", 0) > 0;
+  return fail(
+      -ENOSPC,
+      "cannot count these %u events at once: there are too few counters. Count fewer, or "
+      "allow multiplexing.%s",
+      set->value_count,
+      has_watchdog ? " The NMI watchdog holds one, which kernel.nmi_watchdog=0 frees." : "");
+}
+
 /* Events go into a second group on one PMU only when they do not fit beside the first. */
 static int check_no_multiplexing(const struct set *set) {
   for (const struct group *group = set->groups; group < set->groups + set->group_count; group++)
     for (const struct group *earlier = set->groups; earlier < group; earlier++)
-      if (groups_take_turns(earlier, group))
-        return fail(-ENOSPC,
-                    "cannot count these %u events at once: there are too few counters. Count "
-                    "fewer, or allow multiplexing.",
-                    set->value_count);
+      if (compete(set, earlier, group)) return fail_too_few_counters(set, group->pmu);
   return 0;
 }
 

@@ -21,7 +21,7 @@ static const uint8_t legal_changes[] = {
     [SET_PARKED_FAST] = TO(PARKED),
 };
 
-static unsigned wide_sets;
+static unsigned wide_sets, pinned_sets;
 
 static bool is_wide(const struct set *set) {
   return !set->owner.thread && set->uses_hardware &&
@@ -32,6 +32,10 @@ bool state_any_wide_set_runs(void) {
   return __atomic_load_n(&wide_sets, __ATOMIC_RELAXED) > 0;
 }
 
+bool state_any_pinned_set_runs(void) {
+  return __atomic_load_n(&pinned_sets, __ATOMIC_RELAXED) > 0;
+}
+
 void state_change(struct set *set, enum set_state next) {
   enum set_state state = state_of(set);
   if (!(legal_changes[state] >> next & 1)) __builtin_unreachable(); /* which UBSan reports */
@@ -39,6 +43,8 @@ void state_change(struct set *set, enum set_state next) {
   if (enabled != state_is_enabled(state)) {
     groups_note_enabled(enabled);
     if (is_wide(set)) __atomic_add_fetch(&wide_sets, enabled ? 1 : -1U, __ATOMIC_RELAXED);
+    if (set->options.flags & TARE_PINNED && set->uses_hardware)
+      __atomic_add_fetch(&pinned_sets, enabled ? 1 : -1U, __ATOMIC_RELAXED);
   }
   signal_fence();
   SHARED_STORE(hot_of(set)->state, (uint8_t)next);

@@ -22,4 +22,7 @@ void state_disable(struct set *set, enum set_state next);
 /* Whether a set of another scope competes with this process's threads for their counters. */
 bool state_any_wide_set_runs(void);
 
+/* Whether a set with TARE_PINNED holds counters, in any thread of the process. */
+bool state_any_pinned_set_runs(void);
+
 #endif

@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "counters/group.h"
+#include "counters/state.h"
 #include "kernel/host.h"
 
 enum { PMU_TYPE_SHIFT = 32, MAX_DEALS = 3 };
@@ -40,9 +41,8 @@ static bool runs_at_once(const struct group *group, struct target target) {
   return ran;
 }
 
-/* Opens and enables a pinned copy, which goes ahead of the groups that take turns. Returns 0, or
- * the kernel's error with nothing left open. */
-static int start_pinned_copy(const struct group *group, struct target target, int *fds) {
+/* Returns 0, or the kernel's error with nothing left open. */
+static int open_pinned_copy(const struct group *group, struct target target, int *fds) {
   for (unsigned i = 0; i < group->size; i++) {
     struct perf_event_attr attr = group->counters[i].attr;
     /* Arm's check of the members leaves out a disabled leader, unless that awaits an exec. */
@@ -53,8 +53,14 @@ static int start_pinned_copy(const struct group *group, struct target target, in
     while (i) sys_perf_close(fds[--i]);
     return fd;
   }
-  sys_perf_ioctl(fds[0], PERF_EVENT_IOC_ENABLE, 0);
   return 0;
+}
+
+/* The copy goes ahead of the groups that take turns. */
+static int start_pinned_copy(const struct group *group, struct target target, int *fds) {
+  int error = open_pinned_copy(group, target, fds);
+  if (!error) sys_perf_ioctl(fds[0], PERF_EVENT_IOC_ENABLE, 0);
+  return error;
 }
 
 static void end_pinned_copy(const struct group *group, const int *fds) {
@@ -62,16 +68,16 @@ static void end_pinned_copy(const struct group *group, const int *fds) {
   for (unsigned i = group->size; i > 0; i--) sys_perf_close(fds[i - 1]);
 }
 
-/* A group for another type of core cannot be tried from this one. But the kernel checks each new
- * member, so one more can stand for the watchdog's count of cycles. */
+/* For a group that cannot be tried. The kernel checks each new member, so one more can stand for
+ * the watchdog's count of cycles. */
 static bool leaves_room_for_watchdog(const struct group *group, struct target target, int leader) {
-  if (!group->pmu->one_of_core_types || host_setting("nmi_watchdog", 0) <= 0) return true;
-  struct perf_event_attr attr = {
-      .size = sizeof attr,
-      .type = PERF_TYPE_HARDWARE,
-      .config = (uint64_t)group->pmu->type << PMU_TYPE_SHIFT | PERF_COUNT_HW_CPU_CYCLES,
-      .exclude_kernel = 1,
-      .exclude_hv = 1};
+  if (host_setting("nmi_watchdog", 0) <= 0) return true;
+  uint64_t type = group->pmu->one_of_core_types ? group->pmu->type : 0;
+  struct perf_event_attr attr = {.size = sizeof attr,
+                                 .type = PERF_TYPE_HARDWARE,
+                                 .config = type << PMU_TYPE_SHIFT | PERF_COUNT_HW_CPU_CYCLES,
+                                 .exclude_kernel = 1,
+                                 .exclude_hv = 1};
   int fd = sys_perf_open(&attr, target.pid, target.cpu, leader);
   if (fd >= 0) sys_perf_close(fd);
   return fd != -EINVAL;
@@ -86,7 +92,9 @@ static bool pinned_copy_fits(const struct group *group, struct target target) {
   uint64_t words[WORD_COUNTS + group->size];
   ssize_t got = sys_perf_read(fds[0], words, sizeof words);
   bool fits = got != 0;
-  if (got > 0 && !words[WORD_RUNNING]) fits = leaves_room_for_watchdog(group, target, fds[0]);
+  /* It is for another type of core than this one. */
+  if (got > 0 && !words[WORD_RUNNING] && group->pmu->one_of_core_types)
+    fits = leaves_room_for_watchdog(group, target, fds[0]);
   end_pinned_copy(group, fds);
   give_counters_back(group, target);
   return fits;
@@ -108,8 +116,24 @@ static bool runs_beside_pinned(const struct set *set, unsigned first, const stru
   return (!stand_in && runs_at_once(group, target)) || pinned_copy_fits(group, target);
 }
 
+static bool fits_beside_watchdog_alone(const struct group *group, struct target target) {
+  int fds[group->size];
+  int error = open_pinned_copy(group, target, fds);
+  if (error) return error != -EINVAL;
+  bool fits = leaves_room_for_watchdog(group, target, fds[0]);
+  end_pinned_copy(group, fds);
+  return fits;
+}
+
 bool group_can_run(const struct set *set, const struct group *group, struct target target) {
-  /* Another task may be asleep, so the calling thread stands in for it. */
-  bool stand_in = target.pid > 0 || group->counters[0].attr.enable_on_exec;
-  return runs_beside_pinned(set, 0, group, stand_in ? (struct target){0, -1} : target, stand_in);
+  bool beside_pinned_set = group->pmu->kind == PMU_CORE && state_any_pinned_set_runs();
+  /* The calling thread stands in for another task, which may be asleep. It does for a whole CPU
+   * too where a pinned copy there would end the count of a thread's pinned set. */
+  bool stand_in = target.pid > 0 || group->counters[0].attr.enable_on_exec ||
+                  (target.pid == -1 && beside_pinned_set);
+  if (stand_in) target = (struct target){0, -1};
+  if (runs_beside_pinned(set, 0, group, target, stand_in)) return true;
+  /* One pinned set may be opened while another runs, to be started after it. */
+  return beside_pinned_set && set->options.flags & TARE_PINNED &&
+         fits_beside_watchdog_alone(group, target);
 }

@@ -73,7 +73,7 @@ TEST_P(EmulatedPapi, QueriesAndOtherSetsDoNotSpoilTheRunningOne) {
   EXPECT_THAT(papi_count(later, [] { spin(kMillion); }), testing::Each(LoopOf(kMillion, 1500)));
 }
 
-TEST_P(EmulatedPapi, OnlyTheTimeThatOpeningOtherEventsTakesIsExcused) {
+TEST_P(EmulatedPapi, ASetThatFillsThePmuCanBeBuiltWhileAnotherDoes) {
   const int running = papi_set({}), later = papi_set({});
   const int events = free_counters_on_every_type();
   for (int i = 0; i < events; i++) ASSERT_OK(add_copy(running, i));
@@ -81,17 +81,58 @@ TEST_P(EmulatedPapi, OnlyTheTimeThatOpeningOtherEventsTakesIsExcused) {
   ASSERT_OK(PAPI_start(running));
   EXPECT_OK(PAPI_query_event(PAPI_TOT_INS));
   EXPECT_OK(PAPI_accum(running, totals.data()));
-  EXPECT_OK(add_copy(later, 0));
-  EXPECT_OK(PAPI_read(running, totals.data()));
-  {
-    const CounterThief thief;
-    spin(kMillion / 10);
-  }
-  spin(10 * kMillion);
-  EXPECT_EQ(PAPI_read(running, totals.data()), PAPI_ECLOST);
-  EXPECT_EQ(PAPI_accum(running, totals.data()), PAPI_ECLOST);
-  spin(10 * kMillion);
-  EXPECT_OK(PAPI_accum(running, totals.data()));
+  for (int i = 0; i < events; i++) EXPECT_OK(add_copy(later, i));
+  EXPECT_EQ(add_copy(later, events), PAPI_ECNFLCT);
+  EXPECT_OK(PAPI_stop(running, totals.data()));
+  for (const int set : {later, running, later})
+    EXPECT_THAT(papi_count(set, [] { spin(kMillion); }), testing::Each(LoopOf(kMillion, 1500)));
+}
+
+TEST_P(EmulatedPapi, BuildingASetForTheWholeCpuLeavesTheThreadsSetItsCounters) {
+  const int running = papi_set({}), wide = papi_set({}), events = free_counters_on_every_type();
+  for (int i = 0; i < events; i++) ASSERT_OK(add_copy(running, i));
+  const std::string on_cpu = "instructions:cpu=" + std::to_string(place_.cpu());
+  const Counts counts = papi_count(running, [&] {
+    EXPECT_OK(PAPI_add_named_event(wide, on_cpu.c_str()));
+    EXPECT_OK(PAPI_add_named_event(wide, ("second = " + on_cpu).c_str()));
+    spin(10 * kMillion);
+  });
+  EXPECT_THAT(counts, testing::Each(LoopOf(10 * kMillion, kMillion)));
+}
+
+TEST_P(EmulatedPapi, IsExactInEachThreadBesideAMonitorThatFillsThePmu) {
+  const int events = free_counters_on_every_type();
+  tare_options whole_cpus = with_flags(0);
+  whole_cpus.scope = TARE_SCOPE_CPU;
+  const Set monitor(copies("instructions", 2 * events), whole_cpus);
+  ASSERT_OK(tare_start(monitor));
+  const auto count = [events] {
+    const int set = papi_set({});
+    for (int i = 0; i < events; i++) ASSERT_OK(add_copy(set, i));
+    for (const int64_t length : {20 * kMillion, int64_t{2000}})
+      EXPECT_THAT(papi_count(set, [length] { spin(length); }), testing::Each(LoopOf(length, 9000)));
+  };
+  count();
+  in_thread(count);
+}
+
+TEST_P(EmulatedPapi, FollowsItsThreadOverEveryTypeOfCore) {
+  const int set = papi_set({"PAPI_TOT_INS", "PAPI_TOT_CYC"});
+  int64_t work = 0;
+  const Counts counts = papi_count(set, [&] {
+    for (int round = 0; round < 3; round++) {
+      for (const CoreType &type : core_types()) {
+        cpu_set_t cpus{};
+        for (const int cpu : type.cpus) CPU_SET(cpu, &cpus);
+        ASSERT_EQ(sched_setaffinity(0, sizeof cpus, &cpus), 0);
+        spin(10 * kMillion);
+        work += 10 * kMillion;
+        Counts so_far(2);
+        EXPECT_OK(PAPI_read(set, so_far.data()));
+      }
+    }
+  });
+  EXPECT_THAT(counts[0], LoopOf(work, kMillion));
 }
 
 // About one addition in a hundred meets the tick at which the kernel rotates events.
@@ -109,52 +150,94 @@ TEST_P(EmulatedPapi, ATickDuringAnAdditionLeavesTheRunningSetItsCounters) {
   }
 }
 
-TEST_P(EmulatedPapi, AResetOrARestartEndsTheExcuse) {
-  const int set = papi_set({}), other = papi_set({}), events = free_counters_on_every_type();
-  for (int i = 0; i < events; i++) ASSERT_OK(add_copy(set, i));
-  Counts values(events);
-  for (const bool restarts : {false, true}) {
-    ASSERT_OK(PAPI_start(set));
-    for (int round = 0; round < 100; round++) {
-      for (int i = 0; i < events; i++) ASSERT_OK(add_copy(other, i));
-      ASSERT_OK(PAPI_cleanup_eventset(other));
-    }
-    ASSERT_OK(restarts ? PAPI_stop(set, nullptr) : PAPI_OK);
-    ASSERT_OK(restarts ? PAPI_start(set) : PAPI_reset(set));
-    spin(kMillion);
-    ASSERT_GT(free_counters(), 0);  // takes them for less time than the other set did
-    spin(10 * kMillion);
-    EXPECT_EQ(PAPI_stop(set, values.data()), PAPI_ECLOST) << restarts;
+// As a profiler does: it reads and resets at each boundary, much faster than events take turns.
+TEST_P(EmulatedPapi, ShortStretchesOfAMultiplexedSetAddUp) {
+  const int set = papi_set({"PAPI_TOT_INS"}), events = free_counters() + 2;
+  ASSERT_OK(PAPI_set_multiplex(set));
+  for (int i = 1; i < events; i++) ASSERT_OK(add_copy(set, i));
+  constexpr int64_t kRounds = 300, kShort = 300'000, kLong = 1'400'000;
+  Counts values(events), in_short(events), in_long(events);
+  ASSERT_OK(PAPI_start(set));
+  for (int round = 0; round < kRounds; round++) {
+    spin(kShort);
+    ASSERT_OK(PAPI_read(set, values.data()));
+    ASSERT_OK(PAPI_reset(set));
+    for (int i = 0; i < events; i++) in_short[i] += values[i];
+    spin(kLong);
+    ASSERT_OK(PAPI_accum(set, in_long.data()));
   }
+  const auto near = [](int64_t count) {
+    return testing::Each(Between(count * 85 / 100, count * 115 / 100));
+  };
+  EXPECT_THAT(in_short, near(kRounds * kShort));
+  EXPECT_THAT(in_long, near(kRounds * kLong));
+  spin(150 * kMillion);
+  EXPECT_OK(PAPI_stop(set, values.data()));
+  EXPECT_THAT(values, near(150 * kMillion));
+  EXPECT_THAT(papi_count(set, [] { spin(50 * kMillion); }), near(50 * kMillion));
 }
 
-TEST_P(EmulatedPapi, AnEventThatNeverGotACounterIsAnErrorAndNotZero) {
+TEST_P(EmulatedPapi, AMultiplexedSetThatFitsIsExactAfterAReset) {
+  const int set = papi_set({"PAPI_TOT_INS"});
+  ASSERT_OK(PAPI_set_multiplex(set));
+  long long count = 0;
+  ASSERT_OK(PAPI_start(set));
+  spin(5 * kMillion);
+  ASSERT_OK(PAPI_reset(set));
+  spin(kMillion);
+  ASSERT_OK(PAPI_read(set, &count));
+  EXPECT_THAT(count, LoopOf(kMillion, 5000));
+  in_thread([&] { EXPECT_OK(PAPI_stop(set, &count)); });
+  EXPECT_THAT(count, LoopOf(kMillion, 100'000));
+}
+
+TEST_P(EmulatedPapi, AnEventThatNeverGotACounterIsAnErrorAtTheStop) {
   const int set = papi_set({"PAPI_TOT_INS"});
   ASSERT_OK(PAPI_set_multiplex(set));
   const CounterThief thief;
-  long long count = 0, total = 0;
+  long long count = -1, total = 7;
   ASSERT_OK(PAPI_start(set));
   spin(kMillion);
-  EXPECT_EQ(PAPI_read(set, &count), PAPI_ECLOST);
-  EXPECT_EQ(PAPI_accum(set, &total), PAPI_ECLOST);
+  EXPECT_OK(PAPI_read(set, &count));
+  EXPECT_EQ(count, 0);
+  EXPECT_OK(PAPI_accum(set, &total));
+  EXPECT_EQ(total, 7);
   spin(kMillion);
   EXPECT_EQ(PAPI_stop(set, &count), PAPI_ECLOST);
   EXPECT_EQ(count, LLONG_MIN);
-  EXPECT_EQ(total, LLONG_MIN);
   EXPECT_EQ(papi_state(set) & PAPI_STOPPED, PAPI_STOPPED);
+  EXPECT_EQ(PAPI_read(set, &count), PAPI_ECLOST);
+  ASSERT_OK(PAPI_start(set));
+  spin(kMillion);
+  EXPECT_EQ(PAPI_stop(set, nullptr), PAPI_ECLOST);
 }
 
-TEST_P(EmulatedPapi, AnEstimateThatWasNotAskedForComesWithAnError) {
-  const int set = papi_set({"PAPI_TOT_INS"});
+TEST_P(EmulatedPapi, ASetThatPinnedEventsKeptOffIsAnErrorUntilItsNextStart) {
   CounterThief thief;
+  const int set = papi_set({"PAPI_TOT_INS"});
   long long count = 0;
   ASSERT_OK(PAPI_start(set));
-  spin(20 * kMillion);
+  spin(kMillion);
   thief.give_back();
-  spin(20 * kMillion);
+  spin(kMillion);
   EXPECT_EQ(PAPI_stop(set, &count), PAPI_ECLOST);
-  EXPECT_THAT(count, Between(38 * kMillion, 42 * kMillion));
+  EXPECT_EQ(count, LLONG_MIN);
+  EXPECT_THAT(papi_count(set, [] { spin(kMillion); })[0], LoopOf(kMillion, 1500));
 }
+
+#ifdef __x86_64__
+TEST_P(EmulatedPapi, OnSkylakeOperationsAndCyclesNeedTheWatchdogsCounter) {
+  if (!emulates({"skylake"})) GTEST_SKIP() << "PAPI_FP_OPS leaves counters free here";
+  const Setting watchdog(kWatchdog);
+  watchdog.set(1);
+  const int set = papi_set({"PAPI_FP_OPS"});
+  EXPECT_EQ(PAPI_add_event(set, PAPI_TOT_CYC), PAPI_ECNFLCT);
+  EXPECT_TRUE(mentions(tare_last_error(), {"nmi_watchdog=0"}));
+  watchdog.set(0);
+  EXPECT_OK(PAPI_add_event(set, PAPI_TOT_CYC));
+  EXPECT_THAT(papi_count(set, [] { spin(kMillion); })[1], LoopOf(kMillion, 1500));
+}
+#endif
 
 TEST_P(EmulatedPapi, ANameCanSayWhichCpuToCount) {
   const int set = papi_set({("instructions:cpu=" + std::to_string(place_.cpu())).c_str()});
