@@ -64,7 +64,8 @@ TARE_API int tare_region_release(void);
 /* Optional. Fails with -EALREADY after the process's first mark. */
 TARE_API int tare_region_configure(const struct tare_region_options *options);
 
-/* The file that holds this process's totals, or NULL while there is none. */
+/* The file that holds this process's totals, or NULL while there is none. It is NULL too once
+ * the file has been truncated. */
 TARE_API const char *tare_region_output_file(void);
 
 #ifdef TARE_HAS_INLINE

@@ -84,6 +84,7 @@ static struct marker *new_marker(struct process *process) {
 static struct marker *set_up(void) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, create_key);
+  guard_enter(); /* for good, as any mark touches the file */
   struct process *process = process_get();
   struct marker *marker = process ? new_marker(process) : NULL;
   if (have_marker_key && pthread_setspecific(marker_key, marker) != 0 && marker) {

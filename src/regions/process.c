@@ -5,13 +5,14 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
-#include <sys/uio.h>
 #include <tare/region.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "kernel/ticks.h"
 #include "regions/constants.h"
 #include "regions/identity.h"
+#include "regions/streams.h"
 #include "support/error.h"
 #include "support/sized.h"
 #include "support/text.h"
@@ -20,11 +21,8 @@ static struct process *the_process;
 static char *configured_events, *configured_output;
 static uint64_t configured_flags;
 
-/* Not by dprintf(), which first allocates and seeks, and so says nothing in the worst cases. */
 void process_warn(void) {
-  char *message = (char *)tare_last_error();
-  struct iovec parts[] = {{"tare: ", 6}, {message, strlen(message)}, {"\n", 1}};
-  while (writev(STDERR_FILENO, parts, 3) < 0 && errno == EINTR) continue;
+  streams_warn(tare_last_error());
 }
 
 static const char *setting(const char *configured, const char *variable) {
@@ -119,6 +117,7 @@ uint64_t process_save(struct process *process, void *record_pointer, bool saveab
   pthread_mutex_lock(&process->mutex);
   if (store->header && saveable && !store->failed && store_append(store, record, &copy, &offset)) {
     store->failed = true;
+    process->named_cut_off = guard_is_cut_off(&store->guard);
     process_warn();
   }
   if (store->header) {
@@ -133,15 +132,41 @@ uint64_t process_save(struct process *process, void *record_pointer, bool saveab
   return offset;
 }
 
-/* Nothing is unmapped: other threads, and later destructors, may still be marking. */
-__attribute__((destructor)) static void note_normal_exit(void) {
+/* The wait is bounded, as a signal handler may call exit() while its own thread has the mutex. */
+static struct process *lock_for_exit(void) {
   struct process *process = existing_process();
-  if (!process || pthread_mutex_trylock(&process->mutex) != 0) return;
-  if (process->store.header) {
-    note_tick_rate(process->store.header);
-    __atomic_store_n(&process->store.header->ended_ns, wall_clock_ns(), __ATOMIC_RELAXED);
-  }
+  if (!process) return NULL;
+  struct timespec limit;
+  clock_gettime(CLOCK_REALTIME, &limit);
+  limit.tv_sec++;
+  if (pthread_mutex_timedlock(&process->mutex, &limit) != 0) return NULL;
+  if (process->store.header) return process;
   pthread_mutex_unlock(&process->mutex);
+  return NULL;
+}
+
+static void seal_file(int status, void *unused) {
+  (void)status, (void)unused;
+  struct process *process = lock_for_exit();
+  if (!process) return;
+  bool was_blocked = guard_enter();
+  store_seal(&process->store);
+  process->store.failed = true;
+  if (store_check(&process->store) && !process->named_cut_off) process_warn();
+  guard_leave(was_blocked);
+  pthread_mutex_unlock(&process->mutex);
+}
+
+/* Later destructors may still mark. An exit handler that is added now runs after them all. */
+__attribute__((destructor)) static void note_normal_exit(void) {
+  struct process *process = lock_for_exit();
+  if (!process) return;
+  bool was_blocked = guard_enter();
+  note_tick_rate(process->store.header);
+  __atomic_store_n(&process->store.header->ended_ns, wall_clock_ns(), __ATOMIC_RELAXED);
+  guard_leave(was_blocked);
+  pthread_mutex_unlock(&process->mutex);
+  on_exit(seal_file, NULL);
 }
 
 static int replace(char **setting_text, const char *text) {
@@ -175,7 +200,12 @@ const char *tare_region_output_file(void) {
   if (!process) return NULL;
   pthread_mutex_lock(&process->mutex);
   const char *path = process->store.path;
-  if (path) note_tick_rate(process->store.header); /* the caller may be about to read it */
+  if (path) {
+    bool was_blocked = guard_enter();
+    note_tick_rate(process->store.header); /* the caller may be about to read it */
+    guard_leave(was_blocked);
+    if (guard_is_cut_off(&process->store.guard)) path = NULL;
+  }
   pthread_mutex_unlock(&process->mutex);
   return path;
 }

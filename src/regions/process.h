@@ -11,7 +11,7 @@ struct process {
   pthread_mutex_t mutex;
   const struct process *parent; /* from before a fork; other copies of its threads point to it */
   bool started;
-  bool named_missing_events;
+  bool named_missing_events, named_cut_off;
   char *events;               /* NULL for the default */
   const char *default_events; /* what the first thread to count chose, or NULL */
   uint64_t flags;             /* for each thread's set */
@@ -35,7 +35,7 @@ void process_return_paths(struct process *process, size_t count);
  * the heap if it cannot be saved, or if `saveable` is false as a record that it names was not. */
 uint64_t process_save(struct process *process, void *record_pointer, bool saveable);
 
-/* Prints tare_last_error() on standard error. */
+/* Prints tare_last_error() on standard error, if that is safe. */
 void process_warn(void);
 
 #endif

@@ -3,12 +3,13 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "kernel/ticks.h"
+#include "regions/guard.h"
 #include "regions/seal.h"
+#include "regions/streams.h"
 #include "regions/values.h"
 #include "support/error.h"
 #include "support/lock.h"
@@ -275,19 +276,38 @@ static void take_header(struct tare_region_file *file) {
                                    header->pid,    header->rank,       .unsaved = header->unsaved};
 }
 
-static int load(struct tare_region_file *file, int fd, uint64_t used) {
-  char *live = mmap(NULL, used, PROT_READ, MAP_SHARED | MAP_POPULATE, fd, 0);
-  if (live == MAP_FAILED) return -errno;
-  file->bytes = malloc(used);
-  int error = -ENOMEM;
-  if (file->bytes) {
-    memcpy(file->bytes, live, used);
-    take_header(file);
-    bool intact = !file->header.seal || file->header.seal == seal_of(file->bytes, used);
-    error = intact ? add_records(file, live, used) : -EBADMSG;
+/* For both, -ENODATA says that the file was cut meanwhile. */
+static int load_finished(struct tare_region_file *file, int fd, uint64_t used) {
+  for (uint64_t at = 0; at < used;) {
+    ssize_t got = pread(fd, file->bytes + at, used - at, (off_t)at);
+    if (got == 0 || (got < 0 && errno != EINTR)) return got ? -errno : -ENODATA;
+    if (got > 0) at += (uint64_t)got;
   }
-  munmap(live, used);
+  if (file->header.seal != seal_of(file->bytes, used)) return -EBADMSG;
+  return add_records(file, file->bytes, used);
+}
+
+/* Only a mapping is quick enough to find a gap between a busy writer's calls. */
+static int load_live(struct tare_region_file *file, int fd, uint64_t used) {
+  struct guard *guard = guard_map(fd, used);
+  if (!guard) return -errno;
+  bool was_blocked = guard_enter();
+  memcpy(file->bytes, guard->first.start, used);
+  int error = add_records(file, guard->first.start, used);
+  guard_leave(was_blocked);
+  /* A cut within the last page gives zeros, and no fault. */
+  struct stat status;
+  if (guard_is_cut_off(guard) || (fstat(fd, &status) == 0 && (uint64_t)status.st_size < used))
+    error = -ENODATA;
+  guard_release(guard);
   return error;
+}
+
+static int load(struct tare_region_file *file, int fd, uint64_t used) {
+  file->bytes = malloc(used);
+  if (!file->bytes) return -ENOMEM;
+  take_header(file);
+  return file->header.seal ? load_finished(file, fd, used) : load_live(file, fd, used);
 }
 
 static bool part_is_sound(uint32_t size, uint32_t least) {
@@ -327,6 +347,7 @@ static int read_file(struct tare_region_file *file, int fd, const char *path) {
   take_fields(&file->header, sizeof file->header, &header, header.size);
   if (header.version == 1) file->header.layout = first_layout;
   int error = header_is_sound(&file->header) ? load(file, fd, header.used) : -EBADMSG;
+  if (error == -ENODATA) return fail(-EBADMSG, "\"%.400s\" was cut short while it was read.", path);
   if (error == -EBADMSG) return fail(error, "\"%.400s\" is damaged.", path);
   return error ? fail(error, "cannot read \"%.400s\": %s.", path, strerror(-error)) : 0;
 }
@@ -334,7 +355,7 @@ static int read_file(struct tare_region_file *file, int fd, const char *path) {
 int tare_region_file_open(struct tare_region_file **result, const char *path) {
   if (!result || !path) return fail(-EINVAL, "tare_region_file_open() was given a null pointer.");
   *result = NULL;
-  int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+  int fd = streams_open_past(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY, 0);
   if (fd < 0) return fail(-errno, "cannot open \"%.400s\": %s.", path, strerror(errno));
   struct tare_region_file *file = calloc(1, sizeof *file);
   int error = file ? read_file(file, fd, path) : fail_no_memory();

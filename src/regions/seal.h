@@ -7,6 +7,9 @@
 
 /* The CRC-32 of the file's `used` bytes, without those of the seal itself, and its complement in
  * the upper half. No flipped bit makes that 0, which would pass for an unfinished file. */
-uint64_t seal_of(const char *file, size_t used);
+uint64_t seal_of(const void *file, size_t used);
+
+/* For a file that is in several pieces. */
+uint64_t seal_with(uint64_t seal, const void *more, size_t size);
 
 #endif

@@ -12,6 +12,8 @@
 #include <tare/region_file.h>
 #include <unistd.h>
 
+#include "regions/seal.h"
+#include "regions/streams.h"
 #include "support/error.h"
 
 enum { SMALLEST_GROWTH = 16 << 10, LARGEST_GROWTH = 4 << 20, FOLDER_ATTEMPTS = 16 };
@@ -34,57 +36,116 @@ void *record_copy(const struct record *record) {
 
 static void publish(struct store *store, size_t size) {
   store->free += size;
-  __atomic_store_n(&store->header->used, store->header->used + size, __ATOMIC_RELEASE);
+  store->used += size;
+  __atomic_store_n(&store->header->used, store->used, __ATOMIC_RELEASE);
 }
 
-/* Maps more of the file. The blocks are reserved first, or a full disk would be a SIGBUS later. */
+static void pad_the_rest(struct store *store) {
+  if (store->free == store->end) return;
+  size_t rest = (size_t)(store->end - store->free);
+  memcpy(store->free, &(struct record){RECORD_PADDING, (uint32_t)rest}, sizeof(struct record));
+  publish(store, rest);
+}
+
+/* Trying would raise SIGXFSZ. */
+static bool may_write_up_to(uint64_t end) {
+  struct rlimit limit;
+  return getrlimit(RLIMIT_FSIZE, &limit) < 0 || end <= limit.rlim_cur;
+}
+
+/* Maps more of the file. The blocks are reserved first, so that a full disk spares the old paths.
+ */
 static int grow(struct store *store, int fd, size_t needed) {
   size_t size = store->size < SMALLEST_GROWTH ? SMALLEST_GROWTH : (size_t)store->size;
   if (size > LARGEST_GROWTH) size = LARGEST_GROWTH;
   size = round_up(size > needed ? size : needed, (size_t)getpagesize());
-  struct rlimit limit;
-  if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && store->size + size > limit.rlim_cur)
-    return -EFBIG; /* trying would raise SIGXFSZ */
+  if (!may_write_up_to(store->size + size)) return -EFBIG;
   int error;
   do error = posix_fallocate(fd, (off_t)store->size, (off_t)size);
   while (error == EINTR);
   if (error) return -error;
   char *mapping = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, (off_t)store->size);
   if (mapping == MAP_FAILED) return -errno;
-  if (store->free != store->end) {
-    size_t rest = (size_t)(store->end - store->free);
-    memcpy(store->free, &(struct record){RECORD_PADDING, (uint32_t)rest}, sizeof(struct record));
-    publish(store, rest);
+  if (!guard_add(&store->guard, mapping, size)) {
+    munmap(mapping, size);
+    return -ENOMEM;
   }
+  pad_the_rest(store);
   store->free = mapping;
   store->end = mapping + size;
   store->size += size;
   return 0;
 }
 
-static int reopen_and_grow(struct store *store, size_t needed) {
-  int fd = open(store->path, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY);
+/* Returns a descriptor, or a negative errno. */
+static int reopen(const struct store *store, struct stat *status) {
+  int fd =
+      streams_open_past(store->path, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY, 0);
   if (fd < 0) return -errno;
-  struct stat status;
-  int error = fstat(fd, &status) < 0 ? -errno : 0;
-  if (!error && (status.st_ino != store->inode || status.st_dev != store->device)) error = -ESTALE;
-  if (!error) error = grow(store, fd, needed);
+  int error = fstat(fd, status) < 0 ? -errno : 0;
+  if (!error && status->st_ino == store->inode && status->st_dev == store->device) return fd;
+  close(fd);
+  return error ? error : -ESTALE;
+}
+
+static int reopen_and_grow(struct store *store, size_t needed) {
+  struct stat status = {0};
+  int fd = reopen(store, &status), error = -ESTALE;
+  if (fd < 0) return fd;
+  /* Growing it would fill what was cut with zeros, which might pass for totals. */
+  if ((uint64_t)status.st_size < store->size)
+    guard_cut_off(&store->guard);
+  else
+    error = grow(store, fd, needed);
   close(fd);
   return error;
+}
+
+/* What is left of the file may still open, and its totals are then too small. */
+static bool mark_as_partial(const struct store *store) {
+  struct stat status = {0};
+  int fd = reopen(store, &status);
+  if (fd < 0) return false;
+  uint64_t unsaved = 1;
+  bool marked = status.st_size >= (off_t)sizeof(struct file_header) &&
+                may_write_up_to(sizeof(struct file_header)) &&
+                pwrite(fd, &unsaved, sizeof unsaved, offsetof(struct file_header, unsaved)) > 0;
+  close(fd);
+  return marked;
+}
+
+int store_check(const struct store *store) {
+  if (!guard_is_cut_off(&store->guard)) return 0;
+  mark_as_partial(store);
+  return fail(-EIO,
+              "\"%.400s\" was truncated, or its disk is full. No regions were saved after that.",
+              store->path);
 }
 
 int store_append(struct store *store, const struct record *record, void **copy, uint64_t *offset) {
   int error =
       record->size > (size_t)(store->end - store->free) ? reopen_and_grow(store, record->size) : 0;
+  if (store_check(store)) return -EIO;
   if (error)
     return fail(error,
                 "cannot extend \"%.400s\": %s. Regions that are new from here on are not "
                 "saved; the others are.",
                 store->path, strerror(-error));
   *copy = memcpy(store->free, record, record->size);
-  *offset = store->header->used;
+  *offset = store->used;
   publish(store, record->size);
   return 0;
+}
+
+void store_seal(struct store *store) {
+  if (guard_is_cut_off(&store->guard)) return;
+  pad_the_rest(store);
+  if (!guard_freeze(&store->guard)) return;
+  struct file_header *header = (void *)store->guard.first.frozen;
+  uint64_t seal = seal_of(header, store->guard.first.size);
+  for (const struct mapping *more = store->guard.first.next; more; more = more->next)
+    seal = seal_with(seal, more->frozen, more->size);
+  __atomic_store_n(&header->seal, seal, __ATOMIC_RELEASE);
 }
 
 /* Returns the absolute path, as the program may change directory, or NULL with errno set. */
@@ -135,17 +196,19 @@ static int rename_to_new(const char *draft, const char *path) {
 static int write_header(struct store *store, const struct file_header *header) {
   char *draft;
   if (asprintf(&draft, "%s.new", store->path) < 0) return -ENOMEM;
-  int fd = open(draft, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666), error = fd < 0 ? -errno : 0;
+  int fd = streams_open_past(draft, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  int error = fd < 0 ? -errno : 0;
   struct stat status = {0};
   if (!error) error = fstat(fd, &status) < 0 ? -errno : grow(store, fd, sizeof *header);
-  if (!error) {
+  if (store->free) {
     store->inode = status.st_ino;
     store->device = status.st_dev;
     store->header = memcpy(store->free, header, sizeof *header);
-    store->header->size = (uint32_t)round_up(sizeof *header, RECORD_ALIGNMENT);
+    size_t size = round_up(sizeof *header, RECORD_ALIGNMENT);
+    store->header->size = (uint32_t)size;
     store->header->layout = our_layout();
-    publish(store, store->header->size);
-    error = rename_to_new(draft, store->path);
+    publish(store, size);
+    error = guard_is_cut_off(&store->guard) ? -ENOSPC : rename_to_new(draft, store->path);
   }
   if (fd >= 0) close(fd);
   if (fd >= 0 && error) unlink(draft);
@@ -154,6 +217,7 @@ static int write_header(struct store *store, const struct file_header *header) {
 }
 
 int store_create(struct store *store, const char *folder, const struct file_header *header) {
+  guard_writer(&store->guard);
   /* Another process may remove the folder just after it is made, or may have taken the name. */
   int error = -ENOENT;
   for (int attempt = 0; attempt < FOLDER_ATTEMPTS && (error == -ENOENT || error == -EEXIST);
@@ -161,7 +225,7 @@ int store_create(struct store *store, const char *folder, const struct file_head
     error = choose_path(store, folder, header, attempt);
     if (!error) error = write_header(store, header);
     if (!error) return 0;
-    if (store->header) munmap(store->header, (size_t)store->size);
+    guard_unmap(&store->guard);
     free(store->path);
     *store = (struct store){0};
   }

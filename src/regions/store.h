@@ -6,23 +6,32 @@
 #include <sys/types.h>
 
 #include "regions/format.h"
+#include "regions/guard.h"
 
-/* Holds no descriptor, which the program might close. One thread at a time may use it. */
+/* Holds no descriptor, which the program might close. One thread at a time may use it, after
+ * guard_enter(). Nothing that it needs is read back from the file, which others can change. */
 struct store {
   char *path;
   struct file_header *header; /* NULL if there is no file */
   char *free, *end;           /* what is left of the last mapping */
-  uint64_t size;
+  uint64_t size, used;
+  struct guard guard;
   ino_t inode;
   dev_t device;
   bool failed;
 };
 
-/* These two return 0 or fail(). */
+/* These three return 0 or fail(). */
 int store_create(struct store *store, const char *folder, const struct file_header *header);
 
 /* Copies the record to the end of the file, and gives the copy and its offset. */
 int store_append(struct store *store, const struct record *record, void **copy, uint64_t *offset);
+
+/* Fails once the file is cut off; see guard.h. It then tries to say so in the file too. */
+int store_check(const struct store *store);
+
+/* Finishes the file. Threads may go on marking, but no longer into it. */
+void store_seal(struct store *store);
 
 /* A zeroed record of at least `size` bytes on the heap, or NULL. */
 void *record_new(enum record_type type, size_t size);

@@ -8,6 +8,8 @@
 
 #include "checks.h"
 
+enum { VERSION_OFFSET = 8, SEAL_OFFSET = 768 };
+
 static const char *check_value(const struct tare_region_value *value) {
   if (value->status == TARE_NOT_COUNTED)
     return value->raw == TARE_MISSING && value->net == TARE_MISSING ? NULL
@@ -32,9 +34,11 @@ static const char *check_path(const struct tare_region_file *file, size_t index)
   return fault;
 }
 
-const char *check_region_file(const char *data, size_t size) {
+static const char *check_copy(const char *data, size_t size, bool unsealed) {
   int fd = memfd_create("regions", MFD_CLOEXEC);
   if (fd < 0 || write(fd, data, size) != (ssize_t)size) return "the file could not be written";
+  if (unsealed && pwrite(fd, &(uint64_t){0}, sizeof(uint64_t), SEAL_OFFSET) < 0)
+    return "the seal could not be taken off";
   char path[64];
   snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
   struct tare_region_file *file;
@@ -55,4 +59,11 @@ const char *check_region_file(const char *data, size_t size) {
   }
   tare_region_file_close(file);
   return fault;
+}
+
+/* A seal turns nearly every changed input away, so the records are also read without it. */
+const char *check_region_file(const char *data, size_t size) {
+  const char *fault = check_copy(data, size, false);
+  bool has_seal = size > SEAL_OFFSET && data[VERSION_OFFSET] > 1;
+  return fault || !has_seal ? fault : check_copy(data, size, true);
 }

@@ -16,7 +16,7 @@ foreach(name one two)
   target_compile_definitions(test_named_${name} PRIVATE NAME="${name}")
 endforeach()
 tare_add_test(regions DEPENDS test_named_one test_named_two SOURCES
-  region_file_test.cpp region_folds_test.cpp region_marks_test.cpp)
+  region_file_test.cpp region_folds_test.cpp region_harm_test.cpp region_marks_test.cpp)
 
 tare_add_test(cpp_binding SOURCES cpp_binding_test.cpp)
 

@@ -1,11 +1,14 @@
 // The file: crashes, forks, ranks, full disks and damage.
+#include <gmock/gmock.h>
 #include <malloc.h>
 #include <sys/resource.h>
 
+#include <atomic>
 #include <random>
 
 #include "support/outside_counter.h"
 #include "support/regions.h"
+#include "support/sanitizers.h"
 #include "support/workloads.h"
 
 namespace {
@@ -85,6 +88,70 @@ TEST_F(RegionFiles, ANormalExitIsRecorded) {
     exit(0);
   });
   EXPECT_GE(file.process().ended_ns, file.process().started_ns);
+}
+
+TEST_F(RegionFiles, AFlippedBitInAFinishedFileIsNoticed) {
+  measure("task-clock", [] {
+    tare_region_begin("open");
+    tare_region_end("stray");
+    for (int i = 0; i < 50; i++) pair(std::to_string(i).c_str());  // more than one mapping
+    exit(0);
+  });
+  const std::string path = files()[0], sound = support::contents(path);
+  ASSERT_GT(sound.size(), 16384U);
+  const int fd = open(path.c_str(), O_WRONLY);
+  const auto opens_with = [&](size_t at, int flipped) {
+    const char byte = static_cast<char>(sound[at] ^ flipped);
+    tare_region_file *file = nullptr;
+    const bool opens =
+        pwrite(fd, &byte, 1, at) == 1 && tare_region_file_open(&file, path.c_str()) == 0;
+    tare_region_file_close(file);
+    return opens;
+  };
+  for (size_t bit = 0; bit < 8 * sound.size(); bit += bit / 8 < 832 ? 3 : 251) {
+    ASSERT_FALSE(opens_with(bit / 8, 1 << bit % 8)) << "bit " << bit;
+    ASSERT_EQ(pwrite(fd, &sound[bit / 8], 1, bit / 8), 1);
+  }
+  EXPECT_FALSE(opens_with(sound.size() - 1, 0x80));
+  EXPECT_THAT(tare_last_error(), testing::HasSubstr("damaged"));
+  EXPECT_TRUE(opens_with(sound.size() - 1, 0));
+  close(fd);
+}
+
+constexpr size_t kSealOffset = 768;
+
+TEST_F(RegionFiles, AreSealedWhileOtherThreadsStillMark) {
+  if (support::kSignalsAreHeldBack) GTEST_SKIP() << "ThreadSanitizer sees the remapping as a race";
+  for (int round = 0; round < 10; round++) {
+    std::filesystem::remove_all(folder_);
+    const auto file = measure("task-clock", [] {
+      static std::atomic<int> calls;
+      for (int t = 0; t < 2; t++) {
+        std::thread([] {
+          for (;; calls++) pair(std::to_string(calls % 100).c_str());
+        }).detach();
+      }
+      while (calls < 1000) sched_yield();
+      exit(0);
+    });
+    uint64_t calls = 0;
+    for (const auto &path : file.calls()) calls += path.second;
+    EXPECT_GE(calls, 1000U);
+    EXPECT_NE(support::contents(files()[0]).substr(kSealOffset, 8), std::string(8, '\0'));
+  }
+}
+
+TEST_F(RegionFiles, AreSealedAfterTheFolderMovesAndWithNoDescriptorLeft) {
+  run("task-clock", [this] {
+    pair("a");
+    std::filesystem::rename(folder_, root_ + "/moved");
+    const rlimit none = {0, 0};
+    if (!support::kIsSanitized) setrlimit(RLIMIT_NOFILE, &none);  // the leak check opens files
+    exit(0);
+  });
+  std::filesystem::rename(root_ + "/moved", folder_);
+  EXPECT_EQ(support::RegionFile(files().at(0)).calls(), (Calls{{"a", 1}}));
+  EXPECT_NE(support::contents(files()[0]).substr(kSealOffset, 8), std::string(8, '\0'));
 }
 
 class RegionForks : public RegionFiles, public testing::WithParamInterface<const char *> {};

@@ -1,4 +1,4 @@
-"""Writes region files of format 1 with chosen totals, and runs the commands that read them."""
+"""Writes region files with chosen totals, and runs the commands that read them."""
 
 import csv
 import io
@@ -7,13 +7,32 @@ import json
 import os
 import struct
 import subprocess
+import zlib
 from dataclasses import dataclass, field
 
 SECOND = 10**9
-HEADER_SIZE = 768
-THREAD, PATH, MISTAKE = 2, 3, 4
-CHORES = 9
+SEAL_AT = 768
+THREAD, PATH, MISTAKE, UNKNOWN = 2, 3, 4, 77
 pids = itertools.count(100)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """`new_bytes` is how much a later tare has added to the header and to each fixed part."""
+
+    version: int = 1
+    chores: int = 9
+    new_bytes: int = 0
+    new_records: bool = False
+
+    @property
+    def new(self):
+        """Zeros for the fields that this tare may know, and then others."""
+        return bytes(min(self.new_bytes, 128)).ljust(self.new_bytes, b"\xa5")
+
+    @property
+    def header_size(self):
+        return SEAL_AT if self.version == 1 else 1024 + 8 * self.new_bytes
 
 
 @dataclass
@@ -25,6 +44,7 @@ class Column:
     own_cost: float = 0
     pair_cost: float = 0
     noise: float = 0
+    last_chore_cost: float = 0
 
 
 @dataclass
@@ -40,6 +60,7 @@ class Region:
     inside: list = field(default_factory=list)
     open: bool = False
     abandoned: int = 0
+    last_chores: int = 0
 
 
 @dataclass
@@ -56,22 +77,23 @@ def record(kind, body):
     return (struct.pack("<II", kind, size) + body).ljust(size, b"\0")
 
 
-def thread_record(thread, tid):
+def thread_record(thread, tid, layout):
     columns = [thread.elapsed, *thread.columns]
     table, strings, series = b"", b"", 0
+    strings_at = 56 + layout.new_bytes + (56 + layout.new_bytes + 8 * layout.chores) * len(columns)
     for column in columns:
         for text in (column.name, column.unit, column.cause):
-            table += struct.pack("<I", 56 + (56 + 8 * CHORES) * len(columns) + len(strings))
+            table += struct.pack("<I", strings_at + len(strings))
             strings += text.encode() + b"\0"
-        table += struct.pack("<hhd", -1 if column.cause else series, 0, column.scale)
+        table += struct.pack("<hhd", -1 if column.cause else series, 0, column.scale) + layout.new
         table += struct.pack("<4d", column.own_cost, column.noise, column.pair_cost, column.noise)
-        table += bytes(8 * CHORES)
+        table += bytes(8 * layout.chores - 8) + struct.pack("<d", column.last_chore_cost)
         series += not column.cause
     head = struct.pack("<4QiIII", 0, *thread.dropped, tid, 0, len(columns), series)
-    return record(THREAD, head + table + strings)
+    return record(THREAD, head + layout.new + table + strings)
 
 
-def path_record(region, thread_at, parent_at):
+def path_record(region, thread_at, parent_at, layout):
     sums, times = struct.pack("<Q", sum(inner.calls for inner in region.inside)), b""
     for given in region.totals:
         total, share = given if isinstance(given, tuple) else (given or 0, 1)
@@ -79,36 +101,50 @@ def path_record(region, thread_at, parent_at):
         sums += struct.pack("<3q", total, each, each)
         uncounted = region.calls if given is None else 0
         times += struct.pack("<4Q", SECOND, int(SECOND * share), 0, uncounted)
-    copy = sums + bytes(8 * CHORES) + struct.pack("<Q", region.totals[0]) + times
+    chores = bytes(8 * layout.chores - 8) + struct.pack("<Q", region.last_chores)
+    copy = sums + chores + struct.pack("<Q", region.totals[0]) + times
     head = struct.pack("<4Q", thread_at, parent_at, region.abandoned, region.calls)
-    return record(PATH, head + 2 * copy + os.fsencode(region.name) + b"\0")
+    return record(PATH, head + layout.new + 2 * copy + os.fsencode(region.name) + b"\0")
+
+
+def seal_of(data):
+    crc = zlib.crc32(data[:SEAL_AT] + data[SEAL_AT + 8 :])
+    return struct.pack("<II", crc, crc ^ 0xFFFFFFFF)
 
 
 def write_process(folder, *threads, rank=-1, run="run", span=(1, 2), **facts):
     """`span` is the start and the end in seconds; an end of 0 is a process that did not exit."""
     pid = next(pids)
-    body = bytearray(HEADER_SIZE)
+    layout = facts.get("layout", Layout())
+    body = bytearray(layout.header_size - layout.new_bytes) + b"\xa5" * layout.new_bytes
     for number, thread in enumerate(threads):
         thread_at = len(body)
-        body += thread_record(thread, 10 * pid + number)
+        body += thread_record(thread, 10 * pid + number, layout)
+        if layout.new_records:
+            body += record(UNKNOWN, b"\xa5" * 100)
         pending = [(region, 0) for region in reversed(thread.regions)]
         while pending:
             region, parent_at = pending.pop()
             if region.open:
                 struct.pack_into("<Q", body, thread_at + 8, len(body))
             pending += [(inner, len(body)) for inner in reversed(region.inside)]
-            body += path_record(region, thread_at, parent_at)
+            body += path_record(region, thread_at, parent_at, layout)
         for name, count in thread.unmatched.items():
-            head = struct.pack("<3Q", thread_at, 0, count)
+            head = struct.pack("<3Q", thread_at, 0, count) + layout.new
             body += record(MISTAKE, head + os.fsencode(name) + b"\0")
     struct.pack_into(
         "<8sIIQQQqqQii72s112s512s",
         body,
         0,
-        *(b"TAREREG\n", 1, HEADER_SIZE, len(body), 1 << 24, facts.get("family", pid)),
+        *(b"TAREREG\n", layout.version, layout.header_size, len(body), 1 << 24),
+        facts.get("family", pid),
         *(int(span[0] * SECOND), int(span[1] * SECOND), facts.get("unsaved", 0), pid, rank),
         *map(os.fsencode, (facts.get("host", "node"), run, facts.get("command", "./solver"))),
     )
+    if layout.version > 1:
+        sizes = (size + layout.new_bytes for size in (56, 24, 40, 32))
+        struct.pack_into("<5I", body, SEAL_AT + 8, layout.chores, *sizes)
+        body[SEAL_AT : SEAL_AT + 8] = seal_of(body) if span[1] else bytes(8)
     folder.mkdir(exist_ok=True)
     path = folder / f"{pid}.tare"
     path.write_bytes(body)

@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "child.h"
+#include "first_stderr.h"
 
 namespace support {
 
@@ -75,6 +76,7 @@ class RegionTest : public testing::Test {
     root_ = testing::TempDir() + "tare-regions-XXXXXX";
     ASSERT_NE(mkdtemp(root_.data()), nullptr);
     folder_ = root_ + "/out/deep";
+    forget_warnings();
   }
   void TearDown() override { std::filesystem::remove_all(root_); }
 
@@ -82,7 +84,7 @@ class RegionTest : public testing::Test {
   void prepare(const char *events) const {
     if (events != nullptr) setenv("TARE_EVENTS", events, 1);
     setenv("TARE_OUTPUT", folder_.c_str(), 1);
-    dup2(open((root_ + "/stderr").c_str(), O_WRONLY | O_CREAT | O_APPEND, 0600), STDERR_FILENO);
+    collect_warnings();
   }
   void run(const char *events, const Job &body) const {
     in_child([&] {
@@ -103,8 +105,8 @@ class RegionTest : public testing::Test {
     if (files().size() != 1) throw std::runtime_error("not one file; stderr has: " + messages());
     return RegionFile(files()[0]);
   }
-  std::string messages() const { return contents(root_ + "/stderr"); }
-  int64_t message_count() const {
+  static std::string messages() { return contents(first_stderr_path); }
+  static int64_t message_count() {
     const std::string text = messages();
     return std::count(text.begin(), text.end(), '\n');
   }

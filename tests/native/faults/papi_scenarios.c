@@ -12,6 +12,7 @@
 
 #include "injector.h"
 #include "known_work.h"
+#include "support/first_stderr.h"
 
 static bool succeeded(struct outcome *outcome, int result) {
   if (result >= 0) return true;
@@ -118,7 +119,7 @@ static void read_text(const char *path, char *text, size_t size) {
 /* The JSON is whole and right, or else the library has said what went wrong. */
 static void check_output(struct outcome *outcome, struct range range) {
   char text[16384];
-  read_text("messages", text, sizeof text);
+  read_text(first_stderr_path, text, sizeof text);
   if (*text) note(outcome->trouble, text);
   glob_t found;
   if (glob("trial/papi_hl_output/*", 0, NULL, &found) != 0) {
@@ -147,7 +148,8 @@ void papi_mark_regions(const struct scenario *scenario, struct outcome *outcome)
   setenv("PAPI_EVENTS", scenario->events, 1);
   setenv("PAPI_OUTPUT_DIRECTORY", "trial", 1);
   setenv("TMPDIR", "/proc/self/cwd", 1);
-  dup2(open("messages", O_WRONLY | O_CREAT | O_TRUNC, 0600), STDERR_FILENO);
+  forget_warnings();
+  collect_warnings();
   injector_arm(was_armed);
   struct range range = {0, 0};
   bool began = OK(PAPI_hl_region_begin("work"));

@@ -1,0 +1,13 @@
+/* The program's standard streams, which may be closed, reused for data, or a broken pipe. */
+#ifndef TARE_REGIONS_STREAMS_H
+#define TARE_REGIONS_STREAMS_H
+
+#include <sys/types.h>
+
+/* Prints one line, if standard error is still the file that it was when the library was loaded. */
+void streams_warn(const char *message);
+
+/* As open(), but never gives 0, 1 or 2, where another thread's input or output would find it. */
+int streams_open_past(const char *path, int flags, mode_t mode);
+
+#endif
