@@ -63,8 +63,16 @@ struct spread {
   bool is_doubtful; /* partial, and may have missed time on its own type */
 };
 
+/* The group that ran longest knows best how long all were enabled. */
+static void take_longest(struct share *longest, struct share share) {
+  if (share.running_ns > longest->running_ns ||
+      (share.running_ns == longest->running_ns && share.lost_ns < longest->lost_ns))
+    *longest = share;
+}
+
 /* The types' groups are read one after another, so their times differ by a little. */
-static uint64_t time_on_no_type(uint64_t enabled_ns, uint64_t seen_ns, unsigned types_visited) {
+static uint64_t time_on_no_type(struct share longest, uint64_t seen_ns, unsigned types_visited) {
+  uint64_t enabled_ns = longest.running_ns + longest.lost_ns;
   uint64_t lost_ns = enabled_ns > seen_ns ? enabled_ns - seen_ns : 0;
   return types_visited > 1 && lost_ns < READ_SKEW_NS + enabled_ns / READ_SKEW_PARTS ? 0 : lost_ns;
 }
@@ -85,7 +93,8 @@ static unsigned groups_on_type(const struct set *set, unsigned type, struct inte
 static struct spread spread_of(const struct set *set, const unsigned *counters, size_t count,
                                struct interval interval) {
   struct spread spread = {0};
-  uint64_t enabled_ns = UINT64_MAX, elsewhere_ns = 0;
+  struct share longest = {.lost_ns = UINT64_MAX};
+  uint64_t elsewhere_ns = 0;
   unsigned own = 0, types = 0, visited = 0;
   for (size_t i = 0; i < count; i++) {
     const struct group *group = group_if_any(set, counters[i]);
@@ -93,8 +102,7 @@ static struct spread spread_of(const struct set *set, const unsigned *counters, 
     struct share share = share_of(set, group, interval);
     uint64_t *running_ns = &spread.running_ns[group->pmu->core_type];
     if (share.running_ns > *running_ns) *running_ns = share.running_ns;
-    if (share.running_ns + share.lost_ns < enabled_ns)
-      enabled_ns = share.running_ns + share.lost_ns;
+    take_longest(&longest, share);
     own |= 1U << group->pmu->core_type;
     types = group->pmu->core_types;
   }
@@ -112,7 +120,7 @@ static struct spread spread_of(const struct set *set, const unsigned *counters, 
       elsewhere_ns += longest_ns;
     }
   }
-  spread.lost_ns = types ? time_on_no_type(enabled_ns, spread.total_ns + elsewhere_ns, visited) : 0;
+  spread.lost_ns = types ? time_on_no_type(longest, spread.total_ns + elsewhere_ns, visited) : 0;
   spread.is_doubtful = spread.is_partial && spread.lost_ns && (witnessed || crowded);
   if (spread.is_partial) spread.lost_ns = 0;
   return spread;
@@ -250,7 +258,8 @@ int interval_part(const struct set *set, const struct value *value, struct inter
 }
 
 bool interval_is_exact_over_types(const struct set *set, struct interval interval) {
-  uint64_t enabled_ns = UINT64_MAX, running_ns = 0;
+  struct share longest = {.lost_ns = UINT64_MAX};
+  uint64_t running_ns = 0;
   unsigned types = 0, all_types = 0, visited = 0;
   for (const struct group *group = set->groups; group < set->groups + set->group_count; group++) {
     if (!group_follows_thread(set, group)) {
@@ -261,12 +270,11 @@ bool interval_is_exact_over_types(const struct set *set, struct interval interva
     if (share.evicted || types >> group->pmu->core_type & 1) return false;
     types |= 1U << group->pmu->core_type;
     all_types = (1U << group->pmu->core_types) - 1;
-    if (share.running_ns + share.lost_ns < enabled_ns)
-      enabled_ns = share.running_ns + share.lost_ns;
+    take_longest(&longest, share);
     running_ns += share.running_ns;
     visited += share.running_ns > 0;
   }
-  return !types || (types == all_types && !time_on_no_type(enabled_ns, running_ns, visited));
+  return !types || (types == all_types && !time_on_no_type(longest, running_ns, visited));
 }
 
 /* False if a count went backwards, or grew past 63 bits. */

@@ -37,13 +37,15 @@ static inline bool inspect_page(user_page *page, const struct pmu *pmu, struct t
 
 void hardware_glimpse(const struct set *set, int64_t *counts) {
   if (hot_of(set)->fenced) arch_fence();
-  for (unsigned c = 0; c < set->counter_count; c++) {
-    const struct group *group = group_of(set, c);
-    struct tare_slot slot;
-    if (group->source != &source_hardware || group->mode == GROUP_UNCACHED ||
-        !inspect_page(set->counters[c].page, group->pmu, &slot) || slot.seen & 1 ||
-        !slot_read(&slot, 0, (uint64_t *)&counts[c]))
-      counts[c] = NO_GLIMPSE;
+  for (const struct group *group = set->groups; group < set->groups + set->group_count; group++) {
+    bool is_on_pmu = group->source == &source_hardware && group->mode != GROUP_UNCACHED &&
+                     group->counters[0].page->index;
+    for (unsigned i = 0; i < group->size; i++, counts++) {
+      struct tare_slot slot;
+      if (!is_on_pmu || !inspect_page(group->counters[i].page, group->pmu, &slot) ||
+          slot.seen & 1 || !slot_read(&slot, 0, (uint64_t *)counts))
+        *counts = NO_GLIMPSE;
+    }
   }
 }
 

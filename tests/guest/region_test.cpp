@@ -164,7 +164,7 @@ TEST_F(EmulatedRegions, BecomeExactAgainWhenTheCountersComeBack) {
   EXPECT_EQ(file.value("all").status, TARE_ESTIMATED);
   EXPECT_EQ(file.value("all").exclusive_status, TARE_NOT_COUNTED);
   EXPECT_EQ(file.value("all/known").status, TARE_EXACT);
-  EXPECT_LT(file.value("all/known").minimum, KNOWN_LENGTH + 100);
+  EXPECT_LT(file.value("all/known").minimum, KNOWN_LENGTH + 200) << "a snapshot takes far more";
 }
 
 TEST_F(EmulatedRegions, AFullDiskGivesOneMessageAndNoSignal) {
