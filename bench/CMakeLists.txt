@@ -1,5 +1,5 @@
 # tools/bench runs every program named bench_NAME.
-foreach(name instructions read_cost region_cost)
+foreach(name faults instructions read_cost region_cost)
   add_executable(bench_${name} ${name}.c)
   target_link_libraries(bench_${name} PRIVATE tare ${CMAKE_DL_LIBS})
 endforeach()

@@ -8,7 +8,7 @@
 
 #include "bench.h"
 
-enum { BATCHES = 9, CALLS = 200, NO_LIMIT = 0 };
+enum { BATCHES = 9, CALLS = 200, MOST_VALUES = 3, NO_LIMIT = 0 };
 
 static const char events[] = "cycles,instructions";
 static int yardstick;
@@ -44,7 +44,7 @@ typedef uint64_t batch_function(struct tare_set *set, int64_t *values);
 static double cheapest(batch_function *batch, struct tare_set *set) {
   uint64_t least = UINT64_MAX;
   for (int i = 0; i < BATCHES; i++) {
-    int64_t values[2] = {0};
+    int64_t values[MOST_VALUES] = {0};
     uint64_t spent = batch(set, values);
     if (spent < least) least = spent;
     if (batch != nothing && batch != reset && values[1] <= 0) {
@@ -111,9 +111,11 @@ int main(void) {
   tare_close(set);
   report("read_fenced", read_with(events, TARE_REQUIRE_FAST | TARE_FENCED), NO_LIMIT);
   report("read_syscall", read_with(events, TARE_SYSCALL_READS), NO_LIMIT);
-  report("read_with_formula", read_with("ipc,instructions", TARE_REQUIRE_FAST), NO_LIMIT);
-  report("read_with_missing", read_with("no-such-event,instructions", TARE_ALLOW_MISSING),
+  report("read_with_sum", read_with("cycles,s = cycles + instructions", 0), NO_LIMIT);
+  report("read_with_missing", read_with("cycles,instructions,no-such-event", TARE_ALLOW_MISSING),
          NO_LIMIT);
+  report("read_with_ratio", read_with("cycles,instructions,ipc", 0), NO_LIMIT);
+  report("read_with_elapsed", read_with("cycles,instructions,duration_time", 0), NO_LIMIT);
   report("open_to_first_read", first_read, 400000);
   return limit_missed ? 1 : 0;
 }

@@ -10,7 +10,8 @@
 
 enum { EVENTS = 2, TURNS = 301, SLOW_CALLS = 100, FAST_CALLS = 2000 };
 
-static const double least_speedup = 20, most_fallback_ratio = 1.1;
+/* The fallback makes a second call, to check that the descriptor is still its own. */
+static const double least_speedup = 20, most_fallback_ratio = 1.8;
 
 struct group {
   const char *names;

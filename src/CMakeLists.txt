@@ -35,6 +35,10 @@ foreach(objects tare_core tare_syscalls)
   target_link_libraries(${objects} PUBLIC ${system_libraries})
 endforeach()
 
+if(TARE_SANITIZE)
+  set_source_files_properties(counters/state.c PROPERTIES COMPILE_DEFINITIONS TARE_CHECK_STATES)
+endif()
+
 # The hot calls make no calls of their own, so a frame would tell a profiler nothing.
 set_source_files_properties(counters/fast.c counters/fast_reads.c regions/marks.c PROPERTIES
   COMPILE_OPTIONS -fomit-frame-pointer)

@@ -6,6 +6,8 @@
 #include "counters/overflow.h"
 #include "support/error.h"
 
+enum { MOST_PEEKS = 1000 }; /* some 80 ms, as the counted thread may be preempted in a call */
+
 int access_refusal(const struct tare_set *hot, const char *action) {
   if (!hot) return fail(-EINVAL, "cannot %s a null set. Check the result of tare_open().", action);
   return fail(-ECHILD,
@@ -37,8 +39,14 @@ int access_enter_to_change(struct tare_set *hot, const char *action) {
 
 int access_visit(struct set *set, uint64_t *buffer, struct interval *interval) {
   uint64_t *base = buffer, *end = buffer + set->word_count;
+  enum set_state state;
   bool locked = lock_take(&set->lock);
-  enum set_state state = gate_peek(set, base, end);
+  /* The lock is let go meanwhile, as a signal handler of the counted thread may want it. */
+  for (unsigned round = 0; !gate_peek(set, base, end, &state) && round < MOST_PEEKS; round++) {
+    if (locked) lock_release(&set->lock);
+    lock_back_off(round);
+    locked = locked && lock_take(&set->lock);
+  }
   bool reads = state == SET_RUNNING;
   /* The counted thread need not wait for the system calls, unless it is ending. */
   if (reads) __atomic_add_fetch(&set->visitors, 1, __ATOMIC_RELAXED);
@@ -59,6 +67,7 @@ void access_rebase(struct set *set) {
   signal_fence();
   set->base = set->scratch;
   set->scratch = old;
+  set->cache.is_unfit = false;
   if (set->overflow) overflow_forget_pauses(set);
 }
 

@@ -41,6 +41,12 @@ static void drop(struct set *set) {
   set->cache.valid = false;
 }
 
+void cache_expire(struct set *set) {
+  struct counter *counter = set->counters;
+  while (counter + 1 < set->counters + set->counter_count && !counter->slot.lock) counter++;
+  counter->slot.seen -= 2;
+}
+
 void cache_forget(struct set *set) {
   drop(set);
   for (unsigned g = 0; g < set->group_count; g++) set->groups[g].has_origin = false;
@@ -102,6 +108,7 @@ ALWAYS_INLINE int anchor_groups(struct set *set, enum group_mode mode) {
 static int refresh(struct set *set) {
   drop(set);
   set->cache.statistics.refreshes++;
+  set->cache.is_unfit = false;
   set->cache.rate = ticks_rate();
   unsigned modes = inspect_groups(set);
   set->cache.has_every_group = !(modes & 1U << GROUP_UNCACHED);

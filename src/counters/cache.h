@@ -16,6 +16,9 @@ void cache_times_at(const struct set *set, uint64_t tick, uint64_t *snapshot);
  * takes its times and clocks back to the cache's tick. Returns 0 or fail(). */
 int cache_anchor_by_read(struct set *set, const struct group *group);
 
+/* Makes the next snapshot find the cache stale, as a context switch does. */
+void cache_expire(struct set *set);
+
 /* Call it when groups are enabled or disabled, as their times then part ways. */
 void cache_forget(struct set *set);
 

@@ -66,7 +66,7 @@ ALWAYS_INLINE bool read_finals(struct tare_set *hot, const struct tare_slot *slo
                                enum reach reach) {
   uint64_t tick;
   if (!LIKELY(slots_read(hot, slots, reach, true, hot->finals, &tick))) return false;
-  SHARED_STORE(hot->last_tick, tick);
+  SHARED_STORE(hot->final_tick, tick);
   return true;
 }
 
@@ -75,16 +75,13 @@ ALWAYS_INLINE bool read_finals(struct tare_set *hot, const struct tare_slot *slo
 static void rebase_at_finals(struct tare_set *hot) {
   struct tare_slot *slots = loan_of(hot)->slots;
   set_state(hot, SET_STARTING);
+  order_stores(); /* for gate_peek() on another CPU, as are the others here */
   for (unsigned i = 0; i < set_of(hot)->form.input_count; i++)
     SHARED_STORE(slots[i].bias, slots[i].bias - (uint64_t)hot->finals[i]);
-  SHARED_STORE(hot->base_tick, hot->last_tick);
+  SHARED_STORE(hot->base_tick, hot->final_tick);
   set_state(hot, SET_RUNNING);
-}
-
-ALWAYS_INLINE int reopen(struct tare_set *hot, uintptr_t gate, int result) {
-  hot->generation++;
-  set_gate(hot, gate);
-  return result;
+  next_generation(hot);
+  order_stores();
 }
 
 NEVER_INLINE int reset_slowly(struct tare_set *hot) {
@@ -97,14 +94,18 @@ NEVER_INLINE int reset_formed(struct tare_set *hot, uintptr_t gate) {
   if (!is_worth_keeping(loan) || !read_finals(hot, loan->slots, REACH_ANY))
     return reset_slowly(hot);
   rebase_at_finals(hot);
-  return reopen(hot, gate, 0);
+  set_gate(hot, gate);
+  return 0;
 }
 
 NEVER_INLINE int reset_otherwise(struct tare_set *hot) {
   uintptr_t gate;
   if (!take_gate(hot, 0, &gate)) return general_reset(hot);
   if (!loan_of(hot)->is_direct) return reset_formed(hot, gate);
-  return rebase(hot, hot->slots, REACH_SOFTWARE) ? reopen(hot, gate, 0) : reset_slowly(hot);
+  if (!rebase(hot, hot->slots, REACH_SOFTWARE)) return reset_slowly(hot);
+  next_generation(hot);
+  set_gate(hot, gate);
+  return 0;
 }
 
 int tare_reset(struct tare_set *hot) {
@@ -141,13 +142,19 @@ NEVER_INLINE int start_in_any_form(struct tare_set *hot, uintptr_t gate) {
   const struct tare_slot *slots = loan_of(hot)->slots;
   enum set_state parked = hot->state;
   set_state(hot, SET_STARTING);
-  if (LIKELY(slots && rebase(hot, slots, REACH_ANY))) return finish_start(hot, gate);
+  order_stores();
+  bool done = slots && rebase(hot, slots, REACH_ANY);
+  order_stores();
+  if (LIKELY(done)) return finish_start(hot, gate);
   set_state(hot, parked);
   return give_up_start(hot);
 }
 
 NEVER_INLINE int start_hardware(struct tare_set *hot, uintptr_t gate) {
-  return rebase(hot, hot->slots, REACH_HARDWARE) ? finish_start(hot, gate) : give_up_start(hot);
+  order_stores();
+  bool done = rebase(hot, hot->slots, REACH_HARDWARE);
+  order_stores();
+  return done ? finish_start(hot, gate) : give_up_start(hot);
 }
 
 NEVER_INLINE int start_software(struct tare_set *hot, uintptr_t gate) {
@@ -157,7 +164,7 @@ NEVER_INLINE int start_software(struct tare_set *hot, uintptr_t gate) {
 NEVER_INLINE int start_otherwise(struct tare_set *hot) {
   uintptr_t gate;
   if (!take_gate(hot, GATE_PARKED, &gate)) return start_slowly(hot);
-  hot->generation++;
+  next_generation(hot);
   if (loan_of(hot)->is_direct) return start_software(hot, gate);
   return loan_of(hot)->is_mixed ? start_in_any_form(hot, gate) : start_hardware(hot, gate);
 }
@@ -205,7 +212,7 @@ ALWAYS_INLINE int stop_direct(struct tare_set *hot, enum reach reach, uintptr_t 
     if (values) *value++ = (int64_t)step.count;
     if (is_stale(step)) return stop_slowly(hot, values);
   } while (step.more >= 0);
-  SHARED_STORE(hot->last_tick, moment.tick);
+  SHARED_STORE(hot->final_tick, moment.tick);
   end_reading(hot, reach, moment);
   return finish_stop(hot, gate, 0);
 }
@@ -219,7 +226,7 @@ NEVER_INLINE int stop_in_any_form(struct tare_set *hot, uintptr_t gate, int64_t 
   if (!values) values = unwanted;
   return finish_stop(hot, gate,
                      loan->is_scaled
-                         ? values_of_scaled_counts(set, hot->last_tick, hot->finals, values)
+                         ? values_of_scaled_counts(set, hot->final_tick, hot->finals, values)
                          : values_of_exact_counts(set, hot->finals, values));
 }
 
@@ -283,7 +290,7 @@ ALWAYS_INLINE int accumulate_direct(struct tare_set *hot, enum reach reach, uint
   } while (step.more >= 0);
   SHARED_STORE(hot->base_tick, moment.tick);
   end_reading(hot, reach, moment);
-  if (reach != REACH_HARDWARE) hot->generation++;
+  if (reach != REACH_HARDWARE) next_generation(hot);
   set_gate(hot, gate);
   return 0;
 }
@@ -311,7 +318,8 @@ NEVER_INLINE int accumulate_formed(struct tare_set *hot, uintptr_t gate, int64_t
     totals[v] = adds ? (int64_t)((uint64_t)totals[v] + (uint64_t)values[v]) : TARE_MISSING;
     if (!adds) result |= TARE_SOME_NOT_COUNTED;
   }
-  return reopen(hot, gate, result);
+  set_gate(hot, gate);
+  return result;
 }
 
 NEVER_INLINE int accumulate_otherwise(struct tare_set *hot, int64_t *totals) {

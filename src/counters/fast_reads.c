@@ -29,6 +29,13 @@ static int read_direct(struct tare_set *hot, int64_t *values) {
              : general_read(hot, values);
 }
 
+NEVER_INLINE int fill_later_gaps(const struct tare_set *hot, int64_t *values) {
+  const struct form *form = &set_of(hot)->form;
+  for (unsigned v = form->first_gap; v < form->term_count; v++)
+    if (form->terms[v].flags & TERM_IS_GAP) values[v] = TARE_MISSING;
+  return TARE_SOME_NOT_COUNTED;
+}
+
 static int read_gaps(struct tare_set *hot, int64_t *values) {
   const struct tare_slot *slot = hot->slots;
   struct tare_step step;
@@ -37,11 +44,10 @@ static int read_gaps(struct tare_set *hot, int64_t *values) {
     values[(uint8_t)(flags_of(step) >> SLOT_VALUE_SHIFT)] = (int64_t)step.count;
     if (is_stale(step)) return general_read(hot, values);
   } while (step.more >= 0);
-  const uint16_t *gap = set_of(hot)->form.gaps;
-  uint64_t place;
-  do values[(uint8_t)(place = *gap++)] = TARE_MISSING;
-  while (!LIKELY(place & LAST_GAP));
-  return TARE_SOME_NOT_COUNTED;
+  const struct form *form = &set_of(hot)->form;
+  unsigned later_gaps = form->later_gaps;
+  values[form->first_gap] = TARE_MISSING;
+  return LIKELY(!later_gaps) ? TARE_SOME_NOT_COUNTED : fill_later_gaps(hot, values);
 }
 
 static int read_sums(struct tare_set *hot, int64_t *values) {

@@ -43,7 +43,7 @@ static void switch_on(struct fault_ring *ring) {
   if (sys_perf_ioctl(ring->fd, PERF_EVENT_IOC_DISABLE, 0) < 0) return;
   uint64_t head = ring->page->data_head;
   if (sys_perf_ioctl(ring->fd, PERF_EVENT_IOC_REFRESH, ring->credit) == 0)
-    ring->last_head = head + ring->credit * FAULT_RECORD_BYTES;
+    ring->trusted_head = ring->last_head = head + ring->credit * FAULT_RECORD_BYTES;
 }
 
 void fault_ring_weigh(struct fault_ring *ring, uint64_t reads, uint64_t faults) {
@@ -56,5 +56,5 @@ void fault_ring_weigh(struct fault_ring *ring, uint64_t reads, uint64_t faults) 
 
 void fault_ring_stop(struct fault_ring *ring) {
   sys_perf_ioctl(ring->fd, PERF_EVENT_IOC_DISABLE, 0);
-  ring->last_head = ring->credit = 0;
+  ring->trusted_head = ring->last_head = ring->credit = 0;
 }

@@ -16,7 +16,8 @@ enum { FAULT_RECORD_BYTES = sizeof(struct perf_event_header), FAULT_RING_MOST_CR
 
 struct fault_ring {
   user_page *page;
-  uint64_t last_head; /* from this head on, the kernel may have stopped the event */
+  uint64_t trusted_head; /* slots hold below it: `last_head`, but see software_stand_in() */
+  uint64_t last_head;    /* from this head on, the kernel may have stopped the event */
   bool is_open;
   int fd;
   uint64_t credit; /* in faults */
@@ -31,6 +32,10 @@ void fault_ring_close(struct fault_ring *ring);
 
 static inline bool fault_ring_is_on(const struct fault_ring *ring) {
   return ring->page->data_head < ring->last_head;
+}
+
+static inline bool fault_ring_is_trusted(const struct fault_ring *ring) {
+  return ring->page->data_head < ring->trusted_head;
 }
 
 /* Takes the reads since the last call, and the true count now. Switches the ring on if it pays. */

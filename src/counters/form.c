@@ -92,8 +92,8 @@ static bool add_terms(const struct set *set, const struct value *value,
       if (step + 1 != program->steps + program->length || top != stack + 2 || top->first == first ||
           top->is_number || is_zero(compilation, *top))
         return false;
-      compilation->terms[top->first - 1].flags = TERM_ENDS_DIVIDEND;
-      end = TERM_ENDS_DIVISOR;
+      compilation->terms[top->first - 1].flags = TERM_IS_SPECIAL | TERM_ENDS_DIVIDEND;
+      end = TERM_IS_SPECIAL | TERM_ENDS_DIVISOR;
     } else if (step->operation != OP_PART) {
       if (top <= stack + 1 || !combine(compilation, top - 1, step->operation, *top)) return false;
       top--;
@@ -138,7 +138,7 @@ static enum form_kind kind_of_terms(const struct form *form) {
   return has_gaps ? FORM_GAPS : has_sums ? FORM_SUMS : FORM_IDENTITY;
 }
 
-static void compile_values(struct set *set, struct term *terms, uint16_t *gaps) {
+static void compile_values(struct set *set, struct term *terms) {
   struct form *form = &set->form;
   struct compilation compilation = {terms, 0, (uint64_t)WHOLE_LIMIT};
   bool has_terms = true;
@@ -146,8 +146,8 @@ static void compile_values(struct set *set, struct term *terms, uint16_t *gaps) 
   for (unsigned v = 0; v < set->value_count; v++) {
     const struct event *event = set->values[v].event;
     if (event->error) {
-      terms[compilation.count++] = (struct term){.flags = TERM_IS_GAP};
-      gaps[gap_count++] = (uint16_t)v;
+      terms[compilation.count++] = (struct term){.flags = TERM_IS_SPECIAL | TERM_IS_GAP};
+      if (gap_count++ == 0) form->first_gap = v;
       form->result |= TARE_SOME_NOT_COUNTED;
       continue;
     }
@@ -155,7 +155,7 @@ static void compile_values(struct set *set, struct term *terms, uint16_t *gaps) 
     if (event->program.fractional) form->result |= TARE_SOME_ROUNDED;
     form->adds_whole &= !event->program.additive || !event->program.fractional;
   }
-  if (gap_count) gaps[gap_count - 1] |= LAST_GAP;
+  form->later_gaps = gap_count ? gap_count - 1 : 0;
   if (!has_terms) { /* a limit that no count is below turns every reading over to the programs */
     compilation = (struct compilation){terms, 1, 0};
     *terms = (struct term){0};
@@ -164,7 +164,6 @@ static void compile_values(struct set *set, struct term *terms, uint16_t *gaps) 
   form->terms = terms;
   form->term_count = compilation.count;
   form->limit = compilation.limit;
-  form->gaps = gaps;
   form->kind = has_terms ? kind_of_terms(form) : FORM_PROGRAMS;
 }
 
@@ -197,36 +196,41 @@ int form_compile(struct set *set) {
   }
   struct arena *arena = &set->events.names->arena;
   struct term *terms = arena_take(arena, steps * sizeof *terms);
-  uint16_t *gaps = arena_take(arena, set->value_count * sizeof *gaps);
   form->inputs = arena_take(arena, set->counter_count * sizeof *form->inputs);
   form->scaled_slots = arena_take(arena, set->counter_count * sizeof *form->scaled_slots);
   form->histories = arena_take(arena, set->counter_count * sizeof *form->histories);
-  if (!terms || !gaps || !form->inputs || !form->scaled_slots || !form->histories)
-    return fail_no_memory();
+  if (!terms || !form->inputs || !form->scaled_slots || !form->histories) return fail_no_memory();
   inputs_find(set);
   form->scales = inputs_scale_alone(set);
   form->may_stand_still = form->used_inputs < form->input_count || has_input_of_some_types(set);
-  compile_values(set, terms, gaps);
+  compile_values(set, terms);
   return 0;
 }
 
-static int run_program(const struct set *set, const struct value *value, const int64_t *counts,
-                       const bool *estimated, int64_t *result) {
+struct outcome form_outcome(const struct set *set, unsigned v, const int64_t *counts) {
   /* A type that the thread was not on has counted nothing, so its part need not be left out. */
   static const double weights[MAX_CORE_TYPES] = {1, 1, 1, 1};
-  const struct event *event = value->event;
+  const struct value *value = &set->values[v];
+  int64_t operands[value->event->encoding_count];
+  for (size_t i = 0; i < value->event->encoding_count; i++) {
+    int64_t count = counts[set->counters[value->counters[i]].input];
+    operands[i] = counter_is_first(set, value->counters[i]) && count > 0 ? count : 0;
+  }
+  return program_run(&value->event->program, operands, weights);
+}
+
+static int run_program(const struct set *set, unsigned v, const int64_t *counts,
+                       const bool *estimated, int64_t *result) {
+  const struct event *event = set->values[v].event;
   *result = TARE_MISSING;
   if (event->error) return TARE_SOME_NOT_COUNTED;
-  int64_t operands[event->encoding_count];
   bool is_estimate = false;
   for (size_t i = 0; i < event->encoding_count; i++) {
-    unsigned input = set->counters[value->counters[i]].input;
+    unsigned input = set->counters[set->values[v].counters[i]].input;
     if (counts[input] == TARE_MISSING) return TARE_SOME_NOT_COUNTED;
-    operands[i] =
-        counter_is_first(set, value->counters[i]) && counts[input] > 0 ? counts[input] : 0;
     is_estimate |= estimated && estimated[input];
   }
-  struct outcome outcome = program_run(&event->program, operands, weights);
+  struct outcome outcome = form_outcome(set, v, counts);
   if (outcome.fault) return TARE_SOME_NOT_COUNTED;
   *result = outcome.whole;
   return (event->program.fractional ? TARE_SOME_ROUNDED : 0) |
@@ -236,6 +240,6 @@ static int run_program(const struct set *set, const struct value *value, const i
 int form_run(const struct set *set, const int64_t *counts, const bool *estimated, int64_t *values) {
   int result = 0;
   for (unsigned v = 0; v < set->value_count; v++)
-    result |= run_program(set, &set->values[v], counts, estimated, &values[v]);
+    result |= run_program(set, v, counts, estimated, &values[v]);
   return result;
 }

@@ -12,6 +12,7 @@
 #include <tare/tare.h>
 
 #include "events/pmu.h"
+#include "events/program.h"
 #include "support/hints.h"
 
 struct set;
@@ -29,14 +30,15 @@ static inline uint64_t input_growth(const struct input *input, const uint64_t *f
   return growth;
 }
 
-/* What follows the adding of a term to the running sum. With none of the first four, the sum is a
+/* What follows the adding of a term to the running sum. With neither of the first two, the sum is a
  * value. They are bits, which are the cheapest to test. */
 enum {
   TERM_CONTINUES = 1,
-  TERM_ENDS_DIVIDEND = 2,
-  TERM_ENDS_DIVISOR = 4,
-  TERM_IS_GAP = 8, /* it stands for a value that is never counted */
-  TERM_IS_LAST = 16
+  TERM_IS_SPECIAL = 2, /* with one of the next three */
+  TERM_ENDS_DIVIDEND = 4,
+  TERM_ENDS_DIVISOR = 8,
+  TERM_IS_GAP = 16, /* it stands for a value that is never counted */
+  TERM_IS_LAST = 32
 };
 
 struct term {
@@ -53,15 +55,13 @@ enum form_kind {
   FORM_PROGRAMS
 };
 
-#define LAST_GAP 0x8000U
-
 struct form {
   enum form_kind kind;
   int result; /* the bits of enum tare_result that values from the terms have */
   const struct term *terms;
   unsigned term_count;
-  uint64_t limit;       /* the terms hold for counts and sums below this power of two */
-  const uint16_t *gaps; /* for FORM_GAPS, their places; the last has LAST_GAP added */
+  uint64_t limit;                 /* the terms hold for counts and sums below this power of two */
+  unsigned first_gap, later_gaps; /* a value that is never counted, and how many more there are */
   struct input *inputs;
   /* Inputs past the used ones stand for groups that no value needs, whose locks still matter. */
   unsigned input_count, used_inputs;
@@ -87,12 +87,12 @@ ALWAYS_INLINE bool form_apply_terms(const struct form *form, const int64_t *coun
     sum += count * (uint64_t)term.factor;
     if (term.flags & TERM_CONTINUES) continue;
     bits |= sum;
-    if (term.flags & TERM_ENDS_DIVIDEND) {
-      dividend = sum;
-      sum = 0;
-      continue;
-    }
-    if (!LIKELY(!(term.flags & (TERM_ENDS_DIVISOR | TERM_IS_GAP)))) {
+    if (!LIKELY(!(term.flags & TERM_IS_SPECIAL))) {
+      if (term.flags & TERM_ENDS_DIVIDEND) {
+        dividend = sum;
+        sum = 0;
+        continue;
+      }
       if (term.flags & TERM_IS_GAP)
         sum = (uint64_t)TARE_MISSING;
       else if (LIKELY(sum && bits < form->limit))
@@ -124,6 +124,9 @@ ALWAYS_INLINE bool form_apply_sums(const struct form *form, const int64_t *from,
   } while (!(term[-1].flags & TERM_IS_LAST));
   return bits < form->limit;
 }
+
+/* Runs the program of one value, which can be counted. */
+struct outcome form_outcome(const struct set *set, unsigned v, const int64_t *counts);
 
 /* Runs each event's program, and returns enum tare_result. A count may be TARE_MISSING. `estimated`
  * says which were scaled up, and is NULL if none was. */

@@ -27,8 +27,11 @@ void gate_snapshot_at(const struct set *set, uint64_t tick, const int64_t *count
                       uint64_t *snapshot) {
   const struct tare_slot *slots = loan_of(hot_of(set))->slots;
   cache_times_at(set, tick, snapshot);
-  for (unsigned i = 0; i < set->form.input_count; i++)
-    write_counts(set, &set->form.inputs[i], slots[i].bias, counts[i], snapshot);
+  for (unsigned i = 0; i < set->form.input_count; i++) {
+    const struct input *input = &set->form.inputs[i];
+    uint64_t bias = slots ? slots[i].bias : bias_for(set, input, set->base);
+    write_counts(set, input, bias, counts[i], snapshot);
+  }
 }
 
 /* Brings copies of `base` and `end` up to date with what the fast calls have done. */
@@ -38,7 +41,7 @@ static void settle(const struct set *set, enum set_state state, uint64_t *base, 
   uint64_t base_tick = SHARED_LOAD(hot->base_tick);
   if (!slots || state == SET_PARKED || (!base_tick && state != SET_PARKED_FAST)) return;
   if (base_tick) cache_times_at(set, base_tick, base);
-  if (state == SET_PARKED_FAST) cache_times_at(set, SHARED_LOAD(hot->last_tick), end);
+  if (state == SET_PARKED_FAST) cache_times_at(set, SHARED_LOAD(hot->final_tick), end);
   for (unsigned i = 0; i < set->form.input_count; i++) {
     const struct input *input = &set->form.inputs[i];
     uint64_t bias = SHARED_LOAD(slots[i].bias);
@@ -47,12 +50,25 @@ static void settle(const struct set *set, enum set_state state, uint64_t *base, 
   }
 }
 
-enum set_state gate_peek(const struct set *set, uint64_t *base, uint64_t *end) {
-  enum set_state state = __atomic_load_n(&hot_of(set)->state, __ATOMIC_ACQUIRE);
+static bool is_busy(const struct tare_set *hot) {
+  order_loads();
+  bool busy = SHARED_LOAD(hot->gate) == GATE_BUSY;
+  order_loads();
+  return busy;
+}
+
+bool gate_peek(const struct set *set, uint64_t *base, uint64_t *end, enum set_state *state) {
+  const struct tare_set *hot = hot_of(set);
+  const struct loan *loan = loan_of(hot);
+  uint32_t generation = SHARED_LOAD(hot->generation);
+  bool was_busy = is_busy(hot);
+  *state = __atomic_load_n(&hot->state, __ATOMIC_ACQUIRE);
   memcpy(base, set->base, set->word_count * sizeof *base);
   memcpy(end, set->end, set->word_count * sizeof *end);
-  settle(set, state, base, end);
-  return state;
+  settle(set, *state, base, end);
+  if (!loan->slots || (set->form.kind == FORM_IDENTITY && !loan->is_scaled) || set_is_callers(set))
+    return true;
+  return !was_busy && !is_busy(hot) && SHARED_LOAD(hot->generation) == generation;
 }
 
 void gate_take_back(struct set *set) {
@@ -61,7 +77,7 @@ void gate_take_back(struct set *set) {
   SHARED_STORE(hot->gate, GATE_CLOSED);
   /* This may be a signal handler, above a fast read that is already past the gate. */
   for (unsigned i = 0; i < set->form.input_count; i++) loan->slots[i].seen = NEVER_A_LOCK;
-  hot->generation++;
+  next_generation(hot);
   settle(set, hot->state, set->base, set->end);
   /* The fast calls do not accumulate while there is something to carry, so this was a reset. */
   if (hot->base_tick && !loan->accumulates) interval_forget_carries(set);
@@ -112,7 +128,7 @@ static enum exactness judge_inputs(struct set *set, const struct pmu *current, b
     history->running_ns = (int64_t)share.running_ns - (history->waits ? 0 : elapsed_ns);
     history->lost_ns = (int64_t)share.lost_ns - (history->waits ? elapsed_ns : 0);
     if (i >= set->form.used_inputs) continue;
-    if (share.is_doubtful) return UNFIT;
+    if (share.is_doubtful && !set->form.scales) return UNFIT;
     *waits |= history->waits;
     has_lost |= share.lost_ns != 0;
   }
@@ -163,6 +179,7 @@ void gate_lend(struct set *set) {
     exactness = has_evicted_group(set, so_far)
                     ? UNFIT
                     : judge_inputs(set, live ? live->pmu : NULL, running, &waits);
+  set->cache.is_unfit = exactness == UNFIT;
   if (exactness == UNFIT) return;
   loan->is_scaled = exactness == INEXACT;
   loan->waits = waits;
@@ -182,7 +199,7 @@ void gate_lend(struct set *set) {
   hot->read = fast_reader_for(&set->form, loan, has_mixed_slots);
   hot->base_tick = 0;
   hot->ticks_are_cycles = ticks_use_cycles();
-  hot->generation++;
+  next_generation(hot);
   signal_fence();
   loan->slots = slots;
   signal_fence();

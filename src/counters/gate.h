@@ -17,14 +17,17 @@ static inline void gate_close(struct set *set) {
 }
 
 static inline void gate_open_if_possible(struct set *set) {
-  if (set->cache.valid && set->cache.has_every_group && set->form.kind != FORM_NONE) gate_lend(set);
+  if (set->cache.valid && set->cache.has_every_group && !set->cache.is_unfit &&
+      set->form.kind != FORM_NONE)
+    gate_lend(set);
 }
 
-/* Copies `base` and `end` as they would be with the gate closed, and changes nothing.
- * Returns the set's state. */
-enum set_state gate_peek(const struct set *set, uint64_t *base, uint64_t *end);
+/* Copies `base` and `end` as they would be with the gate closed, gives the set's state, and changes
+ * nothing. False if the counted thread, on another CPU, may have moved the baseline under a value
+ * that depends on more than one slot. */
+bool gate_peek(const struct set *set, uint64_t *base, uint64_t *end, enum set_state *state);
 
-/* Writes the snapshot of a moment at which the slots that are on loan gave these counts. */
+/* Writes the snapshot of a moment at which the latest loan's slots gave these counts. */
 void gate_snapshot_at(const struct set *set, uint64_t tick, const int64_t *counts,
                       uint64_t *snapshot);
 

@@ -40,7 +40,8 @@ struct tare_set {
   tare_reader *read;         /* for GATE_FORMED */
   struct tare_set **parking; /* the thread's one place for a parked set */
   uint64_t base_tick;        /* of the last fast start or reset; 0 if `base` has the times */
-  uint64_t last_tick;        /* of the last fast stop, or the last clock value given out */
+  uint64_t last_tick;        /* of the last clock value given out */
+  uint64_t final_tick;       /* of the last fast stop */
   int64_t *finals;           /* a count for each slot, from the last fast stop */
   uint32_t generation; /* changes with the slots, so that a read sees a signal handler's work */
   uint8_t state;       /* enum set_state */
@@ -100,5 +101,9 @@ static inline bool tick_is_inline(const struct tare_set *hot) {
 #define SHARED_LOAD(place) (*(const volatile __typeof__(place) *)&(place))
 #define SHARED_STORE(place, value) ((void)(*(volatile __typeof__(place) *)&(place) = (value)))
 #endif
+
+static inline void next_generation(struct tare_set *hot) {
+  SHARED_STORE(hot->generation, hot->generation + 1);
+}
 
 #endif

@@ -8,7 +8,10 @@
 #include "counters/open.h"
 #include "counters/source_hardware.h"
 #include "counters/source_software.h"
+#include "support/arithmetic.h"
 #include "support/error.h"
+
+struct tare_set meter_closed;
 
 int meter_open_clock(struct tare_set **hot) {
   return set_open(hot, "duration_time", &(struct tare_options){0}, NULL);
@@ -34,11 +37,24 @@ int meter_drop_missing(struct tare_set *hot) {
     if (!set->values[v].event->error) set->values[kept++] = set->values[v];
   set->value_count = kept;
   int error = kept < had ? form_compile(set) : 0;
+  set->form.scales = true; /* readings are never scaled, so any input may wait */
   return error ? error : (int)kept;
 }
 
 bool meter_is_fractional(const struct tare_set *hot, unsigned value) {
   return set_of(hot)->values[value].event->program.fractional;
+}
+
+bool meter_is_of_some_types(const struct tare_set *hot, unsigned value) {
+  const struct event *event = set_of(hot)->values[value].event;
+  unsigned types = 0, all = 0;
+  for (size_t i = 0; i < event->encoding_count; i++) {
+    const struct pmu *pmu = event->encodings[i].pmu;
+    if (!pmu->one_of_core_types) continue;
+    types |= 1U << pmu->core_type;
+    all = (1U << pmu->core_types) - 1;
+  }
+  return types != all;
 }
 
 size_t meter_reading_words(const struct tare_set *hot) {
@@ -55,7 +71,13 @@ bool meter_values(const struct tare_set *hot, const int64_t *from, const int64_t
   const struct set *set = set_of(hot);
   int64_t counts[set->form.input_count];
   for (unsigned i = 0; i < set->form.input_count; i++) counts[i] = to[1 + i] - from[1 + i];
-  return form_run(set, counts, NULL, values) == 0;
+  for (unsigned v = 0; v < set->value_count; v++) {
+    struct outcome outcome = form_outcome(set, v, counts);
+    if (outcome.fault || (outcome.floored && outcome.whole)) return false;
+    values[v] = meter_is_fractional(hot, v) ? nearest_whole(outcome.real * PARTS_OF_A_UNIT)
+                                            : outcome.whole - outcome.floored;
+  }
+  return true;
 }
 
 uint64_t meter_ns(const struct tare_set *hot, int64_t ticks) {
@@ -72,19 +94,27 @@ static void find_waiting(const struct set *set, int64_t *waiting) {
   }
 }
 
-/* The new baseline lets readings go on after a stretch that was inexact. */
-void meter_snapshot(struct tare_set *hot, uint64_t *snapshot, int64_t *waiting) {
+/* The new baseline lets readings go on after a stretch that was inexact. While a fault ring is off,
+ * every mark is made to do just what it does after a context switch, which has a known cost. */
+struct meter_locks meter_snapshot(struct tare_set *hot, uint64_t *snapshot, int64_t *waiting,
+                                  uint32_t *unused) {
   struct set *set = set_of(hot);
   struct interval interval;
-  bool entered = access_enter(set);
+  bool entered = access_enter(set), is_fleeting = entered && software_stand_in(set);
+  if (is_fleeting) cache_expire(set);
   if (entered && access_interval(set, &interval) == 0 && interval.to) {
     memcpy(snapshot, interval.to, set->word_count * sizeof *snapshot);
     access_rebase(set);
+    software_weigh_rings(set, snapshot);
   } else {
     memset(snapshot, 0, set->word_count * sizeof *snapshot);
   }
   if (entered) access_leave(set);
   if (loan_of(hot)->slots && meter_waits(hot)) find_waiting(set, waiting);
+  struct meter_locks locks = meter_locks(hot, unused);
+  if (!is_fleeting) locks = (struct meter_locks){unused, unused};
+  meter_pretend_switch(locks);
+  return locks;
 }
 
 void meter_snapshot_of(const struct tare_set *hot, const int64_t *reading, uint64_t *snapshot) {
@@ -107,13 +137,16 @@ struct tare_detail meter_detail(const struct tare_set *hot, unsigned value, cons
                                 const uint64_t *to) {
   struct tare_detail detail;
   interval_detail(set_of(hot), &set_of(hot)->values[value], (struct interval){from, to}, &detail);
+  if (detail.status != TARE_NOT_COUNTED && meter_is_fractional(hot, value))
+    detail.value = nearest_whole(detail.real * PARTS_OF_A_UNIT);
   return detail;
 }
 
 struct meter_kind meter_kind(const struct tare_set *hot) {
   const struct set *set = set_of(hot);
   const struct group *live = hardware_live_group(set);
-  struct meter_kind kind = {set->form.kind != FORM_NONE, live ? live->pmu->core_type : 0};
+  struct meter_kind kind = {set->form.kind != FORM_NONE,
+                            live ? live->pmu->core_type : MAX_CORE_TYPES};
   for (const struct group *group = set->groups; group < set->groups + set->group_count; group++)
     kind.takes_readings &=
         group->mode != GROUP_UNCACHED || (group->mapped && group->pmu->kind == PMU_SOFTWARE);

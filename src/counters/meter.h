@@ -8,6 +8,12 @@
 
 #include "counters/slots.h"
 
+/* Values are whole numbers, so a fractional one such as an energy is given in millionths. */
+enum { PARTS_OF_A_UNIT = 1000000 };
+
+/* Stands for a set that could not be opened. It is never open, and takes no other call. */
+extern struct tare_set meter_closed __attribute__((visibility("hidden")));
+
 /* Opens a set of nothing but elapsed time, whatever the environment says. Returns 0 or fail(). */
 int meter_open_clock(struct tare_set **hot);
 
@@ -17,6 +23,7 @@ void meter_refuse_ratios(struct tare_set *hot);
 int meter_drop_missing(struct tare_set *hot);
 
 bool meter_is_fractional(const struct tare_set *hot, unsigned value);
+bool meter_is_of_some_types(const struct tare_set *hot, unsigned value); /* of core, not all */
 size_t meter_reading_words(const struct tare_set *hot);
 size_t meter_snapshot_words(const struct tare_set *hot);
 
@@ -78,9 +85,31 @@ bool meter_values(const struct tare_set *hot, const int64_t *from, const int64_t
 
 uint64_t meter_ns(const struct tare_set *hot, int64_t ticks);
 
+/* Where the slots and the cache keep what they saw of a lock; or both, a word that is of no use. */
+struct meter_locks {
+  uint32_t *lent, *cached;
+};
+
+/* Has the effect of a context switch on the next reading. */
+ALWAYS_INLINE void meter_pretend_switch(struct meter_locks locks) {
+  *locks.lent -= 2;
+  *locks.cached -= 2;
+}
+
 /* Takes a snapshot. If that fails, the snapshot reads as "not counted". `waiting` gets a mask for
  * each value: all ones if it waits in the readings that follow, and otherwise zero. */
-void meter_snapshot(struct tare_set *hot, uint64_t *snapshot, int64_t *waiting);
+struct meter_locks meter_snapshot(struct tare_set *hot, uint64_t *snapshot, int64_t *waiting,
+                                  uint32_t *unused);
+
+/* A reading of an open meter, straight after the snapshot that gave `locks`, which may be good for
+ * only this one. */
+ALWAYS_INLINE bool meter_read_after_snapshot(struct tare_set *hot, struct meter_locks locks,
+                                             int64_t *reading) {
+  *locks.lent += 2;
+  bool is_good = meter_read(hot, REACH_ANY, reading);
+  *locks.lent -= 2;
+  return is_good;
+}
 
 /* Turns a reading that still holds into a snapshot. */
 void meter_snapshot_of(const struct tare_set *hot, const int64_t *reading, uint64_t *snapshot);
@@ -113,11 +142,6 @@ void meter_hold_turn(struct tare_set *hot, int turn);
 
 /* Keeps the readings so far from making the thread's page faults dearer. */
 void meter_forget_readings(struct tare_set *hot);
-
-/* Taking 2 from both of these has the effect of a context switch on the next reading. */
-struct meter_locks {
-  uint32_t *lent, *cached;
-};
 
 struct meter_locks meter_locks(struct tare_set *hot, uint32_t *unused);
 

@@ -83,6 +83,7 @@ struct cache {
   bool is_used; /* some group is mapped */
   bool valid;
   bool has_every_group;
+  bool is_unfit; /* for a loan, as gate.c has found since the last refresh or new baseline */
   bool has_clock;
   uint64_t tick;
   struct tick_rate rate;

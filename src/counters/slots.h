@@ -28,7 +28,7 @@ static inline ring_pointer *slot_ring(const volatile struct tare_slot *slot) {
 
 ALWAYS_INLINE int64_t read_ring(const struct fault_ring *ring) {
   uint64_t head = ring->page->data_head;
-  return head < ring->last_head ? (int64_t)(head / FAULT_RECORD_BYTES) : NOT_READ;
+  return head < ring->trusted_head ? (int64_t)(head / FAULT_RECORD_BYTES) : NOT_READ;
 }
 
 /* What a call can read. Each fast call is built from one body for each of these that it needs. */

@@ -36,7 +36,7 @@ static int map(const struct set *set, struct group *group) {
 
 static bool rings_are_on(const struct group *group) {
   for (unsigned i = 0; i < group->size; i++)
-    if (group->counters[i].ring.is_open && !fault_ring_is_on(&group->counters[i].ring))
+    if (group->counters[i].ring.is_open && !fault_ring_is_trusted(&group->counters[i].ring))
       return false;
   return true;
 }
@@ -83,6 +83,23 @@ static bool was_read(struct set *set, struct group *group, const uint64_t *snaps
     fault_ring_weigh(&counter->ring, reads, snapshot[counter->word]);
   }
   return rings_are_on(group);
+}
+
+bool software_stand_in(struct set *set) {
+  bool any_is_off = false;
+  for (struct counter *counter = set->counters; counter < set->counters + set->counter_count;
+       counter++) {
+    if (!counter->ring.is_open) continue;
+    bool is_on = fault_ring_is_on(&counter->ring);
+    counter->ring.trusted_head = counter->ring.last_head | -(uint64_t)!is_on;
+    any_is_off |= !is_on;
+  }
+  return any_is_off;
+}
+
+void software_weigh_rings(struct set *set, const uint64_t *snapshot) {
+  for (struct group *group = set->groups; group < set->groups + set->group_count; group++)
+    if (group->mapped && group->source->was_read == was_read) was_read(set, group, snapshot);
 }
 
 void software_stop_rings(struct set *set) {

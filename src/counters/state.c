@@ -7,19 +7,26 @@
 
 #define TO(state) (1U << SET_##state)
 
-/* fast.c makes three of these changes by itself, as the kernel counts on throughout: from parked to
- * running, from running to SET_PARKED_FAST, and in and out of SET_STARTING. A fork leads from any
- * state to SET_FORKED, and nothing leads out of that. A count that cannot be read leads to SET_NEW.
- */
+/* A fork leads from any state to SET_FORKED, and nothing leads out of that. A count that cannot be
+ * read leads to SET_NEW. fast.c makes the changes among the last four states by itself, as the
+ * kernel counts on throughout. */
 static const uint8_t legal_changes[] = {
     [SET_NEW] = TO(AWAITS_EXEC) | TO(STARTING) | TO(NEW),
     [SET_AWAITS_EXEC] = TO(STARTING) | TO(NEW),
     [SET_STOPPED] = TO(STARTING) | TO(STOPPED),
-    [SET_STARTING] = TO(RUNNING),
-    [SET_RUNNING] = TO(PARKED) | TO(STOPPED) | TO(NEW),
-    [SET_PARKED] = TO(STARTING) | TO(STOPPED),
-    [SET_PARKED_FAST] = TO(PARKED),
+    /* To the last two only if a signal handler ends the thread. */
+    [SET_STARTING] = TO(RUNNING) | TO(PARKED) | TO(PARKED_FAST) | TO(STOPPED) | TO(NEW),
+    [SET_RUNNING] = TO(STARTING) | TO(PARKED) | TO(PARKED_FAST) | TO(STOPPED) | TO(NEW),
+    [SET_PARKED] = TO(STARTING) | TO(RUNNING) | TO(STOPPED),
+    [SET_PARKED_FAST] = TO(STARTING) | TO(RUNNING) | TO(PARKED),
 };
+
+/* The tests under a sanitizer hold the code to the table. */
+#ifdef TARE_CHECK_STATES
+enum { CHECKS_STATES = 1 };
+#else
+enum { CHECKS_STATES = 0 };
+#endif
 
 static unsigned wide_sets;
 
@@ -34,7 +41,7 @@ bool state_any_wide_set_runs(void) {
 
 void state_change(struct set *set, enum set_state next) {
   enum set_state state = state_of(set);
-  if (!(legal_changes[state] >> next & 1)) __builtin_unreachable(); /* which UBSan reports */
+  if (CHECKS_STATES && !(legal_changes[state] >> next & 1)) __builtin_trap();
   bool enabled = state_is_enabled(next);
   if (enabled != state_is_enabled(state)) {
     groups_note_enabled(enabled);

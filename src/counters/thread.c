@@ -33,7 +33,8 @@ static void let_go(struct counted_thread *thread) {
 static void retire(struct set *set) {
   bool locked = lock_take(&set->lock);
   gate_close(set);
-  bool is_lost = state_of(set) == SET_RUNNING && groups_read(set, set->end) < 0;
+  bool is_lost = state_of(set) == SET_STARTING ||
+                 (state_of(set) == SET_RUNNING && groups_read(set, set->end) < 0);
   for (unsigned round = 0; __atomic_load_n(&set->visitors, __ATOMIC_ACQUIRE); round++)
     lock_back_off(round);
   if (state_is_enabled(state_of(set))) state_disable(set, is_lost ? SET_NEW : SET_STOPPED);

@@ -22,7 +22,8 @@ enum trial {
   PARENT_OF_FIRST_CALL,
   STALE_END,
   PARENT_OF_STALE_BEGIN,
-  PARENT_OF_STALE_END,
+  PARENT_OF_TWO_STALE_BEGINS, /* the first makes the parent slow, as a real one soon is */
+  PARENT_OF_STALE_BEGIN_AND_END,
   TRIALS
 };
 
@@ -38,6 +39,7 @@ static const char measured[] = "m", parent[] = "p", child[] = "c";
 #define BEGIN(name) tare_region_begin(name)
 #define END(name) tare_region_end(name)
 #define FOUR(...) __VA_ARGS__, __VA_ARGS__, __VA_ARGS__, __VA_ARGS__
+#define STALE_PAIR meter_pretend_switch(locks), ENTER(child), END(child)
 /* The asm keeps the last end from being a tail call, as a program's seldom is. */
 #define TRIAL(name, ...)          \
   case name:                      \
@@ -46,11 +48,6 @@ static const char measured[] = "m", parent[] = "p", child[] = "c";
     END(measured);                \
     __asm__ volatile("# " #name); \
     return
-
-static inline void pretend_switch(struct meter_locks locks) {
-  *locks.lent -= 2;
-  *locks.cached -= 2;
-}
 
 static __attribute__((noinline)) void run_trial(struct meter_locks locks, enum trial trial,
                                                 const struct trial_names *names,
@@ -65,9 +62,11 @@ static __attribute__((noinline)) void run_trial(struct meter_locks locks, enum t
     TRIAL(PARENTS_OF_HASHED_PAIRS, FOUR(ENTER(parent), BEGIN(copy), END(copy), END(parent)));
     TRIAL(FIRST_CALL, ENTER(fresh), END(fresh));
     TRIAL(PARENT_OF_FIRST_CALL, ENTER(parent), ENTER(fresh), END(fresh), END(parent));
-    TRIAL(STALE_END, pretend_switch(locks));
-    TRIAL(PARENT_OF_STALE_BEGIN, pretend_switch(locks), ENTER(child), END(child));
-    TRIAL(PARENT_OF_STALE_END, ENTER(child), pretend_switch(locks), END(child));
+    TRIAL(STALE_END, meter_pretend_switch(locks));
+    TRIAL(PARENT_OF_STALE_BEGIN, STALE_PAIR);
+    TRIAL(PARENT_OF_TWO_STALE_BEGINS, STALE_PAIR, STALE_PAIR);
+    TRIAL(PARENT_OF_STALE_BEGIN_AND_END, STALE_PAIR, ENTER(child), meter_pretend_switch(locks),
+          END(child));
     case TRIALS:
       return;
   }
@@ -118,10 +117,11 @@ static struct costs solve(double (*samples)[FAST_ROUNDS], int rounds) {
   costs.chores[CHORE_FIRST_CALL] = cost[FIRST_CALL] - cost[EMPTY] - pair;
   costs.chores[CHORE_SLOWED_END] =
       cost[PARENT_OF_FIRST_CALL] - cost[FIRST_CALL] - pair - end - passing;
-  costs.chores[CHORE_REFRESH_AT_BEGIN] = cost[PARENT_OF_STALE_BEGIN] - cost[EMPTY] - pair;
-  costs.chores[CHORE_REFRESH_AT_END] = cost[STALE_END] - cost[EMPTY];
+  double slowed = cost[PARENT_OF_STALE_BEGIN], at_end = cost[STALE_END] - cost[EMPTY];
+  costs.chores[CHORE_REFRESH_AT_BEGIN] = cost[PARENT_OF_TWO_STALE_BEGINS] - slowed - pair;
+  costs.chores[CHORE_REFRESH_AT_END] = at_end;
   costs.chores[CHORE_REFRESH_AFTER_END] =
-      cost[PARENT_OF_STALE_END] - cost[STALE_END] - pair - passing;
+      cost[PARENT_OF_STALE_BEGIN_AND_END] - slowed - pair - at_end - passing;
   return costs;
 }
 
@@ -144,6 +144,12 @@ static void take_sample(const struct marker *marker, enum trial trial, int round
   }
 }
 
+static struct meter_locks locks_of(struct marker *marker) {
+  uint32_t *unused = &marker->unused_lock;
+  return marker_has_meter(marker) ? meter_locks(marker->set, unused)
+                                  : (struct meter_locks){unused, unused};
+}
+
 static void run_rounds(struct marker *marker, int rounds, series_samples *samples) {
   struct trial_names names = {.copy = "c"};
   memset(names.longer, 'l', LONG_NAME);
@@ -152,10 +158,7 @@ static void run_rounds(struct marker *marker, int rounds, series_samples *sample
     for (enum trial trial = 0; trial < TRIALS; trial++) {
       char *fresh = names.fresh[round][trial == FIRST_CALL];
       fresh[0] = (char)('A' + round);
-      uint32_t unused = 0;
-      run_trial(marker_has_meter(marker) ? meter_locks(marker->set, &unused)
-                                         : (struct meter_locks){&unused, &unused},
-                trial, &names, fresh);
+      run_trial(locks_of(marker), trial, &names, fresh);
       take_sample(marker, trial, round ? round - 1 : 0, samples);
     }
   }

@@ -6,9 +6,6 @@
 
 #include "regions/process.h"
 
-/* Totals are whole numbers, so a fractional value such as an energy is kept in millionths. */
-enum { PARTS_OF_A_UNIT = 1000000 };
-
 /* Starts a set of the events that can be counted, and names the others once a process. With no such
  * event, the set only keeps time, or is NULL if even that fails. Returns the thread's record, on
  * the heap; NULL if memory ran out. */

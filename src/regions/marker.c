@@ -12,10 +12,9 @@
 #include "regions/tree.h"
 #include "support/error.h"
 
-static struct tare_set closed_set;
 static struct node idle_node = {.quick_end = NO_QUICK_END, .salt = TABLE_MULTIPLIER};
 static struct marker idle_marker = {
-    .set = &closed_set, .current = &idle_node, .table = EMPTY_TABLE};
+    .set = &meter_closed, .current = &idle_node, .table = EMPTY_TABLE};
 
 _Thread_local struct marker *this_marker = &idle_marker;
 
@@ -57,7 +56,7 @@ static struct marker *new_marker(struct process *process) {
     tare_close(set);
     return NULL;
   }
-  *marker = (struct marker){.set = set ? set : &closed_set,
+  *marker = (struct marker){.set = set ? set : &meter_closed,
                             .table = EMPTY_TABLE,
                             .record = record,
                             .series_count = record->series_count,
@@ -94,6 +93,8 @@ static struct marker *set_up(void) {
   this_marker = marker;
   snapshot_take(marker);
   calibrate(marker);
+  for (unsigned v = 0; v + 1 < marker->series_count; v++)
+    marker->has_columns_of_one_type |= meter_is_of_some_types(marker->set, v);
   marker->offset = process_save(process, &marker->record, true);
   /* The top stands for a call that began here, for tare_region_peek(). */
   snapshot_take(marker);

@@ -66,6 +66,9 @@ struct marker {
   bool released;          /* the set is stopped, so the next mark is slow, and starts it */
   struct meter_kind kind; /* that the costs of marks are for */
   size_t reading_words, snapshot_words;
+  struct meter_locks locks; /* from the latest snapshot */
+  uint32_t unused_lock;
+  bool has_columns_of_one_type; /* which are tared only while the thread keeps to `kind` */
   uint64_t salts;
   uint64_t *snapshot;  /* of the latest slow mark */
   uint64_t *paused_at; /* the snapshot before some set-up work */

@@ -3,9 +3,18 @@
 #include <errno.h>
 #include <string.h>
 
-#include "regions/columns.h"
 #include "regions/sums.h"
-#include "support/arithmetic.h"
+
+/* Marks cost such a column something on its own type of core and nothing on another. The file has
+ * one cost for all calls, so it says that this is unknown. */
+static void forget_costs_of_one_type(struct marker *marker) {
+  for (uint32_t c = 1; c < marker->record->column_count; c++) {
+    struct column_record *column = &marker->record->columns[c];
+    if (column->series != NO_SERIES && meter_is_of_some_types(marker->set, column->series - 1U))
+      column->costs.own = __builtin_nan("");
+  }
+  marker->has_columns_of_one_type = false;
+}
 
 void snapshot_take(struct marker *marker) {
   if (marker_has_meter(marker)) {
@@ -16,7 +25,11 @@ void snapshot_take(struct marker *marker) {
       meter_snapshot_of(marker->set, node->start, node->snapshot);
       node->quick_end = NO_QUICK_END;
     }
-    meter_snapshot(marker->set, marker->snapshot, marker->waiting + 1);
+    marker->locks =
+        meter_snapshot(marker->set, marker->snapshot, marker->waiting + 1, &marker->unused_lock);
+    if (marker->has_columns_of_one_type &&
+        meter_kind(marker->set).core_type != marker->kind.core_type)
+      forget_costs_of_one_type(marker);
   }
   marker->now[0] = (int64_t)ticks_now();
 }
@@ -42,11 +55,7 @@ void snapshot_resume(struct marker *marker) {
 
 struct tare_detail snapshot_detail(const struct marker *marker, const struct node *node,
                                    size_t series) {
-  unsigned value = (unsigned)series - 1;
-  struct tare_detail detail = meter_detail(marker->set, value, node->snapshot, marker->snapshot);
-  if (detail.status != TARE_NOT_COUNTED && meter_is_fractional(marker->set, value))
-    detail.value = nearest_whole(detail.real * PARTS_OF_A_UNIT);
-  return detail;
+  return meter_detail(marker->set, (unsigned)series - 1, node->snapshot, marker->snapshot);
 }
 
 void snapshot_sum_up(const struct marker *marker, struct node *node) {

@@ -111,9 +111,15 @@ static bool was_refresh(const struct marker *marker) {
 int open_slowly(struct marker *marker, struct node *node) {
   if (marker_came_through_fork(marker))
     return begin_unseen((const char *)tare_region_handle(node->name), true);
-  snapshot_take(marker);
-  if (was_refresh(marker)) add_chore(node->parent, CHORE_REFRESH_AT_BEGIN, 1);
-  if (!meter_is_open(marker->set) || !meter_read(marker->set, REACH_ANY, node->start)) {
+  /* A switch can spoil the first try, and so does a fault ring that it has just switched on. */
+  bool has_reading = false;
+  for (int tries = 0; !has_reading && tries < 2; tries++) {
+    snapshot_take(marker);
+    if (was_refresh(marker)) add_chore(node->parent, CHORE_REFRESH_AT_BEGIN, 1);
+    if (!meter_is_open(marker->set)) break;
+    has_reading = meter_read_after_snapshot(marker->set, marker->locks, node->start);
+  }
+  if (!has_reading) {
     memcpy(node->snapshot, marker->snapshot, marker->snapshot_words * sizeof *node->snapshot);
     node->start[0] = marker->now[0];
     node->slow = true;

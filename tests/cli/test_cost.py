@@ -235,7 +235,6 @@ def emulated(guest, tmp_path_factory):
         "tare cost --json --iterations 9 --against $papi --under all --stream-mib 1"
         " >/out/work.json;"
         "tare cost --json --iterations 100 --context-switch >/out/switch.json;"
-        "tare cost --json --iterations 10000 --plant --events 1 >/out/outliers.json;"
         "echo 0 >/proc/sys/kernel/perf_user_access;"
         "tare cost --json --iterations 10 >/out/slow.json;"
         "tare cost --iterations 10 >/out/slow.txt",
@@ -300,11 +299,16 @@ def test_parked_counters_add_to_a_switch_what_running_ones_do(emulated):
         assert 0 <= added["disabled", counters] < added["parked", counters]
 
 
-def test_outliers_are_named_on_hardware_counters(emulated):
-    study = json.loads(emulated["outliers.json"])
+def test_outliers_are_named_on_hardware_counters(guest):
+    # A sampler's interrupts come often enough to land among the reads in user mode.
+    result = guest(
+        "tare record -o /tmp/unread.rec --no-switches -c 100000 --"
+        " tare cost --json --iterations 20000 --plant --events 1 2>/dev/null"
+    )
+    assert result.returncode == 0, result.stdout + result.stderr
+    study = json.loads(result.stdout)
     assert_plants_are_named(study)
-    # These reads outlast several timer ticks.
-    assert "interrupt" in {call["cause"] for call in study["outliers"][1]["slow_calls"]}
+    assert "interrupt" in {call["cause"] for call in study["outliers"][0]["slow_calls"]}
 
 
 def test_calls_shorter_than_the_timers_steps_are_timed_in_batches(emulated):

@@ -50,6 +50,17 @@ TEST_F(Forms, FaultsHaveTheirStatusOnTheFastPath) {
   }
 }
 
+TEST_F(Forms, MissingEventsKeepTheirPlaces) {
+  const Set set("no-such-event,instructions,nor-this,nor-that,cycles,nor-any", TARE_ALLOW_MISSING);
+  Values values(6, 7);
+  ASSERT_OK(tare_start(set));
+  spin(kMillion);
+  EXPECT_EQ(tare_read(set, values.data()), TARE_SOME_NOT_COUNTED);
+  EXPECT_THAT(values,
+              testing::ElementsAre(TARE_MISSING, LoopOf(kMillion, kAssertions), TARE_MISSING,
+                                   TARE_MISSING, testing::Gt(7), TARE_MISSING));
+}
+
 std::string random_formula(std::mt19937 &random, int depth) {
   static const char *const operands[] = {"cycles", "instructions", "duration_time", "task-clock",
                                          "3",      "1000000007",   "0.5",           "0"};

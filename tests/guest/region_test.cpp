@@ -19,7 +19,7 @@ constexpr int64_t kLoopInstructions = 2 * CHILDREN;
 #ifdef __x86_64__
 constexpr int64_t kPair = 250, kPairByBuffer = 385;
 #else
-constexpr int64_t kPair = 240, kPairByBuffer = 320;
+constexpr int64_t kPair = 207, kPairByBuffer = 304;
 #endif
 
 class HardwareRegions : public support::RegionTest {

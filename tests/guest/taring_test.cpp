@@ -47,6 +47,58 @@ TEST_F(Taring, BesideAFraction) {
   expect_exact(measure("instructions,seconds", mark_all), 1);
 }
 
+// The marks are too few for a ring of faults, or the faults too many, or neither.
+TEST_F(Taring, BesidePageFaults) {
+  for (const auto &[calls, faults] : {std::pair(5, 0), {300, 10}, {3000, 0}}) {
+    SCOPED_TRACE(std::to_string(calls) + " calls");
+    const auto file = measure("instructions,page-faults", [calls = calls, faults = faults] {
+      tare_region_begin("all");
+      for (int call = 0; call < calls; call++) {
+        mark_known_work(1);
+        if (faults > 0) support::touch_pages(faults);
+      }
+      tare_region_end("all");
+    });
+    EXPECT_NEAR(file.value("all/known").net, calls * KNOWN_LENGTH, calls * 40);
+    EXPECT_EQ(file.value("all/known", 2).raw, 0);
+    EXPECT_GE(file.value("all").net, calls * KNOWN_LENGTH);
+    EXPECT_LT(file.value("all").net, calls * (KNOWN_LENGTH + 500) + 3000);
+    std::filesystem::remove_all(folder_);
+  }
+}
+
+TEST_F(Taring, OfOneTypesEventIsUnknownOnceTheThreadHasBeenOnAnother) {
+  if (!support::is_hybrid()) GTEST_SKIP() << "this CPU has one type of core";
+  for (const int types : {1, 2}) {
+    const auto file = measure("cpu_core/instructions/,instructions", [types] {
+      support::OnOneCpu place;
+      for (int type = 0; type < types; type++) {
+        ASSERT_TRUE(place.move_among(support::core_types()[type].cpus));
+        mark_known_work(50);
+      }
+    });
+    const tare_region_value &value = file.value("known");
+    if (types == 1)
+      EXPECT_NEAR(value.net, 50 * KNOWN_LENGTH, 50 * 4);
+    else
+      EXPECT_GE(value.noise, value.net);
+    EXPECT_NEAR(file.value("known", 2).net, types * 50 * KNOWN_LENGTH, types * 50 * 4);
+    std::filesystem::remove_all(folder_);
+  }
+}
+
+TEST_F(Taring, OfAFractionAmongEventsThatTakeTurns) {
+  const std::string events = "h = instructions / 2," + support::copies("instructions", 12);
+  const auto file = measure(events.c_str(), [] {
+    const support::OnOneCpu place;
+    mark_known_work(20'000);
+  });
+  constexpr double kWork = 20'000.0 * KNOWN_LENGTH;
+  EXPECT_NEAR(file.value("known", 1).net * file.column(1).scale, kWork / 2, 0.05 * kWork);
+  EXPECT_NEAR(file.value("known", 13).net, kWork, 0.1 * kWork);
+  EXPECT_NEAR(file.value("known", 0).net, kWork, 0.1 * kWork);
+}
+
 TEST_F(Taring, AcrossTypesOfCore) {
   if (!support::is_hybrid()) GTEST_SKIP() << "this CPU has one type of core";
   const auto file = measure("cycles,instructions", [] {

@@ -241,6 +241,23 @@ TEST_F(CountingRegions, AddingPathsIsLeftOutOfTheRegionAround) {
   EXPECT_LE(file.value("outer").raw, kStrayFaults);  // the file alone grew by 280 pages
 }
 
+// Keys' destructors run in the order of the keys, so the thread's sets are closed before this one.
+TEST_F(CountingRegions, MayEndInADestructorAfterTheThreadsSetsAreClosed) {
+  const auto file = measure("task-clock", [] {
+    tare_set *set = nullptr;
+    ASSERT_EQ(tare_open(&set, "task-clock", nullptr), 0);
+    tare_close(set);
+    pthread_key_t key = 0;
+    ASSERT_EQ(pthread_key_create(&key, [](void *) { tare_region_end("thread"); }), 0);
+    support::in_thread([&] {
+      pthread_setspecific(key, &key);
+      tare_region_begin("thread");
+    });
+  });
+  EXPECT_EQ(file.path("thread").calls, 1U);
+  EXPECT_EQ(file.value("thread").status, TARE_NOT_COUNTED);
+}
+
 TEST_F(CountingRegions, SwitchesAreCountedWhereTheyHappen) {
   const auto file = measure("task-clock,context-switches", [] {
     tare_region_begin("outer");

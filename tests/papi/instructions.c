@@ -1,5 +1,6 @@
 /* Prints the instructions, user and kernel, that PAPI's counting calls retire on whichever libpapi
- * it runs with. A counter outside the library measures them, the call and its check included. */
+ * it runs with. A counter outside the library measures them, the call and its check included.
+ * The events are PAPI_TOT_CYC, or the preset that the argument names, and PAPI_TOT_INS. */
 #define _GNU_SOURCE
 #include <linux/perf_event.h>
 #include <papi.h>
@@ -46,7 +47,8 @@ static long long retired(void) {
 #define REPORT(name, body) \
   printf(name " %lld\n", (CHEAPEST_BATCH(body) - empty + CALLS / 2) / CALLS)
 
-int main(void) {
+int main(int argc, char **argv) {
+  const char *first = argc > 1 ? argv[1] : "PAPI_TOT_CYC";
   struct perf_event_attr attr = {.size = sizeof attr, .config = PERF_COUNT_HW_INSTRUCTIONS};
   outside = (int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0);
   long long empty = CHEAPEST_BATCH((void)0), values[2], cycles, before = retired();
@@ -54,7 +56,7 @@ int main(void) {
   int set = PAPI_NULL;
   MUST(PAPI_library_init(PAPI_VER_CURRENT) == PAPI_VER_CURRENT ? PAPI_OK : PAPI_EINVAL);
   MUST(PAPI_create_eventset(&set));
-  MUST(PAPI_add_event(set, PAPI_TOT_CYC));
+  MUST(argc > 1 ? PAPI_add_named_event(set, first) : PAPI_add_event(set, PAPI_TOT_CYC));
   MUST(PAPI_add_event(set, PAPI_TOT_INS));
   MUST(PAPI_start(set));
   MUST(PAPI_read(set, values));
@@ -72,7 +74,9 @@ int main(void) {
   MUST(PAPI_stop(set, values));
   printf("counted_in_empty_start_stop %lld\n", values[1]);
 
-  setenv("PAPI_EVENTS", "PAPI_TOT_CYC,PAPI_TOT_INS", 1);
+  char events[128];
+  snprintf(events, sizeof events, "%s,PAPI_TOT_INS", first);
+  setenv("PAPI_EVENTS", events, 1);
   REPORT("hl_region", MUST(PAPI_hl_region_begin("r")); MUST(PAPI_hl_region_end("r")));
   return 0;
 }
