@@ -1,5 +1,5 @@
 tare_add_test(sets SOURCES
-  bad_input_test.cpp calls_test.cpp fault_ring_test.cpp fork_test.cpp lists_test.cpp options_test.cpp
+  bad_input_test.cpp calls_test.cpp fork_test.cpp lists_test.cpp options_test.cpp
   scopes_test.cpp software_path_test.cpp threads_test.cpp)
 
 tare_add_test(overflow SOURCES overflow_test.cpp)
@@ -16,7 +16,7 @@ foreach(name one two)
   target_compile_definitions(test_named_${name} PRIVATE NAME="${name}")
 endforeach()
 tare_add_test(regions DEPENDS test_named_one test_named_two SOURCES
-  region_file_test.cpp region_marks_test.cpp)
+  fault_ring_test.cpp region_file_test.cpp region_marks_test.cpp)
 
 tare_add_test(cpp_binding SOURCES cpp_binding_test.cpp)
 

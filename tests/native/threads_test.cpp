@@ -205,6 +205,35 @@ TEST_F(Threads, ClosingRacesSafelyWithTheOwnersOtherSetsAndItsExit) {
   EXPECT_EQ(held_resources(), before);
 }
 
+// Both counts have the same faults, so a difference is two baselines. The timer holds the reader up
+// at any instruction, while the owner goes on.
+TEST_F(Threads, AReaderNeverTakesAFormulasOperandsFromTwoBaselines) {
+  constexpr int64_t kFaults = 20;
+  const Set set("a = faults - minor-faults, b = minor-faults - faults", TARE_REQUIRE_FAST);
+  ASSERT_OK(tare_start(set));
+  std::atomic<bool> done{false};
+  std::atomic<int64_t> widest{0};
+  std::thread reader([&] {
+    for (std::array<int64_t, 2> values{}; !done;)
+      if (tare_read(set, values.data()) >= 0)
+        widest = std::max({widest.load(), values[0], values[1]});
+  });
+  sigset_t alarm{}, before{};
+  sigaddset(&alarm, SIGALRM);
+  pthread_sigmask(SIG_BLOCK, &alarm, &before);
+  {
+    const SignalTimer timer([](int) { spin(100'000); }, 150);
+    for (int round = 0; round < 2000; round++) {
+      touch_pages(kFaults);
+      tare_reset(set);
+    }
+  }
+  done = true;
+  reader.join();
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  EXPECT_LT(widest, kFaults / 2);
+}
+
 using Signals = SoftwareTest;
 
 TEST_F(Signals, AHandlerReadsInTheMiddleOfARead) {
