@@ -211,7 +211,7 @@ struct outcome form_outcome(const struct set *set, unsigned v, const int64_t *co
   /* A type that the thread was not on has counted nothing, so its part need not be left out. */
   static const double weights[MAX_CORE_TYPES] = {1, 1, 1, 1};
   const struct value *value = &set->values[v];
-  int64_t operands[value->event->encoding_count];
+  int64_t operands[value->event->encoding_count + 1];
   for (size_t i = 0; i < value->event->encoding_count; i++) {
     int64_t count = counts[set->counters[value->counters[i]].input];
     operands[i] = counter_is_first(set, value->counters[i]) && count > 0 ? count : 0;

@@ -199,6 +199,7 @@ int overflow_arm(struct set *set, const struct tare_overflow_options *options) {
   overflow->set = set;
   overflow->handler = options->handler;
   overflow->data = options->data;
+  overflow->alarm_count = 0;
   overflow->alarms = calloc(set->counter_count + 1, sizeof *overflow->alarms);
   if (!overflow->alarms) return fail_no_memory();
   for (unsigned v = 0; v < set->value_count; v++) {

@@ -28,13 +28,15 @@ static int map_group(struct set *set, struct group *group, int *map_error) {
   if (error) {
     char cause[DIAGNOSIS_SIZE];
     diagnose_map(*map_error = error, cause);
-    group->path_reason = arena_copy(&set->events.names->arena, cause, strlen(cause));
+    const char *reason = arena_copy(&set->events.names->arena, cause, strlen(cause));
+    group->path_reason = reason;
+    error = *reason ? 0 : fail_no_memory();
   }
   if (group->path_reason)
     group_unmap(group);
   else
     set->cache.is_used = group->mapped = true;
-  return error && !*group->path_reason ? fail_no_memory() : 0;
+  return error;
 }
 
 int paths_choose(struct set *set) {
