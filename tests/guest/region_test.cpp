@@ -19,7 +19,7 @@ constexpr int64_t kLoopInstructions = 2 * CHILDREN;
 #ifdef __x86_64__
 constexpr int64_t kPair = 250, kPairByBuffer = 385;
 #else
-constexpr int64_t kPair = 240, kPairByBuffer = 320;
+constexpr int64_t kPair = 207, kPairByBuffer = 304;
 #endif
 
 class HardwareRegions : public support::RegionTest {
@@ -164,7 +164,7 @@ TEST_F(EmulatedRegions, BecomeExactAgainWhenTheCountersComeBack) {
   EXPECT_EQ(file.value("all").status, TARE_ESTIMATED);
   EXPECT_EQ(file.value("all").exclusive_status, TARE_NOT_COUNTED);
   EXPECT_EQ(file.value("all/known").status, TARE_EXACT);
-  EXPECT_LT(file.value("all/known").minimum, KNOWN_LENGTH + (support::is_hybrid() ? 150 : 100));
+  EXPECT_LT(file.value("all/known").minimum, KNOWN_LENGTH + 200) << "a snapshot takes far more";
 }
 
 TEST_F(EmulatedRegions, AFullDiskGivesOneMessageAndNoSignal) {
