@@ -22,7 +22,7 @@ endfunction()
 
 add_library(papi_shared OBJECT ${shared_sources})
 papi_compile(papi_shared)
-set_source_files_properties(counting_fast.c high_level/marks.c PROPERTIES
+set_source_files_properties(calls/counting_fast.c high_level/marks.c PROPERTIES
   COMPILE_OPTIONS -fomit-frame-pointer)
 
 # The targets are papi_600, papi_700, papi_701 and papi_702.

@@ -1,4 +1,4 @@
-/* The library's life, from PAPI_library_init() to PAPI_shutdown(). */
+/* What all of the library shares: its version, whether it is initialized, and its lock. */
 #ifndef TARE_PAPI_LIBRARY_H
 #define TARE_PAPI_LIBRARY_H
 
@@ -10,11 +10,11 @@ extern const int library_version;
 /* Returns PAPI_OK, or refuses with PAPI_ENOINIT. */
 int library_check(void);
 
-/* For the calls that need no PAPI_library_init() first. Returns PAPI_OK or refuses. */
-int library_start(void);
-
-/* Adds PAPI_HIGH_LEVEL_INITED or PAPI_THREAD_LEVEL_INITED to what PAPI_is_initialized() gives. */
+/* Adds PAPI_HIGH_LEVEL_INITED, say, to what PAPI_is_initialized() gives. */
 void library_add_level(int level);
+
+/* Returns the levels that there were. */
+int library_clear_levels(void);
 
 /* Guards whatever threads share, apart from a set's own fields. A thread may take it again, and
  * may take it while it holds a set's lock, but not the other way round. A fork takes it too, so

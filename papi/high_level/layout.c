@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "clock.h"
-#include "hardware.h"
+#include "events/hardware.h"
 #include "high_level/extension.h"
 #include "high_level/readings.h"
 #include "high_level/settings.h"

@@ -2,11 +2,12 @@
 #include <errno.h>
 #include <tare/region.h>
 
+#include "calls/lifetime.h"
 #include "high_level/output.h"
 #include "high_level/readings.h"
 #include "high_level/settings.h"
-#include "implicit.h"
 #include "library.h"
+#include "sets/implicit.h"
 
 enum state { IDLE, MARKING, MARKING_LEVELS };
 

@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 #include "errors.h"
-#include "names.h"
+#include "events/names.h"
 
 #define CPU_TIME "perf::TASK-CLOCK"
 

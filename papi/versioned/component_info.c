@@ -1,13 +1,13 @@
 #include <string.h>
 #include <tare/overflow.h>
 
-#include "catalog.h"
-#include "components.h"
+#include "events/catalog.h"
+#include "events/components.h"
+#include "events/hardware.h"
 #include "files.h"
-#include "hardware.h"
 #include "library.h"
 #include "once.h"
-#include "sets.h"
+#include "sets/sets.h"
 
 static void list_pmus(PAPI_component_info_t *info, const struct tare_machine *machine) {
   int count = 0;
@@ -84,8 +84,8 @@ static int describe_components(void) {
     COPY_TEXT(info->short_name, component->short_name);
     COPY_TEXT(info->description, component->description);
     COPY_TEXT(info->version, tare_version());
-    info->default_domain = PAPI_get_cmp_opt(PAPI_DEFDOM, NULL, index);
-    info->default_granularity = PAPI_get_cmp_opt(PAPI_DEFGRN, NULL, index);
+    info->default_domain = component_domain(index);
+    info->default_granularity = component_granularity(index);
     if (index != COMPONENT_SYSDETECT) error = describe_counting(info, machine);
 #if TARE_PAPI_ABI >= 700
     info->initialized = 1;

@@ -1,6 +1,6 @@
 /* Walks through the presets and the native events. */
-#include "catalog.h"
-#include "components.h"
+#include "events/catalog.h"
+#include "events/components.h"
 #include "library.h"
 #include "versioned/classes.h"
 
@@ -21,7 +21,7 @@ unsigned preset_classes(int code) {
   };
   static const unsigned table[] = {
 #define PRESET(name, classes) [name##_idx] = (classes),
-#include "presets.def"
+#include "events/presets.def"
 #undef PRESET
   };
   return table[code & PAPI_PRESET_AND_MASK];

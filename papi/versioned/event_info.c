@@ -1,10 +1,10 @@
 #include <string.h>
 
-#include "catalog.h"
-#include "components.h"
+#include "events/catalog.h"
+#include "events/components.h"
+#include "events/names.h"
 #include "files.h"
 #include "library.h"
-#include "names.h"
 #include "versioned/classes.h"
 
 static bool has_term(const PAPI_event_info_t *info, const char *name) {

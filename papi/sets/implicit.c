@@ -1,11 +1,12 @@
-#include "implicit.h"
+#include "sets/implicit.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 #include <tare/region.h>
 
-#include "components.h"
-#include "library.h"
-#include "plan.h"
+#include "errors.h"
+#include "events/components.h"
+#include "sets/plan.h"
 
 static pthread_key_t key;
 static bool have_key;
@@ -40,7 +41,7 @@ struct instant instant_now(void) {
 
 static int open_counters(const int *codes, int count, struct tare_set **counters) {
   struct plan plan = {.component = COMPONENT_NONE,
-                      .domain = PAPI_get_cmp_opt(PAPI_DEFDOM, NULL, COMPONENT_CPU),
+                      .domain = component_domain(COMPONENT_CPU),
                       .granularity = PAPI_GRN_THR,
                       .cpu = NO_CPU};
   for (int i = 0; i < count; i++) {
@@ -48,14 +49,12 @@ static int open_counters(const int *codes, int count, struct tare_set **counters
     if (error) return error;
   }
   tare_region_release(); /* inside a region, the two share the hardware */
-  return plan_open(&plan, NULL, counters);
+  return plan_open(&plan, NULL, NULL, counters);
 }
 
 int implicit_start(enum purpose purpose, const int *codes, int count) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, prepare);
-  int error = library_start();
-  if (error) return error;
   implicit_stop();
   struct implicit *set = calloc(1, sizeof *set);
   if (!set || !have_key || pthread_setspecific(key, set) != 0) {
@@ -63,7 +62,7 @@ int implicit_start(enum purpose purpose, const int *codes, int count) {
     return refuse(PAPI_ENOMEM, NULL);
   }
   *set = (struct implicit){.purpose = purpose, .count = count, .code = codes[0]};
-  error = open_counters(codes, count, &set->counters);
+  int error = open_counters(codes, count, &set->counters);
   if (!error) {
     set->first = set->latest = instant_now();
     error = tare_start(set->counters);

@@ -1,26 +1,12 @@
-#include "overflow.h"
-
+/* The calls that send overflows to a handler or into a profile. */
 #include <stdlib.h>
 
 #include "errors.h"
-#include "names.h"
-#include "plan.h"
-#include "profile.h"
+#include "events/names.h"
+#include "sets/profile.h"
+#include "sets/sets.h"
 
 enum { VECTOR_BITS = 64 };
-
-void overflow_dispatch(const struct tare_overflow *overflow) {
-  const struct set *set = overflow->data;
-  /* Counters that another thread has given up may run on for a while. */
-  if (self.counters != overflow->set || !thread_runs(&self, set->handle)) return;
-  struct profile *profile = set->plan.members[overflow->index].profile;
-  PAPI_overflow_handler_t handler = set->plan.handler;
-  if (profile)
-    profile_add(profile, overflow->address);
-  else if (handler)
-    handler(set->handle, (void *)(uintptr_t)overflow->address, (long long)(1ULL << overflow->index),
-            overflow->context);
-}
 
 static int choose(struct set *set, int code, int threshold, PAPI_overflow_handler_t handler,
                   struct profile *profile) {
@@ -43,8 +29,10 @@ static int choose(struct set *set, int code, int threshold, PAPI_overflow_handle
   return error;
 }
 
-int overflow_choose(int handle, int code, int threshold, PAPI_overflow_handler_t handler,
-                    struct profile *profile) {
+/* Sends an event's overflows to `profile`, or else to `handler`, or with a threshold of 0 nowhere.
+ * On success the set owns the profile. */
+static int overflow_choose(int handle, int code, int threshold, PAPI_overflow_handler_t handler,
+                           struct profile *profile) {
   struct set *set;
   int error = set_acquire_stopped(handle, &set);
   return error ? error : set_release(set, choose(set, code, threshold, handler, profile));
@@ -68,4 +56,20 @@ int PAPI_get_overflow_event_index(int handle, long long vector, int *indices, in
     if ((unsigned long long)vector >> i & 1) indices[found++] = i;
   *count = found;
   return PAPI_OK;
+}
+
+int PAPI_sprofil(PAPI_sprofil_t *regions, int count, int handle, int code, int threshold,
+                 int flags) {
+  if (threshold <= 0) return overflow_choose(handle, code, threshold, NULL, NULL);
+  struct profile *profile = NULL;
+  int error = profile_create(regions, count, flags, &profile);
+  if (!error) error = overflow_choose(handle, code, threshold, NULL, profile);
+  if (error) free(profile);
+  return error;
+}
+
+int PAPI_profil(void *buffer, unsigned size, vptr_t offset, unsigned scale, int handle, int code,
+                int threshold, int flags) {
+  PAPI_sprofil_t region = {buffer, size, offset, scale};
+  return PAPI_sprofil(&region, 1, handle, code, threshold, flags);
 }

@@ -2,10 +2,10 @@
  * lock, so a signal handler may use them. */
 #include <errno.h>
 
+#include "calls/counting.h"
 #include "clock.h"
-#include "counting.h"
 #include "errors.h"
-#include "threads.h"
+#include "sets/threads.h"
 
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define NEVER_INLINE static __attribute__((noinline, cold))

@@ -1,10 +1,10 @@
-#include "components.h"
+#include "events/components.h"
 
 #include <string.h>
 #include <tare/tare.h>
 
+#include "events/hardware.h"
 #include "files.h"
-#include "hardware.h"
 #include "library.h"
 
 struct component components[COMPONENT_COUNT] = {
@@ -19,6 +19,14 @@ struct component components[COMPONENT_COUNT] = {
 void components_restore_defaults(void) {
   components[COMPONENT_CPU].domain = PAPI_DOM_USER;
   components[COMPONENT_CPU].granularity = PAPI_GRN_THR;
+}
+
+int component_domain(int component) {
+  return __atomic_load_n(&components[component].domain, __ATOMIC_RELAXED);
+}
+
+int component_granularity(int component) {
+  return __atomic_load_n(&components[component].granularity, __ATOMIC_RELAXED);
 }
 
 int component_check(int component) {

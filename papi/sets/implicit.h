@@ -22,7 +22,8 @@ struct implicit {
 /* The calling thread's running set, or NULL. A forked child has none. */
 struct implicit *implicit_running(void);
 
-/* Starts one, with the times set to now. Returns PAPI_OK or refuses. */
+/* Starts one, with the times set to now, once the library is initialized. Returns PAPI_OK or
+ * refuses. */
 int implicit_start(enum purpose purpose, const int *codes, int count);
 
 /* Adds the counts to `totals` and resets them. Returns PAPI_OK or refuses. */

@@ -2,9 +2,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "components.h"
 #include "errors.h"
-#include "plan.h"
+#include "events/components.h"
+#include "sets/sets.h"
 
 static int add(struct set *set, int code) {
   struct plan plan = set->plan;

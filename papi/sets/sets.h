@@ -4,28 +4,11 @@
 
 #include <pthread.h>
 
-#include "estimates.h"
-#include "threads.h"
+#include "sets/estimates.h"
+#include "sets/plan.h"
+#include "sets/threads.h"
 
-enum { MAX_SETS = 65536, MAX_MEMBERS = 192, NO_CPU = -1 };
-
-struct member {
-  int code;
-  int threshold;           /* of overflow, or 0 */
-  struct profile *profile; /* what an overflow adds to, in place of calling the handler */
-};
-
-/* All that decides how the counters are opened. */
-struct plan {
-  int component, domain, granularity;
-  int cpu;       /* that the set is attached to, or NO_CPU */
-  pid_t tid;     /* likewise, or 0 */
-  int named_cpu; /* that the events' names give, or NO_CPU */
-  bool inherit, multiplexed;
-  PAPI_overflow_handler_t handler;
-  int count;
-  struct member members[MAX_MEMBERS];
-};
+enum { MAX_SETS = 65536 };
 
 /* A set's memory is used again but never freed, so a stale handle is always safe to look up. */
 struct set {
@@ -43,6 +26,13 @@ struct set {
   struct plan plan;
   struct baseline baselines[MAX_MEMBERS]; /* if it is multiplexed */
 };
+
+/* Returns PAPI_OK or refuses. */
+int set_create(int *handle);
+
+/* For a locked set. The first leaves it as if it were new, and the second frees its handle too. */
+void set_clear(struct set *set);
+void set_destroy(struct set *set);
 
 /* Gives a handle's set, unlocked, or NULL if it never had one. */
 struct set *set_peek(int handle);
@@ -64,8 +54,5 @@ void set_drop_counters(struct set *set);
 
 void sets_destroy_all(void);
 void sets_after_fork(void);
-
-/* For a thread that is ending, with the library's lock held. */
-void sets_lose_caller(void);
 
 #endif

@@ -1,4 +1,4 @@
-#include "estimates.h"
+#include "sets/estimates.h"
 
 #include <math.h>
 #include <stdbool.h>

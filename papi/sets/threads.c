@@ -1,4 +1,4 @@
-#include "threads.h"
+#include "sets/threads.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "library.h"
-#include "sets.h"
 
 struct orphan {
   struct tare_set *counters;
@@ -50,7 +49,7 @@ static void forget(struct thread *thread) {
 static void end_thread(void *unused) {
   (void)unused;
   library_lock();
-  sets_lose_caller();
+  if (self.at_end) self.at_end();
   thread_close_orphans();
   struct thread **link = &threads;
   while (*link != &self) link = &(*link)->next;

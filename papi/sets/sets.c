@@ -1,11 +1,11 @@
-#include "sets.h"
+#include "sets/sets.h"
 
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "components.h"
+#include "events/components.h"
 #include "library.h"
-#include "plan.h"
+#include "sets/profile.h"
 
 static struct set *table[MAX_SETS];
 static bool taken[MAX_SETS];
@@ -71,34 +71,58 @@ void set_drop_counters(struct set *set) {
   free(final_values);
 }
 
+static void dispatch_overflow(const struct tare_overflow *overflow) {
+  const struct set *set = overflow->data;
+  /* Counters that another thread has given up may run on for a while. */
+  if (self.counters != overflow->set || !thread_runs(&self, set->handle)) return;
+  struct profile *profile = set->plan.members[overflow->index].profile;
+  PAPI_overflow_handler_t handler = set->plan.handler;
+  if (profile)
+    profile_add(profile, overflow->address);
+  else if (handler)
+    handler(set->handle, (void *)(uintptr_t)overflow->address, (long long)(1ULL << overflow->index),
+            overflow->context);
+}
+
+static void lose_caller(void) {
+  for (int handle = 0; handle < handles_used; handle++) {
+    struct set *set = table[handle];
+    if (set->owner != &self) continue;
+    set->running = thread_runs(&self, handle);
+    __atomic_store_n(&set->owner, NULL, __ATOMIC_RELAXED);
+  }
+  thread_set_key(&self, KEY_NONE);
+}
+
 int set_replan(struct set *set, const struct plan *plan) {
   struct tare_set *counters = NULL;
   thread_close_orphans();
   int error = thread_register();
-  if (!error && plan->count) error = plan_open(plan, set, &counters);
+  if (!error && plan->count) error = plan_open(plan, dispatch_overflow, set, &counters);
   if (error) return error;
   set_drop_counters(set);
   library_lock();
   if (plan != &set->plan) set->plan = *plan;
   set->counters = counters;
   set->opener = gettid();
+  self.at_end = lose_caller;
   set->owner = counters && plan_counts_caller_alone(plan) ? &self : NULL;
   library_unlock();
   return PAPI_OK;
 }
 
-static void clear(struct set *set) {
+void set_clear(struct set *set) {
   bool in_use = set_is_running(set) && set->owner != &self; /* by that thread's overflows */
   set_drop_counters(set);
   for (int i = 0; i < set->plan.count && !in_use; i++) free(set->plan.members[i].profile);
   set->plan = (struct plan){.component = COMPONENT_NONE,
-                            .domain = PAPI_get_cmp_opt(PAPI_DEFDOM, NULL, COMPONENT_CPU),
-                            .granularity = PAPI_get_cmp_opt(PAPI_DEFGRN, NULL, COMPONENT_CPU),
+                            .domain = component_domain(COMPONENT_CPU),
+                            .granularity = component_granularity(COMPONENT_CPU),
                             .cpu = NO_CPU};
 }
 
-static void destroy(struct set *set) {
-  clear(set);
+void set_destroy(struct set *set) {
+  set_clear(set);
   library_lock();
   set->exists = taken[set->handle] = false;
   if (set->handle < lowest_free) lowest_free = set->handle;
@@ -120,39 +144,15 @@ static struct set *take_free_set(void) {
   return table[lowest_free];
 }
 
-int PAPI_create_eventset(int *handle) {
-  int error = PAPI_register_thread();
-  if (error) return error;
-  if (!handle) return refuse_null();
-  if (*handle != PAPI_NULL) return refuse(PAPI_EINVAL, "set the handle to PAPI_NULL first.");
+int set_create(int *handle) {
   library_lock();
   struct set *set = take_free_set();
   library_unlock();
   if (!set) return refuse(PAPI_ENOMEM, "at most 65536 event sets can exist at once.");
   pthread_mutex_lock(&set->lock);
-  clear(set);
+  set_clear(set);
   set->exists = true;
   *handle = set->handle;
-  return set_release(set, PAPI_OK);
-}
-
-int PAPI_cleanup_eventset(int handle) {
-  struct set *set;
-  int error = set_acquire_stopped(handle, &set);
-  if (error) return error;
-  clear(set);
-  return set_release(set, PAPI_OK);
-}
-
-int PAPI_destroy_eventset(int *handle) {
-  if (!handle) return refuse_null();
-  struct set *set;
-  int error = set_acquire_stopped(*handle, &set);
-  if (error) return error;
-  if (set->plan.count)
-    return set_release(set, refuse(PAPI_EINVAL, "call PAPI_cleanup_eventset() first."));
-  destroy(set);
-  *handle = PAPI_NULL;
   return set_release(set, PAPI_OK);
 }
 
@@ -160,19 +160,9 @@ void sets_destroy_all(void) {
   struct set *set;
   for (int handle = 0; (set = set_peek(handle)); handle++) {
     pthread_mutex_lock(&set->lock);
-    if (set->exists) destroy(set);
+    if (set->exists) set_destroy(set);
     pthread_mutex_unlock(&set->lock);
   }
-}
-
-void sets_lose_caller(void) {
-  for (int handle = 0; handle < handles_used; handle++) {
-    struct set *set = table[handle];
-    if (set->owner != &self) continue;
-    set->running = thread_runs(&self, handle);
-    __atomic_store_n(&set->owner, NULL, __ATOMIC_RELAXED);
-  }
-  thread_set_key(&self, KEY_NONE);
 }
 
 /* The counters stay with the parent. A set that the child starts counts the child. */

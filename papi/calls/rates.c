@@ -2,9 +2,10 @@
  */
 #include <math.h>
 
-#include "implicit.h"
-#include "library.h"
-#include "threads.h"
+#include "calls/lifetime.h"
+#include "errors.h"
+#include "sets/implicit.h"
+#include "sets/threads.h"
 
 struct lap {
   long long counts[3];
@@ -22,7 +23,8 @@ static int start(enum purpose purpose, const int *codes, int count) {
   if ((set && set->purpose == FOR_ARRAYS) || thread_runs_any(&self))
     return refuse(PAPI_EINVAL,
                   "another call has started this thread's counters. Stop those first.");
-  return implicit_start(purpose, codes, count);
+  int error = library_start();
+  return error ? error : implicit_start(purpose, codes, count);
 }
 
 static struct implicit *running_for(enum purpose purpose, int code) {

@@ -18,6 +18,10 @@ struct component {
 
 extern struct component components[COMPONENT_COUNT];
 
+/* The defaults, which another thread may be setting. */
+int component_domain(int component);
+int component_granularity(int component);
+
 /* Returns PAPI_OK, or refuses with PAPI_ENOCMP. */
 int component_check(int component);
 

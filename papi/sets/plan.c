@@ -1,4 +1,4 @@
-#include "plan.h"
+#include "sets/plan.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -6,10 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "components.h"
 #include "errors.h"
-#include "names.h"
-#include "overflow.h"
+#include "events/components.h"
+#include "events/names.h"
 
 int plan_find(const struct plan *plan, int code) {
   for (int i = 0; i < plan->count; i++)
@@ -76,7 +75,8 @@ static char *list_of(const struct plan *plan) {
   return list;
 }
 
-int plan_open(const struct plan *plan, struct set *set, struct tare_set **counters) {
+int plan_open(const struct plan *plan, void (*handler)(const struct tare_overflow *), void *data,
+              struct tare_set **counters) {
   struct tare_options options = {
       .size = sizeof options, .flags = TARE_REQUIRE_ALL, .scope = scope_of(plan), .pid = plan->tid};
   if (!plan->multiplexed) options.flags |= TARE_PINNED;
@@ -88,8 +88,8 @@ int plan_open(const struct plan *plan, struct set *set, struct tare_set **counte
     options.cpus = cpu;
   }
   uint64_t periods[MAX_MEMBERS];
-  struct tare_overflow_options overflow = {sizeof overflow, periods, (size_t)plan->count,
-                                           overflow_dispatch, set};
+  struct tare_overflow_options overflow = {sizeof overflow, periods, (size_t)plan->count, handler,
+                                           data};
   bool overflows = false;
   for (int i = 0; i < plan->count; i++)
     overflows |= (periods[i] = (uint64_t)plan->members[i].threshold) != 0;

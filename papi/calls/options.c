@@ -2,11 +2,11 @@
 #include <sys/time.h>
 #include <unistd.h>
 
-#include "components.h"
-#include "hardware.h"
+#include "calls/set_options.h"
+#include "events/components.h"
+#include "events/hardware.h"
 #include "library.h"
-#include "set_options.h"
-#include "sets.h"
+#include "sets/sets.h"
 
 static bool is_about_a_set(int option) {
   return option == PAPI_DOMAIN || option == PAPI_GRANUL || option == PAPI_INHERIT ||
@@ -84,9 +84,9 @@ int PAPI_get_cmp_opt(int option, PAPI_option_t *value, int component) {
     case PAPI_MAX_MPX_CTRS:
       return MAX_MEMBERS;
     case PAPI_DEFDOM:
-      return __atomic_load_n(&components[component].domain, __ATOMIC_RELAXED);
+      return component_domain(component);
     case PAPI_DEFGRN:
-      return __atomic_load_n(&components[component].granularity, __ATOMIC_RELAXED);
+      return component_granularity(component);
     case PAPI_SHLIBINFO:
       if (!value) return refuse_null();
       value->shlib_info = (PAPI_shlib_info_t *)PAPI_get_shared_lib_info();

@@ -23,6 +23,7 @@ struct thread {
   bool listed, registered;
   unsigned long id;
   void *specific[PAPI_NUM_TLS];
+  void (*at_end)(void); /* gives up its sets, with the lock held */
   struct orphan *orphans;
   struct thread *next;
 };

@@ -1,7 +1,7 @@
 /* Whether an event can be counted, found by opening it. */
-#include "components.h"
+#include "events/components.h"
 #include "library.h"
-#include "plan.h"
+#include "sets/plan.h"
 
 int PAPI_query_event(int code) {
   struct plan plan = {.component = COMPONENT_NONE,
@@ -11,7 +11,7 @@ int PAPI_query_event(int code) {
   struct tare_set *counters = NULL;
   int error = library_check();
   if (!error) error = plan_add(&plan, code);
-  if (!error) error = plan_open(&plan, NULL, &counters);
+  if (!error) error = plan_open(&plan, NULL, NULL, &counters);
   tare_close(counters);
   return error;
 }

@@ -1,4 +1,4 @@
-#include "names.h"
+#include "events/names.h"
 
 #include <ctype.h>
 #include <search.h>
@@ -7,12 +7,12 @@
 #include <strings.h>
 #include <tare/events.h>
 
-#include "components.h"
+#include "events/components.h"
 #include "library.h"
 
 static const char *const preset_names[] = {
 #define PRESET(name, classes) [name##_idx] = #name,
-#include "presets.def"
+#include "events/presets.def"
 #undef PRESET
 };
 

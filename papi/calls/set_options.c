@@ -1,11 +1,11 @@
-#include "set_options.h"
+#include "calls/set_options.h"
 
 #include <errno.h>
 #include <unistd.h>
 
-#include "components.h"
+#include "events/components.h"
 #include "library.h"
-#include "sets.h"
+#include "sets/sets.h"
 
 int usable_domain(int domain) {
   if (domain < PAPI_DOM_MIN || domain > PAPI_DOM_MAX)

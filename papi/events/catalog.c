@@ -1,12 +1,12 @@
-#include "catalog.h"
+#include "events/catalog.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "components.h"
 #include "errors.h"
-#include "names.h"
+#include "events/components.h"
+#include "events/names.h"
 #include "once.h"
 
 /* A native event, or one of its unit masks, which follow it. */

@@ -1,4 +1,4 @@
-#include "hardware.h"
+#include "events/hardware.h"
 
 #include <stdlib.h>
 #include <string.h>

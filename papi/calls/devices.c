@@ -1,8 +1,8 @@
 /* The device queries. Only CPUs are described; the two kinds of GPU are there, with no devices. */
 #include <stdlib.h>
 
+#include "events/hardware.h"
 #include "files.h"
-#include "hardware.h"
 #include "library.h"
 
 static const struct device_type {

@@ -1,4 +1,4 @@
-#include "counting.h"
+#include "calls/counting.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "errors.h"
-#include "plan.h"
+#include "sets/sets.h"
 
 int judge_result(int result) {
   if (result < 0) return refuse_as_tare(result);

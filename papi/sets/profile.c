@@ -1,10 +1,9 @@
-#include "profile.h"
+#include "sets/profile.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #include "errors.h"
-#include "overflow.h"
 
 enum {
   SCALE_BITS = 17,     /* at 1 << SCALE_BITS, each address has a bucket */
@@ -103,22 +102,12 @@ static int check_regions(const PAPI_sprofil_t *regions, int count, int flags) {
   return PAPI_OK;
 }
 
-int PAPI_sprofil(PAPI_sprofil_t *regions, int count, int handle, int code, int threshold,
-                 int flags) {
-  if (threshold <= 0) return overflow_choose(handle, code, threshold, NULL, NULL);
+int profile_create(const PAPI_sprofil_t *regions, int count, int flags, struct profile **result) {
   int error = check_regions(regions, count, flags);
   if (error) return error;
-  struct profile *profile = malloc(sizeof *profile + (size_t)count * sizeof *regions);
+  struct profile *profile = *result = malloc(sizeof *profile + (size_t)count * sizeof *regions);
   if (!profile) return refuse(PAPI_ENOMEM, NULL);
   *profile = (struct profile){flags, count, bucket_size_of(flags), (uintptr_t)profile};
   memcpy(profile->regions, regions, (size_t)count * sizeof *regions);
-  error = overflow_choose(handle, code, threshold, NULL, profile);
-  if (error) free(profile);
-  return error;
-}
-
-int PAPI_profil(void *buffer, unsigned size, vptr_t offset, unsigned scale, int handle, int code,
-                int threshold, int flags) {
-  PAPI_sprofil_t region = {buffer, size, offset, scale};
-  return PAPI_sprofil(&region, 1, handle, code, threshold, flags);
+  return PAPI_OK;
 }

@@ -1,9 +1,10 @@
 /* The calls without an event set, which PAPI had until version 5. */
 #include <string.h>
 
-#include "implicit.h"
-#include "library.h"
-#include "threads.h"
+#include "calls/lifetime.h"
+#include "errors.h"
+#include "sets/implicit.h"
+#include "sets/threads.h"
 
 int PAPI_num_counters(void) {
   int error = library_start();
@@ -14,7 +15,8 @@ int PAPI_start_counters(int *codes, int count) {
   if (!codes || count <= 0) return refuse(PAPI_EINVAL, "pass an array of at least one event.");
   if (implicit_running() || thread_runs_any(&self))
     return refuse(PAPI_EISRUN, "this thread's counters are running. Stop them first.");
-  return implicit_start(FOR_ARRAYS, codes, count);
+  int error = library_start();
+  return error ? error : implicit_start(FOR_ARRAYS, codes, count);
 }
 
 static int drain(long long *values, int count, bool adds) {
