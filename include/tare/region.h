@@ -29,7 +29,7 @@ struct tare_region_options {
   size_t size;        /* sizeof(struct tare_region_options) */
   const char *events; /* in place of TARE_EVENTS */
   const char *output; /* in place of TARE_OUTPUT */
-  uint64_t flags;     /* TARE_FENCED and TARE_SYSCALL_READS, as for a set */
+  uint64_t flags;     /* TARE_FENCED, TARE_SYSCALL_READS and TARE_PINNED, as for a set */
 };
 
 /* Which call tare_region_peek() looked at. The caller sets `size`. */

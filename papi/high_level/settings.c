@@ -155,6 +155,15 @@ static void choose_each(char *list) {
   }
 }
 
+/* Events that do not fit together take turns instead. */
+static bool can_pin(const char *list) {
+  struct tare_options options = {sizeof options, .flags = TARE_PINNED | TARE_ALLOW_MISSING};
+  struct tare_set *set = NULL;
+  int result = tare_open(&set, list, &options);
+  tare_close(set);
+  return result >= 0;
+}
+
 static void forget_failed_attempt(void) {
   for (size_t i = 0; i < settings.refused_count; i++) {
     free(settings.refused[i].name);
@@ -182,6 +191,8 @@ int settings_read(void) {
   settings.counts_nothing = !chosen_count;
   if (settings.counts_nothing) chosen[chosen_count++] = CPU_TIME;
   settings.events = joined();
+  if (settings.events && !settings.multiplex && can_pin(settings.events))
+    settings.flags = TARE_PINNED;
   free(copy);
   return check_shortage(settings.events ? shortage : -ENOMEM);
 }

@@ -18,6 +18,7 @@ struct settings {
   bool is_level[MAX_COLUMNS]; /* by the regions' columns, of which the first is elapsed time */
   bool counts_nothing;        /* so the one event that regions need is not shown */
   char *events;               /* for the regions */
+  uint64_t flags;             /* likewise */
   struct refusal refused[TARE_MAX_EVENTS]; /* names that were kept from the regions */
   size_t refused_count;
 };

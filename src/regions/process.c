@@ -181,8 +181,9 @@ int tare_region_configure(const struct tare_region_options *given) {
   struct tare_region_options options;
   int error = sized_copy_in(&options, sizeof options, given, "tare_region_options");
   if (error) return error;
-  if (options.flags & ~(uint64_t)(TARE_FENCED | TARE_SYSCALL_READS))
-    return fail(-EINVAL, "regions take no flags but TARE_FENCED and TARE_SYSCALL_READS.");
+  if (options.flags & ~(uint64_t)(TARE_FENCED | TARE_SYSCALL_READS | TARE_PINNED))
+    return fail(-EINVAL,
+                "regions take no flags but TARE_FENCED, TARE_SYSCALL_READS and TARE_PINNED.");
   struct process *process = claim_process();
   if (!process) return fail_no_memory();
   pthread_mutex_lock(&process->mutex);

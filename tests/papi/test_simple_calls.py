@@ -43,6 +43,8 @@ def out(guest, stage_arm64, tmp_path_factory):
         TARE_CPU=0x41-0xfff ./simple_calls per-cycle >/out/unknown 2>&1
         ./marked +a spin=100000 -a +b spin=100000 -b >/out/defaults
         ./marked +a spin=100000 -a stop low-level +b spin=100000 -b >/out/stopped
+        /opt/tare/bin/tare stat -a -e {crowd} -o /dev/null -- \\
+          ./marked +a spin=10000000 -a >/out/monitored 2>/out/monitored.errors
         export PAPI_EVENTS={crowd}
         ./marked +a spin=10000000 -a 2>/out/crowded
         PAPI_MULTIPLEX=1 ./marked +a spin=10000000 -a 2>/out/multiplexed"""
@@ -62,6 +64,12 @@ def test_regions_count_hardware_events_and_give_way_at_a_stop(out, case):
         defaults = ["perf::TASK-CLOCK", "PAPI_TOT_INS", "PAPI_TOT_CYC", "PAPI_FP_INS"]
         assert list(entry)[5:] == defaults
         assert 500_000 <= int(entry["PAPI_TOT_INS"]) < 750_000
+
+
+def test_regions_are_exact_beside_a_monitor(out):
+    (entry,) = json.loads((out / "monitored").read_text())["threads"]["0"]["regions"].values()
+    assert 50_000_000 <= int(entry["PAPI_TOT_INS"]) < 75_000_000
+    assert (out / "monitored.errors").read_text() == ""
 
 
 def test_estimates_are_named_unless_they_were_asked_for(out):
