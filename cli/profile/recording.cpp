@@ -2,7 +2,9 @@
 
 #include <sys/stat.h>
 
+#include <cerrno>
 #include <fstream>
+#include <new>
 
 #include "support/errors.h"
 
@@ -28,7 +30,9 @@ Recording::Recording(const std::string &path) : handle_(nullptr, tare_recording_
 const tare_record *Recording::next() {
   const tare_record *record = nullptr;
   const int result = tare_recording_next(handle_.get(), &record);
+  if (result == -ENOMEM) throw std::bad_alloc();
   if (result < 0) throw Error(tare_last_error());
+  if (++records_read_ % 4096 == 0) memory_.check();
   return result > 0 ? record : nullptr;
 }
 

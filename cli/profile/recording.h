@@ -6,13 +6,14 @@
 #include <string>
 
 #include "profile/binary.h"
+#include "profile/memory.h"
 
 namespace tare::cli::profile {
 
 // Whether `path` is a file that begins as a recording does.
 bool is_recording(const std::string &path);
 
-// An open recording. Failures are thrown as Errors.
+// An open recording. Failures are thrown as Errors, and a lack of memory as std::bad_alloc.
 class Recording {
  public:
   explicit Recording(const std::string &path);
@@ -36,6 +37,8 @@ class Recording {
  private:
   std::unique_ptr<tare_recording, decltype(&tare_recording_close)> handle_;
   bool same_boot_ = false;
+  MemoryWatch memory_;
+  uint64_t records_read_ = 0;
 };
 
 // The struct that a record of a known type begins.

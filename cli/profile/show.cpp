@@ -1,12 +1,15 @@
 #include "profile/show.h"
 
+#include <filesystem>
 #include <list>
+#include <new>
 
 #include "profile/caveats.h"
 #include "profile/exports.h"
 #include "profile/views.h"
 #include "support/errors.h"
 #include "support/output.h"
+#include "support/text.h"
 
 namespace tare::cli::profile {
 namespace {
@@ -56,30 +59,7 @@ std::list<Export> prepare_exports(const std::string &recording, const Wishes &wi
   return exports;
 }
 
-}  // namespace
-
-void declare_wishes(CommandLine &line, Wishes &wishes) {
-  const auto keep_in = [](std::optional<std::string> &target) {
-    return [&target](const std::string &path) { target = path; };
-  };
-  line.flag("--requests", wishes.requests,
-            "Show a recording's request latencies: percentiles and a histogram.");
-  line.option("--slowest", "N", wishes.slowest, {1, 1'000'000'000},
-              "Show what each of the N slowest requests did that the usual one does not.");
-  line.option("--perf-data", "FILE", keep_in(wishes.perf_data),
-              "Export a recording for `perf report`.");
-  line.option("--folded", "FILE", keep_in(wishes.folded),
-              "Export folded stacks, for flame graphs; - is standard output.");
-  line.option("--perfetto", "FILE", keep_in(wishes.perfetto),
-              "Export a trace with requests as slices, for Perfetto.");
-  line.flag("-f,--force", wishes.force, "Let an export replace an existing file.");
-}
-
-std::vector<std::string> own_options() {
-  return {"--requests", "--slowest", "--perf-data", "--folded", "--perfetto", "--force"};
-}
-
-void show(const std::string &path, const Wishes &wishes) {
+void load_and_show(const std::string &path, const Wishes &wishes) {
   const bool about_requests = wishes.requests || wishes.slowest;
   const bool asks_for_report = about_requests || wishes.json || wishes.limit;
   if (about_requests && wishes.limit) {
@@ -105,6 +85,43 @@ void show(const std::string &path, const Wishes &wishes) {
     const std::vector<std::string> notes =
         wishes.perfetto ? caveats_on(profile, Requests(profile)) : caveats_on(profile);
     for (const std::string &note : notes) warn(note);
+  }
+}
+
+}  // namespace
+
+void declare_wishes(CommandLine &line, Wishes &wishes) {
+  const auto keep_in = [](std::optional<std::string> &target) {
+    return [&target](const std::string &path) { target = path; };
+  };
+  line.flag("--requests", wishes.requests,
+            "Show a recording's request latencies: percentiles and a histogram.");
+  line.option("--slowest", "N", wishes.slowest, {1, 1'000'000'000},
+              "Show what each of the N slowest requests did that the usual one does not.");
+  line.option("--perf-data", "FILE", keep_in(wishes.perf_data),
+              "Export a recording for `perf report`.");
+  line.option("--folded", "FILE", keep_in(wishes.folded),
+              "Export folded stacks, for flame graphs; - is standard output.");
+  line.option("--perfetto", "FILE", keep_in(wishes.perfetto),
+              "Export a trace with requests as slices, for Perfetto.");
+  line.flag("-f,--force", wishes.force, "Let an export replace an existing file.");
+}
+
+std::vector<std::string> own_options() {
+  return {"--requests", "--slowest", "--perf-data", "--folded", "--perfetto", "--force"};
+}
+
+void show(const std::string &path, const Wishes &wishes) {
+  try {
+    load_and_show(path, wishes);
+  } catch (const std::bad_alloc &) {
+    std::error_code unknown;
+    const auto bytes = static_cast<double>(std::filesystem::file_size(path, unknown));
+    throw Error(fmt::format(
+        "\"{}\" is {} MB, and its report does not fit in the memory that is free here.\n"
+        "Report it where there is more, or raise `ulimit -v` or the job's limit. To record less,\n"
+        "use a shorter run, a lower --budget or --no-switches, or leave out -g.",
+        path, with_commas(unknown ? 0 : bytes / 1e6, 1)));
   }
 }
 

@@ -51,9 +51,14 @@ uint64_t parse_size(const std::string &option, const std::string &text) {
     throw UsageError(
         fmt::format("{} takes a size, such as 64K or 1M, not \"{:.40}\".", option, text));
   }
-  const int64_t count =
-      parse_integer(option, std::string(whole.substr(0, digits)), {1, largest >> shift});
-  return static_cast<uint64_t>(count) << shift;
+  try {
+    const int64_t count =
+        parse_integer(option, std::string(whole.substr(0, digits)), {1, largest >> shift});
+    return static_cast<uint64_t>(count) << shift;
+  } catch (const UsageError &) {  // its range would be in the unit that was typed
+    throw UsageError(
+        fmt::format("{} must be above 0 and at most 1G, not \"{:.40}\".", option, text));
+  }
 }
 
 void Choices::declare_layout(CommandLine &line) {

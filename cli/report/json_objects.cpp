@@ -94,6 +94,7 @@ void read_objects(const std::string &path, const ObjectHandler &handler) {
   std::ifstream file(path, std::ios::binary);
   if (!file) throw os_error("it cannot be read");
   ObjectCollector collector(handler);
+  if (file.peek() >= 0xfe) throw Error("it is in UTF-16. Save it as UTF-8.");
   try {
     nlohmann::json::sax_parse(file, &collector);
   } catch (const std::ios_base::failure &) {

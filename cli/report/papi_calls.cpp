@@ -4,8 +4,11 @@
 #include <tare/region.h>
 
 #include <algorithm>
+#include <array>
+#include <charconv>
 #include <cmath>
 #include <map>
+#include <unordered_map>
 
 #include "report/json_objects.h"
 #include "support/errors.h"
@@ -18,27 +21,57 @@ const tare_region_value value_not_counted{
 
 namespace {
 
+// The path of each call so far, in four bytes a call.
+class PathsOfCalls {
+ public:
+  static constexpr int64_t unknown = -2;
+
+  void set(int64_t call, size_t path) {
+    pages_[call / page_size][static_cast<size_t>(call % page_size)] =
+        static_cast<int32_t>(static_cast<int64_t>(path) - unknown);
+  }
+
+  // The call -1 stands for the top, as does the path -1.
+  int64_t get(int64_t call) const {
+    if (call < 0) return -1;
+    const auto page = pages_.find(call / page_size);
+    return unknown +
+           (page == pages_.end() ? 0 : page->second[static_cast<size_t>(call % page_size)]);
+  }
+
+ private:
+  static constexpr int64_t page_size = 64;
+  std::unordered_map<int64_t, std::array<int32_t, page_size>> pages_;
+};
+
 class CallAdder {
  public:
   explicit CallAdder(OwnedRecord &into) : into_(into), record_(into.record) {
     add_column("real_time_nsec", "elapsed", "ns", "");
   }
 
+  // A pass of its own, as the events may come after the calls. Returns whether to read on.
+  bool take_event(const std::vector<JsonObject> &open) {
+    if (open.size() < 2 || open[1].key != "event_definitions") return true;
+    if (open.size() == 3) add_event(open.back());
+    return open.size() > 2;
+  }
+
   // The depths are those of threads/N/regions/N/EVENT.
   void take(std::vector<JsonObject> &open) {
     const JsonObject &object = open.back();
     if (open.size() == 1) return finish(object);
-    if (open[1].key == "event_definitions" && open.size() == 3) return add_event(object);
     if (open[1].key != "threads") return;
-    if (open.size() == 3) end_thread();
-    if (open.size() == 5) add_call(object);
+    if (open.size() == 3) end_thread(object);
+    if (open.size() == 5) take_call(object);
     if (open.size() == 6) open[4].members.emplace_back(object.key, total_of(object));
   }
 
  private:
-  struct OpenCall {
-    std::string id;
-    int64_t path;
+  struct Call {
+    int64_t id;
+    std::string name;
+    std::vector<int64_t> counts;  // by column
   };
 
   [[noreturn]] static void refuse_layout() {
@@ -57,22 +90,39 @@ class CallAdder {
   }
 
   void add_event(const JsonObject &event) {
-    if (!record_.paths.empty() || !record_.threads.empty() || keys_.size() > TARE_MAX_EVENTS) {
-      refuse_layout();
-    }
+    if (keys_.size() > TARE_MAX_EVENTS) refuse_layout();
     const bool is_level = event.text("type") == "instant";
     add_column(event.key, event.key, event.key == "perf::TASK-CLOCK" ? "ns" : "",
                is_level ? "PAPI recorded it as a level, and levels do not add up" : "");
   }
 
-  // Calls come in the order of their begins, so a call's parent is still on the stack.
-  size_t path_for(const JsonObject &call) {
-    const std::string &parent_id = call.text("parent_region_id"), &name = call.text("name");
-    while (!stack_.empty() && stack_.back().id != parent_id) stack_.pop_back();
-    if (stack_.empty() && parent_id != "-1") {
-      throw Error(fmt::format("it is damaged: region {} has no parent.", call.key));
+  static int64_t number_of(const JsonObject &object) {
+    const char *end = object.key.data() + object.key.size();
+    int64_t number = -1;
+    if (std::from_chars(object.key.data(), end, number).ptr != end || number < 0) refuse_layout();
+    return number;
+  }
+
+  // A tool that sorts keys puts call 10 before its parent, call 9.
+  void take_call(const JsonObject &entry) {
+    Call call{number_of(entry), entry.text("name"), {}};
+    for (size_t column = 0; column < keys_.size(); column++) {
+      call.counts.push_back(*columns_[column].cause ? 0 : entry.integer(keys_[column]));
     }
-    const int64_t parent = stack_.empty() ? -1 : stack_.back().path;
+    const int64_t parent = entry.integer("parent_region_id");
+    waiting_.emplace(parent, std::move(call));
+    if (paths_of_calls_.get(parent) == PathsOfCalls::unknown) return;
+    for (std::vector<int64_t> placed{parent}; !placed.empty();) {
+      const int64_t outer = placed.back();
+      placed.pop_back();
+      while (const auto inner = waiting_.extract(outer)) {
+        add_call(inner.mapped(), paths_of_calls_.get(outer));
+        placed.push_back(inner.mapped().id);
+      }
+    }
+  }
+
+  size_t path_for(const std::string &name, int64_t parent) {
     const auto [known, is_new] = paths_.try_emplace({parent, name}, record_.paths.size());
     if (is_new) {
       if (record_.paths.size() == TARE_MAX_REGION_PATHS) {
@@ -86,18 +136,19 @@ class CallAdder {
             &into_.values.emplace_back(*column.cause ? value_not_counted : empty));
       }
     }
-    stack_.push_back({call.key, static_cast<int64_t>(known->second)});
     return known->second;
   }
 
   // A count below zero is a fault of PAPI's reads, and spoils the sum.
-  void add_call(const JsonObject &call) {
-    PathRecord &path = record_.paths[path_for(call)];
+  void add_call(const Call &call, int64_t parent) {
+    const size_t index = path_for(call.name, parent);
+    paths_of_calls_.set(call.id, index);
+    PathRecord &path = record_.paths[index];
     path.facts.calls++;
     for (size_t column = 0; column < keys_.size(); column++) {
       tare_region_value &value = into_.values[path.first_value + column];
       if (value.status == TARE_NOT_COUNTED) continue;
-      const int64_t count = call.integer(keys_[column]);
+      const int64_t count = call.counts[column];
       value.minimum = std::min(value.minimum, count);
       value.maximum = std::max(value.maximum, count);
       if (count < 0 || __builtin_add_overflow(value.raw, count, &value.raw)) {
@@ -106,11 +157,15 @@ class CallAdder {
     }
   }
 
-  void end_thread() {
-    const auto id = static_cast<int32_t>(record_.threads.size());
+  void end_thread(const JsonObject &thread) {
+    if (!waiting_.empty()) {
+      throw Error(
+          fmt::format("it is damaged: region {} has no parent.", waiting_.begin()->second.id));
+    }
+    const auto id = static_cast<int32_t>(number_of(thread));
     record_.threads.push_back({{id, 0, 0, 0, 0, columns_.size(), 0}, columns_});
     paths_.clear();
-    stack_.clear();
+    paths_of_calls_ = {};
   }
 
   // The cost of PAPI's marks is unknown, so net is raw.
@@ -143,13 +198,15 @@ class CallAdder {
   std::vector<std::string> keys_;  // by column
   std::vector<tare_region_column> columns_;
   std::map<std::pair<int64_t, std::string>, size_t> paths_;  // of this thread, by parent and name
-  std::vector<OpenCall> stack_;
+  PathsOfCalls paths_of_calls_;
+  std::multimap<int64_t, Call> waiting_;  // by the parent that has not come yet
 };
 
 }  // namespace
 
 void add_up_papi_calls(const std::string &path, OwnedRecord &into) {
   CallAdder adder(into);
+  read_objects(path, [&adder](std::vector<JsonObject> &open) { return adder.take_event(open); });
   read_objects(path, [&adder](std::vector<JsonObject> &open) {
     adder.take(open);
     return true;

@@ -9,7 +9,8 @@ namespace tare::cli::report {
 
 extern const tare_region_value value_not_counted;
 
-// Its memory grows with the call paths, not the calls. Throws an Error that gives the cause.
+// It keeps four bytes a call, and the calls that come before their parents. Throws an Error that
+// gives the cause.
 void add_up_papi_calls(const std::string &path, OwnedRecord &into);
 
 }  // namespace tare::cli::report

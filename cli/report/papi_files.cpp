@@ -56,6 +56,27 @@ class ExtensionReader {
     if (list == "mistakes") add_mistake(open.back());
   }
 
+  // The lists may have come in any order, so only now can they be held against each other.
+  void finish() {
+    const std::vector<const tare_region_value *> given = std::exchange(record_.values, {});
+    for (size_t i = 0; i < record_.paths.size(); i++) {
+      PathRecord &path = record_.paths[i];
+      require_place(path.facts.thread, path.facts.parent, i);
+      const size_t end =
+          i + 1 < record_.paths.size() ? record_.paths[i + 1].first_value : first_value_;
+      const size_t columns = record_.threads[path.facts.thread].columns.size();
+      const size_t first = std::exchange(path.first_value, record_.values.size());
+      require(end > first && end - first <= columns);
+      // The columns that have no values are those of names that were refused.
+      for (size_t at = first; at < first + columns; at++) {
+        record_.values.push_back(at < end ? given[at] : &value_not_counted);
+      }
+    }
+    for (const tare_region_mistake &mistake : record_.mistakes) {
+      require_place(mistake.thread, mistake.inside, record_.paths.size());
+    }
+  }
+
  private:
   static void require(bool holds) {
     if (!holds) throw Error("it is damaged: its entries do not fit together.");
@@ -72,17 +93,11 @@ class ExtensionReader {
     return static_cast<int32_t>(count(value, name));
   }
 
-  size_t thread_of(const JsonObject &object) const {
-    require(count(object, "thread") < record_.threads.size());
-    return count(object, "thread");
-  }
-
-  int64_t path_of(const JsonObject &object, std::string_view name) const {
-    const int64_t path = object.integer(name);
-    require(path == -1 ||
-            (static_cast<size_t>(path) < record_.paths.size() &&
-             record_.paths[static_cast<size_t>(path)].facts.thread == thread_of(object)));
-    return path;
+  // `path` is -1, or one of the thread's among the first `paths`.
+  void require_place(size_t thread, int64_t path, size_t paths) const {
+    const auto index = static_cast<size_t>(path);
+    require(thread < record_.threads.size() &&
+            (path == -1 || (index < paths && record_.paths[index].facts.thread == thread)));
   }
 
   static uint64_t other_threads(const JsonObject &object) {
@@ -115,27 +130,22 @@ class ExtensionReader {
         status(value, "exclusive_status")}));
   }
 
-  // The columns that have no values are those of names that were refused.
   void add_path(const JsonObject &path) {
-    const size_t thread = thread_of(path);
-    const size_t end = first_value_ + record_.threads[thread].columns.size();
-    require(record_.values.size() > first_value_ && record_.values.size() <= end);
-    record_.values.resize(end, &value_not_counted);
     const tare_region_path facts{into_.keep(path.text("name")),
-                                 thread,
-                                 path_of(path, "parent"),
+                                 count(path, "thread"),
+                                 path.integer("parent"),
                                  count(path, "calls"),
                                  count(path, "abandoned"),
                                  path.integer("open") != 0,
                                  0,
                                  path.integer("inherited") != 0,
                                  other_threads(path)};
-    record_.paths.push_back({facts, std::exchange(first_value_, end)});
+    record_.paths.push_back({facts, std::exchange(first_value_, record_.values.size())});
   }
 
   void add_mistake(const JsonObject &mistake) {
-    record_.mistakes.push_back({into_.keep(mistake.text("name")), thread_of(mistake),
-                                path_of(mistake, "inside"), count(mistake, "count")});
+    record_.mistakes.push_back({into_.keep(mistake.text("name")), count(mistake, "thread"),
+                                mistake.integer("inside"), count(mistake, "count")});
   }
 
   OwnedRecord &into_;
@@ -160,10 +170,13 @@ Process papi_process(const std::string &path) {
   read_objects(path, [&](const std::vector<JsonObject> &open) {
     if (open.size() == 3 && open[1].key == "tare" && open[2].key == "process") {
       described = described_process(path, open[2]);
-    } else if (!open[0].find("papi_version")) {
+      return false;
+    }
+    if (open.size() == 1 && !open[0].find("papi_version")) {
       throw Error("it is not in the layout of PAPI 7's output.");
     }
-    return false;
+    // Only the drop-in counts a region's calls, so PAPI's long files are not read to the end.
+    return open.size() != 5 || open[1].key != "threads" || open[4].find("region_count");
   });
   return described ? *described : guess_process(path, status);
 }
@@ -176,6 +189,7 @@ void read_papi_file(const Process &process, OwnedRecord &into) {
     reader.take(open);
     return true;
   });
+  reader.finish();
 }
 
 }  // namespace tare::cli::report

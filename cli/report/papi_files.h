@@ -23,7 +23,7 @@ struct OwnedRecord {
 
 bool is_papi_file(const std::string &path);
 
-// These throw an Error that gives the cause. The first reads only the file's beginning.
+// These throw an Error that gives the cause. The first reads no more than it must.
 Process papi_process(const std::string &path);
 void read_papi_file(const Process &process, OwnedRecord &into);
 

@@ -74,6 +74,20 @@ static struct statement parse_statement(struct span line) {
   return (struct statement){.kind = STATEMENT_MALFORMED, .text = line};
 }
 
+/* CR, and Unicode's next line, line separator and paragraph separator. */
+void preset_unify_line_ends(char *text, size_t length) {
+  static const char *const ends[] = {"\r", "\xc2\x85", "\xe2\x80\xa8", "\xe2\x80\xa9"};
+  for (size_t at = 0; at < length; at++) {
+    for (size_t i = 0; i < COUNT_OF(ends); i++) {
+      if (text[at] != *ends[i]) continue;
+      size_t size = strlen(ends[i]);
+      if (size > length - at || memcmp(text + at, ends[i], size) != 0) continue;
+      memset(text + at, ' ', size);
+      if (at + size == length || text[at + size] != '\n') text[at + size - 1] = '\n';
+    }
+  }
+}
+
 bool preset_take_statement(struct span *rest, struct statement *statement) {
   while (rest->length) {
     struct span line = without_comment(span_take(rest, '\n'));

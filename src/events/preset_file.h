@@ -61,6 +61,9 @@ struct statement {
 /* Takes the next statement, past blank lines and comments. False at the end. */
 bool preset_take_statement(struct span *rest, struct statement *statement);
 
+/* Makes every line end in LF, in place. */
+void preset_unify_line_ends(char *text, size_t length);
+
 /* Moves to the start of the next section's first line. False if there is none. */
 bool preset_skip_to_section(struct span *rest);
 

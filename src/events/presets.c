@@ -45,6 +45,7 @@ static int read_users_file(struct names *names, struct preset_file *file) {
   char *buffer = malloc(PRESET_FILE_BYTES + 2);
   if (!buffer) return fail_no_memory();
   ssize_t length = sys_read_file(file->path, buffer, PRESET_FILE_BYTES + 2);
+  if (length > 0) preset_unify_line_ends(buffer, (size_t)length);
   const char *text = arena_copy(&names->arena, buffer, length > 0 ? (size_t)length : 0);
   free(buffer);
   if (length < 0)

@@ -285,3 +285,12 @@ def test_emulated_time_is_predicted_within_two_percent(emulated, name):
 def test_emulated_slowdown_keeps_to_the_budget(emulated, name, budget):
     plain, recorded = map(int, emulated(f"{name}-{budget}").split())
     assert 0.5 <= (recorded / plain - 1) / (budget / 100) <= 1.2
+
+
+@pytest.mark.parametrize("option", ["--ring", "--watermark"])
+@pytest.mark.parametrize("size", ["2G", "1025M", "0", "0K", "9" * 30])
+def test_a_size_out_of_range_is_told_the_range(tare, tmp_path, option, size):
+    command = [tare, "record", option, size, "true"]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert result.returncode == 2
+    assert f'{option} must be above 0 and at most 1G, not "{size}".' in result.stderr

@@ -14,6 +14,11 @@ TEST_F(PresetFiles, LineEndsMarksCaseAndSpacesChangeNothing) {
         "touched\nkib = 4 * F\n",
         "\xef\xbb\xbftare-presets 1\r\n\r\n[cpu any]\r\nevent F = page-faults\r\n\r\n"
         "describe kib [KiB] = Memory touched\r\nkib = 4 * F",
+        "# mine\rtare-presets 1\r[cpu any] # all\revent F = page-faults\r"
+        "describe kib [KiB] = Memory touched\rkib = 4 * F\r",
+        "tare-presets 1\n# mixed\r[cpu any]\r\n# a\xc2\x85"
+        "event F = page-faults # b\xe2\x80\xa8"
+        "describe kib [KiB] = Memory touched\xe2\x80\xa9kib = 4 * F",
         "# mine\n\n  TARE-PRESETS\t1  # version\n [ CPU  Any ]\n\tEvent f=PAGE-FAULTS\n"
         "Describe KIB[ KiB ]=Memory touched # by faults\nKIB=4*F\n\n"}) {
     SCOPED_TRACE(text);

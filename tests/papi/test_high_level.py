@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import shutil
 import signal
 import subprocess
@@ -309,3 +310,46 @@ def test_a_damaged_file_is_named_and_skipped(request, mark, folder, run, writer)
     said = squeezed(run("report", "papi_hl_output").stdout)
     for rank in range(1, len(damaged) + 1):
         assert f'Skipped "papi_hl_output/rank_{rank:06}.json": it ' in said
+
+
+def in_order(value, arrange):
+    if isinstance(value, dict):
+        return {key: in_order(value[key], arrange) for key in arrange(list(value))}
+    return [in_order(item, arrange) for item in value] if isinstance(value, list) else value
+
+
+def papis_layout():
+    calls = {
+        str(i): {"name": "abc"[i % 3], "parent_region_id": str(i - 1 if i % 3 else -1)}
+        | {"real_time_nsec": str(900 - 300 * (i % 3)), FAULTS: {"region_value": str(i)}}
+        for i in range(120)
+    }
+    events = {FAULTS: {"component": "perf_event", "type": "delta"}}
+    threads = {"0": {"regions": calls}, "1": {"regions": calls}}
+    return {"papi_version": "7.0.0.0", "event_definitions": events, "threads": threads}
+
+
+@pytest.mark.parametrize("writer", ["drop-in", "papi"])
+@pytest.mark.parametrize(
+    "arrange", [sorted, reversed, lambda keys: random.Random(1).sample(keys, len(keys))]
+)
+def test_the_order_of_keys_changes_nothing(mark, folder, run, writer, arrange):
+    file = folder / "rank_000000.json"
+    if writer == "papi":
+        folder.mkdir()
+        file.write_text(json.dumps(papis_layout()))
+    else:
+        words = ["+a", "+b", "+c", "-typo", "-c", "-b", "-a", "thread"]
+        mark(*words, PMI_RANK=0, PAPI_EVENTS=f"{FAULTS},nonsense")
+    before = run.json("report", folder)
+    assert by_path(before)["a/b/c"]["calls"] == (80 if writer == "papi" else 1)
+    file.write_text(json.dumps(in_order(json.loads(file.read_text()), arrange)))
+    after = run.json("report", folder)
+    for key in ("regions", "notes", "unmatched_ends", "runs"):
+        assert after[key] == before[key]
+
+
+def test_a_file_in_utf_16_is_named_as_such(folder, run):
+    folder.mkdir()
+    (folder / "rank_000000.json").write_text(json.dumps(papis_layout()), encoding="utf-16")
+    assert "it is in UTF-16" in run("report", folder, status=1).stderr

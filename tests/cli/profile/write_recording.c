@@ -111,6 +111,10 @@ int main(int count, char **words) {
   struct tare_writer *writer;
   int result = tare_writer_open(&writer, STDOUT_FILENO, &origin, &sampling);
   for (char line[16384]; result >= 0 && (cursor = fgets(line, sizeof line, stdin));) {
+    if (*line == '\n') { /* an empty line ends a drain */
+      result = tare_writer_flush(writer, &totals);
+      continue;
+    }
     union any_record any;
     memset(&any, 0, sizeof any);
     any.record.size = sizeof any;
