@@ -32,6 +32,7 @@ Json json_of(const Event &event) {
   };
   return Json::object({{"name", event.name},
                        {"unit", event.unit},
+                       {"machine_wide", event.machine_wide},
                        {"counting_threads", event.counting_threads},
                        {"not_counted", causes},
                        {"own_cost", in_unit(event.own_cost)},

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <optional>
 #include <tuple>
 
@@ -40,17 +41,20 @@ void require_runs(const Folder &folder) {
 Report load(const Folder &folder, const std::string &choice, Split split) {
   require_runs(folder);
   const std::vector<size_t> chosen = choose_runs(folder.runs, choice, folder.location);
-  Report report{folder.location, {}, {}, folder.skipped, Profile(split)};
+  Report report{folder.location, {}, {}, folder.skipped, Profile(split), {}};
+  std::vector<const Run *> runs;
   std::vector<const Process *> processes;
   for (size_t i = 0; i < folder.runs.size(); i++) {
     const bool wanted = std::binary_search(chosen.begin(), chosen.end(), i);
     (wanted ? report.runs : report.other_runs).push_back(folder.runs[i].id);
     if (!wanted) continue;
+    runs.push_back(&folder.runs[i]);
     for (const Process &process : folder.runs[i].processes) processes.push_back(&process);
   }
   std::stable_sort(processes.begin(), processes.end(),
                    [](const Process *a, const Process *b) { return a->rank < b->rank; });
 
+  const std::map<const Process *, size_t> crowds = number_crowds(runs);
   for (const Process *process : processes) {
     std::optional<RegionFile> file;
     OwnedRecord json;
@@ -64,9 +68,18 @@ Report load(const Folder &folder, const std::string &choice, Split split) {
       report.skipped.push_back({process->file, error.what(), false});
       continue;
     }
-    report.profile.add(file ? file->record() : json.record);
+    report.profile.add(file ? file->record() : json.record, crowds.at(process));
   }
   if (report.profile.processes.empty()) require_runs({folder.location, {}, report.skipped});
+  // Whoever names one file asks for that process alone.
+  std::error_code unknown;
+  if (!std::filesystem::is_regular_file(folder.location, unknown)) {
+    report.missing_ranks = missing_ranks(runs);
+  }
+  if (!report.missing_ranks.empty() || report.profile.dropped.any() ||
+      report.profile.processes.size() < processes.size()) {
+    for (Tally &total : report.profile.totals) total.doubt();
+  }
   return report;
 }
 

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "report/jobs.h"
 #include "report/profile.h"
 #include "report/runs.h"
 
@@ -22,6 +23,7 @@ struct Report {
   std::vector<std::string> other_runs;
   std::vector<SkippedFile> skipped;
   Profile profile;
+  std::vector<RankGap> missing_ranks;
 };
 
 // `location` may also be a single file. There may be no runs.

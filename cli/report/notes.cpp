@@ -49,34 +49,16 @@ std::string process_name(const Process &process) {
   return process.rank < 0 ? name : fmt::format("{} (rank {})", name, process.rank);
 }
 
-void note_missing_ranks(const Profile &profile, Notes &notes) {
-  // Without a rank, PAPI numbers its file at random.
-  const Process &lowest = profile.processes.front();
-  if (!lowest.described && lowest.rank != 0) return;
+void note_missing_ranks(const std::vector<RankGap> &missing, Notes &notes) {
   Series gaps(notes);
-  int64_t expected = 0;
-  for (const int64_t rank : ranks_of(profile)) {
-    if (rank == expected + 1) {
-      gaps.add([&] { return fmt::format("There is no file from rank {}.", expected); });
-    } else if (rank > expected) {
-      gaps.add(
-          [&] { return fmt::format("There is no file from ranks {}-{}.", expected, rank - 1); });
-    }
-    expected = rank + 1;
+  for (const RankGap &gap : missing) {
+    gaps.add([&] {
+      return gap.first == gap.last
+                 ? fmt::format("There is no file from rank {}.", gap.first)
+                 : fmt::format("There is no file from ranks {}-{}.", gap.first, gap.last);
+    });
   }
   gaps.close("gap");
-}
-
-void note_guessed_run(const Report &report, Notes &notes) {
-  std::set<std::string> commands;
-  for (const Process &process : report.profile.processes) {
-    if (process.run.empty() && process.rank < 0) commands.insert(process.command);
-  }
-  if (report.runs.size() > 1 || commands.size() < 2) return;
-  notes.push_back(
-      fmt::format("{} are added together, as they have no run id and may belong to one run. Set "
-                  "TARE_RUN, or use `tare run`, to keep runs apart.",
-                  quantity(commands.size(), "different command")));
 }
 
 void note_ending(const Profile &profile, Ending ending, const char *of_one, const char *of_many,
@@ -120,6 +102,12 @@ void note_events(const Profile &profile, Notes &notes) {
       asked += threads;
       notes.push_back(fmt::format("{} was not counted{}: {}", in_quotes(event.name), where(threads),
                                   as_sentence(cause)));
+    }
+    if (event.machine_wide && event.counting_threads > 1) {
+      notes.push_back(
+          fmt::format("{} counts for a whole machine. Of the threads that shared one, the largest "
+                      "count is taken.",
+                      in_quotes(event.name)));
     }
     if (asked < profile.threads) {
       notes.push_back(
@@ -210,7 +198,7 @@ std::string describe_run(const Report &report) {
   for (const Process &process : profile.processes) {
     hosts.insert(process.host);
     commands.insert(process.command);
-    if (process.started_ns < first->started_ns) first = &process;
+    if (process.order_ns < first->order_ns) first = &process;
   }
   const size_t ranks = ranks_of(profile).size();
   return fmt::format(
@@ -256,11 +244,10 @@ Notes notes_on_files(const std::vector<SkippedFile> &skipped) {
 
 Notes notes_on(const Report &report) {
   Notes notes = notes_on_files(report.skipped);
-  note_missing_ranks(report.profile, notes);
+  note_missing_ranks(report.missing_ranks, notes);
   if (!report.profile.processes.front().described) {
     notes.emplace_back("PAPI wrote these files, so the cost of its marks is still in every value.");
   }
-  note_guessed_run(report, notes);
   note_endings(report.profile, notes);
   note_events(report.profile, notes);
   note_mistakes(report.profile, notes);

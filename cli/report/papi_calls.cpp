@@ -86,7 +86,7 @@ class CallAdder {
   void add_column(const std::string &key, const std::string &name, const char *unit,
                   const char *cause) {
     keys_.push_back(key);
-    columns_.push_back({into_.keep(name), unit, cause, 1, NAN, NAN, TARE_PATH_NONE});
+    columns_.push_back({into_.keep(name), unit, cause, 1, NAN, NAN, TARE_PATH_NONE, 0});
   }
 
   void add_event(const JsonObject &event) {
@@ -94,6 +94,10 @@ class CallAdder {
     const bool is_level = event.text("type") == "instant";
     add_column(event.key, event.key, event.key == "perf::TASK-CLOCK" ? "ns" : "",
                is_level ? "PAPI recorded it as a level, and levels do not add up" : "");
+    const std::string *component = event.find("component");
+    for (const char *shared : {"perf_event_uncore", "rapl", "powercap"}) {
+      if (component && *component == shared) columns_.back().flags = TARE_COLUMN_MACHINE_WIDE;
+    }
   }
 
   static int64_t number_of(const JsonObject &object) {

@@ -30,15 +30,22 @@ Process guess_process(const std::string &path, const struct stat &status) {
 
 Process described_process(const std::string &path, const JsonObject &facts) {
   if (facts.integer("version") != 1) throw Error("it is of a later format. Use a newer tare.");
-  return {path,
-          facts.text("host"),
-          facts.text("command"),
-          facts.text("run"),
-          static_cast<uint64_t>(facts.integer("family")),
-          facts.integer("started_ns"),
-          facts.integer("ended_ns"),
-          static_cast<int32_t>(facts.integer("pid")),
-          static_cast<int32_t>(facts.integer("rank"))};
+  Process process{path,
+                  facts.text("host"),
+                  facts.text("command"),
+                  facts.text("run"),
+                  static_cast<uint64_t>(facts.integer("family")),
+                  facts.integer("started_ns"),
+                  facts.integer("ended_ns"),
+                  static_cast<int32_t>(facts.integer("pid")),
+                  static_cast<int32_t>(facts.integer("rank"))};
+  if (!facts.find("boot")) return process;
+  process.boot = facts.text("boot");
+  process.since_boot_ns = facts.integer("since_boot_ns");
+  process.launch = static_cast<uint64_t>(facts.integer("launch"));
+  process.job_size = static_cast<int32_t>(facts.integer("job_size"));
+  process.run_may_repeat = facts.integer("run_may_repeat") != 0;
+  return process;
 }
 
 // The "tare" member mirrors <tare/region_file.h>.
@@ -107,7 +114,8 @@ class ExtensionReader {
   void add_column(const JsonObject &column) {
     columns_.push_back({into_.keep(column.text("name")), into_.keep(column.text("unit")),
                         into_.keep(column.text("cause")), column.real("scale"),
-                        column.real("own_cost"), column.real("pair_cost"), TARE_PATH_NONE});
+                        column.real("own_cost"), column.real("pair_cost"), TARE_PATH_NONE,
+                        column.find("flags") ? count(column, "flags") : 0});
   }
 
   void add_thread(const JsonObject &thread) {

@@ -18,6 +18,7 @@ struct Placement {
   size_t column;
   size_t event;
   double factor;  // hosts may count one event in steps of different size
+  bool machine_wide;
 };
 
 size_t event_of(Profile &profile, const tare_region_column &column) {
@@ -52,8 +53,10 @@ std::vector<Placement> add_thread(Profile &profile, const ThreadRecord &thread) 
       event.unit = column.unit;
       if (std::isfinite(column.scale) && column.scale > 0) event.scale = column.scale;
     }
+    const bool machine_wide = column.flags & TARE_COLUMN_MACHINE_WIDE;
+    event.machine_wide = event.machine_wide || machine_wide;
     const double factor = column.scale / event.scale;
-    placements.push_back({i, index, factor});
+    placements.push_back({i, index, factor, machine_wide});
     if (*column.cause) continue;
     event.own_cost.add(column.own_cost * factor);
     event.pair_cost.add(column.pair_cost * factor);
@@ -140,7 +143,7 @@ Profile::Profile(Split by) : split(by), events(1) {
   events[elapsed_event].unit = "ns";
 }
 
-void Profile::add(const Record &record) {
+void Profile::add(const Record &record, size_t crowd) {
   processes.push_back(record.process);
   dropped.unsaved += record.unsaved;
   const size_t first_member = add_members(*this, record);
@@ -166,10 +169,14 @@ void Profile::add(const Record &record) {
     const Contribution from{path, static_cast<double>(std::max<int64_t>(elapsed, 1))};
     const auto add_to = [&, first = first](Tally &tally) {
       tally.add_calls(from);
-      if (record.unsaved) tally.doubt();
-      for (const auto &[column, event, factor] : placements[from.path.thread]) {
+      const tare_region_thread &thread = record.threads[from.path.thread].facts;
+      if (Dropped{thread.too_deep, thread.too_long, thread.too_many, record.unsaved}.any()) {
+        tally.doubt();
+      }
+      for (const auto &[column, event, factor, machine_wide] : placements[from.path.thread]) {
         tally.add_value(from, event, rescaled(*record.values[first + column], factor),
-                        inner_noise[first + column] * factor);
+                        inner_noise[first + column] * factor,
+                        machine_wide ? std::optional(crowd) : std::nullopt);
       }
     };
     add_to(totals[ids[i]]);
@@ -182,8 +189,6 @@ void Profile::add(const Record &record) {
   for (const tare_region_mistake &mistake : record.mistakes) {
     unmatched_ends[{mistake.name, id_of(mistake.inside)}] += mistake.count;
   }
-  if (dropped.unsaved == 0) return;
-  for (Tally &total : totals) total.doubt();
 }
 
 std::vector<double> Profile::weights() const {

@@ -30,6 +30,7 @@ struct Event {
   std::string name;
   std::string unit;
   double scale = 1;
+  bool machine_wide = false;
   size_t counting_threads = 0;
   std::map<std::string, size_t> causes;  // why it was not counted, and in how many threads
   Mean own_cost;                         // in counts
@@ -53,6 +54,8 @@ struct Dropped {
   uint64_t too_long = 0;
   uint64_t too_many = 0;
   uint64_t unsaved = 0;
+
+  bool any() const { return too_deep || too_long || too_many || unsaved; }
 };
 
 constexpr size_t elapsed_event = 0;
@@ -60,8 +63,8 @@ constexpr size_t elapsed_event = 0;
 struct Profile {
   explicit Profile(Split by = Split::none);
 
-  // The processes of a rank must be added one after the other.
-  void add(const Record &record);
+  // The processes of a rank must be added one after the other. `crowd` is from number_crowds().
+  void add(const Record &record, size_t crowd);
 
   // For CallTree::in_order().
   std::vector<double> weights() const;

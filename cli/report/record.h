@@ -25,6 +25,12 @@ struct Process {
   int32_t rank = -1;
   Ending ending = Ending::exited;
   bool described = true;  // false for PAPI's own files, whose rank may be a random number
+  std::string boot = {};  // empty in files that do not say
+  int64_t since_boot_ns = 0;
+  uint64_t launch = 0;
+  int32_t job_size = 0;
+  bool run_may_repeat = false;
+  int64_t order_ns = 0;  // started_ns without the steps of the wall clock; see sort_into_runs()
 };
 
 struct ThreadRecord {

@@ -107,6 +107,11 @@ Process RegionFile::process() const {
   Process process{path_,        facts.host,       facts.command,  facts.run,
                   facts.family, facts.started_ns, facts.ended_ns, facts.pid,
                   facts.rank,   Ending::exited};
+  process.boot = facts.boot;
+  process.since_boot_ns = facts.since_boot_ns;
+  process.launch = facts.launch;
+  process.job_size = facts.job_size;
+  process.run_may_repeat = facts.run_may_repeat != 0;
   if (facts.ended_ns != 0) return process;
   const bool running = runs_on_this_host(process);
   process.ending = running ? Ending::running : Ending::unknown;

@@ -5,87 +5,99 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
+#include <set>
+#include <tuple>
 
 #include "support/errors.h"
 
 namespace tare::cli::report {
 namespace {
 
-using Family = std::vector<Process>;
-
-bool started_earlier(const Process &a, const Process &b) {
-  return a.started_ns < b.started_ns;
-}
-
-// What no two families of one run do one after the other.
-std::string role_of(const Process &process) {
-  return process.rank >= 0 ? fmt::format("rank {}", process.rank) : "command " + process.command;
-}
-
-int64_t last_seen(const Family &family) {
-  int64_t last = family.front().last_seen_ns;
-  for (const Process &process : family) last = std::max(last, process.last_seen_ns);
-  return last;
-}
-
-// Whether `next` came well after the whole of a run. Short workers that were launched together can
-// follow each other closely, and the ranks of one job at any distance.
-bool follows(const Process &next, const Run &run) {
-  constexpr int64_t least_gap_ns = 1'000'000'000;
-  return std::all_of(run.processes.rbegin(), run.processes.rend(), [&next](const Process &process) {
-    return process.ending == Ending::exited && next.started_ns >= least_gap_ns &&
-           process.last_seen_ns <= next.started_ns - least_gap_ns &&
-           (process.rank < 0 || next.rank < 0);
-  });
-}
-
-// `families` are in order of starting.
-void add_unnamed_runs(const std::vector<Family> &families, std::vector<Run> &runs) {
-  size_t count = 0;
-  std::map<std::string, int64_t> first_end_of_role;
-  for (const Family &family : families) {
-    const std::string role = role_of(family.front());
-    const auto earlier = first_end_of_role.find(role);
-    const bool repeats =
-        earlier != first_end_of_role.end() && earlier->second <= family.front().started_ns;
-    if (count == 0 || repeats || follows(family.front(), runs.back())) {
-      runs.push_back({fmt::format("unnamed-{}", ++count), {}});
-      first_end_of_role.clear();
-    }
-    const int64_t end = last_seen(family);
-    int64_t &first_end = first_end_of_role.try_emplace(role, end).first->second;
-    first_end = std::min(first_end, end);
-    runs.back().processes.insert(runs.back().processes.end(), family.begin(), family.end());
+// Each boot keeps one offset from the wall clock, that of its latest process.
+void put_in_order(std::vector<Process> &processes) {
+  std::map<std::string, const Process *> latest;
+  for (const Process &process : processes) {
+    const Process *&known = latest[process.boot];
+    if (!known || known->since_boot_ns < process.since_boot_ns) known = &process;
   }
+  for (Process &process : processes) {
+    const Process &last = *latest[process.boot];
+    int64_t before = 0;
+    if (process.boot.empty() ||
+        __builtin_sub_overflow(last.since_boot_ns, process.since_boot_ns, &before) ||
+        __builtin_sub_overflow(last.started_ns, before, &process.order_ns)) {
+      process.order_ns = process.started_ns;
+    }
+  }
+  std::stable_sort(processes.begin(), processes.end(),
+                   [](const Process &a, const Process &b) { return a.order_ns < b.order_ns; });
 }
+
+// Takes processes in the order of starting.
+class RunSorter {
+ public:
+  void add(Process process) {
+    const size_t run = run_of(process);
+    runs_[run].processes.push_back(std::move(process));
+  }
+
+  std::vector<Run> take() { return std::move(runs_); }
+
+ private:
+  struct Job {
+    size_t run = 0;
+    std::set<int32_t> ranks;
+  };
+
+  size_t run_of(const Process &process) {
+    if (!process.run.empty() && !process.run_may_repeat) return named(process.run);
+    const auto [family, is_new] =
+        families_.try_emplace({process.run, process.host, process.family});
+    if (is_new) family->second = process.run.empty() ? unnamed(process) : next_turn(process);
+    return family->second;
+  }
+
+  size_t new_run(std::string id) {
+    runs_.push_back({std::move(id), {}});
+    return runs_.size() - 1;
+  }
+
+  size_t named(const std::string &id) {
+    const auto known = named_.find(id);
+    return known != named_.end() ? known->second : named_[id] = new_run(id);
+  }
+
+  // The second program of each rank goes with the others' second, however far apart they start.
+  size_t next_turn(const Process &process) {
+    const size_t turn = ++turns_[{process.run, process.rank}];
+    return named(turn == 1 ? process.run : fmt::format("{}+{}", process.run, turn));
+  }
+
+  // A job has each rank once.
+  size_t unnamed(const Process &process) {
+    const auto another = [this] { return new_run(fmt::format("unnamed-{}", ++unnamed_count_)); };
+    if (process.rank < 0) return another();
+    Job &job = jobs_[{process.launch, process.job_size}];
+    if (job.ranks.empty() || job.ranks.count(process.rank)) job = {another(), {}};
+    job.ranks.insert(process.rank);
+    return job.run;
+  }
+
+  std::vector<Run> runs_;
+  size_t unnamed_count_ = 0;
+  std::map<std::string, size_t> named_;
+  std::map<std::tuple<std::string, std::string, uint64_t>, size_t> families_;
+  std::map<std::pair<std::string, int32_t>, size_t> turns_;
+  std::map<std::pair<uint64_t, int32_t>, Job> jobs_;
+};
 
 }  // namespace
 
 std::vector<Run> sort_into_runs(std::vector<Process> processes) {
-  std::stable_sort(processes.begin(), processes.end(), started_earlier);
-  std::vector<Run> runs;
-  std::vector<Family> families;
-  std::map<std::string, size_t> run_index;
-  std::map<std::pair<std::string, uint64_t>, size_t> family_index;
-  for (Process &process : processes) {
-    if (process.run.empty()) {
-      const auto [at, is_new] =
-          family_index.try_emplace({process.host, process.family}, families.size());
-      if (is_new) families.emplace_back();
-      families[at->second].push_back(std::move(process));
-    } else {
-      const auto [at, is_new] = run_index.try_emplace(process.run, runs.size());
-      if (is_new) runs.push_back({process.run, {}});
-      runs[at->second].processes.push_back(std::move(process));
-    }
-  }
-  add_unnamed_runs(families, runs);
-  for (Run &run : runs)
-    std::stable_sort(run.processes.begin(), run.processes.end(), started_earlier);
-  std::stable_sort(runs.begin(), runs.end(), [](const Run &a, const Run &b) {
-    return started_earlier(a.processes.front(), b.processes.front());
-  });
-  return runs;
+  put_in_order(processes);
+  RunSorter sorter;
+  for (Process &process : processes) sorter.add(std::move(process));
+  return sorter.take();
 }
 
 std::vector<size_t> choose_runs(const std::vector<Run> &runs, const std::string &choice,

@@ -13,7 +13,8 @@ struct Run {
   std::vector<Process> processes;  // by starting time, and never empty
 };
 
-// The oldest comes first.
+// A run is what one `tare run` or one launcher started, or one process with its descendants. The
+// oldest comes first.
 std::vector<Run> sort_into_runs(std::vector<Process> processes);
 
 // `choice` is "latest", "previous", "all", or an id or its beginning. Gives indices into `runs`,

@@ -29,6 +29,24 @@ Amount Tally::Sum::amount(uint32_t all_threads) const {
   return {net, raw, noise, estimated ? Status::estimated : Status::exact};
 }
 
+void Tally::Sums::add(const tare_region_value &value, double inner_noise) {
+  inclusive.add(value.net, value.raw, value.noise, value.status);
+  exclusive.add(value.net_exclusive, value.raw_exclusive, value.noise + inner_noise,
+                value.exclusive_status);
+}
+
+// One thread's count stands for its crowd's. That is right only as far as their calls coincided.
+void Tally::Sums::add_largest() {
+  for (const Largest &each : largest) {
+    add(each.value, each.inner_noise);
+    for (Sum *sum : {&inclusive, &exclusive}) {
+      if (each.threads == 1 || sum->threads == 0) continue;
+      sum->threads += each.threads - 1;
+      sum->estimated = true;
+    }
+  }
+}
+
 void Tally::add_calls(const Contribution &from) {
   constexpr uint64_t most = INT64_MAX;  // only a damaged file gets there
   calls_ = std::min(calls_ + std::min(from.path.calls, most), most);
@@ -42,13 +60,21 @@ void Tally::add_calls(const Contribution &from) {
 }
 
 void Tally::add_value(const Contribution &from, size_t event, const tare_region_value &value,
-                      double inner_noise) {
+                      double inner_noise, std::optional<size_t> crowd) {
   if (from.path.calls == 0 || value.status == TARE_NOT_COUNTED) return;
   if (event >= events_.size()) events_.resize(event + 1);
   Sums &sums = events_[event];
-  sums.inclusive.add(value.net, value.raw, value.noise, value.status);
-  sums.exclusive.add(value.net_exclusive, value.raw_exclusive, value.noise + inner_noise,
-                     value.exclusive_status);
+  if (!crowd) {
+    sums.add(value, inner_noise);
+  } else if (const auto known =
+                 std::find_if(sums.largest.rbegin(), sums.largest.rend(),
+                              [&](const Largest &each) { return each.crowd == *crowd; });
+             known == sums.largest.rend()) {
+    sums.largest.push_back({*crowd, value, inner_noise, 1});
+  } else {
+    if (value.raw > known->value.raw) *known = {*crowd, value, inner_noise, known->threads};
+    known->threads++;
+  }
   if (value.minimum >= 0) sums.minimum = std::min(sums.minimum, value.minimum);
   sums.maximum = std::max(sums.maximum, value.maximum);
   sums.covered_weight += from.weight * value.coverage;
@@ -56,7 +82,8 @@ void Tally::add_value(const Contribution &from, size_t event, const tare_region_
 
 Value Tally::value(size_t event) const {
   if (threads_with_calls_ == 0) return {};
-  const Sums sums = event < events_.size() ? events_[event] : Sums();
+  Sums sums = event < events_.size() ? events_[event] : Sums();
+  sums.add_largest();
   const uint32_t threads = threads_with_calls_ + may_lack_threads_;
   return {sums.inclusive.amount(threads), sums.exclusive.amount(threads),
           sums.minimum <= sums.maximum ? sums.minimum : TARE_MISSING,

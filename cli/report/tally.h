@@ -42,12 +42,13 @@ struct Contribution {
 
 class Tally {
  public:
-  // A thread's calls, then the value of each event that it has.
+  // A thread's calls, then the value of each event that it has. An event of the whole machine
+  // comes with the thread's crowd, of which only the largest count is kept.
   void add_calls(const Contribution &from);
   void add_value(const Contribution &from, size_t event, const tare_region_value &value,
-                 double inner_noise);
+                 double inner_noise, std::optional<size_t> crowd);
 
-  // A file lost records, and some may have been other threads' calls of this path.
+  // A rank, a record or a call is missing, and may have been on this path.
   void doubt() { may_lack_threads_ = true; }
 
   // The share is that of several threads, and so cannot be compared with another thread's.
@@ -74,12 +75,22 @@ class Tally {
     void add(int64_t more_net, int64_t more_raw, double more_noise, int32_t status);
     Amount amount(uint32_t all_threads) const;
   };
+  struct Largest {
+    size_t crowd;
+    tare_region_value value;
+    double inner_noise;
+    uint32_t threads;
+  };
   struct Sums {
     Sum inclusive;
     Sum exclusive;
     int64_t minimum = INT64_MAX;
     int64_t maximum = 0;
     double covered_weight = 0;
+    std::vector<Largest> largest;  // not yet in the sums
+
+    void add(const tare_region_value &value, double inner_noise);
+    void add_largest();
   };
 
   uint64_t calls_ = 0;

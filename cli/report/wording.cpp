@@ -93,8 +93,8 @@ std::string Marks::mark(const std::string &text, Status status, bool within_nois
 
 std::string Marks::legend() const {
   constexpr const char *meanings[] = {
-      "", "  ~  estimated: counted for only part of the time, or a call was left open\n",
-      "  >  a lower bound: some of the threads did not count the event\n",
+      "", "  ~  estimated: counted part of the time, shared, or a call was left open\n",
+      "  >  a lower bound: some ranks, threads or calls are not in it\n",
       "n/a  not counted, or no call has finished\n"};
   std::string text;
   if (used_noise_) text += "  ?  within the noise of the marks' own cost\n";

@@ -1,5 +1,6 @@
 #include <algorithm>
-#include <chrono>
+#include <ctime>
+#include <fstream>
 #include <optional>
 
 #include "report/notes.h"
@@ -18,9 +19,29 @@ namespace tare::cli {
 namespace launch {
 namespace {
 
-int64_t now_ns() {
-  return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
-}
+// The wall clock may be set back, so it is only for the processes of other machines.
+class Moment {
+ public:
+  Moment() : wall_ns_(now_ns(CLOCK_REALTIME)), since_boot_ns_(now_ns(CLOCK_BOOTTIME)) {
+    std::ifstream("/proc/sys/kernel/random/boot_id") >> boot_;
+  }
+
+  bool is_before(const report::Process &process) const {
+    return !boot_.empty() && process.boot == boot_ ? since_boot_ns_ <= process.since_boot_ns
+                                                   : wall_ns_ <= process.started_ns;
+  }
+
+ private:
+  static int64_t now_ns(clockid_t clock) {
+    timespec now{};
+    clock_gettime(clock, &now);
+    return now.tv_sec * int64_t{1'000'000'000} + now.tv_nsec;
+  }
+
+  int64_t wall_ns_;
+  int64_t since_boot_ns_;
+  std::string boot_;
+};
 
 // The supervisor ends here, so that Ctrl-C can stop a long report.
 ChildEnd run_to_the_end(std::vector<std::string> command, Child::Environment environment) {
@@ -31,9 +52,9 @@ ChildEnd run_to_the_end(std::vector<std::string> command, Child::Environment env
   return child.wait();
 }
 
-void warn_of_strays(const report::Folder &folder, const std::string &id, int64_t started_ns) {
+void warn_of_strays(const report::Folder &folder, const std::string &id, const Moment &start) {
   const auto is_stray = [&](const report::Run &run) {
-    return run.id != id && run.processes.front().started_ns >= started_ns;
+    return run.id != id && start.is_before(run.processes.front());
   };
   const auto strays = std::count_if(folder.runs.begin(), folder.runs.end(), is_stray);
   if (strays == 0) return;
@@ -44,10 +65,10 @@ void warn_of_strays(const report::Folder &folder, const std::string &id, int64_t
       report::quantity(static_cast<uint64_t>(strays), "other run"), folder.location));
 }
 
-void report_on(const std::string &location, const std::string &id, int64_t started_ns,
+void report_on(const std::string &location, const std::string &id, const Moment &start,
                const report::View &view) {
   const report::Folder folder = report::survey(location);
-  warn_of_strays(folder, id, started_ns);
+  warn_of_strays(folder, id, start);
   if (std::none_of(folder.runs.begin(), folder.runs.end(),
                    [&id](const report::Run &run) { return run.id == id; })) {
     for (const std::string &note : report::notes_on_files(folder.skipped)) warn(note);
@@ -111,7 +132,7 @@ int run_command(CommandLine &line) {
     if (!events.empty()) environment.emplace_back("TARE_EVENTS", events);
   }
 
-  const int64_t started_ns = launch::now_ns();
+  const launch::Moment start;
   const ChildEnd end = launch::run_to_the_end(std::move(command), std::move(environment));
   if (end.signal) {
     warn(
@@ -120,7 +141,7 @@ int run_command(CommandLine &line) {
   try {
     // Most programs for PAPI mark no regions, and print their own counts.
     if (!quiet && (!papi || report::has_run(location, id))) {
-      launch::report_on(location, id, started_ns, view);
+      launch::report_on(location, id, start, view);
     }
   } catch (const Error &error) {
     throw Error(error.what(), end.status ? end.status : error.status());

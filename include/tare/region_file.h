@@ -18,14 +18,23 @@ struct tare_region_file;
 struct tare_region_process {
   const char *host;
   const char *command; /* its words joined by spaces, and cut short if long */
-  const char *run;     /* from TARE_RUN or the MPI or Slurm job; "" if there was none */
-  uint64_t family;     /* shared with all that forked from one load of the library */
+  const char *run;     /* from TARE_RUN or the launcher; "" if there was none */
+  uint64_t family;     /* the same for a process and its descendants */
   int64_t started_ns;  /* of the first mark, since 1970 */
   int64_t ended_ns;    /* 0 if it still runs, was killed, or called exec or _exit */
   int32_t pid;
   int32_t rank;     /* -1 without one */
   uint64_t unsaved; /* threads, call paths and mistakes for which the file could not grow */
   size_t thread_count, path_count, mistake_count;
+  const char *boot;       /* the kernel's boot id, or "" */
+  int64_t since_boot_ns;  /* `started_ns` by a clock that is never set */
+  uint64_t launch;        /* the same for the ranks that one launcher started; 0 if unknown */
+  int32_t job_size;       /* how many ranks it started; 0 if unknown */
+  int32_t run_may_repeat; /* whether a rank's next family under this `run` is another run */
+};
+
+enum tare_region_column_flag {
+  TARE_COLUMN_MACHINE_WIDE = 1 /* every thread on the machine sees the same counter */
 };
 
 /* One thing that a thread measured. The first is always "elapsed", in wall-clock nanoseconds. */
@@ -37,6 +46,7 @@ struct tare_region_column {
   double own_cost;   /* what a begin and an end add to their own region; NaN if not measured */
   double pair_cost;  /* what they add to the regions around it */
   int32_t path;      /* enum tare_path */
+  uint64_t flags;    /* enum tare_region_column_flag */
 };
 
 /* One thread, or several that lived one after another. Those are added together once many threads

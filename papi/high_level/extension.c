@@ -17,6 +17,8 @@ static void write_process(struct json *json, const struct tare_region_process *p
   TEXT(process, run), TEXT(process, host), TEXT(process, command);
   INTEGER(process, pid), INTEGER(process, rank), INTEGER(process, family);
   INTEGER(process, unsaved), INTEGER(process, started_ns);
+  TEXT(process, boot), INTEGER(process, since_boot_ns);
+  INTEGER(process, launch), INTEGER(process, job_size), INTEGER(process, run_may_repeat);
   json_integer(json, "ended_ns", PAPI_get_real_nsec());
   json_close(json, '}');
 }
@@ -24,7 +26,7 @@ static void write_process(struct json *json, const struct tare_region_process *p
 static void write_column(struct json *json, const struct tare_region_column *column) {
   json_open_row(json);
   TEXT(column, name), TEXT(column, unit), TEXT(column, cause);
-  REAL(column, scale), REAL(column, own_cost), REAL(column, pair_cost);
+  REAL(column, scale), REAL(column, own_cost), REAL(column, pair_cost), INTEGER(column, flags);
   json_close(json, '}');
 }
 
@@ -38,7 +40,7 @@ static void write_thread(struct json *json, const struct tare_region_file *file,
     write_column(json, tare_region_file_column(file, index, c));
   for (size_t i = 0; i < settings.refused_count; i++)
     write_column(json, &(struct tare_region_column){settings.refused[i].name, "",
-                                                    settings.refused[i].cause, 1, NAN, NAN, 0});
+                                                    settings.refused[i].cause, 1, NAN, NAN, 0, 0});
   json_close(json, ']');
   json_close(json, '}');
 }

@@ -20,21 +20,6 @@
 enum { NAME_ROOM = 512, RANKLESS_FROM = 500000, MOST_TRIES = 100000 };
 
 static char folder[PATH_MAX + NAME_ROOM], pending[sizeof folder + NAME_ROOM];
-static double loaded_at;
-
-static double seconds(struct timespec time) {
-  return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
-}
-
-static double steady_now(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_BOOTTIME, &now);
-  return seconds(now);
-}
-
-__attribute__((constructor)) static void note_start(void) {
-  loaded_at = steady_now();
-}
 
 /* Gives its absolute path, as the program may change directory. */
 static bool make_writable(char *path, char *absolute) {
@@ -80,33 +65,65 @@ static const char *next_file(DIR *listing) {
   return entry ? entry->d_name : NULL;
 }
 
-static bool names_run(int directory, const char *name, const char *run) {
-  char head[2048] = "", wanted[1024] = "";
-  int fd = openat(directory, name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+/* The beginning of a rank's file, which says what process wrote it. */
+struct head {
+  char text[8192];
+};
+
+static bool read_head(DIR *listing, const char *name, struct head *head) {
+  int fd = openat(dirfd(listing), name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (fd < 0) return false;
-  ssize_t length = read(fd, head, sizeof head - 1);
+  ssize_t length = read(fd, head->text, sizeof head->text - 1);
   close(fd);
-  FILE *text = fmemopen(wanted, sizeof wanted - 1, "w");
-  if (!text) return false;
-  json_text(&(struct json){.out = text}, "run", run);
-  fclose(text);
-  return length > 0 && strstr(head, wanted);
+  head->text[length > 0 ? length : 0] = '\0';
+  return true;
 }
 
-/* `age` is the time from the folder's last change to this process's start. Where nothing else
- * tells runs apart, a process that starts within a second belongs with those before it. */
-static bool is_older(DIR *listing, const struct tare_region_process *process, double age) {
+static bool has_text(const struct head *head, const char *key, const char *value) {
+  char wanted[1024] = "";
+  FILE *text = fmemopen(wanted, sizeof wanted - 1, "w");
+  if (!text) return false;
+  json_text(&(struct json){.out = text}, key, value);
+  fclose(text);
+  return strstr(head->text, wanted) != NULL;
+}
+
+static bool has_number(const struct head *head, const char *key, int64_t number) {
+  char value[24];
+  snprintf(value, sizeof value, "%lld", (long long)number);
+  return has_text(head, key, value);
+}
+
+/* By the rules of `tare report`. A folder holds one run, so any of its files can speak for it. */
+static bool holds_another_run(DIR *listing, const struct tare_region_process *process) {
+  struct head head;
   const char *sample = next_file(listing);
-  if (!sample || age < -0.02) return false; /* files' times are coarse */
-  if (!names_run(dirfd(listing), sample, process->run)) return true;
-  if (*process->run) return false;
+  if (!sample || !read_head(listing, sample, &head)) return false;
+  if (!has_text(&head, "run", process->run)) return true;
+  if (*process->run && !process->run_may_repeat) return false;
+  if (has_number(&head, "family", (int64_t)process->family)) return false;
+  if (process->rank < 0 || has_number(&head, "rank", -1) ||
+      !has_number(&head, "launch", (int64_t)process->launch) ||
+      !has_number(&head, "job_size", process->job_size))
+    return true;
   char own[32];
   snprintf(own, sizeof own, RANK_FILE, process->rank);
-  return age > 1 || (process->rank >= 0 && faccessat(dirfd(listing), own, F_OK, 0) == 0);
+  return read_head(listing, own, &head) && !has_number(&head, "family", (int64_t)process->family);
+}
+
+static bool was_killed_in(const char *run_folder, const struct tare_region_process *process,
+                          const char *host) {
+  if (strcmp(process->host, host) != 0 || kill(process->pid, 0) == 0 || errno != ESRCH)
+    return false;
+  DIR *listing = opendir(run_folder);
+  if (!listing) return false;
+  bool belongs = !holds_another_run(listing, process);
+  closedir(listing);
+  return belongs;
 }
 
 /* Region files of that run's killed processes go with it. Only this host's can be known dead. */
-static void move_leftovers(const char *retired, const char *host, double last_change) {
+static void move_leftovers(const char *retired, const char *host) {
   DIR *listing = opendir(pending);
   if (!listing) return;
   for (const char *name; (name = next_file(listing));) {
@@ -114,10 +131,7 @@ static void move_leftovers(const char *retired, const char *host, double last_ch
     struct tare_region_file *file;
     snprintf(from, sizeof from, "%s/%s", pending, name);
     if (tare_region_file_open(&file, from) < 0) continue;
-    const struct tare_region_process *process = tare_region_file_process(file);
-    if (strcmp(process->host, host) == 0 &&
-        (double)process->started_ns * 1e-9 < last_change + 0.02 && kill(process->pid, 0) < 0 &&
-        errno == ESRCH) {
+    if (was_killed_in(retired, tare_region_file_process(file), host)) {
       int length = snprintf(to, sizeof to, "%s" TARE_REGION_FILE_SUFFIX, retired);
       mkdir(to, 0777);
       snprintf(to + length, sizeof to - (size_t)length, "/%s", name);
@@ -130,73 +144,121 @@ static void move_leftovers(const char *retired, const char *host, double last_ch
 
 /* Every process derives the same new name from the old folder, and a folder with files in it is
  * never replaced. So one that is late cannot rename the new folder in the old one's stead. */
-static void retire(const struct stat *old, const char *host) {
+static bool retire(DIR *listing, const char *host) {
+  struct stat old, taken;
+  if (fstat(dirfd(listing), &old) < 0) return false;
   struct tm parts;
   char stamp[32], retired[sizeof folder + 64];
-  strftime(stamp, sizeof stamp, "%Y%m%d-%H%M%S", localtime_r(&old->st_mtim.tv_sec, &parts));
+  strftime(stamp, sizeof stamp, "%Y%m%d-%H%M%S", localtime_r(&old.st_mtim.tv_sec, &parts));
   for (int attempt = 1; attempt < MOST_TRIES; attempt++) {
     int length = snprintf(retired, sizeof retired, "%s-%s", folder, stamp);
     if (attempt > 1) snprintf(retired + length, sizeof retired - (size_t)length, "-%d", attempt);
     if (rename(folder, retired) == 0) {
-      move_leftovers(retired, host, seconds(old->st_mtim));
-      return;
+      move_leftovers(retired, host);
+      return true;
     }
-    if (errno == ENOENT) return;
+    if (errno == ENOENT) return true;
     if (errno != ENOTEMPTY && errno != EEXIST && errno != ENOTDIR) break;
-    struct stat taken;
-    if (stat(retired, &taken) == 0 && taken.st_ino == old->st_ino) return;
+    if (stat(retired, &taken) == 0 && taken.st_ino == old.st_ino) return true;
   }
   tell("cannot rename the older \"%.400s\": %s. This run's files are added to it.", folder,
        strerror(errno));
+  return false;
 }
 
-void folder_retire_older(const struct tare_region_process *process, const char *region_file) {
+/* The folder, if it is there and this run may write to it. Otherwise NULL, with errno set. */
+static DIR *open_own(const struct tare_region_process *process) {
+  static bool cannot_retire;
   DIR *listing = opendir(folder);
-  if (!listing) return;
-  /* The file system's clock dates the folder, and may differ from this host's. */
-  struct stat old, own;
-  if (utimensat(AT_FDCWD, region_file, NULL, 0) == 0 && stat(region_file, &own) == 0 &&
-      fstat(dirfd(listing), &old) == 0) {
-    double started = seconds(own.st_mtim) - (steady_now() - loaded_at);
-    if (is_older(listing, process, started - seconds(old.st_mtim))) retire(&old, process->host);
-  }
+  if (!listing || cannot_retire || !holds_another_run(listing, process)) return listing;
+  cannot_retire = !retire(listing, process->host);
+  if (cannot_retire) return listing;
   closedir(listing);
+  errno = ENOENT;
+  return NULL;
 }
 
-/* Returns 0 or an errno. */
-static int write_new(const char *path, const struct tare_region_file *file) {
-  FILE *out = fopen(path, "wxe");
-  if (!out) return errno;
-  int error = layout_write(out, file) ? 0 : errno;
-  if (fclose(out) != 0 && !error) error = errno;
-  if (error) unlink(path);
+void folder_retire_older(const struct tare_region_process *process) {
+  DIR *listing = open_own(process);
+  if (listing) closedir(listing);
+}
+
+/* A process's JSON on its way into the folder. The functions that take one return 0 or an errno. */
+struct delivery {
+  const struct tare_region_file *file;
+  bool is_forked;
+  char draft[PATH_MAX + NAME_ROOM], name[32];
+};
+
+static int write_new(int directory, const char *path, const struct delivery *delivery) {
+  int fd = openat(directory, path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  if (fd < 0) return errno;
+  FILE *out = fdopen(fd, "w");
+  int error = out && layout_write(out, delivery->file) ? 0 : errno;
+  if ((out ? fclose(out) : close(fd)) != 0 && !error) error = errno;
+  if (error) unlinkat(directory, path, 0);
   return error;
 }
 
 /* A link makes the file appear whole. Not every file system has links. */
-static int place(const char *draft, const char *path, const struct tare_region_file *file) {
-  mkdir(folder, 0777);
-  if (link(draft, path) == 0) return 0;
-  return errno == EEXIST ? EEXIST : write_new(path, file);
+static int place(int directory, struct delivery *delivery) {
+  const struct tare_region_process *process = tare_region_file_process(delivery->file);
+  int error = EEXIST, rankless = RANKLESS_FROM + process->pid % RANKLESS_FROM;
+  for (int attempt = 0; attempt < MOST_TRIES && error == EEXIST; attempt++) {
+    bool by_rank = !attempt && process->rank >= 0 && !delivery->is_forked;
+    snprintf(delivery->name, sizeof delivery->name, RANK_FILE,
+             by_rank ? process->rank : rankless++);
+    if (linkat(AT_FDCWD, delivery->draft, directory, delivery->name, 0) == 0) return 0;
+    if (errno != EEXIST) error = write_new(directory, delivery->name, delivery);
+  }
+  return error;
+}
+
+/* The folder appears with its first file in it, so that two runs cannot both find it empty. */
+static int found_folder(struct delivery *delivery) {
+  char fresh[sizeof folder + NAME_ROOM];
+  snprintf(fresh, sizeof fresh, "%.*s%.400s.new", (int)(strrchr(folder, '/') - folder), folder,
+           strrchr(delivery->draft, '/'));
+  if (mkdir(fresh, 0777) < 0) return errno;
+  int directory = open(fresh, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  int error = directory < 0 ? errno : place(directory, delivery);
+  if (!error && rename(fresh, folder) < 0) {
+    error = errno == ENOTEMPTY ? EEXIST : errno;
+    unlinkat(directory, delivery->name, 0);
+  }
+  if (directory >= 0) close(directory);
+  if (error) rmdir(fresh);
+  return error;
+}
+
+/* Another run may have taken the folder since the first mark. */
+static int deliver(struct delivery *delivery) {
+  int error = EEXIST;
+  for (int attempt = 0; attempt < MOST_TRIES && error == EEXIST; attempt++) {
+    DIR *listing = open_own(tare_region_file_process(delivery->file));
+    if (listing) {
+      error = place(dirfd(listing), delivery);
+      closedir(listing);
+      break;
+    }
+    error = errno == ENOENT ? found_folder(delivery) : errno;
+  }
+  return error;
 }
 
 bool folder_publish(const struct tare_region_file *file, const char *region_file, bool is_forked) {
-  const struct tare_region_process *process = tare_region_file_process(file);
-  char draft[PATH_MAX + NAME_ROOM], path[sizeof folder + NAME_ROOM] = "";
+  struct delivery delivery = {.file = file, .is_forked = is_forked};
   const char *name = strrchr(region_file, '/') + 1;
-  snprintf(draft, sizeof draft, "%.*s.%s.json", (int)(name - region_file), region_file, name);
-  int error = write_new(draft, file), rankless = RANKLESS_FROM + process->pid % RANKLESS_FROM;
-  int number = process->rank < 0 || is_forked ? rankless++ : process->rank;
-  for (int attempt = 0; attempt < MOST_TRIES && (attempt ? error == EEXIST : !error); attempt++) {
-    snprintf(path, sizeof path, "%s/" RANK_FILE, folder, attempt ? rankless++ : number);
-    error = place(draft, path, file);
-  }
-  unlink(draft);
+  snprintf(delivery.draft, sizeof delivery.draft, "%.*s.%s.json", (int)(name - region_file),
+           region_file, name);
+  int error = write_new(AT_FDCWD, delivery.draft, &delivery);
+  if (!error) error = deliver(&delivery);
+  unlink(delivery.draft);
   if (error)
     tell("cannot write to \"%.400s\": %s. `tare report` can read the totals from \"%.400s\".",
          folder, strerror(error), region_file);
   else if (settings.verbose)
-    tell("wrote \"%.800s\".", path);
+    tell("wrote \"%.800s/%s\".", folder, delivery.name);
   return !error;
 }
 

@@ -9,8 +9,8 @@
 /* Settles where the output goes. Returns the folder for region files, or NULL without memory. */
 const char *folder_choose(void);
 
-/* Renames the folder if an earlier run left it. */
-void folder_retire_older(const struct tare_region_process *process, const char *region_file);
+/* Renames the folder if another run left it. */
+void folder_retire_older(const struct tare_region_process *process);
 
 /* Writes the JSON under a name that is free, or says why it cannot. */
 bool folder_publish(const struct tare_region_file *file, const char *region_file, bool is_forked);

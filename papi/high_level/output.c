@@ -45,9 +45,8 @@ static int set_up(void) {
     tell("counting %s.", settings.counts_nothing ? "elapsed time alone" : settings.events);
   }
   tare_region_peek(NULL, NULL, 0, NULL); /* which makes the file */
-  const char *path = tare_region_output_file();
-  struct tare_region_file *file = open_regions(path);
-  if (file) folder_retire_older(tare_region_file_process(file), path);
+  struct tare_region_file *file = open_regions(tare_region_output_file());
+  if (file) folder_retire_older(tare_region_file_process(file));
   tare_region_file_close(file);
   pthread_atfork(NULL, NULL, readings_forget);
   __atomic_store_n(&first_pid, getpid(), __ATOMIC_RELEASE);

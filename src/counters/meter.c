@@ -57,6 +57,13 @@ bool meter_is_of_some_types(const struct tare_set *hot, unsigned value) {
   return types != all;
 }
 
+bool meter_is_machine_wide(const struct tare_set *hot, unsigned value) {
+  const struct event *event = set_of(hot)->values[value].event;
+  for (size_t i = 0; !event->error && i < event->encoding_count; i++)
+    if (event->encodings[i].pmu->system_wide) return true;
+  return false;
+}
+
 size_t meter_reading_words(const struct tare_set *hot) {
   return 1 + set_of(hot)->form.input_count;
 }

@@ -24,6 +24,7 @@ int meter_drop_missing(struct tare_set *hot);
 
 bool meter_is_fractional(const struct tare_set *hot, unsigned value);
 bool meter_is_of_some_types(const struct tare_set *hot, unsigned value); /* of core, not all */
+bool meter_is_machine_wide(const struct tare_set *hot, unsigned value);
 size_t meter_reading_words(const struct tare_set *hot);
 size_t meter_snapshot_words(const struct tare_set *hot);
 

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <tare/region_file.h>
 
 #include "counters/meter.h"
 #include "kernel/descriptor_share.h"
@@ -38,7 +39,7 @@ static const char *cause_of(const struct tare_detail *detail) {
   return detail->cause ? detail->cause : "out of memory";
 }
 
-/* `real` holds each column's scale. */
+/* `real` holds each column's scale, and `value` its flags. */
 static struct thread_record *new_record(const struct tare_detail *details, size_t count) {
   size_t used = sizeof(struct thread_record) + count * sizeof(struct column_record), size = used;
   for (size_t i = 0; i < count; i++)
@@ -55,6 +56,7 @@ static struct thread_record *new_record(const struct tare_detail *details, size_
     column->series = (int16_t)(details[i].error ? NO_SERIES : (int)record->series_count++);
     column->path = (int16_t)details[i].path;
     column->scale = details[i].real;
+    column->flags = (uint64_t)details[i].value;
   }
   return record;
 }
@@ -77,8 +79,10 @@ static void name_missing_events(struct process *process, const struct tare_detai
 static void describe_columns(struct tare_set *set, struct tare_detail *details, size_t count) {
   meter_refuse_ratios(set);
   tare_details(set, details, sizeof *details);
-  for (unsigned v = 0; v < count; v++)
+  for (unsigned v = 0; v < count; v++) {
     details[v].real = meter_is_fractional(set, v) ? 1.0 / PARTS_OF_A_UNIT : 1;
+    details[v].value = meter_is_machine_wide(set, v) ? TARE_COLUMN_MACHINE_WIDE : 0;
+  }
 }
 
 static struct tare_detail *new_details(size_t events) {

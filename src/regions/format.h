@@ -35,6 +35,10 @@ struct file_header {
   /* Version 1 ends here. */
   uint64_t seal; /* 0 until the file is finished; see seal.h */
   struct layout layout;
+  uint64_t launch;
+  int64_t since_boot_ns;
+  int32_t job_size, run_may_repeat;
+  char boot[40];
 };
 
 enum record_type { RECORD_PADDING = 1, RECORD_THREAD, RECORD_PATH, RECORD_MISTAKE };
@@ -71,6 +75,7 @@ struct column_record {
   int16_t series;             /* which of a path's series holds it */
   int16_t path;
   double scale;
+  uint64_t flags;
   struct costs costs; /* follows the fixed part */
 };
 

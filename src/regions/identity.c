@@ -1,52 +1,23 @@
 #include "regions/identity.h"
 
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
+#include <tare/region_file.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "kernel/syscalls.h"
 #include "kernel/ticks.h"
-#include "support/text.h"
+#include "regions/ancestors.h"
+#include "regions/launcher.h"
 
-int64_t wall_clock_ns(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_REALTIME, &now);
+static int64_t clock_ns(clockid_t clock) {
+  struct timespec now = {0};
+  clock_gettime(clock, &now);
   return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
-static const char *variable(const char *name) {
-  const char *value = secure_getenv(name);
-  return value && !text_is_word(value, "") ? value : NULL;
-}
-
-/* MPI's come before Slurm's, which under mpirun number the launcher's helpers instead. */
-static int32_t find_rank(void) {
-  static const char *const names[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK",
-                                      "ALPS_APP_PE",          "PMI_RANK",
-                                      "PALS_RANKID",          "SLURM_PROCID"};
-  for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
-    const char *text = variable(names[i]);
-    if (!text) continue;
-    char *end;
-    long long rank = strtoll(text, &end, 10);
-    if (text_is_word(end, "") && rank >= 0 && rank <= INT32_MAX) return (int32_t)rank;
-  }
-  return -1;
-}
-
-static void find_run(char *run, size_t size) {
-  const char *given = variable("TARE_RUN"), *job = variable("SLURM_JOB_ID");
-  const char *step = variable("SLURM_STEP_ID"), *launch = variable("PMIX_NAMESPACE");
-  /* Open MPI 4 derives its job id from a pid, so that one comes round again; its key does not. */
-  const char *key = variable("OMPI_MCA_orte_precondition_transports");
-  if (given)
-    snprintf(run, size, "%s", given);
-  else if (launch)
-    snprintf(run, size, "mpi-%s%s%.6s", launch, key ? "-" : "", key ? key : "");
-  else if (job && step)
-    snprintf(run, size, "slurm-%s.%s", job, step);
+int64_t wall_clock_ns(void) {
+  return clock_ns(CLOCK_REALTIME);
 }
 
 static void find_command(char *command, size_t size) {
@@ -55,24 +26,66 @@ static void find_command(char *command, size_t size) {
     if (!command[i]) command[i] = ' ';
 }
 
+static void find_boot(char *boot, size_t size) {
+  if (sys_read_file("/proc/sys/kernel/random/boot_id", boot, size) <= 0) *boot = '\0';
+  boot[strcspn(boot, "\n")] = '\0';
+}
+
+/* Forks inherit both. */
+static struct ancestor loader;
 static uint64_t family;
 
 /* At load time, so that the workers of a parent that marks nothing are still one run. */
-__attribute__((constructor)) static void found_family(void) {
-  if (!family) family = (uint64_t)wall_clock_ns() ^ (uint64_t)getpid() << 40;
+__attribute__((constructor)) static void note_loader(void) {
+  if (!loader.pid && !ancestor_read(0, &loader))
+    loader = (struct ancestor){.pid = getpid(), .birth = (uint64_t)wall_clock_ns()};
+}
+
+/* Python's multiprocessing starts a new interpreter where it does not fork. */
+static bool starts_a_worker(const char *word, void *unused) {
+  (void)unused;
+  return strstr(word, "from multiprocessing.") != NULL;
+}
+
+static bool is_worker_of(const struct ancestor *child, const struct ancestor *parent) {
+  return ancestors_share_program(child, parent) &&
+         (child->is_fork || ancestor_search(child, "cmdline", '\0', starts_a_worker, NULL) > 0);
+}
+
+/* A file that got its name by a link, as on NFS, stays mapped under that of its draft. */
+static bool is_region_file(const char *mapping, void *unused) {
+  (void)unused;
+  return strstr(mapping, TARE_REGION_FILE_SUFFIX "\n") ||
+         strstr(mapping, TARE_REGION_FILE_SUFFIX ".new (deleted)\n");
+}
+
+/* The outermost ancestor that marks regions, or whose workers do. A shell does neither, so the
+ * programs that it starts stay apart. */
+static struct ancestor head_of_family(void) {
+  struct ancestor head = loader;
+  for (struct ancestor above = loader; ancestor_climb(&above);)
+    if ((above.pid == head.parent && is_worker_of(&head, &above)) ||
+        ancestor_search(&above, "maps", '\n', is_region_file, NULL) > 0)
+      head = above;
+  return head;
 }
 
 void identify_process(struct file_header *header) {
-  found_family(); /* another constructor may mark before ours has run */
+  note_loader(); /* another constructor may mark before ours has run */
   *header = (struct file_header){.version = FILE_VERSION,
                                  .size = sizeof *header,
                                  .scaled_ns = ticks_rate().scaled_ns,
                                  .started_ns = wall_clock_ns(),
-                                 .pid = getpid(),
-                                 .rank = find_rank()};
+                                 .since_boot_ns = clock_ns(CLOCK_BOOTTIME),
+                                 .pid = getpid()};
   memcpy(header->magic, FILE_MAGIC, sizeof header->magic);
-  header->family = family;
   gethostname(header->host, sizeof header->host - 1);
-  find_run(header->run, sizeof header->run);
+  find_boot(header->boot, sizeof header->boot);
   find_command(header->command, sizeof header->command);
+  launcher_identify(header);
+  if (!family) {
+    struct ancestor head = *header->run && !header->run_may_repeat ? loader : head_of_family();
+    family = ancestor_id(&head, header->boot);
+  }
+  header->family = family;
 }

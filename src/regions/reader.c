@@ -103,7 +103,8 @@ static bool take_column(const struct tare_region_file *file, const struct record
                                               .scale = record->scale,
                                               .own_cost = record->costs.own * unit,
                                               .pair_cost = record->costs.pair * unit,
-                                              .path = record->path};
+                                              .path = record->path,
+                                              .flags = record->flags};
   return column->shown.name && column->shown.unit && column->shown.cause;
 }
 
@@ -269,11 +270,17 @@ static void take_header(struct tare_region_file *file) {
   header->host[sizeof header->host - 1] = '\0';
   header->run[sizeof header->run - 1] = '\0';
   header->command[sizeof header->command - 1] = '\0';
+  header->boot[sizeof header->boot - 1] = '\0';
   file->ns_per_tick = (double)header->scaled_ns / (1U << TICKS_SHIFT);
   file->process =
       (struct tare_region_process){header->host,   header->command,    header->run,
                                    header->family, header->started_ns, header->ended_ns,
                                    header->pid,    header->rank,       .unsaved = header->unsaved};
+  file->process.boot = header->boot;
+  file->process.since_boot_ns = header->since_boot_ns;
+  file->process.launch = header->launch;
+  file->process.job_size = header->job_size;
+  file->process.run_may_repeat = header->run_may_repeat;
 }
 
 /* For both, -ENODATA says that the file was cut meanwhile. */

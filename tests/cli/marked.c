@@ -3,6 +3,7 @@
  *   threads       see work()        kill     SIGKILL itself
  *   churn=N       N threads, one after another, each with a call of "brief"
  *   fork          the child goes on, and then the parent
+ *   sh COMMAND    run it with the shell, and wait
  *   exec PROGRAM  with the words that follow
  *   pause         say "paused", and wait for its input to end */
 #define _GNU_SOURCE 1
@@ -82,6 +83,7 @@ int main(int argc, char **argv) {
     if (strncmp(word, "churn=", 6) == 0) churn(strtol(word + 6, NULL, 10));
     if (strcmp(word, "kill") == 0) raise(SIGKILL);
     if (strcmp(word, "fork") == 0 && fork() > 0) wait(NULL);
+    if (strcmp(word, "sh") == 0 && system(argv[++i]) != 0) return 1;
     if (strcmp(word, "exec") == 0) return execvp(argv[i + 1], argv + i + 1);
     if (strcmp(word, "pause") == 0 && puts("paused") >= 0 && fflush(stdout) == 0) getchar();
   }

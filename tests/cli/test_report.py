@@ -428,11 +428,8 @@ def test_the_latest_run_is_shown_and_the_others_are_mentioned(run, folder):
     ("processes", "sizes"),
     [
         pytest.param([{"span": (1, 2)}, {"span": (3, 4)}], [1, 1], id="again"),
-        pytest.param([{"span": (1, 4)}, {"span": (2, 3)}], [2], id="at once"),
-        pytest.param([{"span": (1, 2)}, {"span": (3, 4), "command": "b"}], [1, 1], id="another"),
-        pytest.param([{"span": (1, 4)}, {"span": (2, 3), "command": "b"}], [2], id="two at once"),
-        pytest.param([{"span": (1, 2)}, {"span": (2.5, 4), "command": "b"}], [2], id="soon after"),
-        pytest.param([{"span": (1, 0)}, {"span": (3, 4), "command": "b"}], [2], id="no end"),
+        pytest.param([{"span": (1, 4)}, {"span": (2, 3)}], [1, 1], id="at once"),
+        pytest.param([{"span": (1, 0)}, {"span": (3, 4), "command": "b"}], [1, 1], id="no end"),
         pytest.param([{"span": (1, 2), "rank": 0}, {"span": (3, 4)}], [1, 1], id="after a job"),
         pytest.param([{"span": (1, 2), "rank": 0}, {"span": (3, 4), "rank": 1}], [2], id="late"),
         pytest.param(
@@ -443,8 +440,6 @@ def test_the_latest_run_is_shown_and_the_others_are_mentioned(run, folder):
         pytest.param(
             [{"span": (start, start + 1), "family": 7} for start in (1, 3, 5)], [3], id="forks"
         ),
-        pytest.param([{"span": (1, 0)}, {"span": (4, 5)}], [1, 1], id="after a crash"),
-        pytest.param([{"span": (1, 0)}, {"span": (2, 5)}], [2], id="before a crash"),
     ],
 )
 def test_processes_without_a_run_id_are_told_apart(run, folder, processes, sizes):
@@ -465,12 +460,19 @@ def test_a_stored_file_of_format_1_still_opens(run, root):
     assert [event["counting_threads"] for event in document["events"]] == [9, 9, 9, 0]
 
 
-@pytest.mark.parametrize(("run_id", "is_noted"), [("", True), ("job", False)])
-def test_different_commands_are_not_added_up_by_a_silent_guess(run, folder, run_id, is_noted):
-    for command in "ab":
-        write_process(folder, one_region(), run=run_id, command=command)
-    notes = " ".join(run.json("report")["notes"])
-    assert ("2 different commands are added together" in notes) == is_noted
+@pytest.mark.parametrize("dropped", [(1, 0, 0), (0, 1, 0), (0, 0, 1)])
+def test_dropped_calls_make_the_totals_partial(run, folder, dropped):
+    write_process(folder, Thread([Region("a", 1, [5])], dropped=dropped), rank=0)
+    write_process(folder, Thread([Region("a", 1, [5]), Region("b", 1, [5])]), rank=1)
+    a, b = run.json("report", "--by", "rank")["regions"]
+    statuses = [each["values"]["elapsed"]["status"] for each in (a, b, *a["members"])]
+    assert statuses == ["partial", "partial", "partial", "exact"]
+
+
+def test_a_gap_in_the_ranks_makes_the_totals_partial_but_not_one_files(run, folder):
+    files = [write_process(folder, one_region(), rank=rank) for rank in (0, 2)]
+    for place, status in ((folder, "partial"), (files[1], "exact")):
+        assert run.json("report", place)["regions"][0]["values"]["elapsed"]["status"] == status
 
 
 def test_many_killed_workers_share_a_note(run, folder):

@@ -173,7 +173,7 @@ def test_threads_that_share_cpus_and_a_name_keep_their_own_counts(run, marked):
     assert sorted(map(faults, region["members"])) == pytest.approx(range(100, 900, 100), abs=8)
 
 
-@pytest.mark.parametrize("variable", ["OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID", "UNUSED"])
+@pytest.mark.parametrize("variable", ["OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID"])
 def test_four_processes_share_a_folder(run, marked, start, tmp_path, variable):
     names = ['say "hi"', "it's", "a,b", "back\\slash"]
     processes = []
@@ -189,7 +189,7 @@ def test_four_processes_share_a_folder(run, marked, start, tmp_path, variable):
     document = run.json("report")
     assert calls_of(document) == dict.fromkeys(names, 4) | {f'only "{i}"': 1 for i in range(4)}
     ranks = [process["rank"] for process in document["processes"]]
-    assert ranks == ([None] * 4 if variable == "UNUSED" else [0, 1, 2, 3])
+    assert ranks == [0, 1, 2, 3]
     assert "Merged 4 processes" in run.text("report")
 
 

@@ -228,7 +228,7 @@ def test_many_processes_rename_an_older_folder_once(start, mark, folder, tmp_pat
     ranks = [
         start(
             *(f'+own "{rank}"', f'-own "{rank}"', "+all", "touch=100", "-all"),
-            **({"OMPI_COMM_WORLD_RANK": rank} if ranked else {}),
+            **({"OMPI_COMM_WORLD_RANK": rank} if ranked else {"TARE_RUN": "one"}),
         )
         for rank in range(12)
     ]
@@ -243,6 +243,21 @@ def test_many_processes_rename_an_older_folder_once(start, mark, folder, tmp_pat
     if ranked:
         assert "rank_000011.json" in os.listdir(folder)
         assert len(reported(run, "papi_hl_output", "--by", "rank")["all"]["members"]) == 12
+
+
+@pytest.mark.parametrize("step", [{}, {"SLURM_PROCID": 0, "SLURM_JOB_ID": 5, "SLURM_STEP_ID": 0}])
+def test_programs_one_after_the_other_have_a_folder_each(mark, folder, tmp_path, step):
+    for name in "abc":
+        mark(f"+{name}", f"-{name}", **step)
+    assert list(entries(folder)) == ["c"]
+    assert sorted(name for each in tmp_path.iterdir() for name in entries(each)) == list("abc")
+
+
+def test_unrelated_programs_at_once_have_a_folder_each(start, tmp_path):
+    processes = [start(f"+{number}", "sleeps=20", f"-{number}") for number in range(8)]
+    assert [process.communicate() for process in processes] == [("", "")] * 8
+    folders = [each for each in tmp_path.iterdir() if each.suffix != ".tare"]
+    assert sorted(name for each in folders for name in entries(each)) == list("01234567")
 
 
 def test_a_late_rank_joins_its_job_and_the_next_job_does_not(mark, folder, tmp_path):

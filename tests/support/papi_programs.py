@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 SOURCES = Path(__file__).parent.parent / "papi"
-RANK_VARIABLES = ("OMPI_", "PMI", "ALPS_", "PALS_", "SLURM_")
+RANK_VARIABLES = ("OMPI_", "PMI", "ALPS_", "PALS_", "SLURM_", "FLUX_")
 
 
 @dataclass

@@ -152,7 +152,7 @@ def write_process(folder, *threads, rank=-1, run="run", span=(1, 2), **facts):
 
 
 def clean_environment(**more):
-    ours = ("TARE_", "OMPI_", "PMI", "SLURM_")
+    ours = ("TARE_", "OMPI_", "PMI", "SLURM_", "FLUX_", "PALS_", "ALPS_")
     return {k: v for k, v in os.environ.items() if not k.startswith(ours)} | more
 
 
