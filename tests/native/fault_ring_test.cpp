@@ -9,6 +9,8 @@ namespace {
 
 using FaultRing = SoftwareTest;
 
+constexpr int64_t kSlack = 800;  // a sanitizer takes many faults of its own
+
 // Reads as a program does that is worth a ring.
 void read_often(const Set &set) {
   Values values(tare_event_count(set));
@@ -64,7 +66,7 @@ TEST_F(FaultRing, KeepsEveryCallOutOfTheKernel) {
     tare_stop(set, values.data());
   }
   EXPECT_LT(read_syscalls() - before, kRounds / 10);
-  EXPECT_THAT(totals[1], FaultsOf(kRounds));
+  EXPECT_THAT(totals[1], FaultsOf(kRounds, kSlack));
 }
 
 TEST_F(FaultRing, StaysOffWhileFaultsOutnumberReads) {
@@ -99,7 +101,7 @@ TEST_F(FaultRing, StopsByItselfWhenTheReadsDo) {
   ASSERT_EQ(set.detail().path, TARE_PATH_SOFTWARE);
   touch_pages(20'000);
   EXPECT_THAT(records_written(), Between(4096, 4096 + 200));
-  EXPECT_THAT(set.read()[0], FaultsOf(20'100, 500));
+  EXPECT_THAT(set.read()[0], FaultsOf(20'100, kSlack));
 }
 
 TEST_F(FaultRing, ASetOpensWithoutOneIfDescriptorsAreShort) {
@@ -111,7 +113,7 @@ TEST_F(FaultRing, ASetOpensWithoutOneIfDescriptorsAreShort) {
     ASSERT_OK(tare_start(set));
     read_often(set);
     touch_pages(kPages);
-    EXPECT_THAT(set.read()[0], FaultsOf(kPages));
+    EXPECT_THAT(set.read()[0], FaultsOf(kPages, kSlack));
     EXPECT_EQ(set.detail().path, TARE_PATH_SYSCALL);
   });
 }
@@ -133,9 +135,9 @@ TEST_F(FaultRingInRegions, GivesEachCallItsOwnFaults) {
       tare_region_end("many");
     }
   });
-  EXPECT_THAT(file.value("one").net, FaultsOf(15'000));
+  EXPECT_THAT(file.value("one").net, FaultsOf(15'000, kSlack));
   EXPECT_EQ(file.value("one").minimum, 1);
-  EXPECT_THAT(file.value("many").net, FaultsOf(30'000));
+  EXPECT_THAT(file.value("many").net, FaultsOf(30'000, kSlack));
   EXPECT_EQ(file.value("many").status, TARE_EXACT);
 }
 
