@@ -9,7 +9,7 @@ list(REMOVE_ITEM core_sources ${syscall_sources})
 # maps. What constructors run comes first, beside the dynamic linker's tables. Then comes what a set
 # of generic events needs.
 set(early_sources "")
-foreach(pattern "regions/(ancestors|constants|identity|streams)" sampling/marks support/.* kernel/.*
+foreach(pattern "regions/(constants|identity|streams)" sampling/marks support/.* kernel/.*
     "events/(builder|formula|generic|list|modifiers|names|pmu|program|resolve|sole_core)" counters/.*)
   set(matching ${core_sources})
   list(FILTER matching INCLUDE REGEX "/src/${pattern}\\.c$")

@@ -31,14 +31,26 @@ static void find_boot(char *boot, size_t size) {
   boot[strcspn(boot, "\n")] = '\0';
 }
 
-/* Forks inherit both. */
-static struct ancestor loader;
+/* Forks inherit these. */
+static pid_t loader_pid;
+static int64_t loaded_ns;
 static uint64_t family;
 
-/* At load time, so that the workers of a parent that marks nothing are still one run. */
+/* At load time, so that the workers of a parent that marks nothing are still one run. /proc is left
+ * for the first mark, which most programs never make. */
 __attribute__((constructor)) static void note_loader(void) {
-  if (!loader.pid && !ancestor_read(0, &loader))
-    loader = (struct ancestor){.pid = getpid(), .birth = (uint64_t)wall_clock_ns()};
+  if (loader_pid) return;
+  loader_pid = getpid();
+  loaded_ns = clock_ns(CLOCK_BOOTTIME);
+}
+
+/* If it has ended or is hidden, the time of loading stands for its birth. */
+static struct ancestor find_loader(void) {
+  struct ancestor loader;
+  if (ancestor_read(loader_pid == getpid() ? 0 : loader_pid, &loader) &&
+      loader.birth <= (uint64_t)(loaded_ns / (1000000000 / sysconf(_SC_CLK_TCK))))
+    return loader;
+  return (struct ancestor){.pid = loader_pid, .birth = (uint64_t)loaded_ns};
 }
 
 /* Python's multiprocessing starts a new interpreter where it does not fork. */
@@ -61,7 +73,7 @@ static bool is_region_file(const char *mapping, void *unused) {
 
 /* The outermost ancestor that marks regions, or whose workers do. A shell does neither, so the
  * programs that it starts stay apart. */
-static struct ancestor head_of_family(void) {
+static struct ancestor head_of_family(struct ancestor loader) {
   struct ancestor head = loader;
   for (struct ancestor above = loader; ancestor_climb(&above);)
     if ((above.pid == head.parent && is_worker_of(&head, &above)) ||
@@ -84,7 +96,8 @@ void identify_process(struct file_header *header) {
   find_command(header->command, sizeof header->command);
   launcher_identify(header);
   if (!family) {
-    struct ancestor head = *header->run && !header->run_may_repeat ? loader : head_of_family();
+    struct ancestor head = find_loader();
+    if (!*header->run || header->run_may_repeat) head = head_of_family(head);
     family = ancestor_id(&head, header->boot);
   }
   header->family = family;
