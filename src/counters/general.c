@@ -142,6 +142,7 @@ static int stop(struct set *set, const int64_t *glimpse, int64_t *values) {
   }
   if (glimpse) end_at_glimpse(set, glimpse);
   memcpy(set->end, set->scratch, set->word_count * sizeof *set->end);
+  if (set->owner.thread) hot_of(set)->final_tick = ticks_now();
   state_change(set, set->owner.thread ? SET_PARKED : SET_STOPPED);
   if (set->owner.thread) thread_park_or_disable(set);
   int64_t unwanted[set->value_count];

@@ -38,10 +38,10 @@ enum {
 struct tare_set {
   volatile uintptr_t gate;
   tare_reader *read;         /* for GATE_FORMED */
-  struct tare_set **parking; /* the thread's one place for a parked set */
+  struct tare_set **parking; /* the thread's one place for a parked set, or one never free */
   uint64_t base_tick;        /* of the last fast start or reset; 0 if `base` has the times */
   uint64_t last_tick;        /* of the last clock value given out */
-  uint64_t final_tick;       /* of the last fast stop */
+  uint64_t final_tick;       /* of the last stop */
   int64_t *finals;           /* a count for each slot, from the last fast stop */
   uint32_t generation; /* changes with the slots, so that a read sees a signal handler's work */
   uint8_t state;       /* enum set_state */

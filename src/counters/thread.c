@@ -84,7 +84,6 @@ int thread_adopt(struct set *set) {
   }
   __atomic_add_fetch(&thread->references, 1, __ATOMIC_RELAXED);
   set->owner = (struct owner){thread_identity(), host_thread_id(), thread, NULL};
-  hot_of(set)->parking = set->options.flags & TARE_NO_PARKING ? &never_free : &thread->parked;
   lock_take(&thread->lock);
   set->owner.next = thread->sets;
   thread->sets = set;
@@ -152,9 +151,28 @@ static bool is_crowded(const struct counted_thread *thread, const struct set *se
   return state_any_wide_set_runs();
 }
 
+/* Two counters are at most half of any core's general ones, and leave other users room. */
+static bool is_large(const struct set *set) {
+  unsigned counters[MAX_CORE_TYPES] = {0}, most = 0;
+  for (const struct group *group = set->groups; group < set->groups + set->group_count; group++)
+    if (group->pmu->kind == PMU_CORE && (counters[group->pmu->core_type] += group->size) > most)
+      most = counters[group->pmu->core_type];
+  return most > 2;
+}
+
+/* For a set that is starting. With a longer pause, two system calls are a small part of it. */
+static bool may_park(const struct set *set) {
+  enum { QUICK_RESTART_NS = 2000000 };
+  if (set->options.flags & TARE_NO_PARKING) return false;
+  return !is_large(set) || (state_has_values(state_of(set)) &&
+                            ticks_to_ns(ticks_now() - hot_of(set)->final_tick,
+                                        ticks_rate().scaled_ns) < QUICK_RESTART_NS);
+}
+
 int thread_enable(struct set *set) {
   struct counted_thread *thread = set->owner.thread;
-  if (state_of(set) == SET_PARKED) {
+  if (thread) hot_of(set)->parking = may_park(set) ? &thread->parked : &never_free;
+  if (thread && state_of(set) == SET_PARKED) {
     SHARED_STORE(thread->parked, NULL);
     return 0;
   }
@@ -166,7 +184,7 @@ int thread_enable(struct set *set) {
 void thread_park_or_disable(struct set *set) {
   struct counted_thread *thread = set->owner.thread;
   bool parks = false;
-  if (!(set->options.flags & TARE_NO_PARKING) && lock_take(&thread->lock)) {
+  if (hot_of(set)->parking != &never_free && lock_take(&thread->lock)) {
     parks = !is_crowded(thread, set) && vacate(thread);
     if (parks) SHARED_STORE(thread->parked, hot_of(set));
     lock_release(&thread->lock);

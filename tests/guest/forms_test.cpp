@@ -141,6 +141,8 @@ TEST_P(StaysInUserMode, InEveryCall) {
     ASSERT_OK(tare_start(set));
     spin(50 * kMillion);
     ASSERT_GE(tare_stop(set, values.data()), 0);
+    ASSERT_OK(tare_start(set));  // so soon again that a large set parks too
+    ASSERT_GE(tare_stop(set, values.data()), 0);
     ASSERT_TRUE(forbid_syscalls());
     int right_rounds = 0;
     for (int round = 0; round < 1200; round++) {

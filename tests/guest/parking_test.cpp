@@ -42,6 +42,21 @@ TEST_P(Parking, TheEnvironmentGivesTheHardwareBack) {
   });
 }
 
+TEST_P(Parking, ALargeSetParksOnlyWhileItIsRestartedQuickly) {
+  if (!is_emulated()) GTEST_SKIP() << "this relies on the emulator's even pace";
+  const Set set("cycles,instructions,instructions,instructions");
+  const auto measure = [&](int times) {
+    while (times-- > 0) EXPECT_THAT(exact_counts_of_loop(set, 2000)[1], LoopOf(2000, 2000));
+  };
+  measure(1);
+  EXPECT_EQ(running_events(), 0);
+  measure(2);
+  EXPECT_EQ(running_events(), 4);
+  usleep(20'000);
+  measure(1);
+  EXPECT_EQ(running_events(), 0);
+}
+
 TEST_P(Parking, AParkedSetCostsAnotherNoExactness) {
   const std::string full = copies("instructions", free_counters());
   const Set first(full);

@@ -25,6 +25,16 @@ constexpr size_t kAllowancePercent = 25;
 constexpr size_t kAllowancePercent = 0;
 #endif
 
+// A set's first stops find out whether it may park.
+void restart_until_parked(const Kernel &kernel, Set &set) {
+  size_t calls = 0;
+  for (int tries = 0; tries < 100 && calls != kernel.calls.total(); tries++) {
+    set.start();
+    calls = kernel.calls.total();
+    set.stop();
+  }
+}
+
 class Ceilings : public SteppingTest, public testing::WithParamInterface<size_t> {
  protected:
   static std::string events() {
@@ -54,8 +64,7 @@ class Ceilings : public SteppingTest, public testing::WithParamInterface<size_t>
 TEST_P(Ceilings, HoldForTheCallsOnASet) {
   CheckedKernel kernel;
   Set set(events(), TARE_REQUIRE_FAST);
-  set.start();
-  set.stop();  // a thread's first stop finds out whether it may park
+  restart_until_parked(kernel, set);
   set.start();
   expect_within(kInlineRead, "inline read", call_inline_read, set.get());
   expect_within(kExportedRead, "exported read", tare_read, set.get());
@@ -95,10 +104,7 @@ TEST_P(Ceilings, DoNotApplyWithoutATrustedTscButCountsStayRight) {
   std::vector<Code> codes = {kCycles, kInstructions, raw(0x10), raw(0x11)};
   codes.resize(GetParam());
   Set set(events(), TARE_REQUIRE_FAST);
-  set.start();
-  set.stop();
-  set.start();
-  set.stop();
+  restart_until_parked(kernel, set);
   const uint64_t refreshes = set.statistics().refreshes;
   set.start();
   kernel.work(5);
