@@ -61,6 +61,11 @@ class SwitchProbe : public Probe {
     check(library.start());
     std::array<int64_t, most_events> values{};
     if (state != "running") check(library.stop(values.data()));
+    // A large set parks only once it is restarted quickly.
+    for (int restart = 0; restart < 5 && state == "parked"; restart++) {
+      check(library.start());
+      check(library.stop(values.data()));
+    }
   }
 
   std::optional<TareLibrary> library_;

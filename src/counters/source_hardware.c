@@ -23,7 +23,7 @@ static int map(const struct set *set, struct group *group) {
 }
 
 /* Returns whether user mode can read the counter now. */
-static inline bool inspect_page(user_page *page, const struct pmu *pmu, struct tare_slot *slot) {
+ALWAYS_INLINE bool inspect_page(user_page *page, const struct pmu *pmu, struct tare_slot *slot) {
   *slot = (struct tare_slot){.seen = page->lock, .lock = &page->lock};
   uint32_t index = page->index;
   slot->bias = (uint64_t)page->offset;

@@ -7,6 +7,7 @@
 
 #include "regions/known_costs.h"
 #include "regions/tree.h"
+#include "support/arithmetic.h"
 
 enum { FAST_ROUNDS = 25, SLOW_ROUNDS = 7, PAIRS = 4, LONG_NAME = 33 };
 
@@ -164,8 +165,14 @@ static void run_rounds(struct marker *marker, int rounds, series_samples *sample
   }
 }
 
-/* Fills in the costs of the columns that count now, and have none yet. */
-static void measure_turn(struct marker *marker, series_samples *samples) {
+static void scale_costs(struct costs *costs, double own, double pair) {
+  costs->own *= own;
+  costs->pair *= pair;
+}
+
+/* Fills in the costs of the columns that count now, and have none yet. Returns those of time. With
+ * `by_time`, what a pair costs the columns is left as a multiple of what it costs in time. */
+static struct costs measure_turn(struct marker *marker, series_samples *samples, bool by_time) {
   int rounds = marker->kind.takes_readings ? FAST_ROUNDS : SLOW_ROUNDS;
   marker->calibrating = true;
   run_rounds(marker, rounds, samples);
@@ -173,20 +180,29 @@ static void measure_turn(struct marker *marker, series_samples *samples) {
   marker->dropped_depth = 0;
   memset(marker->record->dropped, 0, sizeof marker->record->dropped);
   tree_prune(marker);
+  struct costs time = solve(samples[0], rounds);
   for (uint32_t c = 0; c < marker->record->column_count; c++) {
     struct column_record *column = &marker->record->columns[c];
-    if (column->series != NO_SERIES && isnan(column->costs.pair))
-      column->costs = solve(samples[column->series], rounds);
+    if (column->series == NO_SERIES || !isnan(column->costs.pair)) continue;
+    column->costs = column->series == 0 ? time : solve(samples[column->series], rounds);
+    if (by_time) scale_costs(&column->costs, 1 / larger(time.own, 1), 1 / larger(time.pair, 1));
   }
+  return time;
 }
 
-/* An event that takes turns shows what marks cost only while it has a counter. */
+/* An event that takes turns shows what marks cost only while it has a counter. Marks take longer in
+ * some turns than in others, and counts are scaled by time, so their costs are scaled likewise. */
 static void measure(struct marker *marker, series_samples *samples) {
   int turns = marker_has_meter(marker) ? (int)meter_turns(marker->set) : 1;
+  double own = 0, pair = 0;
   for (int turn = 0; turn < turns; turn++) {
     if (turns > 1) meter_hold_turn(marker->set, turn);
-    measure_turn(marker, samples);
+    struct costs time = measure_turn(marker, samples, turns > 1);
+    own += larger(time.own, 1) / turns;
+    pair += larger(time.pair, 1) / turns;
   }
+  for (uint32_t c = 0; c < marker->record->column_count && turns > 1; c++)
+    scale_costs(&marker->record->columns[c].costs, own, pair);
   if (turns > 1) meter_hold_turn(marker->set, METER_EVERY_TURN);
   if (marker_has_meter(marker)) meter_forget_readings(marker->set);
 }

@@ -80,15 +80,36 @@ const char *arch_user_access_obstacle(bool page_allows_it);
 /* Whether a user-mode read is safe if the thread moves to another type of core. */
 bool arch_reads_across_core_types(void);
 
-/* Tells a slot, whose bias is a page's offset, how to read the counter for that page's nonzero
- * index. False if the counter needs read(). */
-bool arch_counter_source(uint32_t index, unsigned width, struct tare_slot *slot);
-
 #define NOT_READ INT64_MIN
 
 #ifdef ARCH_X86_64
+enum {
+  SELECTOR_FIXED = 1 << 30,
+  SELECTOR_METRICS = 1 << 29, /* packed fractions, not a count */
+  /* What every type of Intel core has. */
+  COMMON_GENERAL_COUNTERS = 6,
+  COMMON_FIXED_COUNTERS = 3
+};
+
+/* Tells a slot, whose bias is a page's offset, how to read the counter for that page's nonzero
+ * index. False if the counter needs read(). Inline, as a stop after a switch counts it. */
+static inline bool arch_counter_source(uint32_t index, unsigned width, struct tare_slot *slot) {
+  uint32_t selector = index - 1;
+  if (selector & SELECTOR_METRICS || width == 0 || width > 64) return false;
+  slot->selector = selector;
+  slot->unused_bits = 64 - width;
+  /* The offset is the count less the counter's last value, which is negative. After a read() the
+   * kernel holds that value without its sign, and publishes it so when a throttled event resumes.
+   */
+  if ((int64_t)slot->bias < 0) slot->bias += UINT64_C(2) << (width - 1);
+  return true;
+}
+
 /* Whether every type of core has the slot's counter. Reading one that the core lacks is a fault. */
-bool arch_every_core_has(const struct tare_slot *slot);
+static inline bool arch_every_core_has(const struct tare_slot *slot) {
+  return slot->selector < COMMON_GENERAL_COUNTERS ||
+         slot->selector - SELECTOR_FIXED < COMMON_FIXED_COUNTERS;
+}
 
 /* Whether the calling thread can use arch_read_guarded(). */
 bool arch_can_guard(void);
@@ -98,6 +119,8 @@ bool arch_can_guard(void);
  */
 int64_t arch_read_guarded(const volatile struct tare_slot *slot, uint32_t seen);
 #else
+bool arch_counter_source(uint32_t index, unsigned width, struct tare_slot *slot);
+
 static inline bool arch_every_core_has(const struct tare_slot *slot) {
   (void)slot;
   return false;

@@ -10,14 +10,6 @@
 #include "support/span.h"
 #include "support/text.h"
 
-enum {
-  SELECTOR_FIXED = 1 << 30,
-  SELECTOR_METRICS = 1 << 29, /* packed fractions, not a count */
-  /* What every type of Intel core has. */
-  COMMON_GENERAL_COUNTERS = 6,
-  COMMON_FIXED_COUNTERS = 3
-};
-
 void arch_request_user_access(struct perf_event_attr *attr) {
   (void)attr; /* mapping the page is the request */
 }
@@ -30,23 +22,6 @@ const char *arch_user_access_obstacle(bool page_allows_it) {
 
 bool arch_reads_across_core_types(void) {
   return true;
-}
-
-bool arch_counter_source(uint32_t index, unsigned width, struct tare_slot *slot) {
-  uint32_t selector = index - 1;
-  if (selector & SELECTOR_METRICS || width == 0 || width > 64) return false;
-  slot->selector = selector;
-  slot->unused_bits = 64 - width;
-  /* The offset is the count less the counter's last value, which is negative. After a read() the
-   * kernel holds that value without its sign, and publishes it so when a throttled event resumes.
-   */
-  if ((int64_t)slot->bias < 0) slot->bias += UINT64_C(2) << (width - 1);
-  return true;
-}
-
-bool arch_every_core_has(const struct tare_slot *slot) {
-  return slot->selector < COMMON_GENERAL_COUNTERS ||
-         slot->selector - SELECTOR_FIXED < COMMON_FIXED_COUNTERS;
 }
 
 /* From glibc 2.35, which registers each thread for restartable sequences. */

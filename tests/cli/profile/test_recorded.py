@@ -110,6 +110,7 @@ def test_perf_finds_the_same_functions_in_the_export(run, server, tmp_path, opti
         for row in functions
         if row["binary"] == str(server) and row["named"] and row["weight"]
     }
+    own.pop(".plt", None)  # perf names each stub by itself
     assert {"stretch_password", "find_free_key", "checksum_value"} <= set(own)
     assert {name: theirs.get(name) for name in own} == own
     in_kernel = [row for row in functions if row["binary"] == "[kernel]" and row["named"]]
