@@ -21,7 +21,8 @@ from results import Case, Outcome, failure, read_program, summary, totals
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
-PARTS = ("guest", "x86", "pytest", "native", "sim", "hardware")
+# Jobs start in this order, so the parts with long ones come first.
+PARTS = ("guest", "x86", "sim", "pytest", "native", "hardware")
 TEST_HELPERS = ("privileged",)  # programs that the guest tests start
 TIME_LIMIT = int(os.environ.get("TARE_TEST_TIMEOUT", "600"))
 

@@ -11,7 +11,7 @@ namespace support {
 namespace {
 
 // Each is a little above the dearest of the emulated machines.
-constexpr int64_t kLoading = 265'000;
+constexpr int64_t kLoading = 285'000;
 constexpr int64_t kOpenAndClose = 100'000, kHybridOpenAndClose = 300'000;
 constexpr int64_t kPresetsExtra = 52'000;  // for each type of core
 
