@@ -194,7 +194,8 @@ TEST_P(Pebs, BatchedSamplesAreOnTheClockOfMarks) {
   const uint64_t before = record_clock_ns();
   branch_loop(kMany * kPeriod / 2, 0);
   const uint64_t after = record_clock_ns();
-  EXPECT_THAT(pmu_interrupts() - interrupts, Between(2, kMany / 100));
+  // No floor: a context switch also empties the batch, without an interrupt.
+  EXPECT_LE(pmu_interrupts() - interrupts, int64_t{kMany / 100});
   usleep(3000);
   sampler.finish();
   std::vector<uint64_t> times;

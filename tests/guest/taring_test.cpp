@@ -60,7 +60,8 @@ TEST_F(Taring, BesidePageFaults) {
       tare_region_end("all");
     });
     EXPECT_NEAR(file.value("all/known").net, calls * KNOWN_LENGTH, calls * 40);
-    EXPECT_EQ(file.value("all/known", 2).raw, 0);
+    // A forked child can fault once on the work's code page.
+    EXPECT_LE(file.value("all/known", 2).raw, 1);
     EXPECT_GE(file.value("all").net, calls * KNOWN_LENGTH);
     EXPECT_LT(file.value("all").net, calls * (KNOWN_LENGTH + 500) + 3000);
     std::filesystem::remove_all(folder_);
