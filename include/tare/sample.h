@@ -92,7 +92,9 @@ enum tare_record_type {
   TARE_RECORD_DROPPED = 15,
   TARE_RECORD_THROTTLE = 16, /* the kernel takes no samples of this thread until its next tick */
   TARE_RECORD_PERIOD = 17,   /* struct tare_periods: those in force from now on */
-  TARE_RECORD_NOTE = 18      /* struct tare_note */
+  TARE_RECORD_NOTE = 18,     /* struct tare_note */
+  TARE_RECORD_SPAN = 19,     /* struct tare_span */
+  TARE_RECORD_USAGE = 20     /* struct tare_usage */
 };
 
 /* Bits of tare_record.flags. */
@@ -132,6 +134,9 @@ struct tare_sample {
   const uint64_t *registers; /* one for each bit of tare_sampling.register_mask, lowest first */
   uint32_t chain_length, kernel_depth;
   uint32_t register_count; /* 0 if the sample has none */
+  uint32_t stream;         /* an index into tare_sampling.streams */
+  const void *bytes;       /* whatever else its stream keeps with a sample */
+  uint32_t byte_count;
 };
 
 /* An end or a pause has the id that its thread began or resumed. If that was before sampling
@@ -167,6 +172,26 @@ struct tare_periods {
   uint64_t period, fault_period; /* the second is 0 while faults are not sampled */
 };
 
+/* What was recorded from `since` to `time`. Each span starts where the one before it ended, and
+ * comes after its own records. A span without the stream of samples is a gap between bursts. The
+ * samples of the two spans beside a gap stand for the gap too. */
+struct tare_span {
+  struct tare_record record;
+  uint64_t since;
+  uint64_t streams; /* bit i is set if tare_sampling.streams[i] was open */
+  uint64_t cpu_ns;  /* the program's */
+  int64_t events;   /* by the counter, or TARE_MISSING */
+};
+
+/* What a thread has used since it started, as it read that itself at the mark of the same `time`.
+ * Under a budget a thread does so now and then, and at the end of a slow request. */
+struct tare_usage {
+  struct tare_record record;
+  uint64_t cpu_ns;
+  uint64_t waits, preemptions; /* switches out: because it blocked, and while it could run */
+  uint64_t faults;
+};
+
 /* Sentences for the user: what could not be seen or done, why, and the remedy. */
 struct tare_note {
   struct tare_record record;
@@ -200,7 +225,9 @@ enum tare_sample_flag {
   TARE_SAMPLE_UNBATCHED = 1 << 10, /* take an interrupt a sample even where PEBS could batch */
   TARE_SAMPLE_ON_EXEC = 1 << 11,   /* start at the process's next exec */
   /* The draining thread does nothing else, so all of its time counts against the budget. */
-  TARE_SAMPLE_OWN_THREAD = 1 << 12
+  TARE_SAMPLE_OWN_THREAD = 1 << 12,
+  /* Open events on the program's threads, even if this user may sample whole CPUs. */
+  TARE_SAMPLE_PER_THREAD = 1 << 13
 };
 
 /* Set to the recorder's process id, it lets a new program's very first marks be recorded. */
@@ -225,6 +252,29 @@ struct tare_sampler_options {
   /* A process, with its present and later threads and children; 0 for the calling thread. */
   int64_t pid;
   uint64_t rate; /* instead of a budget or a period: samples a second of CPU time */
+  /* The records that batched PEBS gathers on a CPU before a drain takes them. */
+  uint64_t batch;
+};
+
+/* What a stream of events is for. */
+enum tare_role {
+  TARE_ROLE_SAMPLES = 1,
+  TARE_ROLE_FAULTS = 2,
+  TARE_ROLE_SWITCHES = 3,
+  TARE_ROLE_TASKS = 4, /* threads, their names and their mappings */
+  TARE_ROLE_TOTAL = 5  /* counts the sampled event, and has no records */
+};
+
+#define TARE_MAX_STREAMS 64
+
+/* One of a sampler's events, on all the threads or CPUs that it is opened on. */
+struct tare_stream {
+  size_t size;
+  const char *event;
+  uint64_t type, config, sample_type; /* as in struct perf_event_attr */
+  double share;                       /* the most of the budget that it may take */
+  int32_t role;                       /* enum tare_role */
+  int32_t on_cpus; /* 1 if it is opened on whole CPUs, and other programs' records are dropped */
 };
 
 /* How a sampler samples. */
@@ -247,6 +297,9 @@ struct tare_sampling {
   int32_t pid;
   int32_t has_time;          /* 0 if samples have TARE_ROUGH_TIME */
   uint64_t asked_rate, rate; /* tare_sampler_options.rate, and that lowered to `max_rate` */
+  uint64_t batch;            /* as in the options, within what the CPU holds; 0 without batches */
+  const struct tare_stream *const *streams; /* the first is that of the samples */
+  uint64_t stream_count;
 };
 
 /* What has been seen and spent. Costs are in nanoseconds. */
@@ -268,10 +321,13 @@ struct tare_sample_totals {
   /* By the calibration, or 0 without one. */
   uint64_t sample_cost, fault_cost, switch_cost, mark_cost;
   uint64_t recorder_cost; /* measured */
-  /* All five, as a share of the CPU time without them; NaN without a calibration. For a program
+  /* All costs, as a share of the CPU time without them; NaN without a calibration. For a program
    * that keeps less than one core busy, the recorder's part is a share of one core. */
   double spent;
   double least_budget; /* if the budget was not kept, the least that could be; else 0 */
+  uint64_t task_cost;  /* of threads, processes and mappings that came and went */
+  uint64_t gaps;       /* between bursts; 0 if sampling never paused */
+  uint64_t gap_cpu_ns; /* the part of `cpu_ns` that fell in them */
 };
 
 /* Takes the best mechanism that there is for the event, and opens it stopped. */
@@ -293,6 +349,9 @@ TARE_API int tare_sampler_drain(struct tare_sampler *sampler, tare_record_visito
 
 /* Drain again after this long, or as soon as one of the descriptors is readable. */
 TARE_API int tare_sampler_wait_ms(const struct tare_sampler *sampler);
+
+/* The same, more finely: batched PEBS and short bursts can need less than a millisecond. */
+TARE_API int64_t tare_sampler_wait_ns(const struct tare_sampler *sampler);
 
 /* Returns their number, and fills in at most `capacity`. They stay the same until the close. */
 TARE_API int tare_sampler_descriptors(const struct tare_sampler *sampler, int *descriptors,
@@ -337,6 +396,15 @@ struct tare_costs {
   double event_rate;     /* events a nanosecond in the busy loop */
   uint64_t point_count;
   struct tare_fit_point points[TARE_MAX_FIT_POINTS];
+  /* With events on the threads, `switch_ns` above and: */
+  double task_ns;         /* added to a thread's or a process's start and end */
+  double after_switch_ns; /* added to a switch for a second after such events are closed */
+  /* With events on whole CPUs; 0 if this user may not open those. */
+  double cpu_switch_ns, cpu_task_ns;
+  double total_switch_ns, total_task_ns; /* what the total's counter adds to these two */
+  double mapping_ns;                     /* added to mapping a file's code */
+  double first_mark_ns;                  /* added to a thread's first mark */
+  double usage_ns;                       /* a thread's reading of its own usage */
 };
 
 /* Bits for tare_calibrate(), and of its result. */

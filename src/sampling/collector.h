@@ -14,6 +14,11 @@ struct collector {
   struct sink *sink;
   uint64_t pid_namespace;
   double fullest; /* the share of its slot that a thread had filled, at most, at the last drain */
+  /* Set before the start. */
+  int epoll;                 /* the sampler's: a descriptor added to it wakes the recorder */
+  uint64_t usage_spacing_ns; /* a thread's CPU time for each reading of its usage; 0 for none */
+  /* What the program has paid for beside plain marks. */
+  uint64_t first_marks, usages;
 };
 
 /* Starts recording marks. For a program that is yet to start, it offers an area of `capacity`. */

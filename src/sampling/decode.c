@@ -107,6 +107,7 @@ static void take_sample(struct word_cursor *in, uint16_t misc, const struct reco
   struct tare_sample *sample = &out->as.sample;
   *sample = (struct tare_sample){.record = RECORD_OF(*sample, layout->sample_kind),
                                  .period = layout->period,
+                                 .stream = layout->stream,
                                  .chain = out->chain};
   struct tare_record *record = &sample->record;
   unsigned mode = misc & PERF_RECORD_MISC_CPUMODE_MASK;
@@ -174,6 +175,7 @@ static uint32_t kind_of(const struct perf_event_header *raw) {
     case PERF_RECORD_EXIT:
       return TARE_RECORD_EXIT;
     case PERF_RECORD_SWITCH:
+    case PERF_RECORD_SWITCH_CPU_WIDE:
       return raw->misc & PERF_RECORD_MISC_SWITCH_OUT ? TARE_RECORD_SWITCH_OUT
                                                      : TARE_RECORD_SWITCH_IN;
     case PERF_RECORD_LOST:

@@ -50,6 +50,14 @@ static const struct shape periods = {sizeof(TYPE), {NUMBER(period), NUMBER(fault
 #define TYPE struct tare_note
 static const struct shape note = {sizeof(TYPE), {TEXT(text)}};
 #undef TYPE
+#define TYPE struct tare_span
+static const struct shape span = {sizeof(TYPE), {
+    NUMBER(since), NUMBER(streams), NUMBER(cpu_ns), NUMBER(events)}};
+#undef TYPE
+#define TYPE struct tare_usage
+static const struct shape usage = {sizeof(TYPE), {
+    NUMBER(cpu_ns), NUMBER(waits), NUMBER(preemptions), NUMBER(faults)}};
+#undef TYPE
 #define TYPE struct tare_origin
 static const struct shape origin = {sizeof(TYPE), {
     TEXT(command), TEXT(host), TEXT(kernel), TEXT(architecture), TEXT(cpu_name), TEXT(boot_id),
@@ -61,7 +69,7 @@ static const struct shape sampling = {sizeof(TYPE), {
     NUMBER(register_mask), NUMBER(asked_period), NUMBER(period), NUMBER(least_period),
     NUMBER(max_rate), NUMBER(ring_bytes), NUMBER(watermark_bytes), NUMBER(budget),
     NUMBER(mechanism), NUMBER(precision), NUMBER(pid), NUMBER(has_time), NUMBER(asked_rate),
-    NUMBER(rate)}};
+    NUMBER(rate), NUMBER(batch)}};
 #undef TYPE
 #define TYPE struct tare_sample_totals
 static const struct shape totals = {sizeof(TYPE), {
@@ -70,7 +78,8 @@ static const struct shape totals = {sizeof(TYPE), {
     NUMBER(switches), NUMBER(marks), NUMBER(requests), NUMBER(unbalanced_marks),
     NUMBER(dropped_marks), NUMBER(period), NUMBER(period_changes), NUMBER(drains),
     NUMBER(sample_cost), NUMBER(fault_cost), NUMBER(switch_cost), NUMBER(mark_cost),
-    NUMBER(recorder_cost), NUMBER(spent), NUMBER(least_budget)}};
+    NUMBER(recorder_cost), NUMBER(spent), NUMBER(least_budget), NUMBER(task_cost), NUMBER(gaps),
+    NUMBER(gap_cpu_ns)}};
 #undef TYPE
 
 static const struct shape *const shapes[] = {
@@ -83,6 +92,7 @@ static const struct shape *const shapes[] = {
     [TARE_RECORD_EXIT] = &task,       [TARE_RECORD_LOST] = &gap,
     [TARE_RECORD_DROPPED] = &gap,     [TARE_RECORD_THROTTLE] = &bare,
     [TARE_RECORD_PERIOD] = &periods,  [TARE_RECORD_NOTE] = &note,
+    [TARE_RECORD_SPAN] = &span,       [TARE_RECORD_USAGE] = &usage,
     [ENTRY_ORIGIN] = &origin,         [ENTRY_SAMPLING] = &sampling,
     [ENTRY_DRAINED] = &totals,        [ENTRY_FINISHED] = &totals};
 /* clang-format on */

@@ -27,6 +27,8 @@ union any_record {
   struct tare_gap gap;
   struct tare_periods periods;
   struct tare_note note;
+  struct tare_span span;
+  struct tare_usage usage;
 };
 
 struct cursor {

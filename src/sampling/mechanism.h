@@ -18,7 +18,9 @@ struct mechanism {
   int precision;
   uint64_t flags; /* those granted */
   uint64_t least_period;
+  uint64_t batch_capacity; /* the records that fit before batched PEBS interrupts; else 0 */
   bool has_time, uses_scheduler_clock;
+  bool needs_whole_cpus; /* the kernel does not take it on a thread */
 };
 
 /* Returns 0 or fail(). Free it either way. */

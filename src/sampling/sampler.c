@@ -20,7 +20,7 @@
 #include "support/sized.h"
 
 #define DEFAULT_BUDGET 0.01
-#define KNOWN_SAMPLE_FLAGS ((uint64_t)TARE_SAMPLE_OWN_THREAD * 2 - 1)
+#define KNOWN_SAMPLE_FLAGS ((uint64_t)TARE_SAMPLE_PER_THREAD * 2 - 1)
 
 enum {
   DEFAULT_RING_BYTES = 512 << 10, /* what any user may lock for each CPU */
@@ -226,8 +226,10 @@ static int fill(struct tare_sampler *sampler, const struct tare_sampler_options 
   sampler->mark_capacity = options->mark_capacity;
   sampler->sink.totals = (struct tare_sample_totals){
       .size = sizeof sampler->sink.totals, .events = TARE_MISSING, .spent = NAN};
-  sampler->collector = (struct collector){
-      .family = &sampler->family, .timeline = &sampler->timeline, .sink = &sampler->sink};
+  sampler->collector = (struct collector){.family = &sampler->family,
+                                          .timeline = &sampler->timeline,
+                                          .sink = &sampler->sink,
+                                          .epoll = -1};
   sampler->family.only_thread = options->pid ? 0 : host_thread_id();
   int error = mechanism_choose(&sampler->mechanism, options, &sampler->sink);
   if (error) return error;
@@ -314,6 +316,10 @@ int tare_sampler_stop(struct tare_sampler *sampler) {
 
 int tare_sampler_wait_ms(const struct tare_sampler *sampler) {
   return sampler ? sampler->wait_ms : fail(-EINVAL, "the sampler is NULL.");
+}
+
+int64_t tare_sampler_wait_ns(const struct tare_sampler *sampler) {
+  return sampler ? sampler->wait_ms * INT64_C(1000000) : fail(-EINVAL, "the sampler is NULL.");
 }
 
 int tare_sampler_descriptors(const struct tare_sampler *sampler, int *descriptors, int capacity) {
