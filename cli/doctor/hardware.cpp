@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include <tare/sample.h>
 
 #include <algorithm>
 #include <cstring>
@@ -107,15 +108,32 @@ Finding examine_watchdog(const tare_machine &machine) {
           {{"To free that counter", "sudo sysctl kernel.nmi_watchdog=0"}}};
 }
 
-Finding examine_precision(const tare_machine &machine) {
+// What the PMU offers may not open for this user, or with this kernel.
+Finding try_precision() {
   constexpr const char *meanings[] = {"samples skid by a constant distance",
                                       "samples name the exact instruction",
                                       "samples name the exact instruction, without bias"};
-  if (machine.max_precise > 0) {
-    return {"precise-sampling", Verdict::ok,
-            fmt::format("up to level {}: {}", machine.max_precise,
-                        meanings[std::min(machine.max_precise, 3) - 1])};
+  tare_sampler_options options{};
+  options.size = sizeof options;
+  options.flags = TARE_SAMPLE_PRECISE | TARE_SAMPLE_KERNEL | TARE_SAMPLE_UNBATCHED;
+  options.period = 1'000'000;
+  options.ring_bytes = 4096;
+  tare_sampler *sampler = nullptr;
+  if (tare_sampler_open(&sampler, &options) < 0) {
+    std::string cause = tare_last_error();
+    if (!cause.empty() && cause.back() == '.') cause.pop_back();
+    return {"precise-sampling", Verdict::limited, cause};
   }
+  const int mechanism = tare_sampler_sampling(sampler)->mechanism;
+  const int level = std::clamp(tare_sampler_sampling(sampler)->precision, 1, 3);
+  tare_sampler_close(sampler);
+  return {"precise-sampling", Verdict::ok,
+          fmt::format("by {}, up to level {}: {}", tare_mechanism_name(mechanism), level,
+                      meanings[level - 1])};
+}
+
+Finding examine_precision(const tare_machine &machine) {
+  if (machine.max_precise > 0) return try_precision();
   return {"precise-sampling", Verdict::limited,
           machine.core_pmu_count
               ? "none is offered, so a sample may land some instructions after its event"

@@ -252,7 +252,8 @@ enum resolution terms_resolve(struct builder *builder, struct span name, struct 
                               const struct usage *usage) {
   struct names *names = builder->names;
   if (!pmus_find_cores(names)) return REFUSED;
-  if (!terms.length)
+  /* IBS is an event in itself. Elsewhere no terms would count whatever has the code 0. */
+  if (!terms.length && !span_begins(name, "ibs_"))
     return refuse_name(builder, "nothing is between its slashes. Write it like cpu/event=0x3c/");
   set_kind(builder, TARE_KIND_SYSFS);
   enum resolution result = resolve_on_cores(builder, name, terms, usage);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "events/builder.h"
 #include "events/generic.h"
 #include "kernel/diagnosis.h"
 #include "kernel/host.h"
@@ -20,6 +21,10 @@ enum {
   LEAST_IBS_PERIOD = 144,
   IBS_SOFTWARE_FILTER = 1 /* in config2 */
 };
+
+#define IBS_LIMITS                                                                              \
+  "before Linux 6.14 only with kernel mode. Before 6.2 it also samples only whole CPUs, which " \
+  "needs CAP_PERFMON or kernel.perf_event_paranoid at 0"
 
 static bool has_file(const char *path) {
   char text[32];
@@ -55,6 +60,16 @@ static void suit_ibs(struct perf_event_attr *attr) {
   if (attr->exclude_kernel || attr->exclude_user) attr->config2 |= IBS_SOFTWARE_FILTER;
 }
 
+/* Before Linux 6.2, IBS opens only on whole CPUs. A process is sampled there in any case, if this
+ * user may. */
+static int place_ibs(struct mechanism *mechanism, struct source *source) {
+  bool per_thread = mechanism->flags & TARE_SAMPLE_PER_THREAD;
+  if (mechanism->is_for_process && !per_thread) return 0;
+  int error = source_probe(source, ON_THREAD).error;
+  mechanism->needs_whole_cpus = error && !per_thread;
+  return per_thread ? error : 0;
+}
+
 struct attempt {
   int level;
   bool batched, without_time, by_rate;
@@ -66,6 +81,7 @@ static struct probe try_attempt(struct mechanism *mechanism, struct attempt atte
   struct probe all = {0, false, true};
   mechanism->kind = kind_at(event->encodings, attempt.level);
   mechanism->sampled.count = event->encoding_count;
+  mechanism->needs_whole_cpus = false;
   for (size_t i = 0; i < event->encoding_count && !all.error; i++) {
     const struct encoding *encoding = &event->encodings[i];
     struct source *source = &mechanism->sampled.items[i];
@@ -81,7 +97,8 @@ static struct probe try_attempt(struct mechanism *mechanism, struct attempt atte
     layout_apply(attr, mechanism->flags, attempt.batched);
     if (attempt.without_time) attr->sample_type &= ~(uint64_t)PERF_SAMPLE_TIME;
     layout_set_clock(attr, !attempt.batched || attempt.without_time);
-    struct probe one = source_probe(source);
+    struct probe one = source_probe(source, RATHER_ON_CPU);
+    if (!one.error && mechanism->kind == TARE_BY_IBS) one.error = place_ibs(mechanism, source);
     all = (struct probe){one.error, all.user_reads || one.user_reads,
                          all.converts_time && one.converts_time};
   }
@@ -89,7 +106,8 @@ static struct probe try_attempt(struct mechanism *mechanism, struct attempt atte
 }
 
 /* The kernel does not say whether it batches, but it denies rdpmc to the events that it does. */
-static void try_batching(struct mechanism *mechanism, struct attempt plain, struct sink *sink) {
+static void try_batching(struct mechanism *mechanism, struct attempt plain, uint64_t capacity,
+                         struct sink *sink) {
   struct attempt batched = {.level = plain.level, .batched = true};
   struct probe result = try_attempt(mechanism, batched);
   bool works = !result.error && !result.user_reads && result.converts_time;
@@ -113,12 +131,41 @@ static void try_batching(struct mechanism *mechanism, struct attempt plain, stru
     return;
   }
   mechanism->kind = TARE_BY_BATCHED_PEBS;
+  mechanism->batch_capacity = capacity;
   mechanism->has_time = !batched.without_time;
   mechanism->uses_scheduler_clock = !batched.without_time;
   if (batched.without_time)
     sink_note(sink,
               "Batched samples have no usable time here, so only the register tag ties them "
               "to requests.");
+}
+
+/* The kernel takes the interrupt of a full batch for one very slow sample, and lowers the whole
+ * machine's limit on samples. So the recorder must come first, even when it is kept waiting. */
+static bool may_fill_too_soon(const struct tare_sampler_options *options, uint64_t capacity) {
+  enum { MOST_EVENTS_PER_NS = 5, USUAL_SAMPLE_NS = 1000 };
+  double interval_ns = options->budget > 0 ? USUAL_SAMPLE_NS / options->budget
+                                           : (double)options->period / MOST_EVENTS_PER_NS;
+  return interval_ns * (double)capacity < LEAST_FILLING_NS;
+}
+
+static void consider_batching(struct mechanism *mechanism, struct attempt plain, bool user_reads,
+                              const struct tare_sampler_options *options, struct sink *sink) {
+  const struct perf_event_attr *attr = &mechanism->sampled.items->attr;
+  uint64_t capacity = pebs_batch_capacity(&mechanism->list, attr);
+  const char *obstacle = NULL;
+  if (options->rate)
+    obstacle = "a rate rules out batching";
+  else if (!user_reads)
+    obstacle = "with rdpmc turned off, nothing would show whether the kernel batches";
+  else if (!options->batch && may_fill_too_soon(options, capacity))
+    obstacle =
+        "a batch could fill before the recorder empties it, and the kernel would then lower "
+        "kernel.perf_event_max_sample_rate. Sample less often, or choose a batch's size";
+  if (obstacle)
+    sink_note(sink, "PEBS takes an interrupt for each sample, as %s.", obstacle);
+  else
+    try_batching(mechanism, plain, capacity, sink);
 }
 
 static int refuse_open(const struct mechanism *mechanism, int error) {
@@ -128,6 +175,9 @@ static int refuse_open(const struct mechanism *mechanism, int error) {
     return fail(error,
                 "cannot sample \"%s\": its counters cannot interrupt here. Sample cpu-clock "
                 "instead.",
+                mechanism->name);
+  if (error == -EINVAL && mechanism->kind == TARE_BY_IBS)
+    return fail(error, "cannot sample \"%s\": IBS works without :G or :H, and " IBS_LIMITS ".",
                 mechanism->name);
   diagnose_open(error, &source->attr, source->on_core, (struct target){0, -1}, cause);
   return fail(error, "cannot sample \"%s\": %s.", mechanism->name, cause);
@@ -152,9 +202,7 @@ static int refuse_precision(struct mechanism *mechanism, int least, const char *
   else if (!may_be_precise(encoding))
     cause = "this architecture has neither PEBS nor IBS";
   else if (kind_at(encoding, 1) == TARE_BY_IBS)
-    cause =
-        "IBS takes only cycles and micro-ops, without :G or :H, and before Linux 6.14 only with "
-        "kernel mode";
+    cause = "IBS takes only cycles and micro-ops, without :G or :H, and " IBS_LIMITS;
   else if (arch_is_virtual_machine())
     cause = "it has no precise form here, and most virtual machines hide PEBS";
   return fail(-EOPNOTSUPP, "cannot sample \"%s\" precisely, %s: %s. Sample %s.", mechanism->name,
@@ -171,12 +219,13 @@ static const char *need_for_precision(const struct mechanism *mechanism) {
   return mechanism->flags & TARE_SAMPLE_MEMORY ? "as data addresses need" : NULL;
 }
 
-static int negotiate(struct mechanism *mechanism, bool by_rate, struct sink *sink) {
+static int negotiate(struct mechanism *mechanism, const struct tare_sampler_options *options,
+                     struct sink *sink) {
   const struct encoding *encoding = mechanism->list.events->encodings;
   const char *need = need_for_precision(mechanism);
   int asked = need ? (int)encoding->attr.precise_ip : 0, least = asked ? asked : need != NULL;
   if (encoding->precise_only && asked == 1) asked = 0; /* the event's own least, not the user's */
-  struct attempt attempt = {.level = asked ? asked : MAX_PRECISION, .by_rate = by_rate};
+  struct attempt attempt = {.level = asked ? asked : MAX_PRECISION, .by_rate = options->rate != 0};
   if (!may_be_precise(encoding) || mechanism->flags & SAMPLE_WITH_SKID ||
       (!need && kind_at(encoding, 1) == TARE_BY_PEBS && !pebs_records_event(&mechanism->list)))
     attempt.level = 0;
@@ -195,15 +244,8 @@ static int negotiate(struct mechanism *mechanism, bool by_rate, struct sink *sin
               "PEBS records data addresses only for loads and stores, so those of \"%.200s\" mean "
               "nothing. Sample mem-loads or mem-stores.",
               mechanism->name);
-  if (mechanism->flags & TARE_SAMPLE_UNBATCHED) return 0;
-  if (by_rate)
-    sink_note(sink, "PEBS takes an interrupt for each sample, as a rate rules out batching.");
-  else if (!result.user_reads)
-    sink_note(sink,
-              "PEBS takes an interrupt for each sample: with rdpmc turned off, nothing would "
-              "show whether the kernel batches.");
-  else
-    try_batching(mechanism, attempt, sink);
+  if (!(mechanism->flags & TARE_SAMPLE_UNBATCHED))
+    consider_batching(mechanism, attempt, result.user_reads, options, sink);
   return 0;
 }
 
@@ -232,17 +274,30 @@ static void choose_clock_modes(const struct event *event, bool with_kernel) {
   event->encodings->attr.exclude_kernel = !kernel && (user || !with_kernel);
 }
 
+/* Without terms, ibs_op is what the kernel makes of precise cycles. Known as those, it has a total
+ * and measures time. */
+static void know_ibs_as_cycles(const struct event_list *list) {
+  struct encoding *encoding = list->events->encodings;
+  struct perf_event_attr attr = encoding->attr;
+  if (strcmp(encoding->pmu->name, "ibs_op") != 0 || attr.config || attr.config1 || attr.config2)
+    return;
+  attr.type = PERF_TYPE_HARDWARE, attr.config = PERF_COUNT_HW_CPU_CYCLES, attr.precise_ip = 2;
+  *encoding = generic_on(list->names, list->names->cores[0], &attr);
+}
+
 static int try_modes(struct mechanism *mechanism, const char *name, bool with_kernel,
                      const struct tare_sampler_options *options, struct sink *sink) {
   mechanism_free(mechanism);
-  *mechanism = (struct mechanism){.flags = options->flags, .has_time = true};
+  *mechanism = (struct mechanism){
+      .flags = options->flags, .has_time = true, .is_for_process = options->pid != 0};
   int error = event_list_parse(&mechanism->list, name, with_kernel);
   if (!error) error = check_event(&mechanism->list);
   if (error) return error;
   const struct event *event = mechanism->list.events;
   mechanism->name = event->name;
+  know_ibs_as_cycles(&mechanism->list);
   if (generic_is_clock(&event->encodings->attr)) choose_clock_modes(event, with_kernel);
-  return negotiate(mechanism, options->rate != 0, sink);
+  return negotiate(mechanism, options, sink);
 }
 
 static int try_name(struct mechanism *mechanism, const char *name,
@@ -275,7 +330,7 @@ static bool takes_period(struct sources sources, uint64_t period) {
   for (struct source *source = sources.items; source < sources.items + sources.count; source++) {
     source->attr.freq = 0;
     source->attr.sample_period = period;
-    if (source_probe(source).error == -EINVAL) return false;
+    if (source_probe(source, RATHER_ON_CPU).error == -EINVAL) return false;
   }
   return true;
 }

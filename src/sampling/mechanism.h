@@ -1,4 +1,4 @@
-/* Finds the best way to sample an event, by trying each on the calling thread. */
+/* Finds the best way to sample an event, by trying each. */
 #ifndef TARE_SAMPLING_MECHANISM_H
 #define TARE_SAMPLING_MECHANISM_H
 
@@ -8,6 +8,9 @@
 
 /* A flag beside enum tare_sample_flag: take plain overflow even where PEBS or IBS would work. */
 #define SAMPLE_WITH_SKID (UINT64_C(1) << 63)
+
+/* Unless a batch's size is chosen, samples come so seldom that filling one takes this long. */
+#define LEAST_FILLING_NS 2e7
 
 struct mechanism {
   struct event_list list;
@@ -20,6 +23,7 @@ struct mechanism {
   uint64_t least_period;
   uint64_t batch_capacity; /* the records that fit before batched PEBS interrupts; else 0 */
   bool has_time, uses_scheduler_clock;
+  bool is_for_process;
   bool needs_whole_cpus; /* the kernel does not take it on a thread */
 };
 

@@ -1,5 +1,7 @@
 #include "sampling/pebs.h"
 
+#include <errno.h>
+#include <sched.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -7,10 +9,10 @@
 #include "events/architectures.h"
 #include "events/builder.h"
 #include "events/generic.h"
+#include "kernel/cpu.h"
 #include "kernel/ring.h"
 #include "kernel/syscalls.h"
 #include "kernel/ticks.h"
-#include "sampling/source.h"
 #include "sampling/timeline.h"
 
 enum {
@@ -32,7 +34,8 @@ static struct source precise_source(const struct event_list *list, size_t index,
                .sample_type = PERF_SAMPLE_TIME,
                .precise_ip = 1,
                .exclude_kernel = 1,
-               .exclude_hv = 1}};
+               .exclude_hv = 1},
+      .cpus = list->events->encodings[index].pmu->cpus};
 }
 
 bool pebs_records_address(const struct perf_event_attr *attr) {
@@ -51,11 +54,29 @@ static bool has_always_had_records(const struct perf_event_attr *attr) {
          pebs_records_address(attr);
 }
 
-bool pebs_records_event(const struct event_list *list) {
-  if (has_always_had_records(&list->events->encodings->attr)) return true;
-  /* The kernel takes a counter mask with precision only where PEBS records every event. */
+/* The kernel takes a counter mask with precision only where that is so. */
+static bool records_every_event(const struct event_list *list) {
   struct source masked = precise_source(list, 0, CYCLES | COUNTER_MASK_1);
-  return !source_probe(&masked).error;
+  return !source_probe(&masked, RATHER_ON_CPU).error;
+}
+
+bool pebs_records_event(const struct event_list *list) {
+  return has_always_had_records(&list->events->encodings->attr) || records_every_event(list);
+}
+
+/* From Ice Lake and Tremont on, a record has only the groups of fields that are asked for. */
+static uint64_t record_bytes(const struct event_list *list, const struct perf_event_attr *attr) {
+  enum { WHOLE = 200, BASIC = 32, MEMORY = 32, REGISTERS = 144, GOLDMONT_PLUS = 0x7a };
+  if (!records_every_event(list) || arch_cpu_identity(0).model == GOLDMONT_PLUS) return WHOLE;
+  bool has_registers = attr->sample_regs_intr || attr->precise_ip < 2;
+  return BASIC + (attr->sample_type & PERF_SAMPLE_ADDR ? MEMORY : 0) +
+         (has_registers ? REGISTERS : 0);
+}
+
+uint64_t pebs_batch_capacity(const struct event_list *list, const struct perf_event_attr *attr) {
+  /* The kernel interrupts while there is still room for a record of each counter. */
+  enum { BUFFER_BYTES = 64 << 10, MOST_COUNTERS = 20 };
+  return BUFFER_BYTES / record_bytes(list, attr) - MOST_COUNTERS;
 }
 
 static bool first_sample_is_timely(int fd, const struct ring *ring) {
@@ -84,7 +105,9 @@ bool pebs_times_are_true(const struct event_list *list) {
     struct source cycles = precise_source(list, i, CYCLES);
     struct open_source opened;
     struct ring ring = {0};
-    if (source_open(&cycles, (struct target){0, -1}, &opened) < 0) continue;
+    int error = source_open(&cycles, (struct target){-1, sched_getcpu()}, &opened);
+    if (error && error != -ENOENT) error = source_open(&cycles, (struct target){0, -1}, &opened);
+    if (error) continue;
     if (ring_map(&ring, opened.fd, (size_t)getpagesize()) == 0)
       are_true = first_sample_is_timely(opened.fd, &ring);
     ring_unmap(&ring);

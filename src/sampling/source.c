@@ -1,6 +1,8 @@
 #include "sampling/source.h"
 
 #include <errno.h>
+#include <sched.h>
+#include <stdlib.h>
 
 #include "kernel/syscalls.h"
 #include "kernel/user_page.h"
@@ -40,13 +42,12 @@ void source_close(struct open_source opened) {
   if (opened.companion >= 0) sys_perf_close(opened.companion);
 }
 
-struct probe source_probe(struct source *source) {
-  const struct target self = {0, -1};
+static struct probe probe_on(struct source *source, struct target target) {
   struct open_source opened;
-  int error = source_open(source, self, &opened);
+  int error = source_open(source, target, &opened);
   if (error == -ENODATA && source->on_core) {
     source->needs_companion = true;
-    error = source_open(source, self, &opened);
+    error = source_open(source, target, &opened);
   }
   if (error) return (struct probe){.error = error};
   struct probe result = {.user_reads = true};
@@ -57,4 +58,13 @@ struct probe source_probe(struct source *source) {
   }
   source_close(opened);
   return result;
+}
+
+struct probe source_probe(struct source *source, enum probe_place place) {
+  if (place == RATHER_ON_CPU) {
+    int cpu = source->cpus ? (int)strtol(source->cpus, NULL, 10) : sched_getcpu();
+    struct probe result = probe_on(source, (struct target){-1, cpu});
+    if (!result.error) return result;
+  }
+  return probe_on(source, (struct target){0, -1});
 }

@@ -26,13 +26,20 @@ struct open_source {
 int source_open(const struct source *source, struct target target, struct open_source *opened);
 void source_close(struct open_source opened);
 
-/* What opening a source on the calling thread shows. */
+/* What opening a source shows. */
 struct probe {
   int error;
   bool user_reads, converts_time;
 };
 
+enum probe_place {
+  ON_THREAD,
+  /* On a CPU if that works. An event on any thread makes all of the machine's switches dearer,
+   * until a second after it is closed. */
+  RATHER_ON_CPU
+};
+
 /* Also finds out whether it needs a companion. */
-struct probe source_probe(struct source *source);
+struct probe source_probe(struct source *source, enum probe_place place);
 
 #endif

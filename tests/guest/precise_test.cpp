@@ -88,7 +88,7 @@ int64_t pmu_interrupts() {
 }
 
 TEST_P(X86Sampling, TakesTheBestMechanismThatTheMachineHasAndReportsIt) {
-  Sampler sampler(every(kSamplePeriod, "cycles", TARE_SAMPLE_KERNEL));
+  Sampler sampler(in_batches(every(kSamplePeriod, "cycles", TARE_SAMPLE_KERNEL)));
   const int precision = emulates_pebs() ? 3 : threads_have_ibs() ? 2 : 0;
   EXPECT_EQ(sampler->precision, precision);
   EXPECT_EQ(sampler->mechanism, emulates_pebs()      ? TARE_BY_BATCHED_PEBS
@@ -144,7 +144,7 @@ TEST_P(Pebs, PrecisionIsWhatTheNameAsksFor) {
 TEST_P(Pebs, IsChosenOnlyForAnEventThatItRecords) {
   for (const std::string name : {"cache-misses", "r4f2e", "cycles", "r20d1"}) {
     const bool has_records = !emulates({"skylake"}) || name == "cycles" || name == "r20d1";
-    EXPECT_EQ(Sampler(every(1000, name.c_str()))->mechanism,
+    EXPECT_EQ(Sampler(in_batches(every(1000, name.c_str())))->mechanism,
               has_records ? TARE_BY_BATCHED_PEBS : TARE_BY_OVERFLOW)
         << name;
   }
@@ -155,7 +155,7 @@ TEST_P(Pebs, BatchingIsReportedExactlyWhenItHappens) {
   constexpr uint64_t kLayoutFlags = TARE_SAMPLE_KERNEL * 2;
   for (uint64_t flags = 0; flags < kLayoutFlags; flags++) {
     SCOPED_TRACE(testing::Message() << "flags " << flags);
-    Sampler sampler(every(kSamplePeriod, "cycles", flags));
+    Sampler sampler(in_batches(every(kSamplePeriod, "cycles", flags)));
     const int64_t before = pmu_interrupts();
     ASSERT_NEAR(sample_loop(sampler).samples.size(), kSamples, kSamples / 10.0);
     const bool was_batched = pmu_interrupts() - before < int64_t{kSamples / 4};
@@ -182,12 +182,25 @@ TEST_P(Pebs, BatchingEndsWhenAskedToOrWithARateOrWithoutRdpmc) {
   by_rate.rate = 4000;
   expect_an_interrupt_a_sample(by_rate);
   const Setting user_reads(user_reads_file(), 0);
-  expect_an_interrupt_a_sample(every(kSamplePeriod, "cycles"));
+  expect_an_interrupt_a_sample(in_batches(every(kSamplePeriod, "cycles")));
+}
+
+TEST_P(Pebs, BatchesUnaskedOnlyWhereTheRecorderHasTimeToEmptyThem) {
+  EXPECT_EQ(Sampler(every(1'000'000, "cycles"))->mechanism, TARE_BY_BATCHED_PEBS);
+  Sampler hurried(every(10'000, "cycles"));
+  EXPECT_EQ(hurried->mechanism, TARE_BY_PEBS);
+  hurried.finish();
+  EXPECT_THAT(hurried.notes(), HasSubstr("could fill"));
+  tare_sampler_options options = every(0, "cycles");
+  options.budget = 0.01;
+  EXPECT_EQ(Sampler(options)->mechanism, TARE_BY_BATCHED_PEBS);
+  options.budget = 0.3;
+  EXPECT_EQ(Sampler(options)->mechanism, TARE_BY_PEBS);
 }
 
 TEST_P(Pebs, BatchedSamplesAreOnTheClockOfMarks) {
   constexpr uint64_t kSlackNs = 20'000, kPeriod = 2000, kMany = 5000;
-  Sampler sampler(every(kPeriod, "cycles"));
+  Sampler sampler(in_batches(every(kPeriod, "cycles")));
   ASSERT_EQ(sampler->mechanism, TARE_BY_BATCHED_PEBS);
   usleep(3000);
   const int64_t interrupts = pmu_interrupts();
@@ -210,8 +223,8 @@ TEST_P(Pebs, ASampleHasTheRecordedInstructionAndRegisters) {
   enum { kStackPointer = 7, kInstructionPointer = 8, kR8 = 10 };  // places in the sample
   const uint64_t tag = TARE_TAG_SIGNATURE | 7;
   for (const uint64_t flags : {0, +TARE_SAMPLE_CALL_CHAIN}) {
-    Sampler sampler(
-        every(kSamplePeriod, "cycles", flags | TARE_SAMPLE_REGISTERS | TARE_SAMPLE_TAG));
+    Sampler sampler(in_batches(
+        every(kSamplePeriod, "cycles", flags | TARE_SAMPLE_REGISTERS | TARE_SAMPLE_TAG)));
     const SampledLoop loop = sample_loop(sampler, tag);
     ASSERT_EQ(loop.samples.size(), kSamples);
     for (const Kept &sample : loop.samples) {

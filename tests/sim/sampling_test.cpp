@@ -12,6 +12,7 @@ namespace sim {
 namespace {
 
 using support::every;
+using support::in_batches;
 using support::Kept;
 using support::Sampler;
 using testing::AllOf;
@@ -77,7 +78,7 @@ Instruction tagged(uint64_t id) {
 TEST(Precision, IsTheBestThatAnOlderPmuHas) {
   for (const int most : {1, 2}) {
     SamplingMachine machine(intel(most));
-    Sampler sampler(every(1000, "cycles"));
+    Sampler sampler(in_batches(every(1000, "cycles")));
     EXPECT_EQ(sampler->precision, most);
     EXPECT_EQ(sampler->mechanism, TARE_BY_BATCHED_PEBS);
     machine.unit.occur(1000);
@@ -121,7 +122,7 @@ TEST(Batching, IsGivenUpWhereTheKernelWouldPutSamplesAtTheWrongTime) {
     SamplingHardware hardware = skylake();
     hardware.record_time_error = error;
     SamplingMachine machine(hardware);
-    Sampler sampler(every(10, "cycles"));
+    Sampler sampler(in_batches(every(10, "cycles")));
     const uint64_t before = support::record_clock_ns();
     machine.unit.occur(10);
     const uint64_t after = support::record_clock_ns();
@@ -135,7 +136,7 @@ TEST(Batching, WithoutTimeStillTiesSamplesToRequestsByTheTag) {
   SamplingHardware haswell = intel(2);
   haswell.records_have_time = false;
   SamplingMachine machine(haswell);
-  Sampler sampler(every(10, "cycles", TARE_SAMPLE_TAG));
+  Sampler sampler(in_batches(every(10, "cycles", TARE_SAMPLE_TAG)));
   EXPECT_FALSE(sampler->has_time);
   machine.unit.occur(10, tagged(81'442));
   machine.unit.collide();

@@ -87,6 +87,12 @@ inline tare_sampler_options every(uint64_t period, const char *event, uint64_t f
   return options;
 }
 
+// Lets PEBS batch however short the period is.
+inline tare_sampler_options in_batches(tare_sampler_options options, uint64_t records = 100) {
+  options.batch = records;
+  return options;
+}
+
 inline int try_sampler(const tare_sampler_options &options) {
   tare_sampler *sampler = nullptr;
   const int result = tare_sampler_open(&sampler, &options);

@@ -154,8 +154,8 @@ int SamplingUnit::ioctl(int fd, unsigned long request, uintptr_t argument) {
     const bool enables = request == PERF_EVENT_IOC_ENABLE;
     event.is_evicted = enables && event.attr.pinned && finds_ibs_taken(event);
     event.is_on = enables && !event.is_evicted;
-    // An event that follows the caller, into a ring of its own, sees the caller's own running.
-    if (event.is_on && event.cpu < 0 && event.page) write(event, sample_record(event, {}));
+    // An event with a ring of its own sees the caller's own running.
+    if (event.is_on && event.attr.precise_ip && event.page) write(event, sample_record(event, {}));
   } else if (request == PERF_EVENT_IOC_ID) {
     *reinterpret_cast<uint64_t *>(argument) = event.id;
   } else if (request == PERF_EVENT_IOC_SET_OUTPUT) {
