@@ -13,6 +13,11 @@ namespace tare::cli::sampling {
 
 // Samples can hold registers and addresses, so only the owner may read them.
 Destination::Destination(std::string path, bool overwrite) : path_(std::move(path)) {
+  if (path_ == "-") {
+    throw UsageError(
+        "a recording cannot go to standard output, which the program shares. Give -o the name of "
+        "a file or a named pipe; ./- is a file named -.");
+  }
   struct stat earlier {};
   if (stat(path_.c_str(), &earlier) < 0) {
     file_ = Descriptor(open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));

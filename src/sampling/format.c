@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum field_kind { FIELD_NONE, FIELD_32, FIELD_64, FIELD_TEXT, FIELD_LIST };
+enum field_kind { FIELD_NONE, FIELD_32, FIELD_64, FIELD_TEXT, FIELD_LIST, FIELD_BYTES };
 
 struct field {
   unsigned char kind;
@@ -21,13 +21,16 @@ struct shape {
   { FIELD_TEXT, offsetof(TYPE, name), 0 }
 #define LIST(name, count) \
   { FIELD_LIST, offsetof(TYPE, name), offsetof(TYPE, count) }
+#define BYTES(name, count) \
+  { FIELD_BYTES, offsetof(TYPE, name), offsetof(TYPE, count) }
 
 /* clang-format off */
 static const struct shape bare = {sizeof(struct tare_record), {{FIELD_NONE, 0, 0}}};
 #define TYPE struct tare_sample
 static const struct shape sample = {sizeof(TYPE), {
     NUMBER(ip), NUMBER(period), NUMBER(tag), NUMBER(address), NUMBER(data_source), NUMBER(latency),
-    NUMBER(kernel_depth), LIST(chain, chain_length), LIST(registers, register_count)}};
+    NUMBER(kernel_depth), LIST(chain, chain_length), LIST(registers, register_count),
+    NUMBER(stream), BYTES(bytes, byte_count)}};
 #undef TYPE
 #define TYPE struct tare_mark
 static const struct shape mark = {sizeof(TYPE), {NUMBER(id)}};
@@ -69,7 +72,12 @@ static const struct shape sampling = {sizeof(TYPE), {
     NUMBER(register_mask), NUMBER(asked_period), NUMBER(period), NUMBER(least_period),
     NUMBER(max_rate), NUMBER(ring_bytes), NUMBER(watermark_bytes), NUMBER(budget),
     NUMBER(mechanism), NUMBER(precision), NUMBER(pid), NUMBER(has_time), NUMBER(asked_rate),
-    NUMBER(rate), NUMBER(batch)}};
+    NUMBER(rate), NUMBER(batch), NUMBER(stream_count)}};
+#undef TYPE
+#define TYPE struct tare_stream
+static const struct shape stream = {sizeof(TYPE), {
+    TEXT(event), NUMBER(type), NUMBER(config), NUMBER(sample_type), NUMBER(share), NUMBER(role),
+    NUMBER(on_cpus)}};
 #undef TYPE
 #define TYPE struct tare_sample_totals
 static const struct shape totals = {sizeof(TYPE), {
@@ -94,7 +102,8 @@ static const struct shape *const shapes[] = {
     [TARE_RECORD_PERIOD] = &periods,  [TARE_RECORD_NOTE] = &note,
     [TARE_RECORD_SPAN] = &span,       [TARE_RECORD_USAGE] = &usage,
     [ENTRY_ORIGIN] = &origin,         [ENTRY_SAMPLING] = &sampling,
-    [ENTRY_DRAINED] = &totals,        [ENTRY_FINISHED] = &totals};
+    [ENTRY_DRAINED] = &totals,        [ENTRY_FINISHED] = &totals,
+    [ENTRY_STREAM] = &stream};
 /* clang-format on */
 
 size_t format_struct_size(uint64_t type) {
@@ -128,6 +137,12 @@ static unsigned char *put_list(unsigned char *out, const uint64_t *items, uint32
   return out;
 }
 
+static unsigned char *put_bytes(unsigned char *out, const void *bytes, uint32_t count) {
+  out = put_number(out, count);
+  if (count) memcpy(out, bytes, count);
+  return out + count;
+}
+
 unsigned char *format_put_fields(unsigned char *out, uint64_t type, const void *object) {
   for (const struct field *field = shapes[type]->fields; field->kind; field++) {
     const void *value = (const char *)object + field->offset;
@@ -140,8 +155,9 @@ unsigned char *format_put_fields(unsigned char *out, uint64_t type, const void *
     } else if (field->kind == FIELD_TEXT) {
       out = put_text(out, *(const char *const *)value);
     } else {
-      const void *count = (const char *)object + field->count_offset;
-      out = put_list(out, *(const uint64_t *const *)value, *(const uint32_t *)count);
+      const uint32_t *count = (const void *)((const char *)object + field->count_offset);
+      out = field->kind == FIELD_LIST ? put_list(out, *(const uint64_t *const *)value, *count)
+                                      : put_bytes(out, *(const void *const *)value, *count);
     }
   }
   return out;
@@ -168,6 +184,15 @@ static uint32_t take_list(struct cursor *in, struct words *words) {
   return (uint32_t)count;
 }
 
+static uint32_t take_bytes(struct cursor *in, const void **bytes) {
+  uint64_t count = take_number_or_zero(in);
+  in->bad |= count > MAX_SAMPLE_BYTES || count > (size_t)(in->end - in->at);
+  if (in->bad) count = 0;
+  *bytes = count ? in->at : NULL;
+  in->at += count;
+  return (uint32_t)count;
+}
+
 void format_take_fields(struct cursor *in, uint64_t type, void *object, struct words *words) {
   words->used = 0;
   for (const struct field *field = shapes[type]->fields; field->kind; field++) {
@@ -179,6 +204,9 @@ void format_take_fields(struct cursor *in, uint64_t type, void *object, struct w
       *(uint32_t *)value = (uint32_t)take_number_or_zero(in);
     } else if (field->kind == FIELD_TEXT) {
       *(const char **)value = take_text(in);
+    } else if (field->kind == FIELD_BYTES) {
+      void *count = (char *)object + field->count_offset;
+      *(uint32_t *)count = take_bytes(in, (const void **)value);
     } else {
       void *count = (char *)object + field->count_offset;
       *(const uint64_t **)value = words->items + words->used;

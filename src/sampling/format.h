@@ -11,12 +11,19 @@ enum {
   MAX_NUMBER_BYTES = 10,
   MAX_TEXT_BYTES = 4096,
   MAX_WORDS = 2048, /* in a call chain */
-  MAX_BODY_BYTES = 65536,
+  MAX_SAMPLE_BYTES = 65536,
+  MAX_BODY_BYTES = 131072,
   MAX_FIELDS = 32
 };
 
 /* Entries that are about the recording. The others have an enum tare_record_type. */
-enum { ENTRY_ORIGIN = 64, ENTRY_SAMPLING = 65, ENTRY_DRAINED = 66, ENTRY_FINISHED = 67 };
+enum {
+  ENTRY_ORIGIN = 64,
+  ENTRY_SAMPLING = 65,
+  ENTRY_DRAINED = 66,
+  ENTRY_FINISHED = 67,
+  ENTRY_STREAM = 68
+};
 
 union any_record {
   struct tare_record record;
@@ -57,6 +64,10 @@ static inline uint64_t take_number(struct cursor *in) {
   }
   in->bad = true;
   return 0;
+}
+
+static inline bool is_sample_type(uint64_t type) {
+  return type == TARE_RECORD_SAMPLE || type == TARE_RECORD_FAULT;
 }
 
 /* The size of the struct that an entry of this type holds, or 0 if the type is unknown. */

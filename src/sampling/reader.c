@@ -11,6 +11,7 @@
 
 #include "kernel/descriptor_share.h"
 #include "sampling/format.h"
+#include "sampling/stream_list.h"
 #include "support/error.h"
 #include "support/grow.h"
 
@@ -37,7 +38,8 @@ struct tare_recording {
   struct tare_origin origin;
   struct tare_sampling sampling;
   struct tare_sample_totals totals;
-  unsigned char *origin_bytes, *sampling_bytes;
+  unsigned char *origin_bytes, *sampling_bytes, *stream_bytes[TARE_MAX_STREAMS];
+  struct stream_list streams;
   struct held_drain older, newer;
   struct tare_record last;
   union any_record current;
@@ -72,8 +74,9 @@ static bool take_entry(struct tare_recording *reader, struct cursor *body) {
 static bool is_sound(struct tare_recording *reader, struct cursor body, uint64_t type) {
   union any_record trial;
   format_take_fields(&body, type, &trial, &reader->words);
-  bool is_sample = type == TARE_RECORD_SAMPLE || type == TARE_RECORD_FAULT;
-  return !body.bad && (!is_sample || trial.sample.kernel_depth <= trial.sample.chain_length);
+  if (body.bad || !is_sample_type(type)) return !body.bad;
+  return trial.sample.kernel_depth <= trial.sample.chain_length &&
+         trial.sample.stream < reader->streams.count;
 }
 
 static int hold(struct tare_recording *reader, struct held_drain *drain, struct cursor body,
@@ -156,6 +159,8 @@ int tare_recording_next(struct tare_recording *reader, const struct tare_record 
   struct cursor body = {first->bytes + held->start, first->bytes + held->end, false};
   reader->current.record = held->record;
   format_take_fields(&body, held->record.type, &reader->current, &reader->words);
+  if (reader->streams.is_implied && is_sample_type(held->record.type))
+    reader->current.sample.stream = stream_list_default(&reader->streams, held->record.type);
   *record = &reader->current.record;
   return 1;
 }
@@ -199,6 +204,15 @@ static bool take_heading(struct tare_recording *reader, uint64_t type, void *obj
   return !copy.bad;
 }
 
+static bool take_streams(struct tare_recording *reader) {
+  if (reader->sampling.stream_count > TARE_MAX_STREAMS) return false;
+  for (size_t i = 0; i < reader->sampling.stream_count; i++)
+    if (!take_heading(reader, ENTRY_STREAM, &reader->streams.items[i], &reader->stream_bytes[i]))
+      return false;
+  stream_list_attach(&reader->streams, &reader->sampling);
+  return true;
+}
+
 static int take_preamble(struct tare_recording *reader, const char *path) {
   refill(reader);
   if (ferror(reader->file)) return fail(-errno, "cannot read \"%s\": %s.", path, strerror(errno));
@@ -215,7 +229,8 @@ static int take_preamble(struct tare_recording *reader, const char *path) {
         version, TARE_RECORDING_VERSION);
   reader->first_record = (long)(reader->input_at = PREAMBLE_BYTES);
   if (!take_heading(reader, ENTRY_ORIGIN, &reader->origin, &reader->origin_bytes) ||
-      !take_heading(reader, ENTRY_SAMPLING, &reader->sampling, &reader->sampling_bytes))
+      !take_heading(reader, ENTRY_SAMPLING, &reader->sampling, &reader->sampling_bytes) ||
+      !take_streams(reader))
     return fail(-EBADMSG, "%s is cut short or damaged before its first record. Record it again.",
                 path);
   return 0;
@@ -275,5 +290,6 @@ void tare_recording_close(struct tare_recording *reader) {
   free(reader->newer.bytes);
   free(reader->origin_bytes);
   free(reader->sampling_bytes);
+  for (size_t i = 0; i < TARE_MAX_STREAMS; i++) free(reader->stream_bytes[i]);
   free(reader);
 }

@@ -10,6 +10,7 @@
 #include "kernel/syscalls.h"
 #include "kernel/ticks.h"
 #include "sampling/format.h"
+#include "sampling/stream_list.h"
 #include "support/error.h"
 #include "support/hints.h"
 #include "support/sized.h"
@@ -19,6 +20,7 @@ enum { WRITE_AT_BYTES = 65536 };
 
 struct tare_writer {
   int fd, error;
+  struct stream_list streams;
   struct tare_record last;
   size_t used;
   unsigned char buffer[WRITE_AT_BYTES + MAX_NUMBER_BYTES + MAX_BODY_BYTES];
@@ -74,6 +76,22 @@ static int add_origin(struct tare_writer *writer, struct tare_origin origin) {
   return add_entry(writer, ENTRY_ORIGIN, &origin);
 }
 
+static int add_sampling(struct tare_writer *writer, struct tare_sampling sampling) {
+  if (!sampling.streams) sampling.stream_count = 0;
+  if (sampling.stream_count > TARE_MAX_STREAMS)
+    return fail(-E2BIG, "a recording can have at most %d streams.", TARE_MAX_STREAMS);
+  struct tare_stream *streams = writer->streams.items;
+  int error = 0;
+  for (size_t i = 0; !error && i < sampling.stream_count; i++)
+    error = sized_copy_in(&streams[i], sizeof streams[i], sampling.streams[i], "tare_stream");
+  if (error) return error;
+  stream_list_attach(&writer->streams, &sampling);
+  error = add_entry(writer, ENTRY_SAMPLING, &sampling);
+  for (size_t i = 0; !error && i < sampling.stream_count; i++)
+    error = add_entry(writer, ENTRY_STREAM, &streams[i]);
+  return error;
+}
+
 int tare_writer_open(struct tare_writer **result, int fd, const struct tare_origin *given_origin,
                      const struct tare_sampling *given_sampling) {
   if (!result || !given_sampling)
@@ -91,7 +109,7 @@ int tare_writer_open(struct tare_writer **result, int fd, const struct tare_orig
   writer->buffer[MAGIC_BYTES] = TARE_RECORDING_VERSION;
   writer->used = PREAMBLE_BYTES;
   error = add_origin(writer, origin);
-  if (!error) error = add_entry(writer, ENTRY_SAMPLING, &sampling);
+  if (!error) error = add_sampling(writer, sampling);
   if (!error) error = write_buffer(writer);
   if (error)
     free(writer);
@@ -117,9 +135,19 @@ NEVER_INLINE int add_any_record(const struct tare_record *record, struct tare_wr
   size_t size = record && record->type < ENTRY_ORIGIN ? format_struct_size(record->type) : 0;
   if (!writer || !size || record->size < sizeof *record)
     return fail(-EINVAL, "tare_writer_add() needs a writer, and a record with its type and size.");
-  if (record->size >= size) return add_entry(writer, record->type, record);
   union any_record whole;
-  sized_copy_out(&whole, sizeof whole, record, record->size);
+  sized_copy_out(&whole, size, record, record->size);
+  if (is_sample_type(record->type)) {
+    /* In the first release's struct, `stream` was padding. */
+    if (writer->streams.is_implied || record->size <= offsetof(struct tare_sample, bytes))
+      whole.sample.stream = stream_list_default(&writer->streams, record->type);
+    if (whole.sample.stream >= writer->streams.count)
+      return fail(-EINVAL, "a sample names stream %u, and the recording has %u streams.",
+                  whole.sample.stream, writer->streams.count);
+    if (whole.sample.byte_count > MAX_SAMPLE_BYTES)
+      return fail(-E2BIG, "a sample has %u bytes, and can have at most %d.",
+                  whole.sample.byte_count, MAX_SAMPLE_BYTES);
+  }
   return add_entry(writer, record->type, &whole);
 }
 

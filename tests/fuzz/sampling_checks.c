@@ -96,9 +96,12 @@ const char *check_ring(const char *data, size_t size) {
       .precise_ip = choice >> 4 & 1, .exclude_kernel = choice >> 5 & 1, .freq = choice >> 6 & 1};
   layout_apply(&attr, choice & 0xf, false);
   if (choice >> 7) attr.sample_type &= ~(uint64_t)PERF_SAMPLE_TIME;
-  struct ring_check check = {{TARE_RECORD_SAMPLE, attr.sample_type, attr.sample_regs_user,
-                              attr.sample_regs_intr, 1, choice & 0xf},
-                             NULL};
+  struct ring_check check = {.layout = {.sample_kind = TARE_RECORD_SAMPLE,
+                                        .fields = attr.sample_type,
+                                        .user_registers = attr.sample_regs_user,
+                                        .interrupt_registers = attr.sample_regs_intr,
+                                        .period = 1,
+                                        .flags = choice & 0xf}};
   struct perf_event_mmap_page page = {.data_tail = (unsigned char)data[1] * sizeof(uint64_t)};
   struct ring ring = {&page, (unsigned char *)words, RING_BYTES, 0};
   page.data_head = page.data_tail + size - 2;

@@ -132,7 +132,7 @@ TEST(Recording, RefusesOtherFilesAndLaterVersions) {
 }
 
 TEST(Recording, SkipsWhatALaterWriterAddsAndStopsAtZeros) {
-  const std::string whole = recording_of({}), heading = whole.substr(0, whole.size() - 26);
+  const std::string whole = recording_of({}), heading = whole.substr(0, whole.size() - 29);
   // An unknown record at time 5, an unknown entry, and a begin 2 later with a field after its id.
   const std::string added(
       "\7\x30\0\0\0\0\x0a\x63"
@@ -166,6 +166,67 @@ TEST(Recording, OfVersionOneStillReads) {
   EXPECT_EQ(program.build_id, "f4fada99b1e7873df00b23440f0b050703bfc0d3");
   EXPECT_EQ(reading.totals.events, 2'487'599);
   EXPECT_NEAR(reading.totals.spent, 0.098872, 1e-6);
+}
+
+std::vector<int> roles_of(const tare_sampling &sampling) {
+  std::vector<int> roles;
+  for (size_t i = 0; i < sampling.stream_count; i++) roles.push_back(sampling.streams[i]->role);
+  return roles;
+}
+
+TEST(Recording, OfVersionOneHasTheStreamsThatItsFlagsImply) {
+  tare_recording *recording = nullptr;
+  ASSERT_OK(tare_recording_open(&recording, kStoredRecording.c_str()));
+  EXPECT_THAT(roles_of(*tare_recording_sampling(recording)),
+              testing::ElementsAre(TARE_ROLE_SAMPLES, TARE_ROLE_FAULTS, TARE_ROLE_SWITCHES,
+                                   TARE_ROLE_TASKS, TARE_ROLE_TOTAL));
+  std::vector<int> samples(2);
+  for (const tare_record *record = nullptr; tare_recording_next(recording, &record) > 0;) {
+    if (record->type <= TARE_RECORD_FAULT)
+      samples.at(reinterpret_cast<const tare_sample *>(record)->stream)++;
+  }
+  EXPECT_THAT(samples, testing::ElementsAre(11, 7));
+  tare_recording_close(recording);
+}
+
+TEST(Recording, KeepsStreamsAndWhatSamplesHaveOfThem) {
+  const tare_stream cycles{sizeof cycles, "cycles", 0, 0, 7, 0.75, TARE_ROLE_SAMPLES, 1};
+  const tare_stream faults{sizeof faults, "page-faults", 1, 2, 3, 0.25, TARE_ROLE_FAULTS, 0};
+  const tare_stream *const streams[] = {&cycles, &cycles, &faults};
+  tare_sampling sampling{};
+  sampling.size = sizeof sampling, sampling.streams = streams, sampling.stream_count = 3;
+  const MemoryFile file;
+  tare_writer *writer = nullptr;
+  ASSERT_OK(tare_writer_open(&writer, file.fd(), nullptr, &sampling));
+  const std::string bytes = std::string(65535, '\0') + "x";
+  tare_sample sample{};
+  sample.record = {sizeof sample, TARE_RECORD_SAMPLE, 0, 0, 1, 1, 1};
+  sample.stream = 1, sample.bytes = bytes.data(), sample.byte_count = bytes.size();
+  EXPECT_OK(tare_writer_add(&sample.record, writer));
+  sample.byte_count++;
+  EXPECT_TRUE(fails_with(tare_writer_add(&sample.record, writer), E2BIG, {"65536"}));
+  sample.stream = 3;
+  EXPECT_TRUE(fails_with(tare_writer_add(&sample.record, writer), EINVAL, {"stream 3"}));
+  // The first release's struct ended with padding where `stream` is.
+  sample.record.size = offsetof(tare_sample, bytes), sample.record.type = TARE_RECORD_FAULT;
+  EXPECT_OK(tare_writer_add(&sample.record, writer));
+  EXPECT_OK(tare_writer_close(writer, nullptr));
+
+  tare_recording *recording = nullptr;
+  ASSERT_OK(tare_recording_open(&recording, file.path().c_str()));
+  ASSERT_EQ(tare_recording_sampling(recording)->stream_count, 3U);
+  const tare_stream &last = *tare_recording_sampling(recording)->streams[2];
+  EXPECT_STREQ(last.event, "page-faults");
+  EXPECT_TRUE(last.type == 1 && last.config == 2 && last.sample_type == 3 && last.share == 0.25);
+  EXPECT_EQ(tare_recording_sampling(recording)->streams[0]->on_cpus, 1);
+  std::vector<std::pair<uint32_t, std::string>> found;
+  for (const tare_record *record = nullptr; tare_recording_next(recording, &record) > 0;) {
+    const auto &read = *reinterpret_cast<const tare_sample *>(record);
+    const char *start = static_cast<const char *>(read.bytes);
+    found.emplace_back(read.stream, std::string(start, start + read.byte_count));
+  }
+  EXPECT_TRUE(found == (decltype(found){{1, bytes}, {2, ""}}));
+  tare_recording_close(recording);
 }
 
 TEST(Recording, AndRingsSurviveRandomDamage) {
