@@ -28,11 +28,28 @@ std::string calibration_text(const tare_sampling &how, const tare_costs &costs) 
        fmt::format("a sample; 95% interval {} to {}, R^2 {:.4f}", count_text(costs.alpha_low),
                    count_text(costs.alpha_high), costs.r_squared)});
   results.add({"recorder", duration(costs.drain_ns), "a sample"});
-  results.add({"switch", duration(costs.switch_ns), "more for each context switch"});
+  const auto on_cpus = [&costs](double ns, double for_total) {
+    return costs.cpu_switch_ns > 0
+               ? fmt::format("; on whole CPUs {}, and {} for the total's counter", duration(ns),
+                             duration(for_total))
+               : "";
+  };
+  results.add(
+      {"switch", duration(costs.switch_ns),
+       "more for each context switch" + on_cpus(costs.cpu_switch_ns, costs.total_switch_ns)});
+  results.add({"afterwards", duration(costs.after_switch_ns),
+               "more for each, in the second after events are closed"});
+  results.add({"thread", duration(costs.task_ns),
+               "more to start and end one" + on_cpus(costs.cpu_task_ns, costs.total_task_ns)});
+  results.add({"mapping", duration(costs.file_mapping_ns),
+               fmt::format("more to map a file, and {} for other memory",
+                           duration(costs.memory_mapping_ns))});
   results.add({"fault", duration(costs.fault_ns),
                fmt::format("a sample of page faults, and {} more for every fault",
                            duration(costs.fault_count_ns + costs.event_count_ns))});
-  results.add({"mark", duration(costs.mark_ns), "a request mark"});
+  results.add({"mark", duration(costs.mark_ns),
+               fmt::format("a request mark; {} more for a thread's first, and {} to read its usage",
+                           duration(costs.first_mark_ns), duration(costs.usage_ns))});
   return fmt::format("Sampling {}, in a fixed loop\n\n{}\n{}", sampling::describe(how),
                      points.render("  "), results.render("  "));
 }
@@ -59,6 +76,16 @@ std::string calibration_json(const tare_sampling &how, const tare_costs &costs, 
                        {"fault_count_ns", costs.fault_count_ns},
                        {"event_count_ns", costs.event_count_ns},
                        {"mark_ns", costs.mark_ns},
+                       {"task_ns", costs.task_ns},
+                       {"after_switch_ns", costs.after_switch_ns},
+                       {"cpu_switch_ns", costs.cpu_switch_ns},
+                       {"cpu_task_ns", costs.cpu_task_ns},
+                       {"total_switch_ns", costs.total_switch_ns},
+                       {"total_task_ns", costs.total_task_ns},
+                       {"file_mapping_ns", costs.file_mapping_ns},
+                       {"memory_mapping_ns", costs.memory_mapping_ns},
+                       {"first_mark_ns", costs.first_mark_ns},
+                       {"usage_ns", costs.usage_ns},
                        {"points", points},
                        {"kept", kept}})
       .indented();

@@ -88,6 +88,11 @@ void Choices::declare_recording(CommandLine &line) {
       "--watermark", "SIZE",
       [this](const std::string &text) { watermark_bytes = parse_size("--watermark", text); },
       "Wake the recorder when a ring holds this much: at most half unless given.");
+  line.option("--batch", "RECORDS", batch, {1, 1 << 20},
+              "The records that batched PEBS gathers before the recorder takes them: a third of "
+              "what the kernel's 64 KiB hold unless given.");
+  line.flag("--per-thread", per_thread,
+            "Open events on the program's threads, even if this user may sample whole CPUs.");
   line.flag("--no-switches", no_switches, "Leave out context switches.");
   line.flag("--no-faults", no_faults, "Leave out the samples of page faults.");
 }
@@ -105,6 +110,7 @@ tare_sampler_options Choices::options() const {
                                      {tag, TARE_SAMPLE_TAG},
                                      {precise, TARE_SAMPLE_PRECISE},
                                      {unbatched, TARE_SAMPLE_UNBATCHED},
+                                     {per_thread, TARE_SAMPLE_PER_THREAD},
                                      {!user_only, TARE_SAMPLE_KERNEL},
                                      {!no_switches, TARE_SAMPLE_SWITCHES},
                                      {!no_faults, TARE_SAMPLE_FAULTS},
@@ -115,6 +121,7 @@ tare_sampler_options Choices::options() const {
   result.budget = budget > 0 || period || rate ? budget : 0.01;
   result.period = static_cast<uint64_t>(period);
   result.rate = static_cast<uint64_t>(rate);
+  result.batch = static_cast<uint64_t>(batch);
   result.ring_bytes = ring_bytes;
   result.watermark_bytes = watermark_bytes;
   return result;

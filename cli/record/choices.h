@@ -18,10 +18,10 @@ uint64_t parse_size(const std::string &option, const std::string &text);
 struct Choices {
   std::string event;
   double budget = 0;
-  int64_t period = 0, rate = 0;
+  int64_t period = 0, rate = 0, batch = 0;
   uint64_t ring_bytes = 0, watermark_bytes = 0;
   bool call_chain = false, registers = false, memory = false, tag = false;
-  bool precise = false, unbatched = false, user_only = false;
+  bool precise = false, unbatched = false, user_only = false, per_thread = false;
   bool no_switches = false, no_faults = false, no_marks = false;
 
   // What a calibration depends on.

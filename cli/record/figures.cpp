@@ -41,7 +41,7 @@ std::string describe(const tare_sampling &sampling) {
                                  tare_mechanism_name(sampling.mechanism));
   if (sampling.mechanism >= TARE_BY_IBS)
     text += fmt::format(", at precision {}", sampling.precision);
-  return text;
+  return text + (sampling.streams[0]->on_cpus ? ", on whole CPUs" : "");
 }
 
 std::string period_text(const tare_sampling &sampling, uint64_t period) {
@@ -55,6 +55,8 @@ Json as_json(const tare_sampling &sampling) {
                        {"precision", sampling.precision},
                        {"kernel", (sampling.flags & TARE_SAMPLE_KERNEL) != 0},
                        {"has_time", sampling.has_time != 0},
+                       {"on_cpus", sampling.streams[0]->on_cpus != 0},
+                       {"batch", sampling.batch ? Json(sampling.batch) : Json()},
                        {"max_rate", sampling.max_rate}});
 }
 

@@ -60,7 +60,7 @@ void Session::drain() {
 }
 
 Clock::time_point Session::next_drain() const {
-  return Clock::now() + std::chrono::milliseconds(tare_sampler_wait_ms(sampler_.get()));
+  return Clock::now() + std::chrono::nanoseconds(tare_sampler_wait_ns(sampler_.get()));
 }
 
 ChildEnd Session::follow(Child &child) {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "record/figures.h"
@@ -27,6 +28,13 @@ std::string total(const tare_sampling &sampling, const tare_sample_totals &total
   return fmt::format("{} by the counter, in {}{}", with_commas(totals.events), time, estimate);
 }
 
+std::string coverage(const tare_sample_totals &totals) {
+  const double gaps =
+      static_cast<double>(totals.gap_cpu_ns) / std::max(static_cast<double>(totals.cpu_ns), 1.0);
+  return fmt::format("{} of that time. To keep the budget, sampling paused {}.", percent(1 - gaps),
+                     totals.gaps == 1 ? "once" : with_commas(totals.gaps) + " times");
+}
+
 std::string spending(const tare_sampling &sampling, const tare_sample_totals &totals) {
   if (std::isnan(totals.spent)) return "unknown without a calibration; see `tare calibrate`";
   std::string text = percent(totals.spent);
@@ -35,6 +43,7 @@ std::string spending(const tare_sampling &sampling, const tare_sample_totals &to
   for (const auto &[name, ns] : {std::pair{"samples", totals.sample_cost},
                                  {"switches", totals.switch_cost},
                                  {"faults", totals.fault_cost},
+                                 {"threads and mappings", totals.task_cost},
                                  {"marks", totals.mark_cost},
                                  {"recorder", totals.recorder_cost}}) {
     if (!ns) continue;
@@ -48,13 +57,14 @@ std::vector<std::string> warnings(const Session &session) {
   const tare_sample_totals &totals = session.totals();
   std::vector<std::string> all = session.notes();
   if (totals.least_budget > 0) {
-    const bool by_switches = totals.switch_cost > totals.mark_cost + totals.recorder_cost;
-    const bool by_marks = totals.mark_cost > totals.switch_cost + totals.recorder_cost / 4;
+    const bool by_marks = totals.mark_cost + totals.recorder_cost >
+                              totals.sample_cost + totals.switch_cost + totals.task_cost &&
+                          totals.mark_cost > totals.recorder_cost / 8;
     all.push_back(
         fmt::format("The budget could not be kept. {}{}", least_budget_text(totals.least_budget),
-                    by_switches ? " Most of that goes on context switches."
-                    : by_marks  ? " Most of that goes on request marks; mark fewer requests."
-                                : ""));
+                    by_marks      ? " Most of that goes on request marks; mark fewer requests."
+                    : totals.gaps ? " The run was too short to make up for its first samples."
+                                  : ""));
   }
   if (totals.spent > 1) {
     all.emplace_back("Past 100% the cost is only a guess: it is calibrated at longer periods.");
@@ -98,6 +108,7 @@ std::string summary_text(const Session &session, const std::string &path, uint64
   add("event", describe(sampling));
   add("samples", with_commas(totals.samples) + ", " + pace(sampling, totals));
   add("total", total(sampling, totals));
+  if (totals.gaps) add("coverage", coverage(totals));
   if (totals.marks) add("requests", with_commas(totals.requests));
   add("spent", spending(sampling, totals));
   for (const std::string &warning : warnings(session)) add("note", warning);
@@ -126,6 +137,8 @@ std::string summary_json(const Session &session, const std::string &path, uint64
                        {"events", totals.events == TARE_MISSING ? Json() : Json(totals.events)},
                        {"coverage", totals.coverage},
                        {"cpu_ns", totals.cpu_ns},
+                       {"gaps", totals.gaps},
+                       {"gap_cpu_ns", totals.gap_cpu_ns},
                        {"elapsed_ns", totals.elapsed_ns},
                        {"samples", totals.samples},
                        {"sampled_events", totals.sampled_events},
@@ -143,6 +156,7 @@ std::string summary_json(const Session &session, const std::string &path, uint64
                        {"cost_ns", Json::object({{"samples", modelled(totals.sample_cost)},
                                                  {"switches", modelled(totals.switch_cost)},
                                                  {"faults", modelled(totals.fault_cost)},
+                                                 {"tasks", modelled(totals.task_cost)},
                                                  {"marks", modelled(totals.mark_cost)},
                                                  {"recorder", totals.recorder_cost}})},
                        {"notes", notes}})

@@ -272,8 +272,8 @@ struct tare_stream {
   size_t size;
   const char *event;
   uint64_t type, config, sample_type; /* as in struct perf_event_attr */
-  double share;                       /* the most of the budget that it may take */
-  int32_t role;                       /* enum tare_role */
+  double share;    /* of the budget, past which it is closed when the budget is short; or 1 */
+  int32_t role;    /* enum tare_role */
   int32_t on_cpus; /* 1 if it is opened on whole CPUs, and other programs' records are dropped */
 };
 
@@ -402,7 +402,8 @@ struct tare_costs {
   /* With events on whole CPUs; 0 if this user may not open those. */
   double cpu_switch_ns, cpu_task_ns;
   double total_switch_ns, total_task_ns; /* what the total's counter adds to these two */
-  double mapping_ns;                     /* added to mapping a file's code */
+  double file_mapping_ns;                /* added to mapping a file, */
+  double memory_mapping_ns;              /* and to mapping other memory */
   double first_mark_ns;                  /* added to a thread's first mark */
   double usage_ns;                       /* a thread's reading of its own usage */
 };
@@ -432,6 +433,7 @@ struct tare_plan {
   double cost_ns;      /* on all cores, with the recorder's */
   double predicted_ns; /* elapsed */
   double least_budget; /* if the budget cannot be kept, the least that can; else 0 */
+  double coverage;     /* below 1, sampling would be in bursts, for this share of the time */
 };
 
 /* Chooses the period for sampling->budget, or without one takes sampling->period. */

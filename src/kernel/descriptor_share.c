@@ -27,8 +27,7 @@ bool share_reserve(struct grant *grant, const struct perf_event_attr *attr, pid_
   struct rlimit limit;
   if (getrlimit(RLIMIT_NOFILE, &limit) < 0 || limit.rlim_cur > INT_MAX) limit.rlim_cur = INT_MAX;
   enum share share = pid == 0 && cpu == -1 && !attr->inherit ? SHARE_THREAD : SHARE_WIDE;
-  *grant = (struct grant){restriction < share ? restriction : share, (int)limit.rlim_cur,
-                          attr->watermark};
+  *grant = (struct grant){restriction < share ? restriction : share, (int)limit.rlim_cur};
   int most = grant->share == SHARE_WIDE ? INT_MAX : (int)(limit.rlim_cur / 4 * grant->share);
   int present = share_held();
   while (present < most)
@@ -46,8 +45,7 @@ void share_cancel(void) {
 static int claim_number(const struct grant *grant, int fd, bool has_low_place) {
   bool can_do_without = grant->share <= SHARE_REGIONS;
   if (can_do_without && fd >= grant->limit - grant->limit / 8) return -EMFILE;
-  if (grant->limit > FD_SETSIZE && !grant->is_waited_on &&
-      (!has_low_place || fd >= FD_SETSIZE - FD_SETSIZE / 8)) {
+  if (grant->limit > FD_SETSIZE && (!has_low_place || fd >= FD_SETSIZE - FD_SETSIZE / 8)) {
     int high = descriptor_claim(fd, FD_SETSIZE);
     if (high != -EMFILE || can_do_without) return high;
   }

@@ -20,7 +20,6 @@ enum share share_restrict(enum share most);
 struct grant {
   enum share share;
   int limit;
-  bool is_waited_on; /* by the program, perhaps in select() */
 };
 
 /* Sets one descriptor aside, before an event is opened. False if the share is used up. */

@@ -57,7 +57,10 @@ bool ring_drain(struct ring *ring, struct ring_scratch *scratch, ring_visitor *v
       memcpy((char *)scratch->words + to_end, ring->data, size - to_end);
       record = (const void *)scratch->words;
     }
-    visit(record, context);
+    if (!visit(record, context)) {
+      head = tail;
+      break;
+    }
     tail += size;
   }
   __atomic_store_n(&ring->page->data_tail, head, __ATOMIC_RELEASE);

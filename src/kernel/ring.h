@@ -25,7 +25,8 @@ struct ring_scratch {
   uint64_t words[(UINT16_MAX + 1) / sizeof(uint64_t)];
 };
 
-typedef void ring_visitor(const struct perf_event_header *record, void *context);
+/* Returns false to leave this record, and those after it, in the ring. */
+typedef bool ring_visitor(const struct perf_event_header *record, void *context);
 
 /* Visits the records that are in the ring now, each whole and aligned, and frees their room. False
  * if one had an impossible size, for which the rest were skipped. */

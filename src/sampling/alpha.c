@@ -90,16 +90,19 @@ static double timed_drain(struct study *study) {
 static int run_trial(struct study *study, size_t point, uint64_t period) {
   struct tare_sampler *sampler = study->sampler;
   const struct tare_sample_totals *totals = &sampler->sink.totals;
-  int error = sampler_set_periods(sampler, (struct periods){period, 0});
+  const struct opening *sampled = &sampler->streams.items->current;
+  struct setting setting = sampler->streams.setting;
+  setting.periods[PART_SAMPLES] = period;
+  int error = sampler_change(sampler, setting);
   if (error) return error;
-  stream_hand_over(&sampler->samples.current, NULL);
+  opening_hand_over(sampled, NULL);
   timed_drain(study);
   struct tare_sample_totals before = *totals;
   int64_t switches = host_own_switches();
-  stream_hand_over(NULL, &sampler->samples.current);
+  opening_hand_over(NULL, sampled);
   double elapsed = time_work(study);
   uint64_t ended = ticks_clock_ns();
-  stream_hand_over(&sampler->samples.current, NULL);
+  opening_hand_over(sampled, NULL);
   /* Most trials fill no batch, so the kernel does its work on their samples only now. */
   if (sampler->mechanism.kind == TARE_BY_BATCHED_PEBS)
     elapsed += (double)(ticks_clock_ns() - ended);
@@ -145,9 +148,9 @@ static uint64_t prepare(struct study *study, struct tare_costs *costs) {
   study->work = study->by_faults ? FAULT_PAGES : TRIAL_WORK;
   if (!study->by_faults)
     study->work = (uint64_t)(TRIAL_WORK * LOOP_NS / larger(least_time(study), 1));
-  struct stream_counts before = stream_read(&sampler->counter);
+  struct opening_counts before = stream_read(streams_find(&sampler->streams, PART_TOTAL));
   time_work(study);
-  struct stream_counts after = stream_read(&sampler->counter);
+  struct opening_counts after = stream_read(streams_find(&sampler->streams, PART_TOTAL));
   costs->event_rate = (double)(after.value - before.value) /
                       larger((double)(after.running_ns - before.running_ns), 1);
   if (sampler->mechanism.kind == TARE_BY_TIMER) costs->event_rate = 1;

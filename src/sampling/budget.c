@@ -1,260 +1,305 @@
 #include "sampling/budget.h"
 
-#include <errno.h>
 #include <math.h>
 #include <string.h>
 
-#include "sampling/layout.h"
 #include "support/arithmetic.h"
-#include "support/error.h"
-#include "support/sized.h"
 
-/* Shares of the budget. */
-#define AIM 0.9           /* leaves room for the calibration's error */
-#define SAMPLE_FLOOR 0.2  /* samples get this much, whatever else costs */
-#define FAULT_CEILING 0.2 /* and fault samples at most this */
+#define AIM 0.9 /* of the budget; it leaves room for the calibration's error */
 
-#define WINDOW_NS 4e6    /* the least CPU time on which a decision rests */
-#define MEMORY_NS 3e7    /* over which older spans fade */
+/* These are spans of CPU time. Times the budget, they are amounts of credit. */
+#define WINDOW_NS 4e6    /* the least on which a decision rests */
 #define REPAYMENT_NS 5e7 /* over which a debt is made up for */
-#define PATIENCE_NS 4e7  /* of CPU time, for a program's first mark */
-#define CHANGE_PAYBACK 2 /* a change must save this many times its cost */
-#define LONGEST_PERIOD 2147483647.0
+#define TOLERANCE_NS 1e8 /* a debt that may come of a passing spike, or of starting up */
+#define SAVINGS_NS 2e8   /* the most that is put by for such spikes */
+#define CYCLE_NS 2e8     /* a burst and its gap, unless opening is dear */
+
+#define CHANGE_PAYBACK 2       /* a change must save this many times its cost */
+#define MOST_IN_BURST 0.1      /* the share of a burst that goes on samples */
+#define LINGERING_PAYBACK 0.25 /* a burst is worth this share of what lingers after it */
+#define JITTER 0.3 /* of a burst's price, so that gaps follow no rhythm of the program */
 #define LONGEST_FAULT_PERIOD 4096.0
 
-struct period_limits period_limits_of(const struct tare_sampling *sampling) {
-  enum { IBS_STEP = 16 };
-  /* The kernel throttles interrupts, of which a batch is one and its own events have none. */
-  bool is_unthrottled =
-      sampling->mechanism == TARE_BY_BATCHED_PEBS ||
-      (sampling->type == PERF_TYPE_SOFTWARE && sampling->mechanism != TARE_BY_TIMER);
-  return (struct period_limits){sampling->least_period ? sampling->least_period : 1,
-                                sampling->mechanism == TARE_BY_IBS ? IBS_STEP : 1,
-                                is_unthrottled ? 0 : 0.8 * (double)sampling->max_rate};
+/* The share of the program's time that the streams may take. */
+static double room_of(const struct steering *steering) {
+  const struct habit *fixed = steering->ledger.fixed;
+  double unavoidable = habit_rate(fixed[PART_MARKS]) + habit_rate(fixed[PART_DRAINS]);
+  return larger(AIM * steering->budget - unavoidable, SAMPLE_FLOOR * steering->budget);
 }
 
-bool event_has_echo(const struct tare_sampling *sampling) {
-  return sampling->mechanism == TARE_BY_TIMER ||
-         (sampling->type == PERF_TYPE_HARDWARE &&
-          (uint32_t)sampling->config == PERF_COUNT_HW_CPU_CYCLES);
+static double fault_demand(const struct ledger *ledger) {
+  return habit_rate(ledger->faults) * ledger->costs.fault_ns;
 }
 
-uint64_t period_fit(double period, struct period_limits limits) {
-  uint64_t whole =
-      (uint64_t)rounded_up(smaller(larger(period, (double)limits.least), LONGEST_PERIOD));
-  return (whole + limits.step - 1) / limits.step * limits.step;
+static double stream_share(const struct ledger *ledger, struct setting setting, enum part role) {
+  if (!setting.periods[role]) return 0;
+  double samples = role == PART_FAULTS ? fault_demand(ledger) / (double)setting.periods[role] : 0;
+  return habit_rate(ledger->fixed[role]) + samples;
 }
 
-static double sample_ns(const struct tare_costs *costs) {
-  return larger(costs->alpha + costs->drain_ns, 1);
+/* What a setting costs, apart from the samples of the sampled event. */
+static double fixed_share(const struct ledger *ledger, struct setting setting) {
+  double share = 0;
+  for (enum part role = 0; role < ROLE_COUNT; role++) share += stream_share(ledger, setting, role);
+  return share;
 }
 
-/* What the program pays whatever the periods are. */
-static double fixed_ns(const struct tare_costs *costs, const struct usage *usage) {
-  return usage->switches * costs->switch_ns + usage->marks * costs->mark_ns +
-         usage->faults * costs->fault_count_ns + usage->events * costs->event_count_ns;
+static bool fits(const struct steering *steering, struct setting setting, double margin) {
+  return margin * fixed_share(&steering->ledger, setting) <= (1 - SAMPLE_FLOOR) * room_of(steering);
 }
 
-static double program_ns(const struct tare_costs *costs, const struct usage *usage) {
-  return usage->interrupts * costs->alpha + usage->fault_samples * costs->fault_ns +
-         fixed_ns(costs, usage);
+/* What the program will still pay after this setting's streams are closed. */
+static double lingering_ns(const struct ledger *ledger, struct setting setting) {
+  if (!setting_needs_hooks(setting, ledger->on_cpus)) return 0;
+  return habit_rate(ledger->switches) * ledger->costs.after_switch_ns * LINGERING_NS *
+         habit_rate(ledger->busy);
 }
 
-static double base_ns(const struct tare_costs *costs, const struct usage *usage) {
-  return larger(usage->cpu_ns - program_ns(costs, usage), larger(usage->cpu_ns / 10, 1));
+/* An event that was not seen may yet be there, just below one in the span. */
+static double event_rate(const struct ledger *ledger) {
+  return larger(ledger->events.amount, 1) / larger(ledger->events.base_ns, 1);
 }
 
-/* The recorder does not slow a program down while that is idle. */
-static double recorder_share(const struct tare_costs *costs, const struct usage *usage, double ns) {
-  double spare_ns = usage->elapsed_ns - program_ns(costs, usage) - usage->recorder_ns;
-  return ns / larger(base_ns(costs, usage), spare_ns);
-}
-
-static double spent_share(const struct tare_costs *costs, const struct usage *usage) {
-  return program_ns(costs, usage) / base_ns(costs, usage) +
-         recorder_share(costs, usage, usage->recorder_ns);
-}
-
-/* The share that no longer period would save. */
-static double fixed_share(const struct tare_costs *costs, const struct usage *usage) {
-  double own_ns = usage->recorder_ns - usage->change_ns - usage->interrupts * costs->drain_ns;
-  return fixed_ns(costs, usage) / base_ns(costs, usage) +
-         recorder_share(costs, usage, larger(own_ns, 0));
-}
-
-/* The period at which samples cost `share`, for an event of `rate` a nanosecond when unsampled. */
-static uint64_t period_for(const struct steering *steering, double rate, double share) {
-  double period = rate * sample_ns(&steering->costs) / share;
-  if (steering->limits.max_rate > 0)
-    period = larger(period, rate * 1e9 / steering->limits.max_rate);
-  return period_fit(period + (steering->has_echo ? steering->costs.echo : 0), steering->limits);
+static uint64_t sample_period(const struct ledger *ledger, double share) {
+  return period_for(&ledger->costs, ledger->limits, event_rate(ledger), share);
 }
 
 uint64_t steering_first_period(const struct steering *steering) {
-  return period_for(steering, steering->first_rate, 0.8 * steering->budget);
+  const struct ledger *ledger = &steering->ledger;
+  return period_for(&ledger->costs, ledger->limits, ledger->costs.event_rate,
+                    0.8 * steering->budget);
 }
 
-/* to = keep * to + (now - before), for each field. */
-static void blend(struct usage *to, double keep, const struct usage *now,
-                  const struct usage *before) {
-  enum { FIELDS = sizeof *to / sizeof(double) };
-  double kept[FIELDS], added[FIELDS], taken[FIELDS];
-  memcpy(kept, to, sizeof kept);
-  memcpy(added, now, sizeof added);
-  memcpy(taken, before, sizeof taken);
-  for (int i = 0; i < FIELDS; i++) kept[i] = keep * kept[i] + added[i] - taken[i];
-  memcpy(to, kept, sizeof kept);
-}
-
-/* What samples of each kind cost, as a share, at a period of 1. */
-struct demand {
-  double sample, fault;
-};
-
-/* Fault samples are there to explain requests. Merely counting faults can be too dear, and a
- * program that has no requests then goes without. */
-static uint64_t best_fault_period(const struct steering *steering, uint64_t now, double demand) {
-  const struct tare_costs *costs = &steering->costs;
-  const struct usage *total = &steering->steered;
-  double ceiling = FAULT_CEILING * steering->budget;
-  if (!now) return steering->wants_faults && total->marks > 0 ? FIRST_FAULT_PERIOD : 0;
-  if (total->marks == 0 && total->cpu_ns > PATIENCE_NS &&
-      steering->recent.faults * costs->fault_count_ns >
-          ceiling * base_ns(costs, &steering->recent) &&
-      fixed_share(costs, &steering->recent) > (1 - SAMPLE_FLOOR - FAULT_CEILING) * steering->budget)
-    return 0;
-  double period =
-      smaller(larger(rounded_up(demand / ceiling), LEAST_FAULT_PERIOD), LONGEST_FAULT_PERIOD);
+static uint64_t best_fault_period(const struct steering *steering, uint64_t now) {
+  if (!now) return 0;
+  double period = rounded_up(fault_demand(&steering->ledger) / (FAULT_CEILING * steering->budget));
+  period = smaller(larger(period, LEAST_FAULT_PERIOD), LONGEST_FAULT_PERIOD);
   return period > 1.5 * (double)now || period < (double)now / 2 ? (uint64_t)period : now;
 }
 
-static struct periods best_periods(const struct steering *steering, struct periods now,
-                                   struct demand *demand) {
-  const struct tare_costs *costs = &steering->costs;
-  const struct usage *recent = &steering->recent;
-  double base = base_ns(costs, recent), budget = steering->budget;
-  double echoes = steering->has_echo ? recent->interrupts * costs->echo : 0;
-  /* An event that was not seen may yet be there, just below one in the span. */
-  double rate = larger(recent->events - echoes, 1) / base;
-  *demand = (struct demand){rate * sample_ns(costs), recent->faults * costs->fault_ns / base};
+/* ---- Closing streams, and opening them again ---- */
 
-  struct periods best = {now.sample, best_fault_period(steering, now.fault, demand->fault)};
-  double fault_share = best.fault ? demand->fault / (double)best.fault : 0;
-  double share =
-      AIM * budget - fixed_share(costs, recent) - fault_share - steering->debt_ns / REPAYMENT_NS;
-  uint64_t period = period_for(steering, rate, larger(share, SAMPLE_FLOOR * budget));
-  if ((double)period > 1.1 * (double)now.sample || (double)period < 0.8 * (double)now.sample)
-    best.sample = period;
-  return best;
+/* The total's counter makes switches dearer, so it goes when they are no longer seen. */
+static void close_stream(const struct steering *steering, struct setting *setting, enum part role) {
+  setting->periods[role] = 0;
+  if (role == PART_SWITCHES) setting->periods[PART_TOTAL] = 0;
+  if (role == PART_TOTAL && steering->shares[PART_SWITCHES] == 0)
+    setting->periods[PART_SWITCHES] = 0;
 }
 
-bool steering_decide(struct steering *steering, const struct usage *total,
-                     struct periods *periods) {
-  struct usage span = {0};
-  blend(&span, 0, total, &steering->steered);
-  /* Requests cannot be explained without fault samples, so these return with the first mark. */
-  bool is_urgent =
-      !periods->fault && steering->wants_faults && steering->steered.marks == 0 && total->marks > 0;
-  if (span.cpu_ns < WINDOW_NS && !is_urgent) return false;
-  /* After a jump in the rate, what came before would only delay the correction. */
-  bool has_jumped =
-      span.cpu_ns >= WINDOW_NS &&
-      span.events * steering->recent.cpu_ns > 1.5 * steering->recent.events * span.cpu_ns &&
-      spent_share(&steering->costs, &span) > 1.5 * steering->budget;
-  blend(&steering->recent, has_jumped ? 0 : decay(span.cpu_ns / MEMORY_NS), total,
-        &steering->steered);
-  steering->steered = *total;
-  double base = base_ns(&steering->costs, &span);
-  double excess_ns = (spent_share(&steering->costs, &span) - steering->budget) * base;
-  /* A debt beyond this could only be from a time when the budget could not be kept. */
-  steering->debt_ns =
-      smaller(larger(steering->debt_ns + excess_ns, 0), 20 * steering->budget * REPAYMENT_NS);
+static void shed(const struct steering *steering, struct setting *setting) {
+  /* Faults and switches are there to explain requests, for which faults matter more. */
+  const enum part order[] = {PART_TOTAL, steering->has_seen_marks ? PART_SWITCHES : PART_FAULTS,
+                             PART_SWITCHES, PART_FAULTS};
+  for (size_t i = 0; i < sizeof order / sizeof *order && !fits(steering, *setting, 1); i++) {
+    double share = steering->shares[order[i]];
+    bool can_be_spared = order[i] == PART_FAULTS || steering->ledger.on_cpus;
+    if (can_be_spared &&
+        stream_share(&steering->ledger, *setting, order[i]) > share * steering->budget)
+      close_stream(steering, setting, order[i]);
+  }
+}
 
-  struct demand demand;
-  struct periods best = best_periods(steering, *periods, &demand);
-  double misspent = demand.sample * fabs(1 / (double)best.sample - 1 / (double)periods->sample);
-  if (periods->fault && best.fault > periods->fault)
-    misspent += demand.fault * (1 / (double)periods->fault - 1 / (double)best.fault);
-  else if (best.fault != periods->fault)
-    misspent += steering->budget; /* evidence is being lost, or paid for in vain */
-  steering->regret_ns = misspent > 0 ? steering->regret_ns + misspent * base : 0;
-  if (steering->regret_ns <= CHANGE_PAYBACK * steering->change_ns && !is_urgent) return false;
+/* The total's counter stays closed, as its total could not become exact again. */
+static struct setting restored(const struct steering *steering, struct setting setting) {
+  if (steering->shares[PART_SWITCHES] > 0) setting.periods[PART_SWITCHES] = 1;
+  if (steering->shares[PART_FAULTS] > 0 && steering->has_seen_marks &&
+      !setting.periods[PART_FAULTS])
+    setting.periods[PART_FAULTS] = best_fault_period(steering, FIRST_FAULT_PERIOD);
+  return setting;
+}
+
+static bool is_same(struct setting a, struct setting b) {
+  return memcmp(&a, &b, sizeof a) == 0;
+}
+
+/* The credit at which closed streams are tried again: what it costs if they are as dear as before.
+ */
+static double trial_price(const struct steering *steering, struct setting setting) {
+  const struct ledger *ledger = &steering->ledger;
+  struct setting all = restored(steering, setting);
+  if (is_same(all, setting)) return 0;
+  return SAVINGS_NS * steering->budget + WINDOW_NS * fixed_share(ledger, all) +
+         lingering_ns(ledger, all) - lingering_ns(ledger, setting);
+}
+
+/* ---- Bursts ---- */
+
+double burst_sample_share(double fixed, double room) {
+  return larger(smaller(fixed / 2, MOST_IN_BURST), room);
+}
+
+static double burst_share(const struct steering *steering) {
+  double fixed = fixed_share(&steering->ledger, steering->in_bursts);
+  return fixed + burst_sample_share(fixed, room_of(steering));
+}
+
+/* Hooks that take much of the room must go off between bursts, which are then longer and fewer. */
+static double dear_lingering_ns(const struct steering *steering) {
+  const struct ledger *ledger = &steering->ledger;
+  double lingering = lingering_ns(ledger, steering->in_bursts);
+  return lingering > 0.7 * room_of(steering) * LINGERING_NS * habit_rate(ledger->busy) ? lingering
+                                                                                       : 0;
+}
+
+static double burst_spending_ns(const struct steering *steering) {
+  double opening = steering->burst_open_ns * ledger_recorder_weight(&steering->ledger);
+  return larger(larger(room_of(steering) * CYCLE_NS, CHANGE_PAYBACK * opening),
+                LINGERING_PAYBACK * dear_lingering_ns(steering));
+}
+
+static void begin_burst(struct steering *steering, double spending_ns, struct setting *setting) {
+  const struct ledger *ledger = &steering->ledger;
+  struct setting *next = &steering->in_bursts;
+  next->periods[PART_FAULTS] = best_fault_period(steering, next->periods[PART_FAULTS]);
+  next->periods[PART_SAMPLES] =
+      sample_period(ledger, burst_sample_share(fixed_share(ledger, *next), room_of(steering)));
+  *setting = *next;
+  steering->pace = PACE_BURST;
+  steering->burst_left_ns = spending_ns;
+}
+
+/* A burst is paid for in advance, so that the budget holds whenever the program ends. */
+static void decide_in_gap(struct steering *steering, struct setting *setting) {
+  double spending = burst_spending_ns(steering);
+  double price = spending * (1 + JITTER * (double)steering->chance / UINT32_MAX) +
+                 larger(dear_lingering_ns(steering) - room_of(steering) * LINGERING_NS / 2, 0);
+  if (steering->credit_ns < price) return;
+  steering->chance = steering->chance * 1664525 + 1013904223;
+  steering->is_fresh = true;
+  begin_burst(steering, spending, setting);
+}
+
+static void decide_in_burst(struct steering *steering, struct setting *setting) {
+  enum { STEADY_MARGIN = 2 };
+  const struct ledger *ledger = &steering->ledger;
+  if (steering->undecided_ns >= WINDOW_NS && fits(steering, *setting, STEADY_MARGIN)) {
+    steering->pace = PACE_STEADY;
+    setting->periods[PART_SAMPLES] =
+        sample_period(ledger, room_of(steering) - fixed_share(ledger, *setting));
+  } else if (steering->burst_left_ns <= burst_spending_ns(steering) / 10) {
+    steering->pace = PACE_GAP;
+    shed(steering, &steering->in_bursts);
+    *setting = (struct setting){0};
+  }
+}
+
+double steering_burst_wait_ns(const struct steering *steering) {
+  if (steering->pace != PACE_BURST) return INFINITY;
+  double share = burst_share(steering), cores = larger(habit_rate(steering->ledger.busy), 1e-3);
+  return larger(steering->burst_left_ns, 0) * (1 + share) / share / cores;
+}
+
+/* ---- Sampling all the time ---- */
+
+static void follow_rates(struct steering *steering, struct setting *setting, bool must_change) {
+  const struct ledger *ledger = &steering->ledger;
+  struct setting best = *setting;
+  double room = room_of(steering), debt = larger(-steering->credit_ns, 0);
+  double now = (double)setting->periods[PART_SAMPLES];
+  double faults_now = (double)setting->periods[PART_FAULTS];
+  best.periods[PART_FAULTS] = best_fault_period(steering, setting->periods[PART_FAULTS]);
+  double faults = (double)best.periods[PART_FAULTS];
+  double period = (double)sample_period(
+      ledger, larger(room - fixed_share(ledger, best) - debt / REPAYMENT_NS, SAMPLE_FLOOR * room));
+  if (period <= 1.1 * now && period >= 0.8 * now) period = now;
+  best.periods[PART_SAMPLES] = (uint64_t)period;
+
+  double misspent = event_rate(ledger) * sample_price(&ledger->costs) * fabs(1 / period - 1 / now);
+  if (faults > faults_now)
+    misspent += fault_demand(ledger) * (1 / faults_now - 1 / faults);
+  else if (faults < faults_now)
+    misspent += steering->budget; /* evidence is being lost */
+  steering->regret_ns = misspent > 0 ? steering->regret_ns + misspent * steering->undecided_ns : 0;
+  if (steering->regret_ns <= CHANGE_PAYBACK * steering->change_ns && !must_change) return;
   steering->regret_ns = 0;
-  *periods = best;
-  return true;
+  *setting = best;
 }
 
-void steering_account(const struct steering *steering, const struct usage *total,
-                      struct tare_sample_totals *totals) {
-  const struct tare_costs *costs = &steering->costs;
-  totals->sample_cost =
-      (uint64_t)(total->interrupts * costs->alpha + total->events * costs->event_count_ns);
-  totals->fault_cost =
-      (uint64_t)(total->fault_samples * costs->fault_ns + total->faults * costs->fault_count_ns);
-  totals->switch_cost = (uint64_t)(total->switches * costs->switch_ns);
-  totals->mark_cost = (uint64_t)(total->marks * costs->mark_ns);
-  totals->recorder_cost = (uint64_t)total->recorder_ns;
-  totals->spent = costs->size ? spent_share(costs, total) : NAN;
+static void decide_steadily(struct steering *steering, struct setting *setting) {
+  struct setting before = *setting, tuned = *setting;
+  tuned.periods[PART_FAULTS] = best_fault_period(steering, tuned.periods[PART_FAULTS]);
+  double trial = trial_price(steering, *setting);
+  if (steering->credit_ns < -TOLERANCE_NS * steering->budget && !fits(steering, tuned, 1)) {
+    shed(steering, &tuned);
+    *setting = tuned;
+    if (!fits(steering, tuned, 1)) {
+      if (steering->ledger.on_cpus) close_stream(steering, &tuned, PART_TOTAL);
+      steering->in_bursts = tuned;
+      /* The first gap, too, needs samples beside it that stand for it. */
+      begin_burst(steering, room_of(steering) * CYCLE_NS, setting);
+      return;
+    }
+  } else if (trial > 0 && steering->credit_ns >= trial) {
+    *setting = restored(steering, *setting);
+    steering->is_fresh = true;
+    steering->credit_ns = trial - SAVINGS_NS * steering->budget;
+    return;
+  }
+  follow_rates(steering, setting, !is_same(before, *setting));
+}
+
+void steering_take(struct steering *steering, struct setting setting, const struct usage *span) {
+  struct charge charge = ledger_add(&steering->ledger, setting, span, steering->is_fresh);
+  steering->is_fresh &= span->cpu_ns == 0;
+  steering->undecided_ns += span->cpu_ns;
+  steering->burst_left_ns -=
+      charge.avoidable_ns - span->change_ns * ledger_recorder_weight(&steering->ledger);
+  /* While steady, the margin below the budget is what pays for spikes and trials. */
+  bool is_steady = steering->pace == PACE_STEADY;
+  double earning = room_of(steering) + (is_steady ? (1 - AIM) * steering->budget : 0);
+  steering->credit_ns += earning * charge.base_ns - charge.avoidable_ns;
+  if (is_steady)
+    steering->credit_ns = smaller(
+        steering->credit_ns, larger(SAVINGS_NS * steering->budget, trial_price(steering, setting)));
+}
+
+bool steering_decide(struct steering *steering, struct setting *setting) {
+  struct setting before = *setting;
+  enum pace pace = steering->pace;
+  /* Requests cannot be explained without fault samples, so these return with the first mark. */
+  if (!steering->has_seen_marks && steering->ledger.marks > 0) {
+    steering->has_seen_marks = true;
+    struct setting *next = pace == PACE_STEADY ? setting : &steering->in_bursts;
+    if (steering->shares[PART_FAULTS] > 0 && !next->periods[PART_FAULTS]) {
+      next->periods[PART_FAULTS] = FIRST_FAULT_PERIOD;
+      steering->is_fresh = true;
+      return !is_same(before, *setting);
+    }
+  }
+  if (pace == PACE_STEADY && steering->undecided_ns < WINDOW_NS) return false;
+  if (pace == PACE_STEADY) decide_steadily(steering, setting);
+  if (pace == PACE_BURST) decide_in_burst(steering, setting);
+  if (pace == PACE_GAP) decide_in_gap(steering, setting);
+  if (pace != PACE_BURST || steering->pace != PACE_BURST) steering->undecided_ns = 0;
+  return !is_same(before, *setting);
+}
+
+void steering_changed(struct steering *steering, struct setting before, struct setting now,
+                      double change_ns) {
+  if (before.periods[PART_SAMPLES] && now.periods[PART_SAMPLES])
+    steering->change_ns = change_ns;
+  else if (now.periods[PART_SAMPLES])
+    steering->burst_open_ns = change_ns;
+  else if (before.periods[PART_SAMPLES])
+    steering->burst_open_ns += change_ns;
+  else
+    steering->pace = PACE_GAP, steering->credit_ns = 0;
+}
+
+void steering_account(const struct steering *steering, struct tare_sample_totals *totals) {
+  const struct ledger *ledger = &steering->ledger;
+  totals->sample_cost = (uint64_t)ledger->sample_ns;
+  totals->fault_cost = (uint64_t)ledger->fault_ns;
+  totals->switch_cost = (uint64_t)ledger->switch_ns;
+  totals->task_cost = (uint64_t)ledger->task_ns;
+  totals->mark_cost = (uint64_t)ledger->mark_ns;
+  totals->recorder_cost = (uint64_t)ledger->recorder_ns;
+  totals->spent = ledger->costs.size ? ledger_spent(ledger) : NAN;
   totals->least_budget = 0;
   /* An excess of up to 2% is within the calibration's own error. */
   if (steering->budget <= 0 || totals->spent <= 1.02 * steering->budget) return;
-  /* In a short run, one correction can cost more than all that is fixed. */
-  double least = fixed_share(costs, total) / (1 - SAMPLE_FLOOR);
+  /* A short run ends before its first burst is paid off. */
+  double least = ledger_unavoidable(ledger) / (1 - SAMPLE_FLOOR);
   totals->least_budget = least > steering->budget ? least : totals->spent;
-}
-
-static void make_plan(const struct tare_sampling *sampling, const struct tare_costs *costs,
-                      struct tare_plan *plan) {
-  struct steering steering = {
-      .costs = *costs, .limits = period_limits_of(sampling), .has_echo = event_has_echo(sampling)};
-  double budget = sampling->budget;
-  struct usage usage = {.events = plan->events,
-                        .faults = sampling->flags & TARE_SAMPLE_FAULTS ? plan->faults : 0,
-                        .switches = plan->switches,
-                        .marks = plan->marks};
-  double fault_cost = usage.faults / FIRST_FAULT_PERIOD * costs->fault_ns;
-  if (budget > 0) fault_cost = smaller(fault_cost, FAULT_CEILING * budget * plan->cpu_ns);
-  double fixed = fixed_ns(costs, &usage) / plan->cpu_ns;
-  double share = larger(budget - fixed - fault_cost / plan->cpu_ns, SAMPLE_FLOOR * budget);
-  plan->period =
-      budget > 0 ? period_for(&steering, plan->events / plan->cpu_ns, share) : sampling->period;
-  plan->least_budget =
-      budget > 0 && fixed > (1 - SAMPLE_FLOOR) * budget ? fixed / (1 - SAMPLE_FLOOR) : 0;
-  plan->samples =
-      plan->events / larger((double)plan->period - (steering.has_echo ? costs->echo : 0), 1);
-  plan->busy_cores = larger(plan->cpu_ns / plan->elapsed_ns, 1);
-
-  double in_program = plan->samples * costs->alpha + fixed * plan->cpu_ns + fault_cost;
-  double in_recorder = plan->samples * costs->drain_ns;
-  bool recorder_has_a_core = plan->cpus >= plan->cpu_ns / plan->elapsed_ns + 0.5;
-  plan->cost_ns = in_program + in_recorder;
-  plan->predicted_ns =
-      plan->elapsed_ns + (recorder_has_a_core ? in_program : plan->cost_ns) / plan->busy_cores;
-}
-
-int tare_plan_sampling(const struct tare_sampling *given_sampling,
-                       const struct tare_costs *given_costs, struct tare_plan *given_plan) {
-  if (!given_sampling || !given_costs || !given_plan)
-    return fail(-EINVAL, "tare_plan_sampling() was given NULL.");
-  struct tare_sampling sampling;
-  struct tare_costs costs;
-  struct tare_plan plan;
-  int error = sized_copy_in(&sampling, sizeof sampling, given_sampling, "tare_sampling");
-  if (!error) error = sized_copy_in(&costs, sizeof costs, given_costs, "tare_costs");
-  if (!error) error = sized_copy_in(&plan, sizeof plan, given_plan, "tare_plan");
-  if (error) return error;
-  if (!(plan.cpu_ns > 0 && plan.elapsed_ns > 0 && plan.events >= 0))
-    return fail(-EINVAL,
-                "a plan needs the events, the CPU time and the elapsed time of a plain run.");
-  if (!(sampling.budget > 0) && !sampling.period)
-    return fail(-EINVAL, "a plan needs a budget or a period.");
-  if (!(sampling.budget > 0) && event_has_echo(&sampling) &&
-      (double)sampling.period < 1.25 * costs.echo)
-    return fail(-ERANGE,
-                "a sample itself uses up about %.0f of a period of %.0f, which leaves too little "
-                "to predict from. Use a longer period.",
-                costs.echo, (double)sampling.period);
-  make_plan(&sampling, &costs, &plan);
-  sized_copy_out(given_plan, given_plan->size, &plan, sizeof plan);
-  return 0;
 }

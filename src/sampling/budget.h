@@ -1,57 +1,54 @@
-/* What sampling has cost, and the periods that keep it to a budget. Only arithmetic. */
+/* Decides which streams are open, and at what periods, so that a budget is kept. Only arithmetic.
+ *
+ * The program earns credit as it runs, and each cost is taken from it. When a longer period does
+ * not keep it out of debt, the dear streams that can be spared are closed. If that is not enough
+ * either, all are closed, and opened for a burst whenever the credit has paid for one. */
 #ifndef TARE_SAMPLING_BUDGET_H
 #define TARE_SAMPLING_BUDGET_H
 
-#include <stdbool.h>
-#include <tare/sample.h>
+#include "sampling/ledger.h"
 
-/* All that happened in some span. Times are in nanoseconds. */
-struct usage {
-  double events, interrupts; /* of the sampled event */
-  double faults, fault_samples, switches, marks;
-  double cpu_ns, elapsed_ns, recorder_ns;
-  double change_ns; /* the part of recorder_ns that went on changing periods */
-};
+#define SAMPLE_FLOOR 0.2  /* of what marks leave of the budget; the streams get it of all */
+#define FAULT_CEILING 0.2 /* of the budget, for samples of faults */
 
-struct periods {
-  uint64_t sample, fault;
-};
-
-enum { LEAST_FAULT_PERIOD = 8, FIRST_FAULT_PERIOD = 16 };
-
-/* What the mechanism allows. */
-struct period_limits {
-  uint64_t least, step;
-  double max_rate; /* samples a second, or 0 for any */
-};
+enum pace { PACE_STEADY, PACE_BURST, PACE_GAP };
 
 struct steering {
-  struct tare_costs costs;
-  struct period_limits limits;
+  struct ledger ledger;
   double budget;
-  double first_rate; /* the events a nanosecond to assume before any are seen */
-  bool wants_faults;
-  bool has_echo;        /* the event goes on during a sample, as time and cycles do */
-  struct usage steered; /* up to the last decision */
-  struct usage recent;  /* the spans since then, the older ones fading */
-  double debt_ns;       /* spent over the budget, and not yet made up for */
+  double shares[ROLE_COUNT]; /* as in struct tare_stream; 0 for a stream that nobody asked for */
+
+  enum pace pace;
+  struct setting in_bursts;
+  bool is_fresh, has_seen_marks;
+  double credit_ns;
+  double undecided_ns;  /* of CPU time since the last decision */
   double regret_ns;     /* misspent while the periods have been wrong */
-  double change_ns;     /* what the last change cost */
+  double change_ns;     /* what the last change of periods cost the recorder */
+  double burst_open_ns; /* and the last opening and closing of all streams */
+  double burst_left_ns; /* what this burst may still cost */
+  uint32_t chance;
 };
-
-struct period_limits period_limits_of(const struct tare_sampling *sampling);
-bool event_has_echo(const struct tare_sampling *sampling);
-
-/* Rounds up to a period that the mechanism takes. */
-uint64_t period_fit(double period, struct period_limits limits);
 
 uint64_t steering_first_period(const struct steering *steering);
 
-/* Takes in the usage since the start. Returns true, with new periods, if a change would pay. */
-bool steering_decide(struct steering *steering, const struct usage *total, struct periods *periods);
+/* The share that samples get in a burst whose other costs are `fixed`, given `room` on average. */
+double burst_sample_share(double fixed, double room);
+
+/* Takes in a span that was recorded with this setting. */
+void steering_take(struct steering *steering, struct setting setting, const struct usage *span);
+
+/* Returns true, with a new setting, if a change would pay. */
+bool steering_decide(struct steering *steering, struct setting *setting);
+
+/* Says what a change cost the recorder. `now` is `before` if it failed. */
+void steering_changed(struct steering *steering, struct setting before, struct setting now,
+                      double change_ns);
+
+/* The elapsed time after which the burst is likely to be over; infinite outside one. */
+double steering_burst_wait_ns(const struct steering *steering);
 
 /* Fills in the costs, the share spent and the least budget. */
-void steering_account(const struct steering *steering, const struct usage *total,
-                      struct tare_sample_totals *totals);
+void steering_account(const struct steering *steering, struct tare_sample_totals *totals);
 
 #endif

@@ -15,9 +15,13 @@ const char *calibration_event(const struct tare_sampling *sampling);
 /* A file that is missing, damaged or for another machine leaves `costs` as they were. */
 bool calibration_load(const struct tare_sampling *sampling, struct tare_costs *costs);
 
+void calibration_forget(const struct tare_sampling *sampling);
+
 /* These return 0 or fail(). */
 int calibration_store(const struct tare_sampling *sampling, const struct tare_costs *costs);
 int measure_alpha(struct tare_sampler_options options, struct tare_costs *costs);
+
+/* Also TARE_COSTS_NOT_KEPT, with a message, if some costs are only bounds. */
 int measure_side_costs(struct tare_sampler_options options, struct tare_costs *costs);
 
 /* Touches fresh pages. Returns the nanoseconds that it took, or 0 without memory. */

@@ -13,7 +13,9 @@
 #include "kernel/cpu.h"
 #include "kernel/syscalls.h"
 #include "sampling/calibration.h"
+#include "sampling/rings.h"
 #include "support/error.h"
+#include "support/hash.h"
 
 enum { KEY_SIZE = 512 };
 
@@ -24,13 +26,6 @@ struct stored_costs {
   uint64_t checksum;
 };
 
-static uint64_t hash_bytes(const void *bytes, size_t count) {
-  uint64_t hash = UINT64_C(14695981039346656037); /* FNV-1a */
-  for (size_t i = 0; i < count; i++)
-    hash = (hash ^ ((const unsigned char *)bytes)[i]) * UINT64_C(1099511628211);
-  return hash;
-}
-
 static void make_key(const struct tare_sampling *sampling, char key[KEY_SIZE]) {
   struct utsname system = {0};
   char cpu[CPU_TEXT_SIZE], hypervisor[CPU_TEXT_SIZE];
@@ -40,11 +35,12 @@ static void make_key(const struct tare_sampling *sampling, char key[KEY_SIZE]) {
   arch_hypervisor(hypervisor);
   memset(key, 0, KEY_SIZE);
   snprintf(key, KEY_SIZE,
-           "tare costs 1\n%s %u %u %s %s\n%s %s\n%s by %s, fields %" PRIx64 " %" PRIx64 "\n",
+           "tare costs 2\n%s %u %u %s %s\n%s %s\n%s by %s, fields %" PRIx64 " %" PRIx64 "%s\n",
            identity.vendor, identity.family, identity.model, cpu, hypervisor, system.release,
            system.version, calibration_event(sampling), tare_mechanism_name(sampling->mechanism),
            sampling->sample_type,
-           sampling->flags & (TARE_SAMPLE_REGISTERS | TARE_SAMPLE_TAG | TARE_SAMPLE_KERNEL));
+           sampling->flags & (TARE_SAMPLE_REGISTERS | TARE_SAMPLE_TAG | TARE_SAMPLE_KERNEL),
+           rings_may_be_on_cpus() ? ", also on CPUs" : "");
 }
 
 static bool make_path(const char key[KEY_SIZE], char path[PATH_MAX]) {
@@ -67,6 +63,12 @@ bool calibration_load(const struct tare_sampling *sampling, struct tare_costs *c
     return false;
   *costs = stored.costs;
   return true;
+}
+
+void calibration_forget(const struct tare_sampling *sampling) {
+  char key[KEY_SIZE], path[PATH_MAX];
+  make_key(sampling, key);
+  if (make_path(key, path)) unlink(path);
 }
 
 static void make_folders(char *path) {

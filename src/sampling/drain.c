@@ -1,133 +1,17 @@
-/* Empties a sampler's rings and mark buffers. */
+/* A drain: empties a sampler's rings and mark buffers, steers, and says when to come again. */
 #include <errno.h>
-#include <inttypes.h>
 #include <unistd.h>
 
+#include "sampling/preexisting.h"
 #include "sampling/sampler.h"
 #include "support/arithmetic.h"
 #include "support/error.h"
 
-enum { TIDYING_NS = 200000000, SHORTEST_WAIT_MS = 2, LONGEST_WAIT_MS = 500, USUAL_WAIT_MS = 50 };
-
-static const struct record_layout *layout_of(const struct tare_sampler *sampler, uint64_t id) {
-  const struct stream *streams[] = {&sampler->samples.current, &sampler->side_band,
-                                    &sampler->faults.current, &sampler->samples.retired,
-                                    &sampler->faults.retired};
-  for (size_t i = 0; i < sizeof streams / sizeof(struct stream *); i++)
-    if (stream_has_id(streams[i], id)) return &streams[i]->layout;
-  return &sampler->side_band.layout;
-}
-
-static void take_note_of(struct tare_sampler *sampler, struct decoded *decoded) {
-  struct tare_sample_totals *totals = &sampler->sink.totals;
-  union any_record *as = &decoded->as;
-  switch (as->record.type) {
-    case TARE_RECORD_SAMPLE:
-      totals->samples++;
-      totals->sampled_events += as->sample.period;
-      break;
-    case TARE_RECORD_FAULT:
-      totals->fault_samples++;
-      sampler->usage.faults += (double)as->sample.period;
-      break;
-    case TARE_RECORD_SWITCH_OUT:
-      totals->switches++;
-      break;
-    case TARE_RECORD_THROTTLE:
-      totals->throttles++;
-      break;
-    case TARE_RECORD_LOST:
-      totals->lost += as->gap.count;
-      as->gap.since = sampler->ring->last_time;
-      break;
-    case TARE_RECORD_MAPPING:
-      if (decoded->inode) identify_mapping(&as->mapping, decoded->inode, decoded->build_id);
-      break;
-    case TARE_RECORD_FORK:
-      if (as->record.pid != as->task.parent_pid && !sampler->family.only_thread)
-        family_add(&sampler->family, as->record.pid);
-      break;
-    case TARE_RECORD_EXEC: {
-      struct member *member = family_find(&sampler->family, as->record.pid);
-      if (member) *member = (struct member){.pid = member->pid};
-      break;
-    }
-    case TARE_RECORD_EXIT:
-      collector_thread_ended(&sampler->collector, as->record.tid);
-      break;
-    default:
-      break;
-  }
-}
-
-static void take_record(const struct perf_event_header *raw, void *context) {
-  struct tare_sampler *sampler = context;
-  struct tare_record *record = &sampler->decoded.as.record;
-  if (!decode_record(raw, layout_of(sampler, decode_event_id(raw)), &sampler->decoded)) {
-    sampler->sink.totals.lost += raw->type == PERF_RECORD_SAMPLE;
-    return;
-  }
-  record->cpu = sampler->ring->cpu;
-  record->time = record->flags & TARE_ROUGH_TIME
-                     ? sampler->timeline.ns
-                     : timeline_from_kernel(&sampler->timeline, record->time);
-  if (raw->type == PERF_RECORD_LOST) sampler->ring_losses += sampler->decoded.as.gap.count;
-  take_note_of(sampler, &sampler->decoded);
-  if (!(record->flags & TARE_ROUGH_TIME)) sampler->ring->last_time = record->time;
-  sink_put(&sampler->sink, record);
-}
-
-static void drain_rings(struct tare_sampler *sampler) {
-  for (size_t i = 0; i < sampler->rings.count; i++) {
-    sampler->ring = &sampler->rings.items[i];
-    if (!sampler->ring->last_time) sampler->ring->last_time = sampler->start_ns;
-    if (!ring_drain(&sampler->ring->ring, &sampler->scratch, take_record, sampler))
-      sink_note(&sampler->sink,
-                "The kernel's buffer held a damaged record, and some after it are missing.");
-  }
-}
-
-/* Recent kernels also count as lost the samples that they skip when those come too fast. That
- * leaves no gap among the other records. */
-static void note_skipped(struct tare_sampler *sampler, uint64_t skipped) {
-  sampler->skipped_samples = skipped;
-  if (skipped > sampler->sink.totals.samples / 100)
-    sink_note(&sampler->sink,
-              "The kernel skipped %" PRIu64
-              " samples although the ring had room. Shares leave "
-              "them out. Use a longer period, or a budget.",
-              skipped);
-}
-
-/* The kernel tells of a loss only ahead of the next record, so the last loss is never told. */
-static void put_last_losses(struct tare_sampler *sampler) {
-  struct stream_counts samples = stream_read(&sampler->samples.current);
-  if (samples.was_evicted)
-    sink_note(&sampler->sink, "Sampling stopped early, as other programs held all the counters.");
-  uint64_t lost = sampler->retired_losses + samples.lost +
-                  stream_read(&sampler->faults.current).lost +
-                  stream_read(&sampler->side_band).lost;
-  if (!sampler->side_band.counts_losses)
-    sink_note(&sampler->sink,
-              "Before Linux 6.0, records that are lost at the very end go uncounted.");
-  if (lost <= sampler->ring_losses) return;
-  struct tare_gap gap = {RECORD_OF(gap, TARE_RECORD_LOST), sampler->stop_ns,
-                         lost - sampler->ring_losses};
-  gap.record.time = sampler->stop_ns;
-  bool was_full = false;
-  for (size_t i = 0; i < sampler->rings.count; i++) {
-    const struct cpu_ring *ring = &sampler->rings.items[i];
-    if (!ring_may_hide_a_loss(&ring->ring)) continue;
-    was_full = true;
-    if (ring->last_time < gap.since) gap.since = ring->last_time;
-  }
-  if (!was_full) {
-    note_skipped(sampler, gap.count);
-    return;
-  }
-  sampler->sink.totals.lost += gap.count;
-  sink_put(&sampler->sink, &gap.record);
-}
+#define TIDYING_NS UINT64_C(200000000)
+#define SHORTEST_USUAL_WAIT_NS 2e6
+#define LONGEST_WAIT_NS 5e8
+#define SHORTEST_WAIT_NS 5e4
+#define FASTEST_EVENT_RATE 4.0 /* a nanosecond, until the program has shown its own */
 
 /* The kernel opens such events without complaint, and does not tell of a new thread's eviction. */
 static void note_missing_samples(struct tare_sampler *sampler) {
@@ -136,7 +20,7 @@ static void note_missing_samples(struct tare_sampler *sampler) {
   const struct tare_sample_totals *totals = &sampler->sink.totals;
   int mechanism = sampler->sampling.mechanism;
   bool is_pebs = mechanism == TARE_BY_PEBS || mechanism == TARE_BY_BATCHED_PEBS;
-  if (totals->lost || !totals->period ||
+  if (totals->lost || totals->gaps || !totals->period ||
       totals->events / TELLING_PERIODS <= (int64_t)totals->period)
     return;
   bool samples_cover_all =
@@ -157,28 +41,79 @@ static void note_missing_samples(struct tare_sampler *sampler) {
 static void put_periods(struct tare_sampler *sampler) {
   if (!sampler->periods_are_new) return;
   struct tare_periods periods = {RECORD_OF(periods, TARE_RECORD_PERIOD),
-                                 sampler->sink.totals.period, sampler->periods.fault};
+                                 sampler->sink.totals.period,
+                                 sampler->streams.setting.periods[PART_FAULTS]};
   periods.record.time = sampler->periods_since_ns;
   sampler->periods_are_new = false;
   sink_put(&sampler->sink, &periods.record);
 }
 
-/* Early drains come soon, to learn the program's rates. Later ones come as seldom as the mark
- * buffers allow, and for a small budget more seldom still. */
-static void choose_wait(struct tare_sampler *sampler) {
-  double budget = sampler->sampling.budget, fullest = sampler->collector.fullest;
-  double wait =
-      smaller(2.0 * sampler->wait_ms, budget > 0 ? larger(0.4 / budget, 20) : USUAL_WAIT_MS);
-  if (fullest > 0) wait = smaller(wait, sampler->wait_ms * 0.125 / fullest);
-  sampler->wait_ms = (int)smaller(larger(wait, SHORTEST_WAIT_MS), LONGEST_WAIT_MS);
+/* The kernel takes the interrupt that empties a full buffer for one slow sample, and lowers the
+ * whole machine's rate of sampling. A drain comes first. */
+static double batch_wait_ns(const struct tare_sampler *sampler) {
+  const struct ledger *ledger = &sampler->steering.ledger;
+  double period = (double)sampler->streams.setting.periods[PART_SAMPLES];
+  if (!sampler->sampling.batch || period == 0) return LONGEST_WAIT_NS;
+  /* Other programs run on a CPU too, and in all modes. */
+  double rate =
+      larger(habit_rate(ledger->events), ledger->limits.has_echo ? ledger->costs.event_rate : 0);
+  return (double)sampler->sampling.batch * period / (rate > 0 ? rate : FASTEST_EVENT_RATE);
 }
 
-static void tidy(struct tare_sampler *sampler) {
-  if (sampler->timeline.ns >= sampler->next_tidying_ns) {
-    family_forget_ended(&sampler->family);
-    sampler->next_tidying_ns = sampler->timeline.ns + TIDYING_NS;
-  }
+void sampler_choose_wait(struct tare_sampler *sampler) {
+  double wait = smaller(sampler->usual_wait_ns, batch_wait_ns(sampler));
+  sampler->wait_ns =
+      larger(smaller(wait, steering_burst_wait_ns(&sampler->steering)), SHORTEST_WAIT_NS);
+}
+
+/* Early drains come soon, to learn the program's rates. Later ones come as seldom as the mark
+ * buffers allow, and for a small budget more seldom still. */
+static void follow_mark_buffers(struct tare_sampler *sampler, double waited_ns) {
+  double budget = sampler->sampling.budget, fullest = sampler->collector.fullest;
+  double wait = smaller(2 * sampler->usual_wait_ns, budget > 0 ? larger(4e5 / budget, 2e7) : 5e7);
+  if (fullest > 0)
+    wait = smaller(wait, smaller(waited_ns, sampler->usual_wait_ns) * 0.125 / fullest);
+  sampler->usual_wait_ns = smaller(larger(wait, SHORTEST_USUAL_WAIT_NS), LONGEST_WAIT_NS);
+}
+
+/* Returns whether that changed the streams. */
+static bool tidy(struct tare_sampler *sampler) {
+  bool is_due = sampler->timeline.ns >= sampler->next_tidying_ns;
+  family_forget_ended(&sampler->family, is_due);
+  if (is_due) sampler->next_tidying_ns = sampler->timeline.ns + TIDYING_NS;
   if (sampler->sampling.flags & TARE_SAMPLE_MARKS) collector_search(&sampler->collector);
+  return is_due && sampler_settle_doubts(sampler);
+}
+
+static void put_beginning(struct tare_sampler *sampler) {
+  uint64_t flags = sampler->sampling.flags;
+  sink_give_notes(&sampler->sink, sampler->start_ns);
+  if (flags & TARE_SAMPLE_MAPPINGS && !(flags & TARE_SAMPLE_ON_EXEC))
+    preexisting_describe(&sampler->family, sampler->start_ns, &sampler->sink);
+  put_periods(sampler);
+  sampler->usage.change_ns += sampler_charge_recorder(sampler);
+}
+
+static void drain(struct tare_sampler *sampler) {
+  bool is_running = sampler->state == SAMPLER_RUNNING;
+  uint64_t last_drain_ns = sampler->timeline.ns;
+  if (sampler->sink.totals.drains++ == 0) put_beginning(sampler);
+  sampler->usage.records[PART_DRAINS]++;
+  sampler_empty_rings(sampler);
+  collector_drain(&sampler->collector);
+  follow_mark_buffers(sampler, (double)(sampler->timeline.ns - last_drain_ns));
+  if (!is_running) sampler_put_last_losses(sampler);
+  /* One change a drain, as the rings hold records of at most two openings of a stream. */
+  bool has_changed = is_running && tidy(sampler);
+  if (sampler_stock_is_due(sampler)) {
+    sampler_take_stock(sampler);
+    if (is_running && !has_changed && sampler->sampling.budget > 0) sampler_steer(sampler);
+  }
+  if (!is_running) note_missing_samples(sampler);
+  put_periods(sampler);
+  sink_give_notes(&sampler->sink, sampler->timeline.ns);
+  sampler_choose_wait(sampler);
+  if (!is_running) sampler->state = SAMPLER_DRAINED;
 }
 
 int tare_sampler_drain(struct tare_sampler *sampler, tare_record_visitor visit, void *context) {
@@ -187,30 +122,12 @@ int tare_sampler_drain(struct tare_sampler *sampler, tare_record_visitor visit, 
   if (sampler->owner != getpid())
     return fail(-EPERM, "this sampler belongs to the process before a fork. Open a new one.");
   if (sampler->state == SAMPLER_DRAINED) return 0;
-  uint64_t flags = sampler->sampling.flags;
-  if (!(flags & TARE_SAMPLE_OWN_THREAD)) sampler->own_cpu_ns = thread_cpu_ns();
+  bool has_own_thread = sampler->sampling.flags & TARE_SAMPLE_OWN_THREAD;
+  if (!has_own_thread) sampler->own_cpu_ns = thread_cpu_ns();
   struct sink *sink = &sampler->sink;
   sink->visit = visit, sink->context = context, sink->error = 0;
-  timeline_update(&sampler->timeline,
-                  sampler->mechanism.uses_scheduler_clock ? sampler->rings.items->ring.page : NULL);
-
-  if (sink->totals.drains++ == 0) {
-    sink_give_notes(sink, sampler->start_ns);
-    if (flags & TARE_SAMPLE_MAPPINGS && !(flags & TARE_SAMPLE_ON_EXEC))
-      family_describe(&sampler->family, sampler->start_ns, sink);
-  }
-  put_periods(sampler);
-  drain_rings(sampler);
-  collector_drain(&sampler->collector);
-  if (sampler->state == SAMPLER_STOPPED)
-    put_last_losses(sampler);
-  else
-    tidy(sampler);
-  sampler_take_stock(sampler);
-  if (sampler->state == SAMPLER_STOPPED) note_missing_samples(sampler);
-  sink_give_notes(sink, sampler->timeline.ns);
-  choose_wait(sampler);
-  if (sampler->state == SAMPLER_STOPPED) sampler->state = SAMPLER_DRAINED;
+  drain(sampler);
+  if (!has_own_thread) sampler_charge_recorder(sampler);
   sink->visit = NULL;
   return sink->error;
 }

@@ -9,26 +9,46 @@ struct member {
   pid_t pid;
   bool has_marks;                /* so there is no need to search it for an area */
   uint64_t next_search, backoff; /* in nanoseconds */
+
+  bool has_exited;            /* its first thread has, so it is worth asking whether it is gone */
+  bool is_gone;               /* it stays until the records that it left have been drained */
+  uint64_t birth;             /* tells it from a later process with its id; 0 until it is read */
+  uint64_t own_ns, reaped_ns; /* CPU time when last read: its own, and its ended children's */
+  uint64_t described_ns;      /* `own_ns` when its mappings were last given */
+  uint64_t maps_hash;         /* of those; 0 if others have come since */
 };
 
 struct family {
-  struct member *members;
+  struct member *members; /* parents before their children */
   size_t count, capacity;
-  pid_t only_thread; /* if the sampler is for one thread of this process */
+  uint64_t *is_member;  /* a bit for each process id */
+  uint64_t departed_ns; /* the CPU time of those who left since it was last read */
+  pid_t only_thread;    /* if the sampler is for one thread of this process */
 };
+
+enum { PID_LIMIT = 1 << 22 };
+
+static inline bool family_has(const struct family *family, pid_t pid) {
+  return (uint32_t)pid < PID_LIMIT && family->is_member[pid / 64] >> (pid % 64) & 1;
+}
 
 struct member *family_find(const struct family *family, pid_t pid);
 
 /* Returns 0 or fail(). */
 int family_add(struct family *family, pid_t pid);
 
-void family_forget_ended(struct family *family);
+void family_remove(struct family *family, pid_t pid);
 
-/* Lists the members' threads, and takes in the children that /proc shows. Returns 0 or fail(). */
+/* Removes those that were gone at the last call, and finds those that are now. */
+void family_forget_ended(struct family *family, bool asks_all);
+
+/* Takes in the children that /proc shows, and lists the threads unless `threads` is NULL. Returns 0
+ * or fail(). */
 int family_threads(struct family *family, struct targets *threads);
 
-/* Gives the members' executable mappings and their threads' names, as of `time`. */
-void family_describe(const struct family *family, uint64_t time, struct sink *sink);
+/* Stops at a visit that returns nonzero. A visit may add members, which are then walked too. */
+int family_each_thread(const struct family *family, int (*visit)(pid_t pid, pid_t tid, void *),
+                       void *context);
 
 /* Finds the member's thread that calls itself `*tid` in another pid namespace. */
 bool family_translate(const struct family *family, uint64_t pid_namespace, pid_t *pid, pid_t *tid);

@@ -20,14 +20,19 @@
 #include "support/sized.h"
 
 #define DEFAULT_BUDGET 0.01
+#define MOST_BUDGET_ON_CPUS 0.1
+#define USAGE_SHARE 0.05 /* of the budget, for each of a thread's two kinds of reading */
 #define KNOWN_SAMPLE_FLAGS ((uint64_t)TARE_SAMPLE_PER_THREAD * 2 - 1)
 
 enum {
   DEFAULT_RING_BYTES = 512 << 10, /* what any user may lock for each CPU */
   MAX_RING_BYTES = 1 << 30,
   DEFAULT_MAX_RATE = 100000,
-  OPEN_ATTEMPTS = 50,
-  FIRST_WAIT_MS = 5
+  MOST_RATE_ON_CPUS = 10000,
+  LEAST_PERIOD_ON_CPUS = 100000,
+  FIRST_WAIT_NS = 5000000,
+  FIRST_TIDYING_NS = 20000000,
+  LEAST_USAGE_NS = 100
 };
 
 int sampler_copy_options(struct tare_sampler_options *options,
@@ -76,28 +81,64 @@ void sampler_describe(const struct mechanism *mechanism, struct tare_sampling *s
       .has_time = mechanism->has_time};
 }
 
-static int set_up_steering(struct tare_sampler *sampler, const struct tare_sampler_options *options,
-                           bool may_calibrate) {
+/* A caller that was built before a price was added has the stored one. */
+static int find_costs(struct tare_sampler *sampler, const struct tare_sampler_options *options,
+                      bool may_calibrate) {
+  struct tare_costs *costs = &sampler->steering.ledger.costs, stored = {0};
+  bool has_stored = may_calibrate && calibration_load(&sampler->sampling, &stored);
+  *costs = stored;
+  int result = 0;
+  if (options->costs) {
+    result = sized_copy_in(costs, sizeof *costs, options->costs, "tare_costs");
+    size_t given = options->costs->size;
+    if (!result && given < sizeof stored && costs->alpha == stored.alpha)
+      memcpy((char *)costs + given, (char *)&stored + given, sizeof stored - given);
+  } else if (may_calibrate && !has_stored && options->budget > 0) {
+    result = calibration_get(&sampler->sampling, 0, costs);
+    stored = *costs;
+  }
+  sampler->costs_are_stored = stored.size && costs->alpha == stored.alpha;
+  return result < 0 ? result : 0;
+}
+
+/* On whole CPUs every program pays for the samples. They may, if those are spread over time alike
+ * and come no faster than a modest budget allows. */
+static bool suits_whole_cpus(const struct tare_sampler *sampler,
+                             const struct tare_sampler_options *options) {
+  if (sampler->mechanism.needs_whole_cpus || options->flags & SAMPLE_ON_CPUS) return true;
+  bool is_modest = options->budget > 0 ? options->budget <= MOST_BUDGET_ON_CPUS
+                   : options->rate     ? options->rate <= MOST_RATE_ON_CPUS
+                                       : options->period >= LEAST_PERIOD_ON_CPUS;
+  bool measures_time =
+      period_limits_of(&sampler->sampling).has_echo || sampler->mechanism.kind == TARE_BY_IBS;
+  return options->pid && !(options->flags & TARE_SAMPLE_PER_THREAD) && is_modest && measures_time &&
+         rings_may_be_on_cpus();
+}
+
+static void choose_streams(struct tare_sampler *sampler,
+                           const struct tare_sampler_options *options) {
+  struct streams *streams = &sampler->streams;
   struct steering *steering = &sampler->steering;
-  int error = 0;
-  if (options->costs)
-    error = sized_copy_in(&steering->costs, sizeof steering->costs, options->costs, "tare_costs");
-  else if (may_calibrate && options->budget > 0)
-    error = calibration_get(&sampler->sampling, TARE_COSTS_STORED, &steering->costs);
-  else if (may_calibrate)
-    calibration_load(&sampler->sampling, &steering->costs);
-  steering->limits = period_limits_of(&sampler->sampling);
+  bool inherit = options->pid || options->flags & SAMPLE_INHERITED;
+  streams->on_cpus = steering->ledger.on_cpus = suits_whole_cpus(sampler, options);
+  sampler->first_change =
+      (struct stream_change){.setting = streams_choose(streams, &sampler->mechanism, !inherit),
+                             .inherit = inherit,
+                             .on_exec = options->flags & TARE_SAMPLE_ON_EXEC,
+                             .is_first = true};
+  sampler->awaits_exec = streams->on_cpus && sampler->first_change.on_exec;
+  sampler->sampling.streams = streams->described;
+  sampler->sampling.stream_count = streams->count;
+  steering->ledger.limits = period_limits_of(&sampler->sampling);
   steering->budget = options->budget;
-  steering->has_echo = event_has_echo(&sampler->sampling);
-  steering->wants_faults = options->flags & TARE_SAMPLE_FAULTS;
-  steering->first_rate = steering->costs.event_rate;
-  return error < 0 ? error : 0;
+  for (size_t i = 0; i < streams->count; i++)
+    steering->shares[streams->items[i].role] = streams->items[i].described.share;
 }
 
 static void choose_periods(struct tare_sampler *sampler,
                            const struct tare_sampler_options *options) {
   struct tare_sampling *sampling = &sampler->sampling;
-  uint64_t step = sampler->steering.limits.step, least = sampling->least_period;
+  uint64_t step = sampler->steering.ledger.limits.step, least = sampling->least_period;
   sampling->budget = options->budget;
   sampling->asked_period = options->period;
   sampling->asked_rate = options->rate;
@@ -122,54 +163,11 @@ static void choose_periods(struct tare_sampler *sampler,
               " is the nearest that the %s takes.",
               options->period, sampling->period,
               sampling->mechanism == TARE_BY_TIMER ? "timer" : "hardware");
-  sampler->periods =
-      (struct periods){options->rate ? sampling->rate : sampling->period,
-                       sampling->flags & TARE_SAMPLE_FAULTS ? FIRST_FAULT_PERIOD : 0};
+  uint64_t *periods = sampler->first_change.setting.periods;
+  periods[PART_SAMPLES] = options->rate ? sampling->rate : sampling->period;
+  periods[PART_FAULTS] *= FIRST_FAULT_PERIOD;
   sampler->periods_are_new = true;
   sampler->sink.totals.period = sampling->period;
-}
-
-static struct sources software_source(const struct tare_sampler *sampler, uint64_t config) {
-  struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE,
-                                 .config = config,
-                                 .exclude_kernel = !(sampler->sampling.flags & TARE_SAMPLE_KERNEL),
-                                 .exclude_hv = 1};
-  layout_set_clock(&attr, !sampler->mechanism.uses_scheduler_clock);
-  return (struct sources){.items = {{.attr = attr}}, .count = 1};
-}
-
-static struct sources side_band_source(const struct tare_sampler *sampler) {
-  struct sources sources = software_source(sampler, PERF_COUNT_SW_DUMMY);
-  struct perf_event_attr *attr = &sources.items[0].attr;
-  bool with_mappings = sampler->sampling.flags & TARE_SAMPLE_MAPPINGS;
-  attr->sample_type = BASIC_FIELDS;
-  attr->sample_id_all = attr->task = attr->comm = attr->comm_exec = 1;
-  attr->mmap = attr->mmap2 = attr->build_id = with_mappings;
-  attr->context_switch = (sampler->sampling.flags & TARE_SAMPLE_SWITCHES) != 0;
-  return sources;
-}
-
-static void close_streams(struct tare_sampler *sampler) {
-  stream_close(&sampler->samples.current);
-  stream_close(&sampler->faults.current);
-  stream_close(&sampler->side_band);
-  stream_close(&sampler->counter);
-}
-
-static int open_streams(struct tare_sampler *sampler, struct stream_place place, void *unused) {
-  (void)unused;
-  const char *name = sampler->mechanism.name;
-  struct sources side_band = side_band_source(sampler), counted = sampler->mechanism.counted;
-  if (!counted.count) counted = software_source(sampler, PERF_COUNT_SW_TASK_CLOCK);
-  close_streams(sampler);
-  int error = tunable_open(sampler, &sampler->samples, sampler->periods.sample, place,
-                           &sampler->samples.current);
-  if (!error && sampler->periods.fault)
-    error = tunable_open(sampler, &sampler->faults, sampler->periods.fault, place,
-                         &sampler->faults.current);
-  if (!error) error = stream_open(&sampler->side_band, &side_band, place, name);
-  place.rings = NULL;
-  return error ? error : stream_open(&sampler->counter, &counted, place, name);
 }
 
 double sampler_sample_bytes(const struct tare_sampler *sampler) {
@@ -181,33 +179,62 @@ double sampler_sample_bytes(const struct tare_sampler *sampler) {
 /* With a budget, the recorder is woken when about a millisecond has been spent, so that it soon
  * learns of a sudden rise in the rate. 0 stands for half the ring. */
 static uint64_t alarm_watermark(const struct tare_sampler *sampler, uint64_t ring_bytes) {
-  double bytes = 1e6 / larger(sampler->steering.costs.alpha, 1) * sampler_sample_bytes(sampler);
+  double bytes =
+      1e6 / larger(sampler->steering.ledger.costs.alpha, 1) * sampler_sample_bytes(sampler);
   return sampler->sampling.budget > 0 && bytes < (double)ring_bytes / 2
              ? (uint64_t)larger(bytes, 16384)
              : 0;
 }
 
+/* A batch reaches its ring all at once. */
+static uint64_t wanted_ring_bytes(const struct tare_sampler *sampler, uint64_t asked) {
+  uint64_t bytes = asked ? asked : DEFAULT_RING_BYTES, least = 1;
+  while ((double)least < (double)sampler->mechanism.batch_capacity * sampler_sample_bytes(sampler))
+    least *= 2;
+  return bytes > least ? bytes : least;
+}
+
+/* By default there is room left for a drain that comes late. */
+static void choose_batch(struct tare_sampler *sampler, uint64_t asked) {
+  enum { LATENESS = 3 };
+  struct tare_sampling *sampling = &sampler->sampling;
+  if (sampling->mechanism != TARE_BY_BATCHED_PEBS) {
+    if (asked)
+      sink_note(&sampler->sink, "The size of a batch is ignored, as there are no batches.");
+    return;
+  }
+  double most = smaller((double)sampler->mechanism.batch_capacity,
+                        (double)sampling->ring_bytes / sampler_sample_bytes(sampler));
+  sampling->batch = (uint64_t)larger(asked ? smaller((double)asked, most) : most / LATENESS, 1);
+  if (asked > sampling->batch)
+    sink_note(&sampler->sink,
+              "A batch of %" PRIu64 " records was asked for, and %" PRIu64
+              " is the most that the kernel's buffers hold.",
+              asked, sampling->batch);
+}
+
 static int open_events(struct tare_sampler *sampler, const struct tare_sampler_options *options) {
   struct tare_sampling *sampling = &sampler->sampling;
-  uint64_t wanted = options->ring_bytes ? options->ring_bytes : DEFAULT_RING_BYTES;
-  int error = rings_open(
-      &sampler->rings, wanted,
-      options->watermark_bytes ? options->watermark_bytes : alarm_watermark(sampler, wanted),
-      !sampler->mechanism.uses_scheduler_clock);
+  struct rings *rings = &sampler->streams.rings;
+  uint64_t wanted = rings->bytes = wanted_ring_bytes(sampler, options->ring_bytes);
+  rings->watermark =
+      options->watermark_bytes ? options->watermark_bytes : alarm_watermark(sampler, wanted);
+  rings->monotonic = !sampler->mechanism.uses_scheduler_clock;
+  rings->on_cpus = sampler->streams.on_cpus;
+  int error = streams_prepare(&sampler->streams, &sampler->family, sampler->first_change);
+  if (error == -ESRCH)
+    return fail(error, "there is no process %d. It may have ended.", sampling->pid);
   if (error) return error;
-  sampling->ring_bytes = sampler->rings.bytes;
-  sampling->watermark_bytes = sampler->rings.watermark;
+  sampler->collector.epoll = rings->epoll;
+  sampling->ring_bytes = rings->bytes;
+  sampling->watermark_bytes = rings->watermark;
   if (sampling->ring_bytes <= wanted / 2)
     sink_note(&sampler->sink,
               "Locked memory is short, so each CPU's ring has %" PRIu64 " KiB instead of %" PRIu64
               ". Raise kernel.perf_event_mlock_kb or `ulimit -l`.",
               sampling->ring_bytes >> 10, wanted >> 10);
-  sampler->samples =
-      (struct tunable){.sources = sampler->mechanism.sampled, .sample_kind = TARE_RECORD_SAMPLE};
-  sampler->faults = (struct tunable){.sources = software_source(sampler, PERF_COUNT_SW_PAGE_FAULTS),
-                                     .sample_kind = TARE_RECORD_FAULT};
-  layout_apply(&sampler->faults.sources.items[0].attr, sampling->flags | TARE_SAMPLE_MEMORY, false);
-  return sampler_on_threads(sampler, OPEN_ATTEMPTS, open_streams, NULL);
+  choose_batch(sampler, options->batch);
+  return 0;
 }
 
 /* /proc also answers to a thread's id, but records carry the process's. */
@@ -222,7 +249,8 @@ static pid_t process_of(pid_t thread) {
 static int fill(struct tare_sampler *sampler, const struct tare_sampler_options *options,
                 bool may_calibrate) {
   sampler->owner = getpid();
-  sampler->wait_ms = FIRST_WAIT_MS;
+  sampler->streams.rings.epoll = -1;
+  sampler->usual_wait_ns = sampler->wait_ns = FIRST_WAIT_NS;
   sampler->mark_capacity = options->mark_capacity;
   sampler->sink.totals = (struct tare_sample_totals){
       .size = sizeof sampler->sink.totals, .events = TARE_MISSING, .spent = NAN};
@@ -236,8 +264,13 @@ static int fill(struct tare_sampler *sampler, const struct tare_sampler_options 
   sampler_describe(&sampler->mechanism, &sampler->sampling);
   sampler->sampling.pid = options->pid ? process_of((pid_t)options->pid) : sampler->owner;
   error = family_add(&sampler->family, sampler->sampling.pid);
-  if (!error) error = set_up_steering(sampler, options, may_calibrate);
+  if (!error) error = find_costs(sampler, options, may_calibrate);
   if (error) return error;
+  choose_streams(sampler, options);
+  if (options->budget > 0)
+    sampler->collector.usage_spacing_ns =
+        (uint64_t)(larger(sampler->steering.ledger.costs.usage_ns, LEAST_USAGE_NS) /
+                   (USAGE_SHARE * options->budget));
   choose_periods(sampler, options);
   return open_events(sampler, options);
 }
@@ -270,37 +303,27 @@ static int check_state(const struct tare_sampler *sampler, enum sampler_state wa
   return sampler->state == wanted ? 0 : fail(-EINVAL, "%s", mistake);
 }
 
-static int disable_streams(const struct tare_sampler *sampler) {
-  const struct stream *streams[] = {&sampler->samples.current, &sampler->faults.current,
-                                    &sampler->counter, &sampler->side_band, NULL};
-  int error = 0;
-  for (const struct stream **stream = streams; *stream; stream++) {
-    int result = stream_hand_over(*stream, NULL);
-    if (result) error = result;
-  }
-  return error;
-}
-
 int tare_sampler_start(struct tare_sampler *sampler) {
   int error = check_state(sampler, SAMPLER_OPEN, "a sampler starts only once. Open a new one.");
   if (error) return error;
   bool on_exec = sampler->sampling.flags & TARE_SAMPLE_ON_EXEC;
   timeline_update(&sampler->timeline, NULL);
-  sampler->start_ns = sampler->periods_since_ns = sampler->timeline.ns;
-  if (!on_exec) {
-    error = stream_hand_over(NULL, &sampler->side_band);
-    if (!error) error = stream_hand_over(NULL, &sampler->counter);
-    if (!error) error = stream_hand_over(NULL, &sampler->faults.current);
-    if (!error) error = stream_hand_over(NULL, &sampler->samples.current);
-    if (error) {
-      disable_streams(sampler);
-      return error;
-    }
+  sampler->start_ns = sampler->periods_since_ns = sampler->stock.time = sampler->timeline.ns;
+  sampler->next_tidying_ns = sampler->start_ns + FIRST_TIDYING_NS;
+  if (sampler->family.only_thread)
+    host_thread_switches(sampler->family.only_thread, &sampler->stock.own_switches);
+  error = streams_commit(&sampler->streams, sampler->first_change);
+  if (error) {
+    streams_disable(&sampler->streams);
+    return error;
   }
+  /* Only now is it certain that every later child has a record. */
+  if (sampler->streams.on_cpus && !on_exec) family_threads(&sampler->family, NULL);
   if (sampler->sampling.flags & TARE_SAMPLE_MARKS)
     collector_start(&sampler->collector, on_exec, sampler->mark_capacity);
   sampler->own_cpu_ns = thread_cpu_ns();
   sampler->state = SAMPLER_RUNNING;
+  sampler_choose_wait(sampler);
   return 0;
 }
 
@@ -308,25 +331,25 @@ int tare_sampler_stop(struct tare_sampler *sampler) {
   int error = check_state(sampler, SAMPLER_RUNNING, "the sampler is not running.");
   if (error) return error;
   collector_stop(&sampler->collector);
-  error = disable_streams(sampler);
+  error = streams_disable(&sampler->streams);
   sampler->stop_ns = ticks_clock_ns();
   sampler->state = SAMPLER_STOPPED;
   return error;
 }
 
-int tare_sampler_wait_ms(const struct tare_sampler *sampler) {
-  return sampler ? sampler->wait_ms : fail(-EINVAL, "the sampler is NULL.");
+int64_t tare_sampler_wait_ns(const struct tare_sampler *sampler) {
+  return sampler ? (int64_t)sampler->wait_ns : fail(-EINVAL, "the sampler is NULL.");
 }
 
-int64_t tare_sampler_wait_ns(const struct tare_sampler *sampler) {
-  return sampler ? sampler->wait_ms * INT64_C(1000000) : fail(-EINVAL, "the sampler is NULL.");
+int tare_sampler_wait_ms(const struct tare_sampler *sampler) {
+  int64_t ns = tare_sampler_wait_ns(sampler);
+  return (int)(ns < 0 ? ns : ns < 1000000 ? 1 : ns / 1000000);
 }
 
 int tare_sampler_descriptors(const struct tare_sampler *sampler, int *descriptors, int capacity) {
   if (!sampler) return fail(-EINVAL, "the sampler is NULL.");
-  for (int i = 0; descriptors && i < capacity && (size_t)i < sampler->rings.count; i++)
-    descriptors[i] = sampler->rings.items[i].fd;
-  return (int)sampler->rings.count;
+  if (descriptors && capacity > 0) *descriptors = sampler->streams.rings.epoll;
+  return 1;
 }
 
 const struct tare_sampling *tare_sampler_sampling(const struct tare_sampler *sampler) {
@@ -345,14 +368,11 @@ int tare_sampler_totals(const struct tare_sampler *sampler, struct tare_sample_t
 
 void tare_sampler_close(struct tare_sampler *sampler) {
   if (!sampler) return;
-  /* A forked child has no rings, and must not end its parent's recording. */
+  /* A forked child must not end its parent's recording. */
   bool is_owner = sampler->owner == getpid();
-  for (size_t i = 0; i < sampler->rings.count && !is_owner; i++)
-    sampler->rings.items[i].ring.page = NULL;
   if (is_owner) collector_stop(&sampler->collector);
   collector_free(&sampler->collector);
-  close_streams(sampler);
-  rings_close(&sampler->rings);
+  streams_free(&sampler->streams, is_owner);
   family_free(&sampler->family);
   mechanism_free(&sampler->mechanism);
   sink_free(&sampler->sink);

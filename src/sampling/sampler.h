@@ -1,22 +1,33 @@
-/* A sampler's state. sampler.c opens and closes it, drain.c empties it, and tuning.c steers it. */
+/* A sampler's state. sampler.c opens and closes it, drain.c empties it, sieve.c picks the program's
+ * records from the rings, stock.c keeps the accounts, and changes.c does what the budget decides.
+ */
 #ifndef TARE_SAMPLING_SAMPLER_H
 #define TARE_SAMPLING_SAMPLER_H
 
 #include "sampling/budget.h"
 #include "sampling/collector.h"
-#include "sampling/mechanism.h"
-#include "sampling/stream.h"
+#include "sampling/family_clock.h"
+#include "sampling/streams.h"
 
-/* An event whose period can change. A new period does not reach the copies that threads have
- * inherited, so the event is opened anew instead. Each sample's id then gives its exact weight. */
-struct tunable {
-  struct sources sources;
-  struct stream current, retired;
-  uint32_t sample_kind;
-  uint64_t retired_events;
-};
+/* Flags beside enum tare_sample_flag, with which a calibration makes one thread stand for a
+ * program. */
+#define SAMPLE_INHERITED (UINT64_C(1) << 62)
+#define SAMPLE_ON_CPUS (UINT64_C(1) << 61)
 
 enum sampler_state { SAMPLER_OPEN, SAMPLER_RUNNING, SAMPLER_STOPPED, SAMPLER_DRAINED };
+
+/* Where the last span ended. */
+struct stock {
+  uint64_t time;
+  struct opening_counts total;
+  uint64_t counted_events, sampled_events, marks, first_marks, usages, own_switches;
+  uint64_t hooks_off_ns; /* when the kernel's hooks go off, if nothing open needs them */
+  double events;         /* estimated, in the spans that the counter did not see */
+  double counted_ns;     /* the CPU time that it did see */
+  bool is_incomplete;    /* the counter could not be read */
+  struct family_clock clock;
+  uint64_t next_reading_ns, next_census_ns;
+};
 
 struct tare_sampler {
   struct tare_sampling sampling;
@@ -26,26 +37,28 @@ struct tare_sampler {
   uint64_t mark_capacity;
 
   struct family family;
-  struct rings rings;
-  struct tunable samples, faults;
-  struct stream side_band, counter;
+  struct streams streams;
+  struct stream_change first_change;
   struct collector collector;
 
-  struct periods periods;
   struct steering steering;
-  struct usage usage;
+  struct usage usage; /* since the last span ended */
+  struct stock stock;
+  bool costs_are_stored;
+  bool awaits_exec; /* events on CPUs cannot wait for it themselves */
   uint64_t start_ns, stop_ns, periods_since_ns, next_tidying_ns;
   uint64_t own_cpu_ns; /* the draining thread's, when last read */
-  uint64_t interrupts_seen, retired_losses, ring_losses, skipped_samples;
+  uint64_t told_losses, skipped_samples;
   bool periods_are_new;
-  int wait_ms;
+  double usual_wait_ns, wait_ns;
 
   struct timeline timeline;
   struct sink sink;
-  struct cpu_ring *ring; /* the one being drained */
   struct decoded decoded;
   struct ring_scratch scratch;
 };
+
+/* ---- sampler.c ---- */
 
 /* Checks a caller's options, and fills in the defaults. Returns 0 or fail(). */
 int sampler_copy_options(struct tare_sampler_options *options,
@@ -61,21 +74,43 @@ double sampler_sample_bytes(const struct tare_sampler *sampler);
 int sampler_open(struct tare_sampler **result, const struct tare_sampler_options *options,
                  bool may_calibrate);
 
-/* Calls `open` on the program's threads until no new one has begun meanwhile, as that may or may
- * not have inherited the events. `open` first closes what an earlier call left. */
-int sampler_on_threads(struct tare_sampler *sampler, int attempts,
-                       int (*open)(struct tare_sampler *, struct stream_place, void *),
-                       void *context);
+/* ---- drain.c ---- */
 
-int tunable_open(const struct tare_sampler *sampler, const struct tunable *tunable, uint64_t period,
-                 struct stream_place place, struct stream *stream);
+void sampler_choose_wait(struct tare_sampler *sampler);
 
-/* Returns 0, or fail() with the periods as they were. Drain between two changes. */
-int sampler_set_periods(struct tare_sampler *sampler, struct periods periods);
+/* ---- sieve.c ---- */
 
-/* Reads the counter, accounts for the span since the last call, and steers. */
-void sampler_take_stock(struct tare_sampler *sampler);
+/* Moves the timeline on, and gives the sink the program's records up to then. */
+void sampler_empty_rings(struct tare_sampler *sampler);
+
+/* Once the streams are disabled and the rings empty, tells of what was lost at the very end. */
+void sampler_put_last_losses(struct tare_sampler *sampler);
+
+/* ---- stock.c ---- */
 
 uint64_t thread_cpu_ns(void);
+
+/* Adds the draining thread's CPU time since the last call to the span. Returns it. */
+double sampler_charge_recorder(struct tare_sampler *sampler);
+
+/* Whether a span is worth ending now. Reading many processes' clocks takes time. */
+bool sampler_stock_is_due(const struct tare_sampler *sampler);
+
+/* Ends the span at the timeline's time: reads the clocks, gives its record, and accounts for it. */
+void sampler_take_stock(struct tare_sampler *sampler);
+
+/* Starts the processes' own clocks, as the counter is about to close. */
+void sampler_start_clocks(struct tare_sampler *sampler);
+
+/* ---- changes.c ---- */
+
+/* Returns 0, or fail() with the streams as they were. Drain between two changes. */
+int sampler_change(struct tare_sampler *sampler, struct setting setting);
+
+/* Makes the change that the budget asks for, if any. */
+void sampler_steer(struct tare_sampler *sampler);
+
+/* Opens the streams anew if a thread that may lack them is still there. Returns whether it did. */
+bool sampler_settle_doubts(struct tare_sampler *sampler);
 
 #endif

@@ -1,156 +1,190 @@
-/* Measures what a recording costs apart from its samples: switches, fault samples and marks. */
+/* Measures what a recording costs apart from its samples. */
 #include <errno.h>
-#include <pthread.h>
-#include <sched.h>
-#include <semaphore.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <time.h>
 
-#include "kernel/ticks.h"
 #include "sampling/calibration.h"
-#include "sampling/fit.h"
+#include "sampling/chores.h"
 #include "sampling/sampler.h"
 #include "support/arithmetic.h"
 #include "support/error.h"
 
-enum { BATCHES = 15, ROUND_TRIPS = 24, BATCH_PAGES = 64, BATCH_REQUESTS = 32, MOST_ATTEMPTS = 5 };
+enum { MOST_ATTEMPTS = 4 };
 
 /* The timer is then often the CPU's next, as it is in a recording, which makes switches dearer. */
 #define TYPICAL_SAMPLE_NS 5e5
 
+/* No price is more than this many times what its chore takes by itself. */
+#define MOST_GROWTH 10
+
+/* What the lingering hooks add to a switch is small beside the noise of a real machine. */
+#define LEAST_LINGERING 0.01
+#define MOST_LINGERING 0.06
+
 struct side_study {
   struct tare_sampler_options options;
   struct tare_costs *costs;
-  sem_t ping, pong;
-  bool is_over;
+  struct chores chores;
+  struct tare_sampler *sampler;
+  double plain[CHORE_COUNT];
+  bool is_plausible;
   int error;
   char message[ERROR_TEXT_SIZE];
 };
 
-static void take(sem_t *semaphore) {
-  while (sem_wait(semaphore) < 0) {
-  }
+static double time_of(struct side_study *study, enum chore chore) {
+  return chore_time(&study->chores, chore, study->sampler).ns;
 }
 
-static void *answer(void *context) {
-  struct side_study *study = context;
-  for (take(&study->ping); !study->is_over; take(&study->ping)) sem_post(&study->pong);
-  return NULL;
+static double bounded(struct side_study *study, double price, enum chore chore) {
+  double most = MOST_GROWTH * study->plain[chore];
+  study->is_plausible &= price <= most;
+  return smaller(larger(price, 0), most);
 }
 
-static double time_switches(struct side_study *study) {
-  uint64_t start = ticks_clock_ns();
-  for (int i = 0; i < ROUND_TRIPS; i++) {
-    sem_post(&study->ping);
-    take(&study->pong);
-  }
-  return (double)(ticks_clock_ns() - start) / ROUND_TRIPS;
+static double added_to(struct side_study *study, enum chore chore) {
+  return bounded(study, time_of(study, chore) - study->plain[chore], chore);
 }
 
-static double time_faults(struct side_study *study) {
-  (void)study;
-  return time_page_faults(BATCH_PAGES) / BATCH_PAGES;
+/* A recording charges the starting thread's switches by themselves. */
+static double added_to_task(struct side_study *study, double switch_ns) {
+  struct chore_time time = chore_time(&study->chores, CHORE_TASK, study->sampler);
+  return bounded(study, time.ns - study->plain[CHORE_TASK] - time.switches * switch_ns, CHORE_TASK);
 }
 
-static double time_marks(struct side_study *study) {
-  (void)study;
-  uint64_t start = ticks_clock_ns();
-  for (uint64_t id = 0; id < BATCH_REQUESTS; id++) {
-    tare_request_begin(id);
-    tare_request_end();
-  }
-  return (double)(ticks_clock_ns() - start) / (2 * BATCH_REQUESTS);
+static void set_period(struct side_study *study, enum part role, uint64_t period) {
+  struct setting setting = study->sampler->streams.setting;
+  setting.periods[role] = period;
+  tare_sampler_drain(study->sampler, NULL, NULL);
+  if (!study->error) study->error = sampler_change(study->sampler, setting);
 }
 
-static double typical(double (*measure)(struct side_study *), struct side_study *study,
-                      struct tare_sampler *sampler) {
-  double times[BATCHES];
-  for (int batch = 0; batch < BATCHES; batch++) {
-    times[batch] = measure(study);
-    if (sampler) tare_sampler_drain(sampler, NULL, NULL);
-  }
-  median_of(times, BATCHES);
-  return times[BATCHES / 3];
-}
-
-/* Sets the periods, and gives what that adds to a fault that took `*before`. */
-static double added_to_fault(struct side_study *study, struct tare_sampler *sampler,
-                             uint64_t fault_period, double *before) {
-  if (!study->error)
-    study->error = sampler_set_periods(sampler, (struct periods){INT32_MAX, fault_period});
-  double added = larger(typical(time_faults, study, sampler) - *before, 0);
-  *before += added;
-  return added;
-}
-
-static int measure_all(struct side_study *study) {
+static void measure_faults(struct side_study *study) {
   struct tare_costs *costs = study->costs;
-  struct tare_sampler *sampler;
-  double plain_switch = typical(time_switches, study, NULL),
-         plain_fault = typical(time_faults, study, NULL);
-  study->options.period = (uint64_t)larger(TYPICAL_SAMPLE_NS * costs->event_rate, 1000);
-  study->options.flags |= TARE_SAMPLE_SWITCHES | TARE_SAMPLE_FAULTS | TARE_SAMPLE_MARKS;
-  int error = sampler_open(&sampler, &study->options, false);
-  if (error) return error;
-  error = tare_sampler_start(sampler);
-
-  if (!error) {
-    costs->switch_ns = larger(typical(time_switches, study, sampler) - plain_switch, 0);
-    double counting = added_to_fault(study, sampler, 0, &plain_fault);
-    if (strcmp(study->options.event, "page-faults") == 0) costs->event_count_ns = counting;
-    costs->fault_count_ns = added_to_fault(study, sampler, INT32_MAX, &plain_fault);
-    costs->fault_ns = added_to_fault(study, sampler, 1, &plain_fault);
-    costs->mark_ns = typical(time_marks, study, sampler);
-  }
-  tare_sampler_close(sampler);
-  return error ? error : study->error;
+  set_period(study, PART_SAMPLES, INT32_MAX);
+  set_period(study, PART_FAULTS, 0);
+  double counting = added_to(study, CHORE_FAULT);
+  if (strcmp(study->options.event, "page-faults") == 0) costs->event_count_ns = counting;
+  set_period(study, PART_FAULTS, INT32_MAX);
+  costs->fault_count_ns = larger(added_to(study, CHORE_FAULT) - counting, 0);
+  set_period(study, PART_FAULTS, 1);
+  costs->fault_ns = larger(added_to(study, CHORE_FAULT) - counting - costs->fault_count_ns, 0);
+  /* A zero comes of a disturbed baseline. */
+  study->is_plausible &= costs->fault_ns > 0;
 }
 
-/* Neither can be free. A zero comes of a disturbed baseline, and would be kept and charged. */
-static int measure_until_plausible(struct side_study *study) {
-  int error = measure_all(study);
-  for (int attempt = 1; attempt < MOST_ATTEMPTS && !error; attempt++) {
-    if (study->costs->fault_ns > 0 && study->costs->switch_ns > 0) break;
-    error = measure_all(study);
-  }
-  return error;
+static void measure_shared(struct side_study *study) {
+  struct tare_costs *costs = study->costs;
+  costs->file_mapping_ns = added_to(study, CHORE_FILE_MAPPING);
+  costs->memory_mapping_ns = added_to(study, CHORE_MEMORY_MAPPING);
+  measure_faults(study);
+  costs->mark_ns = time_of(study, CHORE_MARK);
+  costs->usage_ns = study->plain[CHORE_USAGE];
 }
 
-/* Runs on a thread of its own, so that the caller's affinity and open request are left alone. Its
- * partner shares its CPU, which makes each round trip a switch out and back in. */
+static void measure_on_threads(struct side_study *study) {
+  struct tare_costs *costs = study->costs;
+  costs->switch_ns = added_to(study, CHORE_SWITCH);
+  costs->task_ns = added_to_task(study, costs->switch_ns);
+  study->is_plausible &= costs->switch_ns > 0;
+  measure_shared(study);
+}
+
+/* Here the partner's switch has records too. */
+static void measure_on_cpus(struct side_study *study) {
+  struct tare_costs *costs = study->costs;
+  double both = added_to(study, CHORE_SWITCH), task = added_to_task(study, 0);
+  set_period(study, PART_TOTAL, 0);
+  costs->cpu_switch_ns = added_to(study, CHORE_SWITCH) / 2;
+  costs->total_switch_ns = larger(both - 2 * costs->cpu_switch_ns, 0);
+  struct chore_time counted = chore_time(&study->chores, CHORE_TASK, study->sampler);
+  costs->total_task_ns = larger(task - larger(counted.ns - study->plain[CHORE_TASK], 0) -
+                                    counted.switches * costs->total_switch_ns,
+                                0);
+  set_period(study, PART_SWITCHES, 0);
+  costs->cpu_task_ns = added_to_task(study, 0);
+  if (study->sampler->mechanism.needs_whole_cpus) measure_shared(study);
+}
+
+/* Without inheritance, whose noise would hide it. */
+static void measure_first_mark(struct side_study *study) {
+  double unmarked = time_of(study, CHORE_TASK);
+  study->costs->first_mark_ns = bounded(
+      study, time_of(study, CHORE_MARKED_TASK) - unmarked - 2 * study->costs->mark_ns, CHORE_TASK);
+}
+
+static void with_sampler(struct side_study *study, uint64_t flags,
+                         void (*measure)(struct side_study *)) {
+  struct tare_sampler_options options = study->options;
+  options.flags |= flags;
+  if (!study->error) study->error = sampler_open(&study->sampler, &options, false);
+  if (!study->error) study->error = tare_sampler_start(study->sampler);
+  if (!study->error) measure(study);
+  if (study->error && !study->message[0])
+    snprintf(study->message, sizeof study->message, "%s", tare_last_error());
+  tare_sampler_close(study->sampler);
+  study->sampler = NULL;
+}
+
+static void measure_threads_unless_impossible(struct side_study *study) {
+  if (!study->sampler->streams.on_cpus) measure_on_threads(study);
+}
+
+static void measure_open_costs(struct side_study *study) {
+  const uint64_t all = SAMPLE_INHERITED | TARE_SAMPLE_SWITCHES | TARE_SAMPLE_FAULTS |
+                       TARE_SAMPLE_MARKS | TARE_SAMPLE_MAPPINGS;
+  study->is_plausible = true;
+  for (enum chore chore = 0; chore < CHORE_COUNT; chore++)
+    if (chore != CHORE_MARK && chore != CHORE_MARKED_TASK)
+      study->plain[chore] = time_of(study, chore);
+  with_sampler(study, all, measure_threads_unless_impossible);
+  if (rings_may_be_on_cpus()) with_sampler(study, all | SAMPLE_ON_CPUS, measure_on_cpus);
+  with_sampler(study, TARE_SAMPLE_MARKS, measure_first_mark);
+}
+
+/* Events were open just before the baseline was taken, so it had the kernel's hooks in it. */
+static void measure_lingering(struct side_study *study) {
+  struct tare_costs *costs = study->costs;
+  double hooked = smaller(study->plain[CHORE_SWITCH], time_of(study, CHORE_SWITCH));
+  struct timespec rest = {(time_t)(LINGERING_NS / 1e9), 100000000};
+  while (nanosleep(&rest, &rest) < 0) {
+  }
+  double bare = smaller(time_of(study, CHORE_SWITCH), time_of(study, CHORE_SWITCH));
+  costs->after_switch_ns =
+      smaller(larger(hooked - bare, LEAST_LINGERING * hooked), MOST_LINGERING * hooked) / 2;
+  if (costs->switch_ns > 0) costs->switch_ns += costs->after_switch_ns;
+  if (rings_may_be_on_cpus()) costs->cpu_switch_ns += costs->after_switch_ns;
+}
+
+/* Runs on a thread of its own, so that the caller's affinity and open request are left alone. */
 static void *run_study(void *context) {
   struct side_study *study = context;
-  cpu_set_t here;
-  pthread_t partner;
-  CPU_ZERO(&here);
-  CPU_SET((size_t)sched_getcpu(), &here);
-  sched_setaffinity(0, sizeof here, &here);
-  study->error = -pthread_create(&partner, NULL, answer, study);
+  study->error = chores_begin(&study->chores);
   if (study->error) return NULL;
-  study->error = measure_until_plausible(study);
-  snprintf(study->message, sizeof study->message, "%s", tare_last_error());
-  study->is_over = true;
-  sem_post(&study->ping);
-  pthread_join(partner, NULL);
+  for (int attempt = 0; attempt < MOST_ATTEMPTS && !study->error && !study->is_plausible; attempt++)
+    measure_open_costs(study);
+  if (!study->error) measure_lingering(study);
+  chores_end(&study->chores);
   return NULL;
 }
 
 int measure_side_costs(struct tare_sampler_options options, struct tare_costs *costs) {
   struct side_study study = {.options = options, .costs = costs};
+  study.options.period = (uint64_t)larger(TYPICAL_SAMPLE_NS * costs->event_rate, 1000);
   sigset_t all, before;
   pthread_t thread;
-  sem_init(&study.ping, 0, 0);
-  sem_init(&study.pong, 0, 0);
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &before);
   int error = -pthread_create(&thread, NULL, run_study, &study);
   pthread_sigmask(SIG_SETMASK, &before, NULL);
   if (!error) pthread_join(thread, NULL);
   if (!error) error = study.error;
-  sem_destroy(&study.ping);
-  sem_destroy(&study.pong);
-  return error ? fail(error, "cannot calibrate: %s",
-                      study.message[0] ? study.message : "no thread could start.")
-               : 0;
+  if (error)
+    return fail(error, "cannot calibrate: %s",
+                study.message[0] ? study.message : "no thread could start.");
+  if (study.is_plausible) return 0;
+  fail(-EAGAIN, "the calibration is not kept, as the machine was too busy for it to be right.");
+  return TARE_COSTS_NOT_KEPT;
 }

@@ -70,12 +70,12 @@ struct ring_check {
 };
 
 /* The record is copied, so that a sanitizer sees a read past its end. */
-static void check_ring_record(const struct perf_event_header *raw, void *context) {
+static bool check_ring_record(const struct perf_event_header *raw, void *context) {
   static struct decoded decoded;
   static unsigned char bytes[MAX_BODY_BYTES];
   struct ring_check *check = context;
   struct perf_event_header *alone = malloc(raw->size);
-  if (!alone) return;
+  if (!alone) return true;
   memcpy(alone, raw, raw->size);
   decode_event_id(alone);
   if (decode_record(alone, &check->layout, &decoded) && !check->fault) {
@@ -83,6 +83,7 @@ static void check_ring_record(const struct perf_event_header *raw, void *context
     format_put_fields(bytes, decoded.as.record.type, &decoded.as);
   }
   free(alone);
+  return true;
 }
 
 /* The first byte chooses the layout, and the second where in the ring the rest begins. */

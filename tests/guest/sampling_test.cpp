@@ -75,7 +75,7 @@ TEST_F(CycleSampling, HasNoPreciseForm) {
 #endif
 
 TEST_F(CycleSampling, SaysWhenThreadsEndBeforeTheirFirstSample) {
-  Sampler sampler(every(kMillion, "cycles", 0, getpid()));
+  Sampler sampler(every(kMillion, "cycles", TARE_SAMPLE_PER_THREAD, getpid()));
   for (int thread = 0; thread < 220; thread++) {
     in_thread([] { spin(kMillion / 2); });
     sampler.drain();

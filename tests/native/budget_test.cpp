@@ -15,52 +15,87 @@ namespace {
 tare_costs known_costs() {
   tare_costs costs = *costs_with_alpha(2000);
   costs.switch_ns = 1000, costs.fault_ns = 500, costs.mark_ns = 20;
+  costs.task_ns = 10'000, costs.after_switch_ns = 100;
+  costs.cpu_switch_ns = 300, costs.total_switch_ns = 400;
+  costs.cpu_task_ns = 1000, costs.total_task_ns = 2000;
   return costs;
 }
 
 // What a program does in a nanosecond of its own.
 struct Habits {
-  double events = 0, faults = 0, switches = 0, marks = 0;
+  double events = 0, faults = 0, switches = 0, marks = 0, tasks = 0;
 };
 
-// Drains every 20 ms, and charges the program what the calibration says.
+// Drains every 20 ms, or when a ring or a burst calls for it. The program pays what the
+// calibration says, by its own arithmetic.
 struct SteeredRun {
-  explicit SteeredRun(double budget) {
-    state.costs = known_costs();
-    state.limits = {1, 1, 0};
+  explicit SteeredRun(double budget, bool on_cpus = false) {
+    state.ledger.costs = known_costs();
+    state.ledger.limits = {1, 1, 0, false};
+    state.ledger.on_cpus = on_cpus;
     state.budget = budget;
-    state.first_rate = 1;
-    state.wants_faults = true;
-    now = {steering_first_period(&state), FIRST_FAULT_PERIOD};
+    now = {{steering_first_period(&state), FIRST_FAULT_PERIOD, 1, 1, 1}};
+    std::fill_n(state.shares, ROLE_COUNT, 1);
+    state.shares[PART_FAULTS] = 0.2;
+    if (on_cpus) state.shares[PART_SWITCHES] = 0.3, state.shares[PART_TOTAL] = 0.1;
   }
 
-  void run(double seconds, Habits habits) {
-    constexpr double kSpan = 2e7;
-    for (int span = 0; span < seconds * 1e9 / kSpan; span++) {
-      const double samples = habits.events * kSpan / now.sample,
-                   counted = now.fault ? habits.faults * kSpan : 0;
-      const double faults = counted / std::max<uint64_t>(now.fault, 1);
-      const double cost = samples * 2000 + faults * 500 + counted * state.costs.fault_count_ns +
-                          kSpan * (habits.switches * 1000 + habits.marks * 20);
-      total.events += habits.events * kSpan, total.interrupts += samples;
-      total.faults += counted, total.fault_samples += faults;
-      total.switches += habits.switches * kSpan, total.marks += habits.marks * kSpan;
-      total.elapsed_ns = total.cpu_ns += kSpan + cost;
-      base += kSpan;
-      changes += steering_decide(&state, &total, &now);
+  bool has(part role) const { return now.periods[role] > 0; }
+
+  double pay_for_switches_and_tasks(double ns, const Habits &habits, usage &span) {
+    const bool on_cpus = state.ledger.on_cpus;
+    span.switches = has(PART_SWITCHES) ? habits.switches * ns : 0;
+    span.tasks = has(PART_TASKS) ? habits.tasks * ns : 0;
+    if (has(PART_SWITCHES)) hooks_off = base + ns + 1e9;
+    if (!has(PART_SWITCHES))
+      span.lingering_switches = habits.switches * std::clamp(hooks_off - base, 0.0, ns);
+    const double counter = has(PART_TOTAL) ? span.switches * 400 + span.tasks * 2000 : 0;
+    return span.lingering_switches * 100 + (on_cpus
+                                                ? span.switches * 300 + span.tasks * 1000 + counter
+                                                : span.switches * 1000 + span.tasks * 10'000);
+  }
+
+  void drain_once(const Habits &habits) {
+    const double until_watermark = has(PART_SWITCHES) ? 256 / (habits.switches + 1e-12) : 2e7;
+    const double ns = std::max(std::min({2e7, until_watermark, steering_burst_wait_ns(&state)}), 5e4);
+    usage span{};
+    span.events = habits.events * ns, span.marks = habits.marks * ns;
+    if (has(PART_SAMPLES)) span.interrupts = span.events / now.periods[PART_SAMPLES];
+    if (has(PART_FAULTS)) span.faults = habits.faults * ns;
+    if (has(PART_FAULTS)) span.fault_samples = span.faults / now.periods[PART_FAULTS];
+    const double paid = span.interrupts * 2000 + span.fault_samples * 500 + span.marks * 20 +
+                        span.faults * state.ledger.costs.fault_count_ns +
+                        pay_for_switches_and_tasks(ns, habits, span);
+    span.elapsed_ns = span.cpu_ns = ns + paid;
+    base += ns, cost += paid;
+    steering_take(&state, now, &span);
+    const setting before = now;
+    changes += steering_decide(&state, &now);
+    if (has(PART_SAMPLES) && !before.periods[PART_SAMPLES]) burst_starts.push_back(base);
+  }
+
+  // Returns the most of the budget that had been spent at any time.
+  double run(double seconds, Habits habits) {
+    double most = 0;
+    for (const double end = base + seconds * 1e9; base < end;) {
+      drain_once(habits);
+      most = std::max(most, share_of_budget());
     }
-    steering_account(&state, &total, &totals);
+    steering_account(&state, &totals);
+    return most;
   }
 
-  double share_of_budget() const { return (total.cpu_ns / base - 1) / state.budget; }
+  double share_of_budget() const { return cost / base / state.budget; }
 
   steering state{};
-  periods now{};
-  usage total{};
+  setting now{};
   tare_sample_totals totals{};
-  double base = 0;
+  double base = 0, cost = 0, hooks_off = 0;
   int changes = 0;
+  std::vector<double> burst_starts;
 };
+
+constexpr Habits kCalm{1}, kPingPong{1, 0, 3e-4}, kShortTasks{1, 0, 2e-5, 0, 2e-5};
 
 TEST(Budget, IsKeptWhenTheRateRisesOrFallsTenfold) {
   for (const double budget : {0.001, 0.01, 0.05}) {
@@ -73,6 +108,7 @@ TEST(Budget, IsKeptWhenTheRateRisesOrFallsTenfold) {
       EXPECT_NEAR(steered.totals.spent, steered.share_of_budget() * budget, 1e-9);
       EXPECT_EQ(steered.totals.least_budget, 0);
       EXPECT_LT(steered.changes, 20);
+      EXPECT_TRUE(steered.burst_starts.empty());
     }
   }
 }
@@ -81,41 +117,100 @@ TEST(Budget, PaysForSwitchesMarksAndAStormOfFaults) {
   SteeredRun steered(0.02);
   steered.run(3, {1, 1e-3, 4e-6, 2e-4});
   EXPECT_NEAR(steered.share_of_budget(), 0.88, 0.12);
-  EXPECT_GT(steered.now.fault, 64U);
+  EXPECT_GT(steered.now.periods[PART_FAULTS], 64U);
   steered.run(0.5, {1, 1e-6, 4e-6, 2e-4});
-  EXPECT_LE(steered.now.fault, 2U * LEAST_FAULT_PERIOD)
+  EXPECT_THAT(steered.now.periods[PART_FAULTS], Within(1, 2U * LEAST_FAULT_PERIOD))
       << "single requests' faults must show again";
 }
 
-TEST(Budget, GivesUpCountingFaultsUntilThereAreRequestsToExplain) {
+TEST(Budget, GivesUpCountingFaultsUntilTheFirstMarkHoweverDearTheChange) {
   SteeredRun steered(0.01);
-  steered.state.costs.fault_count_ns = 50;
+  steered.state.ledger.costs.fault_count_ns = 50;
   steered.run(3, {1, 1e-3});
-  EXPECT_EQ(steered.now.fault, 0U);
+  ASSERT_FALSE(steered.has(PART_FAULTS));
   EXPECT_NEAR(steered.share_of_budget(), 0.88, 0.12);
-  steered.run(0.02, {1, 1e-6, 0, 1e-5});
-  EXPECT_GT(steered.now.fault, 0U);
-}
-
-TEST(Budget, SamplesFaultsAgainAtTheFirstMarkHoweverDearTheChange) {
-  SteeredRun steered(0.01);
-  steered.state.costs.fault_count_ns = 50;
-  steered.run(3, {1, 1e-3});
-  ASSERT_EQ(steered.now.fault, 0U);
   steered.state.change_ns = 5e6;
-  steered.total.marks += 2, steered.total.cpu_ns += 1e4;
-  EXPECT_TRUE(steering_decide(&steered.state, &steered.total, &steered.now));
-  EXPECT_EQ(steered.now.fault, FIRST_FAULT_PERIOD);
+  steered.drain_once({1, 1e-6, 0, 1e-5});
+  EXPECT_EQ(steered.now.periods[PART_FAULTS], FIRST_FAULT_PERIOD);
 }
 
-TEST(Budget, ThatCannotBeKeptGivesALeastThatCan) {
-  const Habits switching{1, 0, 4e-5};
+TEST(Budget, OnceTheFirstBurstIsPaidOffHoldsWheneverTheProgramEnds) {
+  for (const double budget : {0.005, 0.01, 0.05}) {
+    for (const Habits &habits : {kPingPong, kShortTasks}) {
+      SteeredRun steered(budget);
+      steered.run(10, habits);
+      EXPECT_LE(steered.run(60, habits), 1.0) << budget;
+      EXPECT_GE(steered.share_of_budget(), 0.7) << budget;
+      EXPECT_NEAR(steered.totals.spent, steered.share_of_budget() * budget, 1e-9);
+      EXPECT_GE(steered.burst_starts.size(), 5U) << budget;
+    }
+  }
+}
+
+TEST(Budget, SpreadsItsBurstsEvenlyButWithoutARhythm) {
+  SteeredRun steered(0.01);
+  steered.run(20, kShortTasks);
+  std::vector<double> gaps;
+  const std::vector<double> &starts = steered.burst_starts;
+  for (size_t i = 2; i < starts.size(); i++) gaps.push_back(starts[i] - starts[i - 1]);
+  ASSERT_GT(gaps.size(), 30U);
+  const auto [shortest, longest] = std::minmax_element(gaps.begin(), gaps.end());
+  EXPECT_LT(*longest, 2.5 * *shortest);
+  EXPECT_GT(*longest, 1.1 * *shortest);
+}
+
+TEST(Budget, SamplesAllTheTimeAgainWhenTheProgramCalmsDown) {
+  for (const bool on_cpus : {false, true}) {
+    SteeredRun steered(0.01, on_cpus);
+    steered.run(5, {1, 0, 3e-4, 0, 2e-5});
+    ASSERT_NE(steered.state.pace, PACE_STEADY);
+    steered.run(60, kCalm);
+    EXPECT_EQ(steered.state.pace, PACE_STEADY);
+    EXPECT_TRUE(steered.has(PART_SAMPLES) && steered.has(PART_SWITCHES));
+    EXPECT_NEAR(steered.share_of_budget(), 0.88, 0.12);
+  }
+}
+
+TEST(Budget, RidesOutASpikeWithoutAGap) {
+  SteeredRun steered(0.01);
+  steered.run(3, kCalm);
+  steered.run(0.005, kPingPong);
+  steered.run(1, kCalm);
+  EXPECT_TRUE(steered.burst_starts.empty());
+  EXPECT_EQ(steered.state.pace, PACE_STEADY);
+}
+
+TEST(Budget, OnWholeCpusGivesUpSwitchesRatherThanSamples) {
+  SteeredRun steered(0.01, true);
+  steered.run(10, kPingPong);
+  EXPECT_FALSE(steered.has(PART_SWITCHES) || steered.has(PART_TOTAL));
+  EXPECT_LE(steered.run(120, kPingPong), 1.0);
+  EXPECT_GE(steered.share_of_budget(), 0.8);
+  EXPECT_EQ(steered.state.pace, PACE_STEADY);
+  EXPECT_TRUE(steered.burst_starts.empty());
+}
+
+TEST(Budget, ThatMarksAloneExceedGivesALeastThatCanBeKept) {
+  const Habits marking{1, 0, 0, 2e-3};
   SteeredRun tight(0.01);
-  tight.run(2, switching);
+  tight.run(2, marking);
   EXPECT_NEAR(tight.totals.least_budget, 0.05, 0.001);
   SteeredRun enough(tight.totals.least_budget * 1.02);
-  enough.run(5, switching);
+  enough.run(5, marking);
   EXPECT_EQ(enough.totals.least_budget, 0);
+}
+
+TEST(Costs, ThatARunRefutesAreLoweredAndTheOthersStay) {
+  tare_costs costs = known_costs();
+  costs.switch_ns = 765'000;
+  usage span{};
+  span.switches = 1000, span.interrupts = 100;
+  const bill first = bill_for(&costs, false, {{1, 1, 1, 1, 1}}, &span);
+  EXPECT_TRUE(costs_refute(&costs, &first, 2e7));
+  EXPECT_DOUBLE_EQ(costs.switch_ns, 10'000);
+  EXPECT_EQ(costs.alpha, 2000);
+  const bill second = bill_for(&costs, false, {{1, 1, 1, 1, 1}}, &span);
+  EXPECT_FALSE(costs_refute(&costs, &second, 2e7));
 }
 
 TEST(Fit, GivesTheSlopeAndItsInterval) {
@@ -156,6 +251,11 @@ TEST(Plan, SharesTheCostAmongBusyCores) {
   EXPECT_DOUBLE_EQ(plan.busy_cores, 4);
   EXPECT_DOUBLE_EQ(plan.predicted_ns, 1.02e9);
   plan.switches = 1e5;
+  ASSERT_OK(tare_plan_sampling(&sampling, &costs, &plan));
+  EXPECT_EQ(plan.least_budget, 0);
+  EXPECT_NEAR(plan.coverage, 0.02 / (0.025 + 0.02), 1e-9);
+  EXPECT_NEAR(plan.predicted_ns, 1.02e9, 1);
+  plan.marks = 5e6;
   ASSERT_OK(tare_plan_sampling(&sampling, &costs, &plan));
   EXPECT_NEAR(plan.least_budget, 0.03125, 1e-9);
 }

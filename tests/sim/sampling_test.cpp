@@ -5,7 +5,7 @@
 #include "support/samplers.h"
 
 extern "C" {
-#include "sampling/stream.h"
+#include "sampling/opening.h"
 }
 
 namespace sim {
@@ -178,14 +178,14 @@ TEST(Ibs, GoesOnAtANewPeriodAfterAThreadHasEnded) {
   attr.sample_period = 1600, attr.precise_ip = 2, attr.pinned = 1;
   target threads[] = {{101, -1}, {102, -1}};
   const targets both = {threads, 2, 2}, second = {threads + 1, 1, 1};
-  stream before{}, after{};
-  ASSERT_EQ(stream_open(&before, &cycles, {&both, nullptr, true, false}, "cycles"), 0);
-  ASSERT_EQ(stream_hand_over(nullptr, &before), 0);
-  ASSERT_EQ(stream_open(&after, &cycles, {&second, nullptr, true, false}, "cycles"), 0);
-  EXPECT_EQ(stream_hand_over(&before, &after), 0);
-  EXPECT_FALSE(stream_read(&after).was_evicted);
-  stream_close(&before);
-  stream_close(&after);
+  opening before{}, after{};
+  ASSERT_EQ(opening_open(&before, &cycles, {&both, nullptr, true, false, false}, "cycles"), 0);
+  ASSERT_EQ(opening_hand_over(nullptr, &before), 0);
+  ASSERT_EQ(opening_open(&after, &cycles, {&second, nullptr, true, false, false}, "cycles"), 0);
+  EXPECT_EQ(opening_hand_over(&before, &after), 0);
+  EXPECT_FALSE(opening_read(&after).was_evicted);
+  opening_close(&before);
+  opening_close(&after);
 }
 
 TEST(Guests, GiveNoAddressThatTheHostsSymbolsCouldName) {

@@ -118,6 +118,56 @@ static void tiny_requests(void) {
   serve(0, steps / 50, 50);
 }
 
+static int there[2], back[2];
+
+static void *echo(void *unused) {
+  char byte;
+  while (read(there[0], &byte, 1) == 1 && write(back[1], &byte, 1) == 1) {
+  }
+  return unused;
+}
+
+static void ping_pong(void) {
+  pthread_t thread;
+  char byte = 0;
+  if (pipe(there) < 0 || pipe(back) < 0) exit(1);
+  pthread_create(&thread, NULL, echo, NULL);
+  for (uint64_t i = 0; i < steps / 2000; i++)
+    if (write(there[1], &byte, 1) != 1 || read(back[0], &byte, 1) != 1) exit(1);
+}
+
+static __attribute__((noinline)) void calm(uint64_t count) {
+  while (count--) __asm__ volatile("");
+}
+
+/* Half of the time is calm, and is sampled throughout. */
+static void calm_then_ping_pong(void) {
+  uint64_t start = now_ns();
+  calm(steps);
+  printf("%llu\n", (unsigned long long)(now_ns() - start));
+  ping_pong();
+}
+
+static void *serve_one(void *id) {
+  serve(*(uint64_t *)id, 1, 25000);
+  return NULL;
+}
+
+static void thread_requests(void) {
+  for (uint64_t id = 0; id < steps / 30000; id++) {
+    pthread_t thread;
+    pthread_create(&thread, NULL, serve_one, &id);
+    pthread_join(thread, NULL);
+  }
+}
+
+static void shell_loop(void) {
+  char loop[128];
+  snprintf(loop, sizeof loop, "i=0; while [ $i -lt %llu ]; do /bin/true; i=$((i + 1)); done",
+           (unsigned long long)(steps / 500000));
+  if (system(loop) != 0) exit(1);
+}
+
 static void forked_requests(void) {
   serve(0, 100, 1000);
   pid_t child = fork();
@@ -161,6 +211,10 @@ int main(int count, char **words) {
                {"rising-cycles", rising_cycles},
                {"requests", requests},
                {"tiny-requests", tiny_requests},
+               {"ping-pong", ping_pong},
+               {"calm-then-ping-pong", calm_then_ping_pong},
+               {"thread-requests", thread_requests},
+               {"shell-loop", shell_loop},
                {"forked-requests", forked_requests},
                {"unbalanced", unbalanced},
                {"service", service}};

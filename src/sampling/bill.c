@@ -1,0 +1,75 @@
+#include "sampling/bill.h"
+
+struct bill bill_for(const struct tare_costs *costs, bool on_cpus, struct setting setting,
+                     const struct usage *usage) {
+  bool counts_apart = on_cpus && setting.periods[PART_TOTAL];
+  return (struct bill){
+      .samples = usage->interrupts * costs->alpha,
+      .counted_events = usage->events * costs->event_count_ns * (setting.periods[PART_SAMPLES] > 0),
+      .fault_samples = usage->fault_samples * costs->fault_ns,
+      .counted_faults = usage->faults * costs->fault_count_ns,
+      .switches = usage->switches * (on_cpus ? costs->cpu_switch_ns : costs->switch_ns),
+      .switches_for_total = counts_apart ? usage->switches * costs->total_switch_ns : 0,
+      .lingering = usage->lingering_switches * costs->after_switch_ns,
+      .tasks = usage->tasks * (on_cpus ? costs->cpu_task_ns : costs->task_ns),
+      .tasks_for_total = counts_apart ? usage->tasks * costs->total_task_ns : 0,
+      .mappings = usage->file_mappings * costs->file_mapping_ns +
+                  usage->memory_mappings * costs->memory_mapping_ns,
+      .marks = usage->marks * costs->mark_ns + usage->first_marks * costs->first_mark_ns +
+               usage->usages * costs->usage_ns};
+}
+
+double bill_fixed(const struct bill *bill, enum part part) {
+  switch (part) {
+    case PART_SAMPLES:
+      return bill->counted_events;
+    case PART_FAULTS:
+      return bill->counted_faults;
+    case PART_SWITCHES:
+      return bill->switches;
+    case PART_TASKS:
+      return bill->tasks + bill->mappings;
+    case PART_TOTAL:
+      return bill->switches_for_total + bill->tasks_for_total;
+    case PART_MARKS:
+      return bill->marks;
+    default:
+      return 0;
+  }
+}
+
+double bill_sum(const struct bill *bill) {
+  double sum = bill->samples + bill->fault_samples + bill->lingering;
+  for (enum part part = 0; part < PART_COUNT; part++) sum += bill_fixed(bill, part);
+  return sum;
+}
+
+bool setting_needs_hooks(struct setting setting, bool on_cpus) {
+  return setting.periods[PART_SWITCHES] || setting.periods[PART_TOTAL] ||
+         (setting.periods[PART_SAMPLES] && !on_cpus);
+}
+
+/* The truth is between nothing and all of the time. */
+static bool refute(double *price, double paid, double cpu_ns) {
+  if (paid <= cpu_ns) return false;
+  *price *= cpu_ns / paid / 2;
+  return true;
+}
+
+bool costs_refute(struct tare_costs *costs, const struct bill *bill, double cpu_ns) {
+  bool refuted = refute(&costs->alpha, bill->samples, cpu_ns);
+  refuted |= refute(&costs->event_count_ns, bill->counted_events, cpu_ns);
+  refuted |= refute(&costs->fault_ns, bill->fault_samples, cpu_ns);
+  refuted |= refute(&costs->fault_count_ns, bill->counted_faults, cpu_ns);
+  refuted |= refute(&costs->switch_ns, bill->switches, cpu_ns);
+  refuted |= refute(&costs->cpu_switch_ns, bill->switches, cpu_ns);
+  refuted |= refute(&costs->after_switch_ns, bill->switches, cpu_ns);
+  refuted |= refute(&costs->total_switch_ns, bill->switches_for_total, cpu_ns);
+  refuted |= refute(&costs->task_ns, bill->tasks, cpu_ns);
+  refuted |= refute(&costs->cpu_task_ns, bill->tasks, cpu_ns);
+  refuted |= refute(&costs->total_task_ns, bill->tasks_for_total, cpu_ns);
+  refuted |= refute(&costs->file_mapping_ns, bill->mappings, cpu_ns);
+  refuted |= refute(&costs->memory_mapping_ns, bill->mappings, cpu_ns);
+  refuted |= refute(&costs->mark_ns, bill->marks, cpu_ns);
+  return refuted;
+}

@@ -1,0 +1,66 @@
+/* What a span of recording costs, by the calibration. Only arithmetic. */
+#ifndef TARE_SAMPLING_BILL_H
+#define TARE_SAMPLING_BILL_H
+
+#include <stdbool.h>
+#include <tare/sample.h>
+
+/* What causes costs. The first are the roles of streams, in the order of enum tare_role. */
+enum part {
+  PART_SAMPLES,
+  PART_FAULTS,
+  PART_SWITCHES,
+  PART_TASKS,
+  PART_TOTAL,
+  ROLE_COUNT,
+  PART_MARKS = ROLE_COUNT,
+  PART_DRAINS,
+  PART_COUNT
+};
+
+/* How long the kernel keeps its hooks in every switch after the last event that needs them. */
+#define LINGERING_NS 1e9
+
+/* A period for each role: 0 if its stream is closed, and 1 if it is open and has no period. */
+struct setting {
+  uint64_t periods[ROLE_COUNT];
+};
+
+/* All that happened in a span. Times are in nanoseconds. */
+struct usage {
+  double events, interrupts; /* of the sampled event */
+  double faults, fault_samples;
+  double switches, tasks, file_mappings, memory_mappings;
+  double marks, first_marks, usages;
+  double lingering_switches;  /* estimated: with nothing open that sees them, but the hooks on */
+  double records[PART_COUNT]; /* that the recorder handled, other programs' too */
+  double cpu_ns, elapsed_ns;
+  double recorder_ns;
+  double change_ns; /* the part of recorder_ns that went on opening and closing */
+};
+
+/* What the program paid, in nanoseconds. */
+struct bill {
+  double samples, counted_events;
+  double fault_samples, counted_faults;
+  double switches, switches_for_total, lingering;
+  double tasks, tasks_for_total, mappings;
+  double marks;
+};
+
+struct bill bill_for(const struct tare_costs *costs, bool on_cpus, struct setting setting,
+                     const struct usage *usage);
+
+/* The part of it that a longer period would not save. */
+double bill_fixed(const struct bill *bill, enum part part);
+
+double bill_sum(const struct bill *bill);
+
+/* Whether the kernel's hooks are on while these streams are open. */
+bool setting_needs_hooks(struct setting setting, bool on_cpus);
+
+/* Lowers each price by which the program paid more than all of its CPU time, `cpu_ns`. Returns
+ * whether there was one. */
+bool costs_refute(struct tare_costs *costs, const struct bill *bill, double cpu_ns);
+
+#endif

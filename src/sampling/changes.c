@@ -1,0 +1,108 @@
+/* Changes a running sampler's streams: new periods, fewer streams, and the two ends of a gap. */
+#include <errno.h>
+#include <signal.h>
+
+#include "sampling/preexisting.h"
+#include "sampling/sampler.h"
+
+static void note_failure(struct tare_sampler *sampler, int error) {
+  if (error) sink_note(&sampler->sink, "Samples may be missing: %s", tare_last_error());
+}
+
+static bool have_same_streams(struct setting a, struct setting b) {
+  for (enum part role = 0; role < ROLE_COUNT; role++)
+    if (!a.periods[role] != !b.periods[role]) return false;
+  return true;
+}
+
+static void charge_change(struct tare_sampler *sampler) {
+  sampler->usage.change_ns += sampler_charge_recorder(sampler);
+}
+
+/* A span has one set of streams from end to end. */
+static void end_span(struct tare_sampler *sampler, struct setting next) {
+  struct setting now = sampler->streams.setting;
+  if (!next.periods[PART_SAMPLES]) note_failure(sampler, streams_disable(&sampler->streams));
+  sampler_empty_rings(sampler);
+  if (!next.periods[PART_SAMPLES]) sampler_put_last_losses(sampler);
+  /* The next burst must know every process. */
+  sampler->stock.next_census_ns = 0;
+  charge_change(sampler);
+  sampler_take_stock(sampler);
+  if (now.periods[PART_TOTAL] && !next.periods[PART_TOTAL]) sampler_start_clocks(sampler);
+}
+
+static void note_new_periods(struct tare_sampler *sampler, struct setting before) {
+  struct tare_sample_totals *totals = &sampler->sink.totals;
+  const uint64_t *periods = sampler->streams.setting.periods;
+  if (!periods[PART_SAMPLES] || (periods[PART_SAMPLES] == before.periods[PART_SAMPLES] &&
+                                 periods[PART_FAULTS] == before.periods[PART_FAULTS]))
+    return;
+  totals->period_changes += periods[PART_SAMPLES] != totals->period;
+  totals->period = periods[PART_SAMPLES];
+  sampler->periods_are_new = true;
+  sampler->periods_since_ns = sampler->timeline.ns;
+}
+
+static int make_change(struct tare_sampler *sampler, struct setting setting, bool renews_all) {
+  struct streams *streams = &sampler->streams;
+  struct setting before = streams->setting;
+  struct stream_change change = {setting, renews_all, .inherit = sampler->first_change.inherit};
+  int error = streams_prepare(streams, &sampler->family, change);
+  if (error) return error;
+  if (!have_same_streams(before, setting)) end_span(sampler, setting);
+  note_failure(sampler, streams_commit(streams, change));
+  if (!setting.periods[PART_SAMPLES]) {
+    rings_close(&streams->rings);
+    sampler->sink.totals.gaps++;
+  } else if (!before.periods[PART_SAMPLES] || renews_all) {
+    /* Only now is it certain that every later child has a record. */
+    if (streams->on_cpus) family_threads(&sampler->family, NULL);
+    if (sampler->sampling.flags & TARE_SAMPLE_MAPPINGS)
+      preexisting_describe(&sampler->family, sampler->timeline.ns, &sampler->sink);
+  }
+  note_new_periods(sampler, before);
+  return 0;
+}
+
+int sampler_change(struct tare_sampler *sampler, struct setting setting) {
+  return make_change(sampler, setting, false);
+}
+
+static void note_closed_streams(struct tare_sampler *sampler, struct setting before) {
+  const uint64_t *now = sampler->streams.setting.periods;
+  if (!now[PART_SAMPLES]) return;
+  if (before.periods[PART_FAULTS] && !now[PART_FAULTS])
+    sink_note(&sampler->sink,
+              "Page faults were too many for the budget, and were not sampled all the time.");
+  if (before.periods[PART_SWITCHES] && !now[PART_SWITCHES] &&
+      sampler->sampling.flags & TARE_SAMPLE_SWITCHES)
+    sink_note(&sampler->sink,
+              "Context switches were too many for the budget, and were not recorded all the time.");
+}
+
+void sampler_steer(struct tare_sampler *sampler) {
+  struct setting before = sampler->streams.setting, setting = before;
+  if (!steering_decide(&sampler->steering, &setting)) return;
+  uint64_t began = thread_cpu_ns();
+  int error = make_change(sampler, setting, false);
+  if (error && error != -ESRCH)
+    sink_note(&sampler->sink, "Sampling could not follow the program: %s", tare_last_error());
+  note_closed_streams(sampler, before);
+  charge_change(sampler);
+  steering_changed(&sampler->steering, before, sampler->streams.setting,
+                   (double)(sampler->own_cpu_ns - began));
+}
+
+bool sampler_settle_doubts(struct tare_sampler *sampler) {
+  struct targets *doubtful = &sampler->streams.doubtful;
+  bool is_there = false;
+  for (size_t i = 0; i < doubtful->count; i++)
+    is_there |= kill(doubtful->items[i].pid, 0) == 0 || errno != ESRCH;
+  doubtful->count = 0;
+  if (!is_there || sampler->steering.pace != PACE_STEADY) return false;
+  sampler_charge_recorder(sampler);
+  make_change(sampler, sampler->streams.setting, true);
+  charge_change(sampler);
+  return true;
+}

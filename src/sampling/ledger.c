@@ -1,0 +1,101 @@
+#include "sampling/ledger.h"
+
+#include "support/arithmetic.h"
+
+#define MEMORY_NS 3e7      /* of CPU time, over which older spans fade */
+#define BUSY_MEMORY_NS 2e8 /* of elapsed time; longer than the ticks that CPU time may come in */
+#define JUMP 1.5
+
+/* Roughly what each takes of the recorder's time, beside a record of a switch. */
+static const double effort[PART_COUNT] = {[PART_FAULTS] = 2,
+                                          [PART_SWITCHES] = 1,
+                                          [PART_TASKS] = 3,
+                                          [PART_MARKS] = 0.5,
+                                          [PART_DRAINS] = 100};
+
+static double base_of(double cpu_ns, double paid_ns) {
+  return larger(cpu_ns - paid_ns, cpu_ns / 10);
+}
+
+static void fade_in(struct habit *habit, double keep, double amount, double base_ns) {
+  *habit = (struct habit){keep * habit->amount + amount, keep * habit->base_ns + base_ns};
+}
+
+double ledger_recorder_weight(const struct ledger *ledger) {
+  return ledger->busy.base_ns > 0 ? smaller(habit_rate(ledger->busy), 1) : 1;
+}
+
+/* The recorder's time is measured as a whole. Samples have a price, and the others share the rest.
+ */
+static void divide_recorder(const struct tare_costs *costs, const struct usage *span,
+                            double parts[PART_COUNT]) {
+  double rest = span->recorder_ns - span->change_ns - span->records[PART_SAMPLES] * costs->drain_ns;
+  double efforts = 0;
+  for (enum part part = 0; part < PART_COUNT; part++) efforts += effort[part] * span->records[part];
+  for (enum part part = 0; part < PART_COUNT; part++)
+    parts[part] = efforts > 0 ? larger(rest, 0) * effort[part] * span->records[part] / efforts : 0;
+}
+
+static void add_to_sums(struct ledger *ledger, const struct usage *span, const struct bill *bill) {
+  ledger->cpu_ns += span->cpu_ns;
+  ledger->elapsed_ns += span->elapsed_ns;
+  ledger->recorder_ns += span->recorder_ns;
+  ledger->marks += span->marks;
+  ledger->sample_ns += bill->samples + bill->counted_events;
+  ledger->fault_ns += bill->fault_samples + bill->counted_faults;
+  ledger->switch_ns += bill->switches + bill->switches_for_total + bill->lingering;
+  ledger->task_ns += bill->tasks + bill->tasks_for_total + bill->mappings;
+  ledger->mark_ns += bill->marks;
+}
+
+static void learn_rates(struct ledger *ledger, struct setting setting, const struct usage *span,
+                        double keep, double base) {
+  double echoes = ledger->limits.has_echo ? span->interrupts * ledger->costs.echo : 0;
+  double events = larger(span->events - echoes, 0);
+  /* After a jump in the rate, what came before would only delay the correction. */
+  bool has_jumped = base > MEMORY_NS / 8 && events > JUMP * habit_rate(ledger->events) * base;
+  if (setting.periods[PART_SAMPLES]) fade_in(&ledger->events, has_jumped ? 0 : keep, events, base);
+  if (setting.periods[PART_FAULTS]) fade_in(&ledger->faults, keep, span->faults, base);
+  if (setting_needs_hooks(setting, ledger->on_cpus))
+    fade_in(&ledger->switches, keep, span->switches, base);
+}
+
+struct charge ledger_add(struct ledger *ledger, struct setting setting, const struct usage *span,
+                         bool is_fresh) {
+  struct bill bill = bill_for(&ledger->costs, ledger->on_cpus, setting, span);
+  double paid = bill_sum(&bill), base = base_of(span->cpu_ns, paid);
+  add_to_sums(ledger, span, &bill);
+  fade_in(&ledger->busy, decay(span->elapsed_ns / BUSY_MEMORY_NS), base,
+          larger(span->elapsed_ns - paid - span->recorder_ns, 0));
+
+  double keep = is_fresh ? 0 : decay(span->cpu_ns / MEMORY_NS), recorder[PART_COUNT];
+  double weight = ledger_recorder_weight(ledger), unavoidable = 0;
+  divide_recorder(&ledger->costs, span, recorder);
+  for (enum part part = 0; part < PART_COUNT; part++) {
+    double fixed = bill_fixed(&bill, part) + weight * recorder[part];
+    if (part >= ROLE_COUNT) unavoidable += fixed;
+    if (part >= ROLE_COUNT || setting.periods[part])
+      fade_in(&ledger->fixed[part], keep, fixed, base);
+  }
+  learn_rates(ledger, setting, span, keep, base);
+  ledger->unavoidable_ns += unavoidable;
+  return (struct charge){base, paid + weight * span->recorder_ns - unavoidable};
+}
+
+static double paid_ns(const struct ledger *ledger) {
+  return ledger->sample_ns + ledger->fault_ns + ledger->switch_ns + ledger->task_ns +
+         ledger->mark_ns;
+}
+
+static double own_ns(const struct ledger *ledger) {
+  return larger(base_of(ledger->cpu_ns, paid_ns(ledger)), 1);
+}
+
+double ledger_spent(const struct ledger *ledger) {
+  double spare_ns = ledger->elapsed_ns - paid_ns(ledger) - ledger->recorder_ns;
+  return paid_ns(ledger) / own_ns(ledger) + ledger->recorder_ns / larger(own_ns(ledger), spare_ns);
+}
+
+double ledger_unavoidable(const struct ledger *ledger) {
+  return ledger->unavoidable_ns / own_ns(ledger);
+}

@@ -1,0 +1,49 @@
+/* What a recording has cost so far, and what the program has been like lately. Only arithmetic. */
+#ifndef TARE_SAMPLING_LEDGER_H
+#define TARE_SAMPLING_LEDGER_H
+
+#include "sampling/bill.h"
+#include "sampling/period.h"
+
+/* An amount for each nanosecond of the program's own, in which older spans fade. It stands still
+ * while the stream that shows it is closed. */
+struct habit {
+  double amount, base_ns;
+};
+
+static inline double habit_rate(struct habit habit) {
+  return habit.base_ns > 0 ? habit.amount / habit.base_ns : 0;
+}
+
+struct ledger {
+  struct tare_costs costs;
+  struct period_limits limits;
+  bool on_cpus;
+
+  double cpu_ns, elapsed_ns, recorder_ns, marks;
+  double sample_ns, fault_ns, switch_ns, task_ns, mark_ns; /* that the program paid */
+  double unavoidable_ns; /* paid by either side for marks, and for the drains themselves */
+
+  struct habit fixed[PART_COUNT]; /* the cost that a longer period would not save */
+  struct habit events, faults, switches;
+  struct habit busy; /* the program's own time, for each nanosecond that it could have run */
+};
+
+/* A span, as the budget sees it. */
+struct charge {
+  double base_ns;      /* what the program would have taken by itself */
+  double avoidable_ns; /* the cost that closing the streams would have saved, in the end */
+};
+
+/* With `is_fresh`, the habits forget what came before. */
+struct charge ledger_add(struct ledger *ledger, struct setting setting, const struct usage *span,
+                         bool is_fresh);
+
+/* How much of the recorder's time counts. It does not slow a program down while that is idle. */
+double ledger_recorder_weight(const struct ledger *ledger);
+
+/* All costs, and those that cannot be avoided, as shares of the program's own time. */
+double ledger_spent(const struct ledger *ledger);
+double ledger_unavoidable(const struct ledger *ledger);
+
+#endif

@@ -1,0 +1,25 @@
+/* The periods that a mechanism takes, and the one at which samples cost a given share. */
+#ifndef TARE_SAMPLING_PERIOD_H
+#define TARE_SAMPLING_PERIOD_H
+
+#include <stdbool.h>
+#include <tare/sample.h>
+
+enum { LEAST_FAULT_PERIOD = 8, FIRST_FAULT_PERIOD = 16 };
+
+struct period_limits {
+  uint64_t least, step;
+  double max_rate; /* samples a second, or 0 for any */
+  bool has_echo;   /* the event goes on during a sample, as time and cycles do */
+};
+
+struct period_limits period_limits_of(const struct tare_sampling *sampling);
+
+/* What a sample costs the program and the recorder together. */
+double sample_price(const struct tare_costs *costs);
+
+/* The period at which samples cost `share`, for an event of `rate` a nanosecond when unsampled. */
+uint64_t period_for(const struct tare_costs *costs, struct period_limits limits, double rate,
+                    double share);
+
+#endif

@@ -1,0 +1,271 @@
+#include "sampling/streams.h"
+
+#include <errno.h>
+
+#include "sampling/budget.h"
+#include "sampling/layout.h"
+#include "support/error.h"
+
+#define TOTAL_SHARE 0.1
+#define SWITCH_SHARE 0.3
+
+enum { OPEN_ATTEMPTS = 3 };
+
+/* ---- Which there are ---- */
+
+static struct sources software_source(const struct mechanism *mechanism, uint64_t config) {
+  struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE,
+                                 .config = config,
+                                 .exclude_kernel = !(mechanism->flags & TARE_SAMPLE_KERNEL),
+                                 .exclude_hv = 1};
+  layout_set_clock(&attr, !mechanism->uses_scheduler_clock);
+  return (struct sources){.items = {{.attr = attr}}, .count = 1};
+}
+
+static struct sources record_source(const struct mechanism *mechanism) {
+  struct sources sources = software_source(mechanism, PERF_COUNT_SW_DUMMY);
+  sources.items[0].attr.sample_type = BASIC_FIELDS;
+  sources.items[0].attr.sample_id_all = 1;
+  return sources;
+}
+
+static struct stream *add(struct streams *streams, enum part role, const char *event,
+                          struct sources sources, double share) {
+  struct stream *stream = &streams->items[streams->count];
+  const struct perf_event_attr *attr = &sources.items[0].attr;
+  *stream = (struct stream){.described = {.size = sizeof stream->described,
+                                          .event = event,
+                                          .type = attr->type,
+                                          .config = attr->config,
+                                          .sample_type = attr->sample_type,
+                                          .share = share,
+                                          .role = TARE_ROLE_SAMPLES + (int)role,
+                                          .on_cpus = streams->on_cpus && role != PART_TOTAL},
+                            .role = role,
+                            .sources = sources,
+                            .layout = {.stream = (uint32_t)streams->count,
+                                       .fields = attr->sample_type,
+                                       .user_registers = attr->sample_regs_user,
+                                       .interrupt_registers = attr->sample_regs_intr}};
+  streams->described[streams->count++] = &stream->described;
+  return stream;
+}
+
+static void add_sampled(struct streams *streams, const struct mechanism *mechanism) {
+  struct stream *samples = add(streams, PART_SAMPLES, mechanism->name, mechanism->sampled, 1);
+  samples->layout.sample_kind = TARE_RECORD_SAMPLE;
+  samples->layout.flags = mechanism->flags;
+  if (!(mechanism->flags & TARE_SAMPLE_FAULTS)) return;
+  struct sources sources = software_source(mechanism, PERF_COUNT_SW_PAGE_FAULTS);
+  layout_apply(&sources.items[0].attr, mechanism->flags | TARE_SAMPLE_MEMORY, false);
+  struct stream *faults = add(streams, PART_FAULTS, "page-faults", sources, FAULT_CEILING);
+  faults->layout.sample_kind = TARE_RECORD_FAULT;
+  faults->layout.flags = mechanism->flags;
+}
+
+/* Mappings of data cost the program too, so they are asked for in order to be charged. */
+static struct stream *add_tasks(struct streams *streams, const struct mechanism *mechanism) {
+  struct sources sources = record_source(mechanism);
+  struct perf_event_attr *attr = &sources.items[0].attr;
+  attr->task = attr->comm = attr->comm_exec = 1;
+  attr->mmap = attr->mmap2 = attr->mmap_data = attr->build_id =
+      (mechanism->flags & TARE_SAMPLE_MAPPINGS) != 0;
+  return add(streams, PART_TASKS, "dummy", sources, 1);
+}
+
+/* Switches cost the program whether or not they are wanted, so they are seen either way. */
+static void add_switches(struct streams *streams, const struct mechanism *mechanism,
+                         struct stream *tasks) {
+  bool are_wanted = mechanism->flags & TARE_SAMPLE_SWITCHES;
+  struct sources sources = record_source(mechanism);
+  struct perf_event_attr *attr = &sources.items[0].attr;
+  attr->context_switch = 1;
+  if (!streams->on_cpus && are_wanted) {
+    /* One event fewer for each thread to inherit and to switch. */
+    tasks->sources.items[0].attr.context_switch = 1;
+    sources.count = 0;
+  } else if (!streams->on_cpus) {
+    attr->sample_type = attr->sample_id_all = 0;
+  }
+  add(streams, PART_SWITCHES, "dummy", sources,
+      !are_wanted        ? 0
+      : streams->on_cpus ? SWITCH_SHARE
+                         : 1);
+}
+
+struct setting streams_choose(struct streams *streams, const struct mechanism *mechanism,
+                              bool is_for_one_thread) {
+  add_sampled(streams, mechanism);
+  struct stream *tasks = add_tasks(streams, mechanism);
+  if (!is_for_one_thread || mechanism->flags & TARE_SAMPLE_SWITCHES)
+    add_switches(streams, mechanism, tasks);
+  double total_share = streams->on_cpus ? TOTAL_SHARE : 1;
+  if (mechanism->counted.count)
+    add(streams, PART_TOTAL, mechanism->name, mechanism->counted, total_share);
+  else
+    add(streams, PART_TOTAL, "task-clock", software_source(mechanism, PERF_COUNT_SW_TASK_CLOCK),
+        total_share);
+  struct setting all = {0};
+  for (size_t i = 0; i < streams->count; i++) all.periods[streams->items[i].role] = 1;
+  return all;
+}
+
+struct stream *streams_find(struct streams *streams, enum part role) {
+  for (size_t i = 0; i < streams->count; i++)
+    if (streams->items[i].role == role) return &streams->items[i];
+  return NULL;
+}
+
+uint64_t streams_open_bits(const struct streams *streams) {
+  uint64_t bits = 0;
+  for (size_t i = 0; i < streams->count; i++) {
+    const struct stream *stream = &streams->items[i];
+    bool is_given = stream->described.share > 0;
+    bits |= (uint64_t)(is_given && streams->setting.periods[stream->role]) << i;
+  }
+  return bits;
+}
+
+const struct record_layout *streams_layout_of(const struct streams *streams, uint64_t event_id) {
+  static const struct record_layout unknown = {.fields = BASIC_FIELDS};
+  for (const struct stream *stream = streams->items; stream < streams->items + streams->count;
+       stream++) {
+    if (!stream->layout.sample_kind) break;
+    if (opening_has_id(&stream->current, event_id)) return &stream->current.layout;
+    if (opening_has_id(&stream->retired, event_id)) return &stream->retired.layout;
+  }
+  return &unknown;
+}
+
+/* ---- Changing them ---- */
+
+static bool is_changed(const struct streams *streams, const struct stream *stream,
+                       struct stream_change change) {
+  return change.renews_all ||
+         change.setting.periods[stream->role] != streams->setting.periods[stream->role];
+}
+
+static bool is_to_open(const struct streams *streams, const struct stream *stream,
+                       struct stream_change change) {
+  return is_changed(streams, stream, change) && change.setting.periods[stream->role] &&
+         stream->sources.count;
+}
+
+static int open_next(struct stream *stream, uint64_t period, struct opening_place place) {
+  struct sources sources = stream->sources;
+  for (size_t i = 0; i < sources.count && stream->layout.sample_kind; i++)
+    sources.items[i].attr.sample_period = period;
+  if (stream->role == PART_TOTAL) place.rings = NULL;
+  opening_close(&stream->next);
+  int error = opening_open(&stream->next, &sources, place, stream->described.event);
+  stream->next.layout = stream->layout;
+  stream->next.layout.period = period;
+  return error;
+}
+
+/* On `threads`, or with NULL those that go on CPUs. */
+static int open_all_next(struct streams *streams, const struct targets *threads,
+                         struct stream_change change) {
+  struct opening_place place = {threads, &streams->rings, change.inherit, change.on_exec,
+                                !change.is_first};
+  int error = 0;
+  for (struct stream *stream = streams->items; stream < streams->items + streams->count && !error;
+       stream++)
+    if (is_to_open(streams, stream, change) && stream->described.on_cpus == !threads)
+      error = open_next(stream, change.setting.periods[stream->role], place);
+  return error;
+}
+
+static int find_new_threads(struct family *family, struct targets *known, struct targets *fresh) {
+  struct targets now = {0};
+  int error = family_threads(family, &now);
+  fresh->count = 0;
+  for (size_t i = 0; i < now.count && !error; i++)
+    if (!targets_contain(known, now.items[i])) error = targets_add(fresh, now.items[i]);
+  targets_free(known);
+  *known = now;
+  return error;
+}
+
+/* A thread that begins meanwhile may or may not have inherited the events. */
+static int open_on_threads(struct streams *streams, struct family *family,
+                           struct stream_change change) {
+  bool is_needed = false;
+  for (size_t i = 0; i < streams->count; i++)
+    is_needed |=
+        is_to_open(streams, &streams->items[i], change) && !streams->items[i].described.on_cpus;
+  if (!is_needed) return 0;
+  struct targets threads = {0};
+  int error = family_threads(family, &threads);
+  for (int left = change.is_first ? OPEN_ATTEMPTS : 1; left > 0 && !error; left--) {
+    error = threads.count ? open_all_next(streams, &threads, change)
+                          : fail(-ESRCH, "the program has ended.");
+    if (!error) error = find_new_threads(family, &threads, &streams->doubtful);
+    if (!streams->doubtful.count) break;
+  }
+  targets_free(&threads);
+  return error;
+}
+
+int streams_prepare(struct streams *streams, struct family *family, struct stream_change change) {
+  bool needs_rings = !streams->rings.count && change.setting.periods[PART_SAMPLES];
+  int error = needs_rings ? rings_open(&streams->rings) : 0;
+  if (!error) error = open_all_next(streams, NULL, change);
+  if (!error) error = open_on_threads(streams, family, change);
+  for (size_t i = 0; i < streams->count && error; i++) opening_close(&streams->items[i].next);
+  if (error && needs_rings) rings_close(&streams->rings);
+  return error;
+}
+
+static struct opening_counts sum_of(struct opening_counts a, struct opening_counts b) {
+  return (struct opening_counts){
+      a.value + b.value, a.enabled_ns + b.enabled_ns,    a.running_ns + b.running_ns,
+      a.lost + b.lost,   a.was_evicted || b.was_evicted, a.is_partial || b.is_partial};
+}
+
+struct opening_counts stream_read(const struct stream *stream) {
+  return sum_of(stream->closed, opening_read(&stream->current));
+}
+
+static void retire(struct stream *stream) {
+  if (stream->current.count) {
+    stream->closed = stream_read(stream);
+    opening_close(&stream->current);
+    stream->retired = stream->current;
+  }
+  stream->current = stream->next;
+  stream->next = (struct opening){0};
+}
+
+int streams_commit(struct streams *streams, struct stream_change change) {
+  int error = 0;
+  /* Samples start last, so that each has the records that explain it. */
+  for (struct stream *stream = streams->items + streams->count; stream-- > streams->items;) {
+    bool starts_itself = change.on_exec && !stream->described.on_cpus;
+    if (!is_changed(streams, stream, change) || starts_itself) continue;
+    int result = opening_hand_over(&stream->current, &stream->next);
+    if (result) error = result;
+  }
+  for (size_t i = 0; i < streams->count; i++)
+    if (is_changed(streams, &streams->items[i], change)) retire(&streams->items[i]);
+  streams->setting = change.setting;
+  return error;
+}
+
+int streams_disable(const struct streams *streams) {
+  int error = 0;
+  for (size_t i = 0; i < streams->count; i++) {
+    int result = opening_hand_over(&streams->items[i].current, NULL);
+    if (result) error = result;
+  }
+  return error;
+}
+
+void streams_free(struct streams *streams, bool is_owner) {
+  for (size_t i = 0; i < streams->count; i++) {
+    opening_close(&streams->items[i].current);
+    opening_close(&streams->items[i].next);
+  }
+  rings_free(&streams->rings, is_owner);
+  targets_free(&streams->doubtful);
+}

@@ -1,0 +1,67 @@
+/* A sampler's events: what each is for, where it is opened, and how they change together. */
+#ifndef TARE_SAMPLING_STREAMS_H
+#define TARE_SAMPLING_STREAMS_H
+
+#include "sampling/bill.h"
+#include "sampling/family.h"
+#include "sampling/mechanism.h"
+#include "sampling/opening.h"
+
+/* A new period does not reach the copies that threads have inherited, so the event is opened anew
+ * instead. Each sample's id then gives its exact weight. */
+struct stream {
+  struct tare_stream described;
+  enum part role;
+  struct sources sources; /* none if another stream's event writes its records */
+  struct record_layout layout;
+  struct opening current, retired, next;
+  struct opening_counts closed; /* the sum of the earlier openings */
+};
+
+struct streams {
+  struct stream items[ROLE_COUNT];
+  const struct tare_stream *described[ROLE_COUNT];
+  size_t count;
+  struct setting setting;
+  struct rings rings;
+  bool on_cpus;
+  /* Threads that began while the events were being opened, and may not have inherited them all. */
+  struct targets doubtful;
+};
+
+/* Lists the streams that the mechanism and its flags call for, all closed. Returns a setting in
+ * which they are all open, with periods of 1. */
+struct setting streams_choose(struct streams *streams, const struct mechanism *mechanism,
+                              bool is_for_one_thread);
+
+/* NULL if there is none. */
+struct stream *streams_find(struct streams *streams, enum part role);
+
+/* A bit for each that is open. */
+uint64_t streams_open_bits(const struct streams *streams);
+
+const struct record_layout *streams_layout_of(const struct streams *streams, uint64_t event_id);
+
+struct stream_change {
+  struct setting setting;
+  bool renews_all; /* and not only those whose period changes */
+  bool inherit, on_exec, is_first;
+};
+
+/* Opens what the change needs, disabled, beside what is open. Returns 0, or fail() with nothing
+ * changed. */
+int streams_prepare(struct streams *streams, struct family *family, struct stream_change change);
+
+/* Puts that in the place of what was open, and closes what is no longer wanted. Returns 0, or
+ * fail() after doing all that it could. The rings stay. */
+int streams_commit(struct streams *streams, struct stream_change change);
+
+/* Disables all. Returns 0 or fail(). */
+int streams_disable(const struct streams *streams);
+
+/* The sum over all of a stream's openings. */
+struct opening_counts stream_read(const struct stream *stream);
+
+void streams_free(struct streams *streams, bool is_owner);
+
+#endif
