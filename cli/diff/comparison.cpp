@@ -47,7 +47,7 @@ Comparison::Comparison(report::Report first, report::Report second, Basis basis)
 }
 
 void Comparison::join(Run &run) {
-  const report::Profile &profile = run.report.profile;
+  const report::RegionProfile &profile = run.report.profile;
   std::vector<PathId> joined;
   for (PathId path = 0; path < profile.tree.size(); path++) {
     const PathId parent = profile.tree.parent(path);

@@ -8,16 +8,13 @@
 
 namespace tare::cli::diff {
 
-using report::in_quotes;
-using report::quantity;
-
 std::vector<std::string> notes_on(const Comparison &comparison) {
   const report::Report &a = comparison.report(Comparison::before);
   const report::Report &b = comparison.report(Comparison::after);
   std::vector<std::string> notes;
   if (a.profile.processes.size() != b.profile.processes.size() ||
       a.profile.threads != b.profile.threads) {
-    const auto size_of = [](const report::Profile &profile) {
+    const auto size_of = [](const report::RegionProfile &profile) {
       return quantity(profile.threads, "thread") + " in " +
              quantity(profile.processes.size(), "process", "processes");
     };
@@ -32,7 +29,7 @@ std::string percent_text(const Change &change) {
   const double percent = change.percent();
   if (std::isinf(percent)) return "from 0";
   if (percent == 0) return "0%";
-  if (percent >= 1e4) return report::short_count(std::round(percent / 100 + 1)) + 'x';
+  if (percent >= 1e4) return short_count(std::round(percent / 100 + 1)) + 'x';
   return std::abs(percent) < 0.05 ? fmt::format("{:+.1g}%", percent)
                                   : fmt::format("{:+.1f}%", percent);
 }

@@ -13,14 +13,14 @@ void write_heading(const Comparison &comparison, Comparison::Side side) {
   const std::string description = report::describe_run(run);
   const char *lead = side == Comparison::before ? "A: " : "B: ";
   for (const std::string_view line : split(description, '\n')) {
-    write_out(report::paragraph(line, std::exchange(lead, "   ")));
+    write_out(paragraph(line, std::exchange(lead, "   ")));
   }
   if (run.other_runs.empty() ||
       run.location == comparison.report(Comparison::Side(!side)).location) {
     return;
   }
   const char *option = side == Comparison::before ? "--run-a" : "--run-b";
-  write_out(report::paragraph(report::note_on_other_runs(run, option), lead));
+  write_out(paragraph(report::note_on_other_runs(run, option), lead));
 }
 
 std::string change_cell(const Change &change, report::Marks &marks) {
@@ -45,7 +45,7 @@ std::string change_table(const Outcome &outcome, size_t event, const std::vector
   };
   const auto calls_cell = [&](Comparison::Side side, PathId path) {
     const report::Tally *tally = comparison.tally(side, path);
-    return tally ? report::short_count(static_cast<double>(tally->calls())) : "";
+    return tally ? short_count(static_cast<double>(tally->calls())) : "";
   };
 
   report::TreeTable table(
@@ -84,7 +84,7 @@ void write_text(const Outcome &outcome, size_t limit) {
 
   const std::vector<std::string> lines = conclusion(outcome);
   for (size_t i = 0; i < lines.size(); i++) {
-    write_out(i == 0 ? '\n' + report::paragraph(lines[i]) : report::paragraph(lines[i], "- "));
+    write_out(i == 0 ? '\n' + paragraph(lines[i]) : paragraph(lines[i], "- "));
   }
 }
 

@@ -4,9 +4,10 @@
 #include <list>
 #include <new>
 
-#include "profile/caveats.h"
-#include "profile/exports.h"
-#include "profile/views.h"
+#include "profile/requests/kernel_entries.h"
+#include "profile/views/caveats.h"
+#include "profile/views/exports.h"
+#include "profile/views/views.h"
 #include "support/errors.h"
 #include "support/output.h"
 #include "support/text.h"
@@ -67,7 +68,9 @@ void load_and_show(const std::string &path, const Wishes &wishes) {
         "--limit is for the tables of functions and lines. For requests, use --slowest N.");
   }
   std::list<Export> exports = prepare_exports(path, wishes, asks_for_report);
-  Profile profile(path, about_requests || wishes.perfetto ? Scope::requests : Scope::samples);
+  const Scope scope = about_requests || wishes.perfetto ? Scope::requests : Scope::samples;
+  Profile profile(path, scope);
+  if (scope == Scope::requests) complete_kernel_samples(profile);
   for (Export &each : exports) {
     each.write(profile, each.file);
     each.file.flush();
@@ -82,10 +85,13 @@ void load_and_show(const std::string &path, const Wishes &wishes) {
   } else if (asks_for_report || exports.empty()) {
     (wishes.json ? write_functions_json : write_functions_text)(profile, row_limit(wishes));
   } else {
-    const std::vector<std::string> notes =
-        wishes.perfetto ? caveats_on(profile, Requests(profile)) : caveats_on(profile);
+    const std::vector<std::string> notes = wishes.perfetto ? caveats_on(profile, Requests(profile))
+                                                           : caveats_on(profile, whole_of(profile));
     for (const std::string &note : notes) warn(note);
   }
+  if (wishes.perf_data && whole_of(profile).unsampled)
+    warn(
+        fmt::format("perf's shares are of the samples alone: its file has no {}.", unsampled_name));
 }
 
 }  // namespace

@@ -3,7 +3,7 @@
 
 #include <filesystem>
 
-#include "profile/recording.h"
+#include "profile/load/recording.h"
 #include "profile/show.h"
 #include "report/region_files.h"
 #include "report/view.h"

@@ -5,7 +5,7 @@
 namespace tare::cli::report {
 
 void write_csv(const Report &report, const std::vector<size_t> &events) {
-  const Profile &profile = report.profile;
+  const RegionProfile &profile = report.profile;
   const std::vector<Metric> metrics = metrics_of(profile, events);
   const auto write_row = [&](Fields &fields, const Process &process, int32_t thread,
                              const Tally &tally) {

@@ -161,7 +161,7 @@ void add_member(Fields &fields, const Process &process, int32_t thread) {
   fields.integer("tid", only_if<int64_t>(thread != 0, thread));
 }
 
-void add_tally(Fields &fields, const Profile &profile, const Tally &tally,
+void add_tally(Fields &fields, const RegionProfile &profile, const Tally &tally,
                const std::vector<size_t> &events, const std::vector<Metric> &metrics) {
   fields.integer("calls", static_cast<int64_t>(tally.calls()));
   fields.integer("threads", tally.threads());

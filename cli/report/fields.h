@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "report/metrics.h"
-#include "report/profile.h"
+#include "report/region_profile.h"
 
 namespace tare::cli::report {
 
@@ -58,7 +58,7 @@ std::vector<PathId> number_rows(const std::vector<PathId> &order);
 
 void add_member(Fields &fields, const Process &process, int32_t thread);
 
-void add_tally(Fields &fields, const Profile &profile, const Tally &tally,
+void add_tally(Fields &fields, const RegionProfile &profile, const Tally &tally,
                const std::vector<size_t> &events, const std::vector<Metric> &metrics);
 
 }  // namespace tare::cli::report

@@ -59,7 +59,7 @@ Json json_of(const std::vector<Item> &items) {
 
 Json head_of(const Report &report, const std::vector<size_t> &events,
              const std::vector<Metric> &metrics, const std::vector<PathId> &ids) {
-  const Profile &profile = report.profile;
+  const RegionProfile &profile = report.profile;
   Json event_list = Json::array(), metric_list = Json::array(), ends = Json::array();
   for (const size_t event : events) event_list.push(json_of(profile.events[event]));
   for (const Metric &metric : metrics) {
@@ -91,7 +91,7 @@ Json head_of(const Report &report, const std::vector<size_t> &events,
   return head;
 }
 
-void add_spreads(Fields &fields, const Profile &profile, PathId path,
+void add_spreads(Fields &fields, const RegionProfile &profile, PathId path,
                  const std::vector<size_t> &events) {
   fields.open("spread");
   for (const size_t index : events) {
@@ -132,7 +132,7 @@ void write_up_to_array(const Json &object, const char *key) {
 }
 
 void write_json(const Report &report, const std::vector<size_t> &events) {
-  const Profile &profile = report.profile;
+  const RegionProfile &profile = report.profile;
   const std::vector<Metric> metrics = metrics_of(profile, events);
   const std::vector<PathId> order = profile.tree.in_order(profile.weights());
   const std::vector<PathId> ids = number_rows(order);

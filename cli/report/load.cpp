@@ -41,7 +41,7 @@ void require_runs(const Folder &folder) {
 Report load(const Folder &folder, const std::string &choice, Split split) {
   require_runs(folder);
   const std::vector<size_t> chosen = choose_runs(folder.runs, choice, folder.location);
-  Report report{folder.location, {}, {}, folder.skipped, Profile(split), {}};
+  Report report{folder.location, {}, {}, folder.skipped, RegionProfile(split), {}};
   std::vector<const Run *> runs;
   std::vector<const Process *> processes;
   for (size_t i = 0; i < folder.runs.size(); i++) {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "report/jobs.h"
-#include "report/profile.h"
+#include "report/region_profile.h"
 #include "report/runs.h"
 
 namespace tare::cli::report {
@@ -22,7 +22,7 @@ struct Report {
   std::vector<std::string> runs;
   std::vector<std::string> other_runs;
   std::vector<SkippedFile> skipped;
-  Profile profile;
+  RegionProfile profile;
   std::vector<RankGap> missing_ranks;
 };
 

@@ -65,7 +65,7 @@ std::optional<Ratio> Metric::of(const Tally &tally) const {
       above.status == Status::estimated || below.status == Status::estimated, above.within_noise()};
 }
 
-std::vector<Metric> metrics_of(const Profile &profile, const std::vector<size_t> &chosen) {
+std::vector<Metric> metrics_of(const RegionProfile &profile, const std::vector<size_t> &chosen) {
   std::vector<std::pair<size_t, Spelling>> counted;
   for (const size_t event : chosen) {
     if (profile.events[event].counting_threads == 0) continue;

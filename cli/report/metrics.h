@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "report/profile.h"
+#include "report/region_profile.h"
 
 namespace tare::cli::report {
 
@@ -26,6 +26,6 @@ struct Metric {
 };
 
 // The metrics of which both events are among `chosen`, and were counted.
-std::vector<Metric> metrics_of(const Profile &profile, const std::vector<size_t> &chosen);
+std::vector<Metric> metrics_of(const RegionProfile &profile, const std::vector<size_t> &chosen);
 
 }  // namespace tare::cli::report

@@ -36,7 +36,7 @@ class Series {
   size_t count_ = 0;
 };
 
-std::set<int32_t> ranks_of(const Profile &profile) {
+std::set<int32_t> ranks_of(const RegionProfile &profile) {
   std::set<int32_t> ranks;
   for (const Process &process : profile.processes) {
     if (process.rank >= 0) ranks.insert(process.rank);
@@ -61,8 +61,8 @@ void note_missing_ranks(const std::vector<RankGap> &missing, Notes &notes) {
   gaps.close("gap");
 }
 
-void note_ending(const Profile &profile, Ending ending, const char *of_one, const char *of_many,
-                 Notes &notes) {
+void note_ending(const RegionProfile &profile, Ending ending, const char *of_one,
+                 const char *of_many, Notes &notes) {
   constexpr size_t most_named = 8;
   size_t count = 0;
   std::string names;
@@ -80,7 +80,7 @@ void note_ending(const Profile &profile, Ending ending, const char *of_one, cons
   }
 }
 
-void note_endings(const Profile &profile, Notes &notes) {
+void note_endings(const RegionProfile &profile, Notes &notes) {
   note_ending(profile, Ending::running, "is still running", "are still running", notes);
   note_ending(profile, Ending::unknown,
               "left no record of its end: it called exec or _exit, was killed, or still runs on "
@@ -90,7 +90,7 @@ void note_endings(const Profile &profile, Notes &notes) {
               notes);
 }
 
-void note_events(const Profile &profile, Notes &notes) {
+void note_events(const RegionProfile &profile, Notes &notes) {
   for (const Event &event : profile.events) {
     const auto where = [&](size_t threads) {
       return threads == profile.threads
@@ -117,7 +117,7 @@ void note_events(const Profile &profile, Notes &notes) {
   }
 }
 
-void note_mistakes(const Profile &profile, Notes &notes) {
+void note_mistakes(const RegionProfile &profile, Notes &notes) {
   const auto name_of = [&](PathId path) { return in_quotes(profile.tree.full_name(path)); };
   Series ends(notes);
   for (const auto &entry : profile.unmatched_ends) {
@@ -149,7 +149,7 @@ void note_mistakes(const Profile &profile, Notes &notes) {
   open.close("call path");
 }
 
-void note_forks(const Profile &profile, Notes &notes) {
+void note_forks(const RegionProfile &profile, Notes &notes) {
   std::vector<PathId> inherited;
   for (PathId path = 0; path < profile.totals.size(); path++) {
     if (profile.totals[path].inherited()) inherited.push_back(path);
@@ -192,7 +192,7 @@ std::string fault_of(const SkippedFile &file) {
 }
 
 std::string describe_run(const Report &report) {
-  const Profile &profile = report.profile;
+  const RegionProfile &profile = report.profile;
   std::set<std::string> hosts, commands;
   const Process *first = &profile.processes.front();
   for (const Process &process : profile.processes) {

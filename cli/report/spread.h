@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "report/profile.h"
+#include "report/region_profile.h"
 
 namespace tare::cli::report {
 

@@ -31,7 +31,7 @@ std::string coverage_cell(const Value &value) {
 
 class Page {
  public:
-  Page(const Profile &profile, size_t limit)
+  Page(const RegionProfile &profile, size_t limit)
       : profile_(profile), paths_(profile.tree.in_order(profile.weights(), limit)) {}
 
   std::string event_table(size_t event);
@@ -43,7 +43,7 @@ class Page {
   std::string nothing_to_show(size_t event) const;
   std::string metric_cell(const Metric &metric, const Tally &tally);
 
-  const Profile &profile_;
+  const RegionProfile &profile_;
   std::vector<PathId> paths_;
   Marks marks_;
 };
@@ -169,7 +169,7 @@ std::string Page::footer() const {
          marks_.legend();
 }
 
-std::string tables_of(const Profile &profile, const View &view, std::vector<size_t> events) {
+std::string tables_of(const RegionProfile &profile, const View &view, std::vector<size_t> events) {
   const std::vector<Metric> metrics = metrics_of(profile, events);
   // The notes name the events that nobody counted.
   const auto uncounted = [&](size_t event) { return profile.events[event].counting_threads == 0; };

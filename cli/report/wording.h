@@ -1,23 +1,15 @@
-// Numbers and names as the tables show them.
+// Regions' values and names as the tables show them.
 #pragma once
 
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <string_view>
 
-#include "report/profile.h"
+#include "report/region_profile.h"
+#include "support/wording.h"
 
 namespace tare::cli::report {
 
-constexpr size_t page_width = 80;
-
-// "1 call", "2,000 calls".
-std::string quantity(uint64_t count, std::string_view singular, std::string_view plural = "");
-
-// Exact below ten million, and then "12.35M".
-std::string short_count(double count);
-std::string short_time(double ns);
 // A count of the event, in its unit: "1.235 ms".
 std::string short_value(double count, const Event &event);
 
@@ -39,18 +31,10 @@ class Marks {
   bool used_noise_ = false;
 };
 
-// Safe for a terminal, and cut in the middle if it is wider than `width`.
-std::string fitted(std::string_view text, size_t width);
-// The same in quotes, for use in a sentence.
-std::string in_quotes(std::string_view name);
-
-// Safe for a terminal and wrapped, words that are too long included.
-std::string paragraph(std::string_view text, std::string_view bullet = "");
-
 // In UTC.
 std::string date_and_time(int64_t ns);
 
 // "rank 2", "pid 4711", "rank 2 tid 4712".
-std::string member_name(const Profile &profile, size_t member);
+std::string member_name(const RegionProfile &profile, size_t member);
 
 }  // namespace tare::cli::report

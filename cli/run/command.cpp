@@ -6,7 +6,6 @@
 #include "report/notes.h"
 #include "report/region_files.h"
 #include "report/view.h"
-#include "report/wording.h"
 #include "run/forwarding.h"
 #include "run/papi.h"
 #include "run/settings.h"
@@ -14,6 +13,7 @@
 #include "support/command_line.h"
 #include "support/errors.h"
 #include "support/output.h"
+#include "support/wording.h"
 
 namespace tare::cli {
 namespace launch {
@@ -62,7 +62,7 @@ void warn_of_strays(const report::Folder &folder, const std::string &id, const M
       "not included: {} that began in \"{}\" meanwhile.\n"
       "If those are ranks of this command, have its launcher pass TARE_RUN, TARE_OUTPUT and\n"
       "TARE_EVENTS on, as Open MPI does with -x.",
-      report::quantity(static_cast<uint64_t>(strays), "other run"), folder.location));
+      quantity(static_cast<uint64_t>(strays), "other run"), folder.location));
 }
 
 void report_on(const std::string &location, const std::string &id, const Moment &start,

@@ -13,9 +13,12 @@ KERNEL_ADDRESS = 0xFFFF_FFFF_0000_1000
 
 # From <tare/sample.h>.
 SAMPLE, FAULT, OUT, IN, BEGIN, END, PAUSE, RESUME, MAPPING, NAME, EXEC, FORK = range(1, 13)
-LOST, DROPPED, THROTTLE, PERIOD, NOTE = range(14, 19)
-IN_KERNEL, HAS_TAG, ROUGH_TIME, PREEMPTED, UNBALANCED = 1, 4, 8, 16, 64
+LOST, DROPPED, THROTTLE, PERIOD, NOTE, SPAN, USAGE = range(14, 21)
+IN_KERNEL, HAS_TAG, ROUGH_TIME, PREEMPTED, PREEXISTING, UNBALANCED = 1, 4, 8, 16, 32, 64
 CHAINS, MEMORY, TAGS, KERNEL, SWITCHES, FAULTS = 1, 4, 8, 16, 32, 64
+MISSING = -(2**63)
+# The bits of write_recording's streams.
+ALL_STREAMS, FAULT_STREAM, SWITCH_STREAM, NO_STREAMS = 31, 2, 4, 0
 
 FUNCTIONS = ["usual", "heavy", "light", "caller", "toucher", "other"]
 # Function number N is all on line N + 1.
@@ -67,6 +70,7 @@ class Script:
     def __init__(self, writer, path, image):
         self.writer, self.path, self.image = writer, path, image
         self.lines, self.now, self.pid, self.tid = [], 1001, PID, PID
+        self.periods, self.span_start = 0, 1
         self.add(EXEC, 0, "program")
         self.map(image)
 
@@ -74,18 +78,28 @@ class Script:
         words = [kind, flags, self.pid, self.tid, self.now, *fields]
         self.lines.append(" ".join(map(as_word, words)) + "\n")
 
-    def map(self, image):
+    def map(self, image, flags=0):
         status = image.status
         place = image.bias + image.start, image.length, image.offset
-        self.add(
-            MAPPING, *place, status.st_size, status.st_mtime_ns, str(image.path), image.build_id
-        )
+        identity = status.st_size, status.st_mtime_ns, str(image.path), image.build_id
+        self.add(MAPPING, *place, *identity, flags=flags)
+
+    def end_span(self, streams=ALL_STREAMS, cpu_ns=None, events=MISSING):
+        """Unless told otherwise, the program was on a CPU for all of it."""
+        cpu_ns = (self.now - self.span_start) // MS * MS if cpu_ns is None else cpu_ns
+        self.add(SPAN, self.span_start, streams, cpu_ns, events)
+        self.span_start = self.now
+
+    def gap(self, milliseconds, **details):
+        self.now += milliseconds * MS
+        self.end_span(NO_STREAMS, **details)
 
     def sample(self, *chain, period=MS, kind=SAMPLE, flags=0, tag=None, data=(0, 0, 0)):
         """`chain` has addresses or names, innermost first."""
         chain = [self.image[each] if isinstance(each, str) else each for each in chain]
         depth = sum(address >> 63 for address in chain)
         flags |= (IN_KERNEL if depth else 0) | (0 if tag is None else HAS_TAG)
+        self.periods += period if kind == SAMPLE else 0
         self.add(kind, period, tag or 0, *data, depth, *chain, flags=flags)
 
     def run(self, milliseconds, *chain, **details):
@@ -122,7 +136,8 @@ class Script:
             self.request(1000 + number, *steps)
 
     def write(self, flags=KERNEL | SWITCHES | FAULTS, event="cpu-clock", **settings):
-        given = {"has_time": 1, "total": 1000 * MS, "command": "program", **settings}
+        given = {"has_time": 1, "total": self.periods, "command": "program", "on_cpus": 0}
+        given |= {"complete": 1, **settings}
         unit = "ns" if event == "cpu-clock" else ""
         with self.path.open("wb") as file:
             command = [self.writer, event, unit, str(flags), *map(str, given.values())]

@@ -323,3 +323,62 @@ def test_samples_without_a_time_are_tied_by_their_tags(script, slowest):
     script.run(9, "heavy", flags=ROUGH_TIME, tag=5)
     request = slowest(EVERYTHING | TAGS, has_time=0)
     assert (request["id"], *verdict(request)) == (2**60 + 5, "cpu", "heavy")
+
+
+def test_a_function_has_no_more_time_than_its_request(script, slowest, run):
+    script.usual_requests()
+    script.request(1, (wait, script, 40 * US), (script.sample, "heavy"), (script.leave_cpu, 2))
+    request = slowest()
+    assert request["functions"] == [{"function": "heavy", "samples": 1, "extra_weight": 50 * US}]
+    assert "+50.00 us in heavy" in squeezed(run.text("report", "--slowest=1"))
+
+
+def test_a_function_of_the_kernel_is_never_blamed(script, slowest):
+    script.usual_requests()
+    # Nor is `light`, which only ran on both sides.
+    script.request(
+        1, (script.run, 1, "light"), (script.run, 9, KERNEL_ADDRESS), (script.run, 1, "light")
+    )
+    assert verdict(request := slowest()) == ("cpu", None)
+    assert "do not say what entered" in request["doubt"]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "function"),
+    [
+        ((KERNEL_ADDRESS + 64, "heavy"), (KERNEL_ADDRESS + 64, "heavy"), "heavy"),
+        ((KERNEL_ADDRESS, "heavy"), ("light",), "heavy"),
+        (("heavy",), ("heavy",), "heavy"),
+        ((KERNEL_ADDRESS, "heavy"), (KERNEL_ADDRESS, "other"), None),
+        ((KERNEL_ADDRESS + 64, "light"), ("light",), None),
+    ],
+)
+def test_the_kernels_samples_take_their_entry_from_neighbours(
+    script, slowest, before, after, function
+):
+    script.run(1, KERNEL_ADDRESS, "heavy")
+    script.usual_requests()
+    script.request(
+        1, (script.run, 1, *before), (script.run, 9, KERNEL_ADDRESS), (script.run, 1, *after)
+    )
+    assert verdict(slowest()) == ("cpu", function)
+
+
+def test_no_entry_is_taken_from_another_request(script, slowest):
+    script.usual_requests()
+    script.request(2, (script.run, 1, KERNEL_ADDRESS, "heavy"))
+    script.request(1, (script.run, 9, KERNEL_ADDRESS))
+    script.request(3, (script.run, 1, KERNEL_ADDRESS, "heavy"))
+    assert verdict(slowest()) == ("cpu", None)
+
+
+def test_the_kernels_samples_take_the_tag_that_both_neighbours_have(script, run):
+    for number in range(20):
+        script.run(1, "usual", tag=number)
+    script.run(30, KERNEL_ADDRESS, "other")
+    script.run(1, "usual", tag=77)
+    script.run(9, KERNEL_ADDRESS, "heavy")
+    script.run(1, "usual", tag=77)
+    first, second = run.json("report", script.write(EVERYTHING | TAGS), "--slowest=2")["requests"]
+    assert (first["id"], first["samples"], *verdict(first)) == (77, 11, "cpu", "heavy")
+    assert second["samples"] == 1

@@ -1,11 +1,12 @@
 /* Writes to standard output the recording that standard input describes.
  *
- *   write_recording EVENT UNIT FLAGS HAS_TIME TOTAL COMMAND [BOOT_ID]
+ *   write_recording EVENT UNIT FLAGS HAS_TIME TOTAL COMMAND ON_CPUS COMPLETE [BOOT_ID]
  *
  * A line is a record: its type, flags, pid, tid and time, then its own fields, texts in hex. */
 #include <inttypes.h>
 #include <linux/perf_event.h>
 #include <math.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -23,6 +24,8 @@ union any_record {
   struct tare_gap gap;
   struct tare_periods periods;
   struct tare_note note;
+  struct tare_span span;
+  struct tare_usage usage;
 };
 
 static char *cursor;
@@ -50,6 +53,7 @@ static void read_sample(struct tare_sample *sample) {
   while (*cursor == ' ' && sample->chain_length < DEEPEST) chain[sample->chain_length++] = number();
   sample->chain = chain;
   sample->ip = chain[0];
+  sample->stream = sample->record.type == TARE_RECORD_FAULT;
 }
 
 static void read_fields(union any_record *any) {
@@ -82,6 +86,18 @@ static void read_fields(union any_record *any) {
       any->periods.period = number();
       any->periods.fault_period = number();
       break;
+    case TARE_RECORD_SPAN:
+      any->span.since = number();
+      any->span.streams = number();
+      any->span.cpu_ns = number();
+      any->span.events = strtoll(cursor, &cursor, 10);
+      break;
+    case TARE_RECORD_USAGE:
+      any->usage.cpu_ns = number();
+      any->usage.waits = number();
+      any->usage.preemptions = number();
+      any->usage.faults = number();
+      break;
     case TARE_RECORD_NOTE:
       any->note.text = text();
       break;
@@ -91,7 +107,14 @@ static void read_fields(union any_record *any) {
 }
 
 int main(int count, char **words) {
-  if (count < 7) return 2;
+  if (count < 9) return 2;
+  struct tare_stream streams[TARE_ROLE_TOTAL];
+  const struct tare_stream *pointers[TARE_ROLE_TOTAL];
+  for (int i = 0; i < TARE_ROLE_TOTAL; i++) {
+    streams[i] = (struct tare_stream){
+        .size = sizeof *streams, .event = words[1], .role = i + 1, .on_cpus = words[7][0] == '1'};
+    pointers[i] = &streams[i];
+  }
   struct tare_sampling sampling = {.size = sizeof sampling,
                                    .event = words[1],
                                    .unit = words[2],
@@ -99,15 +122,18 @@ int main(int count, char **words) {
                                    .type = PERF_TYPE_SOFTWARE,
                                    .period = 1000000,
                                    .mechanism = TARE_BY_TIMER,
-                                   .has_time = words[4][0] == '1'};
+                                   .has_time = words[4][0] == '1',
+                                   .streams = pointers,
+                                   .stream_count = TARE_ROLE_TOTAL};
   struct tare_sample_totals totals = {.size = sizeof totals,
                                       .events = strtoll(words[5], NULL, 10),
                                       .coverage = 1,
                                       .period = sampling.period,
                                       .spent = NAN};
-  totals.cpu_ns = (uint64_t)totals.events;
+  totals.cpu_ns = totals.events == TARE_MISSING ? 0 : (uint64_t)totals.events;
+  uint64_t cpu_of_spans = 0;
   struct tare_origin origin = {
-      .size = sizeof origin, .command = words[6], .boot_id = words[7], .start_time = 1};
+      .size = sizeof origin, .command = words[6], .boot_id = words[9], .start_time = 1};
   struct tare_writer *writer;
   int result = tare_writer_open(&writer, STDOUT_FILENO, &origin, &sampling);
   for (char line[16384]; result >= 0 && (cursor = fgets(line, sizeof line, stdin));) {
@@ -124,8 +150,11 @@ int main(int count, char **words) {
     any.record.tid = (int32_t)number();
     any.record.time = number();
     read_fields(&any);
+    if (any.record.type == TARE_RECORD_SPAN) totals.cpu_ns = cpu_of_spans += any.span.cpu_ns;
     result = tare_writer_add(&any.record, writer);
   }
-  if (result >= 0) result = tare_writer_close(writer, &totals);
+  bool is_complete = words[8][0] == '1';
+  if (result >= 0 && !is_complete) result = tare_writer_flush(writer, &totals);
+  if (result >= 0) result = tare_writer_close(writer, is_complete ? &totals : NULL);
   return result < 0 ? fprintf(stderr, "%s\n", tare_last_error()), 1 : 0;
 }

@@ -1,0 +1,271 @@
+#include "profile/load/capture.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace tare::cli::profile {
+namespace {
+
+struct Switch {
+  uint64_t time;
+  bool out, preempted;
+};
+
+// While switches are not recorded, a thread may come back and leave again. So an absence that
+// reaches such a time ends there.
+std::vector<Absence> absences_of(const std::vector<Switch> &switches,
+                                 const std::vector<Interval> &closed) {
+  std::vector<Absence> absences;
+  auto closure = closed.begin();
+  for (auto left = switches.begin(); left != switches.end(); ++left) {
+    if (!left->out) continue;
+    closure = std::partition_point(closure, closed.end(),
+                                   [&](const Interval &each) { return each.end <= left->time; });
+    const auto next = left + 1;
+    if (closure != closed.end() && (next == switches.end() || next->time > closure->start)) {
+      if (left->time < closure->start)
+        absences.push_back({{left->time, closure->start}, left->preempted});
+    } else if (next != switches.end() && !next->out) {
+      absences.push_back({{left->time, next->time}, left->preempted});
+    }
+  }
+  return absences;
+}
+
+class Loader {
+ public:
+  explicit Loader(Capture &capture) : capture_(capture) {}
+
+  void add(const tare_record &record);
+  void finish();
+
+ private:
+  struct Progress {
+    std::vector<Switch> switches;
+    bool may_be_in_exec = false;  // no sample has shown it in user mode since
+  };
+
+  Index thread_of(int pid, int tid);
+  Index thread_of(const tare_record &record) { return thread_of(record.pid, record.tid); }
+  Sample locate(const tare_sample &sample, Index thread);
+  void add_sample(const tare_sample &sample);
+  void add_mark(const tare_mark &mark, Edge::Kind kind);
+  void add_fork(const tare_task &task);
+  void add_loss(const tare_gap &gap);
+  void add_drop(const tare_gap &gap);
+  void add_periods(const tare_periods &periods);
+  void weigh_samples();
+
+  Capture &capture_;
+  std::unordered_map<uint64_t, Index> thread_indexes_;
+  std::vector<Progress> progress_;  // by thread
+  std::vector<tare_span> spans_;
+  uint64_t last_heard_ = 0;
+};
+
+Index Loader::thread_of(int pid, int tid) {
+  const uint64_t key = uint64_t{static_cast<uint32_t>(pid)} << 32 | static_cast<uint32_t>(tid);
+  const auto [found, is_new] = thread_indexes_.try_emplace(key, progress_.size());
+  if (is_new) {
+    capture_.threads.push_back({pid, tid, "", {}, {}, {}, {}, {}});
+    progress_.emplace_back();
+  }
+  return found->second;
+}
+
+Sample Loader::locate(const tare_sample &sample, Index thread) {
+  Code &code = capture_.code;
+  const tare_record &record = sample.record;
+  const bool in_kernel = record.flags & TARE_IN_KERNEL;
+  const Index place = code.locate(record, sample.ip, in_kernel);
+  bool &may_be_in_exec = progress_[thread].may_be_in_exec;
+  may_be_in_exec &= in_kernel;
+  Index stack = none, user_place = in_kernel ? none : place;
+  for (uint32_t depth = sample.chain_length; depth-- > 1;) {
+    // A return address may already belong to the next function. The first in user mode is not one.
+    const bool entered_kernel = depth == sample.kernel_depth;
+    const Index caller =
+        code.locate(record, sample.chain[depth] - !entered_kernel, depth < sample.kernel_depth);
+    // Until exec returns, the user's registers are those of the program that is gone.
+    if (may_be_in_exec && code.places()[caller].binary == Code::unmapped) continue;
+    if (entered_kernel && in_kernel) user_place = caller;
+    stack = code.stack_of(caller, stack);
+  }
+  stack = code.stack_of(place, stack);
+  last_heard_ = std::max(last_heard_, record.time);
+  return {record.time, sample.period, sample.period, sample.tag,
+          place,       user_place,    stack,         record.flags};
+}
+
+void Loader::add_sample(const tare_sample &sample) {
+  const Index thread = thread_of(sample.record);
+  const Sample &located = capture_.threads[thread].samples.emplace_back(locate(sample, thread));
+  capture_.samples++;
+  capture_.weight += sample.period;
+  if (sample.address || sample.data_source || sample.latency) {
+    capture_.accesses.push_back({sample.address, sample.data_source, sample.latency, located.time,
+                                 sample.period, located.place});
+  }
+}
+
+void Loader::add_mark(const tare_mark &mark, Edge::Kind kind) {
+  const bool unbalanced = mark.record.flags & TARE_UNBALANCED;
+  capture_.unbalanced_marks += unbalanced;
+  if (unbalanced && (kind == Edge::Kind::end || kind == Edge::Kind::pause))
+    kind = Edge::Kind::missing;
+  const Index thread = thread_of(mark.record);
+  capture_.threads[thread].edges.push_back({mark.record.time, mark.id, kind});
+}
+
+void Loader::add_fork(const tare_task &task) {
+  const Index child = thread_of(task.record), parent = thread_of(task.parent_pid, task.parent_tid);
+  capture_.threads[child].name = capture_.threads[parent].name;
+  capture_.threads[child].usage.push_back({task.record.time, 0, 0, 0, 0});
+}
+
+void Loader::add_loss(const tare_gap &gap) {
+  capture_.lost += gap.count;
+  capture_.losses.push_back({gap.since, gap.record.time});
+  if (gap.count == 0) capture_.holes.push_back(capture_.losses.back());
+}
+
+void Loader::add_drop(const tare_gap &gap) {
+  capture_.dropped_marks += gap.count;
+  capture_.drops[gap.record.pid].push_back({gap.since, gap.record.time});
+  const Index thread = thread_of(gap.record);
+  capture_.threads[thread].edges.push_back({gap.record.time, 0, Edge::Kind::missing});
+}
+
+void Loader::add_periods(const tare_periods &periods) {
+  std::vector<FaultSampling> &spans = capture_.fault_sampling;
+  uint64_t time = periods.record.time;
+  if (!spans.empty()) spans.back().end = time = std::max(time, spans.back().start);
+  spans.push_back({{time, UINT64_MAX}, periods.fault_period});
+}
+
+void Loader::add(const tare_record &record) {
+  capture_.code.follow(record);
+  switch (record.type) {
+    case TARE_RECORD_SAMPLE:
+      return add_sample(as<tare_sample>(record));
+    case TARE_RECORD_FAULT: {
+      const Index faulted = thread_of(record);
+      return capture_.threads[faulted].faults.push_back(locate(as<tare_sample>(record), faulted));
+    }
+    case TARE_RECORD_SWITCH_OUT:
+    case TARE_RECORD_SWITCH_IN: {
+      const Index switched = thread_of(record);
+      last_heard_ = std::max(last_heard_, record.time);
+      return progress_[switched].switches.push_back({record.time,
+                                                     record.type == TARE_RECORD_SWITCH_OUT,
+                                                     (record.flags & TARE_PREEMPTED) != 0});
+    }
+    case TARE_RECORD_BEGIN:
+      return add_mark(as<tare_mark>(record), Edge::Kind::begin);
+    case TARE_RECORD_END:
+      return add_mark(as<tare_mark>(record), Edge::Kind::end);
+    case TARE_RECORD_PAUSE:
+      return add_mark(as<tare_mark>(record), Edge::Kind::pause);
+    case TARE_RECORD_RESUME:
+      return add_mark(as<tare_mark>(record), Edge::Kind::resume);
+    case TARE_RECORD_USAGE: {
+      const auto &usage = as<tare_usage>(record);
+      const Index reader = thread_of(record);
+      return capture_.threads[reader].usage.push_back(
+          {record.time, usage.cpu_ns, usage.waits, usage.preemptions, usage.faults});
+    }
+    case TARE_RECORD_EXEC:
+    case TARE_RECORD_NAME: {
+      const Index named = thread_of(record);
+      const char *name = as<tare_task>(record).name;
+      const bool is_restated = record.flags & TARE_PREEXISTING;
+      progress_[named].may_be_in_exec |= record.type == TARE_RECORD_EXEC && !is_restated;
+      if (*name || !is_restated) capture_.threads[named].name = name;
+      return;
+    }
+    case TARE_RECORD_FORK:
+      return add_fork(as<tare_task>(record));
+    case TARE_RECORD_LOST:
+      return add_loss(as<tare_gap>(record));
+    case TARE_RECORD_DROPPED:
+      return add_drop(as<tare_gap>(record));
+    case TARE_RECORD_PERIOD:
+      return add_periods(as<tare_periods>(record));
+    case TARE_RECORD_SPAN:
+      return spans_.push_back(as<tare_span>(record));
+    case TARE_RECORD_THROTTLE:
+      capture_.throttles++;
+      return;
+    case TARE_RECORD_NOTE: {
+      std::vector<std::string> &notes = capture_.recorder_notes;
+      const char *text = as<tare_note>(record).text;
+      if (std::find(notes.begin(), notes.end(), text) == notes.end()) notes.emplace_back(text);
+      return;
+    }
+    default:
+      return;
+  }
+}
+
+// Page faults are not scaled. Most programs have theirs at the start, just before the first gap.
+void Loader::weigh_samples() {
+  Coverage &coverage = capture_.coverage;
+  for (const Thread &thread : capture_.threads) {
+    for (const Sample &sample : thread.samples) coverage.count(sample.time, sample.period);
+  }
+  if (coverage.gap_count() == 0) return;
+  coverage.spread_gaps(capture_.recording.periods_are_ns());
+  capture_.weight = 0;
+  for (Thread &thread : capture_.threads) {
+    for (Sample &sample : thread.samples)
+      capture_.weight += sample.weight = coverage.weight_of(sample.time, sample.period);
+  }
+  for (Access &access : capture_.accesses)
+    access.weight = coverage.weight_of(access.time, access.weight);
+}
+
+void Loader::finish() {
+  capture_.coverage = Coverage(capture_.recording, std::move(spans_), last_heard_);
+  for (Index index = 0; index < progress_.size(); index++) {
+    Thread &thread = capture_.threads[index];
+    std::vector<Switch> switches = std::move(progress_[index].switches);
+    sort_by_time(thread.samples);
+    sort_by_time(thread.faults);
+    sort_by_time(thread.usage);
+    sort_by_time(switches);
+    thread.absences = absences_of(switches, capture_.coverage.closed(TARE_ROLE_SWITCHES));
+  }
+  weigh_samples();
+  merge_overlaps(capture_.losses);
+  merge_overlaps(capture_.holes);
+  for (auto &[pid, drops] : capture_.drops) merge_overlaps(drops);
+
+  const tare_sample_totals &totals = capture_.recording.totals();
+  capture_.lost = std::max(capture_.lost, totals.lost);
+  capture_.throttles = std::max(capture_.throttles, totals.throttles);
+  capture_.dropped_marks = std::max(capture_.dropped_marks, totals.dropped_marks);
+  capture_.unbalanced_marks = std::max(capture_.unbalanced_marks, totals.unbalanced_marks);
+}
+
+}  // namespace
+
+Capture::Capture(const std::string &path, Scope scope) : recording(path), code(recording) {
+  for (const tare_record_type type :
+       {TARE_RECORD_SWITCH_OUT, TARE_RECORD_SWITCH_IN, TARE_RECORD_BEGIN, TARE_RECORD_END,
+        TARE_RECORD_PAUSE, TARE_RECORD_RESUME, TARE_RECORD_USAGE}) {
+    if (scope == Scope::samples) recording.skip(type);
+  }
+  Loader loader(*this);
+  while (const tare_record *record = recording.next()) loader.add(*record);
+  loader.finish();
+}
+
+bool Capture::has_partial_faults() const {
+  return (coverage.share(TARE_ROLE_FAULTS) < 1 ||
+          std::any_of(fault_sampling.begin(), fault_sampling.end(),
+                      [](const FaultSampling &span) { return span.period == 0; })) &&
+         std::any_of(threads.begin(), threads.end(),
+                     [](const Thread &thread) { return !thread.faults.empty(); });
+}
+
+}  // namespace tare::cli::profile

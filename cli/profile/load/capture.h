@@ -1,0 +1,97 @@
+// The first stage of a report: a recording in memory, by thread, with places and no names.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "profile/load/code.h"
+#include "profile/load/coverage.h"
+#include "profile/load/interval.h"
+#include "profile/load/recording.h"
+
+namespace tare::cli::profile {
+
+struct Sample {
+  uint64_t time;
+  uint64_t period;
+  uint64_t weight;  // the period, and for a sample of the event its part of the gaps beside it
+  uint64_t tag;
+  Index place;
+  Index user_place;  // `place`, or for a sample in the kernel what entered it; may be `none`
+  Index stack;
+  uint32_t flags;  // enum tare_record_flag
+};
+
+struct Absence : Interval {
+  bool preempted;
+};
+
+// A budget changes how often page faults are sampled.
+struct FaultSampling : Interval {
+  uint64_t period;  // 0 if they were not
+};
+
+// Where a thread took up a request or left it, whatever told of that.
+struct Edge {
+  // After `missing`, the request that was open has no known end.
+  enum class Kind : uint8_t { begin, resume, end, pause, missing };
+
+  uint64_t time;
+  uint64_t id;
+  Kind kind;
+};
+
+// What a thread had used since it started.
+struct UsageReading {
+  uint64_t time;
+  uint64_t cpu_ns, waits, preemptions, faults;
+};
+
+// Its lists are in order of time.
+struct Thread {
+  int pid;
+  int tid;
+  std::string name;
+  std::vector<Sample> samples, faults;
+  std::vector<Absence> absences;  // from any CPU; none reaches into a time without switches
+  std::vector<Edge> edges;
+  std::vector<UsageReading> usage;  // with one of zeros at its start, if that was recorded
+};
+
+// What a sample says of the data that it touched. Each of the first three may be 0 for unknown.
+struct Access {
+  uint64_t address, source, latency;
+  uint64_t time, weight;
+  Index place;
+};
+
+// Marks and switches may far outnumber samples, and only requests need them.
+enum class Scope : uint8_t { samples, requests };
+
+struct Capture {
+  Capture(const std::string &path, Scope scope);
+  Capture(const Capture &) = delete;
+  Capture &operator=(const Capture &) = delete;
+
+  Recording recording;
+  Code code;
+  Coverage coverage;
+  std::vector<Thread> threads;
+  std::vector<Interval> losses;                          // of any thread's records; disjoint
+  std::vector<Interval> holes;                           // those that are damaged chunks
+  std::unordered_map<int, std::vector<Interval>> drops;  // of marks, by process; disjoint
+  std::vector<FaultSampling> fault_sampling;             // in order and disjoint
+  std::vector<std::string> recorder_notes;
+  std::vector<Access> accesses;
+
+  // Counted from the records, since a recording that was cut short has stale totals.
+  uint64_t samples = 0, weight = 0;
+  uint64_t lost = 0, throttles = 0, unbalanced_marks = 0, dropped_marks = 0;
+
+  // Whether there are samples of page faults, but from only a part of the run.
+  bool has_partial_faults() const;
+};
+
+}  // namespace tare::cli::profile

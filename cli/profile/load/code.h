@@ -1,0 +1,119 @@
+// The recorded programs' code: from an address in a process to a place in a file, and to a stack.
+// No file is opened here.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <tuple>
+#include <unordered_map>
+#include <vector>
+
+#include "profile/load/recording.h"
+
+namespace tare::cli::profile {
+
+// An index into one of a profile's tables.
+using Index = uint32_t;
+constexpr Index none = UINT32_MAX;
+
+// One instruction.
+struct Place {
+  Index binary;
+  uint64_t offset;  // in the file; for code without one, the address
+};
+
+// A place, and the stack that called it or `none`.
+struct Frame {
+  Index place;
+  Index caller;
+};
+
+class Code {
+ public:
+  // Binaries that every profile has. `remapped` holds the addresses that had two mappings in the
+  // time in which their sample could have been taken.
+  static constexpr Index kernel = 0, unmapped = 1, remapped = 2;
+
+  explicit Code(const Recording &recording);
+
+  // Takes every record in order, and heeds those that change or date the mappings.
+  void follow(const tare_record &record);
+
+  // For an address of the sample that was followed last.
+  Index locate(const tare_record &sample, uint64_t address, bool in_kernel);
+  // Whether the present mapping of a user's address may not be the one that the sample saw.
+  bool has_moved(const tare_record &sample, uint64_t address) {
+    return earlier_range(sample, address) != nullptr;
+  }
+  Index stack_of(Index place, Index caller);
+  Index binary_for(const Identity &identity);
+
+  const std::vector<Identity> &binaries() const { return binaries_; }
+  const std::vector<Place> &places() const { return places_; }
+  const std::vector<Frame> &frames() const { return frames_; }
+
+ private:
+  struct Range {
+    uint64_t end;
+    uint64_t bias;  // added to an address, it gives the offset in the file
+    Index binary;
+
+    bool maps_like(const Range &other) const {
+      return binary == other.binary && bias == other.bias;
+    }
+  };
+  struct FormerRange : Range {
+    uint64_t start;
+    uint64_t until;  // a time
+  };
+  struct Space {
+    std::map<uint64_t, Range> ranges;  // by start
+    std::vector<FormerRange> former;   // in the order in which they went
+
+    const Range *at(uint64_t address) const;
+  };
+  // The times of the last three drains that had a CPU's samples, the latest first.
+  struct Deliveries {
+    uint64_t times[3] = {};
+  };
+
+  // Programs come back to few addresses and stacks, so small tables spare most searches.
+  struct RecentPlace {
+    uint64_t address = 0, generation = 0;
+    int pid = 0;
+    Index place = none;
+  };
+  struct RecentFrame {
+    Frame frame{none, none};
+    Index stack = none;
+  };
+  static constexpr size_t recent_place_count = 8191, recent_frame_count = 32749;
+
+  void map(const tare_mapping &mapping);
+  void replace_space(const tare_record &record, std::map<uint64_t, Range> ranges);
+  void retire(Space &space, uint64_t start, const Range &range, uint64_t time);
+  void date_batch(const tare_record &sample);
+  const Range *earlier_range(const tare_record &sample, uint64_t address);
+  Index place_in(const Range *range, uint64_t address);
+  Index place_at(Index binary, uint64_t offset);
+
+  const Recording &recording_;
+  std::unordered_map<int, Space> spaces_;
+  uint64_t generation_ = 1;  // changes with any mapping
+  uint64_t last_retirement_ = 0;
+  std::vector<uint64_t> span_ends_;
+  std::unordered_map<int, Deliveries> deliveries_;  // by CPU
+  uint64_t taken_since_ = 0;  // the earliest that the last sample can have been taken
+  std::vector<RecentPlace> recent_places_{recent_place_count};
+  std::vector<RecentFrame> recent_frames_;
+  std::vector<Identity> binaries_;
+  std::map<std::tuple<std::string, std::string, uint64_t, uint64_t, bool>, Index> binary_indexes_;
+  std::vector<Place> places_;
+  std::vector<std::unordered_map<uint64_t, Index>> place_indexes_;  // by binary, then offset
+  std::vector<Frame> frames_;
+  std::vector<Index> stack_of_only_;  // by place: its frame without a caller
+  std::unordered_map<uint64_t, Index> frame_indexes_;
+};
+
+}  // namespace tare::cli::profile

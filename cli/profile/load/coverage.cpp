@@ -1,0 +1,143 @@
+#include "profile/load/coverage.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace tare::cli::profile {
+namespace {
+
+constexpr uint64_t stream_of_samples = 1;
+
+// The CPU time of processes that have ended comes in ticks of 10 ms. Ten make a usable measure.
+constexpr double least_coarse_cpu_ns = 100e6;
+constexpr size_t most_spans_a_side = 64;
+
+// Spread evenly over [0, 1), and the same whenever a sample is weighed.
+double rounding_offset(uint64_t time) {
+  constexpr uint64_t golden_ratio = 0x9e3779b97f4a7c15;
+  uint64_t mixed = time * golden_ratio;
+  mixed = (mixed ^ mixed >> 32) * golden_ratio;
+  return (static_cast<double>(mixed >> 54) + 0.5) / 1024;
+}
+
+}  // namespace
+
+Coverage::Coverage(const Recording &recording, std::vector<tare_span> spans, uint64_t last_heard) {
+  if (spans.empty()) return;
+  std::stable_sort(spans.begin(), spans.end(), [](const tare_span &a, const tare_span &b) {
+    return a.record.time < b.record.time;
+  });
+  uint64_t reached = std::min(spans[0].since, spans[0].record.time), last_streams = 0;
+  for (const tare_span &span : spans) {
+    const Interval interval{std::clamp(span.since, reached, span.record.time), span.record.time};
+    if (interval.start > reached) {  // a damaged chunk has taken a span
+      without_span_.push_back({reached, interval.start});
+      add(recording, without_span_.back(), 0, 0);
+    }
+    add(recording, interval, span.streams, span.cpu_ns);
+    if (span.streams & stream_of_samples) {
+      sampled_.push_back({interval, span.cpu_ns, span.events});
+      last_streams = span.streams;
+    } else if (!gaps_.empty() && gaps_.back().next_sampled == sampled_.size()) {
+      gaps_.back().cpu_ns += span.cpu_ns;
+    } else {
+      gaps_.push_back({sampled_.size(), static_cast<double>(span.cpu_ns)});
+    }
+    reached = interval.end;
+  }
+  if (recording.ending() == TARE_ENDING_COMPLETE) {
+    add(recording, {reached, UINT64_MAX}, spans.back().streams, 0);
+  } else {
+    // The streams were open for as long as they gave records. A gap may have begun right then.
+    without_span_.push_back({reached, UINT64_MAX});
+    add(recording, {reached, std::max(reached, last_heard)}, last_streams, 0);
+    add(recording, {std::max(reached, last_heard), UINT64_MAX}, 0, 0);
+  }
+  for (Role &role : roles_) merge_overlaps(role.closed);
+}
+
+void Coverage::add(const Recording &recording, Interval interval, uint64_t streams,
+                   uint64_t cpu_ns) {
+  cpu_ns_ += cpu_ns;
+  for (const tare_role role : {TARE_ROLE_SAMPLES, TARE_ROLE_FAULTS, TARE_ROLE_SWITCHES,
+                               TARE_ROLE_TASKS, TARE_ROLE_TOTAL}) {
+    const uint64_t own =
+        role == TARE_ROLE_SAMPLES ? stream_of_samples : recording.streams_for(role);
+    // A role without a stream of its own has its records from that of the samples, if at all.
+    if (streams & (own ? own : stream_of_samples)) {
+      roles_[role].cpu_ns += cpu_ns;
+    } else if (interval.length() > 0) {
+      roles_[role].closed.push_back(interval);
+    }
+  }
+}
+
+// Streams open and close a little apart from the spans' times, so a sample in a gap has the
+// nearest.
+size_t Coverage::span_at(uint64_t time) const {
+  if (sampled_.empty()) return SIZE_MAX;
+  if (sampled_[recent_span_].start < time && time <= sampled_[recent_span_].end)
+    return recent_span_;
+  if (length_within(without_span_, {time - (time > 0), time})) return SIZE_MAX;
+  auto span = std::partition_point(sampled_.begin(), sampled_.end() - 1,
+                                   [&](const SampledSpan &each) { return each.end < time; });
+  if (span != sampled_.begin() && time <= span->start && time - span[-1].end < span->start - time)
+    --span;
+  return recent_span_ = span - sampled_.begin();
+}
+
+void Coverage::count(uint64_t time, uint64_t period) {
+  const size_t span = span_at(time);
+  if (span == SIZE_MAX) {
+    periods_without_span_ += period;
+  } else {
+    sampled_[span].samples++;
+    sampled_[span].periods += period;
+  }
+}
+
+// Enough for two samples to be due. More if samples show that the spans' CPU times are coarse.
+double Coverage::least_carrying_cpu_ns(bool periods_are_ns) const {
+  double samples = 0;
+  bool is_coarse = false;
+  for (const SampledSpan &span : sampled_) {
+    samples += span.samples;
+    if (span.samples < 2) continue;
+    const double chance = 3 * span.periods / std::sqrt(span.samples);
+    is_coarse |= span.cpu_ns == 0 || (periods_are_ns && span.periods - chance > span.cpu_ns);
+  }
+  const double two_samples = samples > 0 ? 2 * roles_[TARE_ROLE_SAMPLES].cpu_ns / samples : 0;
+  return std::max(two_samples, is_coarse ? least_coarse_cpu_ns : 1);
+}
+
+// The carriers are chosen by their CPU time. To look on until a sample is found would overrate it.
+void Coverage::spread_gaps(bool periods_are_ns) {
+  const double least_cpu_ns = least_carrying_cpu_ns(periods_are_ns);
+  for (const Gap &gap : gaps_) {
+    size_t first = gap.next_sampled, end = first;
+    double cpu_ns = 0, samples = 0;
+    const auto take = [&](const SampledSpan &span) {
+      cpu_ns += span.cpu_ns;
+      samples += span.samples;
+    };
+    for (size_t width = 0; width < most_spans_a_side && cpu_ns < least_cpu_ns; width++) {
+      if (first > 0) take(sampled_[--first]);
+      if (end < sampled_.size()) take(sampled_[end++]);
+    }
+    if (cpu_ns == 0 || samples == 0) {
+      uncarried_cpu_ns_ += gap.cpu_ns;
+      continue;
+    }
+    for (size_t i = first; i < end; i++) sampled_[i].scale += gap.cpu_ns / cpu_ns;
+  }
+}
+
+uint64_t Coverage::weight_of(uint64_t time, uint64_t period) const {
+  const size_t span = gaps_.empty() ? SIZE_MAX : span_at(time);
+  if (span == SIZE_MAX || sampled_[span].scale == 1) return period;
+  // Rounding to the nearest would shift the sum of many small periods.
+  const double weight = period * sampled_[span].scale + rounding_offset(time);
+  return static_cast<uint64_t>(std::min(weight, 0x1p63));
+}
+
+}  // namespace tare::cli::profile

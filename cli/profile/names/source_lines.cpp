@@ -1,0 +1,69 @@
+#include "profile/names/source_lines.h"
+
+#include <algorithm>
+#include <set>
+
+#include "profile/names/elf_file.h"
+
+namespace tare::cli::profile {
+
+// dwarf_addrdie() would do, but it needs .debug_aranges, which Clang leaves out.
+SourceLines::SourceLines(const ElfFile &file)
+    : dwarf_(dwarf_begin_elf(file.elf(), DWARF_C_READ, nullptr)),
+      code_start_(std::max<uint64_t>(file.code_start(), 2)) {
+  Dwarf_CU *unit = nullptr;
+  Dwarf_Die die;
+  while (dwarf_ && dwarf_get_units(dwarf_, unit, &unit, nullptr, nullptr, &die, nullptr) == 0) {
+    Dwarf_Addr base = 0, start = 0, end = 0;
+    for (ptrdiff_t next = 0; (next = dwarf_ranges(&die, next, &base, &start, &end)) > 0;) {
+      if (start >= code_start_ && end > start) units_.push_back({start, end, die});
+    }
+  }
+  std::stable_sort(units_.begin(), units_.end(),
+                   [](const UnitRange &a, const UnitRange &b) { return a.start < b.start; });
+}
+
+SourceLines::~SourceLines() {
+  dwarf_end(dwarf_);
+}
+
+// A linker leaves the lines of the code that it discards at address 0, from where they may reach
+// into real code, and libdw sorts a unit's rows together whichever sequence they are from. A
+// sequence that ends where none of the unit's real code does is such a leftover.
+uint64_t SourceLines::end_of_discarded(Dwarf_Die &unit) {
+  const auto [known, is_new] = discarded_ends_.try_emplace(unit.cu, 0);
+  Dwarf_Lines *rows = nullptr;
+  size_t count = 0;
+  Dwarf_Addr address = 0;
+  if (!is_new || dwarf_getsrclines(&unit, &rows, &count) != 0 ||
+      dwarf_lineaddr(dwarf_onesrcline(rows, 0), &address) != 0 || address >= code_start_) {
+    return known->second;
+  }
+  std::multiset<uint64_t> real_ends;
+  for (const UnitRange &range : units_)
+    if (range.unit.cu == unit.cu) real_ends.insert(range.end);
+  for (size_t i = 0; i < count; i++) {
+    Dwarf_Line *row = dwarf_onesrcline(rows, i);
+    bool is_end = false;
+    dwarf_lineendsequence(row, &is_end);
+    if (!is_end || dwarf_lineaddr(row, &address) != 0) continue;
+    if (real_ends.extract(address).empty()) known->second = address;
+  }
+  return known->second;
+}
+
+std::optional<SourceLine> SourceLines::find(uint64_t address) {
+  const auto after = std::partition_point(units_.begin(), units_.end(),
+                                          [&](const UnitRange &r) { return r.start <= address; });
+  if (after == units_.begin() || address >= after[-1].end) return std::nullopt;
+  Dwarf_Line *line = dwarf_getsrc_die(&after[-1].unit, address);
+  const char *file = line ? dwarf_linesrc(line, nullptr, nullptr) : nullptr;
+  int number = 0;
+  Dwarf_Addr start = 0;
+  if (!file || dwarf_lineno(line, &number) != 0 || number <= 0) return std::nullopt;
+  if (dwarf_lineaddr(line, &start) != 0 || start <= end_of_discarded(after[-1].unit))
+    return std::nullopt;
+  return SourceLine{file, number};
+}
+
+}  // namespace tare::cli::profile

@@ -1,0 +1,63 @@
+#include "profile/requests/contention.h"
+
+#include <algorithm>
+
+namespace tare::cli::profile {
+namespace {
+
+constexpr uint64_t neighbourhood_ns = 1'000'000'000;
+
+}  // namespace
+
+Contention::Contention(const Capture &capture, const Requests &requests)
+    : capture_(capture), histories_(capture.threads.size()) {
+  const auto saw = [&](Index thread, Interval interval) {
+    Interval &seen = histories_[thread].seen;
+    seen = {std::min(seen.start, interval.start), std::max(seen.end, interval.end)};
+  };
+  for (const Segment &segment : requests.segments()) saw(segment.thread, segment);
+  for (Index thread = 0; thread < histories_.size(); thread++) {
+    Away sum;
+    for (const Absence &absence : capture.threads[thread].absences) {
+      saw(thread, absence);
+      histories_[thread].before.push_back(sum);
+      sum.in_all += absence.length();
+      sum.preempted += absence.preempted ? absence.length() : 0;
+    }
+    histories_[thread].before.push_back(sum);
+  }
+}
+
+Contention::Away Contention::away_until(Index thread, uint64_t time) const {
+  const std::vector<Absence> &absences = capture_.threads[thread].absences;
+  const auto next = std::partition_point(absences.begin(), absences.end(),
+                                         [&](const Absence &each) { return each.end <= time; });
+  Away away = histories_[thread].before[next - absences.begin()];
+  const uint64_t begun = next != absences.end() && next->start < time ? time - next->start : 0;
+  away.in_all += begun;
+  away.preempted += begun && next->preempted ? begun : 0;
+  return away;
+}
+
+double Contention::usual_wait(const Request &request, double cpu_ns) const {
+  double on_cpu = 0, preempted = 0;
+  for (const Segment *segment : request.segments) {
+    const Interval seen = histories_[segment->thread].seen;
+    const Interval sides[] = {
+        {std::max(seen.start, request.start - std::min(request.start, neighbourhood_ns)),
+         request.start},
+        {request.end, std::min(seen.end, request.end + neighbourhood_ns)}};
+    for (const Interval &side : sides) {
+      if (side.end <= side.start) continue;
+      const Away from = away_until(segment->thread, side.start),
+                 to = away_until(segment->thread, side.end);
+      const uint64_t unseen = length_within(capture_.coverage.closed(TARE_ROLE_SWITCHES), side);
+      on_cpu += side.length() - unseen - (to.in_all - from.in_all);
+      preempted += to.preempted - from.preempted;
+    }
+  }
+  // Less work than the request's own says nothing of what more would meet.
+  return cpu_ns > 0 ? preempted * cpu_ns / std::max(on_cpu, cpu_ns) : 0;
+}
+
+}  // namespace tare::cli::profile

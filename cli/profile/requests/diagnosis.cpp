@@ -1,0 +1,333 @@
+#include "profile/requests/diagnosis.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+namespace tare::cli::profile {
+namespace {
+
+// A request within this share of the usual time has nothing to explain.
+constexpr double least_slowdown = 0.1;
+
+// One sample proves nothing: a timer that expires while a hypervisor holds the CPU lands anywhere.
+constexpr double least_extra_samples = 1.5;
+
+// Of a list that is ranked.
+template <typename Item>
+std::vector<Item> middle_half(const std::vector<Item> &all) {
+  if (all.empty()) return {};
+  const size_t last = all.size() - all.size() / 4;
+  return {all.begin() + std::min(last - 1, (all.size() + 3) / 4), all.begin() + last};
+}
+
+}  // namespace
+
+// Those that were recorded best, unless they are all slow themselves.
+std::vector<const Request *> Diagnostician::choose_usual(const std::vector<Request> &all) {
+  const double longest = 2.0 * all[std::min(all.size() - 1, (all.size() + 3) / 4)].length();
+  std::vector<const Request *> known;
+  for (const tare_role role : {TARE_ROLE_SWITCHES, TARE_ROLE_SAMPLES}) {
+    if (role == TARE_ROLE_SWITCHES && !profile_.recording.has(TARE_SAMPLE_SWITCHES)) continue;
+    for (const Request &request : all) {
+      if (witness_.saw_all_of(request, role)) known.push_back(&request);
+    }
+    known = middle_half(known);
+    known.erase(known.begin(), std::find_if(known.begin(), known.end(), [&](const Request *each) {
+                  return each->length() <= longest;
+                }));
+    if (known.empty()) continue;
+    usual_.is_split = role == TARE_ROLE_SWITCHES;
+    usual_was_sampled_ = true;
+    return known;
+  }
+  for (const Request &request : all) known.push_back(&request);
+  return middle_half(known);
+}
+
+Diagnostician::Diagnostician(const Profile &profile, const Requests &requests)
+    : profile_(profile), witness_(profile), contention_(profile, requests) {
+  if (requests.slowest_first.empty()) return;
+  const std::vector<const Request *> chosen = choose_usual(requests.slowest_first);
+  const double scale = 1.0 / static_cast<double>(chosen.size());
+  double with_faults = 0;
+  for (const Request *request : chosen) {
+    const Evidence evidence = witness_.about(*request);
+    for (const auto part : Times::parts) usual_.times.*part += evidence.times.*part * scale;
+    if (evidence.faults_are_known) {
+      usual_.faults += evidence.faults;
+      with_faults++;
+    }
+    usual_samples_ += evidence.samples.size() * scale;
+    add_spending(evidence, scale, usual_spending_);
+  }
+  usual_.has_faults = with_faults > 0;
+  usual_.faults /= std::max(1.0, with_faults);
+  if (usual_.is_split) return;
+  // The few absences that were seen would pass for all.
+  usual_.times.running +=
+      std::exchange(usual_.times.blocked, 0) + std::exchange(usual_.times.preempted, 0);
+}
+
+void Diagnostician::add_spending(const Evidence &evidence, double scale, Spending &spending) const {
+  const auto add = [&](Share &share, const Sample &sample) {
+    share.samples += scale;
+    share.weight += sample.period * scale;
+  };
+  for (const Sample *fault : evidence.fault_samples)
+    add(spending.faults[profile_.owner_of(*fault)], *fault);
+
+  std::vector<Index> seen;
+  for (const Sample *sample : evidence.samples) {
+    if (witness_.is_in_fault(*sample)) continue;
+    add(spending.self[profile_.owner_of(*sample)], *sample);
+    seen.clear();
+    for (Index frame = sample->stack; frame != none; frame = profile_.code.frames()[frame].caller) {
+      const Index function = profile_.function_of(profile_.code.frames()[frame].place);
+      if (std::find(seen.begin(), seen.end(), function) != seen.end()) continue;
+      seen.push_back(function);
+      add(spending.with_callees[function], *sample);
+    }
+  }
+}
+
+std::vector<Excess> Diagnostician::excess_of(const Shares &own, const Shares &usual) {
+  std::vector<Excess> excess;
+  for (const auto &[function, share] : own) {
+    const auto found = usual.find(function);
+    const double weight = share.weight - (found == usual.end() ? 0 : found->second.weight);
+    if (weight > 0) excess.push_back({function, static_cast<uint64_t>(share.samples), weight});
+  }
+  std::sort(excess.begin(), excess.end(), [](const Excess &a, const Excess &b) {
+    return a.weight != b.weight ? a.weight > b.weight : a.function < b.function;
+  });
+  return excess;
+}
+
+// The function with most of the excess, or with a lead over the next that chance would not give.
+Index Diagnostician::clear_leader(const std::vector<Excess> &excess, const Shares &usual) {
+  if (excess.empty()) return none;
+  const Excess &top = excess[0];
+  // Samples come at regular times, so chance decides only which function each falls in.
+  double expected = 0, elsewhere = 0;
+  for (const auto &[function, share] : usual)
+    (function == top.function ? expected : elsewhere) += share.samples;
+  const double deviation =
+      expected > 0 ? std::sqrt(expected * elsewhere / (expected + elsewhere)) : 0;
+  if (top.samples - expected < std::max(least_extra_samples, 2 * deviation)) return none;
+  double total = 0;
+  for (const Excess &each : excess) total += each.weight;
+  if (top.weight > total / 2) return top.function;
+  const auto own = static_cast<double>(top.samples), next = static_cast<double>(excess[1].samples);
+  return own - next > 2 * std::sqrt(own + next) ? top.function : none;
+}
+
+// The innermost function of the program that has most of the excess in itself and its callees.
+Index Diagnostician::common_caller(const Spending &own, const Diagnosis &diagnosis) const {
+  double total = 0;
+  for (const Excess &each : diagnosis.functions) total += each.weight;
+  std::unordered_map<Index, bool> has_most;
+  for (const Excess &each : excess_of(own.with_callees, usual_spending_.with_callees)) {
+    const Index binary = profile_.function(each.function).binary;
+    has_most[each.function] = each.weight > total / 2 && each.samples >= 2 &&
+                              binary != Code::kernel && binary != Code::unmapped &&
+                              binary != Code::remapped;
+  }
+  const std::vector<Frame> &frames = profile_.code.frames();
+  Index innermost = none;
+  size_t its_depth = 0;
+  for (const Sample *sample : diagnosis.evidence.samples) {
+    Index frame = sample->stack;
+    while (frame != none && !has_most[profile_.function_of(frames[frame].place)])
+      frame = frames[frame].caller;
+    size_t depth = 0;
+    for (Index outer = frame; outer != none; outer = frames[outer].caller) depth++;
+    if (depth <= its_depth) continue;
+    innermost = profile_.function_of(frames[frame].place);
+    its_depth = depth;
+  }
+  return innermost;
+}
+
+const char *Diagnostician::why_unsampled(const Evidence &evidence) const {
+  const Recording &recording = profile_.recording;
+  if (!evidence.samples_are_known) {
+    return "it ran between bursts of sampling, and its thread took no reading at its end";
+  }
+  if (!evidence.switches_are_known) {
+    return "few samples fell in it, and context switches were not recorded";
+  }
+  if (!recording.sampling().has_time && evidence.samples.empty()) {
+    return "samples have no usable time, and none has its tag";
+  }
+  if (ns_per_event() == 0) return "it was on a CPU, but the sampled event does not measure time";
+  if (recording.has(TARE_SAMPLE_FAULTS) && !evidence.faults_are_known) {
+    return "it was on a CPU while page faults were not sampled, to keep to the budget";
+  }
+  if (evidence.times.running < 3 * evidence.period_ns) {
+    return "it was on a CPU for too few samples; a larger budget takes more";
+  }
+  if (!recording.has(TARE_SAMPLE_KERNEL)) {
+    return "it was on a CPU with few samples, as in the kernel, which was not sampled";
+  }
+  if (evidence.unseen_faulting_ns > evidence.times.running / 2) {
+    return "it was on a CPU, and page faults were sampled too seldom; a larger budget takes more";
+  }
+  if (!recording.has(TARE_SAMPLE_FAULTS))
+    return "it was on a CPU, and page faults were not recorded";
+  return "it was on a CPU with few samples, as under throttling or when a hypervisor takes the CPU";
+}
+
+// The largest part is the cause if it would stay so whatever the time without samples was spent on.
+void Diagnostician::choose_cause(Diagnosis &diagnosis, bool has_extra_samples) const {
+  const Times &extra = diagnosis.extra;
+  const double sampled = diagnosis.evidence.sampled_running_ns - usual_.times.running;
+  const double cpu = has_extra_samples ? std::clamp(sampled, 0.0, extra.running) : 0;
+  // On a crowded CPU, long work is sure to be preempted, and the work is then the cause of both.
+  const double stretch = diagnosis.wait_for_work > 0
+                             ? 1 + diagnosis.wait_for_work / (extra.running + extra.faulting)
+                             : 1;
+  const double unexplained = (extra.running - cpu) * stretch;
+  const std::pair<double, Cause> parts[] = {
+      {cpu * stretch, Cause::cpu},
+      {extra.faulting * stretch, Cause::page_faults},
+      {extra.blocked + extra.paused, Cause::blocked},
+      {extra.preempted - diagnosis.wait_for_work, Cause::preempted}};
+  const auto [largest, cause] = *std::max_element(std::begin(parts), std::end(parts));
+  const bool off_cpu_is_known = diagnosis.evidence.switches_are_known;
+  // The usual request may wait for all of its time, if that is not known.
+  const bool may_be_usual = !usual_.is_split && (cause == Cause::preempted || extra.blocked > 0);
+  const double least = largest - (may_be_usual ? usual_.times.running : 0);
+  for (const auto &[time, rival] : parts) {
+    const bool could_grow = rival == Cause::cpu || rival == Cause::page_faults || !off_cpu_is_known;
+    if (rival != cause && could_grow && time + unexplained >= least) {
+      diagnosis.doubt = why_unsampled(diagnosis.evidence);
+      return;
+    }
+  }
+  diagnosis.cause = cause;
+}
+
+void Diagnostician::compare_times(const Request &request, const Times &times,
+                                  Diagnosis &diagnosis) const {
+  Times &extra = diagnosis.extra;
+  for (const auto part : Times::parts)
+    extra.*part = std::max(0.0, times.*part - usual_.times.*part);
+  diagnosis.wait_for_work =
+      extra.preempted > 0 ? std::min(extra.preempted, contention_.usual_wait(
+                                                          request, extra.running + extra.faulting))
+                          : 0;
+}
+
+// The readings are asked where the records have left the cause open, or hold only a part of it.
+void Diagnostician::consult_readings(const Request &request, Diagnosis &diagnosis) const {
+  const Evidence &evidence = diagnosis.evidence;
+  const bool is_recorded = evidence.switches_are_known && !evidence.records_lost;
+  if (is_recorded && diagnosis.cause != Cause::unknown) return;
+  const double work = std::max(1.0, evidence.metered->on_cpu.middle());
+  const Verdict verdict =
+      metered_cause(evidence, usual_, contention_.usual_wait(request, work) / work);
+  // Samples of faults show better than their number whether faults filled the time.
+  const bool records_know_better =
+      diagnosis.cause == Cause::page_faults && verdict.cause == Cause::cpu;
+  if (verdict.cause != Cause::unknown && !records_know_better) {
+    diagnosis.cause = verdict.cause;
+    diagnosis.doubt = "";
+  } else if (diagnosis.cause == Cause::unknown && !is_recorded) {
+    diagnosis.doubt = verdict.doubt;
+  }
+}
+
+void Diagnostician::choose_function(const Spending &own, Diagnosis &diagnosis) const {
+  const Evidence &evidence = diagnosis.evidence;
+  const auto is_kernels = [&](Index function) {
+    return profile_.function(function).binary == Code::kernel;
+  };
+  if (diagnosis.cause == Cause::page_faults) {
+    const Index leader =
+        clear_leader(excess_of(own.faults, usual_spending_.faults), usual_spending_.faults);
+    const bool saw_most = !evidence.metered || evidence.faults_are_known ||
+                          evidence.faults > evidence.metered->faults.most / 2;
+    if (leader != none && saw_most && !is_kernels(leader)) diagnosis.function = leader;
+    return;
+  }
+  double sampled = 0, without_entry = 0;
+  for (const Excess &each : diagnosis.functions) {
+    sampled += each.weight;
+    if (is_kernels(each.function)) without_entry += each.weight;
+  }
+  // A cause that comes from readings may have few samples behind it, or none.
+  const double extra_work =
+      evidence.metered ? evidence.metered->on_cpu.least - usual_.times.running : 0;
+  if (evidence.metered && sampled * ns_per_event() + evidence.period_ns <= extra_work / 2) {
+    diagnosis.doubt = evidence.samples_are_known && !evidence.records_lost
+                          ? "samples account for too little of its time to name a function"
+                          : "too little of it was sampled to name a function";
+    return;
+  }
+  if (!usual_was_sampled_) {
+    diagnosis.doubt = "no usual request was sampled whole, to compare its functions with";
+    return;
+  }
+  Index leader = clear_leader(diagnosis.functions, usual_spending_.self);
+  if (leader != none && is_kernels(leader)) leader = none;
+  if (leader == none && profile_.recording.has(TARE_SAMPLE_CALL_CHAIN))
+    leader = common_caller(own, diagnosis);
+  diagnosis.function = leader;
+  if (leader != none) return;
+  diagnosis.doubt = without_entry > sampled / 2
+                        ? "it ran in the kernel, and its samples do not say what entered that"
+                    : evidence.samples.size() < 2 ? "too few samples fell in it to name a function"
+                                                  : "no one function has most of the extra time";
+}
+
+// A sample stands for a whole period, which can be longer than the request ran.
+void Diagnostician::cap_functions(Diagnosis &diagnosis) const {
+  const Evidence &evidence = diagnosis.evidence;
+  if (ns_per_event() == 0) return;
+  double on_cpu = evidence.times.running + evidence.times.faulting;
+  if (evidence.metered) on_cpu = std::min(on_cpu, evidence.metered->on_cpu.most);
+  for (Excess &each : diagnosis.functions)
+    each.weight = std::min(each.weight, on_cpu / ns_per_event());
+}
+
+Diagnosis Diagnostician::diagnose(const Request &request) const {
+  Diagnosis diagnosis;
+  diagnosis.evidence = witness_.about(request);
+  const Evidence &evidence = diagnosis.evidence;
+  compare_times(request, evidence.times, diagnosis);
+  Spending own;
+  add_spending(evidence, 1, own);
+  diagnosis.functions = excess_of(own.self, usual_spending_.self);
+
+  if (request.segments.empty() && ns_per_event() == 0) {
+    diagnosis.doubt = "it has no marks, and the sampled event does not measure time";
+  } else if (evidence.times.total() <= usual_.times.total() * (1 + least_slowdown)) {
+    diagnosis.doubt = "it is no slower than the usual request";
+  } else {
+    if (evidence.records_lost && diagnosis.extra.paused <= diagnosis.extra.total() / 2) {
+      diagnosis.doubt = "records were lost while it ran";
+    } else {
+      choose_cause(diagnosis, evidence.samples.size() - usual_samples_ >= least_extra_samples);
+    }
+    if (evidence.metered) consult_readings(request, diagnosis);
+  }
+  if (diagnosis.cause == Cause::cpu || diagnosis.cause == Cause::page_faults)
+    choose_function(own, diagnosis);
+  cap_functions(diagnosis);
+
+  if (evidence.switches_are_known && !evidence.records_lost) {
+    diagnosis.times = evidence.times;
+    diagnosis.is_split = true;
+  } else if (evidence.metered) {
+    diagnosis.times = metered_times(evidence);
+    diagnosis.is_split = diagnosis.times.has_value();
+    if (diagnosis.times) compare_times(request, *diagnosis.times, diagnosis);
+  } else if (!profile_.recording.has(TARE_SAMPLE_SWITCHES) && evidence.samples_are_known &&
+             !evidence.records_lost) {
+    diagnosis.times = evidence.times;
+  }
+  return diagnosis;
+}
+
+}  // namespace tare::cli::profile

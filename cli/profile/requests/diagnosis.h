@@ -1,0 +1,75 @@
+// Why a request was slow: its evidence, less that of the usual request.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include "profile/requests/contention.h"
+#include "profile/requests/evidence.h"
+#include "profile/requests/metered_cause.h"
+
+namespace tare::cli::profile {
+
+struct Excess {
+  Index function;
+  uint64_t samples;
+  double weight;  // beyond the usual request's
+};
+
+struct Diagnosis {
+  Cause cause = Cause::unknown;
+  Index function = none;
+  const char *doubt = "";  // why the cause or the function is not known
+  Evidence evidence;
+  // Its parts, if they are known; and those less the usual ones, of which none is negative.
+  std::optional<Times> times;
+  Times extra;
+  bool is_split = false;  // if not, `running` in these includes time off a CPU
+  // The part of the extra preemption that any work as long as its extra work would have met.
+  double wait_for_work = 0;
+  std::vector<Excess> functions;  // the heaviest first
+};
+
+class Diagnostician {
+ public:
+  Diagnostician(const Profile &profile, const Requests &requests);
+
+  Diagnosis diagnose(const Request &request) const;
+
+  // The mean of the middle half of the requests whose parts are known.
+  const Usual &usual() const { return usual_; }
+  double ns_per_event() const { return witness_.ns_per_event(); }
+
+ private:
+  struct Share {
+    double samples = 0, weight = 0;
+  };
+  using Shares = std::unordered_map<Index, Share>;  // by function
+  struct Spending {
+    Shares self, with_callees, faults;
+  };
+
+  std::vector<const Request *> choose_usual(const std::vector<Request> &all);
+  void add_spending(const Evidence &evidence, double scale, Spending &spending) const;
+  void compare_times(const Request &request, const Times &times, Diagnosis &diagnosis) const;
+  void consult_readings(const Request &request, Diagnosis &diagnosis) const;
+  void choose_function(const Spending &own, Diagnosis &diagnosis) const;
+  void cap_functions(Diagnosis &diagnosis) const;
+  void choose_cause(Diagnosis &diagnosis, bool has_extra_samples) const;
+  const char *why_unsampled(const Evidence &evidence) const;
+  static std::vector<Excess> excess_of(const Shares &own, const Shares &usual);
+  static Index clear_leader(const std::vector<Excess> &excess, const Shares &usual);
+  Index common_caller(const Spending &own, const Diagnosis &diagnosis) const;
+
+  const Profile &profile_;
+  Witness witness_;
+  Contention contention_;
+  Usual usual_;
+  bool usual_was_sampled_ = false;
+  double usual_samples_ = 0;
+  Spending usual_spending_;
+};
+
+}  // namespace tare::cli::profile

@@ -1,0 +1,12 @@
+// Batched samples in the kernel do not say what entered it, and those of an NMI have no tag.
+#pragma once
+
+#include "profile/names/profile.h"
+
+namespace tare::cli::profile {
+
+// Gives such samples the tag and the `user_place` of their neighbours in the thread, where those
+// leave little doubt.
+void complete_kernel_samples(Profile &profile);
+
+}  // namespace tare::cli::profile

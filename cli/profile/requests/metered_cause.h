@@ -1,0 +1,29 @@
+// The cause of a slow request as far as bounds on its parts decide it.
+#pragma once
+
+#include <optional>
+
+#include "profile/requests/cause.h"
+#include "profile/requests/evidence.h"
+
+namespace tare::cli::profile {
+
+struct Usual {
+  Times times;
+  bool is_split = false;    // if not, `running` includes its time off a CPU
+  bool has_faults = false;  // whether they were sampled
+  double faults = 0;
+};
+
+struct Verdict {
+  Cause cause;
+  const char *doubt;
+};
+
+// `wait_per_work` is the preemption that a nanosecond of work usually meets in its threads.
+Verdict metered_cause(const Evidence &evidence, const Usual &usual, double wait_per_work);
+
+// The parts that the bounds give, if they are within a tenth of the latency.
+std::optional<Times> metered_times(const Evidence &evidence);
+
+}  // namespace tare::cli::profile

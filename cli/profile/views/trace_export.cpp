@@ -1,0 +1,141 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "profile/requests/diagnosis.h"
+#include "profile/views/exports.h"
+#include "support/json.h"
+
+namespace tare::cli::profile {
+namespace {
+
+std::string json_string(const std::string &text) {
+  std::string quoted = Json(text).one_line();
+  quoted.pop_back();
+  return quoted;
+}
+
+std::string microseconds(uint64_t ns) {
+  return fmt::format("{}.{:03}", ns / 1000, ns % 1000);
+}
+
+class Trace {
+ public:
+  Trace(const Profile &profile, ExportFile &file) : profile_(profile), file_(file) {
+    for (const Function &function : profile.functions())
+      names_.push_back(json_string(function.name));
+  }
+
+  void add_gaps();
+  void add_thread(const Thread &thread);
+  void add_request(const Request &request, const Diagnosis &diagnosis);
+
+ private:
+  void add(const Thread &thread, uint64_t time, const std::string &members) {
+    add(thread.pid, thread.tid, time, members);
+  }
+  void add(int pid, int tid, uint64_t time, const std::string &members) {
+    const uint64_t origin = profile_.recording.origin().start_time;
+    file_.write(fmt::format(R"({}{{"pid":{},"tid":{},"ts":{},{}}})",
+                            std::exchange(separator_, ",\n"), pid, tid,
+                            microseconds(time > origin ? time - origin : 0), members));
+  }
+
+  const Profile &profile_;
+  ExportFile &file_;
+  std::vector<std::string> names_;
+  const char *separator_ = "\n";
+  uint64_t flows_ = 0;
+};
+
+// Without these, a request in a gap would look as if it had run without a break or a sample.
+void Trace::add_gaps() {
+  constexpr int pid = INT32_MAX;  // above any that Linux gives
+  uint64_t last = 0;
+  for (const Thread &thread : profile_.threads) {
+    if (!thread.edges.empty()) last = std::max(last, thread.edges.back().time);
+  }
+  const std::pair<tare_role, const char *> tracks[] = {
+      {TARE_ROLE_SAMPLES, "not sampled"}, {TARE_ROLE_SWITCHES, "context switches not recorded"}};
+  bool has_any = false;
+  for (const auto &[role, name] : tracks) {
+    if (role == TARE_ROLE_SWITCHES && !profile_.recording.has(TARE_SAMPLE_SWITCHES)) continue;
+    for (Interval closed : profile_.coverage.closed(role)) {
+      if (closed.end == UINT64_MAX) closed.end = last;
+      if (closed.end <= closed.start) continue;
+      has_any = true;
+      add(pid, role, closed.start,
+          fmt::format(R"("ph":"X","cat":"gap","name":"{}","dur":{})", name,
+                      microseconds(closed.length())));
+    }
+  }
+  if (has_any) add(pid, pid, 0, R"("ph":"M","name":"process_name","args":{"name":"tare: gaps"})");
+}
+
+void Trace::add_thread(const Thread &thread) {
+  const auto name = [&](const char *kind) {
+    add(thread, 0,
+        fmt::format(R"("ph":"M","name":"{}_name","args":{{"name":{}}})", kind,
+                    json_string(thread.name)));
+  };
+  if (!thread.name.empty()) name("thread");
+  if (!thread.name.empty() && thread.tid == thread.pid) name("process");
+  for (const Sample &sample : thread.samples) {
+    if (sample.flags & TARE_ROUGH_TIME) continue;
+    const std::string tag =
+        sample.flags & TARE_HAS_TAG ? fmt::format(R"(,"tag":"{}")", sample.tag) : "";
+    const std::string weight =
+        sample.weight == sample.period ? "" : fmt::format(R"(,"weight":{})", sample.weight);
+    add(thread, sample.time,
+        fmt::format(R"("ph":"i","s":"t","cat":"sample","name":{},"args":{{"period":{}{}{}}})",
+                    names_[profile_.function_of(sample.place)], sample.period, weight, tag));
+  }
+}
+
+// Ids are strings, since viewers read numbers as doubles.
+void Trace::add_request(const Request &request, const Diagnosis &diagnosis) {
+  std::string arguments = fmt::format(R"("id":"{}","latency_ns":{})", request.id, request.length());
+  if (diagnosis.cause != Cause::unknown)
+    arguments += fmt::format(R"(,"cause":"{}")", cause_name(diagnosis.cause));
+  if (diagnosis.function != none) arguments += R"(,"function":)" + names_[diagnosis.function];
+  flows_++;
+  for (const Segment *segment : request.segments) {
+    const Thread &thread = profile_.threads[segment->thread];
+    add(thread, segment->start,
+        fmt::format(R"("ph":"X","cat":"request","name":"request {}","dur":{},"args":{{{}}})",
+                    request.id, microseconds(segment->length()), arguments));
+    if (request.segments.size() > 1) {
+      const char phase = segment == request.segments.front()  ? 's'
+                         : segment == request.segments.back() ? 'f'
+                                                              : 't';
+      add(thread, segment->start,
+          fmt::format(R"("ph":"{}","bp":"e","cat":"resume","name":"resume","id":{})", phase,
+                      flows_));
+    }
+    if (diagnosis.evidence.records_lost) continue;
+    for_each_within(thread.absences, *segment, [&](const Absence &absence, Interval part) {
+      add(thread, part.start,
+          fmt::format(R"("ph":"X","cat":"off-cpu","name":"{}","dur":{})",
+                      absence.preempted ? "preempted" : "blocked", microseconds(part.length())));
+    });
+  }
+}
+
+}  // namespace
+
+void export_trace(Profile &profile, ExportFile &file) {
+  file.write(R"({"displayTimeUnit":"ns","traceEvents":[)");
+  Trace trace(profile, file);
+  const Requests requests(profile);
+  if (!requests.by_tag) {
+    const Diagnostician diagnostician(profile, requests);
+    for (const Request &request : requests.slowest_first)
+      trace.add_request(request, diagnostician.diagnose(request));
+  }
+  for (const Thread &thread : profile.threads) trace.add_thread(thread);
+  trace.add_gaps();
+  file.write("\n]}\n");
+}
+
+}  // namespace tare::cli::profile

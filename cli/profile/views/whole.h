@@ -1,0 +1,27 @@
+// What shares are shares of: the samples, and the time in which none could fall.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "profile/load/capture.h"
+
+namespace tare::cli::profile {
+
+constexpr const char *unsampled_name = "[unsampled]";
+
+struct Whole {
+  uint64_t weight;     // that of the samples, and `unsampled`
+  uint64_t unsampled;  // 0 unless it is more than chance would give
+  std::string meaning;
+  std::vector<std::string> causes;  // whatever could have gone unsampled in this recording
+  bool is_complete;                 // whether there is a total to hold all the samples against
+};
+
+Whole whole_of(const Capture &capture);
+
+// A share that is below 1 never reads as 100%, nor one above 0 as 0%.
+std::string coverage_text(double share);
+
+}  // namespace tare::cli::profile
