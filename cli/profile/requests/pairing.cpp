@@ -39,13 +39,19 @@ bool marks_dropped_in_pause(const Capture &capture, const Request &request, cons
 }
 
 void join_segments(const Capture &capture, Pairing &pairing) {
-  std::vector<const Segment *> segments;
-  segments.reserve(pairing.segments.size());
-  for (const Segment &segment : pairing.segments) segments.push_back(&segment);
+  pairing.requests.reserve(pairing.segments.size());
+  std::vector<const Segment *> segments;  // of the requests that have more than one, or no end
+  for (const Segment &segment : pairing.segments) {
+    if (segment.resumed || segment.closing != Segment::Closing::end) {
+      segments.push_back(&segment);
+    } else {
+      const int pid = capture.threads[segment.thread].pid;
+      pairing.requests.push_back({segment, segment.id, pid, {&segment}, {}, {}});
+    }
+  }
   std::stable_sort(segments.begin(), segments.end(), [](const Segment *a, const Segment *b) {
     return std::tie(a->start, a->resumed, a->end) < std::tie(b->start, b->resumed, b->end);
   });
-  pairing.requests.reserve(segments.size());
 
   struct Unfinished {
     Request request;
@@ -124,6 +130,9 @@ uint64_t Request::tagged_weight() const {
 
 Pairing pair_edges(const Capture &capture) {
   Pairing pairing;
+  size_t edges = 0;
+  for (const Thread &thread : capture.threads) edges += thread.edges.size();
+  pairing.segments.reserve(edges / 2 + capture.threads.size());
   for (Index thread = 0; thread < capture.threads.size(); thread++)
     add_segments(capture, thread, pairing.segments);
   join_segments(capture, pairing);

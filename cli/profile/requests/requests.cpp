@@ -22,10 +22,15 @@ Requests::Requests(const Capture &capture) {
   slowest_first = std::move(pairing.requests);
   by_tag = pairing.by_tag;
   incomplete = pairing.incomplete;
-  std::stable_sort(
-      slowest_first.begin(), slowest_first.end(), [&](const Request &a, const Request &b) {
-        return by_tag ? a.tagged_weight() > b.tagged_weight() : a.length() > b.length();
-      });
+  if (by_tag) {
+    std::stable_sort(
+        slowest_first.begin(), slowest_first.end(),
+        [](const Request &a, const Request &b) { return a.tagged_weight() > b.tagged_weight(); });
+  } else {
+    std::sort(slowest_first.begin(), slowest_first.end(), [](const Request &a, const Request &b) {
+      return a.length() != b.length() ? a.length() > b.length() : a.start < b.start;
+    });
+  }
 }
 
 uint64_t Requests::latency_at(double percentile) const {
