@@ -1,4 +1,4 @@
-/* The files that `tare record` writes. Both directions stream, in memory that does not grow.
+/* The files that `tare record` writes. Both directions stream, in bounded memory.
  *
  *   struct tare_recording *recording;
  *   const struct tare_record *record;
@@ -18,7 +18,7 @@ extern "C" {
 
 /* A recording's first eight bytes. */
 #define TARE_RECORDING_MAGIC "\x89TAREC\r\n"
-#define TARE_RECORDING_VERSION 1
+#define TARE_RECORDING_VERSION 2
 
 /* Where and when a recording was made. The reader's strings are never NULL. */
 struct tare_origin {
@@ -43,17 +43,26 @@ enum tare_ending {
   TARE_ENDING_NOT_REACHED = 0,
   TARE_ENDING_COMPLETE = 1,
   TARE_ENDING_CUT_SHORT = 2, /* the recorder was killed, is still running, or filled the disk */
-  TARE_ENDING_DAMAGED = 3    /* bytes that are no record follow the last one given */
+  TARE_ENDING_DAMAGED = 3    /* a part could not be read */
 };
 
 /* Fails with -EILSEQ if the file is no recording, and -ENOTSUP if it is of a later version. */
 TARE_API int tare_recording_open(struct tare_recording **recording, const char *path);
 
-/* Returns 1 and a record that lasts until the next call, or 0 after the last whole record.
+/* Returns 1 and a record that lasts until the next call, or 0 after the last one.
  *
  * Records come in order of time, except for the few that reached the recorder more than a drain
  * late: a mark in which its thread was preempted, or batched samples. One thread's marks are always
- * in order. The notes say what this recording could not see; most come first. */
+ * in order. The notes say what this recording could not see; most come first.
+ *
+ * A damaged chunk is skipped. In its place come a note that names it, and a TARE_RECORD_LOST of
+ * every CPU over its time. Each thread's next mark then follows a TARE_RECORD_DROPPED. The `count`
+ * of both is 0, as it is not known. A file that lacks its first chunks has such a note and loss
+ * too.
+ *
+ * In either case, a process's mappings and its threads'
+ * names are given again with TARE_PREEXISTING, ahead of the records that need them. An exec with
+ * that flag only says that the mappings given before no longer hold. */
 TARE_API int tare_recording_next(struct tare_recording *recording,
                                  const struct tare_record **record);
 
@@ -89,10 +98,13 @@ struct tare_writer;
 TARE_API int tare_writer_open(struct tare_writer **writer, int fd, const struct tare_origin *origin,
                               const struct tare_sampling *sampling);
 
-/* A tare_record_visitor, whose context is the writer. After a failed write, every call fails. */
+/* A tare_record_visitor, whose context is the writer. After a failed write, every call fails. A
+ * sample can have 65,536 `bytes`. If the sampling had no streams, those that its flags imply are
+ * described, and a sample's `stream` is ignored. */
 TARE_API int tare_writer_add(const struct tare_record *record, void *writer);
 
-/* Ends a drain, and writes out all that was added. The reader sorts across two drains. */
+/* Ends a drain, and writes out all that was added. The reader sorts across two drains. A chunk
+ * ends only here. */
 TARE_API int tare_writer_flush(struct tare_writer *writer, const struct tare_sample_totals *totals);
 
 /* Marks the recording as complete, unless `totals` is NULL, and frees the writer either way. */

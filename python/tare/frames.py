@@ -26,7 +26,10 @@ __all__ = [
     "regions",
     "requests",
     "samples",
+    "spans",
     "stacks",
+    "streams",
+    "usage",
 ]
 
 
@@ -159,21 +162,72 @@ def stacks(path: PathLike = "tare.rec") -> pd.DataFrame:
     return frame
 
 
-def samples(path: PathLike = "tare.rec") -> pd.DataFrame:
-    """A row for each sample. `time_ns` is since the start, and `period` is the sample's weight."""
+def _records(path: PathLike, record_type: int, names: str) -> pd.DataFrame:
     source = open_source(path, "recording")
     try:
-        words, lost, is_complete = _native.read_samples(os.fsencode(source.path))
+        words, lost, ending, notes = _native.read_records(os.fsencode(source.path), record_type)
     except TareError as error:
         raise FileError(str(error)) from None
-    names = ["time_ns", "pid", "tid", "cpu", "ip", "period", "in_kernel", "rough_time"]
-    frame = pd.DataFrame(np.frombuffer(words, np.int64).reshape(-1, len(names)), columns=names)
-    frame = frame.astype({"ip": "uint64", "in_kernel": "bool", "rough_time": "bool"})
+    columns = names.split()
+    frame = pd.DataFrame(np.frombuffer(words, np.int64).reshape(-1, len(columns)), columns=columns)
+    endings = {
+        _native.ENDING_CUT_SHORT: ["The recording is cut short; this is its start."],
+        _native.ENDING_DAMAGED: ["The recording is damaged; this is what could be read."],
+    }
     frame.attrs["notes"] = [
         *([f"{lost:,} records were lost, and some may have been samples."] if lost else []),
-        *([] if is_complete else ["The recording is cut short or damaged; this is its start."]),
+        *endings.get(ending, []),
+        *dict.fromkeys(note.decode(errors="backslashreplace") for note in notes),
     ]
     return frame
+
+
+def samples(path: PathLike = "tare.rec") -> pd.DataFrame:
+    """A row for each sample. `time_ns` is since the start, and `period` is the sample's weight.
+
+    `stream` is a row of streams(). The weights are not scaled for the gaps that spans() shows.
+    """
+    names = "time_ns pid tid cpu ip period in_kernel rough_time stream"
+    frame = _records(path, _native.RECORD_SAMPLE, names)
+    return frame.astype({"ip": "uint64", "in_kernel": "bool", "rough_time": "bool"})
+
+
+def spans(path: PathLike = "tare.rec") -> pd.DataFrame:
+    """A row for each stretch of a recording. One that is not `sampled` is a gap between bursts.
+
+    Bit i of `streams` is set if row i of streams() was open. `cpu_ns` and `events` are the
+    program's.
+    """
+    frame = _records(path, _native.RECORD_SPAN, "start_ns end_ns streams cpu_ns events")
+    frame = frame.astype({"streams": "uint64", "events": "Int64"})
+    frame["events"] = frame["events"].mask(frame["events"] == np.iinfo(np.int64).min)
+    frame["sampled"] = frame["streams"] % 2 == 1
+    return frame
+
+
+def usage(path: PathLike = "tare.rec") -> pd.DataFrame:
+    """A row for each time that a thread read what it had used since its start."""
+    return _records(path, _native.RECORD_USAGE, "time_ns pid tid cpu_ns waits preemptions faults")
+
+
+def streams(path: PathLike = "tare.rec") -> pd.DataFrame:
+    """A row for each event that a recording opened. `share` limits its part of the budget."""
+    source = open_source(path, "recording")
+    try:
+        described = _native.read_streams(os.fsencode(source.path))
+    except TareError as error:
+        raise FileError(str(error)) from None
+    roles = dict(enumerate(["samples", "faults", "switches", "tasks", "total"], start=1))
+    rows = [
+        {
+            "event": event.decode(errors="backslashreplace"),
+            "role": roles.get(role),
+            "share": share or None,
+            "on_cpus": on_cpus,
+        }
+        for event, role, share, on_cpus in described
+    ]
+    return _frame(rows, _columns(string="event role", Float64="share", boolean="on_cpus"))
 
 
 def cost(*paths: PathLike) -> pd.DataFrame:

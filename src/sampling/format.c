@@ -1,6 +1,6 @@
 #include "sampling/format.h"
 
-#include <string.h>
+#include "support/hints.h"
 
 enum field_kind { FIELD_NONE, FIELD_32, FIELD_64, FIELD_TEXT, FIELD_LIST, FIELD_BYTES };
 
@@ -79,6 +79,9 @@ static const struct shape stream = {sizeof(TYPE), {
     TEXT(event), NUMBER(type), NUMBER(config), NUMBER(sample_type), NUMBER(share), NUMBER(role),
     NUMBER(on_cpus)}};
 #undef TYPE
+#define TYPE struct chunk_start
+static const struct shape chunk = {sizeof(TYPE), {NUMBER(settled), NUMBER(latest)}};
+#undef TYPE
 #define TYPE struct tare_sample_totals
 static const struct shape totals = {sizeof(TYPE), {
     NUMBER(events), NUMBER(coverage), NUMBER(cpu_ns), NUMBER(elapsed_ns), NUMBER(samples),
@@ -103,11 +106,16 @@ static const struct shape *const shapes[] = {
     [TARE_RECORD_SPAN] = &span,       [TARE_RECORD_USAGE] = &usage,
     [ENTRY_ORIGIN] = &origin,         [ENTRY_SAMPLING] = &sampling,
     [ENTRY_DRAINED] = &totals,        [ENTRY_FINISHED] = &totals,
-    [ENTRY_STREAM] = &stream};
+    [ENTRY_STREAM] = &stream,         [ENTRY_CHUNK] = &chunk};
 /* clang-format on */
 
 size_t format_struct_size(uint64_t type) {
   return type < sizeof shapes / sizeof(struct shape *) && shapes[type] ? shapes[type]->size : 0;
+}
+
+/* Small differences of either sign become small numbers. */
+static uint64_t fold(int64_t difference) {
+  return (uint64_t)difference << 1 ^ (difference < 0 ? UINT64_MAX : 0);
 }
 
 static uint64_t unfold(uint64_t number) {
@@ -143,31 +151,67 @@ static unsigned char *put_bytes(unsigned char *out, const void *bytes, uint32_t 
   return out + count;
 }
 
-unsigned char *format_put_fields(unsigned char *out, uint64_t type, const void *object) {
-  for (const struct field *field = shapes[type]->fields; field->kind; field++) {
-    const void *value = (const char *)object + field->offset;
-    if (field->kind == FIELD_64) {
-      uint64_t number;
-      memcpy(&number, value, sizeof number);
-      out = put_number(out, number);
-    } else if (field->kind == FIELD_32) {
-      out = put_number(out, *(const uint32_t *)value);
-    } else if (field->kind == FIELD_TEXT) {
-      out = put_text(out, *(const char *const *)value);
-    } else {
-      const uint32_t *count = (const void *)((const char *)object + field->count_offset);
-      out = field->kind == FIELD_LIST ? put_list(out, *(const uint64_t *const *)value, *count)
-                                      : put_bytes(out, *(const void *const *)value, *count);
-    }
+ALWAYS_INLINE unsigned char *put_field(unsigned char *out, const struct field *field,
+                                       const void *object) {
+  const void *value = (const char *)object + field->offset;
+  if (field->kind == FIELD_64) {
+    uint64_t number;
+    memcpy(&number, value, sizeof number);
+    out = put_number(out, number);
+  } else if (field->kind == FIELD_32) {
+    out = put_number(out, *(const uint32_t *)value);
+  } else if (field->kind == FIELD_TEXT) {
+    out = put_text(out, *(const char *const *)value);
+  } else {
+    const uint32_t *count = (const void *)((const char *)object + field->count_offset);
+    out = field->kind == FIELD_LIST ? put_list(out, *(const uint64_t *const *)value, *count)
+                                    : put_bytes(out, *(const void *const *)value, *count);
   }
   return out;
 }
 
-static uint64_t take_number_or_zero(struct cursor *in) {
+/* Samples are many, so the compiler is made to work through their shape. */
+unsigned char *format_put_fields(unsigned char *out, uint64_t type, const void *object) {
+  if (shapes[type] == &sample) {
+#pragma GCC unroll 32
+    for (size_t i = 0; i < MAX_FIELDS; i++)
+      if (sample.fields[i].kind) out = put_field(out, &sample.fields[i], object);
+    return out;
+  }
+  for (const struct field *field = shapes[type]->fields; field->kind; field++)
+    out = put_field(out, field, object);
+  return out;
+}
+
+/* Most bodies are short, so one byte was left for the length, and a longer body is moved. */
+unsigned char *format_end_entry(unsigned char *start, unsigned char *end) {
+  size_t length = (size_t)(end - start - 1), length_bytes = 1;
+  for (size_t rest = length >> 7; rest; rest >>= 7) length_bytes++;
+  if (length_bytes > 1) memmove(start + length_bytes, start + 1, length);
+  return put_number(start, length) + length;
+}
+
+unsigned char *format_put_entry(unsigned char *out, uint64_t type, const void *object) {
+  return format_end_entry(out, format_put_fields(put_number(out + 1, type), type, object));
+}
+
+unsigned char *format_put_record(unsigned char *out, const struct tare_record *record,
+                                 struct tare_record *last) {
+  out = put_number(out, record->type);
+  out = put_number(out, record->flags);
+  out = put_number(out, (uint32_t)record->cpu + 1);
+  out = put_number(out, fold((int64_t)record->pid - last->pid));
+  out = put_number(out, fold((int64_t)record->tid - last->tid));
+  out = put_number(out, fold((int64_t)(record->time - last->time)));
+  *last = *record;
+  return format_put_fields(out, record->type, record);
+}
+
+ALWAYS_INLINE uint64_t take_number_or_zero(struct cursor *in) {
   return in->at < in->end ? take_number(in) : 0;
 }
 
-static const char *take_text(struct cursor *in) {
+ALWAYS_INLINE const char *take_text(struct cursor *in) {
   if (in->at == in->end) return "";
   const unsigned char *text = in->at, *nul = memchr(text, '\0', (size_t)(in->end - text));
   in->bad |= !nul;
@@ -175,7 +219,7 @@ static const char *take_text(struct cursor *in) {
   return nul ? (const char *)text : "";
 }
 
-static uint32_t take_list(struct cursor *in, struct words *words) {
+ALWAYS_INLINE uint32_t take_list(struct cursor *in, struct words *words) {
   uint64_t count = take_number_or_zero(in), item = 0;
   in->bad |= count > MAX_WORDS;
   if (in->bad) return 0;
@@ -184,7 +228,7 @@ static uint32_t take_list(struct cursor *in, struct words *words) {
   return (uint32_t)count;
 }
 
-static uint32_t take_bytes(struct cursor *in, const void **bytes) {
+ALWAYS_INLINE uint32_t take_bytes(struct cursor *in, const void **bytes) {
   uint64_t count = take_number_or_zero(in);
   in->bad |= count > MAX_SAMPLE_BYTES || count > (size_t)(in->end - in->at);
   if (in->bad) count = 0;
@@ -193,24 +237,36 @@ static uint32_t take_bytes(struct cursor *in, const void **bytes) {
   return (uint32_t)count;
 }
 
-void format_take_fields(struct cursor *in, uint64_t type, void *object, struct words *words) {
-  words->used = 0;
-  for (const struct field *field = shapes[type]->fields; field->kind; field++) {
-    void *value = (char *)object + field->offset;
-    if (field->kind == FIELD_64) {
-      uint64_t number = take_number_or_zero(in);
-      memcpy(value, &number, sizeof number);
-    } else if (field->kind == FIELD_32) {
-      *(uint32_t *)value = (uint32_t)take_number_or_zero(in);
-    } else if (field->kind == FIELD_TEXT) {
-      *(const char **)value = take_text(in);
-    } else if (field->kind == FIELD_BYTES) {
-      void *count = (char *)object + field->count_offset;
-      *(uint32_t *)count = take_bytes(in, (const void **)value);
-    } else {
-      void *count = (char *)object + field->count_offset;
-      *(const uint64_t **)value = words->items + words->used;
-      *(uint32_t *)count = take_list(in, words);
-    }
+ALWAYS_INLINE void take_field(struct cursor *in, const struct field *field, void *object,
+                              struct words *words) {
+  void *value = (char *)object + field->offset;
+  if (field->kind == FIELD_64) {
+    uint64_t number = take_number_or_zero(in);
+    memcpy(value, &number, sizeof number);
+  } else if (field->kind == FIELD_32) {
+    *(uint32_t *)value = (uint32_t)take_number_or_zero(in);
+  } else if (field->kind == FIELD_TEXT) {
+    *(const char **)value = take_text(in);
+  } else if (field->kind == FIELD_BYTES) {
+    void *count = (char *)object + field->count_offset;
+    *(uint32_t *)count = take_bytes(in, (const void **)value);
+  } else {
+    void *count = (char *)object + field->count_offset;
+    *(const uint64_t **)value = words->items + words->used;
+    *(uint32_t *)count = take_list(in, words);
   }
+}
+
+void format_take_fields(struct cursor *cursor, uint64_t type, void *object, struct words *words) {
+  struct cursor in = *cursor; /* so that no store of a field can seem to change it */
+  words->used = 0;
+  if (shapes[type] == &sample) {
+#pragma GCC unroll 32
+    for (size_t i = 0; i < MAX_FIELDS; i++)
+      if (sample.fields[i].kind) take_field(&in, &sample.fields[i], object, words);
+  } else {
+    for (const struct field *field = shapes[type]->fields; field->kind; field++)
+      take_field(&in, field, object, words);
+  }
+  *cursor = in;
 }

@@ -128,6 +128,13 @@ def test_an_earlier_recording_is_kept_unless_a_new_one_is_asked_for_and_starts(t
     assert contents("tare.rec")[0] == COMPLETE
 
 
+def test_standard_output_is_refused_as_the_recording(tare):
+    refused = run(tare, "record", "-o", "-", "--", "touch", "ran")
+    assert refused.returncode == 2
+    assert "standard output" in refused.stderr
+    assert os.listdir() == []
+
+
 def test_marks_are_recorded_across_exec_and_fork(tare, sampled):
     summary = record(tare, "--", "sh", "-c", f"{sampled} forked-requests; {sampled} unbalanced")
     assert (summary["requests"], summary["unbalanced_marks"]) == (302, 2)

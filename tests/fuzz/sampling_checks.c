@@ -8,6 +8,7 @@
 #include "kernel/ring.h"
 #include "sampling/decode.h"
 #include "sampling/layout.h"
+#include "sampling/recording/block.h"
 
 static const char *check_record(const struct tare_record *record) {
   if (record->size != format_struct_size(record->type)) return "a record has the wrong size";
@@ -39,7 +40,7 @@ static size_t read_all(struct tare_recording *recording, struct tare_writer *cop
 }
 
 /* What can be read can be read again, and written, and the copy is whole. */
-const char *check_recording(const char *data, size_t size) {
+static const char *check_file(const void *data, size_t size) {
   int fd = memfd_create("original", MFD_CLOEXEC), copy_fd = memfd_create("copy", MFD_CLOEXEC);
   struct tare_recording *recording = NULL, *again = NULL;
   struct tare_writer *copy;
@@ -61,6 +62,27 @@ const char *check_recording(const char *data, size_t size) {
   tare_recording_close(again);
   close(fd);
   close(copy_fd);
+  return fault;
+}
+
+/* Changed bytes seldom get past a checksum, so the file is also read with those made right. */
+const char *check_recording(const char *data, size_t size) {
+  const char *fault = check_file(data, size);
+  unsigned char *sealed = fault || size <= PREAMBLE_BYTES ? NULL : malloc(size);
+  if (!sealed) return fault;
+  memcpy(sealed, data, size);
+  size_t at = PREAMBLE_BYTES;
+  for (struct block block; size - at >= BLOCK_HEADER_BYTES;
+       at += BLOCK_HEADER_BYTES + block.length) {
+    block_take_header(sealed + at, &block);
+    size_t left = size - at - BLOCK_HEADER_BYTES;
+    if (block.length > left) block.length = (uint32_t)left;
+    block.position = at;
+    block.checksum = block_checksum(sealed + at + BLOCK_HEADER_BYTES, block.length);
+    block_put_header(sealed + at, &block);
+  }
+  fault = check_file(sealed, size);
+  free(sealed);
   return fault;
 }
 

@@ -27,7 +27,7 @@ tare_add_test(names SOURCES
 
 tare_add_test(sampling LIBS tare_core tare_syscalls SOURCES
   budget_test.cpp recording_test.cpp request_marks_test.cpp sampler_test.cpp
-  ../fuzz/sampling_checks.c)
+  recording_chunks_test.cpp ../fuzz/sampling_checks.c)
 target_compile_definitions(test_sampling PRIVATE TARE_TEST_DATA="${PROJECT_SOURCE_DIR}/tests/data")
 tare_add_test(faults LIBS papi_702 tare SOURCES
   faults/faults_test.cpp faults/injector.c faults/known_work.c faults/papi_scenarios.c

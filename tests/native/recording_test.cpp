@@ -1,55 +1,12 @@
-// Writing and reading recordings, whole and damaged.
-#include <sys/mman.h>
-
+// Writing and reading a recording's entries.
 #include <cmath>
 #include <random>
 
 #include "fuzz/checks.h"
-#include "software_test.h"
-#include "support/samplers.h"
+#include "recordings.h"
 
 namespace support {
 namespace {
-
-struct Reading {
-  int opened = 0, ending = 0;
-  Records records;
-  tare_sample_totals totals{};
-};
-
-Reading read_recording(const std::string &path) {
-  Reading reading;
-  tare_recording *recording = nullptr;
-  reading.opened = tare_recording_open(&recording, path.c_str());
-  if (reading.opened < 0) return reading;
-  for (const tare_record *record = nullptr; tare_recording_next(recording, &record) > 0;)
-    reading.records.emplace_back(*record);
-  reading.ending = tare_recording_ending(recording);
-  reading.totals = *tare_recording_totals(recording);
-  tare_recording_close(recording);
-  return reading;
-}
-
-class MemoryFile {
- public:
-  explicit MemoryFile(const std::string &bytes = "") : fd_(memfd_create("recording", MFD_CLOEXEC)) {
-    if (write(fd_, bytes.data(), bytes.size()) < 0) abort();
-  }
-  MemoryFile(const MemoryFile &) = delete;
-  MemoryFile &operator=(const MemoryFile &) = delete;
-  ~MemoryFile() { close(fd_); }
-
-  int fd() const { return fd_; }
-  std::string path() const { return "/proc/self/fd/" + std::to_string(fd_); }
-
- private:
-  int fd_;
-};
-
-std::string bytes_of(const std::string &path) {
-  std::ifstream file(path, std::ios::binary);
-  return {std::istreambuf_iterator<char>(file), {}};
-}
 
 const std::string kStoredRecording = TARE_TEST_DATA "/recording-v1.rec";
 
@@ -101,22 +58,58 @@ TEST(Recording, GivesRecordsInOrderOfTimeAcrossDrains) {
   EXPECT_EQ(reading.totals.samples, 10U);
 }
 
-TEST(Recording, ThatIsCutAnywhereOpensUpToItsLastWholeRecord) {
-  const std::string whole = recording_of({{1, 2, 39}, {40, 41}});
+TEST(Recording, KeepsEveryFieldOfMarksAndSwitches) {
+  std::mt19937_64 random(3);
+  const auto any_width = [&] { return random() >> random() % 64; };
+  const MemoryFile file;
+  tare_sampling sampling{};
+  sampling.size = sizeof sampling;
+  tare_writer *writer = nullptr;
+  ASSERT_OK(tare_writer_open(&writer, file.fd(), nullptr, &sampling));
+  Records written;
+  tare_mark mark{{sizeof mark, 0, 0, 0, 0, 0, uint64_t{1} << 60}, 0};
+  for (int i = 0; i < 30000; i++) {
+    tare_record &record = mark.record;
+    record.type = TARE_RECORD_SWITCH_OUT + random() % 6;
+    record.flags = random() % 20 ? random() % 256 : static_cast<uint32_t>(random());
+    record.time += (random() >> (30 + random() % 34)) * (random() % 4 ? 1 : -1);
+    if (random() % 9 == 0) record.cpu = static_cast<int32_t>(random() % 300) - 1;
+    if (random() % 9 == 0) record.pid = static_cast<int32_t>(random() % 2);
+    if (random() % 3 == 0) record.tid = static_cast<int32_t>(random() % 3 * 128);
+    mark.id = any_width();
+    written.emplace_back(record);
+    ASSERT_OK(tare_writer_add(&record, writer));
+  }
+  ASSERT_OK(tare_writer_close(writer, nullptr));
+  std::stable_sort(written.begin(), written.end(),
+                   [](const Kept &a, const Kept &b) { return a.time < b.time; });
+  const Records read = read_recording(file.path()).records;
+  ASSERT_EQ(read.size(), written.size());
+  const auto fields = [](const Kept &r) {
+    return std::tuple(r.type, r.flags, r.cpu, r.pid, r.tid, r.time, r.id);
+  };
+  for (size_t i = 0; i < read.size(); i++) ASSERT_EQ(fields(read[i]), fields(written[i])) << i;
+}
+
+TEST(Recording, OfVersionOneOpensUpToItsLastWholeRecord) {
+  const std::string whole = bytes_of(kStoredRecording);
   size_t most = 0;
   bool has_opened = false;
-  for (size_t length = 0; length < whole.size(); length++) {
-    const Reading reading = read_recording(MemoryFile(whole.substr(0, length)).path());
+  for (size_t length = 0; length < 1500; length++) {
+    const Reading reading = read_bytes(whole.substr(0, length));
     ASSERT_TRUE(reading.opened == 0 || !has_opened) << length;
     if (!(has_opened = reading.opened == 0)) continue;
     ASSERT_EQ(reading.ending, TARE_ENDING_CUT_SHORT) << length;
-    ASSERT_THAT(times_of_sound_samples(reading).size(), Within(most, most + 1));
+    ASSERT_THAT(reading.records.size(), Within(most, most + 1));
     most = reading.records.size();
-    if (most < 3) {
+    if (most == 0) {
       ASSERT_TRUE(reading.totals.events == TARE_MISSING && std::isnan(reading.totals.spent));
     }
   }
-  EXPECT_EQ(most, 5U);
+  EXPECT_GT(most, 10U);
+  const Reading zeroed = read_bytes(whole.substr(0, 1499) + std::string(1000, '\0'));
+  EXPECT_EQ(zeroed.ending, TARE_ENDING_DAMAGED);
+  EXPECT_GE(zeroed.records.size(), most);
 }
 
 TEST(Recording, RefusesOtherFilesAndLaterVersions) {
@@ -126,25 +119,43 @@ TEST(Recording, RefusesOtherFilesAndLaterVersions) {
   EXPECT_TRUE(fails_with(read_recording(MemoryFile("PERFILE2 and so on").path()).opened, EILSEQ,
                          {"not a recording"}));
   std::string later = recording_of({});
-  later[8] = 2;
+  later[8] = 3;
   EXPECT_TRUE(
-      fails_with(read_recording(MemoryFile(later).path()).opened, ENOTSUP, {"version 2", "newer"}));
+      fails_with(read_recording(MemoryFile(later).path()).opened, ENOTSUP, {"version 3", "newer"}));
 }
 
-TEST(Recording, SkipsWhatALaterWriterAddsAndStopsAtZeros) {
-  const std::string whole = recording_of({}), heading = whole.substr(0, whole.size() - 29);
+// A recording whose second block has these entries.
+std::string recording_with(const std::string &entries) {
+  const std::string whole = recording_of({});
+  PlacedBlock added = blocks_of(whole).at(1);
+  added.length = entries.size();
+  added.checksum =
+      block_checksum(reinterpret_cast<const unsigned char *>(entries.data()), entries.size());
+  std::string header(BLOCK_HEADER_BYTES, '\0');
+  block_put_header(reinterpret_cast<unsigned char *>(header.data()), &added);
+  return whole.substr(0, added.start) + header + entries;
+}
+
+TEST(Recording, SkipsWhatALaterWriterAdds) {
   // An unknown record at time 5, an unknown entry, and a begin 2 later with a field after its id.
-  const std::string added(
-      "\7\x30\0\0\0\0\x0a\x63"
-      "\2\x7f\1"
-      "\x08\5\0\0\0\0\4\x2a\x63",
-      20);
   const Reading reading =
-      read_recording(MemoryFile(heading + added + std::string(100, '\0')).path());
+      read_bytes(recording_with({"\7\x30\0\0\0\0\x0a\x63"
+                                 "\2\x7f\1"
+                                 "\x08\5\0\0\0\0\4\x2a\x63",
+                                 20}));
   ASSERT_EQ(reading.records.size(), 1U);
   EXPECT_EQ(reading.records[0].time, 7U);
   EXPECT_EQ(reading.records[0].id, 42U);
+  EXPECT_EQ(reading.ending, TARE_ENDING_CUT_SHORT);
+}
+
+TEST(Recording, TakesASenselessEntryAsDamageDespiteItsChecksum) {
+  // A sample of stream 9.
+  const Reading reading =
+      read_bytes(recording_with({"\x10\1\0\0\0\0\0\0\0\0\0\0\0\0\0\0\x09", 17}));
   EXPECT_EQ(reading.ending, TARE_ENDING_DAMAGED);
+  EXPECT_THAT(of_type(reading.records, TARE_RECORD_SAMPLE), testing::IsEmpty());
+  EXPECT_THAT(of_type(reading.records, TARE_RECORD_NOTE).at(0).text, testing::HasSubstr("Chunk 1"));
 }
 
 TEST(Recording, OfVersionOneStillReads) {
@@ -231,10 +242,11 @@ TEST(Recording, KeepsStreamsAndWhatSamplesHaveOfThem) {
 
 TEST(Recording, AndRingsSurviveRandomDamage) {
   std::mt19937 random(6);
-  const std::string sound = bytes_of(kStoredRecording);
-  ASSERT_FALSE(sound.empty());
-  for (int round = 0; round < 200; round++) {
-    std::string damaged = sound.substr(0, 300 + random() % 3000);
+  const std::string sound[] = {bytes_of(kStoredRecording),
+                               bytes_of(TARE_TEST_DATA "/recording-v2.rec")};
+  ASSERT_FALSE(sound[0].empty() || sound[1].empty());
+  for (int round = 0; round < 400; round++) {
+    std::string damaged = sound[round % 2].substr(0, 300 + random() % 6000);
     for (int n = 0; n < 3; n++) damaged[random() % damaged.size()] = static_cast<char>(random());
     ASSERT_STREQ(check_recording(damaged.data(), damaged.size()), nullptr) << round;
   }

@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 from html.parser import HTMLParser
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -16,6 +17,7 @@ REGION = "_$x^{$ --> </svg><script>alert(1)</script>&amp;"
 FUNCTION = "<b>$a_$;&"
 KINDS = ["cost", "calibration", "prediction", "regions", "flame", "requests"]
 INPUTS = ["cost.json", "calibration.json", "plan.json", "tare-output", "tare.rec"]
+STORED = Path(__file__).resolve().parents[1] / "data"
 
 RANK = f"""
 import mmap, os, tare
@@ -156,7 +158,29 @@ def test_a_recording_that_was_cut_short_says_so(frames, data, tmp_path):
     whole = (data / "tare.rec").read_bytes()
     (tmp_path / "cut.rec").write_bytes(whole[: len(whole) // 2])
     assert "cut short" in frames.samples(tmp_path / "cut.rec").attrs["notes"][0]
-    assert frames.samples(data / "tare.rec").attrs["notes"] == []
+    assert "cut short" not in str(frames.samples(data / "tare.rec").attrs["notes"])
+
+
+def test_a_recording_has_streams_spans_and_usage(frames):
+    path = STORED / "recording-v2.rec"
+    assert list(frames.streams(path)["role"]) == ["samples", "faults", "switches", "tasks", "total"]
+    assert list(frames.samples(path)["stream"]) == [0] * 22
+    spans = frames.spans(path)
+    assert list(spans["sampled"]) == [True, False, True]
+    assert list(spans["events"].fillna(-1)) == [2_487_599, -1, 2_487_599]
+    assert list(spans["start_ns"]) == [0, *spans["end_ns"][:2]]
+    usage = frames.usage(path)[["cpu_ns", "waits", "preemptions", "faults"]]
+    assert usage.to_numpy().tolist() == [[300_000, 2, 1, 40], [600_000, 2, 1, 40]]
+    assert frames.spans(STORED / "recording-v1.rec").empty
+
+
+def test_a_damaged_chunk_is_named_and_the_rest_loads(frames, tmp_path):
+    damaged = bytearray((STORED / "recording-v2.rec").read_bytes())
+    damaged[2000] ^= 1
+    (tmp_path / "damaged.rec").write_bytes(damaged)
+    samples = frames.samples(tmp_path / "damaged.rec")
+    assert len(samples) == 11
+    assert "Chunk 1 of the recording is damaged" in samples.attrs["notes"][1]
 
 
 def test_cost_results_load_with_their_figures(frames, data):

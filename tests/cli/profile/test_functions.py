@@ -246,11 +246,14 @@ def test_data_is_shown_by_source_and_cache_line(script, run):
 
 def test_a_cut_or_damaged_recording_opens_or_is_refused(script, run):
     script.usual_requests((script.run, 1, "usual"), (script.leave_cpu, 1))
+    script.lines.insert(len(script.lines) // 2, "\n")  # ends a drain
     whole = script.write(KERNEL).read_bytes()
-    script.path.write_bytes(whole[: len(whole) * 3 // 4])
+    script.path.write_bytes(whole[:500])
+    assert run.json("report", script.path)["recording"]["total"] is None
+    script.path.write_bytes(whole[: len(whole) * 7 // 8])
     document = run.json("report", script.path)
     assert 0 < document["recording"]["samples"] < 40
-    assert (document["recording"]["complete"], document["recording"]["total"]) == (False, None)
+    assert document["recording"]["complete"] is False
     assert "cut short" in notes(document)
 
     chance = random.Random(1)

@@ -1,0 +1,234 @@
+/* Writes a recording. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "sampling/recording/block.h"
+#include "sampling/recording/heading.h"
+#include "sampling/recording/history.h"
+#include "support/error.h"
+#include "support/hints.h"
+#include "support/sized.h"
+
+enum { WRITE_AT_BYTES = 65536 };
+
+/* A chunk ends with the first drain at which it is this large or this old, unless more than one
+ * part in CHUNK_PARTS of it only repeats earlier ones. */
+enum { CHUNK_BYTES = 1 << 20, CHUNK_PARTS = 5 };
+static const uint64_t chunk_ns = UINT64_C(10000000000);
+
+struct tare_writer {
+  unsigned char *out;
+  const unsigned char *write_at; /* the buffer's start after an error, so that each call fails */
+  uint64_t latest, latest_of_last_drain; /* times of records */
+  struct recent recent;
+  int fd, error;
+  struct block block; /* that is being filled */
+  uint64_t chunk_position, chunk_time, repeated_bytes;
+  struct heading heading;
+  struct history history;
+  unsigned char buffer[BLOCK_HEADER_BYTES + MAX_BLOCK_BYTES];
+};
+
+static unsigned char *entries_of(struct tare_writer *writer) {
+  return writer->buffer + BLOCK_HEADER_BYTES;
+}
+
+static void set_error(struct tare_writer *writer, int error) {
+  if (!writer->error) writer->error = error;
+  writer->write_at = writer->buffer;
+}
+
+static void write_all(struct tare_writer *writer, const unsigned char *bytes, size_t length) {
+  for (size_t done = 0; done < length && !writer->error;) {
+    ssize_t written = write(writer->fd, bytes + done, length - done);
+    if (written > 0)
+      done += (size_t)written;
+    else if (written == 0 || errno != EINTR)
+      set_error(writer, written ? -errno : -ENOSPC);
+  }
+  writer->block.position += length;
+}
+
+NEVER_INLINE int write_block(struct tare_writer *writer) {
+  struct block *block = &writer->block;
+  block->length = (uint32_t)(writer->out - entries_of(writer));
+  writer->out = entries_of(writer);
+  if (block->length) {
+    block->checksum = block_checksum(entries_of(writer), block->length);
+    block_put_header(writer->buffer, block);
+    write_all(writer, writer->buffer, BLOCK_HEADER_BYTES + block->length);
+    block->starts_chunk = block->ends_chunk = false;
+  }
+  if (!writer->error) return 0;
+  return fail(writer->error, "cannot write the recording: %s.", strerror(-writer->error));
+}
+
+ALWAYS_INLINE int advance_to(struct tare_writer *writer, unsigned char *end) {
+  writer->out = end;
+  return LIKELY(end < writer->write_at) ? 0 : write_block(writer);
+}
+
+/* It counts from no earlier record, so that a reader can pass over it. */
+static void restate(uint32_t entry, uint32_t known_in, const struct tare_record *record,
+                    void *context) {
+  struct tare_writer *writer = context;
+  unsigned char *start = writer->out, *end = put_number(put_number(start + 1, entry), known_in);
+  end = format_end_entry(start, format_put_record(end, record, &(struct tare_record){0}));
+  writer->repeated_bytes += (size_t)(end - start);
+  advance_to(writer, end);
+}
+
+static int start_chunk(struct tare_writer *writer) {
+  writer->block.chunk++;
+  writer->block.starts_chunk = true;
+  writer->chunk_position = writer->block.position;
+  writer->chunk_time = writer->latest;
+  writer->repeated_bytes = writer->heading.length;
+  writer->recent = (struct recent){0};
+  struct chunk_start start = {writer->history.settled_time, writer->latest};
+  unsigned char *out = format_put_entry(writer->out, ENTRY_CHUNK, &start);
+  memcpy(out, writer->heading.bytes, writer->heading.length);
+  advance_to(writer, out + writer->heading.length);
+  history_start_chunk(&writer->history, writer->block.chunk);
+  return writer->error ? write_block(writer) : 0;
+}
+
+static bool is_chunk_full(struct tare_writer *writer) {
+  uint64_t bytes =
+      writer->block.position - writer->chunk_position + (size_t)(writer->out - writer->buffer);
+  if (!writer->chunk_time) writer->chunk_time = writer->latest;
+  return (bytes >= CHUNK_BYTES || writer->latest - writer->chunk_time >= chunk_ns) &&
+         bytes >= CHUNK_PARTS * writer->repeated_bytes;
+}
+
+static void free_writer(struct tare_writer *writer) {
+  history_free(&writer->history);
+  free(writer->heading.bytes);
+  free(writer);
+}
+
+static int start_file(struct tare_writer *writer) {
+  unsigned char preamble[PREAMBLE_BYTES] = TARE_RECORDING_MAGIC;
+  put_32(preamble + MAGIC_BYTES, TARE_RECORDING_VERSION);
+  write_all(writer, preamble, sizeof preamble);
+  writer->block.recording =
+      (uint32_t)(block_checksum(writer->heading.bytes, writer->heading.length) >> 32);
+  start_chunk(writer);
+  return write_block(writer);
+}
+
+int tare_writer_open(struct tare_writer **result, int fd, const struct tare_origin *origin,
+                     const struct tare_sampling *sampling) {
+  if (!result || !sampling)
+    return fail(-EINVAL, "tare_writer_open() needs a place for the writer, and a sampling.");
+  *result = NULL;
+  struct tare_writer *writer = malloc(sizeof *writer);
+  if (!writer) return fail_no_memory();
+  memset(writer, 0, offsetof(struct tare_writer, buffer));
+  writer->fd = fd;
+  writer->out = entries_of(writer);
+  writer->write_at = writer->out + WRITE_AT_BYTES;
+  writer->history.restate = restate;
+  writer->history.context = writer;
+  int error = heading_make(&writer->heading, origin, sampling, writer->buffer);
+  if (!error) error = start_file(writer);
+  if (error)
+    free_writer(writer);
+  else
+    *result = writer;
+  return error;
+}
+
+static int check_sample(const struct heading *heading, struct tare_sample *sample) {
+  /* In the first release's struct, `stream` was padding. */
+  if (heading->has_implied_streams || sample->record.size <= offsetof(struct tare_sample, bytes))
+    sample->stream = heading_default_stream(heading, sample->record.type);
+  if (sample->stream >= heading->sampling.stream_count)
+    return fail(-EINVAL, "a sample names stream %u, and the recording has %u streams.",
+                sample->stream, (unsigned)heading->sampling.stream_count);
+  if (sample->byte_count > MAX_SAMPLE_BYTES)
+    return fail(-E2BIG, "a sample has %u bytes, and can have at most %d.", sample->byte_count,
+                MAX_SAMPLE_BYTES);
+  return 0;
+}
+
+NEVER_INLINE int add_in_full(const struct tare_record *record, struct tare_writer *writer) {
+  size_t size = record && record->type < ENTRY_ORIGIN ? format_struct_size(record->type) : 0;
+  if (!writer || !size || record->size < sizeof *record)
+    return fail(-EINVAL, "tare_writer_add() needs a writer, and a record with its type and size.");
+  union any_record whole;
+  sized_copy_out(&whole, size, record, record->size);
+  int error = is_sample_type(record->type) ? check_sample(&writer->heading, &whole.sample) : 0;
+  if (error) return error;
+  if (!history_add(&writer->history, &whole)) set_error(writer, -ENOMEM);
+  if (record->time > writer->latest) writer->latest = record->time;
+  recent_add_thread(&writer->recent, record);
+  unsigned char *end = format_put_record(writer->out + 1, &whole.record, &writer->recent.last);
+  return advance_to(writer, format_end_entry(writer->out, end));
+}
+
+/* Marks and switches are by far the most records, and the recorder's time counts against the
+ * budget. A recent thread has had its name restated, so these need nothing of the history. */
+ALWAYS_INLINE int add_briefly(const struct tare_record *record, struct tare_writer *writer,
+                              bool is_mark) {
+  if (record->size < (is_mark ? sizeof(struct tare_mark) : sizeof *record) ||
+      record->flags > UINT8_MAX || record->cpu != writer->recent.last.cpu ||
+      !recent_has_thread(&writer->recent, record))
+    return add_in_full(record, writer);
+  uint64_t time = record->time, step = time - writer->recent.last.time;
+  if ((int64_t)step != (int32_t)step) return add_in_full(record, writer);
+
+  writer->recent.last.time = time;
+  if (time > writer->latest) writer->latest = time;
+  unsigned char *out = writer->out;
+  out[1] = (unsigned char)(ENTRY_SHORT + record->type);
+  out[2] = (unsigned char)record->tid;
+  out[3] = (unsigned char)record->flags;
+  put_32(out + 4, (uint32_t)step);
+  size_t length = SHORT_BODY_BYTES;
+  if (is_mark) {
+    uint64_t id = ((const struct tare_mark *)record)->id;
+    put_64(out + 1 + length, id);
+    length += (unsigned)(63 - __builtin_clzll(id | 1)) / 8 + 1;
+  }
+  out[0] = (unsigned char)length;
+  return advance_to(writer, out + 1 + length);
+}
+
+int tare_writer_add(const struct tare_record *record, void *writer) {
+  if (writer && record) {
+    if (is_mark_type(record->type)) return add_briefly(record, writer, true);
+    if (is_switch_type(record->type)) return add_briefly(record, writer, false);
+  }
+  return add_in_full(record, writer);
+}
+
+static int add_totals(struct tare_writer *writer, uint32_t type,
+                      const struct tare_sample_totals *given) {
+  if (!writer || !given) return fail(-EINVAL, "a writer and totals are needed to end a drain.");
+  struct tare_sample_totals totals;
+  int error = sized_copy_in(&totals, sizeof totals, given, "tare_sample_totals");
+  if (!error) writer->out = format_put_entry(writer->out, type, &totals);
+  return error;
+}
+
+int tare_writer_flush(struct tare_writer *writer, const struct tare_sample_totals *totals) {
+  int error = add_totals(writer, ENTRY_DRAINED, totals);
+  if (error) return error;
+  if (!history_end_drain(&writer->history, writer->latest_of_last_drain))
+    set_error(writer, -ENOMEM);
+  writer->latest_of_last_drain = writer->latest;
+  bool ends_chunk = writer->block.ends_chunk = is_chunk_full(writer);
+  error = write_block(writer);
+  return !error && ends_chunk ? start_chunk(writer) : error;
+}
+
+int tare_writer_close(struct tare_writer *writer, const struct tare_sample_totals *totals) {
+  if (!writer) return 0;
+  int error = totals ? add_totals(writer, ENTRY_FINISHED, totals) : 0;
+  if (!error) error = write_block(writer);
+  free_writer(writer);
+  return error;
+}
