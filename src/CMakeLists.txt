@@ -47,7 +47,8 @@ set_source_files_properties(counters/fast.c counters/fast_reads.c regions/marks.
 include(CheckCCompilerFlag)
 check_c_compiler_flag(-mtls-dialect=gnu2 TARE_HAS_TLS_DESCRIPTORS)
 if(TARE_HAS_TLS_DESCRIPTORS)
-  set_property(SOURCE regions/marks.c APPEND PROPERTY COMPILE_OPTIONS -mtls-dialect=gnu2)
+  set_property(SOURCE regions/marks.c sampling/marks.c APPEND PROPERTY
+    COMPILE_OPTIONS -mtls-dialect=gnu2)
 endif()
 
 add_library(tare SHARED $<TARGET_OBJECTS:tare_syscalls> $<TARGET_OBJECTS:tare_core>)

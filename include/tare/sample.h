@@ -19,8 +19,9 @@ extern "C" {
 /* ---- Request marks ----
  *
  * A thread works on one request at a time. The marks never block, never fail and keep errno. They
- * enter the kernel only at a process's first mark and at a thread's first recorded one. Do not call
- * them from a signal handler. */
+ * enter the kernel at a process's first mark, and when a thread finds no ended thread's buffer to
+ * take over. Under a budget they also do so for a struct tare_usage, outside the request's time.
+ * Do not call them from a signal handler. */
 
 TARE_API void tare_request_begin(uint64_t id);
 TARE_API void tare_request_end(void);

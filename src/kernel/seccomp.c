@@ -6,6 +6,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdalign.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -13,6 +14,7 @@
 #include <sys/syscall.h>
 #include <sys/utsname.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "kernel/host.h"
@@ -31,6 +33,7 @@ struct trial {
   pid_t pid;
   int cpu, group_fd;
   bool shares_memory;
+  bool reads_usage; /* instead of opening an event */
 };
 
 /* The child leaves no core file. A limit of 1 also stops one that would go to a pipe. */
@@ -41,6 +44,11 @@ __attribute__((no_sanitize("address", "thread", "undefined"))) static int try_ca
     syscall(SYS_prlimit64, 0, RLIMIT_CORE, one_byte, NULL);
   else
     syscall(SYS_prctl, PR_SET_DUMPABLE, 0L, 0L, 0L, 0L);
+  if (trial->reads_usage) {
+    syscall(SYS_clock_gettime, CLOCK_THREAD_CPUTIME_ID, NULL);
+    syscall(SYS_getrusage, RUSAGE_THREAD, NULL);
+    return 0;
+  }
   /* With no attr it opens nothing. A filter cannot look into one. */
   syscall(SYS_perf_event_open, NULL, trial->pid, trial->cpu, trial->group_fd, PERF_FLAG_FD_CLOEXEC);
   return 0;
@@ -73,11 +81,11 @@ static enum seccomp_verdict run_trial(struct trial *trial) {
   return WTERMSIG(status) == SIGSYS ? SECCOMP_FATAL : SECCOMP_UNTRIED;
 }
 
-/* -1 before Linux 5.9, or without /proc. */
-NEVER_INLINE long count_filters(void) {
+__attribute__((noinline)) long seccomp_count_filters(pid_t process) {
   static const char key[] = "\nSeccomp_filters:";
-  char text[4096];
-  if (sys_read_file("/proc/thread-self/status", text, sizeof text) < 0) return -1;
+  char text[4096], path[32] = "/proc/thread-self/status";
+  if (process) snprintf(path, sizeof path, "/proc/%d/status", process);
+  if (sys_read_file(path, text, sizeof text) < 0) return -1;
   const char *line = strstr(text, key);
   return line ? strtol(line + strlen(key), NULL, 10) : -1;
 }
@@ -89,7 +97,7 @@ NEVER_INLINE enum seccomp_verdict judge_filters(struct trial trial) {
   static _Thread_local long harmless_here;
   static long harmless_anywhere;
   if (is_fatal) return SECCOMP_FATAL;
-  long filters = count_filters();
+  long filters = seccomp_count_filters(0);
   if (filters == harmless_here || filters == __atomic_load_n(&harmless_anywhere, __ATOMIC_RELAXED))
     return SECCOMP_HARMLESS;
   trial.shares_memory = may_share_memory();
@@ -103,5 +111,9 @@ NEVER_INLINE enum seccomp_verdict judge_filters(struct trial trial) {
 
 enum seccomp_verdict seccomp_verdict(pid_t pid, int cpu, int group_fd) {
   if (!host_has_seccomp_filter()) return SECCOMP_HARMLESS;
-  return judge_filters((struct trial){pid, cpu, group_fd, false});
+  return judge_filters((struct trial){.pid = pid, .cpu = cpu, .group_fd = group_fd});
+}
+
+enum seccomp_verdict seccomp_usage_verdict(void) {
+  return run_trial(&(struct trial){.shares_memory = may_share_memory(), .reads_usage = true});
 }

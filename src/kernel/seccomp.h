@@ -13,4 +13,10 @@ enum seccomp_verdict {
 /* For a perf_event_open with these arguments. Without a filter it costs one system call. */
 enum seccomp_verdict seccomp_verdict(pid_t pid, int cpu, int group_fd);
 
+/* The same for a thread that has a filter and would read its own CPU time and getrusage(). */
+enum seccomp_verdict seccomp_usage_verdict(void);
+
+/* A process's, or for 0 the calling thread's. -1 before Linux 5.9, or without /proc. */
+long seccomp_count_filters(pid_t process);
+
 #endif

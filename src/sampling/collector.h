@@ -2,9 +2,8 @@
 #ifndef TARE_SAMPLING_COLLECTOR_H
 #define TARE_SAMPLING_COLLECTOR_H
 
-#include "sampling/family.h"
-#include "sampling/mark_area.h"
-#include "sampling/timeline.h"
+#include "sampling/reception.h"
+#include "sampling/watched_area.h"
 
 struct collector {
   struct watched_area *areas;
@@ -12,13 +11,19 @@ struct collector {
   struct family *family;
   const struct timeline *timeline;
   struct sink *sink;
-  uint64_t pid_namespace;
+  struct mark_intake intake;
+  struct reception reception;
+  uint32_t harmless_filters; /* the recorder's own seccomp filters, if they allow a reading */
+  pid_t exits[RECENT_EXITS];
+  bool is_stopped, has_noted_filter;
   double fullest; /* the share of its slot that a thread had filled, at most, at the last drain */
   /* Set before the start. */
   int epoll;                 /* the sampler's: a descriptor added to it wakes the recorder */
   uint64_t usage_spacing_ns; /* a thread's CPU time for each reading of its usage; 0 for none */
   /* What the program has paid for beside plain marks. */
   uint64_t first_marks, usages;
+  /* The dearer first marks: those that had to map a ring, and those that had to find the area. */
+  uint64_t new_rings, new_processes;
 };
 
 /* Starts recording marks. For a program that is yet to start, it offers an area of `capacity`. */
@@ -29,7 +34,7 @@ void collector_search(struct collector *collector);
 
 void collector_drain(struct collector *collector);
 
-/* A thread that was killed, or called exec, has not given up its slot. */
+/* Frees the slots of a process sooner. They are freed without it too. */
 void collector_thread_ended(struct collector *collector, pid_t tid);
 
 void collector_stop(struct collector *collector);

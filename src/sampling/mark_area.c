@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
+#include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,6 +20,14 @@
 #define RECORDERS_NAME PROGRAMS_NAME "-recorder"
 
 enum { LEAST_CAPACITY = 4, MOST_WARM_SLOTS = 4 };
+
+/* A recorder keeps its area here if it can, so that a new program need not search for it. */
+#define USUAL_DESCRIPTOR 1000
+#define USUAL_DESCRIPTOR_NAME "1000"
+
+_Static_assert(offsetof(struct mark_header, states) == 128 && sizeof(struct mark_header) <= 8192 &&
+                   offsetof(struct mark_slot, tail) == 64 && sizeof(struct mark_slot) == 128,
+               "an extension must not move what released programs use");
 
 static size_t whole_pages(size_t bytes) {
   size_t page = (size_t)getpagesize();
@@ -74,6 +84,8 @@ int mark_area_create(struct mark_area *area, bool by_recorder, uint64_t wanted) 
   int fd = descriptor_off_streams(
       memfd_create(by_recorder ? RECORDERS_NAME : PROGRAMS_NAME, MFD_CLOEXEC | MFD_ALLOW_SEALING));
   if (fd < 0) return fd;
+  int moved = by_recorder ? fcntl(fd, F_DUPFD_CLOEXEC, USUAL_DESCRIPTOR) : -1;
+  if (moved >= 0) close(fd), fd = moved;
   if (ftruncate(fd, (off_t)slot_offset(capacity, slots)) == 0)
     fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL);
   int error = map_header(area, fd, &bytes);
@@ -84,12 +96,25 @@ int mark_area_create(struct mark_area *area, bool by_recorder, uint64_t wanted) 
   return 0;
 }
 
+static int open_link(const char *path) {
+  return descriptor_off_streams(open(path, O_RDWR | O_CLOEXEC | O_NOCTTY | O_NONBLOCK));
+}
+
 int mark_area_open(struct mark_area *area, pid_t process, int their_fd) {
   char path[64];
-  uint64_t bytes = 0;
   snprintf(path, sizeof path, "/proc/%d/fd/%d", process, their_fd);
-  int fd = descriptor_off_streams(open(path, O_RDWR | O_CLOEXEC | O_NOCTTY | O_NONBLOCK));
-  if (fd < 0) return fd;
+  int fd = open_link(path);
+  return fd < 0 ? fd : mark_area_receive(area, fd);
+}
+
+int mark_area_reopen(const struct mark_area *area) {
+  char path[64];
+  snprintf(path, sizeof path, "/proc/thread-self/fd/%d", area->fd);
+  return open_link(path);
+}
+
+int mark_area_receive(struct mark_area *area, int fd) {
+  uint64_t bytes = 0;
   int error = map_header(area, fd, &bytes);
   if (error) return error;
   bool is_ours = __atomic_load_n(&area->header->magic, __ATOMIC_ACQUIRE) == AREA_MAGIC;
@@ -125,7 +150,8 @@ int mark_area_search(pid_t process, bool recorders_only, int (*visit)(int fd, vo
   snprintf(folder, sizeof folder, "/proc/%d/fd", process);
   struct area_search search = {
       folder, recorders_only ? "/memfd:" RECORDERS_NAME : "/memfd:" PROGRAMS_NAME, visit, context};
-  return sys_list_directory(folder, try_descriptor, &search);
+  int result = recorders_only ? try_descriptor(USUAL_DESCRIPTOR_NAME, &search) : 0;
+  return result ? result : sys_list_directory(folder, try_descriptor, &search);
 }
 
 bool mark_area_has_file(const struct mark_area *area) {
@@ -142,10 +168,32 @@ void mark_area_close(struct mark_area *area) {
 }
 
 struct mark_slot *mark_slot_map(const struct mark_area *area, uint32_t index) {
-  bool is_warm = index < MOST_WARM_SLOTS &&
-                 index < __atomic_load_n(&area->header->warm_slots, __ATOMIC_RELAXED);
-  return map_part(area->fd, slot_offset(area->capacity, index), slot_bytes(area->capacity),
-                  is_warm ? MAP_POPULATE : 0);
+  return map_part(area->fd, slot_offset(area->capacity, index), slot_bytes(area->capacity), 0);
+}
+
+bool mark_area_find_mapped(const struct mark_area *area, pid_t process, bool *is_mapped) {
+  char path[32], *line = NULL;
+  size_t room = 0, lines = 0;
+  snprintf(path, sizeof path, "/proc/%d/maps", process);
+  FILE *maps = fopen(path, "re");
+  if (!maps) return false;
+  uint64_t first = slot_offset(area->capacity, 0), each = slot_bytes(area->capacity);
+  for (; getline(&line, &room, maps) > 0; lines++) {
+    uint64_t start, end, offset, inode;
+    if (!strstr(line, PROGRAMS_NAME) ||
+        sscanf(line, "%" SCNx64 "-%" SCNx64 " %*s %" SCNx64 " %*s %" SCNu64, &start, &end, &offset,
+               &inode) != 4 ||
+        inode != area->inode)
+      continue;
+    /* The kernel joins mappings that are neighbours. */
+    for (uint64_t i = offset < first ? 0 : (offset - first) / each;
+         i < area->slot_count && first + i * each < offset + (end - start); i++)
+      is_mapped[i] = true;
+  }
+  bool is_whole = feof(maps) && lines > 0; /* it is empty once the main thread has ended */
+  free(line);
+  fclose(maps);
+  return is_whole;
 }
 
 void mark_area_warm(const struct mark_area *area) {
@@ -154,7 +202,8 @@ void mark_area_warm(const struct mark_area *area) {
   if (area->capacity > DEFAULT_MARK_CAPACITY) return;
   __atomic_store_n(&area->header->warm_slots, count, __ATOMIC_RELAXED);
   for (uint32_t index = 0; index < count && index < area->slot_count; index++) {
-    struct mark_slot *slot = mark_slot_map(area, index);
+    struct mark_slot *slot = map_part(area->fd, slot_offset(area->capacity, index),
+                                      slot_bytes(area->capacity), MAP_POPULATE);
     if (slot) mark_slot_unmap(slot, area->capacity);
   }
 }
@@ -163,9 +212,9 @@ void mark_slot_unmap(struct mark_slot *slot, uint32_t capacity) {
   munmap(slot, slot_bytes(capacity));
 }
 
-bool mark_area_lock(const struct mark_area *area) {
+bool mark_area_lock(int fd) {
   struct flock lock = {.l_type = F_WRLCK};
-  return fcntl(area->fd, F_OFD_SETLK, &lock) == 0;
+  return fcntl(fd, F_OFD_SETLK, &lock) == 0;
 }
 
 bool mark_area_is_abandoned(const struct mark_area *area) {

@@ -2,7 +2,10 @@
  *
  * It is a sealed memory file: a header, then a slot for each thread. Either side may make it, and
  * the other finds it among the maker's descriptors in /proc. A recorder holds a lock on the file,
- * which the kernel drops if the recorder dies. Neither side trusts what the other wrote. */
+ * which the kernel drops if the recorder dies. Neither side trusts what the other wrote.
+ *
+ * Programs keep the layout that they were linked with. So it only grows by extensions, in bytes
+ * that older programs leave zero, and a program uses them only with a recorder that knows them. */
 #ifndef TARE_SAMPLING_MARK_AREA_H
 #define TARE_SAMPLING_MARK_AREA_H
 
@@ -12,22 +15,47 @@
 
 enum { MAX_MARK_SLOTS = 4096, DEFAULT_MARK_CAPACITY = 1 << 16, MAX_MARK_CAPACITY = 1 << 24 };
 
-enum mark_kind { MARK_BEGIN, MARK_END, MARK_PAUSE, MARK_RESUME, MARK_GAP, MARK_KIND_BITS = 3 };
+/* What `recording` holds. Later values number the recordings, so that threads notice a new one. */
+enum { NOT_RECORDING, RECORDING_PLAIN /* the recorder knows no extension */, RECORDING_EXTENDED };
+
+enum mark_kind {
+  MARK_BEGIN,
+  MARK_END,
+  MARK_PAUSE,
+  MARK_RESUME,
+  MARK_GAP, /* `id` is the slot's `dropped` */
+  /* Extensions, which have no time. */
+  MARK_THREAD,   /* the thread `id` has taken over the ring */
+  MARK_USAGE,    /* at the mark before: CPU time in place of ticks, and faults */
+  MARK_SWITCHES, /* the rest of that reading: waits in place of ticks, and preemptions */
+  MARK_KIND_BITS = 3
+};
 
 enum slot_state { SLOT_FREE, SLOT_CLAIMED, SLOT_LIVE, SLOT_FINISHED };
 
 struct mark_entry {
   uint64_t stamp; /* ticks, above an enum mark_kind */
-  uint64_t id;    /* for a gap, the slot's `dropped` */
+  uint64_t id;
 };
 
 struct mark_slot {
   uint64_t head, dropped; /* the thread writes these, and the recorder `tail` */
-  int32_t pid, tid;
+  int32_t pid, tid;       /* the latest thread */
   uint64_t pid_namespace;
   uint32_t ticks_are_cycles; /* if not, they are CLOCK_MONOTONIC_RAW */
+  int32_t first_tid;         /* an extension */
   _Alignas(64) uint64_t tail;
   _Alignas(64) struct mark_entry entries[];
+};
+
+/* An extension: what the recorder tells the program, before it sets `recording`. */
+struct mark_terms {
+  uint64_t pid_namespace;
+  uint64_t usage_spacing_ns, usage_spacing_ticks; /* 0 for no readings */
+  int32_t recorder;
+  uint32_t ticks_are_cycles;
+  uint32_t harmless_filters; /* a thread with just so many seccomp filters may read its usage */
+  uint32_t last_recording;
 };
 
 struct mark_header {
@@ -37,7 +65,10 @@ struct mark_header {
   uint32_t warm_slots;            /* the first so many have their pages already */
   uint64_t magic;                 /* with the version of this layout */
   _Alignas(64) uint64_t unplaced; /* marks of threads that got no slot */
+  uint32_t processes;   /* an extension: those that found the area, or inherited it and marked */
+  uint32_t is_filtered; /* likewise: a thread did not dare to read its usage */
   _Alignas(64) uint8_t states[MAX_MARK_SLOTS];
+  struct mark_terms terms; /* an extension */
 };
 
 /* One side's view. */
@@ -54,6 +85,12 @@ int mark_area_create(struct mark_area *area, bool by_recorder, uint64_t wanted);
 /* Opens the file behind a link in /proc anew, so that it can be locked apart from other views. */
 int mark_area_open(struct mark_area *area, pid_t process, int their_fd);
 
+/* Takes over a descriptor that another process sent. */
+int mark_area_receive(struct mark_area *area, int fd);
+
+/* Another descriptor for the file, with locks of its own; or a negative errno. */
+int mark_area_reopen(const struct mark_area *area);
+
 /* Visits the descriptors of a process that are areas, until a visit returns nonzero. */
 int mark_area_search(pid_t process, bool recorders_only, int (*visit)(int fd, void *context),
                      void *context);
@@ -67,12 +104,15 @@ void mark_area_close(struct mark_area *area);
 struct mark_slot *mark_slot_map(const struct mark_area *area, uint32_t index);
 void mark_slot_unmap(struct mark_slot *slot, uint32_t capacity);
 
+/* Sets is_mapped[i] for each slot that a process has mapped. False if that cannot be told. */
+bool mark_area_find_mapped(const struct mark_area *area, pid_t process, bool *is_mapped);
+
 /* Gives the first slots their pages, at the recorder's cost. A thread would otherwise take a page
- * fault for every 256 marks until it has been round its buffer once. */
+ * fault for every 256 marks until it has been round its ring once. */
 void mark_area_warm(const struct mark_area *area);
 
 /* Takes the recorder's lock. False if another has it. */
-bool mark_area_lock(const struct mark_area *area);
+bool mark_area_lock(int fd);
 bool mark_area_is_abandoned(const struct mark_area *area);
 
 /* Tells this process's pid namespace from others; 0 if it is unknown. */

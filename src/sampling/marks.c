@@ -2,81 +2,64 @@
 
 #include <errno.h>
 #include <pthread.h>
-#include <stdlib.h>
 #include <tare/sample.h>
-#include <unistd.h>
 
-#include "kernel/host.h"
 #include "kernel/ticks.h"
-#include "sampling/mark_area.h"
+#include "sampling/own_area.h"
+#include "sampling/own_usage.h"
+#include "sampling/ring_pool.h"
 #include "support/hints.h"
 #include "support/lock.h"
 
-/* A thread that drops marks looks this seldom for a slot, or at whether its recorder lives. */
-enum { DROPS_BETWEEN_CHECKS = 4096 };
-
-struct mark_log {
-  uint64_t head, limit; /* marks go straight in until these meet */
-  uint64_t mask;
-  struct mark_slot *slot;
-  uint64_t drops; /* since the last mark that went in */
-  uint32_t index;
+enum {
+  /* A thread that drops marks looks this seldom for a slot, or at whether its recorder lives. */
+  DROPS_BETWEEN_CHECKS = 4096,
+  USAGE_ENTRIES = 2,
+  PAGE_ENTRIES = 4096 / sizeof(struct mark_entry)
 };
 
 /* `gate` points at the area's `recording`, or at one of these while there is no area. */
-static const uint32_t not_set_up = 1, without_area = 0;
+static const uint32_t not_set_up = RECORDING_PLAIN, without_area = NOT_RECORDING;
 static const uint32_t *gate = &not_set_up;
 
-static struct mark_area own_area;
+static struct own_area own;
 static struct lock area_lock;
 static pthread_key_t exit_key;
 static bool watches_forks, has_key;
-static _Thread_local struct mark_log own_log;
 
-static inline bool is_wanted(void) {
+/* A thread's ring is the pool's, or else its own, which it gives back when it ends. */
+static struct mark_ring no_ring;
+static _Thread_local struct mark_ring *thread_ring = &no_ring;
+static _Thread_local struct mark_ring unpooled_ring;
+
+static inline uint32_t current_recording(void) {
   return __atomic_load_n(__atomic_load_n(&gate, __ATOMIC_RELAXED), __ATOMIC_RELAXED);
 }
 
-static void forget_slot(struct mark_log *log) {
-  if (log->slot) mark_slot_unmap(log->slot, (uint32_t)log->mask + 1);
-  *log = (struct mark_log){0};
+/* The same, for a caller that goes on to use the area. 0 before the set-up. */
+static inline uint32_t recording_in_area(void) {
+  const uint32_t *recording = __atomic_load_n(&gate, __ATOMIC_ACQUIRE);
+  return recording == &not_set_up ? NOT_RECORDING : __atomic_load_n(recording, __ATOMIC_ACQUIRE);
 }
 
 static void end_thread(void *ended) {
-  struct mark_log *log = ended;
-  if (log->slot)
-    __atomic_store_n(&own_area.header->states[log->index], SLOT_FINISHED, __ATOMIC_RELEASE);
-  forget_slot(log);
+  struct mark_ring *ring = ended;
+  if (ring->slot) own_area_give_back(&own, ring);
 }
 
 /* A child stays in a recording that is under way. Otherwise it can be recorded apart. */
 static void start_child(void) {
   bool was_being_changed = area_lock.holder != 0;
   area_lock = (struct lock){0};
-  forget_slot(&own_log);
-  if (!was_being_changed && gate != &not_set_up && is_wanted()) return;
+  if (thread_ring->slot) mark_slot_unmap(thread_ring->slot, own.area.capacity);
+  if (thread_ring != &no_ring) *thread_ring = (struct mark_ring){0};
+  thread_ring = &no_ring;
+  ring_pool_forget();
+  if (was_being_changed)
+    own.area.header = NULL;
+  else if (own.area.header && !__atomic_load_n(&own.area.header->recording, __ATOMIC_RELAXED))
+    mark_area_close(&own.area);
   gate = &not_set_up;
-  if (!was_being_changed) mark_area_close(&own_area);
-  own_area.header = NULL;
-}
-
-struct recorder_search {
-  pid_t recorder;
-  struct mark_area *area;
-};
-
-static int join_area(int fd, void *context) {
-  struct recorder_search *search = context;
-  if (mark_area_open(search->area, search->recorder, fd) < 0) return 0;
-  if (__atomic_load_n(&search->area->header->recording, __ATOMIC_RELAXED)) return 1;
-  mark_area_close(search->area);
-  return 0;
-}
-
-static bool join_recorder(struct mark_area *area) {
-  const char *text = secure_getenv(TARE_RECORDER_VARIABLE);
-  struct recorder_search search = {text ? (pid_t)strtol(text, NULL, 10) : 0, area};
-  return search.recorder > 0 && mark_area_search(search.recorder, true, join_area, &search) > 0;
 }
 
 /* At load time, as a fork that has begun does not run handlers that come later. */
@@ -87,11 +70,8 @@ __attribute__((constructor)) static void watch_forks(void) {
 static void set_up(void) {
   watch_forks(); /* another constructor may mark before ours has run */
   if (!has_key) has_key = pthread_key_create(&exit_key, end_thread) == 0;
-  ticks_init();
-  bool has_area =
-      watches_forks && has_key &&
-      (join_recorder(&own_area) || mark_area_create(&own_area, false, DEFAULT_MARK_CAPACITY) == 0);
-  __atomic_store_n(&gate, has_area ? &own_area.header->recording : &without_area, __ATOMIC_RELEASE);
+  bool has_area = watches_forks && has_key && own_area_set_up(&own);
+  __atomic_store_n(&gate, has_area ? &own.area.header->recording : &without_area, __ATOMIC_RELEASE);
 }
 
 int marks_prepare(void) {
@@ -100,116 +80,184 @@ int marks_prepare(void) {
     if (gate == &not_set_up) set_up();
     lock_release(&area_lock);
   }
-  return own_area.header ? __atomic_load_n(&own_area.fd, __ATOMIC_RELAXED) : -1;
+  return own.area.header ? own.area.fd : -1;
 }
 
-/* A daemon closes every descriptor, but the recorder that started it still has the file. */
-static struct mark_slot *map_slot(uint32_t index) {
-  if (mark_area_has_file(&own_area)) return mark_slot_map(&own_area, index);
-  struct mark_area again;
-  if (!join_recorder(&again)) return NULL;
-  struct mark_slot *slot = again.inode == own_area.inode ? mark_slot_map(&again, index) : NULL;
-  mark_area_close(&again);
-  return slot;
-}
-
-static bool claim_index(struct mark_header *header, uint32_t *index) {
-  for (*index = 0; *index < own_area.slot_count; ++*index) {
-    uint8_t state = SLOT_FREE;
-    if (__atomic_load_n(&header->states[*index], __ATOMIC_RELAXED) == SLOT_FREE &&
-        __atomic_compare_exchange_n(&header->states[*index], &state, SLOT_CLAIMED, false,
-                                    __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
-      return true;
+/* A slot that is half full, or has drops to tell of, is left for the recorder to empty. A recorder
+ * without the extensions may have freed the slot when its thread ended. */
+static void take_over(struct mark_ring *ring, pid_t tid) {
+  struct mark_slot *slot = ring->slot;
+  (void)__atomic_load_n(&slot->head, __ATOMIC_ACQUIRE); /* the ended thread's last release */
+  if (__atomic_load_n(&own.area.header->states[ring->index], __ATOMIC_RELAXED) != SLOT_LIVE ||
+      slot->tid != ring->tid) {
+    mark_slot_unmap(slot, own.area.capacity);
+    *ring = (struct mark_ring){0};
+  } else if (ring->drops || ring_room(ring) <= ring->mask / 2) {
+    own_area_give_back(&own, ring);
+  } else {
+    __atomic_store_n(&slot->tid, ring->tid = tid, __ATOMIC_RELAXED);
+    ring_append_other(ring, 0, MARK_THREAD, (uint64_t)tid);
+    usage_pace_change_thread(&ring->pace, ring_marks(ring));
   }
+}
+
+static struct mark_ring *find_ring(uint32_t recording) {
+  pid_t tid;
+  struct mark_ring *ring = recording >= RECORDING_EXTENDED ? ring_pool_take(&tid) : NULL;
+  if (!ring) return &unpooled_ring;
+  if (ring->slot)
+    take_over(ring, tid);
+  else
+    ring->drops = 0;
+  return ring;
+}
+
+/* Neither of these may end the thread half way, as the calls that open files could. */
+NEVER_INLINE void prepare_uncancelled(void) {
+  int cancel_state;
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+  marks_prepare();
+  pthread_setcancelstate(cancel_state, NULL);
+}
+
+NEVER_INLINE void claim_slot(struct mark_ring *ring) {
+  int cancel_state;
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+  if (own_area_claim(&own, ring) && ring == &unpooled_ring) pthread_setspecific(exit_key, ring);
+  pthread_setcancelstate(cancel_state, NULL);
+}
+
+static void drop(struct mark_ring *ring) {
+  if (ring->slot)
+    __atomic_store_n(&ring->slot->dropped, ring->slot->dropped + 1, __ATOMIC_RELAXED);
+  else
+    __atomic_fetch_add(&own.area.header->unplaced, 1, __ATOMIC_RELAXED);
+  ring->limit = ring->head;
+  if (ring->drops++ % DROPS_BETWEEN_CHECKS == 0 && mark_area_is_abandoned(&own.area))
+    __atomic_store_n(&own.area.header->recording, NOT_RECORDING, __ATOMIC_RELAXED);
+}
+
+static void take_terms(struct mark_ring *ring, uint32_t recording) {
+  const struct mark_terms *terms = &own.area.header->terms;
+  uint64_t spacing_ns = __atomic_load_n(&terms->usage_spacing_ns, __ATOMIC_RELAXED);
+  usage_pace_start(&ring->pace, recording >= RECORDING_EXTENDED ? spacing_ns : 0,
+                   __atomic_load_n(&terms->usage_spacing_ticks, __ATOMIC_RELAXED),
+                   ring_marks(ring));
+  ring->recording = recording;
+  ring->fast_recording = own.ticks_are_cycles ? recording : NOT_RECORDING;
+}
+
+static bool read_usage(struct mark_ring *ring, struct own_usage *usage) {
+  struct mark_header *header = own.area.header;
+  if (own_usage_read(usage, __atomic_load_n(&header->terms.harmless_filters, __ATOMIC_RELAXED)))
+    return true;
+  __atomic_store_n(&header->is_filtered, 1, __ATOMIC_RELAXED);
+  usage_pace_start(&ring->pace, 0, 0, ring_marks(ring));
   return false;
 }
 
-static void claim_slot(struct mark_log *log) {
-  struct mark_header *header = own_area.header;
-  uint32_t index;
-  if (!claim_index(header, &index)) return;
-  struct mark_slot *slot = map_slot(index);
-  if (slot) {
-    *slot = (struct mark_slot){.pid = getpid(),
-                               .tid = host_thread_id(),
-                               .pid_namespace = mark_pid_namespace(),
-                               .ticks_are_cycles = ticks_use_cycles()};
-    *log = (struct mark_log){.mask = own_area.capacity - 1, .slot = slot, .index = index};
-    pthread_setspecific(exit_key, log);
+static uint64_t mark_ticks(void) {
+  return own.ticks_are_cycles ? arch_cycles() : ticks_clock_ns();
+}
+
+/* A reading lies outside the request: before a begin's time, and after an end's. */
+static void append_with_usage(struct mark_ring *ring, uint64_t id, enum mark_kind kind,
+                              bool may_read) {
+  struct own_usage usage;
+  bool opens = kind == MARK_BEGIN || kind == MARK_RESUME;
+  bool is_due = may_read && usage_pace_wants_baseline(&ring->pace, ring_marks(ring), opens);
+  bool has_read = opens && is_due && read_usage(ring, &usage);
+  uint64_t ticks = mark_ticks(), length = opens ? 0 : ticks - ring->opened;
+  ring->opened = ticks;
+  ring_append(ring, ticks, kind, id);
+  if (!opens && (is_due || (may_read && length > ring->pace.slow_ticks)))
+    has_read = read_usage(ring, &usage);
+  if (!has_read) return;
+  ring_append_other(ring, usage.cpu_ns, MARK_USAGE, usage.faults);
+  ring_append_other(ring, usage.waits, MARK_SWITCHES, usage.preemptions);
+  usage_pace_update(&ring->pace, ring_marks(ring), usage.cpu_ns, length);
+}
+
+/* Says how many marks can go straight in. A write to a page that is not mapped yet maps only that
+ * one, and a read its neighbours too. So on its first round, a warm ring is read ahead. */
+static void set_limit(struct mark_ring *ring, uint64_t room) {
+  uint64_t marks = ring_marks(ring), due = ring->pace.baseline_due;
+  uint64_t until_due = due > marks ? due - marks : 0;
+  if (room > until_due) room = until_due;
+  if (ring->is_warm) {
+    uint64_t step = ring->head < PAGE_ENTRIES / 2 ? PAGE_ENTRIES / 2 : 4 * PAGE_ENTRIES;
+    if (room > step) room = step;
+    ring->is_warm = ring->head + room <= ring->mask;
+    if (ring->is_warm) (void)*(volatile uint64_t *)&ring->slot->entries[ring->head + room].id;
   }
-  uint32_t used = __atomic_load_n(&header->slots_used, __ATOMIC_RELAXED);
-  while (used <= index && !__atomic_compare_exchange_n(&header->slots_used, &used, index + 1, true,
-                                                       __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
+  ring->limit = ring->head + room;
+}
+
+static void mark_in(struct mark_ring *ring, uint64_t id, enum mark_kind kind, uint32_t recording) {
+  bool is_first = !ring->slot;
+  if (ring == &no_ring) thread_ring = ring = find_ring(recording);
+  if (!ring->slot && ring->drops % DROPS_BETWEEN_CHECKS == 0) claim_slot(ring);
+  uint64_t room = ring->slot ? ring_room(ring) : 0, needed = ring->drops ? 2 : 1;
+  if (room >= needed) {
+    uint64_t end = ring->head + room;
+    if (recording != ring->recording) take_terms(ring, recording);
+    if (ring->drops) ring_append_other(ring, mark_ticks(), MARK_GAP, ring->slot->dropped);
+    ring->drops = 0;
+    append_with_usage(ring, id, kind, !is_first && room >= needed + USAGE_ENTRIES);
+    set_limit(ring, end - ring->head);
+  } else {
+    drop(ring);
   }
-  __atomic_store_n(&header->states[index], slot ? SLOT_LIVE : SLOT_FREE, __ATOMIC_RELEASE);
+  /* For the thread that takes the ring over. */
+  if (ring->slot) __atomic_store_n(&ring->slot->head, ring->head, __ATOMIC_RELEASE);
 }
 
-static inline void append(struct mark_log *log, uint64_t ticks, enum mark_kind kind, uint64_t id) {
-  struct mark_slot *slot = log->slot;
-  uint64_t head = log->head;
-  slot->entries[head & log->mask] = (struct mark_entry){ticks << MARK_KIND_BITS | kind, id};
-  log->head = head + 1;
-  __atomic_store_n(&slot->head, head + 1, __ATOMIC_RELEASE);
-}
-
-static void drop(struct mark_log *log) {
-  if (log->slot)
-    __atomic_store_n(&log->slot->dropped, log->slot->dropped + 1, __ATOMIC_RELAXED);
-  else
-    __atomic_fetch_add(&own_area.header->unplaced, 1, __ATOMIC_RELAXED);
-  if (log->drops++ % DROPS_BETWEEN_CHECKS == 0 && mark_area_is_abandoned(&own_area))
-    __atomic_store_n(&own_area.header->recording, 0, __ATOMIC_RELAXED);
-}
-
-/* Takes the room that the recorder has freed. After drops, a gap must fit before the mark. */
-static bool make_room(struct mark_log *log) {
-  uint64_t unread = log->head - __atomic_load_n(&log->slot->tail, __ATOMIC_ACQUIRE);
-  uint64_t room = unread <= log->mask ? log->mask + 1 - unread : 0;
-  if (room < (log->drops ? 2 : 1)) return false;
-  log->limit = log->head + room;
-  if (log->drops) append(log, ticks_now(), MARK_GAP, log->slot->dropped);
-  log->drops = 0;
-  return true;
-}
-
-NEVER_INLINE void mark_slowly(uint64_t id, enum mark_kind kind) {
-  int saved_errno = errno, cancel_state;
-  struct mark_log *log = &own_log;
-  if (!log->slot && log->drops % DROPS_BETWEEN_CHECKS == 0) {
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    if (marks_prepare() >= 0 && is_wanted()) claim_slot(log);
-    pthread_setcancelstate(cancel_state, NULL);
-  }
-  if (log->slot && make_room(log))
-    append(log, ticks_now(), kind, id);
-  else if (own_area.header && is_wanted())
-    drop(log);
+NEVER_INLINE void mark_slowly(uint64_t id, enum mark_kind kind, struct mark_ring *ring) {
+  int saved_errno = errno;
+  if (__atomic_load_n(&gate, __ATOMIC_RELAXED) == &not_set_up) prepare_uncancelled();
+  uint32_t recording = recording_in_area();
+  if (recording) mark_in(ring, id, kind, recording);
   errno = saved_errno;
 }
 
-/* Apart from its callers, so that they need no stack frame when nobody records. */
-NEVER_INLINE void mark(uint64_t id, enum mark_kind kind) {
-  struct mark_log *log = &own_log;
-  __asm__("" : "+r"(log)); /* or the compiler looks the thread's address up again at each use */
-  /* A call of another clock here would have every mark save six registers. */
-  if (LIKELY(log->head != log->limit && ticks_use_cycles()))
-    append(log, arch_cycles(), kind, id);
+/* These two are apart from their callers, which so need no stack frame when nobody records. A call
+ * of another clock here would have every mark save six registers. */
+NEVER_INLINE void mark_opening(uint64_t id, enum mark_kind kind, uint32_t recording) {
+  struct mark_ring *ring = thread_ring;
+  if (LIKELY(ring->head != ring->limit && recording == ring->fast_recording))
+    ring_append(ring, ring->opened = arch_cycles(), kind, id);
   else
-    mark_slowly(id, kind);
+    mark_slowly(id, kind, ring);
+}
+
+NEVER_INLINE void mark_closing(uint32_t recording, enum mark_kind kind) {
+  struct mark_ring *ring = thread_ring;
+  if (LIKELY(ring->head != ring->limit && recording == ring->fast_recording)) {
+    uint64_t ticks = arch_cycles();
+    if (LIKELY(ticks - ring->opened <= ring->pace.slow_ticks)) {
+      ring_append(ring, ticks, kind, 0);
+      return;
+    }
+  }
+  mark_slowly(0, kind, ring);
 }
 
 void tare_request_begin(uint64_t id) {
-  if (is_wanted()) mark(id, MARK_BEGIN);
+  uint32_t recording = current_recording();
+  if (recording) mark_opening(id, MARK_BEGIN, recording);
 }
 
 void tare_request_end(void) {
-  if (is_wanted()) mark(0, MARK_END);
+  uint32_t recording = current_recording();
+  if (recording) mark_closing(recording, MARK_END);
 }
 
 void tare_request_pause(void) {
-  if (is_wanted()) mark(0, MARK_PAUSE);
+  uint32_t recording = current_recording();
+  if (recording) mark_closing(recording, MARK_PAUSE);
 }
 
 void tare_request_resume(uint64_t id) {
-  if (is_wanted()) mark(id, MARK_RESUME);
+  uint32_t recording = current_recording();
+  if (recording) mark_opening(id, MARK_RESUME, recording);
 }

@@ -19,8 +19,8 @@ testing::Matcher<int64_t> SampledLoopOf(int64_t instructions, const Sampler &sam
   return LoopOf(instructions + records * kEmulatedPebsCycles, kAssertions);
 }
 
-// On x86-64 each of the two marks calls __tls_get_addr().
-const int64_t kMostForMarks = emulates({"arm64"}) ? 100 : 105;
+// A fresh buffer's pages are mapped as the marks reach them.
+constexpr int64_t kMostForMarks = 100, kMostInFreshBuffer = 115;
 
 // Prints the figure too. The fresh pages of the mark buffer fault in the middle of it.
 int64_t instructions_a_request(const char *name, void (*loop)(uint64_t),
@@ -49,7 +49,7 @@ TEST_F(CycleSampling, MarksCostLittleWhileRecordedAndNextToNothingOtherwise) {
     const bool with_kernel = mode == OutsideCounter::kUserAndKernel;
     EXPECT_LE(instructions_a_request(with_kernel ? "marks, in a fresh buffer" : "marks",
                                      loop_of_marked_requests, mode),
-              kMostForMarks);
+              with_kernel ? kMostInFreshBuffer : kMostForMarks);
     sampler.finish();
     EXPECT_EQ(sampler.totals.requests, 20'001U);
     EXPECT_EQ(sampler.totals.dropped_marks, 0U);

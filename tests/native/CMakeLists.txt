@@ -26,8 +26,11 @@ tare_add_test(names SOURCES
   ../fuzz/checks.c)
 
 tare_add_test(sampling LIBS tare_core tare_syscalls SOURCES
-  budget_test.cpp recording_test.cpp request_marks_test.cpp sampler_test.cpp
+  budget_test.cpp recording_test.cpp sampler_test.cpp
   recording_chunks_test.cpp ../fuzz/sampling_checks.c)
+tare_add_test(marks LIBS tare_core tare_syscalls SOURCES
+  foreign_marks_test.cpp lone_collector.c mark_rings_test.cpp mark_usage_test.cpp released_marks.c
+  request_marks_test.cpp)
 target_compile_definitions(test_sampling PRIVATE TARE_TEST_DATA="${PROJECT_SOURCE_DIR}/tests/data")
 tare_add_test(faults LIBS papi_702 tare SOURCES
   faults/faults_test.cpp faults/injector.c faults/known_work.c faults/papi_scenarios.c

@@ -2,8 +2,8 @@
 #include <csignal>
 #include <map>
 
+#include "collecting.h"
 #include "software_test.h"
-#include "support/samplers.h"
 #include "support/syscall_filter.h"
 
 namespace support {
@@ -15,25 +15,6 @@ constexpr uint64_t kMarkCapacity = 65'536;
 
 tare_sampler_options marks_of(int pid, uint64_t flags = 0) {
   return every(kMillisecond, "cpu-clock", TARE_SAMPLE_MARKS | flags, pid);
-}
-
-void serve_requests(uint64_t first, uint64_t count) {
-  for (uint64_t id = first; id < first + count; id++) {
-    tare_request_begin(id);
-    tare_request_end();
-  }
-}
-
-// "b1 e1", with ! for unbalanced marks and ?N for N dropped ones.
-std::string spelled(const Records &records) {
-  std::string text;
-  for (const Kept &record : records) {
-    if (record.type == TARE_RECORD_DROPPED) text += " ?" + std::to_string(record.count);
-    if (record.type < TARE_RECORD_BEGIN || record.type > TARE_RECORD_RESUME) continue;
-    text += std::string(" ") + "bepr"[record.type - TARE_RECORD_BEGIN] + std::to_string(record.id);
-    if (record.flags & TARE_UNBALANCED) text += '!';
-  }
-  return text.empty() ? text : text.substr(1);
 }
 
 TEST_F(Marks, ShareTheClockOfSamplesAndSwitches) {
@@ -149,24 +130,6 @@ TEST_F(Marks, OfAForkedChildCarryItsOwnId) {
   sampler.finish();
   ASSERT_EQ(spelled(sampler.records), "b1 e1 b2 e2 b3 e3");
   EXPECT_EQ(sampler.all(TARE_RECORD_BEGIN)[1].pid, sampler.all(TARE_RECORD_FORK).at(0).pid);
-}
-
-// A process's last thread ends without running its destructors.
-TEST_F(Marks, OfChildrenThatEndedBetweenTwoDrainsGiveTheirBuffersBack) {
-  const auto buffers = [] {
-    std::ifstream maps("/proc/self/maps");
-    int count = 0;
-    for (std::string line; std::getline(maps, line);)
-      count += line.find("tare-marks") != std::string::npos;
-    return count;
-  };
-  Sampler sampler(marks_of(getpid()));
-  const int before = buffers();
-  for (int child = 0; child < 10; child++)
-    ASSERT_EQ(status_of_child([] { serve_requests(0, 1); }), 0);
-  sampler.drain();
-  EXPECT_EQ(sampler.totals.requests, 10U);
-  EXPECT_EQ(buffers(), before);
 }
 
 TEST_F(Marks, OfAnotherPidNamespaceCarryTheRecordersIds) {

@@ -1,0 +1,47 @@
+/* A program's own view of a slot. */
+#ifndef TARE_SAMPLING_MARK_RING_H
+#define TARE_SAMPLING_MARK_RING_H
+
+#include "sampling/mark_area.h"
+#include "sampling/usage_pace.h"
+
+struct mark_ring {
+  uint64_t head, limit; /* marks go straight in until these meet */
+  uint64_t mask;
+  struct mark_slot *slot;
+  uint32_t fast_recording; /* `recording`, or 0 if the clock takes a call */
+  uint32_t recording;      /* the one that `pace` is for */
+  uint64_t opened;         /* the ticks of the last begin or resume */
+  struct usage_pace pace;
+  uint64_t other_entries; /* than marks */
+  uint64_t drops;         /* since the last mark that went in */
+  uint32_t index;
+  pid_t tid;
+  bool is_warm; /* its pages exist, though this process has yet to touch them */
+};
+
+static inline void ring_append(struct mark_ring *ring, uint64_t ticks, enum mark_kind kind,
+                               uint64_t id) {
+  struct mark_slot *slot = ring->slot;
+  uint64_t head = ring->head;
+  slot->entries[head & ring->mask] = (struct mark_entry){ticks << MARK_KIND_BITS | kind, id};
+  ring->head = head + 1;
+  __atomic_store_n(&slot->head, head + 1, __ATOMIC_RELEASE);
+}
+
+static inline void ring_append_other(struct mark_ring *ring, uint64_t value, enum mark_kind kind,
+                                     uint64_t id) {
+  ring_append(ring, value, kind, id);
+  ring->other_entries++;
+}
+
+static inline uint64_t ring_marks(const struct mark_ring *ring) {
+  return ring->head - ring->other_entries;
+}
+
+static inline uint64_t ring_room(const struct mark_ring *ring) {
+  uint64_t unread = ring->head - __atomic_load_n(&ring->slot->tail, __ATOMIC_ACQUIRE);
+  return unread <= ring->mask ? ring->mask + 1 - unread : 0;
+}
+
+#endif

@@ -1,0 +1,18 @@
+/* A thread's reading of what it has used. */
+#ifndef TARE_SAMPLING_OWN_USAGE_H
+#define TARE_SAMPLING_OWN_USAGE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct own_usage {
+  uint64_t cpu_ns, waits, preemptions, faults;
+};
+
+/* False under seccomp filters, unless there are just `harmless_filters` of them. */
+bool own_usage_read(struct own_usage *usage, uint32_t harmless_filters);
+
+/* How many filters the calling thread has, if they allow a reading; else 0. It starts a child. */
+uint32_t own_usage_harmless_filters(void);
+
+#endif

@@ -1,0 +1,28 @@
+/* A recorder's view of one area: it finds new slots, reads them, and frees those that are over. */
+#ifndef TARE_SAMPLING_WATCHED_AREA_H
+#define TARE_SAMPLING_WATCHED_AREA_H
+
+#include "sampling/slot_reader.h"
+
+struct watched_area {
+  struct mark_area area;
+  struct area_origin origin;
+  struct watched_slot *slots;
+  size_t slot_count, slot_capacity;
+  size_t live_count, live_after_sweep;
+  uint64_t unplaced;
+  uint32_t processes;
+  uint32_t reading_cost; /* in plain readings of a thread's usage */
+};
+
+/* Passes over what is there from before this recording. */
+void watched_area_skip(struct watched_area *area, struct mark_intake *intake);
+
+/* `exits` is a table of threads that have lately ended, by their id modulo its size. It only
+ * hastens things. Returns the number of new slots. */
+enum { RECENT_EXITS = 256 };
+size_t watched_area_drain(struct watched_area *area, struct mark_intake *intake, pid_t *exits);
+
+void watched_area_close(struct watched_area *area);
+
+#endif
