@@ -60,9 +60,9 @@ TARE_API int tare_recording_open(struct tare_recording **recording, const char *
  * of both is 0, as it is not known. A file that lacks its first chunks has such a note and loss
  * too.
  *
- * In either case, a process's mappings and its threads'
- * names are given again with TARE_PREEXISTING, ahead of the records that need them. An exec with
- * that flag only says that the mappings given before no longer hold. */
+ * In either case, a process's mappings and its threads' names come with TARE_PREEXISTING, ahead of
+ * the records that need them. An exec with that flag only says that the mappings given before no
+ * longer hold. */
 TARE_API int tare_recording_next(struct tare_recording *recording,
                                  const struct tare_record **record);
 

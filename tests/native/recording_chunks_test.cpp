@@ -445,7 +445,7 @@ TEST(Chunks, TakeBoundedMemoryAndKeepABusyProcessAmongManyThatVanish) {
       if (pid % 100 == 0) recorder.flush();
     }
     EXPECT_LT(allocated(), before + (48 << 20));
-    recorder.add({TARE_RECORD_SAMPLE, 1, 1, time + 1});
+    recorder.add({TARE_RECORD_SAMPLE, 99'999, 99'999, time + 1});  // it has its parent's mappings
   }
   const std::string bytes = bytes_of(file.path());
   const Story story(bytes.substr(0, kPreambleBytes) + chunks_of(bytes).back());

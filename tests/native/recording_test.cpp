@@ -180,8 +180,8 @@ TEST(Recording, OfVersionOneStillReads) {
 }
 
 std::vector<int> roles_of(const tare_sampling &sampling) {
-  std::vector<int> roles;
-  for (size_t i = 0; i < sampling.stream_count; i++) roles.push_back(sampling.streams[i]->role);
+  std::vector<int> roles(sampling.stream_count);
+  for (size_t i = 0; i < roles.size(); i++) roles[i] = sampling.streams[i]->role;
   return roles;
 }
 

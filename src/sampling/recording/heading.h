@@ -18,7 +18,7 @@ struct heading {
 /* From a writer's arguments. `scratch` must hold a block. Only the bytes and the numbers outlast
  * the arguments. */
 int heading_make(struct heading *heading, const struct tare_origin *origin,
-                 const struct tare_sampling *sampling, unsigned char *scratch);
+                 const struct tare_sampling *given, unsigned char *scratch);
 
 /* From the entries that `in` starts with. Gives -EBADMSG or -ENOMEM, without a message. */
 int heading_take(struct heading *heading, struct cursor in, struct words *words);
