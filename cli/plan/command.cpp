@@ -131,8 +131,8 @@ int plan_command(CommandLine &line) {
   choices.declare_layout(line);
   line.flag("--verify", verify, "Run the program again, sampled, and give the prediction's error.");
   line.flag("--tune-buffer", tune,
-            "Run it at least three times with each of 8 to 16 ring sizes, watermarks and ways of "
-            "batching, and recommend one.");
+            "Run it at least three times with each of up to 12 ring sizes, watermarks and sizes "
+            "of PEBS's batch, and recommend one.");
   line.option("-r,--repeat", "N", repeats, {1, 1000},
               "Make each run N times, and take the median.");
   line.flag("--json", json, "Write JSON. The program's output then goes to standard error.");
@@ -161,9 +161,11 @@ int plan_command(CommandLine &line) {
   check(tare_plan_sampling(&outcome.how, &outcome.costs, &outcome.plan));
   options.budget = 0;
   options.period = outcome.plan.period;
+  // A period in place of the budget must not change the mechanism that the plan is for.
+  options.batch = outcome.how.batch;
+  if (!options.batch) options.flags |= TARE_SAMPLE_UNBATCHED;
   if (verify) outcome.verified = runner.sampled(options);
-  if (tune)
-    outcome.tuning = tune_buffer(runner, options, outcome.how.mechanism == TARE_BY_BATCHED_PEBS);
+  if (tune) outcome.tuning = tune_buffer(runner, options);
   write_out(json ? plan_json(outcome) : plan_text(outcome));
   return 0;
 }

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <linux/perf_event.h>
 #include <sched.h>
 
 #include <algorithm>
@@ -39,6 +40,19 @@ double usable_cpus() {
   return sched_getaffinity(0, sizeof allowed, &allowed) == 0
              ? CPU_COUNT(&allowed)
              : static_cast<double>(sysconf(_SC_NPROCESSORS_ONLN));
+}
+
+// IBS counts only while it samples.
+std::string countable_name(const tare_sampling &sampling) {
+  const bool is_ibs_cycles =
+      sampling.mechanism == TARE_BY_IBS && sampling.type == PERF_TYPE_HARDWARE;
+  const std::string name = sampling.event;
+  if (!is_ibs_cycles) return name;
+  const size_t end = name.find_last_of("/:");
+  const std::string modifiers = end == std::string::npos ? "" : name.substr(end + 1);
+  const bool user = modifiers.find('u') != std::string::npos;
+  const bool kernel = modifiers.find('k') != std::string::npos;
+  return user == kernel ? "cycles" : user ? "cycles:u" : "cycles:k";
 }
 
 CounterSet count_from_exec(const std::string &events, const Child &child, uint64_t flags) {
@@ -82,7 +96,7 @@ tare_plan Runner::plain_once(const tare_sampling &sampling) {
   std::optional<Child> child;
   start(child);
   const CounterSet set = count_from_exec(
-      std::string("task-clock,page-faults,") + sampling.event, *child,
+      "task-clock,page-faults," + countable_name(sampling), *child,
       TARE_REQUIRE_ALL | (sampling.flags & TARE_SAMPLE_KERNEL ? TARE_WITH_KERNEL : 0));
   tare_plan plan{};
   plan.size = sizeof plan;
@@ -129,7 +143,7 @@ SampledRun Runner::sampled_once(tare_sampler_options options, bool count_misses)
   run.bytes = static_cast<uint64_t>(lseek(fileno(file.get()), 0, SEEK_CUR));
   run.ring_bytes = session.sampling().ring_bytes;
   run.watermark_bytes = session.sampling().watermark_bytes;
-  run.mechanism = session.sampling().mechanism;
+  run.batch = session.sampling().batch;
   if (misses && misses->details()[0].status != TARE_NOT_COUNTED)
     run.cache_misses = misses->details()[0].value;
   return run;

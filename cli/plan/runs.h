@@ -15,7 +15,7 @@ struct SampledRun {
   double elapsed_ns = 0;
   tare_sample_totals totals{};
   uint64_t bytes = 0, ring_bytes = 0, watermark_bytes = 0;
-  int mechanism = 0;
+  uint64_t batch = 0;  // 0 without batches
   std::optional<int64_t> cache_misses;
 };
 

@@ -107,24 +107,40 @@ void recommend(Tuning &tuning) {
 
 std::string options_for(const Tuning &tuning) {
   const SampledRun &run = tuning.trials[tuning.recommended].median();
-  const bool unbatched = run.mechanism != tuning.trials[0].median().mechanism;
-  return fmt::format("--ring {}K --watermark {}K{}", run.ring_bytes >> 10,
-                     run.watermark_bytes >> 10, unbatched ? " --unbatched" : "");
+  std::string text =
+      fmt::format("--ring {}K --watermark {}K", run.ring_bytes >> 10, run.watermark_bytes >> 10);
+  if (run.batch == tuning.trials[0].median().batch) return text;
+  return run.batch ? fmt::format("{} --batch {}", text, run.batch) : text + " --unbatched";
 }
 
-std::vector<Trial> first_round(Runner &runner, tare_sampler_options options, bool can_batch) {
+std::vector<Trial> first_round(Runner &runner, const tare_sampler_options &given) {
   std::vector<Trial> trials;
-  for (int pass = 0; pass < (can_batch ? 2 : 1); pass++) {
-    if (pass) options.flags |= TARE_SAMPLE_UNBATCHED;
-    for (const uint64_t kib : {16, 128, 512, 4096}) {
-      options.ring_bytes = kib << 10;
-      for (const uint64_t part : {8, 2}) {
-        options.watermark_bytes = options.ring_bytes / part;
-        trials.push_back({options, {runner.sampled_once(options, true)}});
-      }
-      if (trials.back().runs[0].ring_bytes < options.ring_bytes) break;  // no more may be locked
+  // Returns the ring that was granted.
+  const auto add = [&](const tare_sampler_options &options) {
+    trials.push_back({options, {runner.sampled_once(options, true)}});
+    return trials.back().runs[0].ring_bytes;
+  };
+  tare_sampler_options options = given;
+  uint64_t granted = 0;
+  for (const uint64_t kib : {16, 128, 512, 4096}) {
+    options.ring_bytes = kib << 10;
+    if (options.ring_bytes <= granted) continue;  // a batch needed that much already
+    for (const uint64_t part : {8, 2}) {
+      options.watermark_bytes = options.ring_bytes / part;
+      granted = add(options);
     }
+    if (granted < options.ring_bytes) break;  // no more may be locked
   }
+  if (!given.batch) return trials;
+  // A deeper batch would leave the recorder less time before the CPU's buffer is full.
+  options = given;
+  for (const uint64_t part : {2, 4, 16}) {
+    options.batch = given.batch / part;
+    if (options.batch) add(options);
+  }
+  options.batch = 0;
+  options.flags |= TARE_SAMPLE_UNBATCHED;
+  add(options);
   return trials;
 }
 
@@ -141,11 +157,11 @@ std::string noise_text(const Tuning &tuning) {
 
 }  // namespace
 
-Tuning tune_buffer(Runner &runner, const tare_sampler_options &options, bool can_batch) {
+Tuning tune_buffer(Runner &runner, const tare_sampler_options &options) {
   Tuning tuning;
   tuning.cache_share = last_level_share();
   // The settings take turns, so that a drift of the machine's speed shows as noise.
-  tuning.trials = first_round(runner, options, can_batch);
+  tuning.trials = first_round(runner, options);
   for (int round = 1; round < std::max(runner.repeats(), least_rounds); round++) {
     for (Trial &trial : tuning.trials) {
       trial.runs.push_back(runner.sampled_once(trial.options, true));
@@ -162,7 +178,7 @@ Tuning tune_buffer(Runner &runner, const tare_sampler_options &options, bool can
 std::string tuning_text(const Tuning &tuning) {
   std::vector<Column> columns = {{"", Align::left}};
   for (const char *title :
-       {"ring", "wake at", "batched", "time", "wake-ups", "written", "lost", "cache misses"}) {
+       {"ring", "wake at", "batch", "time", "wake-ups", "written", "lost", "cache misses"}) {
     columns.push_back({title, Align::right});
   }
   Table table(columns);
@@ -170,7 +186,7 @@ std::string tuning_text(const Tuning &tuning) {
   for (const Trial &trial : tuning.trials) {
     const SampledRun &run = trial.median();
     table.add({&trial == &tuning.trials[tuning.recommended] ? "*" : "", size(run.ring_bytes),
-               size(run.watermark_bytes), run.mechanism == TARE_BY_BATCHED_PEBS ? "yes" : "no",
+               size(run.watermark_bytes), run.batch ? with_commas(run.batch) : "none",
                duration(run.elapsed_ns), with_commas(run.totals.drains), size(run.bytes),
                with_commas(most_lost(trial)),
                run.cache_misses ? with_commas(*run.cache_misses) : "not counted"});
@@ -188,7 +204,8 @@ Json tuning_json(const Tuning &tuning) {
     const SampledRun &run = trial.median();
     runs.push(Json::object({{"ring_bytes", run.ring_bytes},
                             {"watermark_bytes", run.watermark_bytes},
-                            {"batched", run.mechanism == TARE_BY_BATCHED_PEBS},
+                            {"batched", run.batch > 0},
+                            {"batch", run.batch},
                             {"elapsed_ns", run.elapsed_ns},
                             {"wakeups", run.totals.drains},
                             {"bytes_written", run.bytes},

@@ -1,4 +1,4 @@
-// Tries ring sizes, watermarks and batching on the user's program.
+// Tries ring sizes, watermarks and batches' sizes on the user's program.
 #pragma once
 
 #include "plan/runs.h"
@@ -22,7 +22,8 @@ struct Tuning {
   std::optional<uint64_t> cache_share;  // of the last level, for one core, in bytes
 };
 
-Tuning tune_buffer(Runner &runner, const tare_sampler_options &options, bool can_batch);
+// `options.batch` is 0 unless PEBS batches.
+Tuning tune_buffer(Runner &runner, const tare_sampler_options &options);
 
 std::string tuning_text(const Tuning &tuning);
 Json tuning_json(const Tuning &tuning);
