@@ -95,7 +95,10 @@ enum tare_record_type {
   TARE_RECORD_PERIOD = 17,   /* struct tare_periods: those in force from now on */
   TARE_RECORD_NOTE = 18,     /* struct tare_note */
   TARE_RECORD_SPAN = 19,     /* struct tare_span */
-  TARE_RECORD_USAGE = 20     /* struct tare_usage */
+  TARE_RECORD_USAGE = 20,    /* struct tare_usage */
+  /* struct tare_sample, of a slow timer, which weighs nothing. It has the tag, and the instruction
+   * that entered the kernel, where the event's own samples in the kernel lack them. */
+  TARE_RECORD_USER_STATE = 21
 };
 
 /* Bits of tare_record.flags. */
@@ -263,7 +266,8 @@ enum tare_role {
   TARE_ROLE_FAULTS = 2,
   TARE_ROLE_SWITCHES = 3,
   TARE_ROLE_TASKS = 4, /* threads, their names and their mappings */
-  TARE_ROLE_TOTAL = 5  /* counts the sampled event, and has no records */
+  TARE_ROLE_TOTAL = 5, /* counts the sampled event, and has no records */
+  TARE_ROLE_USER_STATE = 6
 };
 
 #define TARE_MAX_STREAMS 64
@@ -301,6 +305,8 @@ struct tare_sampling {
   uint64_t batch;            /* as in the options, within what the CPU holds; 0 without batches */
   const struct tare_stream *const *streams; /* the first is that of the samples */
   uint64_t stream_count;
+  /* The samples a second that a budget keeps below, so that no batch fills; or 0 for any. */
+  uint64_t batched_rate;
 };
 
 /* What has been seen and spent. Costs are in nanoseconds. */
@@ -407,6 +413,7 @@ struct tare_costs {
   double memory_mapping_ns;              /* and to mapping other memory */
   double first_mark_ns;                  /* added to a thread's first mark */
   double usage_ns;                       /* a thread's reading of its own usage */
+  double user_state_ns;                  /* a TARE_RECORD_USER_STATE; 0 if none are needed */
 };
 
 /* Bits for tare_calibrate(), and of its result. */

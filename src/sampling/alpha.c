@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <tare/recording.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "kernel/descriptor_share.h"
@@ -15,18 +16,20 @@
 #include "support/arithmetic.h"
 #include "support/error.h"
 
-enum {
-  POINTS = 7,
-  FIRST_PERIOD = 2000,
-  LEAST_ROUNDS = 3,
-  MOST_ROUNDS = 25,
-  FAULT_PAGES = 1024,
-  LEAST_SAMPLES = 4
-};
+enum { POINTS = 7, LEAST_ROUNDS = 3, MOST_ROUNDS = 25, ATTEMPTS = 3, FAULT_PAGES = 512 };
 
-#define LOOP_NS 2e6      /* short, so that most trials fit between two switches */
+#define LOOP_NS 1e6      /* at most, so that many trials fit between two switches */
 #define LONGEST_NS 3e9   /* after which no more rounds begin */
 #define GOOD_MARGIN 0.02 /* of alpha, at which no more are needed */
+#define WORST_MARGIN 0.2 /* with which it is still kept */
+
+/* Between two samples at the shortest period: several times what one usually costs. */
+#define INTERRUPT_SPACING_NS 2e4
+#define RECORD_SPACING_NS 2e3
+
+/* No real sample costs less, or more. */
+#define LEAST_ALPHA_NS 10
+#define MOST_ALPHA_NS 3e5
 
 struct trials {
   double samples[MOST_ROUNDS], elapsed_ns[MOST_ROUNDS];
@@ -40,29 +43,34 @@ struct study {
   uint64_t work;
   struct trials trials[POINTS];
   double intervals[MOST_ROUNDS], drains[MOST_ROUNDS]; /* at the shortest period */
-  uint64_t first_time, last_time, timed_samples;      /* in one trial */
+  size_t interval_count;
+  uint64_t first_time, last_time, timed_samples; /* in one trial */
 };
 
-double time_page_faults(uint64_t pages) {
+static void touch_pages(uint64_t pages) {
   size_t page = (size_t)getpagesize(), bytes = (size_t)pages * page;
   volatile char *memory = mmap(NULL, bytes, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (memory == MAP_FAILED) return 0;
+  if (memory == MAP_FAILED) return;
   madvise((void *)memory, bytes, MADV_NOHUGEPAGE);
-  uint64_t start = ticks_clock_ns();
   for (size_t at = 0; at < bytes; at += page) (void)memory[at];
-  uint64_t elapsed = ticks_clock_ns() - start;
   munmap((void *)memory, bytes);
-  return (double)elapsed;
 }
 
 /* Each step waits for the one before, so the loop's speed depends on little but the clock. */
-static double time_work(const struct study *study) {
-  if (study->by_faults) return time_page_faults(study->work);
-  uint64_t start = ticks_clock_ns(), value = 1;
-  for (uint64_t i = study->work; i; i--) {
+static void compute(uint64_t steps) {
+  for (uint64_t value = 1; steps; steps--) {
     value = value * UINT64_C(6364136223846793005) + 1;
     __asm__ volatile("" : "+r"(value));
   }
+}
+
+static __attribute__((noinline)) void work(const struct study *study) {
+  (study->by_faults ? touch_pages : compute)(study->work);
+}
+
+static double time_work(const struct study *study) {
+  uint64_t start = ticks_clock_ns();
+  work(study);
   return (double)(ticks_clock_ns() - start);
 }
 
@@ -86,40 +94,48 @@ static double timed_drain(struct study *study) {
   return (double)(thread_cpu_ns() - start);
 }
 
-/* A trial in which the thread was switched out, or throttled, says nothing and is not kept. */
-static int run_trial(struct study *study, size_t point, uint64_t period) {
+/* A trial in which the thread was switched out says nothing, and is not kept. Switching the event
+ * on and off is timed too: that is the same in each trial, and is when a batch is emptied. */
+static bool run_trial(struct study *study, size_t point) {
   struct tare_sampler *sampler = study->sampler;
   const struct tare_sample_totals *totals = &sampler->sink.totals;
   const struct opening *sampled = &sampler->streams.items->current;
-  struct setting setting = sampler->streams.setting;
-  setting.periods[PART_SAMPLES] = period;
-  int error = sampler_change(sampler, setting);
-  if (error) return error;
-  opening_hand_over(sampled, NULL);
   timed_drain(study);
   struct tare_sample_totals before = *totals;
   int64_t switches = host_own_switches();
+  uint64_t start = ticks_clock_ns();
   opening_hand_over(NULL, sampled);
-  double elapsed = time_work(study);
-  uint64_t ended = ticks_clock_ns();
+  work(study);
   opening_hand_over(sampled, NULL);
-  /* Most trials fill no batch, so the kernel does its work on their samples only now. */
-  if (sampler->mechanism.kind == TARE_BY_BATCHED_PEBS)
-    elapsed += (double)(ticks_clock_ns() - ended);
+  double elapsed = (double)(ticks_clock_ns() - start);
   bool was_disturbed = host_own_switches() != switches;
   double drain = timed_drain(study), samples = (double)(totals->samples - before.samples);
-  if (was_disturbed || totals->throttles != before.throttles || totals->lost != before.lost)
-    return 0;
+  if (was_disturbed || totals->lost != before.lost) return false;
 
   struct trials *trials = &study->trials[point];
   if (point == 0) {
-    double gaps = (double)study->timed_samples - 1;
-    study->intervals[trials->count] =
-        gaps > 0 ? (double)(study->last_time - study->first_time) / gaps : 0;
+    /* A throttled trial still has its samples' cost, but not their rhythm. */
+    if (study->timed_samples > 1 && totals->throttles == before.throttles)
+      study->intervals[study->interval_count++] =
+          (double)(study->last_time - study->first_time) / (double)(study->timed_samples - 1);
     study->drains[trials->count] = (drain - timed_drain(study)) / larger(samples, 1);
   }
   trials->samples[trials->count] = samples;
   trials->elapsed_ns[trials->count++] = elapsed;
+  return true;
+}
+
+/* The best time for a trial is just after a switch, and trying again also breaks a rhythm. */
+static int try_period(struct study *study, size_t point, uint64_t period) {
+  struct tare_sampler *sampler = study->sampler;
+  struct setting setting = sampler->streams.setting;
+  setting.periods[PART_SAMPLES] = period;
+  setting.periods[PART_USER_STATE] = 0;
+  int error = sampler_change(sampler, setting);
+  if (error) return error;
+  opening_hand_over(&sampler->streams.items->current, NULL);
+  for (int attempt = 0; attempt < ATTEMPTS && !run_trial(study, point); attempt++) {
+  }
   return 0;
 }
 
@@ -136,37 +152,55 @@ static bool summarise(const struct study *study, uint64_t first_period, struct t
     costs->points[costs->point_count++] = (struct tare_fit_point){
         first_period << point, trials->samples[chosen], trials->elapsed_ns[chosen]};
   }
-  if (costs->point_count < 3 || costs->points[0].samples < LEAST_SAMPLES) return false;
+  if (costs->point_count < 3 || costs->points[0].samples < 1) return false;
   fit_costs(costs);
   return costs->alpha > 0;
 }
 
+/* A trial must not fill its ring, nor a batch, whose interrupt would make the kernel lower its
+ * limit on samples. That limit holds for each tick, and starts afresh with each trial's event, so
+ * a low one calls for short trials and not for long periods. */
+static double most_samples(const struct tare_sampler *sampler) {
+  double most = (double)sampler->sampling.ring_bytes / sampler_sample_bytes(sampler);
+  if (sampler->mechanism.batch_capacity)
+    return smaller(most, (double)sampler->mechanism.batch_capacity);
+  struct timespec tick = {0};
+  clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+  return smaller(most,
+                 (double)sampler->sampling.max_rate * larger((double)tick.tv_nsec, 1e6) / 1e9);
+}
+
+static double event_rate_in_loop(struct study *study) {
+  if (study->sampler->mechanism.kind == TARE_BY_TIMER) return 1;
+  const struct stream *total = streams_find(&study->sampler->streams, PART_TOTAL);
+  struct opening_counts before = stream_read(total);
+  work(study);
+  struct opening_counts after = stream_read(total);
+  return (double)(after.value - before.value) /
+         larger((double)(after.running_ns - before.running_ns), 1);
+}
+
 /* Sizes the loop, finds the event's rate in it, and returns the shortest period to use. */
 static uint64_t prepare(struct study *study, struct tare_costs *costs) {
-  enum { TRIAL_WORK = 20000 };
+  enum { TRIAL_WORK = 20000, FEWEST_SAMPLES = 2, PERIOD_STEP = 16 };
   struct tare_sampler *sampler = study->sampler;
   study->work = study->by_faults ? FAULT_PAGES : TRIAL_WORK;
   if (!study->by_faults)
     study->work = (uint64_t)(TRIAL_WORK * LOOP_NS / larger(least_time(study), 1));
-  struct opening_counts before = stream_read(streams_find(&sampler->streams, PART_TOTAL));
-  time_work(study);
-  struct opening_counts after = stream_read(streams_find(&sampler->streams, PART_TOTAL));
-  costs->event_rate = (double)(after.value - before.value) /
-                      larger((double)(after.running_ns - before.running_ns), 1);
-  if (sampler->mechanism.kind == TARE_BY_TIMER) costs->event_rate = 1;
+  costs->event_rate = event_rate_in_loop(study);
   if (study->by_faults) return 1;
 
-  struct period_limits limits = period_limits_of(&sampler->sampling);
-  uint64_t period = FIRST_PERIOD;
-  double ring_holds = (double)sampler->sampling.ring_bytes / sampler_sample_bytes(sampler);
-  while (period < limits.least || LOOP_NS * costs->event_rate / (double)period > ring_holds ||
-         (limits.max_rate > 0 && costs->event_rate * 1e9 / (double)period > limits.max_rate / 2))
-    period *= 2;
-  /* Where the kernel's ceiling is low, a longer loop keeps some samples in the shorter periods. */
-  double samples = LOOP_NS * costs->event_rate / (double)period;
-  if (samples < 32)
-    study->work = (uint64_t)((double)study->work * smaller(32 / larger(samples, 1), 16));
-  return period;
+  double spacing = sampler->mechanism.batch_capacity ? RECORD_SPACING_NS : INTERRUPT_SPACING_NS;
+  /* Half, as the samples themselves make the loop longer. */
+  double samples = larger(most_samples(sampler) / 2, FEWEST_SAMPLES);
+  study->work = (uint64_t)((double)study->work * smaller(samples * spacing / LOOP_NS, 1));
+  double period = larger(spacing * costs->event_rate, (double)sampler->sampling.least_period);
+  return (uint64_t)rounded_up(period / PERIOD_STEP) * PERIOD_STEP;
+}
+
+static bool is_within(const struct tare_costs *costs, double margin) {
+  return costs->point_count == POINTS && costs->alpha_high < costs->alpha * (1 + margin) &&
+         costs->alpha >= LEAST_ALPHA_NS && costs->alpha <= MOST_ALPHA_NS;
 }
 
 static int run_rounds(struct study *study, struct tare_costs *costs) {
@@ -174,28 +208,36 @@ static int run_rounds(struct study *study, struct tare_costs *costs) {
   bool has_fit = false;
   for (int round = 1; round <= MOST_ROUNDS; round++) {
     for (size_t point = 0; point < POINTS; point++) {
-      int error = run_trial(study, point, first_period << point);
+      int error = try_period(study, point, first_period << point);
       if (error) return error;
     }
     has_fit = summarise(study, first_period, costs);
-    bool is_good =
-        costs->point_count == POINTS && costs->alpha_high < costs->alpha * (1 + GOOD_MARGIN);
     if (has_fit && round >= LEAST_ROUNDS &&
-        (is_good || (double)(ticks_clock_ns() - start) > LONGEST_NS))
+        (is_within(costs, GOOD_MARGIN) || (double)(ticks_clock_ns() - start) > LONGEST_NS))
       break;
   }
   if (!has_fit)
     return fail(-EAGAIN,
                 "cannot calibrate: the machine is too busy for the cost of a sample to show, or no "
                 "samples came. Try again, or give a fixed period.");
-  size_t count = study->trials[0].count;
-  double interval = median_of(study->intervals, count);
-  costs->drain_ns = larger(median_of(study->drains, count), 0);
+  double interval = median_of(study->intervals, study->interval_count);
+  costs->drain_ns = larger(median_of(study->drains, study->trials[0].count), 0);
   if (interval > 0 && !study->by_faults)
     costs->echo =
         smaller(larger((double)first_period - (interval - costs->alpha) * costs->event_rate, 0),
                 costs->alpha * costs->event_rate);
-  return 0;
+  if (is_within(costs, WORST_MARGIN)) return 0;
+  fail(-EAGAIN, "the calibration is not kept, as the machine was too busy for it to be right.");
+  return TARE_COSTS_NOT_KEPT;
+}
+
+static int measure_user_state(uint64_t flags, struct tare_costs *costs) {
+  struct tare_sampler_options timer = {.event = "cpu-clock",
+                                       .flags = flags & (TARE_SAMPLE_TAG | TARE_SAMPLE_KERNEL)};
+  struct tare_costs of_timer = {0};
+  int outcome = measure_alpha(timer, &of_timer);
+  costs->user_state_ns = of_timer.alpha;
+  return outcome;
 }
 
 int measure_alpha(struct tare_sampler_options options, struct tare_costs *costs) {
@@ -212,9 +254,10 @@ int measure_alpha(struct tare_sampler_options options, struct tare_costs *costs)
     study->by_faults = sampling->type == PERF_TYPE_SOFTWARE && sampling->mechanism != TARE_BY_TIMER;
     error = run_rounds(study, costs);
   }
+  bool needs_timer = error >= 0 && study->sampler->mechanism.hides_user_state;
   tare_writer_close(study->writer, NULL);
   tare_sampler_close(study->sampler);
   if (sink >= 0) close(sink);
   free(study);
-  return error;
+  return needs_timer ? worse_outcome(error, measure_user_state(options.flags, costs)) : error;
 }

@@ -6,6 +6,7 @@ struct bill bill_for(const struct tare_costs *costs, bool on_cpus, struct settin
   return (struct bill){
       .samples = usage->interrupts * costs->alpha,
       .counted_events = usage->events * costs->event_count_ns * (setting.periods[PART_SAMPLES] > 0),
+      .user_states = usage->user_states * costs->user_state_ns,
       .fault_samples = usage->fault_samples * costs->fault_ns,
       .counted_faults = usage->faults * costs->fault_count_ns,
       .switches = usage->switches * (on_cpus ? costs->cpu_switch_ns : costs->switch_ns),
@@ -31,6 +32,8 @@ double bill_fixed(const struct bill *bill, enum part part) {
       return bill->tasks + bill->mappings;
     case PART_TOTAL:
       return bill->switches_for_total + bill->tasks_for_total;
+    case PART_USER_STATE:
+      return bill->user_states;
     case PART_MARKS:
       return bill->marks;
     default:
@@ -59,6 +62,7 @@ static bool refute(double *price, double paid, double cpu_ns) {
 bool costs_refute(struct tare_costs *costs, const struct bill *bill, double cpu_ns) {
   bool refuted = refute(&costs->alpha, bill->samples, cpu_ns);
   refuted |= refute(&costs->event_count_ns, bill->counted_events, cpu_ns);
+  refuted |= refute(&costs->user_state_ns, bill->user_states, cpu_ns);
   refuted |= refute(&costs->fault_ns, bill->fault_samples, cpu_ns);
   refuted |= refute(&costs->fault_count_ns, bill->counted_faults, cpu_ns);
   refuted |= refute(&costs->switch_ns, bill->switches, cpu_ns);

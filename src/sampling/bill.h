@@ -12,6 +12,7 @@ enum part {
   PART_SWITCHES,
   PART_TASKS,
   PART_TOTAL,
+  PART_USER_STATE,
   ROLE_COUNT,
   PART_MARKS = ROLE_COUNT,
   PART_DRAINS,
@@ -29,7 +30,7 @@ struct setting {
 /* All that happened in a span. Times are in nanoseconds. */
 struct usage {
   double events, interrupts; /* of the sampled event */
-  double faults, fault_samples;
+  double faults, fault_samples, user_states;
   double switches, tasks, file_mappings, memory_mappings;
   double marks, first_marks, usages;
   double lingering_switches;  /* estimated: with nothing open that sees them, but the hooks on */
@@ -41,7 +42,7 @@ struct usage {
 
 /* What the program paid, in nanoseconds. */
 struct bill {
-  double samples, counted_events;
+  double samples, counted_events, user_states;
   double fault_samples, counted_faults;
   double switches, switches_for_total, lingering;
   double tasks, tasks_for_total, mappings;

@@ -257,16 +257,18 @@ void steering_take(struct steering *steering, struct setting setting, const stru
 bool steering_decide(struct steering *steering, struct setting *setting) {
   struct setting before = *setting;
   enum pace pace = steering->pace;
-  /* Requests cannot be explained without fault samples, so these return with the first mark. */
+  /* Requests cannot be explained without these streams, so they open at the first mark. */
   if (!steering->has_seen_marks && steering->ledger.marks > 0) {
     steering->has_seen_marks = true;
     struct setting *next = pace == PACE_STEADY ? setting : &steering->in_bursts;
+    next->periods[PART_USER_STATE] = steering->user_state_period;
     if (steering->shares[PART_FAULTS] > 0 && !next->periods[PART_FAULTS]) {
       next->periods[PART_FAULTS] = FIRST_FAULT_PERIOD;
       steering->is_fresh = true;
-      return !is_same(before, *setting);
     }
+    if (!is_same(before, *setting)) return true;
   }
+  if (steering->budget <= 0) return false;
   if (pace == PACE_STEADY && steering->undecided_ns < WINDOW_NS) return false;
   if (pace == PACE_STEADY) decide_steadily(steering, setting);
   if (pace == PACE_BURST) decide_in_burst(steering, setting);

@@ -18,6 +18,8 @@ struct steering {
   double budget;
   double shares[ROLE_COUNT]; /* as in struct tare_stream; 0 for a stream that nobody asked for */
 
+  uint64_t user_state_period; /* of that stream, which the first mark opens; or 0 */
+
   enum pace pace;
   struct setting in_bursts;
   bool is_fresh, has_seen_marks;

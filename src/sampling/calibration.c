@@ -25,10 +25,11 @@ int calibration_get(const struct tare_sampling *sampling, int flags, struct tare
   /* The stand-in must not get a better mechanism than the event that it stands for. */
   if (sampling->mechanism == TARE_BY_OVERFLOW) options.flags |= SAMPLE_WITH_SKID;
   if (sampling->mechanism != TARE_BY_BATCHED_PEBS) options.flags |= TARE_SAMPLE_UNBATCHED;
+  options.batch = sampling->mechanism == TARE_BY_BATCHED_PEBS; /* at any period */
   *costs = (struct tare_costs){.size = sizeof *costs};
-  int error = measure_alpha(options, costs);
-  if (!error) error = measure_side_costs(options, costs);
-  if (error) return error;
+  int outcome = measure_alpha(options, costs);
+  if (outcome >= 0) outcome = worse_outcome(outcome, measure_side_costs(options, costs));
+  if (outcome) return outcome;
   return flags & TARE_COSTS_NOT_KEPT || calibration_store(sampling, costs) < 0 ? TARE_COSTS_NOT_KEPT
                                                                                : 0;
 }

@@ -17,14 +17,16 @@ bool calibration_load(const struct tare_sampling *sampling, struct tare_costs *c
 
 void calibration_forget(const struct tare_sampling *sampling);
 
-/* These return 0 or fail(). */
+/* Returns 0 or fail(). */
 int calibration_store(const struct tare_sampling *sampling, const struct tare_costs *costs);
-int measure_alpha(struct tare_sampler_options options, struct tare_costs *costs);
 
-/* Also TARE_COSTS_NOT_KEPT, with a message, if some costs are only bounds. */
+/* These also return TARE_COSTS_NOT_KEPT, with a message, if the costs are doubtful. */
+int measure_alpha(struct tare_sampler_options options, struct tare_costs *costs);
 int measure_side_costs(struct tare_sampler_options options, struct tare_costs *costs);
 
-/* Touches fresh pages. Returns the nanoseconds that it took, or 0 without memory. */
-double time_page_faults(uint64_t pages);
+/* Of two such results, the first of which is no error. */
+static inline int worse_outcome(int first, int second) {
+  return second ? second : first;
+}
 
 #endif

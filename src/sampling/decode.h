@@ -9,7 +9,7 @@
 
 /* What is known of the event that wrote a record. */
 struct record_layout {
-  uint32_t sample_kind; /* TARE_RECORD_SAMPLE or TARE_RECORD_FAULT */
+  uint32_t sample_kind; /* enum tare_record_type */
   uint32_t stream;
   uint64_t fields, user_registers, interrupt_registers, period;
   uint64_t flags; /* enum tare_sample_flag */

@@ -107,7 +107,7 @@ static void drain(struct tare_sampler *sampler) {
   bool has_changed = is_running && tidy(sampler);
   if (sampler_stock_is_due(sampler)) {
     sampler_take_stock(sampler);
-    if (is_running && !has_changed && sampler->sampling.budget > 0) sampler_steer(sampler);
+    if (is_running && !has_changed) sampler_steer(sampler);
   }
   if (!is_running) note_missing_samples(sampler);
   put_periods(sampler);

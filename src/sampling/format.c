@@ -72,7 +72,7 @@ static const struct shape sampling = {sizeof(TYPE), {
     NUMBER(register_mask), NUMBER(asked_period), NUMBER(period), NUMBER(least_period),
     NUMBER(max_rate), NUMBER(ring_bytes), NUMBER(watermark_bytes), NUMBER(budget),
     NUMBER(mechanism), NUMBER(precision), NUMBER(pid), NUMBER(has_time), NUMBER(asked_rate),
-    NUMBER(rate), NUMBER(batch), NUMBER(stream_count)}};
+    NUMBER(rate), NUMBER(batch), NUMBER(stream_count), NUMBER(batched_rate)}};
 #undef TYPE
 #define TYPE struct tare_stream
 static const struct shape stream = {sizeof(TYPE), {
@@ -104,6 +104,7 @@ static const struct shape *const shapes[] = {
     [TARE_RECORD_DROPPED] = &gap,     [TARE_RECORD_THROTTLE] = &bare,
     [TARE_RECORD_PERIOD] = &periods,  [TARE_RECORD_NOTE] = &note,
     [TARE_RECORD_SPAN] = &span,       [TARE_RECORD_USAGE] = &usage,
+    [TARE_RECORD_USER_STATE] = &sample,
     [ENTRY_ORIGIN] = &origin,         [ENTRY_SAMPLING] = &sampling,
     [ENTRY_DRAINED] = &totals,        [ENTRY_FINISHED] = &totals,
     [ENTRY_STREAM] = &stream,         [ENTRY_CHUNK] = &chunk};

@@ -135,7 +135,7 @@ static inline bool is_mark_type(uint32_t type) {
 }
 
 static inline bool is_sample_type(uint32_t type) {
-  return type == TARE_RECORD_SAMPLE || type == TARE_RECORD_FAULT;
+  return type == TARE_RECORD_SAMPLE || type == TARE_RECORD_FAULT || type == TARE_RECORD_USER_STATE;
 }
 
 /* The size of the struct that an entry of this type holds, or 0 if the type is unknown. */

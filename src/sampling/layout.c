@@ -21,7 +21,6 @@ void layout_apply(struct perf_event_attr *attr, uint64_t flags, bool batched) {
   attr->sample_regs_intr = attr->precise_ip ? wanted : 0;
   attr->sample_regs_user = attr->precise_ip ? 0 : wanted;
   if (!attr->exclude_kernel && !batched) {
-    attr->sample_regs_user |= wanted & TAG_REGISTER;
     if (!(flags & TARE_SAMPLE_CALL_CHAIN)) attr->sample_regs_user |= IP_REGISTER;
   }
   if (attr->sample_regs_intr) fields |= PERF_SAMPLE_REGS_INTR;

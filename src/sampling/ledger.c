@@ -7,11 +7,9 @@
 #define JUMP 1.5
 
 /* Roughly what each takes of the recorder's time, beside a record of a switch. */
-static const double effort[PART_COUNT] = {[PART_FAULTS] = 2,
-                                          [PART_SWITCHES] = 1,
-                                          [PART_TASKS] = 3,
-                                          [PART_MARKS] = 0.5,
-                                          [PART_DRAINS] = 100};
+static const double effort[PART_COUNT] = {
+    [PART_FAULTS] = 2, [PART_USER_STATE] = 2, [PART_SWITCHES] = 1,
+    [PART_TASKS] = 3,  [PART_MARKS] = 0.5,    [PART_DRAINS] = 100};
 
 static double base_of(double cpu_ns, double paid_ns) {
   return larger(cpu_ns - paid_ns, cpu_ns / 10);
@@ -41,7 +39,7 @@ static void add_to_sums(struct ledger *ledger, const struct usage *span, const s
   ledger->elapsed_ns += span->elapsed_ns;
   ledger->recorder_ns += span->recorder_ns;
   ledger->marks += span->marks;
-  ledger->sample_ns += bill->samples + bill->counted_events;
+  ledger->sample_ns += bill->samples + bill->counted_events + bill->user_states;
   ledger->fault_ns += bill->fault_samples + bill->counted_faults;
   ledger->switch_ns += bill->switches + bill->switches_for_total + bill->lingering;
   ledger->task_ns += bill->tasks + bill->tasks_for_total + bill->mappings;

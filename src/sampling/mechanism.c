@@ -113,7 +113,10 @@ static void try_batching(struct mechanism *mechanism, struct attempt plain, uint
   bool works = !result.error && !result.user_reads && result.converts_time;
   bool has_false_times = works && !pebs_times_are_true(&mechanism->list);
   works &= !has_false_times;
-  if (!works && mechanism->flags & TARE_SAMPLE_TAG) {
+  /* A sample in the kernel gets its tag by its time. */
+  bool has_all_tags =
+      mechanism->flags & TARE_SAMPLE_TAG && mechanism->sampled.items->attr.exclude_kernel;
+  if (!works && has_all_tags) {
     batched.without_time = true;
     result = try_attempt(mechanism, batched);
     works = !result.error && !result.user_reads;
@@ -127,7 +130,7 @@ static void try_batching(struct mechanism *mechanism, struct attempt plain, uint
         !has_false_times &&
                 mechanism->flags & (TARE_SAMPLE_CALL_CHAIN | TARE_SAMPLE_MEMORY | TARE_SAMPLE_TAG)
             ? "the fields asked for"
-            : "a usable time. With the register tag they need none");
+            : "a usable time. With the register tag, in user mode only, they need none");
     return;
   }
   mechanism->kind = TARE_BY_BATCHED_PEBS;
@@ -346,11 +349,22 @@ static uint64_t least_period_of(const struct mechanism *mechanism) {
   return limits[i];
 }
 
+/* A batched record has only the kernel's registers. And x86's counters interrupt by NMI, in which
+ * the kernel gives -1 for the user's r15. */
+static bool hides_user_state(const struct mechanism *mechanism) {
+  if (!(mechanism->flags & TARE_SAMPLE_KERNEL)) return false;
+  bool is_by_nmi =
+      mechanism->kind == TARE_BY_IBS || may_be_precise(mechanism->list.events->encodings);
+  return mechanism->kind == TARE_BY_BATCHED_PEBS ||
+         (is_by_nmi && mechanism->flags & TARE_SAMPLE_TAG);
+}
+
 static void settle(struct mechanism *mechanism) {
   const struct event *event = mechanism->list.events;
   const struct perf_event_attr *attr = &event->encodings->attr;
   mechanism->flags &= ~(uint64_t)TARE_SAMPLE_KERNEL;
   if (!attr->exclude_kernel) mechanism->flags |= TARE_SAMPLE_KERNEL;
+  mechanism->hides_user_state = hides_user_state(mechanism);
   mechanism->least_period = least_period_of(mechanism);
   if (event->encodings->precise_only || kind_at(event->encodings, 0) == TARE_BY_IBS) return;
   mechanism->counted = mechanism->sampled;

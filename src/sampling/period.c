@@ -14,10 +14,11 @@ struct period_limits period_limits_of(const struct tare_sampling *sampling) {
       (sampling->type == PERF_TYPE_SOFTWARE && sampling->mechanism != TARE_BY_TIMER);
   bool is_cycles = sampling->type == PERF_TYPE_HARDWARE &&
                    (uint32_t)sampling->config == PERF_COUNT_HW_CPU_CYCLES;
-  return (struct period_limits){sampling->least_period ? sampling->least_period : 1,
-                                sampling->mechanism == TARE_BY_IBS ? IBS_STEP : 1,
-                                is_unthrottled ? 0 : 0.8 * (double)sampling->max_rate,
-                                sampling->mechanism == TARE_BY_TIMER || is_cycles};
+  return (struct period_limits){
+      sampling->least_period ? sampling->least_period : 1,
+      sampling->mechanism == TARE_BY_IBS ? IBS_STEP : 1,
+      is_unthrottled ? (double)sampling->batched_rate : 0.8 * (double)sampling->max_rate,
+      sampling->mechanism == TARE_BY_TIMER || is_cycles};
 }
 
 double sample_price(const struct tare_costs *costs) {
@@ -32,4 +33,16 @@ uint64_t period_for(const struct tare_costs *costs, struct period_limits limits,
   uint64_t whole =
       (uint64_t)rounded_up(smaller(larger(period, (double)limits.least), LONGEST_PERIOD));
   return (whole + limits.step - 1) / limits.step * limits.step;
+}
+
+uint64_t user_state_period(const struct tare_sampling *sampling, const struct tare_costs *costs) {
+  enum { BUDGET_PARTS = 4, SAMPLES_BETWEEN = 4, SHORTEST_NS = 250000 };
+  double period = SAMPLES_BETWEEN * (double)sampling->period / larger(costs->event_rate, 1);
+  if (sampling->rate) period = SAMPLES_BETWEEN * 1e9 / (double)sampling->rate;
+  if (sampling->budget > 0) {
+    double price = costs->user_state_ns > 0 ? costs->user_state_ns : costs->alpha;
+    period = BUDGET_PARTS * (price + costs->drain_ns) / sampling->budget;
+  }
+  double unthrottled = 2e9 / larger((double)sampling->max_rate, 1);
+  return (uint64_t)smaller(larger(period, larger(SHORTEST_NS, unthrottled)), LONGEST_PERIOD);
 }

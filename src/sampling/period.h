@@ -22,4 +22,7 @@ double sample_price(const struct tare_costs *costs);
 uint64_t period_for(const struct tare_costs *costs, struct period_limits limits, double rate,
                     double share);
 
+/* The nanoseconds between two records of the user's state, for a sampling that has its period. */
+uint64_t user_state_period(const struct tare_sampling *sampling, const struct tare_costs *costs);
+
 #endif

@@ -4,12 +4,19 @@
 
 #include "kernel/ring.h"
 
+/* The task that was running when a record was written. */
+struct author {
+  int32_t pid, tid;
+  uint64_t time; /* 0 if it has none */
+};
+
 /* An idle event of the recorder's owns each ring, so that it outlasts threads and periods. */
 struct cpu_ring {
   struct ring ring;
   int fd, cpu;
   uint64_t last_time; /* of the last record from it */
   uint64_t next_time; /* of the record at which a drain has stopped for now */
+  struct author last_exit;
 };
 
 struct rings {

@@ -129,6 +129,9 @@ static void choose_streams(struct tare_sampler *sampler,
   sampler->awaits_exec = streams->on_cpus && sampler->first_change.on_exec;
   sampler->sampling.streams = streams->described;
   sampler->sampling.stream_count = streams->count;
+  if (!options->batch)
+    sampler->sampling.batched_rate =
+        (uint64_t)((double)sampler->mechanism.batch_capacity * 1e9 / LEAST_FILLING_NS);
   steering->ledger.limits = period_limits_of(&sampler->sampling);
   steering->budget = options->budget;
   for (size_t i = 0; i < streams->count; i++)
@@ -166,6 +169,10 @@ static void choose_periods(struct tare_sampler *sampler,
   uint64_t *periods = sampler->first_change.setting.periods;
   periods[PART_SAMPLES] = options->rate ? sampling->rate : sampling->period;
   periods[PART_FAULTS] *= FIRST_FAULT_PERIOD;
+  periods[PART_USER_STATE] *= user_state_period(sampling, &sampler->steering.ledger.costs);
+  sampler->steering.user_state_period = periods[PART_USER_STATE];
+  /* Most programs have no requests, and need not pay for it. */
+  if (options->pid && !(sampling->flags & TARE_SAMPLE_TAG)) periods[PART_USER_STATE] = 0;
   sampler->periods_are_new = true;
   sampler->sink.totals.period = sampling->period;
 }

@@ -19,18 +19,14 @@ struct sieve {
 
 static enum part part_of(const struct perf_event_header *raw, const struct record_layout *layout) {
   if (raw->type == PERF_RECORD_SAMPLE)
-    return layout->sample_kind == TARE_RECORD_FAULT ? PART_FAULTS : PART_SAMPLES;
+    return layout->sample_kind == TARE_RECORD_FAULT        ? PART_FAULTS
+           : layout->sample_kind == TARE_RECORD_USER_STATE ? PART_USER_STATE
+                                                           : PART_SAMPLES;
   bool is_switch = raw->type == PERF_RECORD_SWITCH || raw->type == PERF_RECORD_SWITCH_CPU_WIDE;
   return is_switch ? PART_SWITCHES : PART_TASKS;
 }
 
 /* ---- Whose a record is ---- */
-
-/* The task that was running when a record was written. */
-struct author {
-  int32_t pid, tid;
-  uint64_t time; /* 0 if it has none */
-};
 
 static struct author author_of(const struct perf_event_header *raw,
                                const struct record_layout *layout) {
@@ -42,6 +38,14 @@ static struct author author_of(const struct perf_event_header *raw,
   memcpy(&author, at, sizeof *at);
   if (size == 2) author.time = at[1];
   return author;
+}
+
+/* A thread's last batch is emptied as it leaves its CPU for good, when it may have no id any more.
+ * Any switch empties a batch, so samples from before the last exit are of the thread that exited.
+ */
+static struct author with_lost_ids(struct author author, struct author last_exit) {
+  if (author.tid != -1 || author.time > last_exit.time || !last_exit.tid) return author;
+  return (struct author){last_exit.pid, last_exit.tid, author.time};
 }
 
 static bool is_about_the_cpu(const struct perf_event_header *raw) {
@@ -94,6 +98,7 @@ static bool charge(struct tare_sampler *sampler, const struct perf_event_header 
   }
   usage->interrupts += part == PART_SAMPLES;
   usage->fault_samples += part == PART_FAULTS;
+  usage->user_states += part == PART_USER_STATE;
   usage->tasks += raw->type == PERF_RECORD_FORK;
   if (raw->type != PERF_RECORD_MMAP2) return true;
   *(maps_a_file(raw) ? &usage->file_mappings : &usage->memory_mappings) += 1;
@@ -149,14 +154,15 @@ static void take_note_of(struct sieve *sieve, struct decoded *decoded) {
 }
 
 static void give(struct sieve *sieve, const struct perf_event_header *raw,
-                 const struct record_layout *layout, uint64_t time, bool is_ours) {
+                 const struct record_layout *layout, uint64_t time, const struct author *ours) {
   struct tare_sampler *sampler = sieve->sampler;
   struct tare_record *record = &sampler->decoded.as.record;
   if (!decode_record(raw, layout, &sampler->decoded)) {
     sampler->sink.totals.lost += raw->type == PERF_RECORD_SAMPLE;
     return;
   }
-  if (!is_ours) record->pid = record->tid = 0;
+  if (!ours) record->pid = record->tid = 0;
+  if (ours && raw->type == PERF_RECORD_SAMPLE) record->pid = ours->pid, record->tid = ours->tid;
   record->cpu = sieve->ring->cpu;
   record->time = record->flags & TARE_ROUGH_TIME ? sampler->timeline.ns : time;
   if (raw->type == PERF_RECORD_LOST) sampler->told_losses += sampler->decoded.as.gap.count;
@@ -176,10 +182,13 @@ static bool take_record(const struct perf_event_header *raw, void *context) {
   }
   enum part part = part_of(raw, layout);
   sampler->usage.records[part]++;
+  if (raw->type == PERF_RECORD_EXIT) sieve->ring->last_exit = author;
+  if (part == PART_SAMPLES && sampler->sampling.batch)
+    author = with_lost_ids(author, sieve->ring->last_exit);
   if (raw->type == PERF_RECORD_FORK) follow_fork(&sampler->family, raw);
   bool is_ours = !sampler->streams.on_cpus || is_the_programs(sampler, raw, author);
   if (is_ours ? charge(sampler, raw, part) : is_about_the_cpu(raw))
-    give(sieve, raw, layout, time, is_ours);
+    give(sieve, raw, layout, time, is_ours ? &author : NULL);
   if (time) sieve->ring->last_time = time;
   return true;
 }

@@ -63,6 +63,15 @@ static void add_sampled(struct streams *streams, const struct mechanism *mechani
   faults->layout.flags = mechanism->flags;
 }
 
+static void add_user_state(struct streams *streams, const struct mechanism *mechanism) {
+  struct sources sources = software_source(mechanism, PERF_COUNT_SW_CPU_CLOCK);
+  uint64_t flags = mechanism->flags & TARE_SAMPLE_TAG;
+  layout_apply(&sources.items[0].attr, flags, false);
+  struct stream *stream = add(streams, PART_USER_STATE, "cpu-clock", sources, 1);
+  stream->layout.sample_kind = TARE_RECORD_USER_STATE;
+  stream->layout.flags = flags;
+}
+
 /* Mappings of data cost the program too, so they are asked for in order to be charged. */
 static struct stream *add_tasks(struct streams *streams, const struct mechanism *mechanism) {
   struct sources sources = record_source(mechanism);
@@ -96,6 +105,8 @@ static void add_switches(struct streams *streams, const struct mechanism *mechan
 struct setting streams_choose(struct streams *streams, const struct mechanism *mechanism,
                               bool is_for_one_thread) {
   add_sampled(streams, mechanism);
+  if (mechanism->hides_user_state && mechanism->flags & (TARE_SAMPLE_TAG | TARE_SAMPLE_MARKS))
+    add_user_state(streams, mechanism);
   struct stream *tasks = add_tasks(streams, mechanism);
   if (!is_for_one_thread || mechanism->flags & TARE_SAMPLE_SWITCHES)
     add_switches(streams, mechanism, tasks);
@@ -159,7 +170,7 @@ static int open_next(struct stream *stream, uint64_t period, struct opening_plac
   opening_close(&stream->next);
   int error = opening_open(&stream->next, &sources, place, stream->described.event);
   stream->next.layout = stream->layout;
-  stream->next.layout.period = period;
+  stream->next.layout.period = stream->role == PART_USER_STATE ? 0 : period;
   return error;
 }
 

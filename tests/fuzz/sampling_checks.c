@@ -12,7 +12,9 @@
 
 static const char *check_record(const struct tare_record *record) {
   if (record->size != format_struct_size(record->type)) return "a record has the wrong size";
-  if (record->type != TARE_RECORD_SAMPLE && record->type != TARE_RECORD_FAULT) return NULL;
+  if (record->type != TARE_RECORD_SAMPLE && record->type != TARE_RECORD_FAULT &&
+      record->type != TARE_RECORD_USER_STATE)
+    return NULL;
   const struct tare_sample *sample = (const void *)record;
   return sample->kernel_depth > sample->chain_length || sample->chain_length > MAX_WORDS
              ? "a call chain's lengths disagree"

@@ -41,10 +41,14 @@ bool threads_have_ibs() {
   return emulates_amd() && BareEvent(attr).fd >= 0;
 }
 
+bool emulates_ibs() {
+  return emulates_amd() && !emulates_kvm();
+}
+
 class Ibs : public X86Sampling {
  protected:
   void SetUp() override {
-    if (!threads_have_ibs()) GTEST_SKIP() << "this needs the emulator's IBS, for a thread";
+    if (!emulates_ibs()) GTEST_SKIP() << "this needs the emulator's IBS";
     X86Sampling::SetUp();
   }
 };
@@ -89,11 +93,11 @@ int64_t pmu_interrupts() {
 
 TEST_P(X86Sampling, TakesTheBestMechanismThatTheMachineHasAndReportsIt) {
   Sampler sampler(in_batches(every(kSamplePeriod, "cycles", TARE_SAMPLE_KERNEL)));
-  const int precision = emulates_pebs() ? 3 : threads_have_ibs() ? 2 : 0;
+  const int precision = emulates_pebs() ? 3 : emulates_ibs() ? 2 : 0;
   EXPECT_EQ(sampler->precision, precision);
-  EXPECT_EQ(sampler->mechanism, emulates_pebs()      ? TARE_BY_BATCHED_PEBS
-                                : threads_have_ibs() ? TARE_BY_IBS
-                                                     : TARE_BY_OVERFLOW);
+  EXPECT_EQ(sampler->mechanism, emulates_pebs()  ? TARE_BY_BATCHED_PEBS
+                                : emulates_ibs() ? TARE_BY_IBS
+                                                 : TARE_BY_OVERFLOW);
   const SampledLoop loop = sample_loop(sampler);
   EXPECT_NEAR(loop.samples.size(), kSamples, kSamples / 10.0);
   for (const Kept &sample : loop.samples) {
@@ -130,6 +134,28 @@ TEST_P(X86Sampling, ARateAboveALoweredCeilingStartsAtTheCeilingAndReportsBoth) {
   EXPECT_EQ(sampler->rate, 3000U);
   sampler.finish();
   EXPECT_THAT(sampler.notes(), AllOf(HasSubstr("6000"), HasSubstr("3000")));
+}
+
+TEST_P(X86Sampling, ATimerTellsTheTagAndTheCallerOfSamplesInTheKernel) {
+  Sampler sampler(every(kSamplePeriod, "cycles", TARE_SAMPLE_KERNEL | TARE_SAMPLE_TAG));
+  read_zeros(100, TARE_TAG_SIGNATURE | 7);
+  sampler.finish();
+  size_t states = 0;
+  for (const Kept &state : sampler.all(TARE_RECORD_USER_STATE)) {
+    if (state.chain.size() != 2 || state.chain[1] != reinterpret_cast<uintptr_t>(read_zeros_return))
+      continue;
+    states++;
+    EXPECT_EQ(state.flags, TARE_IN_KERNEL | TARE_HAS_TAG);
+    EXPECT_EQ(state.tag, 7U);
+    EXPECT_EQ(state.period, 0U);
+  }
+  EXPECT_GE(states, 2U);
+  EXPECT_NEAR(states, sampler.all().size() / 4.0, 2);
+
+  Sampler in_user_mode(every(kSamplePeriod, "cycles", TARE_SAMPLE_TAG));
+  read_zeros(100, 0);
+  in_user_mode.finish();
+  EXPECT_THAT(in_user_mode.all(TARE_RECORD_USER_STATE), testing::IsEmpty());
 }
 
 TEST_P(Pebs, PrecisionIsWhatTheNameAsksFor) {
@@ -196,6 +222,54 @@ TEST_P(Pebs, BatchesUnaskedOnlyWhereTheRecorderHasTimeToEmptyThem) {
   EXPECT_EQ(Sampler(options)->mechanism, TARE_BY_BATCHED_PEBS);
   options.budget = 0.3;
   EXPECT_EQ(Sampler(options)->mechanism, TARE_BY_PEBS);
+}
+
+TEST_P(Pebs, TheLargestBatchJustFitsInTheCpusBuffer) {
+  constexpr uint64_t kPeriod = 200;
+  for (const auto &[event, flags] : {std::pair<const char *, uint64_t>{"cycles", 0},
+                                     {"cycles:p", 0},
+                                     {"cycles", TARE_SAMPLE_TAG}}) {
+    Sampler sampler(in_batches(every(kPeriod, event, flags), 1'000'000));
+    const uint64_t batch = sampler->batch;
+    // A context switch empties the batch, so one attempt may not show its interrupt.
+    const auto interrupts_for = [&](uint64_t records) {
+      int64_t most = 0;
+      for (int attempt = 0; attempt < 3; attempt++) {
+        const int64_t before = pmu_interrupts();
+        usleep(20'000);
+        Sampler run(in_batches(every(kPeriod, event, flags), batch));
+        branch_loop(records * kPeriod / 2, 0);
+        tare_sampler_stop(run.get());
+        most = std::max(most, pmu_interrupts() - before);
+      }
+      return most;
+    };
+    sampler.finish();
+    EXPECT_EQ(interrupts_for(batch), 0) << event << " " << flags;
+    EXPECT_EQ(interrupts_for(batch + 25), 1) << event << " " << flags;
+  }
+}
+
+// On whole CPUs, its batch is emptied only when it has no id any more.
+TEST_P(Pebs, TheLastBatchOfAThreadIsItsOwn) {
+  Worker process(Worker::kProcess, [] {
+    // One that waited for it would be woken earlier, and that switch would empty the batch.
+    std::thread([] {
+      branch_loop((kSamples * kSamplePeriod + kSamplePeriod / 2) / 2, 0);
+    }).detach();
+    usleep(20'000);
+  });
+  for (const uint64_t flags : {0, +TARE_SAMPLE_PER_THREAD}) {
+    Sampler sampler(in_batches(every(kSamplePeriod, "cycles", flags, process.id())));
+    ASSERT_EQ(sampler->streams[0]->on_cpus, flags == 0);
+    process.do_job();
+    sampler.finish();
+    const pid_t thread = sampler.all(TARE_RECORD_EXIT).at(0).tid;
+    size_t own = 0;
+    for (const Kept &sample : sampler.all())
+      own += is_in_loop(sample.ip) && sample.pid == process.id() && sample.tid == thread;
+    EXPECT_NEAR(own, kSamples, 1) << flags;
+  }
 }
 
 TEST_P(Pebs, BatchedSamplesAreOnTheClockOfMarks) {
@@ -302,6 +376,34 @@ TEST_P(Ibs, GivesWayToOverflowForAUserWhoMayNotSampleTheKernel) {
     EXPECT_EQ(sample_loop(sampler).samples.size(), kSamples);
     EXPECT_THAT(sampler.notes(), HasSubstr("perf_event_paranoid is 2"));
   });
+}
+
+TEST_P(Ibs, GoesOnWholeCpusOnlyIfItMustAndMay) {
+  const bool on_threads = threads_have_ibs();
+  EXPECT_EQ(Sampler(every(kSamplePeriod, "cycles", TARE_SAMPLE_KERNEL))->streams[0]->on_cpus,
+            !on_threads);
+  const auto expect_threads_only = [on_threads](uint64_t flags) {
+    EXPECT_EQ(Sampler(every(kSamplePeriod, "cycles", flags))->mechanism,
+              on_threads ? TARE_BY_IBS : TARE_BY_OVERFLOW);
+    if (on_threads) return;
+    EXPECT_THAT(refusal(every(kSamplePeriod, "cycles:pp", flags)), HasSubstr("only whole CPUs"));
+  };
+  expect_threads_only(TARE_SAMPLE_KERNEL | TARE_SAMPLE_PER_THREAD);
+  const Setting paranoid(kParanoid, 1);
+  in_child([&] {
+    ASSERT_TRUE(drop_privileges());
+    expect_threads_only(TARE_SAMPLE_KERNEL);
+  });
+}
+
+TEST_P(Ibs, TakesPerfsNames) {
+  for (const std::string name : {"ibs_op//", "ibs_op/cnt_ctl=0/", "ibs_op/cnt_ctl=1/"}) {
+    Sampler sampler(every(kSamplePeriod, name.c_str(), TARE_SAMPLE_KERNEL));
+    EXPECT_EQ(sampler->mechanism, TARE_BY_IBS) << name;
+    EXPECT_EQ(sampler->type == PERF_TYPE_HARDWARE, name != "ibs_op/cnt_ctl=1/") << name;
+    EXPECT_NEAR(sample_loop(sampler).samples.size(), kSamples, kSamples / 10.0) << name;
+    EXPECT_NEAR(sampler.totals.events, kSamples * kSamplePeriod, 5 * kSamplePeriod) << name;
+  }
 }
 
 TEST_P(Ibs, GivesWayToOverflowWhenGuestsAreLeftOut) {

@@ -1,5 +1,8 @@
 #include "x86_loops.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 __attribute__((noinline)) uint64_t branch_loop(uint64_t turns, uint64_t r15) {
   uint64_t stack;
   __asm__ volatile(
@@ -22,6 +25,20 @@ uint32_t count_branch_loop(uint32_t selector, uint32_t turns) {
                    : "c"(selector)
                    : "rdx", "cc");
   return last - first;
+}
+
+__attribute__((noinline)) void read_zeros(int times, uint64_t r15) {
+  static char zeros[1 << 16];
+  int fd = open("/dev/zero", O_RDONLY | O_CLOEXEC);
+  __asm__ volatile(
+      "mov %1, %%r15\n"
+      "1: xor %%eax, %%eax\nsyscall\n"
+      ".globl read_zeros_return\n"
+      "read_zeros_return: dec %0\njnz 1b"
+      : "+r"(times)
+      : "r"(r15), "D"(fd), "S"(zeros), "d"(sizeof zeros)
+      : "rax", "rcx", "r11", "r15", "memory", "cc");
+  close(fd);
 }
 
 void addition_loop(uint64_t turns) {

@@ -18,6 +18,11 @@ extern const char branch_loop_first[], branch_loop_last[];
  * instructions fall between. */
 uint32_t count_branch_loop(uint32_t selector, uint32_t turns);
 
+/* Reads 64 KiB of /dev/zero this often, with `r15` in that register. Each system call returns to
+ * `read_zeros_return`. */
+void read_zeros(int times, uint64_t r15);
+extern const char read_zeros_return[];
+
 /* One scalar double-precision addition a turn. */
 void addition_loop(uint64_t turns);
 

@@ -22,7 +22,7 @@ struct Kept : tare_record {
   std::string text, build_id;
 
   explicit Kept(const tare_record &record) : tare_record(record) {
-    if (type == TARE_RECORD_SAMPLE || type == TARE_RECORD_FAULT) {
+    if (type == TARE_RECORD_SAMPLE || type == TARE_RECORD_FAULT || type == TARE_RECORD_USER_STATE) {
       const auto &sample = reinterpret_cast<const tare_sample &>(record);
       ip = sample.ip, period = sample.period, tag = sample.tag, address = sample.address;
       data_source = sample.data_source, latency = sample.latency,

@@ -1,8 +1,8 @@
 /* Programs whose every cycle is known, for the emulated x86 machines: `x86_work KIND [ARGUMENT]`.
  * Built with -DLIBRARY=NAME, it is a library with one such loop. */
-#define LOOP(name)                                                  \
-  __attribute__((noinline)) void name(long cycles) {                \
-    long turns = cycles / 2;                                        \
+#define LOOP(name)                                                         \
+  __attribute__((noinline)) void name(long cycles) {                       \
+    long turns = cycles / 2;                                               \
     __asm__ volatile("1: dec %0; jnz 1b # " #name : "+r"(turns) : : "cc"); \
   }
 
