@@ -67,7 +67,7 @@ Index Loader::thread_of(int pid, int tid) {
   const uint64_t key = uint64_t{static_cast<uint32_t>(pid)} << 32 | static_cast<uint32_t>(tid);
   const auto [found, is_new] = thread_indexes_.try_emplace(key, progress_.size());
   if (is_new) {
-    capture_.threads.push_back({pid, tid, "", {}, {}, {}, {}, {}});
+    capture_.threads.push_back({pid, tid, "", {}, {}, {}, {}, {}, {}});
     progress_.emplace_back();
   }
   return found->second;
@@ -152,6 +152,10 @@ void Loader::add(const tare_record &record) {
       const Index faulted = thread_of(record);
       return capture_.threads[faulted].faults.push_back(locate(as<tare_sample>(record), faulted));
     }
+    case TARE_RECORD_USER_STATE: {
+      const Index seen = thread_of(record);
+      return capture_.threads[seen].user_states.push_back(locate(as<tare_sample>(record), seen));
+    }
     case TARE_RECORD_SWITCH_OUT:
     case TARE_RECORD_SWITCH_IN: {
       const Index switched = thread_of(record);
@@ -231,6 +235,7 @@ void Loader::finish() {
     std::vector<Switch> switches = std::move(progress_[index].switches);
     sort_by_time(thread.samples);
     sort_by_time(thread.faults);
+    sort_by_time(thread.user_states);
     sort_by_time(thread.usage);
     sort_by_time(switches);
     thread.absences = absences_of(switches, capture_.coverage.closed(TARE_ROLE_SWITCHES));
@@ -252,7 +257,7 @@ void Loader::finish() {
 Capture::Capture(const std::string &path, Scope scope) : recording(path), code(recording) {
   for (const tare_record_type type :
        {TARE_RECORD_SWITCH_OUT, TARE_RECORD_SWITCH_IN, TARE_RECORD_BEGIN, TARE_RECORD_END,
-        TARE_RECORD_PAUSE, TARE_RECORD_RESUME, TARE_RECORD_USAGE}) {
+        TARE_RECORD_PAUSE, TARE_RECORD_RESUME, TARE_RECORD_USAGE, TARE_RECORD_USER_STATE}) {
     if (scope == Scope::samples) recording.skip(type);
   }
   Loader loader(*this);

@@ -55,7 +55,8 @@ struct Thread {
   int tid;
   std::string name;
   std::vector<Sample> samples, faults;
-  std::vector<Absence> absences;  // from any CPU; none reaches into a time without switches
+  std::vector<Sample> user_states;  // they weigh nothing
+  std::vector<Absence> absences;    // from any CPU; none reaches into a time without switches
   std::vector<Edge> edges;
   std::vector<UsageReading> usage;  // with one of zeros at its start, if that was recorded
 };

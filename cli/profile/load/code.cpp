@@ -89,6 +89,7 @@ void Code::follow(const tare_record &record) {
   switch (record.type) {
     case TARE_RECORD_SAMPLE:
     case TARE_RECORD_FAULT:
+    case TARE_RECORD_USER_STATE:
       taken_since_ = record.time;
       if (record.flags & TARE_ROUGH_TIME) date_batch(record);
       return;

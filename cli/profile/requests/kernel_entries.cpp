@@ -93,13 +93,34 @@ void Neighbours::pass_on_entries(Thread &thread) const {
                });
 }
 
+// No sample has this flag in a recording.
+constexpr uint32_t is_user_state = uint32_t{1} << 31;
+
+void mix_in_user_states(Thread &thread) {
+  std::vector<Sample> &samples = thread.samples;
+  for (Sample &state : thread.user_states) state.flags |= is_user_state;
+  const auto added =
+      samples.insert(samples.end(), thread.user_states.begin(), thread.user_states.end());
+  std::inplace_merge(samples.begin(), added, samples.end(),
+                     [](const Sample &a, const Sample &b) { return a.time < b.time; });
+}
+
+void take_out_user_states(Thread &thread) {
+  if (thread.user_states.empty()) return;
+  const auto is_state = [](const Sample &each) { return (each.flags & is_user_state) != 0; };
+  thread.samples.erase(std::remove_if(thread.samples.begin(), thread.samples.end(), is_state),
+                       thread.samples.end());
+}
+
 }  // namespace
 
 void complete_kernel_samples(Profile &profile) {
+  for (Thread &thread : profile.threads) mix_in_user_states(thread);
   const Neighbours neighbours(profile);
   for (Thread &thread : profile.threads) {
     if (profile.recording.has(TARE_SAMPLE_TAG)) neighbours.pass_on_tags(thread);
     neighbours.pass_on_entries(thread);
+    take_out_user_states(thread);
   }
 }
 

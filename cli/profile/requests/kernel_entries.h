@@ -6,7 +6,7 @@
 namespace tare::cli::profile {
 
 // Gives such samples the tag and the `user_place` of their neighbours in the thread, where those
-// leave little doubt.
+// leave little doubt. The records of the user's state are neighbours too.
 void complete_kernel_samples(Profile &profile);
 
 }  // namespace tare::cli::profile

@@ -22,6 +22,7 @@ from recordings import (
     TAGS,
     UNBALANCED,
     US,
+    USER_STATE,
 )
 from region_files import squeezed
 
@@ -370,6 +371,17 @@ def test_no_entry_is_taken_from_another_request(script, slowest):
     script.request(1, (script.run, 9, KERNEL_ADDRESS))
     script.request(3, (script.run, 1, KERNEL_ADDRESS, "heavy"))
     assert verdict(slowest()) == ("cpu", None)
+
+
+def test_the_users_state_tells_tag_and_entry_and_is_no_sample(script, run):
+    for number in range(20):
+        script.run(1, "usual", tag=number)
+    for _ in range(3):
+        script.run(4, KERNEL_ADDRESS)
+        script.sample(KERNEL_ADDRESS, "heavy", kind=USER_STATE, period=0, tag=77)
+    script.run(4, KERNEL_ADDRESS)
+    first = run.json("report", script.write(EVERYTHING | TAGS), "--slowest=1")["requests"][0]
+    assert (first["id"], first["samples"], *verdict(first)) == (77, 8, "cpu", "heavy")
 
 
 def test_the_kernels_samples_take_the_tag_that_both_neighbours_have(script, run):

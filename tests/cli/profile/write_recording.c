@@ -60,6 +60,7 @@ static void read_fields(union any_record *any) {
   switch (any->record.type) {
     case TARE_RECORD_SAMPLE:
     case TARE_RECORD_FAULT:
+    case TARE_RECORD_USER_STATE:
       read_sample(&any->sample);
       break;
     case TARE_RECORD_MAPPING:
