@@ -51,7 +51,7 @@ static bool fits(const struct steering *steering, struct setting setting, double
 /* What the program will still pay after this setting's streams are closed. */
 static double lingering_ns(const struct ledger *ledger, struct setting setting) {
   if (!setting_needs_hooks(setting, ledger->on_cpus)) return 0;
-  return habit_rate(ledger->switches) * ledger->costs.after_switch_ns * LINGERING_NS *
+  return habit_rate(ledger->raw_switches) * ledger->costs.after_switch_ns * LINGERING_NS *
          habit_rate(ledger->busy);
 }
 

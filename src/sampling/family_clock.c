@@ -111,3 +111,17 @@ uint64_t family_clock_read(struct family_clock *clock, struct family *family, ui
   gains.reaped_ns -= take_up_to(&clock->claim_ns, gains.reaped_ns);
   return gains.own_ns + gains.reaped_ns;
 }
+
+static int add_switches(pid_t pid, pid_t tid, void *sum) {
+  char path[64], text[96];
+  snprintf(path, sizeof path, "/proc/%d/task/%d/schedstat", pid, tid);
+  const char *last = sys_read_file(path, text, sizeof text) > 0 ? strrchr(text, ' ') : NULL;
+  if (last) *(uint64_t *)sum += strtoull(last, NULL, 10);
+  return 0;
+}
+
+uint64_t family_switches(const struct family *family) {
+  uint64_t sum = 0;
+  family_each_thread(family, add_switches, &sum);
+  return sum;
+}

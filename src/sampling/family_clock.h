@@ -1,4 +1,4 @@
-/* A program's CPU time, without an event on its threads. */
+/* A program's CPU time and switches, without an event on its threads. */
 #ifndef TARE_SAMPLING_FAMILY_CLOCK_H
 #define TARE_SAMPLING_FAMILY_CLOCK_H
 
@@ -19,5 +19,8 @@ struct family_clock {
 
 /* Returns the CPU time since the last reading. The first only starts the clock. */
 uint64_t family_clock_read(struct family_clock *clock, struct family *family, uint64_t now_ns);
+
+/* How often the living threads have been switched in; 0 if the kernel does not say. */
+uint64_t family_switches(const struct family *family);
 
 #endif

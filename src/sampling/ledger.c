@@ -11,10 +11,6 @@ static const double effort[PART_COUNT] = {
     [PART_FAULTS] = 2, [PART_USER_STATE] = 2, [PART_SWITCHES] = 1,
     [PART_TASKS] = 3,  [PART_MARKS] = 0.5,    [PART_DRAINS] = 100};
 
-static double base_of(double cpu_ns, double paid_ns) {
-  return larger(cpu_ns - paid_ns, cpu_ns / 10);
-}
-
 static void fade_in(struct habit *habit, double keep, double amount, double base_ns) {
   *habit = (struct habit){keep * habit->amount + amount, keep * habit->base_ns + base_ns};
 }
@@ -53,15 +49,17 @@ static void learn_rates(struct ledger *ledger, struct setting setting, const str
   /* After a jump in the rate, what came before would only delay the correction. */
   bool has_jumped = base > MEMORY_NS / 8 && events > JUMP * habit_rate(ledger->events) * base;
   if (setting.periods[PART_SAMPLES]) fade_in(&ledger->events, has_jumped ? 0 : keep, events, base);
+  if (setting.periods[PART_SAMPLES]) fade_in(&ledger->raw_events, keep, span->events, span->cpu_ns);
   if (setting.periods[PART_FAULTS]) fade_in(&ledger->faults, keep, span->faults, base);
   if (setting_needs_hooks(setting, ledger->on_cpus))
-    fade_in(&ledger->switches, keep, span->switches, base);
+    fade_in(&ledger->raw_switches, keep, span->switches, span->cpu_ns);
 }
 
 struct charge ledger_add(struct ledger *ledger, struct setting setting, const struct usage *span,
                          bool is_fresh) {
   struct bill bill = bill_for(&ledger->costs, ledger->on_cpus, setting, span);
-  double paid = bill_sum(&bill), base = base_of(span->cpu_ns, paid);
+  /* Switches among threads that inherited the same events cost far less than their price. */
+  double paid = bill_sum(&bill), base = larger(span->cpu_ns - paid, span->cpu_ns / 3);
   add_to_sums(ledger, span, &bill);
   fade_in(&ledger->busy, decay(span->elapsed_ns / BUSY_MEMORY_NS), base,
           larger(span->elapsed_ns - paid - span->recorder_ns, 0));
@@ -80,13 +78,18 @@ struct charge ledger_add(struct ledger *ledger, struct setting setting, const st
   return (struct charge){base, paid + weight * span->recorder_ns - unavoidable};
 }
 
+void ledger_add_switches(struct ledger *ledger, double switches, double cpu_ns) {
+  if (cpu_ns > MEMORY_NS && switches > habit_rate(ledger->raw_switches) * cpu_ns)
+    ledger->raw_switches = (struct habit){switches / cpu_ns * MEMORY_NS, MEMORY_NS};
+}
+
 static double paid_ns(const struct ledger *ledger) {
   return ledger->sample_ns + ledger->fault_ns + ledger->switch_ns + ledger->task_ns +
          ledger->mark_ns;
 }
 
 static double own_ns(const struct ledger *ledger) {
-  return larger(base_of(ledger->cpu_ns, paid_ns(ledger)), 1);
+  return larger(ledger->cpu_ns - paid_ns(ledger), larger(ledger->cpu_ns / 10, 1));
 }
 
 double ledger_spent(const struct ledger *ledger) {

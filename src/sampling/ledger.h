@@ -25,7 +25,9 @@ struct ledger {
   double unavoidable_ns; /* paid by either side for marks, and for the drains themselves */
 
   struct habit fixed[PART_COUNT]; /* the cost that a longer period would not save */
-  struct habit events, faults, switches;
+  struct habit events, faults;
+  /* For each nanosecond of CPU time, costs and all, so that they rest on no price. */
+  struct habit raw_events, raw_switches;
   struct habit busy; /* the program's own time, for each nanosecond that it could have run */
 };
 
@@ -38,6 +40,10 @@ struct charge {
 /* With `is_fresh`, the habits forget what came before. */
 struct charge ledger_add(struct ledger *ledger, struct setting setting, const struct usage *span,
                          bool is_fresh);
+
+/* Takes in switches that were counted with no stream open. They leave out those of threads that
+ * ended meanwhile, so they can only raise the rate. */
+void ledger_add_switches(struct ledger *ledger, double switches, double cpu_ns);
 
 /* How much of the recorder's time counts. It does not slow a program down while that is idle. */
 double ledger_recorder_weight(const struct ledger *ledger);

@@ -27,6 +27,7 @@ struct stock {
   bool is_incomplete;    /* the counter could not be read */
   struct family_clock clock;
   uint64_t next_reading_ns, next_census_ns;
+  uint64_t next_switches_ns, unseen_switches, switches_cpu_ns;
 };
 
 struct tare_sampler {

@@ -77,7 +77,8 @@ static int64_t read_counter(struct tare_sampler *sampler) {
 
 static uint64_t after_paying_for(const struct tare_sampler *sampler, uint64_t began_cpu_ns) {
   double cost = (double)(thread_cpu_ns() - began_cpu_ns);
-  return sampler->timeline.ns + (uint64_t)(cost / (CLOCK_SHARE * sampler->sampling.budget));
+  double budget = sampler->sampling.budget;
+  return sampler->timeline.ns + (budget > 0 ? (uint64_t)(cost / (CLOCK_SHARE * budget)) : 0);
 }
 
 /* No record tells of the children that begin in a gap. */
@@ -102,7 +103,7 @@ void sampler_start_clocks(struct tare_sampler *sampler) {
 static double estimated_events(const struct tare_sampler *sampler, double sampled_events) {
   if (sampler->sampling.mechanism == TARE_BY_TIMER) return sampler->usage.cpu_ns;
   if (sampler->streams.setting.periods[PART_SAMPLES]) return sampled_events;
-  return sampler->usage.cpu_ns * habit_rate(sampler->steering.ledger.events);
+  return sampler->usage.cpu_ns * habit_rate(sampler->steering.ledger.raw_events);
 }
 
 static void total_up_events(struct tare_sampler *sampler) {
@@ -131,19 +132,35 @@ static double interrupts_in_span(struct tare_sampler *sampler) {
   return sampler->usage.cpu_ns * rate / (double)period;
 }
 
+/* With its events open the program ran slower, so it now switches more often than they showed. */
+static void follow_unseen_switches(struct tare_sampler *sampler) {
+  struct stock *stock = &sampler->stock;
+  if (sampler->timeline.ns < stock->next_switches_ns) return;
+  uint64_t began = thread_cpu_ns();
+  bool has_baseline = stock->next_switches_ns;
+  double switches = gain(&stock->unseen_switches, family_switches(&sampler->family));
+  double cpu_ns =
+      gain(&stock->switches_cpu_ns, sampler->sink.totals.cpu_ns + (uint64_t)sampler->usage.cpu_ns);
+  if (has_baseline) ledger_add_switches(&sampler->steering.ledger, switches, cpu_ns);
+  stock->next_switches_ns = after_paying_for(sampler, began) + (uint64_t)CENSUS_NS / 2;
+}
+
 /* A thread that samples itself has no stream for switches that it did not ask for. */
 static void count_switches(struct tare_sampler *sampler) {
   struct stock *stock = &sampler->stock;
   struct usage *span = &sampler->usage;
   uint64_t switches, end = sampler->timeline.ns;
   if (setting_needs_hooks(sampler->streams.setting, sampler->streams.on_cpus)) {
-    if (!streams_find(&sampler->streams, PART_SWITCHES) && sampler->family.only_thread &&
+    if (!streams_find(&sampler->streams, PART_SWITCHES) &&
         host_thread_switches(sampler->family.only_thread, &switches) == 0)
       span->switches = gain(&stock->own_switches, switches);
     stock->hooks_off_ns = end + (uint64_t)LINGERING_NS;
-  } else if (stock->hooks_off_ns > stock->time && end > stock->time) {
+    stock->next_switches_ns = 0;
+  } else if (stock->hooks_off_ns > stock->time && span->elapsed_ns > 0) {
+    follow_unseen_switches(sampler);
     double share = smaller((double)(stock->hooks_off_ns - stock->time) / span->elapsed_ns, 1);
-    span->lingering_switches = share * span->cpu_ns * habit_rate(sampler->steering.ledger.switches);
+    span->lingering_switches =
+        share * span->cpu_ns * habit_rate(sampler->steering.ledger.raw_switches);
   }
 }
 
