@@ -87,17 +87,25 @@ static void close_stream(const struct steering *steering, struct setting *settin
     setting->periods[PART_SWITCHES] = 0;
 }
 
-static void shed(const struct steering *steering, struct setting *setting) {
+/* Closes one that can be spared and is over its share. Returns whether there was one. */
+static bool shed(const struct steering *steering, struct setting *setting) {
+  const struct ledger *ledger = &steering->ledger;
   /* Faults and switches are there to explain requests, for which faults matter more. */
   const enum part order[] = {PART_TOTAL, steering->has_seen_marks ? PART_SWITCHES : PART_FAULTS,
                              PART_SWITCHES, PART_FAULTS};
-  for (size_t i = 0; i < sizeof order / sizeof *order && !fits(steering, *setting, 1); i++) {
-    double share = steering->shares[order[i]];
-    bool can_be_spared = order[i] == PART_FAULTS || steering->ledger.on_cpus;
-    if (can_be_spared &&
-        stream_share(&steering->ledger, *setting, order[i]) > share * steering->budget)
-      close_stream(steering, setting, order[i]);
+  /* Beside much dearer streams, a cheap one is not worth giving up. */
+  double whole = larger(steering->budget, fixed_share(ledger, *setting) / 2);
+  for (const enum part *role = order; role < order + sizeof order / sizeof *order; role++) {
+    bool can_be_spared = *role == PART_FAULTS || ledger->on_cpus;
+    if (!can_be_spared || stream_share(ledger, *setting, *role) <= steering->shares[*role] * whole)
+      continue;
+    close_stream(steering, setting, *role);
+    /* Switches that are far too dear by themselves need no second look. */
+    if (stream_share(ledger, *setting, PART_SWITCHES) > 2 * steering->budget && ledger->on_cpus)
+      close_stream(steering, setting, PART_SWITCHES);
+    return true;
   }
+  return false;
 }
 
 /* The total's counter stays closed, as its total could not become exact again. */
@@ -159,6 +167,13 @@ static void begin_burst(struct steering *steering, double spending_ns, struct se
   steering->burst_left_ns = spending_ns;
 }
 
+/* The first gap, too, needs samples beside it that stand for it. */
+static void begin_bursts(struct steering *steering, struct setting open, struct setting *setting) {
+  if (steering->ledger.on_cpus) close_stream(steering, &open, PART_TOTAL);
+  steering->in_bursts = open;
+  begin_burst(steering, room_of(steering) * CYCLE_NS / 2, setting);
+}
+
 /* A burst is paid for in advance, so that the budget holds whenever the program ends. */
 static void decide_in_gap(struct steering *steering, struct setting *setting) {
   double spending = burst_spending_ns(steering);
@@ -177,7 +192,7 @@ static void decide_in_burst(struct steering *steering, struct setting *setting) 
     steering->pace = PACE_STEADY;
     setting->periods[PART_SAMPLES] =
         sample_period(ledger, room_of(steering) - fixed_share(ledger, *setting));
-  } else if (steering->burst_left_ns <= burst_spending_ns(steering) / 10) {
+  } else if (steering->burst_left_ns <= room_of(steering) * CYCLE_NS / 10) {
     steering->pace = PACE_GAP;
     shed(steering, &steering->in_bursts);
     *setting = (struct setting){0};
@@ -192,7 +207,7 @@ double steering_burst_wait_ns(const struct steering *steering) {
 
 /* ---- Sampling all the time ---- */
 
-static void follow_rates(struct steering *steering, struct setting *setting, bool must_change) {
+static void follow_rates(struct steering *steering, struct setting *setting) {
   const struct ledger *ledger = &steering->ledger;
   struct setting best = *setting;
   double room = room_of(steering), debt = larger(-steering->credit_ns, 0);
@@ -211,32 +226,26 @@ static void follow_rates(struct steering *steering, struct setting *setting, boo
   else if (faults < faults_now)
     misspent += steering->budget; /* evidence is being lost */
   steering->regret_ns = misspent > 0 ? steering->regret_ns + misspent * steering->undecided_ns : 0;
-  if (steering->regret_ns <= CHANGE_PAYBACK * steering->change_ns && !must_change) return;
+  if (steering->regret_ns <= CHANGE_PAYBACK * steering->change_ns) return;
   steering->regret_ns = 0;
   *setting = best;
 }
 
 static void decide_steadily(struct steering *steering, struct setting *setting) {
-  struct setting before = *setting, tuned = *setting;
+  struct setting tuned = *setting;
   tuned.periods[PART_FAULTS] = best_fault_period(steering, tuned.periods[PART_FAULTS]);
   double trial = trial_price(steering, *setting);
   if (steering->credit_ns < -TOLERANCE_NS * steering->budget && !fits(steering, tuned, 1)) {
-    shed(steering, &tuned);
-    *setting = tuned;
-    if (!fits(steering, tuned, 1)) {
-      if (steering->ledger.on_cpus) close_stream(steering, &tuned, PART_TOTAL);
-      steering->in_bursts = tuned;
-      /* The first gap, too, needs samples beside it that stand for it. */
-      begin_burst(steering, room_of(steering) * CYCLE_NS, setting);
-      return;
-    }
+    /* What is left is judged anew, as these spans may hold the program's start. */
+    steering->is_fresh = shed(steering, setting);
+    if (!steering->is_fresh) begin_bursts(steering, tuned, setting);
   } else if (trial > 0 && steering->credit_ns >= trial) {
     *setting = restored(steering, *setting);
     steering->is_fresh = true;
     steering->credit_ns = trial - SAVINGS_NS * steering->budget;
-    return;
+  } else {
+    follow_rates(steering, setting);
   }
-  follow_rates(steering, setting, !is_same(before, *setting));
 }
 
 void steering_take(struct steering *steering, struct setting setting, const struct usage *span) {

@@ -31,6 +31,8 @@ int chores_begin(struct chores *chores) {
   CPU_ZERO(&here);
   CPU_SET((size_t)sched_getcpu(), &here);
   sched_setaffinity(0, sizeof here, &here);
+  /* A thread that is woken then waits its turn, so that every round makes the same system calls. */
+  sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0});
   chores->is_over = false;
   sem_init(&chores->ping, 0, 0);
   sem_init(&chores->pong, 0, 0);

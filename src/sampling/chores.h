@@ -27,7 +27,7 @@ struct chores {
   int file;
 };
 
-/* Pins the calling thread to its CPU. Returns 0, or a negative errno with nothing to end. */
+/* Pins the calling thread to its CPU, and changes its policy. Returns 0, or a negative errno with nothing to end. */
 int chores_begin(struct chores *chores);
 void chores_end(struct chores *chores);
 

@@ -21,7 +21,7 @@ enum { MOST_ATTEMPTS = 4 };
 
 /* What the lingering hooks add to a switch is small beside the noise of a real machine. */
 #define LEAST_LINGERING 0.01
-#define MOST_LINGERING 0.06
+#define MOST_LINGERING 0.04
 
 struct side_study {
   struct tare_sampler_options options;
@@ -144,18 +144,23 @@ static void measure_open_costs(struct side_study *study) {
   with_sampler(study, TARE_SAMPLE_MARKS, measure_first_mark);
 }
 
-/* Events were open just before the baseline was taken, so it had the kernel's hooks in it. */
+static double quickest_switch(struct side_study *study) {
+  return smaller(time_of(study, CHORE_SWITCH), time_of(study, CHORE_SWITCH));
+}
+
+/* Events were open just before the baseline was taken, so both of its switches had the kernel's
+ * hooks in them. They do more for a thread that has had events, as this one now has. */
 static void measure_lingering(struct side_study *study) {
   struct tare_costs *costs = study->costs;
-  double hooked = smaller(study->plain[CHORE_SWITCH], time_of(study, CHORE_SWITCH));
-  struct timespec rest = {(time_t)(LINGERING_NS / 1e9), 100000000};
+  double plain = study->plain[CHORE_SWITCH], just_closed = quickest_switch(study);
+  struct timespec rest = {(time_t)(LINGERING_NS / 1e9), 150000000};
   while (nanosleep(&rest, &rest) < 0) {
   }
-  double bare = smaller(time_of(study, CHORE_SWITCH), time_of(study, CHORE_SWITCH));
-  costs->after_switch_ns =
-      smaller(larger(hooked - bare, LEAST_LINGERING * hooked), MOST_LINGERING * hooked) / 2;
-  if (costs->switch_ns > 0) costs->switch_ns += costs->after_switch_ns;
-  if (rings_may_be_on_cpus()) costs->cpu_switch_ns += costs->after_switch_ns;
+  double bare = quickest_switch(study), most = MOST_LINGERING * smaller(plain, bare);
+  double hooks = smaller(larger(plain - bare, 0) / 2, most);
+  costs->after_switch_ns = smaller(larger(just_closed - bare - hooks, LEAST_LINGERING * bare), most);
+  if (costs->switch_ns > 0) costs->switch_ns += hooks;
+  if (rings_may_be_on_cpus()) costs->cpu_switch_ns += hooks;
 }
 
 /* Runs on a thread of its own, so that the caller's affinity and open request are left alone. */
