@@ -30,6 +30,9 @@ static void end_span(struct tare_sampler *sampler, struct setting next) {
   charge_change(sampler);
   sampler_take_stock(sampler);
   if (now.periods[PART_TOTAL] && !next.periods[PART_TOTAL]) sampler_start_clocks(sampler);
+  bool on_cpus = sampler->streams.on_cpus;
+  if (setting_needs_hooks(now, on_cpus) && !setting_needs_hooks(next, on_cpus))
+    sampler_start_switch_count(sampler);
 }
 
 static void note_new_periods(struct tare_sampler *sampler, struct setting before) {

@@ -79,7 +79,7 @@ struct charge ledger_add(struct ledger *ledger, struct setting setting, const st
 }
 
 void ledger_add_switches(struct ledger *ledger, double switches, double cpu_ns) {
-  if (cpu_ns > MEMORY_NS && switches > habit_rate(ledger->raw_switches) * cpu_ns)
+  if (cpu_ns > MEMORY_NS / 3 && switches > habit_rate(ledger->raw_switches) * cpu_ns)
     ledger->raw_switches = (struct habit){switches / cpu_ns * MEMORY_NS, MEMORY_NS};
 }
 

@@ -103,6 +103,9 @@ void sampler_take_stock(struct tare_sampler *sampler);
 /* Starts the processes' own clocks, as the counter is about to close. */
 void sampler_start_clocks(struct tare_sampler *sampler);
 
+/* Likewise for the threads' own counts of switches, as the last stream that sees them is. */
+void sampler_start_switch_count(struct tare_sampler *sampler);
+
 /* ---- changes.c ---- */
 
 /* Returns 0, or fail() with the streams as they were. Drain between two changes. */

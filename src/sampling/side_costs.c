@@ -80,7 +80,7 @@ static void measure_shared(struct side_study *study) {
   costs->file_mapping_ns = added_to(study, CHORE_FILE_MAPPING);
   costs->memory_mapping_ns = added_to(study, CHORE_MEMORY_MAPPING);
   measure_faults(study);
-  costs->mark_ns = time_of(study, CHORE_MARK);
+  costs->mark_ns = larger(time_of(study, CHORE_MARK) - study->plain[CHORE_MARK], 1);
   costs->usage_ns = study->plain[CHORE_USAGE];
 }
 
@@ -110,9 +110,9 @@ static void measure_on_cpus(struct side_study *study) {
 
 /* Without inheritance, whose noise would hide it. */
 static void measure_first_mark(struct side_study *study) {
-  double unmarked = time_of(study, CHORE_TASK);
-  study->costs->first_mark_ns = bounded(
-      study, time_of(study, CHORE_MARKED_TASK) - unmarked - 2 * study->costs->mark_ns, CHORE_TASK);
+  double unrecorded = larger(study->plain[CHORE_MARKED_TASK] - study->plain[CHORE_TASK], 0);
+  double marking = time_of(study, CHORE_MARKED_TASK) - time_of(study, CHORE_TASK) - unrecorded;
+  study->costs->first_mark_ns = bounded(study, marking - 2 * study->costs->mark_ns, CHORE_TASK);
 }
 
 static void with_sampler(struct side_study *study, uint64_t flags,
@@ -137,8 +137,7 @@ static void measure_open_costs(struct side_study *study) {
                        TARE_SAMPLE_MARKS | TARE_SAMPLE_MAPPINGS;
   study->is_plausible = true;
   for (enum chore chore = 0; chore < CHORE_COUNT; chore++)
-    if (chore != CHORE_MARK && chore != CHORE_MARKED_TASK)
-      study->plain[chore] = time_of(study, chore);
+    study->plain[chore] = time_of(study, chore);
   with_sampler(study, all, measure_threads_unless_impossible);
   if (rings_may_be_on_cpus()) with_sampler(study, all | SAMPLE_ON_CPUS, measure_on_cpus);
   with_sampler(study, TARE_SAMPLE_MARKS, measure_first_mark);

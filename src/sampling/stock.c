@@ -8,6 +8,7 @@
 
 #define CLOCK_SHARE 0.03 /* of the budget, for each of reading clocks and looking for children */
 #define CENSUS_NS 1e8
+#define FIRST_SWITCH_COUNT_NS UINT64_C(20000000)
 #define ALARM_NS 5e7 /* times the budget: a cost that is looked into at once */
 
 uint64_t thread_cpu_ns(void) {
@@ -132,17 +133,22 @@ static double interrupts_in_span(struct tare_sampler *sampler) {
   return sampler->usage.cpu_ns * rate / (double)period;
 }
 
+void sampler_start_switch_count(struct tare_sampler *sampler) {
+  sampler->stock.unseen_switches = family_switches(&sampler->family);
+  sampler->stock.switches_cpu_ns = sampler->sink.totals.cpu_ns;
+  sampler->stock.next_switches_ns = sampler->timeline.ns + FIRST_SWITCH_COUNT_NS;
+}
+
 /* With its events open the program ran slower, so it now switches more often than they showed. */
 static void follow_unseen_switches(struct tare_sampler *sampler) {
   struct stock *stock = &sampler->stock;
   if (sampler->timeline.ns < stock->next_switches_ns) return;
   uint64_t began = thread_cpu_ns();
-  bool has_baseline = stock->next_switches_ns;
   double switches = gain(&stock->unseen_switches, family_switches(&sampler->family));
   double cpu_ns =
       gain(&stock->switches_cpu_ns, sampler->sink.totals.cpu_ns + (uint64_t)sampler->usage.cpu_ns);
-  if (has_baseline) ledger_add_switches(&sampler->steering.ledger, switches, cpu_ns);
-  stock->next_switches_ns = after_paying_for(sampler, began) + (uint64_t)CENSUS_NS / 2;
+  ledger_add_switches(&sampler->steering.ledger, switches, cpu_ns);
+  stock->next_switches_ns = after_paying_for(sampler, began) + (uint64_t)CENSUS_NS;
 }
 
 /* A thread that samples itself has no stream for switches that it did not ask for. */
@@ -155,7 +161,6 @@ static void count_switches(struct tare_sampler *sampler) {
         host_thread_switches(sampler->family.only_thread, &switches) == 0)
       span->switches = gain(&stock->own_switches, switches);
     stock->hooks_off_ns = end + (uint64_t)LINGERING_NS;
-    stock->next_switches_ns = 0;
   } else if (stock->hooks_off_ns > stock->time && span->elapsed_ns > 0) {
     follow_unseen_switches(sampler);
     double share = smaller((double)(stock->hooks_off_ns - stock->time) / span->elapsed_ns, 1);
