@@ -109,11 +109,16 @@ def _profile_table(path: PathLike, key: str, columns: dict[str, str]) -> pd.Data
     source = open_source(path, "recording", "functions")
     report = source.document()
     with blaming(source):
-        return _frame(report[key], columns, report["notes"], recording=report["recording"])
+        about = {name: report.get(name) for name in ("whole", "unsampled")}
+        return _frame(report[key], columns, report["notes"], recording=report["recording"], **about)
 
 
 def functions(path: PathLike = "tare.rec") -> pd.DataFrame:
-    """A recording's functions, the heaviest first. A weight is the sum of the samples' periods."""
+    """A recording's functions, the heaviest first.
+
+    A weight is the sum of the samples' periods, scaled up beside gaps. Divide it by
+    `attrs["whole"]["weight"]` for a share that allows for `attrs["unsampled"]`.
+    """
     columns = _columns(string="function binary", Int64="samples weight with_callees")
     return _profile_table(path, "functions", columns)
 
@@ -148,7 +153,10 @@ def requests(path: PathLike = "tare.rec") -> pd.DataFrame:
 
 
 def stacks(path: PathLike = "tare.rec") -> pd.DataFrame:
-    """A recording's stacks with their weights. Each is a tuple of functions, outermost first."""
+    """A recording's stacks with their weights. Each is a tuple of functions, outermost first.
+
+    Time in which no sample could fall is the stack `("[unsampled]",)`.
+    """
     source = open_source(path, "recording")
     report = source.document("--limit=1")
     rows = []

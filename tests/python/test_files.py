@@ -144,6 +144,8 @@ def test_keys_that_a_later_tare_adds_do_not_change_a_files_kind(frames, data, tm
 def test_a_recordings_frames_agree(frames, data):
     path = data / "tare.rec"
     functions, stacks, samples = frames.functions(path), frames.stacks(path), frames.samples(path)
+    assert stacks["weight"].sum() == functions.attrs["whole"]["weight"]
+    stacks = stacks[stacks["thread"] != "[any thread]"]
     assert functions["function"][0] == FUNCTION
     assert functions["samples"].sum() == len(samples) > 20
     assert functions["weight"].sum() == stacks["weight"].sum() == samples["period"].sum()

@@ -137,7 +137,7 @@ class Script:
 
     def write(self, flags=KERNEL | SWITCHES | FAULTS, event="cpu-clock", **settings):
         given = {"has_time": 1, "total": self.periods, "command": "program", "on_cpus": 0}
-        given |= {"complete": 1, **settings}
+        given |= {"complete": 1, "switch_cost": 0, **settings}
         unit = "ns" if event == "cpu-clock" else ""
         with self.path.open("wb") as file:
             command = [self.writer, event, unit, str(flags), *map(str, given.values())]

@@ -16,7 +16,7 @@ from .style import Picture
 LEAST_SHARE = 0.001  # about a pixel
 MOST_DEPTH = 64
 MOST_BOXES = 4000
-UNKNOWN, NARROW = "[unknown]", "[too narrow to draw]"
+UNKNOWN, UNSAMPLED, NARROW = "[unknown]", "[unsampled]", "[too narrow to draw]"
 ADDRESS = re.compile("0x[0-9a-f]+")
 ROW_INCHES = 0.21
 FONT_POINTS = 8
@@ -62,7 +62,7 @@ def _boxes(
 
 
 def _colour(name: str, depth: int) -> str | tuple[float, float, float, float]:
-    if depth == 0 or name in (UNKNOWN, NARROW):
+    if depth == 0 or name in (UNKNOWN, UNSAMPLED, NARROW):
         return "#d9dce1"
     shade = 0.2 + 0.3 * (zlib.crc32(name.encode(errors="replace")) % 256) / 255
     return mpl.colormaps["Blues" if name.endswith("_[k]") else "YlOrRd"](shade)
@@ -80,6 +80,8 @@ def flame(frame: pd.DataFrame) -> Picture:
     rows = 1 + max((depth for *_, depth in boxes), default=0)
     recording = frame.attrs["recording"]
     title = f"{recording['samples']:,} samples of {recording['event']} in {recording['command']}"
+    if recording.get("gaps"):
+        title = f"Estimated from bursts: {title}"
     picture = style.new_picture("flame", title, frame, 0.5 + ROW_INCHES * rows)
     axes = picture.figure.subplots()
     axes.set(xlim=(0, root.weight), ylim=(0, rows))

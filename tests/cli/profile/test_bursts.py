@@ -59,6 +59,12 @@ def test_a_gap_is_carried_by_the_samples_beside_it(two_phases, run):
     assert "60.00% 30 program heavy" in text
 
 
+def test_the_cost_that_bursts_scale_up_is_named(two_phases, script, run):
+    assert "Recording took" not in run.text("report", two_phases)
+    text = squeezed(run.text("report", script.write(total=500 * MS, switch_cost=12 * MS)))
+    assert "Recording took about 40% of the CPU time in the bursts" in text
+
+
 def test_page_faults_are_given_for_the_bursts_alone(two_phases, run):
     document = run.json("report", two_phases)
     assert (document["faults"][0]["weight"], document["faults_are_partial"]) == (24, True)

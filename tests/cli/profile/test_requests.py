@@ -394,3 +394,32 @@ def test_the_kernels_samples_take_the_tag_that_both_neighbours_have(script, run)
     first, second = run.json("report", script.write(EVERYTHING | TAGS), "--slowest=2")["requests"]
     assert (first["id"], first["samples"], *verdict(first)) == (77, 11, "cpu", "heavy")
     assert second["samples"] == 1
+
+
+def test_a_request_across_a_damaged_chunk_is_incomplete(script, run):
+    script.usual_requests()
+    script.add(BEGIN, 1)
+    script.tid += 1
+    script.add(BEGIN, 2)
+    script.add(PAUSE, 2)
+    for _ in range(200):
+        script.run(1000, "usual")
+        script.end_span()
+        script.lines.append("\n")
+    script.add(RESUME, 2)
+    script.add(END, 2)
+    script.tid -= 1
+    script.add(END, 1)
+    script.usual_requests()
+    assert run.json("report", script.write(), "--slowest=1")["request_count"] == 82
+
+    damaged = bytearray(script.path.read_bytes())
+    damaged[len(damaged) // 2] ^= 1
+    script.path.write_bytes(damaged)
+    document = run.json("report", script.path, "--slowest=1")
+    assert (document["request_count"], document["incomplete_requests"]) == (80, 2)
+    assert "missing for the damaged parts" in " ".join(document["notes"])
+    [row] = (document := run.json("report", script.path))["functions"]
+    assert row["function"] == "usual"
+    assert 100_000 < row["samples"] < 200_000
+    assert document["recording"]["complete"] is False

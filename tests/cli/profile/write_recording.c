@@ -1,6 +1,6 @@
 /* Writes to standard output the recording that standard input describes.
  *
- *   write_recording EVENT UNIT FLAGS HAS_TIME TOTAL COMMAND ON_CPUS COMPLETE [BOOT_ID]
+ *   write_recording EVENT UNIT FLAGS HAS_TIME TOTAL COMMAND ON_CPUS COMPLETE SWITCH_COST [BOOT_ID]
  *
  * A line is a record: its type, flags, pid, tid and time, then its own fields, texts in hex. */
 #include <inttypes.h>
@@ -108,7 +108,7 @@ static void read_fields(union any_record *any) {
 }
 
 int main(int count, char **words) {
-  if (count < 9) return 2;
+  if (count < 10) return 2;
   struct tare_stream streams[TARE_ROLE_TOTAL];
   const struct tare_stream *pointers[TARE_ROLE_TOTAL];
   for (int i = 0; i < TARE_ROLE_TOTAL; i++) {
@@ -129,12 +129,13 @@ int main(int count, char **words) {
   struct tare_sample_totals totals = {.size = sizeof totals,
                                       .events = strtoll(words[5], NULL, 10),
                                       .coverage = 1,
+                                      .switch_cost = strtoull(words[9], NULL, 10),
                                       .period = sampling.period,
                                       .spent = NAN};
   totals.cpu_ns = totals.events == TARE_MISSING ? 0 : (uint64_t)totals.events;
   uint64_t cpu_of_spans = 0;
   struct tare_origin origin = {
-      .size = sizeof origin, .command = words[6], .boot_id = words[9], .start_time = 1};
+      .size = sizeof origin, .command = words[6], .boot_id = words[10], .start_time = 1};
   struct tare_writer *writer;
   int result = tare_writer_open(&writer, STDOUT_FILENO, &origin, &sampling);
   for (char line[16384]; result >= 0 && (cursor = fgets(line, sizeof line, stdin));) {
