@@ -87,7 +87,7 @@ int marks_prepare(void) {
  * without the extensions may have freed the slot when its thread ended. */
 static void take_over(struct mark_ring *ring, pid_t tid) {
   struct mark_slot *slot = ring->slot;
-  (void)__atomic_load_n(&slot->head, __ATOMIC_ACQUIRE); /* the ended thread's last release */
+  (void)__atomic_load_n(&slot->head, __ATOMIC_ACQUIRE); /* after the ended thread's fast marks */
   if (__atomic_load_n(&own.area.header->states[ring->index], __ATOMIC_RELAXED) != SLOT_LIVE ||
       slot->tid != ring->tid) {
     mark_slot_unmap(slot, own.area.capacity);
@@ -105,6 +105,7 @@ static struct mark_ring *find_ring(uint32_t recording) {
   pid_t tid;
   struct mark_ring *ring = recording >= RECORDING_EXTENDED ? ring_pool_take(&tid) : NULL;
   if (!ring) return &unpooled_ring;
+  (void)__atomic_load_n(&ring->tid, __ATOMIC_ACQUIRE); /* after the ended thread's slow marks */
   if (ring->slot)
     take_over(ring, tid);
   else
@@ -208,8 +209,7 @@ static void mark_in(struct mark_ring *ring, uint64_t id, enum mark_kind kind, ui
   } else {
     drop(ring);
   }
-  /* For the thread that takes the ring over. */
-  if (ring->slot) __atomic_store_n(&ring->slot->head, ring->head, __ATOMIC_RELEASE);
+  __atomic_store_n(&ring->tid, ring->tid, __ATOMIC_RELEASE); /* for the ring's next thread */
 }
 
 NEVER_INLINE void mark_slowly(uint64_t id, enum mark_kind kind, struct mark_ring *ring) {

@@ -8,6 +8,8 @@
 #include "kernel/ticks.h"
 #include "sampling/mark_socket.h"
 
+#define NAMELESS_NAMESPACE UINT64_MAX
+
 struct recorder_search {
   pid_t recorder;
   struct mark_area *area;
@@ -83,7 +85,9 @@ bool own_area_set_up(struct own_area *own) {
   const struct mark_terms *terms = terms_of(&own->area);
   uint64_t pid_namespace =
       !is_inherited && is_beside(terms) ? terms->pid_namespace : mark_pid_namespace();
-  if (pid_namespace) own->pid_namespace = pid_namespace; /* else the parent's is the best guess */
+  /* Without /proc, a child that can see its parent is taken to share its namespace. */
+  if (!pid_namespace && is_inherited && getppid() == 0) pid_namespace = NAMELESS_NAMESPACE;
+  if (pid_namespace) own->pid_namespace = pid_namespace;
   if (!is_inherited) {
     if (!terms) ticks_init(); /* which reads sysfs */
     own->ticks_are_cycles = terms ? terms->ticks_are_cycles : ticks_use_cycles();

@@ -33,14 +33,17 @@ pid_t process_parent(pid_t pid) {
   return parent == 0 && process_has_ended(pid) ? -1 : parent;
 }
 
+uint64_t process_pid_namespace(pid_t pid) {
+  char path[PROC_PATH_SIZE];
+  struct stat file;
+  snprintf(path, sizeof path, "/proc/%d/ns/pid", pid);
+  return stat(path, &file) == 0 ? file.st_ino : 0;
+}
+
 pid_t process_translate(const struct family *family, uint64_t pid_namespace, pid_t inner) {
   for (size_t i = 0; i < family->count; i++) {
-    char path[PROC_PATH_SIZE];
-    struct stat file;
     pid_t pid = family->members[i].pid;
-    snprintf(path, sizeof path, "/proc/%d/ns/pid", pid);
-    if (stat(path, &file) == 0 && file.st_ino == pid_namespace &&
-        read_id(pid, pid, "\nNSpid:") == inner)
+    if (process_pid_namespace(pid) == pid_namespace && read_id(pid, pid, "\nNSpid:") == inner)
       return pid;
   }
   return 0;

@@ -9,6 +9,9 @@ bool process_has_ended(pid_t pid);
 /* 0 if it has none in this namespace, and -1 if it has ended. */
 pid_t process_parent(pid_t pid);
 
+/* 0 if it is unknown. */
+uint64_t process_pid_namespace(pid_t pid);
+
 /* The member that calls itself `inner` in another namespace, or 0. */
 pid_t process_translate(const struct family *family, uint64_t pid_namespace, pid_t inner);
 

@@ -45,6 +45,7 @@ void slot_reader_start(struct slot_reader *reader, struct mark_intake *intake,
                        bool is_old) {
   bool was_recorded_throughout = !origin->maker || origin->greeting.pid;
   uint64_t theirs = slot->pid_namespace, ours = intake->pid_namespace;
+  if (!theirs && origin->maker) theirs = process_pid_namespace(origin->maker); /* it has no /proc */
   *reader =
       (struct slot_reader){.slot = slot,
                            .mask = capacity - 1,
@@ -140,8 +141,8 @@ void slot_reader_read(struct slot_reader *reader, struct mark_intake *intake, bo
   if (count > capacity) count = 0;
   if (count && slot_reader_is_nameless(reader))
     sink_note(intake->sink,
-              "The marks of a process in another pid namespace are left out, as it ended before it "
-              "could be identified.");
+              "The marks of a process in another pid namespace are left out, as it could not be "
+              "identified.");
   double fill = (double)count / (double)capacity;
   if (fill > intake->fullest && !reader->is_ignored) intake->fullest = fill;
   uint64_t before_wrap = count < capacity - first ? count : capacity - first;

@@ -128,7 +128,11 @@ def test_calibration_finds_what_a_record_costs(boot, skylake):
 
 @pytest.mark.parametrize(
     ("machine", "name", "mechanism"),
-    [("skylake", "batched", "batched PEBS"), ("skylake", "unbatched", "PEBS"), ("zen", "ibs", "IBS")],
+    [
+        ("skylake", "batched", "batched PEBS"),
+        ("skylake", "unbatched", "PEBS"),
+        ("zen", "ibs", "IBS"),
+    ],
 )
 def test_the_time_is_predicted_within_two_percent(request, machine, name, mechanism):
     plan = request.getfixturevalue(machine)[f"plan-{name}"]

@@ -121,6 +121,20 @@ TEST_F(NamespacedMarks, WaitUntilTheirProcessIsKnownIfTheSocketIsOutOfReach) {
   });
 }
 
+TEST_F(NamespacedMarks, OfAChildWithoutProcAreNotGivenToProcessOne) {
+  in_child([] {
+    Collector collector(Collector::kAttach);
+    ASSERT_EQ(unshare(CLONE_NEWPID), 0);
+    in_child([] {
+      ASSERT_EQ(chroot("/dev"), 0);
+      serve_requests(1, 1);
+    });
+    collector.finish();
+    EXPECT_EQ(spelled(collector.records), "");
+    EXPECT_THAT(collector.notes, testing::HasSubstr("another pid namespace are left out"));
+  });
+}
+
 TEST_F(ForeignMarks, OfAnotherUserWakeTheRecorderAndLeaveNoSocketBehind) {
   Collector collector(Collector::kLaunch);
   Worker server(Worker::kProcess, [&] {
