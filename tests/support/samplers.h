@@ -17,6 +17,7 @@ namespace support {
 struct Kept : tare_record {
   uint64_t ip = 0, period = 0, tag = 0, address = 0, data_source = 0, latency = 0;
   uint64_t id = 0, since = 0, count = 0, start = 0, length = 0, file_size = 0;
+  uint64_t streams = 0, cpu_ns = 0;
   uint32_t kernel_depth = 0;
   std::vector<uint64_t> chain, registers;
   std::string text, build_id;
@@ -40,6 +41,9 @@ struct Kept : tare_record {
       text = mapping.path, build_id = mapping.build_id;
     } else if (type >= TARE_RECORD_NAME && type <= TARE_RECORD_EXIT) {
       text = reinterpret_cast<const tare_task &>(record).name;
+    } else if (type == TARE_RECORD_SPAN) {
+      const auto &span = reinterpret_cast<const tare_span &>(record);
+      since = span.since, streams = span.streams, cpu_ns = span.cpu_ns;
     } else if (type == TARE_RECORD_NOTE) {
       text = reinterpret_cast<const tare_note &>(record).text;
     }
