@@ -173,6 +173,8 @@ void Witness::split_cpu_time(double on_cpu, double among_faults, Evidence &evide
       profile_.recording.sampling().has_time || profile_.recording.has(TARE_SAMPLE_TAG);
   const bool sample_was_due =
       can_be_tied && evidence.samples_are_known && period > 0 && on_cpu >= period;
+  evidence.sample_was_due = sample_was_due;
+  evidence.sampled_user_ns = user;
   const double not_user = sample_was_due ? on_cpu - user : 0;
   const double surely = evidence.fault_samples.size() > 1 ? evidence.faults * quickest_fault_ns : 0;
 

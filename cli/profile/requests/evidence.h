@@ -32,7 +32,9 @@ struct Metered {
 struct Evidence {
   Times times;
   double sampled_running_ns = 0;  // how much of `running` samples account for
-  double period_ns = 0;           // between samples at the time; 0 if they do not measure time
+  double sampled_user_ns = 0;
+  bool sample_was_due = false;  // so that time without one in user mode was the kernel's
+  double period_ns = 0;         // between samples at the time; 0 if they do not measure time
   double faults = 0;
   double unseen_faulting_ns = 0;  // what could pass between two samples of faults
   std::vector<const Sample *> samples, fault_samples;

@@ -9,7 +9,15 @@ Bounds beyond(Bounds own, Bounds usual) {
   return {std::max(0.0, own.least - usual.most), std::max(0.0, own.most - usual.least)};
 }
 
-Verdict work_or_faults(Bounds work, Bounds faults) {
+Verdict work_or_faults(const Evidence &evidence, Bounds work, Bounds faults) {
+  if (evidence.sample_was_due && !evidence.records_lost) {
+    // Samples show how much of it was in user mode, to within one.
+    const Bounds on_cpu = evidence.metered->on_cpu;
+    const double user = evidence.sampled_user_ns, period = evidence.period_ns;
+    if (on_cpu.most - user + period < work.least / 2) return {Cause::cpu, ""};
+    if (user + period < work.least / 2 && faults.least * slow_fault_ns > work.most / 2)
+      return {Cause::page_faults, ""};
+  }
   if (faults.least * common_fault_ns > work.most / 2) return {Cause::page_faults, ""};
   if (faults.most * slow_fault_ns < work.least / 2) return {Cause::cpu, ""};
   return {Cause::unknown,
@@ -41,7 +49,7 @@ Verdict metered_cause(const Evidence &evidence, const Usual &usual, double wait_
   if (preempted.least > std::max({working.most, blocked.most, own.stolen.most}))
     return {Cause::preempted, ""};
   if (working.least > std::max({blocked.most, preempted.most, own.stolen.most}))
-    return work_or_faults(work, beyond(own.faults, {usual.faults, usual.faults}));
+    return work_or_faults(evidence, work, beyond(own.faults, {usual.faults, usual.faults}));
   if (own.stolen.least > working.most) {
     return {Cause::unknown,
             "its thread neither ran nor was switched out, as when a hypervisor takes the CPU"};

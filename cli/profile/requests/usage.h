@@ -6,23 +6,16 @@
 #include <optional>
 #include <vector>
 
+#include "profile/requests/habit.h"
 #include "profile/requests/pairing.h"
 
 namespace tare::cli::profile {
 
 // What a fault on a small page can take, from a quick machine to a guest whose host faults too.
 constexpr double quickest_fault_ns = 300;
-constexpr double common_fault_ns = 1000;
+constexpr double common_fault_ns = 2000;
 constexpr double slow_fault_ns = 5000;
 constexpr double slowest_fault_ns = 50'000;
-
-struct Bounds {
-  double least = 0, most = 0;
-
-  double middle() const { return (least + most) / 2; }
-  double width() const { return most - least; }
-  Bounds &operator+=(Bounds other) { return *this = {least + other.least, most + other.most}; }
-};
 
 struct Used {
   Bounds cpu_ns, faults;
@@ -37,19 +30,6 @@ class Meter {
   std::optional<Used> used_in(const Segment &segment) const;
 
  private:
-  // What a thread uses from one request's begin to the next, in most stretches between readings.
-  struct Habit {
-    Bounds cpu_ns, faults;
-  };
-  // A thread's time from a reading to a segment's start.
-  struct Lead {
-    double requests = 0;    // that began in it
-    double longest_ns = 0;  // between two edges
-  };
-
-  static std::optional<Habit> habit_of(const Thread &thread);
-  static Lead lead_of(const Thread &thread, Interval bounds);
-
   const Capture &capture_;
   std::vector<std::optional<Habit>> habits_;  // by thread
 };

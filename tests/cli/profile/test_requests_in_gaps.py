@@ -7,6 +7,7 @@ from recordings import (
     ALL_STREAMS,
     BEGIN,
     END,
+    FAULT_STREAM,
     FAULTS,
     FORK,
     IN,
@@ -141,6 +142,49 @@ def test_an_old_baseline_is_made_up_for_by_other_requests(worker, slowest, step,
     worker.usual_requests(2000, baseline_every=200, idle_ns=50 * US)
     worker.slow_request((getattr(worker, step), 3 * MS))
     assert slowest()["cause"] == cause
+
+
+def serve(worker, routine, count, stray=None):
+    """With a switch before each request, of which every seventh may be a stray one."""
+    for number in range(count):
+        (stray if stray and number % 7 == 0 else routine)(10 * US)
+        worker.script.add(BEGIN, 1000 + number)
+        if number % 10 == 0:
+            worker.read()
+        worker.work(50 * US)
+        worker.script.add(END, 1000 + number)
+    routine(10 * US)
+
+
+@pytest.mark.parametrize("routine", ["block", "lose_cpu"])
+@pytest.mark.parametrize("step", ["block", "lose_cpu"])
+@pytest.mark.parametrize("has_strays", [False, True])
+def test_routine_switches_are_discounted_if_that_is_safe(
+    worker, slowest, routine, step, has_strays
+):
+    other = worker.lose_cpu if routine == "block" else worker.block
+    serve(worker, getattr(worker, routine), 499, other if has_strays else None)
+    worker.slow_request((getattr(worker, step), 20 * MS))
+    expected = "unknown" if has_strays else {"block": "blocked", "lose_cpu": "preempted"}[step]
+    assert slowest()["cause"] == expected
+
+
+def test_switches_that_requests_make_are_not_routine(script, slowest):
+    worker = Worker(script)
+    script.usual_requests((script.leave_cpu, 1))
+    script.end_span()
+    serve(worker, worker.block, 495)
+    worker.waits -= 1
+    worker.lose_cpu(US)
+    worker.slow_request((worker.block, 20 * MS))
+    assert slowest()["cause"] == "unknown"
+
+
+@pytest.mark.parametrize(("in_user_mode", "cause"), [(True, "cpu"), (False, "page-faults")])
+def test_samples_decide_a_middling_number_of_faults(worker, slowest, in_user_mode, cause):
+    step = (worker.sampled_work, 20, "heavy") if in_user_mode else (worker.work, 20 * MS)
+    worker.slow_request(step, (worker.work, 0, 4000))
+    assert slowest(streams=ALL_STREAMS - SWITCH_STREAM - FAULT_STREAM)["cause"] == cause
 
 
 def test_work_between_requests_is_not_taken_for_the_requests(worker, slowest):

@@ -1,0 +1,14 @@
+#pragma once
+
+namespace tare::cli::profile {
+
+// Between which a quantity lies.
+struct Bounds {
+  double least = 0, most = 0;
+
+  double middle() const { return (least + most) / 2; }
+  double width() const { return most - least; }
+  Bounds &operator+=(Bounds other) { return *this = {least + other.least, most + other.most}; }
+};
+
+}  // namespace tare::cli::profile
