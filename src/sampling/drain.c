@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "kernel/host.h"
 #include "sampling/preexisting.h"
 #include "sampling/sampler.h"
 #include "support/arithmetic.h"
@@ -36,6 +37,18 @@ static void note_missing_samples(struct tare_sampler *sampler) {
               "The samples stand for only %.0f%% of the events that were counted. Short-lived "
               "threads end before their period does, and an emulator may not interrupt.",
               100 * (double)totals->sampled_events / (double)totals->events);
+}
+
+/* Nothing can prevent that where each single interrupt is slow. */
+static void note_lowered_limit(struct tare_sampler *sampler) {
+  long before = (long)sampler->sampling.max_rate;
+  long now = host_setting("perf_event_max_sample_rate", before);
+  if (now < before)
+    sink_note(&sampler->sink,
+              "Meanwhile kernel.perf_event_max_sample_rate fell from %ld to %ld. The kernel lowers "
+              "it, until it is set again, when the counters' interrupts take long. Samples of "
+              "cpu-clock never cause that.",
+              before, now);
 }
 
 static void put_periods(struct tare_sampler *sampler) {
@@ -110,6 +123,7 @@ static void drain(struct tare_sampler *sampler) {
     if (is_running && !has_changed) sampler_steer(sampler);
   }
   if (!is_running) note_missing_samples(sampler);
+  if (!is_running) note_lowered_limit(sampler);
   put_periods(sampler);
   sink_give_notes(&sampler->sink, sampler->timeline.ns);
   sampler_choose_wait(sampler);

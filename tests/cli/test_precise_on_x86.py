@@ -11,16 +11,16 @@ WORK = Path(__file__).parent / "programs/x86_work.c"
 
 # `keep NAME COMMAND...` saves its output, and the kernel's limit on samples afterwards.
 PRELUDE = """
-export XDG_CACHE_HOME=/tmp/cache
+export XDG_CACHE_HOME=/tmp/cache LD_LIBRARY_PATH=/opt/tare/lib
 limit=/proc/sys/kernel/perf_event_max_sample_rate
 keep() { n=$1; shift; "$@" >/out/$n 2>/out/$n.err; cat $limit >/out/$n.limit; }
-as_user() { su user -c "$*"; }
+as_user() { su user -c "LD_LIBRARY_PATH=$LD_LIBRARY_PATH $*"; }
 slowest() {
-  n=$1 kind=$2; shift 2
-  tare record -f -c 100000 --json "$@" ./x86_work $kind 2>/out/$n-$kind.summary
-  keep $n-$kind tare report tare.rec --slowest 3 --json
+  name=$1-$2 kind=$2; shift 2
+  tare record -f -c 100000 --json "$@" ./x86_work $kind 2>/out/$name.summary
+  keep $name tare report tare.rec --slowest 3 --json
 }
-both() { n=$1; shift; slowest $n tags --tag "$@"; slowest $n marks --tag "$@"; }
+both() { by=$1; shift; slowest $by tags --tag "$@"; slowest $by marks --tag "$@"; }
 calibrate() {
   keep batched tare calibrate --json
   keep unbatched tare calibrate --json --unbatched
@@ -58,7 +58,7 @@ taskset 2 tare record -o cpus.rec $leave
 taskset 2 tare record -o threads.rec --per-thread $leave
 chmod -R a+rX /tmp/cache
 as_user XDG_CACHE_HOME=/tmp/cache taskset 2 tare record -o user.rec $leave
-for n in cpus threads user; do keep $n tare report $n.rec --json; done
+for at in cpus threads user; do keep $at tare report $at.rec --json; done
 """
 
 

@@ -136,6 +136,15 @@ TEST_P(X86Sampling, ARateAboveALoweredCeilingStartsAtTheCeilingAndReportsBoth) {
   EXPECT_THAT(sampler.notes(), AllOf(HasSubstr("6000"), HasSubstr("3000")));
 }
 
+TEST_P(X86Sampling, ACeilingThatFallsMeanwhileIsToldOf) {
+  limit_.reset();
+  const Setting ceiling(kMaxSampleRate, 50'000);
+  Sampler sampler(every(kSamplePeriod, "cycles"));
+  ceiling.set(20'000);
+  sampler.finish();
+  EXPECT_THAT(sampler.notes(), HasSubstr("fell from 50000 to 20000"));
+}
+
 TEST_P(X86Sampling, ATimerTellsTheTagAndTheCallerOfSamplesInTheKernel) {
   Sampler sampler(every(kSamplePeriod, "cycles", TARE_SAMPLE_KERNEL | TARE_SAMPLE_TAG));
   read_zeros(100, TARE_TAG_SIGNATURE | 7);
