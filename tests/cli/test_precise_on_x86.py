@@ -48,7 +48,7 @@ keep doctor tare doctor --json
 keep user-doctor as_user tare doctor --json
 keep plan-ibs tare plan -e ibs_op// -b 8 --verify --json ./x86_work exit 40000000
 both ibs
-both overflow -e instructions
+both overflow -e cycles:H
 """
 
 # The recorder has a CPU of its own, or each of its turns would empty the batch.
