@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include <cmath>
 
 #include "plan/runs.h"
@@ -23,6 +25,46 @@ struct PlanOutcome {
   double slowdown(double elapsed_ns) const { return elapsed_ns / plan.elapsed_ns - 1; }
   double error() const { return verified->elapsed_ns / plan.predicted_ns - 1; }
 };
+
+// How a process would be sampled. It outlasts the sampler, whose events would slow the plain run.
+class Description {
+ public:
+  explicit Description(tare_sampler_options options) {
+    options.pid = getpid();
+    const sampling::Session trial(options);
+    how_ = trial.sampling();
+    event_ = how_.event;
+    samples_ = *how_.streams[0];
+    how_.event = samples_.event = event_.c_str();
+    how_.streams = &first_stream_;
+    how_.stream_count = 1;
+  }
+  Description(const Description &) = delete;
+  Description &operator=(const Description &) = delete;
+
+  const tare_sampling &sampling() const { return how_; }
+
+ private:
+  tare_sampling how_{};
+  std::string event_;
+  tare_stream samples_{};
+  const tare_stream *first_stream_ = &samples_;
+};
+
+// A fixed period tests the model best. But only a budget closes streams and makes bursts, and so
+// decides what a program pays that switches often.
+tare_sampler_options as_planned(tare_sampler_options options, const PlanOutcome &outcome) {
+  constexpr double noticeable = 0.005;
+  const tare_plan &plan = outcome.plan;
+  const bool on_cpus = outcome.how.streams[0]->on_cpus;
+  const bool switches_matter = plan.switches * outcome.costs.switch_ns > noticeable * plan.cpu_ns;
+  if (plan.coverage == 1 && !(on_cpus && switches_matter)) options.budget = 0;
+  options.period = plan.period;
+  options.batch = outcome.how.batch;
+  if (!options.batch) options.flags |= TARE_SAMPLE_UNBATCHED;
+  if (!on_cpus) options.flags |= TARE_SAMPLE_PER_THREAD;
+  return options;
+}
 
 // A sampled run can beat the plain one by chance.
 std::string change_text(double slowdown) {
@@ -68,6 +110,7 @@ std::string plan_text(const PlanOutcome &outcome) {
   }
   table.add({"alpha", duration(outcome.costs.alpha) + " a sample"});
   table.add({"period", period_text(outcome.how, plan.period)});
+  if (plan.coverage < 1) table.add({"bursts", percent(plan.coverage) + " of the time"});
   table.add({"samples",
              count_text(plan.samples) +
                  (plan.busy_cores > 1.05
@@ -106,6 +149,7 @@ std::string plan_json(const PlanOutcome &outcome) {
                     {"events", plan.events},
                     {"switches", plan.switches},
                     {"period", plan.period},
+                    {"coverage", plan.coverage},
                     {"samples", plan.samples},
                     {"busy_cores", plan.busy_cores},
                     {"samples_per_core", plan.samples / plan.busy_cores},
@@ -149,21 +193,12 @@ int plan_command(CommandLine &line) {
   PlanOutcome outcome{};
   outcome.costs = sampling::costs_for(options);
   options.costs = &outcome.costs;
-  std::string event;
-  {
-    const sampling::Session trial(options);
-    outcome.how = trial.sampling();
-    event = outcome.how.event;
-    outcome.how.event = event.c_str();
-  }
+  const Description description(options);
+  outcome.how = description.sampling();
   sampling::Runner runner(command, static_cast<int>(repeats), json);
   outcome.plan = runner.plain(outcome.how);
   check(tare_plan_sampling(&outcome.how, &outcome.costs, &outcome.plan));
-  options.budget = 0;
-  options.period = outcome.plan.period;
-  // A period in place of the budget must not change the mechanism that the plan is for.
-  options.batch = outcome.how.batch;
-  if (!options.batch) options.flags |= TARE_SAMPLE_UNBATCHED;
+  options = as_planned(options, outcome);
   if (verify) outcome.verified = runner.sampled(options);
   if (tune) outcome.tuning = tune_buffer(runner, options);
   write_out(json ? plan_json(outcome) : plan_text(outcome));

@@ -60,11 +60,9 @@ static void suit_ibs(struct perf_event_attr *attr) {
   if (attr->exclude_kernel || attr->exclude_user) attr->config2 |= IBS_SOFTWARE_FILTER;
 }
 
-/* Before Linux 6.2, IBS opens only on whole CPUs. A process is sampled there in any case, if this
- * user may. */
+/* Before Linux 6.2, IBS opens only on whole CPUs. */
 static int place_ibs(struct mechanism *mechanism, struct source *source) {
   bool per_thread = mechanism->flags & TARE_SAMPLE_PER_THREAD;
-  if (mechanism->is_for_process && !per_thread) return 0;
   int error = source_probe(source, ON_THREAD).error;
   mechanism->needs_whole_cpus = error && !per_thread;
   return per_thread ? error : 0;
@@ -291,8 +289,7 @@ static void know_ibs_as_cycles(const struct event_list *list) {
 static int try_modes(struct mechanism *mechanism, const char *name, bool with_kernel,
                      const struct tare_sampler_options *options, struct sink *sink) {
   mechanism_free(mechanism);
-  *mechanism = (struct mechanism){
-      .flags = options->flags, .has_time = true, .is_for_process = options->pid != 0};
+  *mechanism = (struct mechanism){.flags = options->flags, .has_time = true};
   int error = event_list_parse(&mechanism->list, name, with_kernel);
   if (!error) error = check_event(&mechanism->list);
   if (error) return error;

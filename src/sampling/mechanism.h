@@ -24,7 +24,6 @@ struct mechanism {
   uint64_t batch_capacity; /* the records that fit before batched PEBS interrupts; else 0 */
   bool has_time, uses_scheduler_clock;
   bool hides_user_state; /* samples in the kernel lack the tag, or the code that entered it */
-  bool is_for_process;
   bool needs_whole_cpus; /* the kernel does not take it on a thread */
 };
 
