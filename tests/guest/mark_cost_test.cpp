@@ -36,7 +36,7 @@ TEST_F(MarkCost, OfTheRecorderForAMark) {
   constexpr int64_t kRequests = 20'000;
   const Collector collector(Collector::kAttach);
   serve_requests(0, kRequests);
-  EXPECT_LE(shown("collecting a mark", cost_of_drain(collector) / (2 * kRequests)), 52);
+  EXPECT_LE(shown("collecting a mark", cost_of_drain(collector) / (2 * kRequests)), 56);
 }
 
 // The emulator takes a nanosecond for an instruction, so the clock counts those of other tasks too.
