@@ -8,6 +8,13 @@ namespace {
 // A busy machine can use up its thread ids in a second, and unseen if forks are not recorded.
 constexpr uint64_t shortest_reuse_ns = 1'000'000'000;
 
+// With no switch of the other kind to account for a wait, only an exact routine is trusted.
+bool are_routine(const std::optional<Routine> &routine, uint64_t switches, uint64_t others,
+                 const Steps &lead) {
+  return routine && switches > others && (others > 0 || routine->a_rest.width() == 0) &&
+         routine->explains(switches, lead);
+}
+
 // What is left of `total` after `spent`.
 Bounds rest_of(double total, Bounds spent) {
   return {std::max(0.0, total - spent.most), std::max(0.0, total - spent.least)};
@@ -53,10 +60,8 @@ std::optional<Used> Meter::used_in(const Segment &segment) const {
     cpu_before.least = std::min(cpu_before.most, fewest * habit->cpu_ns.least);
     faults_before = {fewest * habit->faults.least,
                      most * habit->faults.most + lead.longest_ns / quickest_fault_ns};
-    if (preemptions && waits > preemptions && habit->waits)
-      used.may_have_blocked = !habit->waits->explains(waits, lead);
-    if (waits && preemptions > waits && habit->preemptions)
-      used.may_have_been_preempted = !habit->preemptions->explains(preemptions, lead);
+    used.may_have_blocked &= !are_routine(habit->waits, waits, preemptions, lead);
+    used.may_have_been_preempted &= !are_routine(habit->preemptions, preemptions, waits, lead);
   }
   faults_before.most = std::min(faults_before.most, cpu_before.most / quickest_fault_ns);
   faults_before.least = std::min(faults_before.least, faults_before.most);

@@ -169,6 +169,12 @@ def test_routine_switches_are_discounted_if_that_is_safe(
     assert slowest()["cause"] == expected
 
 
+def test_routine_waits_do_not_make_stolen_time_blocking(script, worker, slowest):
+    serve(worker, worker.block, 495)
+    worker.slow_request((setattr, script, "now", script.now + 20 * MS))
+    assert "hypervisor" in slowest()["doubt"]
+
+
 def test_switches_that_requests_make_are_not_routine(script, slowest):
     worker = Worker(script)
     script.usual_requests((script.leave_cpu, 1))
