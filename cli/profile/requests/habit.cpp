@@ -121,4 +121,20 @@ std::optional<Habit> habit_of(const Capture &capture, const Thread &thread) {
                routine_of(capture, thread, stretches, true)};
 }
 
+std::optional<double> usual_start_ns(const Capture &capture) {
+  std::vector<double> starts;
+  for (const Thread &thread : capture.threads) {
+    if (thread.edges.size() < 2) continue;
+    const uint64_t begin = thread.edges[0].time, end = thread.edges[1].time;
+    const auto reading = first_from(thread.usage, end);
+    if (reading == thread.usage.end() || reading->time != end || end < begin) continue;
+    // Only a request without a switch is known to have run for all of its time.
+    if (reading->waits + reading->preemptions == 0)
+      starts.push_back(reading->cpu_ns - std::min(reading->cpu_ns, end - begin));
+  }
+  if (starts.size() < least_trials) return std::nullopt;
+  std::sort(starts.begin(), starts.end());
+  return quantile(starts, 1 - rare);
+}
+
 }  // namespace tare::cli::profile

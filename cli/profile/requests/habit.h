@@ -41,4 +41,7 @@ struct Habit {
 // Nothing if the thread took too few readings.
 std::optional<Habit> habit_of(const Capture &capture, const Thread &thread);
 
+// The most CPU time that nearly all threads use before their first request, if many have told.
+std::optional<double> usual_start_ns(const Capture &capture);
+
 }  // namespace tare::cli::profile

@@ -22,8 +22,16 @@ Bounds rest_of(double total, Bounds spent) {
 
 }  // namespace
 
-Meter::Meter(const Capture &capture) : capture_(capture) {
+Meter::Meter(const Capture &capture) : capture_(capture), start_ns_(usual_start_ns(capture)) {
   for (const Thread &thread : capture.threads) habits_.push_back(habit_of(capture, thread));
+}
+
+// Whether it is the thread's first request, after no more work than threads usually start with.
+bool Meter::is_like_a_new_thread(const Segment &segment, const UsageReading &last) const {
+  const std::vector<Edge> &edges = capture_.threads[segment.thread].edges;
+  const auto own = first_from(edges, segment.start);
+  return start_ns_ && last.cpu_ns <= segment.length() + *start_ns_ &&
+         (own == edges.begin() || segment.start - own[-1].time > shortest_reuse_ns);
 }
 
 std::optional<Used> Meter::used_in(const Segment &segment) const {
@@ -71,6 +79,10 @@ std::optional<Used> Meter::used_in(const Segment &segment) const {
   if (may_be_another_threads) {
     used.cpu_ns.most = last->cpu_ns;
     used.faults.most = last->faults;
+  }
+  if ((!has_baseline || may_be_another_threads) && is_like_a_new_thread(segment, *last)) {
+    used.cpu_ns = rest_of(last->cpu_ns, {0, *start_ns_});
+    used.faults = rest_of(last->faults, {0, *start_ns_ / quickest_fault_ns});
   }
   used.cpu_ns = {std::min(used.cpu_ns.least, length), std::min(used.cpu_ns.most, length)};
   return used;

@@ -30,8 +30,11 @@ class Meter {
   std::optional<Used> used_in(const Segment &segment) const;
 
  private:
+  bool is_like_a_new_thread(const Segment &segment, const UsageReading &last) const;
+
   const Capture &capture_;
   std::vector<std::optional<Habit>> habits_;  // by thread
+  std::optional<double> start_ns_;
 };
 
 }  // namespace tare::cli::profile

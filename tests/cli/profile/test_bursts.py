@@ -6,19 +6,28 @@ import random
 import pytest
 from recordings import (
     ALL_STREAMS,
+    BEGIN,
+    END,
     EXEC,
     FAULT,
+    IN,
     KERNEL,
     LOST,
     MEMORY,
     MISSING,
     MS,
     NO_STREAMS,
+    OUT,
+    PAUSE,
     PID,
     PREEXISTING,
+    RESUME,
     ROUGH_TIME,
+    SAMPLE,
     SOURCE,
+    SPAN,
     THROTTLE,
+    USAGE,
     build_image,
     needs_perf,
     perf_functions,
@@ -279,3 +288,26 @@ def test_perf_is_not_led_to_name_such_a_batch(script, run, successor, tmp_path):
     run("report", script.write(has_time=0), "--perf-data=perf.data")
     [name] = perf_functions(tmp_path / "perf.data")
     assert int(name, 16) == 0
+
+
+def test_records_that_contradict_each_other_do_no_harm(script, run):
+    chance = random.Random(1)
+    numbers = [0, 1, 5, MS, 7 * MS, 2**40, 2**63, 2**64 - 1]
+    start = list(script.lines)
+    for attempt in range(20):
+        script.lines = list(start)
+        for _ in range(300):
+            script.now = chance.choice([*numbers, *range(1, 9 * MS, MS // 4)])
+            script.tid = PID + chance.randrange(2)
+            some = [chance.choice(numbers) for _ in range(4)]
+            kind = chance.choice([SAMPLE, OUT, IN, BEGIN, END, PAUSE, RESUME, SPAN, USAGE])
+            if kind == SAMPLE:
+                script.sample("heavy", period=some[0], flags=chance.choice([0, ROUGH_TIME]))
+            elif kind == SPAN:
+                script.add(SPAN, some[0], chance.randrange(32), *some[1:3])
+            else:
+                script.add(kind, *(some if kind == USAGE else [1]))
+        script.write(event=chance.choice(["cycles", "cpu-clock"]), total=MS, complete=attempt % 2)
+        assert "functions" in run.json("report", "--force", "--folded=a", "--perf-data=b")
+        for request in run.json("report", "--requests", "--force", "--perfetto=c")["requests"]:
+            assert request["latency_ns"] >= 0

@@ -222,6 +222,20 @@ def test_a_threads_first_reading(script, worker, slowest, before_ns, step, forke
     assert slowest()["cause"] == cause
 
 
+@pytest.mark.parametrize(("before_ns", "cause"), [(100 * US, "cpu"), (30 * MS, "unknown")])
+def test_other_threads_show_what_a_new_one_starts_with(script, worker, slowest, before_ns, cause):
+    for _ in range(30):
+        script.tid += 1
+        other = Worker(script)
+        other.work(100 * US)
+        other.slow_request((other.work, 50 * US))
+    script.tid += 1
+    new = Worker(script)
+    new.work(before_ns)
+    new.slow_request((new.work, 20 * MS), (new.lose_cpu, MS))
+    assert slowest()["cause"] == cause
+
+
 def test_a_thread_that_never_left_its_cpu_needs_no_baseline(script, worker, slowest):
     script.tid += 1
     new = Worker(script)
