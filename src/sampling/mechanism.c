@@ -143,11 +143,18 @@ static void try_batching(struct mechanism *mechanism, struct attempt plain, uint
 
 /* The kernel takes the interrupt of a full batch for one very slow sample, and lowers the whole
  * machine's limit on samples. So the recorder must come first, even when it is kept waiting. */
-static bool may_fill_too_soon(const struct tare_sampler_options *options, uint64_t capacity) {
+static bool may_fill_too_soon(const struct mechanism *mechanism,
+                              const struct tare_sampler_options *options, uint64_t capacity) {
   enum { MOST_EVENTS_PER_NS = 5, USUAL_SAMPLE_NS = 1000 };
-  double interval_ns = options->budget > 0 ? USUAL_SAMPLE_NS / options->budget
-                                           : (double)options->period / MOST_EVENTS_PER_NS;
-  return interval_ns * (double)capacity < LEAST_FILLING_NS;
+  const struct perf_event_attr *attr = &mechanism->list.events->encodings->attr;
+  double least_interval_ns = LEAST_FILLING_NS / (double)capacity;
+  if (options->period && (double)options->period / MOST_EVENTS_PER_NS < least_interval_ns)
+    return true;
+  /* A budget shortens the period while an event is rare, and any but cycles may then flood in. */
+  bool is_cycles =
+      attr->type == PERF_TYPE_HARDWARE && (uint32_t)attr->config == PERF_COUNT_HW_CPU_CYCLES;
+  return options->budget > 0 &&
+         (!is_cycles || USUAL_SAMPLE_NS / options->budget < least_interval_ns);
 }
 
 static void consider_batching(struct mechanism *mechanism, struct attempt plain, bool user_reads,
@@ -159,10 +166,10 @@ static void consider_batching(struct mechanism *mechanism, struct attempt plain,
     obstacle = "a rate rules out batching";
   else if (!user_reads)
     obstacle = "with rdpmc turned off, nothing would show whether the kernel batches";
-  else if (!options->batch && may_fill_too_soon(options, capacity))
+  else if (!options->batch && may_fill_too_soon(mechanism, options, capacity))
     obstacle =
         "a batch could fill before the recorder empties it, and the kernel would then lower "
-        "kernel.perf_event_max_sample_rate. Sample less often, or choose a batch's size";
+        "kernel.perf_event_max_sample_rate. To batch all the same, choose a batch's size";
   if (obstacle)
     sink_note(sink, "PEBS takes an interrupt for each sample, as %s.", obstacle);
   else

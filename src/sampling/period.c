@@ -14,11 +14,11 @@ struct period_limits period_limits_of(const struct tare_sampling *sampling) {
       (sampling->type == PERF_TYPE_SOFTWARE && sampling->mechanism != TARE_BY_TIMER);
   bool is_cycles = sampling->type == PERF_TYPE_HARDWARE &&
                    (uint32_t)sampling->config == PERF_COUNT_HW_CPU_CYCLES;
-  return (struct period_limits){
-      sampling->least_period ? sampling->least_period : 1,
-      sampling->mechanism == TARE_BY_IBS ? IBS_STEP : 1,
-      is_unthrottled ? (double)sampling->batched_rate : 0.8 * (double)sampling->max_rate,
-      sampling->mechanism == TARE_BY_TIMER || is_cycles};
+  return (struct period_limits){sampling->least_period ? sampling->least_period : 1,
+                                sampling->mechanism == TARE_BY_IBS ? IBS_STEP : 1,
+                                is_unthrottled ? 0 : 0.8 * (double)sampling->max_rate,
+                                sampling->mechanism == TARE_BY_TIMER || is_cycles,
+                                (double)sampling->batched_rate};
 }
 
 double sample_price(const struct tare_costs *costs) {
@@ -29,6 +29,9 @@ uint64_t period_for(const struct tare_costs *costs, struct period_limits limits,
                     double share) {
   double period = rate * sample_price(costs) / share;
   if (limits.max_rate > 0) period = larger(period, rate * 1e9 / limits.max_rate);
+  /* Cycles may come at their full rate at any moment, whatever they have done so far. */
+  if (limits.batched_rate > 0)
+    period = larger(period, larger(rate, costs->event_rate) * 1e9 / limits.batched_rate);
   if (limits.has_echo) period += costs->echo;
   uint64_t whole =
       (uint64_t)rounded_up(smaller(larger(period, (double)limits.least), LONGEST_PERIOD));

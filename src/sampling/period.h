@@ -9,8 +9,9 @@ enum { LEAST_FAULT_PERIOD = 8, FIRST_FAULT_PERIOD = 16 };
 
 struct period_limits {
   uint64_t least, step;
-  double max_rate; /* samples a second, or 0 for any */
-  bool has_echo;   /* the event goes on during a sample, as time and cycles do */
+  double max_rate;     /* samples a second, or 0 for any */
+  bool has_echo;       /* the event goes on during a sample, as time and cycles do */
+  double batched_rate; /* as in struct tare_sampling */
 };
 
 struct period_limits period_limits_of(const struct tare_sampling *sampling);

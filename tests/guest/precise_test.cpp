@@ -231,6 +231,17 @@ TEST_P(Pebs, BatchesUnaskedOnlyWhereTheRecorderHasTimeToEmptyThem) {
   EXPECT_EQ(Sampler(options)->mechanism, TARE_BY_BATCHED_PEBS);
   options.budget = 0.3;
   EXPECT_EQ(Sampler(options)->mechanism, TARE_BY_PEBS);
+  options.budget = 0.01, options.event = "r20d1";  // whose rate nothing bounds
+  EXPECT_EQ(Sampler(options)->mechanism, TARE_BY_PEBS);
+}
+
+TEST_P(Pebs, ABudgetNeverFillsABatchSoon) {
+  const uint64_t capacity = Sampler(in_batches(every(1000, "cycles"), 1'000'000))->batch;
+  tare_sampler_options options = every(0, "cycles");
+  options.budget = 0.01;
+  options.costs = costs_with_alpha(10);
+  // A cycle takes 1 ns.
+  EXPECT_NEAR(Sampler(options)->period * capacity, 20e6, 1e5);
 }
 
 TEST_P(Pebs, TheLargestBatchJustFitsInTheCpusBuffer) {

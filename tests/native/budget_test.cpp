@@ -31,7 +31,7 @@ struct Habits {
 struct SteeredRun {
   explicit SteeredRun(double budget, bool on_cpus = false) {
     state.ledger.costs = known_costs();
-    state.ledger.limits = {1, 1, 0, false};
+    state.ledger.limits = {1, 1, 0, false, 0};
     state.ledger.on_cpus = on_cpus;
     state.budget = budget;
     now = {{steering_first_period(&state), FIRST_FAULT_PERIOD, 1, 1, 1}};
