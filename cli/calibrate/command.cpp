@@ -85,6 +85,8 @@ std::string calibration_json(const tare_sampling &how, const tare_costs &costs, 
                        {"file_mapping_ns", costs.file_mapping_ns},
                        {"memory_mapping_ns", costs.memory_mapping_ns},
                        {"first_mark_ns", costs.first_mark_ns},
+                       {"mark_ring_ns", costs.mark_ring_ns},
+                       {"mark_search_ns", costs.mark_search_ns},
                        {"usage_ns", costs.usage_ns},
                        {"points", points},
                        {"kept", kept}})

@@ -130,7 +130,7 @@ int record_command(CommandLine &line) {
   }
   session.finish();
   if (!session.failure().empty()) {
-    throw Error(fmt::format("{} Sampling stopped there. {} opens up to its last whole record.",
+    throw Error(fmt::format("{} Sampling stopped there. {} opens up to its last whole drain.",
                             session.failure(), request.path),
                 status ? status : exit_failure);
   }

@@ -411,9 +411,11 @@ struct tare_costs {
   double total_switch_ns, total_task_ns; /* what the total's counter adds to these two */
   double file_mapping_ns;                /* added to mapping a file, */
   double memory_mapping_ns;              /* and to mapping other memory */
-  double first_mark_ns;                  /* added to a thread's first mark */
-  double usage_ns;                       /* a thread's reading of its own usage */
-  double user_state_ns;                  /* a TARE_RECORD_USER_STATE; 0 if none are needed */
+  double first_mark_ns;                  /* added to a thread's first mark, */
+  double mark_ring_ns;   /* more if it finds no ended thread's buffer to take over, */
+  double mark_search_ns; /* and more for a process's first */
+  double usage_ns;       /* a thread's reading of its own usage */
+  double user_state_ns;  /* a TARE_RECORD_USER_STATE; 0 if none are needed */
 };
 
 /* Bits for tare_calibrate(), and of its result. */

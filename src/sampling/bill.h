@@ -32,7 +32,7 @@ struct usage {
   double events, interrupts; /* of the sampled event */
   double faults, fault_samples, user_states;
   double switches, tasks, file_mappings, memory_mappings;
-  double marks, first_marks, usages;
+  double marks, first_marks, mark_rings, marking_processes, usages;
   double lingering_switches;  /* estimated: with nothing open that sees them, but the hooks on */
   double records[PART_COUNT]; /* that the recorder handled, other programs' too */
   double cpu_ns, elapsed_ns;

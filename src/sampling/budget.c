@@ -24,7 +24,7 @@
 static double room_of(const struct steering *steering) {
   const struct habit *fixed = steering->ledger.fixed;
   double unavoidable = habit_rate(fixed[PART_MARKS]) + habit_rate(fixed[PART_DRAINS]);
-  return larger(AIM * steering->budget - unavoidable, SAMPLE_FLOOR * steering->budget);
+  return larger(AIM * steering->budget - unavoidable, LEAST_ROOM * steering->budget);
 }
 
 static double fault_demand(const struct ledger *ledger) {
@@ -311,6 +311,6 @@ void steering_account(const struct steering *steering, struct tare_sample_totals
   /* An excess of up to 2% is within the calibration's own error. */
   if (steering->budget <= 0 || totals->spent <= 1.02 * steering->budget) return;
   /* A short run ends before its first burst is paid off. */
-  double least = ledger_unavoidable(ledger) / (1 - SAMPLE_FLOOR);
+  double least = ledger_unavoidable(ledger) / (1 - LEAST_ROOM);
   totals->least_budget = least > steering->budget ? least : totals->spent;
 }

@@ -8,7 +8,8 @@
 
 #include "sampling/ledger.h"
 
-#define SAMPLE_FLOOR 0.2  /* of what marks leave of the budget; the streams get it of all */
+#define LEAST_ROOM 0.1    /* of the budget, which the streams get whatever marks take */
+#define SAMPLE_FLOOR 0.2  /* of the streams' room, which samples get */
 #define FAULT_CEILING 0.2 /* of the budget, for samples of faults */
 
 enum pace { PACE_STEADY, PACE_BURST, PACE_GAP };

@@ -37,8 +37,11 @@ int chores_begin(struct chores *chores) {
   sem_init(&chores->ping, 0, 0);
   sem_init(&chores->pong, 0, 0);
   int error = -pthread_create(&chores->partner, NULL, answer, chores);
-  if (!error) chores->file = descriptor_off_streams(open("/proc/self/exe", O_RDONLY | O_CLOEXEC));
-  return error;
+  if (error) return error;
+  chores->file = descriptor_off_streams(open("/proc/self/exe", O_RDONLY | O_CLOEXEC));
+  if (mark_area_create(&chores->marks.area, false, DEFAULT_MARK_CAPACITY) < 0)
+    chores->marks.area.header = NULL;
+  return 0;
 }
 
 void chores_end(struct chores *chores) {
@@ -48,13 +51,31 @@ void chores_end(struct chores *chores) {
   sem_destroy(&chores->ping);
   sem_destroy(&chores->pong);
   if (chores->file >= 0) close(chores->file);
+  mark_area_close(&chores->marks.area);
 }
 
-static void *serve(void *is_marked) {
-  if (!is_marked) return NULL;
+/* It times itself, as a thread's start and end take far longer and vary more. */
+static void *serve(void *context) {
+  struct chores *chores = context;
+  if (!chores) return NULL;
+  uint64_t start = ticks_clock_ns();
   tare_request_begin(0);
   tare_request_end();
+  chores->request_ns += ticks_clock_ns() - start;
   return NULL;
+}
+
+static void use_ring_once(const struct own_area *marks) {
+  struct mark_ring ring;
+  if (!marks->area.header || !own_area_claim(marks, &ring)) return;
+  uint32_t index = ring.index;
+  own_area_give_back(marks, &ring);
+  marks->area.header->states[index] = SLOT_FREE;
+}
+
+static int pass_over(int fd, void *context) {
+  (void)fd, (void)context;
+  return 0;
 }
 
 static void map_once(int file) {
@@ -73,9 +94,15 @@ static void do_once(struct chores *chores, enum chore chore, int turn, const vol
       take(&chores->pong);
       break;
     case CHORE_TASK:
-    case CHORE_MARKED_TASK:
-      if (pthread_create(&thread, NULL, serve, chore == CHORE_MARKED_TASK ? chores : NULL) == 0)
+    case CHORE_FIRST_REQUEST:
+      if (pthread_create(&thread, NULL, serve, chore == CHORE_FIRST_REQUEST ? chores : NULL) == 0)
         pthread_join(thread, NULL);
+      break;
+    case CHORE_MARK_RING:
+      use_ring_once(&chores->marks);
+      break;
+    case CHORE_MARK_SEARCH:
+      mark_area_search(getpid(), true, pass_over, NULL);
       break;
     case CHORE_FILE_MAPPING:
     case CHORE_MEMORY_MAPPING:
@@ -106,20 +133,22 @@ static double time_batch(struct chores *chores, enum chore chore, int turns) {
   char *memory = mmap(NULL, bytes, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (memory == MAP_FAILED) return 0;
   madvise(memory, bytes, MADV_NOHUGEPAGE);
+  chores->request_ns = 0;
   uint64_t cpu = process_cpu_ns(), start = ticks_clock_ns();
   for (int turn = 0; turn < turns; turn++)
     do_once(chores, chore, turn, memory + (size_t)turn * page);
   double ns = smaller((double)(ticks_clock_ns() - start), (double)(process_cpu_ns() - cpu));
   munmap(memory, bytes);
-  return ns / turns;
+  return (chore == CHORE_FIRST_REQUEST ? (double)chores->request_ns : ns) / turns;
 }
 
 struct chore_time chore_time(struct chores *chores, enum chore chore,
                              struct tare_sampler *sampler) {
   static const int turns[CHORE_COUNT] = {
-      [CHORE_SWITCH] = 16,         [CHORE_TASK] = 4,   [CHORE_MARKED_TASK] = 4,
+      [CHORE_SWITCH] = 16,         [CHORE_TASK] = 4,   [CHORE_FIRST_REQUEST] = 4,
       [CHORE_FILE_MAPPING] = 16,   [CHORE_FAULT] = 64, [CHORE_MARK] = 64,
-      [CHORE_MEMORY_MAPPING] = 16, [CHORE_USAGE] = 16};
+      [CHORE_MEMORY_MAPPING] = 16, [CHORE_USAGE] = 16, [CHORE_MARK_RING] = 2,
+      [CHORE_MARK_SEARCH] = 1};
   double times[BATCHES], switches[BATCHES];
   for (int batch = 0; batch < BATCHES; batch++) {
     int64_t before = host_own_switches();

@@ -83,7 +83,7 @@ void sampler_choose_wait(struct tare_sampler *sampler) {
  * buffers allow, and for a small budget more seldom still. */
 static void follow_mark_buffers(struct tare_sampler *sampler, double waited_ns) {
   double budget = sampler->sampling.budget, fullest = sampler->collector.fullest;
-  double wait = smaller(2 * sampler->usual_wait_ns, budget > 0 ? larger(4e5 / budget, 2e7) : 5e7);
+  double wait = smaller(2 * sampler->usual_wait_ns, budget > 0 ? larger(1e6 / budget, 2e7) : 5e7);
   if (fullest > 0)
     wait = smaller(wait, smaller(waited_ns, sampler->usual_wait_ns) * 0.125 / fullest);
   sampler->usual_wait_ns = smaller(larger(wait, SHORTEST_USUAL_WAIT_NS), LONGEST_WAIT_NS);

@@ -36,7 +36,7 @@ static void make_plan(const struct tare_sampling *sampling, const struct tare_co
                       struct tare_plan *plan) {
   struct period_limits limits = period_limits_of(sampling);
   double budget = sampling->budget, marks = plan->marks * costs->mark_ns / plan->cpu_ns;
-  double room = larger(budget - marks, SAMPLE_FLOOR * budget);
+  double room = larger(budget - marks, LEAST_ROOM * budget);
   double fixed = fixed_share(sampling, costs, plan, room);
   bool has_bursts = budget > 0 && fixed > (1 - SAMPLE_FLOOR) * room;
   double share = has_bursts ? burst_sample_share(fixed, room) : room - fixed;
@@ -44,7 +44,7 @@ static void make_plan(const struct tare_sampling *sampling, const struct tare_co
   plan->period =
       budget > 0 ? period_for(costs, limits, plan->events / plan->cpu_ns, share) : sampling->period;
   plan->least_budget =
-      budget > 0 && marks > (1 - SAMPLE_FLOOR) * budget ? marks / (1 - SAMPLE_FLOOR) : 0;
+      budget > 0 && marks > (1 - LEAST_ROOM) * budget ? marks / (1 - LEAST_ROOM) : 0;
   plan->samples = plan->coverage * plan->events /
                   larger((double)plan->period - (limits.has_echo ? costs->echo : 0), 1);
   plan->busy_cores = larger(plan->cpu_ns / plan->elapsed_ns, 1);

@@ -75,13 +75,22 @@ static void measure_faults(struct side_study *study) {
   study->is_plausible &= costs->fault_ns > 0;
 }
 
+static void measure_marks(struct side_study *study) {
+  struct tare_costs *costs = study->costs;
+  costs->mark_ns = larger(time_of(study, CHORE_MARK) - study->plain[CHORE_MARK], 1);
+  double request = time_of(study, CHORE_FIRST_REQUEST) - study->plain[CHORE_FIRST_REQUEST];
+  costs->first_mark_ns = bounded(study, request - 2 * costs->mark_ns, CHORE_TASK);
+  costs->mark_ring_ns = study->plain[CHORE_MARK_RING];
+  costs->mark_search_ns = study->plain[CHORE_MARK_SEARCH];
+  costs->usage_ns = study->plain[CHORE_USAGE];
+}
+
 static void measure_shared(struct side_study *study) {
   struct tare_costs *costs = study->costs;
   costs->file_mapping_ns = added_to(study, CHORE_FILE_MAPPING);
   costs->memory_mapping_ns = added_to(study, CHORE_MEMORY_MAPPING);
   measure_faults(study);
-  costs->mark_ns = larger(time_of(study, CHORE_MARK) - study->plain[CHORE_MARK], 1);
-  costs->usage_ns = study->plain[CHORE_USAGE];
+  measure_marks(study);
 }
 
 static void measure_on_threads(struct side_study *study) {
@@ -106,13 +115,6 @@ static void measure_on_cpus(struct side_study *study) {
   set_period(study, PART_SWITCHES, 0);
   costs->cpu_task_ns = added_to_task(study, 0);
   if (study->sampler->mechanism.needs_whole_cpus) measure_shared(study);
-}
-
-/* Without inheritance, whose noise would hide it. */
-static void measure_first_mark(struct side_study *study) {
-  double unrecorded = larger(study->plain[CHORE_MARKED_TASK] - study->plain[CHORE_TASK], 0);
-  double marking = time_of(study, CHORE_MARKED_TASK) - time_of(study, CHORE_TASK) - unrecorded;
-  study->costs->first_mark_ns = bounded(study, marking - 2 * study->costs->mark_ns, CHORE_TASK);
 }
 
 static void with_sampler(struct side_study *study, uint64_t flags,
@@ -140,7 +142,6 @@ static void measure_open_costs(struct side_study *study) {
     study->plain[chore] = time_of(study, chore);
   with_sampler(study, all, measure_threads_unless_impossible);
   if (rings_may_be_on_cpus()) with_sampler(study, all | SAMPLE_ON_CPUS, measure_on_cpus);
-  with_sampler(study, TARE_SAMPLE_MARKS, measure_first_mark);
 }
 
 static double quickest_switch(struct side_study *study) {
@@ -157,7 +158,8 @@ static void measure_lingering(struct side_study *study) {
   }
   double bare = quickest_switch(study), most = MOST_LINGERING * smaller(plain, bare);
   double hooks = smaller(larger(plain - bare, 0) / 2, most);
-  costs->after_switch_ns = smaller(larger(just_closed - bare - hooks, LEAST_LINGERING * bare), most);
+  costs->after_switch_ns =
+      smaller(larger(just_closed - bare - hooks, LEAST_LINGERING * bare), most);
   if (costs->switch_ns > 0) costs->switch_ns += hooks;
   if (rings_may_be_on_cpus()) costs->cpu_switch_ns += hooks;
 }

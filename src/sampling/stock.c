@@ -170,12 +170,17 @@ static void count_switches(struct tare_sampler *sampler) {
 }
 
 static void count_marks(struct tare_sampler *sampler) {
+  enum { RING_EFFORT = 200 }; /* for the recorder, in marks */
   const struct tare_sample_totals *totals = &sampler->sink.totals;
   struct usage *span = &sampler->usage;
   span->marks = gain(&sampler->stock.marks, totals->marks + totals->dropped_marks);
   span->first_marks = gain(&sampler->stock.first_marks, sampler->collector.first_marks);
+  span->mark_rings = gain(&sampler->stock.mark_rings, sampler->collector.new_rings);
+  span->marking_processes =
+      gain(&sampler->stock.marking_processes, sampler->collector.new_processes);
   span->usages = gain(&sampler->stock.usages, sampler->collector.usages);
-  span->records[PART_MARKS] = span->marks + span->first_marks + span->usages;
+  span->records[PART_MARKS] =
+      span->marks + span->first_marks + span->usages + RING_EFFORT * span->mark_rings;
 }
 
 /* Costs that the caller gave are the caller's to answer for. */

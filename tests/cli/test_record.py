@@ -188,7 +188,7 @@ def test_when_the_file_can_grow_no_more_the_program_runs_on(tare, sampled, conte
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)),
     )
     assert result.returncode == 1
-    assert "opens up to its last whole record" in result.stderr
+    assert "opens up to its last whole drain" in result.stderr
     assert int(result.stdout) > 0
     ending, _, requests = contents("tare.rec")
     assert (ending, os.path.getsize("tare.rec")) == (CUT_SHORT, limit)

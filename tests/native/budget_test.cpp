@@ -195,7 +195,7 @@ TEST(Budget, ThatMarksAloneExceedGivesALeastThatCanBeKept) {
   const Habits marking{1, 0, 0, 2e-3};
   SteeredRun tight(0.01);
   tight.run(2, marking);
-  EXPECT_NEAR(tight.totals.least_budget, 0.05, 0.001);
+  EXPECT_NEAR(tight.totals.least_budget, 0.04 / 0.9, 0.001);
   SteeredRun enough(tight.totals.least_budget * 1.02);
   enough.run(5, marking);
   EXPECT_EQ(enough.totals.least_budget, 0);
@@ -258,7 +258,7 @@ TEST(Plan, SharesTheCostAmongBusyCores) {
   EXPECT_NEAR(plan.predicted_ns, 1.02e9, 1);
   plan.marks = 5e6;
   ASSERT_OK(tare_plan_sampling(&sampling, &costs, &plan));
-  EXPECT_NEAR(plan.least_budget, 0.03125, 1e-9);
+  EXPECT_NEAR(plan.least_budget, 0.025 / 0.9, 1e-9);
 }
 
 }  // namespace

@@ -74,7 +74,7 @@ std::vector<std::string> caveats_on(const Profile &profile) {
   if (recording.ending() == TARE_ENDING_CUT_SHORT) {
     notes.emplace_back(
         "The recording was cut short: its recorder was killed, filled the disk or is still "
-        "running. It is read up to its last whole record, and the totals may lag.");
+        "running. It is read up to its last whole drain, and the totals may lag.");
   } else if (recording.ending() == TARE_ENDING_DAMAGED) {
     notes.emplace_back(!profile.holes.empty()
                            ? "The recording is damaged. Its samples and requests are missing for "
