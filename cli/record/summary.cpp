@@ -22,6 +22,8 @@ std::string total(const tare_sampling &sampling, const tare_sample_totals &total
   std::string time = duration(static_cast<double>(totals.cpu_ns)) + " of CPU time";
   if (sampling.mechanism == TARE_BY_TIMER) return time;
   if (totals.events == TARE_MISSING) return "not counted, as no counter was free; " + time;
+  if (totals.coverage <= 0)
+    return fmt::format("about {} by the samples, in {}", with_commas(totals.events), time);
   const std::string estimate =
       totals.coverage < 1 ? fmt::format(" (estimated from {} of it)", percent(totals.coverage))
                           : "";

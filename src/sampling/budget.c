@@ -131,6 +131,15 @@ static double trial_price(const struct steering *steering, struct setting settin
          lingering_ns(ledger, all) - lingering_ns(ledger, setting);
 }
 
+void steering_foresee(struct steering *steering, double switch_rate, struct setting *setting) {
+  struct ledger *ledger = &steering->ledger;
+  ledger->raw_switches = (struct habit){switch_rate * WINDOW_NS, WINDOW_NS};
+  ledger->fixed[PART_SWITCHES] =
+      (struct habit){ledger->raw_switches.amount * ledger->costs.cpu_switch_ns, WINDOW_NS};
+  if (habit_rate(ledger->fixed[PART_SWITCHES]) > steering->budget)
+    close_stream(steering, setting, PART_SWITCHES);
+}
+
 /* ---- Bursts ---- */
 
 double burst_sample_share(double fixed, double room) {

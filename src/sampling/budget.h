@@ -38,6 +38,10 @@ uint64_t steering_first_period(const struct steering *steering);
 /* The share that samples get in a burst whose other costs are `fixed`, given `room` on average. */
 double burst_sample_share(double fixed, double room);
 
+/* For a program that has already run, at this many switches a nanosecond. It leaves out the streams
+ * that would only be closed again, as the kernel's hooks would linger after them. */
+void steering_foresee(struct steering *steering, double switch_rate, struct setting *setting);
+
 /* Takes in a span that was recorded with this setting. */
 void steering_take(struct steering *steering, struct setting setting, const struct usage *span);
 

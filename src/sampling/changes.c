@@ -72,8 +72,9 @@ int sampler_change(struct tare_sampler *sampler, struct setting setting) {
   return make_change(sampler, setting, false);
 }
 
-static void note_closed_streams(struct tare_sampler *sampler, struct setting before) {
-  const uint64_t *now = sampler->streams.setting.periods;
+void sampler_note_closed_streams(struct tare_sampler *sampler, struct setting before,
+                                 struct setting after) {
+  const uint64_t *now = after.periods;
   if (!now[PART_SAMPLES]) return;
   if (before.periods[PART_FAULTS] && !now[PART_FAULTS])
     sink_note(&sampler->sink,
@@ -91,7 +92,7 @@ void sampler_steer(struct tare_sampler *sampler) {
   int error = make_change(sampler, setting, false);
   if (error && error != -ESRCH)
     sink_note(&sampler->sink, "Sampling could not follow the program: %s", tare_last_error());
-  note_closed_streams(sampler, before);
+  sampler_note_closed_streams(sampler, before, sampler->streams.setting);
   charge_change(sampler);
   steering_changed(&sampler->steering, before, sampler->streams.setting,
                    (double)(sampler->own_cpu_ns - began));

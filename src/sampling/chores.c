@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -11,6 +10,7 @@
 #include "kernel/host.h"
 #include "kernel/ticks.h"
 #include "sampling/fit.h"
+#include "sampling/own_usage.h"
 #include "support/arithmetic.h"
 
 enum { BATCHES = 21 };
@@ -86,8 +86,7 @@ static void map_once(int file) {
 /* `fresh` is a page that nothing has touched. */
 static void do_once(struct chores *chores, enum chore chore, int turn, const volatile char *fresh) {
   pthread_t thread;
-  struct timespec time;
-  struct rusage usage;
+  struct own_usage usage;
   switch (chore) {
     case CHORE_SWITCH:
       sem_post(&chores->ping);
@@ -115,8 +114,7 @@ static void do_once(struct chores *chores, enum chore chore, int turn, const vol
       turn % 2 ? tare_request_end() : tare_request_begin((uint64_t)turn);
       break;
     default:
-      clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-      getrusage(RUSAGE_THREAD, &usage);
+      own_usage_read(&usage, 0);
       break;
   }
 }

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "kernel/seccomp.h"
 #include "kernel/ticks.h"
 #include "sampling/marks.h"
 #include "sampling/own_usage.h"
@@ -22,7 +23,8 @@ static void begin_recording(const struct collector *collector, struct watched_ar
   pid_t maker = area->origin.maker, recorder = getpid();
   uint32_t filters = !maker || maker == recorder ? collector->harmless_filters : 0;
   area->reading_cost = filters ? FILTERED_READING_COST : 1;
-  uint64_t spacing_ns = collector->usage_spacing_ns * area->reading_cost;
+  uint64_t spacing_ns =
+      collector->defers_usage ? 0 : collector->usage_spacing_ns * area->reading_cost;
   double ns_per_tick = (double)ticks_rate().scaled_ns / (1U << TICKS_SHIFT);
   uint32_t recording = terms->last_recording + 1;
   if (recording <= RECORDING_EXTENDED) recording = RECORDING_EXTENDED + 1;
@@ -125,6 +127,35 @@ void collector_start(struct collector *collector, bool offer_area, uint64_t capa
   for (size_t i = 0; i < family->count; i++) search_member(collector, &family->members[i], false);
 }
 
+static void note_filter(struct collector *collector) {
+  if (collector->has_noted_filter) return;
+  collector->has_noted_filter = true;
+  sink_note(collector->sink,
+            "Threads under a seccomp filter did not read their CPU time at slow requests, as the "
+            "filter might kill the program for that.");
+}
+
+/* A thread asks whether it has a filter before it reads, but a filter can kill for the question. */
+static bool has_unknown_filter(const struct collector *collector) {
+  const struct family *family = collector->family;
+  long own = seccomp_count_filters(0);
+  for (size_t i = 0; i < family->count; i++)
+    if (family->members[i].has_marks && seccomp_count_filters(family->members[i].pid) > own)
+      return true;
+  return false;
+}
+
+void collector_want_usage(struct collector *collector, bool is_wanted) {
+  if (!collector->usage_spacing_ns || collector->defers_usage == !is_wanted) return;
+  collector->defers_usage = !is_wanted;
+  if (is_wanted && has_unknown_filter(collector)) {
+    collector->usage_spacing_ns = 0;
+    note_filter(collector);
+    return;
+  }
+  for (size_t i = 0; i < collector->count; i++) begin_recording(collector, &collector->areas[i]);
+}
+
 static void drain_area(struct collector *collector, struct watched_area *area) {
   struct mark_intake *intake = &collector->intake;
   const struct mark_header *header = area->area.header;
@@ -137,12 +168,7 @@ static void drain_area(struct collector *collector, struct watched_area *area) {
   if (joined > new_rings) joined = (uint32_t)new_rings;
   area->processes += joined;
   collector->new_processes += joined;
-  if (!collector->has_noted_filter && __atomic_load_n(&header->is_filtered, __ATOMIC_RELAXED)) {
-    collector->has_noted_filter = true;
-    sink_note(collector->sink,
-              "Threads under a seccomp filter did not read their CPU time at slow requests, as the "
-              "filter might kill the program for that.");
-  }
+  if (__atomic_load_n(&header->is_filtered, __ATOMIC_RELAXED)) note_filter(collector);
 }
 
 /* The area of a process that has ended may live on in children that have not marked yet. */

@@ -20,6 +20,7 @@ struct collector {
   /* Set before the start. */
   int epoll;                 /* the sampler's: a descriptor added to it wakes the recorder */
   uint64_t usage_spacing_ns; /* a thread's CPU time for each reading of its usage; 0 for none */
+  bool defers_usage;         /* until collector_want_usage() */
   /* What the program has paid for beside plain marks. */
   uint64_t first_marks, usages;
   /* The dearer first marks: those that had to map a ring, and those that had to find the area. */
@@ -31,6 +32,9 @@ void collector_start(struct collector *collector, bool offer_area, uint64_t capa
 
 /* Looks for areas in the members that are due, each less often than the time before. */
 void collector_search(struct collector *collector);
+
+/* Threads need to read their usage only while their switches may go unrecorded. */
+void collector_want_usage(struct collector *collector, bool is_wanted);
 
 void collector_drain(struct collector *collector);
 

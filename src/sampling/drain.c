@@ -98,6 +98,12 @@ static bool tidy(struct tare_sampler *sampler) {
   return is_due && sampler_settle_doubts(sampler);
 }
 
+static bool may_miss_switches(const struct tare_sampler *sampler) {
+  return sampler->steering.pace != PACE_STEADY ||
+         !sampler->streams.setting.periods[PART_SWITCHES] ||
+         !(sampler->sampling.flags & TARE_SAMPLE_SWITCHES);
+}
+
 static void put_beginning(struct tare_sampler *sampler) {
   uint64_t flags = sampler->sampling.flags;
   sink_give_notes(&sampler->sink, sampler->start_ns);
@@ -122,6 +128,8 @@ static void drain(struct tare_sampler *sampler) {
     sampler_take_stock(sampler);
     if (is_running && !has_changed) sampler_steer(sampler);
   }
+  if (is_running && sampler->sink.totals.marks)
+    collector_want_usage(&sampler->collector, may_miss_switches(sampler));
   if (!is_running) note_missing_samples(sampler);
   if (!is_running) note_lowered_limit(sampler);
   put_periods(sampler);

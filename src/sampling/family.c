@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "kernel/syscalls.h"
@@ -109,32 +108,6 @@ static int enlist(pid_t pid, pid_t tid, void *context) {
 int family_threads(struct family *family, struct targets *threads) {
   int error = family_each_thread(family, enlist, &(struct census){family, threads});
   return error ? fail(error, "cannot list the program's threads: %s.", strerror(-error)) : 0;
-}
-
-struct translation {
-  uint64_t pid_namespace;
-  pid_t *pid, *tid;
-};
-
-/* The last number on the NSpid line is the id in the thread's own namespace. */
-static int translate(pid_t pid, pid_t tid, void *context) {
-  const struct translation *wanted = context;
-  char path[PROC_PATH_SIZE], status[4096];
-  struct stat file;
-  snprintf(path, sizeof path, "/proc/%d/ns/pid", pid);
-  if (stat(path, &file) < 0 || file.st_ino != wanted->pid_namespace) return 0;
-  snprintf(path, sizeof path, "/proc/%d/task/%d/status", pid, tid);
-  char *line = sys_read_file(path, status, sizeof status) > 0 ? strstr(status, "\nNSpid:") : NULL;
-  if (!line) return 0;
-  line[1 + strcspn(line + 1, "\n")] = '\0';
-  const char *last = strrchr(line, '\t');
-  if (!last || strtol(last, NULL, 10) != *wanted->tid) return 0;
-  *wanted->pid = pid, *wanted->tid = tid;
-  return 1;
-}
-
-bool family_translate(const struct family *family, uint64_t pid_namespace, pid_t *pid, pid_t *tid) {
-  return family_each_thread(family, translate, &(struct translation){pid_namespace, pid, tid}) > 0;
 }
 
 void family_free(struct family *family) {

@@ -50,9 +50,6 @@ int family_threads(struct family *family, struct targets *threads);
 int family_each_thread(const struct family *family, int (*visit)(pid_t pid, pid_t tid, void *),
                        void *context);
 
-/* Finds the member's thread that calls itself `*tid` in another pid namespace. */
-bool family_translate(const struct family *family, uint64_t pid_namespace, pid_t *pid, pid_t *tid);
-
 void family_free(struct family *family);
 
 #endif

@@ -112,16 +112,19 @@ uint64_t family_clock_read(struct family_clock *clock, struct family *family, ui
   return gains.own_ns + gains.reaped_ns;
 }
 
-static int add_switches(pid_t pid, pid_t tid, void *sum) {
+static int add_thread(pid_t pid, pid_t tid, void *context) {
+  struct thread_sums *sums = context;
   char path[64], text[96];
   snprintf(path, sizeof path, "/proc/%d/task/%d/schedstat", pid, tid);
   const char *last = sys_read_file(path, text, sizeof text) > 0 ? strrchr(text, ' ') : NULL;
-  if (last) *(uint64_t *)sum += strtoull(last, NULL, 10);
+  if (!last) return 0;
+  sums->cpu_ns += strtoull(text, NULL, 10);
+  sums->switches += strtoull(last, NULL, 10);
   return 0;
 }
 
-uint64_t family_switches(const struct family *family) {
-  uint64_t sum = 0;
-  family_each_thread(family, add_switches, &sum);
-  return sum;
+struct thread_sums family_thread_sums(const struct family *family) {
+  struct thread_sums sums = {0};
+  family_each_thread(family, add_thread, &sums);
+  return sums;
 }

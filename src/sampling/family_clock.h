@@ -20,7 +20,11 @@ struct family_clock {
 /* Returns the CPU time since the last reading. The first only starts the clock. */
 uint64_t family_clock_read(struct family_clock *clock, struct family *family, uint64_t now_ns);
 
-/* How often the living threads have been switched in; 0 if the kernel does not say. */
-uint64_t family_switches(const struct family *family);
+/* Of the living threads, since each began; 0 if the kernel does not say. */
+struct thread_sums {
+  uint64_t cpu_ns, switches;
+};
+
+struct thread_sums family_thread_sums(const struct family *family);
 
 #endif

@@ -253,6 +253,19 @@ static pid_t process_of(pid_t thread) {
   return line ? (pid_t)strtol(line + strlen("\nTgid:"), NULL, 10) : thread;
 }
 
+/* The threads of a program that is running already tell how often they switch. */
+static void foresee_switches(struct tare_sampler *sampler) {
+  enum { TELLING_NS = 50000000 };
+  struct setting *setting = &sampler->first_change.setting, all = *setting;
+  if (!sampler->streams.on_cpus || sampler->first_change.on_exec || sampler->sampling.budget <= 0)
+    return;
+  family_threads(&sampler->family, NULL);
+  struct thread_sums sums = family_thread_sums(&sampler->family);
+  if (sums.cpu_ns < TELLING_NS) return;
+  steering_foresee(&sampler->steering, (double)sums.switches / (double)sums.cpu_ns, setting);
+  sampler_note_closed_streams(sampler, all, *setting);
+}
+
 static int fill(struct tare_sampler *sampler, const struct tare_sampler_options *options,
                 bool may_calibrate) {
   sampler->owner = getpid();
@@ -264,7 +277,8 @@ static int fill(struct tare_sampler *sampler, const struct tare_sampler_options 
   sampler->collector = (struct collector){.family = &sampler->family,
                                           .timeline = &sampler->timeline,
                                           .sink = &sampler->sink,
-                                          .epoll = -1};
+                                          .epoll = -1,
+                                          .defers_usage = true};
   sampler->family.only_thread = options->pid ? 0 : host_thread_id();
   int error = mechanism_choose(&sampler->mechanism, options, &sampler->sink);
   if (error) return error;
@@ -279,6 +293,7 @@ static int fill(struct tare_sampler *sampler, const struct tare_sampler_options 
         (uint64_t)(larger(sampler->steering.ledger.costs.usage_ns, LEAST_USAGE_NS) /
                    (USAGE_SHARE * options->budget));
   choose_periods(sampler, options);
+  foresee_switches(sampler);
   return open_events(sampler, options);
 }
 
@@ -326,6 +341,7 @@ int tare_sampler_start(struct tare_sampler *sampler) {
   }
   /* Only now is it certain that every later child has a record. */
   if (sampler->streams.on_cpus && !on_exec) family_threads(&sampler->family, NULL);
+  if (!sampler->streams.setting.periods[PART_TOTAL]) sampler_start_clocks(sampler);
   if (sampler->sampling.flags & TARE_SAMPLE_MARKS)
     collector_start(&sampler->collector, on_exec, sampler->mark_capacity);
   sampler->own_cpu_ns = thread_cpu_ns();

@@ -112,6 +112,9 @@ void sampler_start_switch_count(struct tare_sampler *sampler);
 /* Returns 0, or fail() with the streams as they were. Drain between two changes. */
 int sampler_change(struct tare_sampler *sampler, struct setting setting);
 
+void sampler_note_closed_streams(struct tare_sampler *sampler, struct setting before,
+                                 struct setting after);
+
 /* Makes the change that the budget asks for, if any. */
 void sampler_steer(struct tare_sampler *sampler);
 

@@ -114,7 +114,8 @@ static void total_up_events(struct tare_sampler *sampler) {
   totals->coverage = sampler->sampling.mechanism == TARE_BY_TIMER || stock->counted_ns >= cpu_ns
                          ? 1
                          : stock->counted_ns / cpu_ns;
-  bool is_unknown = stock->is_incomplete || (totals->coverage <= 0 && has_counter(sampler));
+  bool is_unknown = stock->is_incomplete || (totals->coverage <= 0 && stock->total.enabled_ns &&
+                                             has_counter(sampler) && stock->events == 0);
   totals->events =
       is_unknown ? TARE_MISSING : (int64_t)stock->counted_events + (int64_t)stock->events;
 }
@@ -134,7 +135,7 @@ static double interrupts_in_span(struct tare_sampler *sampler) {
 }
 
 void sampler_start_switch_count(struct tare_sampler *sampler) {
-  sampler->stock.unseen_switches = family_switches(&sampler->family);
+  sampler->stock.unseen_switches = family_thread_sums(&sampler->family).switches;
   sampler->stock.switches_cpu_ns = sampler->sink.totals.cpu_ns;
   sampler->stock.next_switches_ns = sampler->timeline.ns + FIRST_SWITCH_COUNT_NS;
 }
@@ -144,7 +145,7 @@ static void follow_unseen_switches(struct tare_sampler *sampler) {
   struct stock *stock = &sampler->stock;
   if (sampler->timeline.ns < stock->next_switches_ns) return;
   uint64_t began = thread_cpu_ns();
-  double switches = gain(&stock->unseen_switches, family_switches(&sampler->family));
+  double switches = gain(&stock->unseen_switches, family_thread_sums(&sampler->family).switches);
   double cpu_ns =
       gain(&stock->switches_cpu_ns, sampler->sink.totals.cpu_ns + (uint64_t)sampler->usage.cpu_ns);
   ledger_add_switches(&sampler->steering.ledger, switches, cpu_ns);

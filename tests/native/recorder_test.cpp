@@ -8,6 +8,7 @@
 
 #include "software_test.h"
 #include "support/samplers.h"
+#include "support/syscall_filter.h"
 
 extern "C" {
 #include "sampling/calibration.h"
@@ -122,6 +123,27 @@ TEST_F(WholeCpus, AreNotTakenWhereOtherProgramsWouldPayMuchOrTheCallerDeclines) 
   EXPECT_FALSE(is_on_cpus(every(kMillisecond, "page-faults", 0, getpid())));
 }
 
+TEST_F(WholeCpus, NeverOpenTheStreamsThatARunningProgramSwitchesTooOftenFor) {
+  Worker program(Worker::kProcess, [] {
+    for (const int64_t end = thread_cpu_ns() + 80 * kMillisecond; thread_cpu_ns() < end; nap())
+      burn_cpu(100'000);
+  });
+  program.do_job();
+  if (!std::filesystem::exists("/proc/self/schedstat")) GTEST_SKIP() << "there is no schedstat";
+  tare_costs costs = *costs_with_alpha(1000);
+  costs.cpu_switch_ns = 50'000;
+  tare_sampler_options options = every(0, "cpu-clock", kEverything, program.id());
+  options.costs = &costs;
+  const int64_t before = cpu_ns_of(program.id());
+  Sampler sampler(options);
+  follow(sampler, program);
+  sampler.finish();
+  EXPECT_EQ(sampler.totals.switch_cost, 0U);
+  EXPECT_GT(sampler.totals.samples, 0U);
+  EXPECT_NEAR(sampler.totals.cpu_ns, cpu_ns_of(program.id()) - before, 2 * kMillisecond);
+  EXPECT_THAT(sampler.notes(), HasSubstr("Context switches were too many"));
+}
+
 // ---- Bursts ----
 
 class Bursts : public testing::TestWithParam<bool> {
@@ -184,6 +206,27 @@ TEST_P(Bursts, CloseEverythingInBetweenWhileMarksGoOn) {
   follow_until(sampler, program, false);
   EXPECT_EQ(tare_sampler_descriptors(sampler.get(), &later, 1), 1);
   EXPECT_EQ(later, descriptor);
+}
+
+TEST_P(Bursts, LeaveASlowRequestItsOwnEvidenceUnlessAFilterCouldKillForIt) {
+  for (const bool is_filtered : {false, true}) {
+    Worker program(Worker::kProcess, [is_filtered, jobs = 0]() mutable {
+      serve_in_a_thread();
+      tare_request_begin(0);
+      if (jobs++ % 50 == 0) usleep(20'000);
+      tare_request_end();
+      if (is_filtered && jobs == 1 &&
+          !filter_syscall(SYS_prctl, SECCOMP_RET_KILL_PROCESS, SECCOMP_RET_ALLOW))
+        abort();
+    });
+    program.do_job();
+    Sampler sampler(dear_tasks(program.id()));
+    follow_until(sampler, program, true);
+    for (int job = 0; job < 100; job++) program.do_job();
+    sampler.finish();
+    EXPECT_EQ(sampler.all(TARE_RECORD_USAGE).empty(), is_filtered);
+    EXPECT_EQ(waitpid(program.id(), nullptr, WNOHANG), 0) << "the program was killed";
+  }
 }
 
 TEST_P(Bursts, AreToldBySpansThatCoverAllOfTheProgramsTime) {
