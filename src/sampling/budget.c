@@ -208,12 +208,6 @@ static void decide_in_burst(struct steering *steering, struct setting *setting) 
   }
 }
 
-double steering_burst_wait_ns(const struct steering *steering) {
-  if (steering->pace != PACE_BURST) return INFINITY;
-  double share = burst_share(steering), cores = larger(habit_rate(steering->ledger.busy), 1e-3);
-  return larger(steering->burst_left_ns, 0) * (1 + share) / share / cores;
-}
-
 /* ---- Sampling all the time ---- */
 
 static void follow_rates(struct steering *steering, struct setting *setting) {
@@ -257,6 +251,23 @@ static void decide_steadily(struct steering *steering, struct setting *setting) 
   }
 }
 
+/* The CPU time after which the next decision will be due, at the present rates. */
+static double until_due_ns(const struct steering *steering, struct setting setting) {
+  if (steering->pace == PACE_BURST) {
+    double share = burst_share(steering);
+    return larger(steering->burst_left_ns, 0) * (1 + share) / share;
+  }
+  if (steering->pace == PACE_GAP || steering->budget <= 0) return INFINITY;
+  if (steering->is_fresh) return 1.25 * WINDOW_NS;
+  double excess = fixed_share(&steering->ledger, setting) - room_of(steering);
+  if (excess <= 0) return INFINITY;
+  return larger((steering->credit_ns + TOLERANCE_NS * steering->budget) / excess, 1.25 * WINDOW_NS);
+}
+
+double steering_wait_ns(const struct steering *steering, struct setting setting) {
+  return until_due_ns(steering, setting) / larger(habit_rate(steering->ledger.busy), 1e-3);
+}
+
 void steering_take(struct steering *steering, struct setting setting, const struct usage *span) {
   struct charge charge = ledger_add(&steering->ledger, setting, span, steering->is_fresh);
   steering->is_fresh &= span->cpu_ns == 0;
@@ -284,10 +295,10 @@ bool steering_decide(struct steering *steering, struct setting *setting) {
       next->periods[PART_FAULTS] = FIRST_FAULT_PERIOD;
       steering->is_fresh = true;
     }
-    if (!is_same(before, *setting)) return true;
+    if (steering->is_fresh && !is_same(before, *setting)) return true;
   }
-  if (steering->budget <= 0) return false;
-  if (pace == PACE_STEADY && steering->undecided_ns < WINDOW_NS) return false;
+  if (steering->budget <= 0 || (pace == PACE_STEADY && steering->undecided_ns < WINDOW_NS))
+    return !is_same(before, *setting);
   if (pace == PACE_STEADY) decide_steadily(steering, setting);
   if (pace == PACE_BURST) decide_in_burst(steering, setting);
   if (pace == PACE_GAP) decide_in_gap(steering, setting);

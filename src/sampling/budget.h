@@ -52,8 +52,8 @@ bool steering_decide(struct steering *steering, struct setting *setting);
 void steering_changed(struct steering *steering, struct setting before, struct setting now,
                       double change_ns);
 
-/* The elapsed time after which the burst is likely to be over; infinite outside one. */
-double steering_burst_wait_ns(const struct steering *steering);
+/* The elapsed time after which a burst is likely to be over, or a debt too large; or infinity. */
+double steering_wait_ns(const struct steering *steering, struct setting setting);
 
 /* Fills in the costs, the share spent and the least budget. */
 void steering_account(const struct steering *steering, struct tare_sample_totals *totals);

@@ -76,7 +76,7 @@ static double batch_wait_ns(const struct tare_sampler *sampler) {
 void sampler_choose_wait(struct tare_sampler *sampler) {
   double wait = smaller(sampler->usual_wait_ns, batch_wait_ns(sampler));
   sampler->wait_ns =
-      larger(smaller(wait, steering_burst_wait_ns(&sampler->steering)), SHORTEST_WAIT_NS);
+      larger(smaller(wait, steering_wait_ns(&sampler->steering, sampler->streams.setting)), SHORTEST_WAIT_NS);
 }
 
 /* Early drains come soon, to learn the program's rates. Later ones come as seldom as the mark

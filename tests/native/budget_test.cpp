@@ -58,7 +58,7 @@ struct SteeredRun {
   void drain_once(const Habits &habits) {
     const double until_watermark = has(PART_SWITCHES) ? 256 / (habits.switches + 1e-12) : 2e7;
     const double ns =
-        std::max(std::min({2e7, until_watermark, steering_burst_wait_ns(&state)}), 5e4);
+        std::max(std::min({2e7, until_watermark, steering_wait_ns(&state, now)}), 5e4);
     usage span{};
     span.events = habits.events * ns, span.marks = habits.marks * ns;
     if (has(PART_SAMPLES)) span.interrupts = span.events / now.periods[PART_SAMPLES];
