@@ -32,7 +32,7 @@ static double fault_demand(const struct ledger *ledger) {
 }
 
 static double stream_share(const struct ledger *ledger, struct setting setting, enum part role) {
-  if (!setting.periods[role]) return 0;
+  if (!setting.periods[role] || role == PART_USER_STATE) return 0;
   double samples = role == PART_FAULTS ? fault_demand(ledger) / (double)setting.periods[role] : 0;
   return habit_rate(ledger->fixed[role]) + samples;
 }
@@ -61,6 +61,7 @@ static double event_rate(const struct ledger *ledger) {
 }
 
 static uint64_t sample_period(const struct ledger *ledger, double share) {
+  if (ledger->has_user_state) share = share_for_samples(&ledger->costs, share);
   return period_for(&ledger->costs, ledger->limits, event_rate(ledger), share);
 }
 
@@ -290,7 +291,9 @@ bool steering_decide(struct steering *steering, struct setting *setting) {
   if (!steering->has_seen_marks && steering->ledger.marks > 0) {
     steering->has_seen_marks = true;
     struct setting *next = pace == PACE_STEADY ? setting : &steering->in_bursts;
-    next->periods[PART_USER_STATE] = steering->user_state_period;
+    if (!next->periods[PART_USER_STATE])
+      next->periods[PART_USER_STATE] = steering->user_state_period;
+    steering->ledger.has_user_state = steering->user_state_period;
     if (steering->shares[PART_FAULTS] > 0 && !next->periods[PART_FAULTS]) {
       next->periods[PART_FAULTS] = FIRST_FAULT_PERIOD;
       steering->is_fresh = true;
@@ -303,6 +306,10 @@ bool steering_decide(struct steering *steering, struct setting *setting) {
   if (pace == PACE_BURST) decide_in_burst(steering, setting);
   if (pace == PACE_GAP) decide_in_gap(steering, setting);
   if (pace != PACE_BURST || steering->pace != PACE_BURST) steering->undecided_ns = 0;
+  uint64_t *periods = setting->periods;
+  if (periods[PART_USER_STATE] && periods[PART_SAMPLES] != before.periods[PART_SAMPLES])
+    periods[PART_USER_STATE] = user_state_period(
+        (double)periods[PART_SAMPLES] / event_rate(&steering->ledger), steering->max_rate);
   return !is_same(before, *setting);
 }
 

@@ -19,7 +19,8 @@ struct steering {
   double budget;
   double shares[ROLE_COUNT]; /* as in struct tare_stream; 0 for a stream that nobody asked for */
 
-  uint64_t user_state_period; /* of that stream, which the first mark opens; or 0 */
+  uint64_t user_state_period; /* with which the first mark opens that stream; 0 if there is none */
+  double max_rate;            /* the kernel's limit on samples a second */
 
   enum pace pace;
   struct setting in_bursts;

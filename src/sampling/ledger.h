@@ -19,6 +19,7 @@ struct ledger {
   struct tare_costs costs;
   struct period_limits limits;
   bool on_cpus;
+  bool has_user_state; /* its records come with the samples, and are part of their price */
 
   double cpu_ns, elapsed_ns, recorder_ns, marks;
   double sample_ns, fault_ns, switch_ns, task_ns, mark_ns; /* that the program paid */

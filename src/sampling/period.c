@@ -38,14 +38,21 @@ uint64_t period_for(const struct tare_costs *costs, struct period_limits limits,
   return (whole + limits.step - 1) / limits.step * limits.step;
 }
 
-uint64_t user_state_period(const struct tare_sampling *sampling, const struct tare_costs *costs) {
-  enum { BUDGET_PARTS = 4, SAMPLES_BETWEEN = 4, SHORTEST_NS = 250000 };
-  double period = SAMPLES_BETWEEN * (double)sampling->period / larger(costs->event_rate, 1);
-  if (sampling->rate) period = SAMPLES_BETWEEN * 1e9 / (double)sampling->rate;
-  if (sampling->budget > 0) {
-    double price = costs->user_state_ns > 0 ? costs->user_state_ns : costs->alpha;
-    period = BUDGET_PARTS * (price + costs->drain_ns) / sampling->budget;
-  }
-  double unthrottled = 2e9 / larger((double)sampling->max_rate, 1);
-  return (uint64_t)smaller(larger(period, larger(SHORTEST_NS, unthrottled)), LONGEST_PERIOD);
+uint64_t user_state_period(double sample_interval_ns, double max_rate) {
+  enum { SHORTEST_NS = 250000 };
+  double shortest = larger(SHORTEST_NS, max_rate > 0 ? 2e9 / max_rate : 0);
+  return (uint64_t)smaller(larger(SAMPLES_A_USER_STATE * sample_interval_ns, shortest),
+                           LONGEST_PERIOD);
+}
+
+uint64_t first_user_state_period(const struct tare_sampling *sampling,
+                                 const struct tare_costs *costs) {
+  double interval_ns = sampling->rate ? 1e9 / (double)sampling->rate
+                                      : (double)sampling->period / larger(costs->event_rate, 1);
+  return user_state_period(interval_ns, (double)sampling->max_rate);
+}
+
+double share_for_samples(const struct tare_costs *costs, double share) {
+  double state_price = (costs->user_state_ns + costs->drain_ns) / SAMPLES_A_USER_STATE;
+  return share * sample_price(costs) / (sample_price(costs) + state_price);
 }

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <tare/sample.h>
 
-enum { LEAST_FAULT_PERIOD = 8, FIRST_FAULT_PERIOD = 16 };
+enum { LEAST_FAULT_PERIOD = 8, FIRST_FAULT_PERIOD = 16, SAMPLES_A_USER_STATE = 2 };
 
 struct period_limits {
   uint64_t least, step;
@@ -23,7 +23,12 @@ double sample_price(const struct tare_costs *costs);
 uint64_t period_for(const struct tare_costs *costs, struct period_limits limits, double rate,
                     double share);
 
-/* The nanoseconds between two records of the user's state, for a sampling that has its period. */
-uint64_t user_state_period(const struct tare_sampling *sampling, const struct tare_costs *costs);
+/* The nanoseconds between two records of the user's state. `max_rate` is the kernel's. */
+uint64_t user_state_period(double sample_interval_ns, double max_rate);
+uint64_t first_user_state_period(const struct tare_sampling *sampling,
+                                 const struct tare_costs *costs);
+
+/* The part of a share that those records leave to the samples. */
+double share_for_samples(const struct tare_costs *costs, double share);
 
 #endif

@@ -21,7 +21,7 @@ static double fixed_share(const struct tare_sampling *sampling, const struct tar
                         .switches = plan->switches};
   struct setting all = {{1, 1, 1, 1, 1, 1}};
   if (costs->user_state_ns > 0 && (sampling->flags & TARE_SAMPLE_TAG || plan->marks > 0))
-    usage.user_states = plan->cpu_ns / (double)user_state_period(sampling, costs);
+    usage.user_states = plan->cpu_ns / (double)first_user_state_period(sampling, costs);
   struct bill bill = bill_for(costs, is_on_cpus(sampling), all, &usage);
   if (!(sampling->budget > 0)) return bill_sum(&bill) / plan->cpu_ns;
   double most = (1 - SAMPLE_FLOOR) * room * plan->cpu_ns;

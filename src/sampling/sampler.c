@@ -169,10 +169,12 @@ static void choose_periods(struct tare_sampler *sampler,
   uint64_t *periods = sampler->first_change.setting.periods;
   periods[PART_SAMPLES] = options->rate ? sampling->rate : sampling->period;
   periods[PART_FAULTS] *= FIRST_FAULT_PERIOD;
-  periods[PART_USER_STATE] *= user_state_period(sampling, &sampler->steering.ledger.costs);
+  periods[PART_USER_STATE] *= first_user_state_period(sampling, &sampler->steering.ledger.costs);
   sampler->steering.user_state_period = periods[PART_USER_STATE];
   /* Most programs have no requests, and need not pay for it. */
   if (options->pid && !(sampling->flags & TARE_SAMPLE_TAG)) periods[PART_USER_STATE] = 0;
+  sampler->steering.ledger.has_user_state = periods[PART_USER_STATE];
+  sampler->steering.max_rate = (double)sampling->max_rate;
   sampler->periods_are_new = true;
   sampler->sink.totals.period = sampling->period;
 }

@@ -159,7 +159,7 @@ TEST_P(X86Sampling, ATimerTellsTheTagAndTheCallerOfSamplesInTheKernel) {
     EXPECT_EQ(state.period, 0U);
   }
   EXPECT_GE(states, 2U);
-  EXPECT_NEAR(states, sampler.all().size() / 4.0, 2);
+  EXPECT_NEAR(states, sampler.all().size() * kSamplePeriod / 250e3, 2) << "one in 250 us";
 
   Sampler in_user_mode(every(kSamplePeriod, "cycles", TARE_SAMPLE_TAG));
   read_zeros(100, 0);
