@@ -145,16 +145,17 @@ static void try_batching(struct mechanism *mechanism, struct attempt plain, uint
  * machine's limit on samples. So the recorder must come first, even when it is kept waiting. */
 static bool may_fill_too_soon(const struct mechanism *mechanism,
                               const struct tare_sampler_options *options, uint64_t capacity) {
-  enum { MOST_EVENTS_PER_NS = 5, USUAL_SAMPLE_NS = 1000 };
+  enum { MOST_EVENTS_PER_NS = 5, INTERRUPT_NS = 3500 };
   const struct perf_event_attr *attr = &mechanism->list.events->encodings->attr;
   double least_interval_ns = LEAST_FILLING_NS / (double)capacity;
   if (options->period && (double)options->period / MOST_EVENTS_PER_NS < least_interval_ns)
     return true;
-  /* A budget shortens the period while an event is rare, and any but cycles may then flood in. */
+  /* A budget shortens the period while an event is rare, and any but cycles may then flood in. For
+   * cycles it keeps to the least interval, which is no loss unless it could pay for more
+   * interrupts. */
   bool is_cycles =
       attr->type == PERF_TYPE_HARDWARE && (uint32_t)attr->config == PERF_COUNT_HW_CPU_CYCLES;
-  return options->budget > 0 &&
-         (!is_cycles || USUAL_SAMPLE_NS / options->budget < least_interval_ns);
+  return options->budget > 0 && (!is_cycles || INTERRUPT_NS / options->budget < least_interval_ns);
 }
 
 static void consider_batching(struct mechanism *mechanism, struct attempt plain, bool user_reads,

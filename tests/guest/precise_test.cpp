@@ -229,7 +229,7 @@ TEST_P(Pebs, BatchesUnaskedOnlyWhereTheRecorderHasTimeToEmptyThem) {
   tare_sampler_options options = every(0, "cycles");
   options.budget = 0.01;
   EXPECT_EQ(Sampler(options)->mechanism, TARE_BY_BATCHED_PEBS);
-  options.budget = 0.3;
+  options.budget = 0.5;
   EXPECT_EQ(Sampler(options)->mechanism, TARE_BY_PEBS);
   options.budget = 0.01, options.event = "r20d1";  // whose rate nothing bounds
   EXPECT_EQ(Sampler(options)->mechanism, TARE_BY_PEBS);
