@@ -40,12 +40,14 @@ struct chunk_start {
   uint64_t latest;
 };
 
+struct recent_thread {
+  int32_t pid, tid;
+};
+
 /* What a chunk's records count from. A thread's slot is the lowest byte of its id. */
 struct recent {
   struct tare_record last;
-  struct recent_thread {
-    int32_t pid, tid;
-  } threads[256];
+  struct recent_thread threads[256];
 };
 
 union any_record {
