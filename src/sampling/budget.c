@@ -14,6 +14,10 @@
 #define SAVINGS_NS 2e8   /* the most that is put by for such spikes */
 #define CYCLE_NS 2e8     /* a burst and its gap, unless opening is dear */
 
+#define SAMPLE_FLOOR 0.2   /* of the streams' room */
+#define NOT_WORTH_GAPS 0.2 /* of the budget: gaps would lose much evidence, and save this little \
+                            */
+
 #define CHANGE_PAYBACK 2       /* a change must save this many times its cost */
 #define MOST_IN_BURST 0.1      /* the share of a burst that goes on samples */
 #define LINGERING_PAYBACK 0.25 /* a burst is worth this share of what lingers after it */
@@ -44,8 +48,17 @@ static double fixed_share(const struct ledger *ledger, struct setting setting) {
   return share;
 }
 
+static double least_sample_share(double room, double budget) {
+  return larger(SAMPLE_FLOOR * room, LEAST_ROOM * budget);
+}
+
+double most_fixed_share(double room, double budget) {
+  return larger(room - least_sample_share(room, budget), NOT_WORTH_GAPS * budget);
+}
+
 static bool fits(const struct steering *steering, struct setting setting, double margin) {
-  return margin * fixed_share(&steering->ledger, setting) <= (1 - SAMPLE_FLOOR) * room_of(steering);
+  return margin * fixed_share(&steering->ledger, setting) <=
+         most_fixed_share(room_of(steering), steering->budget);
 }
 
 /* What the program will still pay after this setting's streams are closed. */
@@ -219,8 +232,9 @@ static void follow_rates(struct steering *steering, struct setting *setting) {
   double faults_now = (double)setting->periods[PART_FAULTS];
   best.periods[PART_FAULTS] = best_fault_period(steering, setting->periods[PART_FAULTS]);
   double faults = (double)best.periods[PART_FAULTS];
-  double period = (double)sample_period(
-      ledger, larger(room - fixed_share(ledger, best) - debt / REPAYMENT_NS, SAMPLE_FLOOR * room));
+  double period =
+      (double)sample_period(ledger, larger(room - fixed_share(ledger, best) - debt / REPAYMENT_NS,
+                                           least_sample_share(room, steering->budget)));
   if (period <= 1.1 * now && period >= 0.8 * now) period = now;
   best.periods[PART_SAMPLES] = (uint64_t)period;
 
@@ -260,7 +274,8 @@ static double until_due_ns(const struct steering *steering, struct setting setti
   }
   if (steering->pace == PACE_GAP || steering->budget <= 0) return INFINITY;
   if (steering->is_fresh) return 1.25 * WINDOW_NS;
-  double excess = fixed_share(&steering->ledger, setting) - room_of(steering);
+  double excess = fixed_share(&steering->ledger, setting) -
+                  most_fixed_share(room_of(steering), steering->budget);
   if (excess <= 0) return INFINITY;
   return larger((steering->credit_ns + TOLERANCE_NS * steering->budget) / excess, 1.25 * WINDOW_NS);
 }
@@ -277,7 +292,10 @@ void steering_take(struct steering *steering, struct setting setting, const stru
       charge.avoidable_ns - span->change_ns * ledger_recorder_weight(&steering->ledger);
   /* While steady, the margin below the budget is what pays for spikes and trials. */
   bool is_steady = steering->pace == PACE_STEADY;
-  double earning = room_of(steering) + (is_steady ? (1 - AIM) * steering->budget : 0);
+  double earning = room_of(steering);
+  if (is_steady)
+    earning = larger(earning + (1 - AIM) * steering->budget,
+                     (LEAST_ROOM + NOT_WORTH_GAPS) * steering->budget);
   steering->credit_ns += earning * charge.base_ns - charge.avoidable_ns;
   if (is_steady)
     steering->credit_ns = smaller(

@@ -8,8 +8,7 @@
 
 #include "sampling/ledger.h"
 
-#define LEAST_ROOM 0.1    /* of the budget, which the streams get whatever marks take */
-#define SAMPLE_FLOOR 0.2  /* of the streams' room, which samples get */
+#define LEAST_ROOM 0.1    /* of the budget, which samples get whatever marks take */
 #define FAULT_CEILING 0.2 /* of the budget, for samples of faults */
 
 enum pace { PACE_STEADY, PACE_BURST, PACE_GAP };
@@ -35,6 +34,10 @@ struct steering {
 };
 
 uint64_t steering_first_period(const struct steering *steering);
+
+/* The most that streams may cost beside their samples and still be open all the time, where they
+ * have `room` of a budget. */
+double most_fixed_share(double room, double budget);
 
 /* The share that samples get in a burst whose other costs are `fixed`, given `room` on average. */
 double burst_sample_share(double fixed, double room);

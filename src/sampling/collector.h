@@ -33,7 +33,7 @@ void collector_start(struct collector *collector, bool offer_area, uint64_t capa
 /* Looks for areas in the members that are due, each less often than the time before. */
 void collector_search(struct collector *collector);
 
-/* Threads need to read their usage only while their switches may go unrecorded. */
+/* Threads need to read their usage only while their switches or faults may go unrecorded. */
 void collector_want_usage(struct collector *collector, bool is_wanted);
 
 void collector_drain(struct collector *collector);

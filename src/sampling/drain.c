@@ -76,7 +76,8 @@ static double batch_wait_ns(const struct tare_sampler *sampler) {
 void sampler_choose_wait(struct tare_sampler *sampler) {
   double wait = smaller(sampler->usual_wait_ns, batch_wait_ns(sampler));
   sampler->wait_ns =
-      larger(smaller(wait, steering_wait_ns(&sampler->steering, sampler->streams.setting)), SHORTEST_WAIT_NS);
+      larger(smaller(wait, steering_wait_ns(&sampler->steering, sampler->streams.setting)),
+             SHORTEST_WAIT_NS);
 }
 
 /* Early drains come soon, to learn the program's rates. Later ones come as seldom as the mark
@@ -84,8 +85,7 @@ void sampler_choose_wait(struct tare_sampler *sampler) {
 static void follow_mark_buffers(struct tare_sampler *sampler, double waited_ns) {
   double budget = sampler->sampling.budget, fullest = sampler->collector.fullest;
   double wait = smaller(2 * sampler->usual_wait_ns, budget > 0 ? larger(1e6 / budget, 2e7) : 5e7);
-  if (fullest > 0)
-    wait = smaller(wait, smaller(waited_ns, sampler->usual_wait_ns) * 0.125 / fullest);
+  if (fullest > 0) wait = smaller(wait, smaller(waited_ns, sampler->usual_wait_ns) * 0.2 / fullest);
   sampler->usual_wait_ns = smaller(larger(wait, SHORTEST_USUAL_WAIT_NS), LONGEST_WAIT_NS);
 }
 
@@ -98,10 +98,10 @@ static bool tidy(struct tare_sampler *sampler) {
   return is_due && sampler_settle_doubts(sampler);
 }
 
-static bool may_miss_switches(const struct tare_sampler *sampler) {
-  return sampler->steering.pace != PACE_STEADY ||
-         !sampler->streams.setting.periods[PART_SWITCHES] ||
-         !(sampler->sampling.flags & TARE_SAMPLE_SWITCHES);
+static bool may_lack_evidence(const struct tare_sampler *sampler) {
+  const uint64_t *periods = sampler->streams.setting.periods;
+  return sampler->steering.pace != PACE_STEADY || !periods[PART_SWITCHES] ||
+         !periods[PART_FAULTS] || !(sampler->sampling.flags & TARE_SAMPLE_SWITCHES);
 }
 
 static void put_beginning(struct tare_sampler *sampler) {
@@ -129,7 +129,7 @@ static void drain(struct tare_sampler *sampler) {
     if (is_running && !has_changed) sampler_steer(sampler);
   }
   if (is_running && sampler->sink.totals.marks)
-    collector_want_usage(&sampler->collector, may_miss_switches(sampler));
+    collector_want_usage(&sampler->collector, may_lack_evidence(sampler));
   if (!is_running) note_missing_samples(sampler);
   if (!is_running) note_lowered_limit(sampler);
   put_periods(sampler);

@@ -24,7 +24,7 @@ static double fixed_share(const struct tare_sampling *sampling, const struct tar
     usage.user_states = plan->cpu_ns / (double)first_user_state_period(sampling, costs);
   struct bill bill = bill_for(costs, is_on_cpus(sampling), all, &usage);
   if (!(sampling->budget > 0)) return bill_sum(&bill) / plan->cpu_ns;
-  double most = (1 - SAMPLE_FLOOR) * room * plan->cpu_ns;
+  double most = most_fixed_share(room, sampling->budget) * plan->cpu_ns;
   bill.fault_samples = smaller(bill.fault_samples, FAULT_CEILING * sampling->budget * plan->cpu_ns);
   if (bill_sum(&bill) > most && is_on_cpus(sampling)) bill.switches_for_total = 0;
   if (bill_sum(&bill) > most && is_on_cpus(sampling)) bill.switches = 0;
@@ -38,8 +38,9 @@ static void make_plan(const struct tare_sampling *sampling, const struct tare_co
   double budget = sampling->budget, marks = plan->marks * costs->mark_ns / plan->cpu_ns;
   double room = larger(budget - marks, LEAST_ROOM * budget);
   double fixed = fixed_share(sampling, costs, plan, room);
-  bool has_bursts = budget > 0 && fixed > (1 - SAMPLE_FLOOR) * room;
-  double share = has_bursts ? burst_sample_share(fixed, room) : room - fixed;
+  bool has_bursts = budget > 0 && fixed > most_fixed_share(room, budget);
+  double share =
+      has_bursts ? burst_sample_share(fixed, room) : larger(room - fixed, LEAST_ROOM * budget);
   plan->coverage = has_bursts ? room / (fixed + share) : 1;
   plan->period =
       budget > 0 ? period_for(costs, limits, plan->events / plan->cpu_ns, share) : sampling->period;
