@@ -53,13 +53,9 @@ int paths_choose(struct set *set) {
   return error;
 }
 
-static enum tare_path path_of_group(const struct set *set, const struct group *group,
-                                    const char **reason) {
-  /* Any thread can ask the clock without entering the kernel. */
-  if (group->source == &source_wall_clock) return group->source->path(set, group, reason);
-  *reason = group->path_reason;
-  if (!*reason && !set_is_callers(set)) *reason = "the caller is not the counted thread";
-  return *reason ? TARE_PATH_SYSCALL : group->source->path(set, group, reason);
+static const char *obstacle_now(const struct set *set, const struct group *group) {
+  if (group->path_reason) return group->path_reason;
+  return set_is_callers(set) ? NULL : "the caller is not the counted thread";
 }
 
 enum tare_path path_of(const struct set *set, const struct value *value, const char **reason) {
@@ -68,8 +64,11 @@ enum tare_path path_of(const struct set *set, const struct value *value, const c
   for (size_t i = 0; i < value->event->encoding_count && !value->event->error; i++) {
     if (value->counters[i] == NO_COUNTER) continue;
     const struct group *group = group_of(set, value->counters[i]);
-    if (group->source == &source_wall_clock && path != TARE_PATH_NONE) continue;
-    path = path_of_group(set, group, reason);
+    /* Any thread can ask the clock without entering the kernel, so it never decides the path. */
+    bool is_clock = group->source == &source_wall_clock;
+    if (is_clock && path != TARE_PATH_NONE) continue;
+    *reason = is_clock ? NULL : obstacle_now(set, group);
+    path = *reason ? TARE_PATH_SYSCALL : group->source->path(set, group, reason);
     if (set->counters[value->counters[i]].from_rusage)
       *reason = "kernel.perf_event_paranoid hides switches from perf, so getrusage() counts them";
     if (path == TARE_PATH_SYSCALL) break;

@@ -1,4 +1,4 @@
-"""Other circumstances in which to run the command, and perf to compare it with."""
+"""The command, other circumstances in which to run it, and perf to compare it with."""
 
 import os
 import platform
@@ -7,8 +7,19 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from region_files import Tare
 
 CANNOT_SIMULATE = 77
+
+
+@pytest.fixture
+def run(tare, tmp_path):
+    return Tare(tare, tmp_path)
+
+
+@pytest.fixture(scope="session")
+def marked(root, compile_c):
+    return compile_c(root / "tests/cli/marked.c", "marked")
 
 
 @pytest.fixture(scope="session")

@@ -5,17 +5,12 @@ import shutil
 import subprocess
 
 import pytest
-from region_files import Tare, by_path, calls_of
+from region_files import by_path, calls_of
 
 needs_fortran = pytest.mark.skipif(
     not shutil.which("gfortran"),
     reason="gfortran is not installed; `tools/setup tests` installs it",
 )
-
-
-@pytest.fixture
-def run(tare, tmp_path):
-    return Tare(tare, tmp_path)
 
 
 @pytest.fixture

@@ -1,14 +1,9 @@
 """tare diff, on files whose totals are known."""
 
 import pytest
-from region_files import Column, Region, Tare, Thread, by_path, squeezed, write_process
+from region_files import Column, Region, Thread, by_path, squeezed, write_process
 
 PAST_THRESHOLD = 3
-
-
-@pytest.fixture
-def run(tare, tmp_path):
-    return Tare(tare, tmp_path)
 
 
 @pytest.fixture

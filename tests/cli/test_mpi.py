@@ -4,7 +4,7 @@ import shutil
 import subprocess
 
 import pytest
-from region_files import Tare, by_path, squeezed
+from region_files import by_path, squeezed
 
 # Two processors are enough, and root may run it. A waiting rank or thread gives way.
 LAUNCH = ["mpirun", "--oversubscribe", "--bind-to", "none"]
@@ -21,11 +21,6 @@ pytestmark = pytest.mark.skipif(
     not (shutil.which("mpicc") and shutil.which("ompi_info")),
     reason="Open MPI is not installed; `tools/setup tests` installs it",
 )
-
-
-@pytest.fixture
-def run(tare, tmp_path):
-    return Tare(tare, tmp_path)
 
 
 def test_a_planted_imbalance_shows(run, root, stage, tmp_path):

@@ -9,7 +9,6 @@ from region_files import (
     Column,
     Layout,
     Region,
-    Tare,
     Thread,
     by_path,
     calls_of,
@@ -17,16 +16,6 @@ from region_files import (
     seal_of,
     write_process,
 )
-
-
-@pytest.fixture
-def run(tare, tmp_path):
-    return Tare(tare, tmp_path)
-
-
-@pytest.fixture(scope="module")
-def marked(root, compile_c):
-    return compile_c(root / "tests/cli/marked.c", "marked")
 
 
 def test_a_stored_file_of_format_2_still_opens(run, root):

@@ -9,7 +9,6 @@ from region_files import (
     SECOND,
     Column,
     Region,
-    Tare,
     Thread,
     by_path,
     calls_of,
@@ -18,11 +17,6 @@ from region_files import (
 )
 
 FAULTS = Column("page-faults")
-
-
-@pytest.fixture
-def run(tare, tmp_path):
-    return Tare(tare, tmp_path)
 
 
 @pytest.fixture

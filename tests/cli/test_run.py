@@ -5,19 +5,9 @@ import signal
 import subprocess
 
 import pytest
-from region_files import Tare, by_path, calls_of, clean_environment, squeezed
+from region_files import by_path, calls_of, clean_environment, squeezed
 
 SHOW_VARIABLES = ["sh", "-c", 'printf "%s\\n" "$TARE_EVENTS" "$TARE_OUTPUT" "$TARE_RUN"']
-
-
-@pytest.fixture
-def run(tare, tmp_path):
-    return Tare(tare, tmp_path)
-
-
-@pytest.fixture(scope="module")
-def marked(root, compile_c):
-    return compile_c(root / "tests/cli/marked.c", "marked")
 
 
 @pytest.fixture

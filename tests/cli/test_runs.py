@@ -4,7 +4,7 @@ import json
 import subprocess
 
 import pytest
-from region_files import Tare, calls_of, clean_environment
+from region_files import calls_of, clean_environment
 
 # The rank, the size and the job, as templates.
 LAUNCHERS = {
@@ -15,16 +15,6 @@ LAUNCHERS = {
     "flux": "FLUX_TASK_RANK={r} FLUX_JOB_SIZE={n} FLUX_JOB_ID={j}",
 }
 APP = "./app +a -a"
-
-
-@pytest.fixture
-def run(tare, tmp_path):
-    return Tare(tare, tmp_path)
-
-
-@pytest.fixture(scope="module")
-def marked(root, compile_c):
-    return compile_c(root / "tests/cli/marked.c", "marked")
 
 
 @pytest.fixture

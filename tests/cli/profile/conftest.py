@@ -2,7 +2,6 @@ from pathlib import Path
 
 import pytest
 from recordings import Script, build_image
-from region_files import Tare
 
 
 @pytest.fixture(scope="session")
@@ -23,8 +22,3 @@ def script_for(recording_writer, tmp_path):
 @pytest.fixture
 def script(script_for, image):
     return script_for(image)
-
-
-@pytest.fixture
-def run(tare, tmp_path):
-    return Tare(tare, tmp_path)
