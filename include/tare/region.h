@@ -39,6 +39,11 @@ struct tare_region_call {
   uint64_t index; /* how many calls of that path ended before it */
 };
 
+/* For tools built on regions: prints "tare: MESSAGE" on a line, as regions print their warnings. It
+ * does so only while standard error is the file that it was when the library was loaded, raises no
+ * SIGPIPE, and gives up on a full pipe after a second. */
+TARE_API void tare_warn(const char *message);
+
 #ifndef TARE_NO_REGIONS
 
 /* The name is copied, so its buffer may be used again. */

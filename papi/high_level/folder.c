@@ -190,8 +190,22 @@ struct delivery {
   char draft[PATH_MAX + NAME_ROOM], name[32];
 };
 
+/* The file must not get a closed stream's number, or another thread's output would land in it. So
+ * those numbers are first taken by descriptors that refuse writes, as closed ones do. */
+static int create_past_streams(int directory, const char *path) {
+  int plugs[STDERR_FILENO + 1], count = 0;
+  for (int stream = 0; stream <= STDERR_FILENO; stream++) {
+    int plug = fcntl(stream, F_GETFD) < 0 ? open("/", O_PATH | O_CLOEXEC) : -1;
+    if (plug >= 0) plugs[count++] = plug;
+  }
+  int fd = openat(directory, path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666), cause = errno;
+  while (count) close(plugs[--count]);
+  errno = cause;
+  return fd;
+}
+
 static int write_new(int directory, const char *path, const struct delivery *delivery) {
-  int fd = openat(directory, path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  int fd = create_past_streams(directory, path);
   if (fd < 0) return errno;
   FILE *out = fdopen(fd, "w");
   int error = out && layout_write(out, delivery->file) ? 0 : errno;

@@ -8,8 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-#include <sys/uio.h>
-#include <unistd.h>
+#include <tare/region.h>
 
 #include "errors.h"
 #include "events/names.h"
@@ -30,9 +29,7 @@ void tell(const char *format, ...) {
   va_end(arguments);
   for (char *c = line; *c; c++) /* users' names must not steer a terminal */
     if ((unsigned char)*c < ' ' || *c == 0x7f) *c = '?';
-  /* Not by dprintf(), which first allocates and seeks, and so says nothing in the worst cases. */
-  struct iovec parts[] = {{"tare: ", 6}, {line, strlen(line)}, {"\n", 1}};
-  while (writev(STDERR_FILENO, parts, 3) < 0 && errno == EINTR) continue;
+  tare_warn(line);
 }
 
 static char *trim(char *text) {

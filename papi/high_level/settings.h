@@ -28,7 +28,7 @@ extern struct settings settings;
 /* Returns PAPI_OK or refuses. */
 int settings_read(void);
 
-/* A line on standard error. */
+/* A line on standard error, unless that could hurt the program: see tare_warn(). */
 void tell(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 #endif

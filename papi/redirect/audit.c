@@ -18,6 +18,8 @@
 
 #define STEM "libpapi.so."
 
+enum { LONGEST_WAIT_MS = 1000 };
+
 static char folder[PATH_MAX]; /* this file's, with its last slash */
 static struct stat first_stderr;
 
@@ -75,13 +77,13 @@ char *la_objsearch(const char *name, uintptr_t *cookie, unsigned flag) {
   return ours ? ours : (char *)name;
 }
 
-/* By now the program may have put its own file there, or the reader may be gone. */
+/* By now the program may have put its own file there, or the reader may be gone or stuck. */
 static bool can_use_stderr(void) {
   struct stat now;
   struct pollfd stream = {STDERR_FILENO, POLLOUT, 0};
   return fstat(STDERR_FILENO, &now) == 0 && now.st_dev == first_stderr.st_dev &&
-         now.st_ino == first_stderr.st_ino && poll(&stream, 1, 0) >= 0 &&
-         !(stream.revents & (POLLERR | POLLHUP));
+         now.st_ino == first_stderr.st_ino && poll(&stream, 1, LONGEST_WAIT_MS) > 0 &&
+         stream.revents == POLLOUT;
 }
 
 unsigned la_objopen(struct link_map *map, Lmid_t lmid, uintptr_t *cookie) {

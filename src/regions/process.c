@@ -22,7 +22,7 @@ static char *configured_events, *configured_output;
 static uint64_t configured_flags;
 
 void process_warn(void) {
-  streams_warn(tare_last_error());
+  tare_warn(tare_last_error());
 }
 
 static const char *setting(const char *configured, const char *variable) {

@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
+#include <tare/region.h>
 #include <unistd.h>
 
 enum { LONGEST_WAIT_MS = 1000 };
@@ -54,8 +55,7 @@ static void discard(int number) {
 }
 
 /* Not by dprintf(), which first allocates and seeks, and so says nothing in the worst cases. */
-void streams_warn(const char *message) {
-  if (!error_is_first() || error_is_full()) return;
+static void write_line(const char *message) {
   sigset_t raised_by_writes, before, pending;
   sigemptyset(&raised_by_writes);
   sigemptyset(&pending);
@@ -71,6 +71,12 @@ void streams_warn(const char *message) {
   int raised = written >= 0 ? 0 : errno == EPIPE ? SIGPIPE : errno == EFBIG ? SIGXFSZ : 0;
   if (raised && !sigismember(&pending, raised)) discard(raised);
   pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+void tare_warn(const char *message) {
+  int saved_errno = errno;
+  if (message && error_is_first() && !error_is_full()) write_line(message);
+  errno = saved_errno;
 }
 
 /* Moving the descriptor afterwards would leave a moment in which a write lands in the file. So the

@@ -4,9 +4,6 @@
 
 #include <sys/types.h>
 
-/* Prints one line, if standard error is still the file that it was when the library was loaded. */
-void streams_warn(const char *message);
-
 /* As open(), but never gives 0, 1 or 2, where another thread's input or output would find it. */
 int streams_open_past(const char *path, int flags, mode_t mode);
 

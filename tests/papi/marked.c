@@ -41,6 +41,7 @@ static int perform(const char *word) {
   if (strcmp(word, "low-level") == 0) return count_with_every_counter();
   if (strcmp(word, "null") == 0) return PAPI_hl_region_begin(NULL) + PAPI_hl_region_end(NULL);
   if (strcmp(word, "shutdown") == 0) PAPI_shutdown();
+  if (strcmp(word, "reuse-stderr") == 0) return !freopen("data", "w", stderr);
   if (strcmp(word, "chdir") == 0) return chdir("/");
   if (strcmp(word, "fork") == 0 && fork()) wait(NULL);
   if (strcmp(word, "thread") == 0 && pthread_create(&thread, NULL, mark_in_thread, NULL) == 0)

@@ -1,5 +1,6 @@
 """The high-level calls, their output, and `tare report` on that and on PAPI's own."""
 
+import fcntl
 import json
 import os
 import random
@@ -368,3 +369,28 @@ def test_a_file_in_utf_16_is_named_as_such(folder, run):
     folder.mkdir()
     (folder / "rank_000000.json").write_text(json.dumps(papis_layout()), encoding="utf-16")
     assert "it is in UTF-16" in run("report", folder, status=1).stderr
+
+
+def test_messages_stay_out_of_a_file_that_has_taken_standard_errors_number(mark, tmp_path):
+    assert "left open" in mark("+open", PAPI_EVENTS="NO_SUCH_EVENT")[1]
+    assert mark("reuse-stderr", "+open", PAPI_EVENTS="NO_SUCH_EVENT") == ("", "")
+    assert (tmp_path / "data").read_text() == ""
+
+
+@pytest.mark.parametrize("pipe", ["broken", "full"])
+def test_a_message_into_a_dead_pipe_neither_kills_nor_hangs(program, tmp_path, pipe):
+    reader, writer = os.pipe()
+    if pipe == "broken":
+        os.close(reader)
+    else:
+        os.write(writer, bytes(fcntl.fcntl(writer, fcntl.F_GETPIPE_SZ)))
+    variables = environment(PAPI_EVENTS=FAULTS)
+    words = [program, "+a", "-a", "+open"]
+    ended = subprocess.run(
+        words, cwd=tmp_path, env=variables, stderr=writer, timeout=30, check=False
+    )
+    os.close(writer)
+    if pipe == "full":
+        os.close(reader)
+    assert ended.returncode == 0
+    assert len(list((tmp_path / "papi_hl_output").iterdir())) == 1
