@@ -85,7 +85,13 @@ Finding check_loop() {
 // An emulator or a hypervisor may accept one of the core's own events and never count it.
 Finding check_branches() {
   constexpr const char *topic = "branch-check";
-  if (!has_known_loop || why_not_countable("PAPI_BR_INS")) {
+  const std::optional<std::string> obstacle = why_not_countable("PAPI_BR_INS");
+  if (obstacle && obstacle->find("stays at zero") != std::string::npos) {
+    return {topic, Verdict::limited,
+            "PAPI_BR_INS opens and stays at zero. This PMU accepts events that it does not count, "
+            "as an emulator's does. tare refuses such presets, but cannot try a raw event"};
+  }
+  if (!has_known_loop || obstacle) {
     return {topic, Verdict::limited, "not run, as PAPI_BR_INS cannot be counted"};
   }
   const std::vector<int64_t> counts = counts_of_loop("PAPI_BR_INS");

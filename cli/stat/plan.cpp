@@ -73,6 +73,14 @@ bool is_formula(const Entry &entry) {
   return entry.kind == TARE_KIND_METRIC;
 }
 
+bool follows_tasks(const Entry &entry) {
+  const auto counts = [](const tare_operand &operand) {
+    return std::strcmp(operand.canonical, "duration_time") != 0;
+  };
+  return std::count_if(entry.operands.begin(), entry.operands.end(), counts) > 0 &&
+         (!entry.is_system_wide || is_formula(entry));
+}
+
 // Each process has a set of its own, and the sum of two ratios is no ratio.
 void refuse_what_cannot_be_added(const Catalog &catalog) {
   for (const Entry &entry : catalog.entries()) {
@@ -163,7 +171,7 @@ Plan make_plan(const Request &request) {
   for (const Entry &entry : catalog.entries()) {
     names.emplace_back(entry.name);
     plan.events.push_back({label_of(entry), entry.unit, identify(entry), entry.is_fractional != 0,
-                           is_formula(entry)});
+                           is_formula(entry), follows_tasks(entry)});
   }
   if (!with_kernel) mark_user_only(plan, catalog, encode(list, true));
 

@@ -30,6 +30,7 @@ struct Event {
   Identity identity;
   bool is_fractional = false;
   bool is_metric = false;
+  bool follows_tasks = false;  // it is not just of elapsed time and the whole machine
 };
 
 // The events that one run counts.

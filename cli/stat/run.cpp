@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "stat/chaperone.h"
+
 namespace tare::cli::totals {
 namespace {
 
@@ -68,6 +70,8 @@ Deadline next_tick(Clock::time_point start, int64_t interval_ms) {
 
 Span run_pass(const Request &request, const Plan &plan, const Pass &pass, Supervisor &supervisor,
               const std::function<void(const Span &)> &on_interval) {
+  std::optional<Chaperone> chaperone;
+  if (request.counts_command()) chaperone.emplace();
   std::optional<Child> child;
   if (!request.command.empty()) child.emplace(supervisor, request.command);
   Counters counters(pass, plan.options,
@@ -85,6 +89,7 @@ Span run_pass(const Request &request, const Plan &plan, const Pass &pass, Superv
     const Clock::time_point to = Clock::now();
     Span span{is_last ? counters.stop(request.per_core_type) : counters.lap(),
               seconds_between(from, to), seconds_between(start, to), end};
+    if (chaperone) chaperone->mark_if_escaped(span.readings, pass, plan);
     if (is_last) return span;
     on_interval(span);
     from = to;

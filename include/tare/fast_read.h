@@ -78,7 +78,8 @@ TARE_INLINE struct tare_step tare_slot_step(const struct tare_slot **cursor) {
   unsigned unused_bits;
   step.more = *(seen_and_flags *)(const volatile void *)slot;
   step.seen = (uint32_t)step.more;
-  __asm__ volatile("rdpmc" : "=a"(low), "=d"(high) : "c"(slot->selector) : "memory");
+  /* The prefix does nothing. It tells the library's handler that a fault here is its own. */
+  __asm__ volatile(".byte 0x3e\n\trdpmc" : "=a"(low), "=d"(high) : "c"(slot->selector) : "memory");
   unused_bits = slot->unused_bits;
   low = (uint64_t)((int64_t)((high << 32 | low) << unused_bits) >> unused_bits);
   /* Barriers order the last two loads. Were they volatile, each would take an instruction more. */

@@ -13,7 +13,8 @@ int judge_result(int result) {
   if (result & TARE_SOME_NOT_COUNTED)
     return refuse(PAPI_ECLOST,
                   "an event has no count, and its value is LLONG_MIN. Count fewer events at once, "
-                  "for longer, or with a higher overflow threshold.");
+                  "for longer, or with a higher overflow threshold. The kernel also stops counts "
+                  "for prctl(), a setuid program, or a CPU that goes offline.");
   if (result & TARE_SOME_ESTIMATED)
     return refuse(PAPI_ECLOST, "the values are estimates. PAPI_set_multiplex() accepts those.");
   return PAPI_OK;

@@ -81,8 +81,8 @@ static void tell_of_estimates(const struct tare_region_file *file) {
       if (*column->cause || value->status == TARE_EXACT) continue;
       if (value->status == TARE_ESTIMATED && settings.multiplex) continue;
       tell(
-          "events took turns on the counters, so \"%.200s\" is %s in \"%.200s\". `tare report` "
-          "marks each such value. Count fewer events at once.",
+          "events took turns on the counters, or were stopped, so \"%.200s\" is %s in \"%.200s\". "
+          "`tare report` marks each such value. Count fewer events at once.",
           column->name, value->status == TARE_ESTIMATED ? "an estimate" : "missing", path->name);
       return;
     }

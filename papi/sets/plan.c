@@ -79,9 +79,7 @@ int plan_open(const struct plan *plan, void (*handler)(const struct tare_overflo
               struct tare_set **counters) {
   struct tare_options options = {
       .size = sizeof options, .flags = TARE_REQUIRE_ALL, .scope = scope_of(plan), .pid = plan->tid};
-  /* The kernel does not tell when an inherited copy of a pinned event finds no counter. */
-  bool is_inherited = options.scope == TARE_SCOPE_INHERIT || options.scope == TARE_SCOPE_PROCESS;
-  if (!plan->multiplexed) options.flags |= is_inherited ? TARE_NO_MULTIPLEXING : TARE_PINNED;
+  if (!plan->multiplexed) options.flags |= TARE_PINNED;
   if (plan->domain & PAPI_DOM_KERNEL) options.flags |= TARE_WITH_KERNEL;
   if (plan->inherit && options.scope != TARE_SCOPE_CPU) options.flags |= TARE_WITH_CHILDREN;
   char cpu[16];

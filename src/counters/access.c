@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "counters/breaks.h"
 #include "counters/overflow.h"
 #include "support/error.h"
 
@@ -37,6 +38,13 @@ int access_enter_to_change(struct tare_set *hot, const char *action) {
               action, name);
 }
 
+int access_snapshot(struct set *set, uint64_t *snapshot) {
+  if (!set->owner.thread) breaks_look(set);
+  int error = set->cache.is_used ? cache_snapshot(set, snapshot) : groups_read(set, snapshot);
+  if (error || !set->owner.thread || !breaks_look_back(set, snapshot)) return error;
+  return groups_read(set, snapshot);
+}
+
 int access_visit(struct set *set, uint64_t *buffer, struct interval *interval) {
   uint64_t *base = buffer, *end = buffer + set->word_count;
   enum set_state state;
@@ -48,6 +56,7 @@ int access_visit(struct set *set, uint64_t *buffer, struct interval *interval) {
     locked = locked && lock_take(&set->lock);
   }
   bool reads = state == SET_RUNNING;
+  uint64_t breaks = reads ? breaks_so_far(set) : 0;
   /* The counted thread need not wait for the system calls, unless it is ending. */
   if (reads) __atomic_add_fetch(&set->visitors, 1, __ATOMIC_RELAXED);
   if (locked) lock_release(&set->lock);
@@ -55,6 +64,7 @@ int access_visit(struct set *set, uint64_t *buffer, struct interval *interval) {
   if (state == SET_STARTING) interval->to = base;
   if (!reads) return 0;
   int error = groups_read(set, end);
+  end[WORD_BREAKS] = breaks;
   __atomic_sub_fetch(&set->visitors, 1, __ATOMIC_RELEASE);
   return error;
 }

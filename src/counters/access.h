@@ -33,6 +33,9 @@ static inline void access_leave(struct set *set) {
 /* access_check() and access_enter(), for the calls that a visitor may not make. */
 int access_enter_to_change(struct tare_set *hot, const char *action);
 
+/* Takes a snapshot of an enabled set, and looks for breaks. Returns 0 or fail(). */
+int access_snapshot(struct set *set, uint64_t *snapshot);
+
 /* The interval from `base` to now, which is left in `scratch`, or to `end`. Before the first
  * start, `to` is NULL. Returns 0 or fail(). */
 static inline int access_interval(struct set *set, struct interval *interval) {
@@ -40,9 +43,8 @@ static inline int access_interval(struct set *set, struct interval *interval) {
   *interval = (struct interval){set->base, state_has_values(state) ? set->end : NULL};
   if (state != SET_RUNNING) return 0;
   interval->to = set->scratch;
-  if (!set->cache.is_used) return groups_read(set, set->scratch);
-  int error = cache_snapshot(set, set->scratch);
-  thread_relieve(set);
+  int error = access_snapshot(set, set->scratch);
+  if (set->cache.is_used) thread_relieve(set);
   return error;
 }
 

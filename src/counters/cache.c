@@ -14,6 +14,7 @@ uint64_t cache_ns_since_refresh(const struct cache *cache, uint64_t tick) {
 }
 
 static void write_times(const struct set *set, uint64_t elapsed_ns, uint64_t *snapshot) {
+  snapshot[WORD_BREAKS] = set->breaks.count;
   for (unsigned g = 0; g < set->group_count; g++) {
     const struct group *group = &set->groups[g];
     if (group->mode == GROUP_UNCACHED) continue;
@@ -109,6 +110,7 @@ static int refresh(struct set *set) {
   drop(set);
   set->cache.statistics.refreshes++;
   set->cache.is_unfit = false;
+  set->cache.snapshot[WORD_BREAKS] = set->breaks.count;
   set->cache.rate = ticks_rate();
   unsigned modes = inspect_groups(set);
   set->cache.has_every_group = !(modes & 1U << GROUP_UNCACHED);
@@ -141,6 +143,7 @@ static bool read_cached(struct set *set, uint64_t *snapshot) {
 }
 
 static int read_uncached(struct set *set, bool cached, uint64_t *snapshot) {
+  snapshot[WORD_BREAKS] = set->breaks.count;
   for (struct group *group = set->groups; group < set->groups + set->group_count; group++) {
     if (cached && group->mode != GROUP_UNCACHED) continue;
     int error = read_no_lower(set, group, snapshot);

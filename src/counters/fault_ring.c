@@ -57,6 +57,10 @@ void fault_ring_weigh(struct fault_ring *ring, uint64_t reads, uint64_t faults) 
   if (ring->credit >= LEAST_CREDIT && !fault_ring_is_on(ring)) switch_on(ring);
 }
 
+void fault_ring_resume(const struct fault_ring *ring) {
+  if (fault_ring_is_on(ring)) sys_perf_ioctl(ring->fd, PERF_EVENT_IOC_ENABLE, 0);
+}
+
 void fault_ring_stop(struct fault_ring *ring) {
   sys_perf_ioctl(ring->fd, PERF_EVENT_IOC_DISABLE, 0);
   ring->trusted_head = ring->last_head = ring->credit = 0;

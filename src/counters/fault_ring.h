@@ -41,6 +41,9 @@ static inline bool fault_ring_is_trusted(const struct fault_ring *ring) {
 /* Takes the reads since the last call, and the true count now. Switches the ring on if it pays. */
 void fault_ring_weigh(struct fault_ring *ring, uint64_t reads, uint64_t faults);
 
+/* Makes sure that a ring which should be on is, after a time in which nobody watched for breaks. */
+void fault_ring_resume(const struct fault_ring *ring);
+
 /* Switches it off, and drops its credit. */
 void fault_ring_stop(struct fault_ring *ring);
 

@@ -176,7 +176,7 @@ void gate_lend(struct set *set) {
   struct interval so_far = {running ? set->base : set->cache.snapshot, set->cache.snapshot};
   enum exactness exactness = EXACT;
   if (!interval_is_exact(set, so_far))
-    exactness = has_evicted_group(set, so_far)
+    exactness = interval_has_break(so_far) || has_evicted_group(set, so_far)
                     ? UNFIT
                     : judge_inputs(set, live ? live->pmu : NULL, running, &waits);
   set->cache.is_unfit = exactness == UNFIT;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "counters/access.h"
+#include "counters/breaks.h"
 #include "counters/overflow.h"
 #include "counters/source_hardware.h"
 #include "support/error.h"
@@ -26,15 +27,12 @@ static int enable(struct set *set) {
   return 0;
 }
 
-static int snapshot_for_start(struct set *set) {
-  return set->cache.is_used ? cache_snapshot(set, set->scratch) : groups_read(set, set->scratch);
-}
-
-/* Only enabling brings back a pinned group that lost its counters, and parking skips that. */
-static bool enable_evicted(struct set *set) {
+/* Only enabling brings back a pinned group that lost its counters, or a set that the program has
+ * switched off, and parking skips that. */
+static bool revive(struct set *set) {
   bool any = false;
   for (unsigned g = 0; g < set->group_count; g++)
-    if (set->scratch[set->groups[g].word + WORD_HEALTH] == HEALTH_EVICTED)
+    if (set->breaks.is_stalled || set->scratch[set->groups[g].word + WORD_HEALTH] == HEALTH_EVICTED)
       any |= group_switch(&set->groups[g], true) == 0;
   if (any) cache_forget(set);
   return any;
@@ -50,8 +48,9 @@ static int start(struct set *set) {
   if (set->overflow) overflow_restart_periods(set);
   int error = enable(set);
   if (error) return error;
-  error = snapshot_for_start(set);
-  if (!error && state == SET_PARKED && enable_evicted(set)) error = snapshot_for_start(set);
+  if (state != SET_PARKED) breaks_begin(set);
+  error = access_snapshot(set, set->scratch);
+  if (!error && state == SET_PARKED && revive(set)) error = access_snapshot(set, set->scratch);
   if (error) {
     state_disable(set, state_has_values(state) ? SET_STOPPED : SET_NEW);
     return error;
@@ -130,12 +129,19 @@ static void end_at_glimpse(struct set *set, const int64_t *glimpse) {
   }
 }
 
+/* Many targets take long to read, so they stop first. A thread reads first, in user mode. */
+static int last_interval(struct set *set, struct interval *interval) {
+  if (set->owner.thread) return access_interval(set, interval);
+  breaks_look(set);
+  groups_disable(set);
+  *interval = (struct interval){set->base, set->scratch};
+  return groups_read(set, set->scratch);
+}
+
 static int stop(struct set *set, const int64_t *glimpse, int64_t *values) {
   if (state_of(set) != SET_RUNNING) return fail_not_started(set, "stop");
-  /* Many targets take long to read, so they stop first. A thread reads first, in user mode. */
-  if (!set->owner.thread) groups_disable(set);
   struct interval interval;
-  int error = access_interval(set, &interval);
+  int error = last_interval(set, &interval);
   if (error) {
     state_disable(set, SET_NEW);
     return error;

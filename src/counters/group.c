@@ -8,6 +8,7 @@
 #include "support/error.h"
 
 enum { READ_ATTEMPTS = 4000 }; /* some 0.3 s, as the thread that they wait for may be preempted */
+enum { STILL_READS = 8 };
 
 int group_fail(const struct set *set, const char *action, int error) {
   return fail(error,
@@ -32,11 +33,29 @@ static int read_target(const struct group *group, size_t target, uint64_t *words
     memset(words, 0, group_bytes(group));
     return 0;
   }
-  return (size_t)got == group_bytes(group) && words[WORD_HEALTH] == group->size ? 0 : -EBADF;
+  if ((size_t)got == group_bytes(group) && words[WORD_HEALTH] == group->size) return 0;
+  if ((size_t)got != (WORD_COUNTS + 1) * sizeof *words || words[WORD_HEALTH] != 1) return -EBADF;
+  /* The kernel breaks up the groups of a CPU that goes offline. */
+  memset(words, 0, group_bytes(group));
+  return 0;
+}
+
+/* A coarse clock may not tick between two reads. */
+bool group_stands_still(const struct group *group, size_t target) {
+  uint64_t first[WORD_COUNTS + group->size], later[WORD_COUNTS + group->size];
+  if (read_target(group, target, first) || first[WORD_HEALTH] == HEALTH_EVICTED) return false;
+  for (unsigned attempt = 0; attempt < STILL_READS; attempt++)
+    if (read_target(group, target, later) || later[WORD_ENABLED] != first[WORD_ENABLED])
+      return false;
+  return true;
 }
 
 int group_read_descriptors(const struct set *set, const struct group *group, uint64_t *words) {
   (void)set;
+  if (group->has_lost_copy) {
+    memset(words, 0, group_bytes(group));
+    return 0;
+  }
   if (group->target_count == 1) return read_target(group, 0, words);
   uint64_t part[WORD_COUNTS + group->size];
   memset(words, 0, sizeof part);
@@ -59,11 +78,19 @@ bool groups_take_turns(const struct group *a, const struct group *b) {
   return a->pmu == b->pmu && takes_turns(a) && takes_turns(b);
 }
 
+/* The members are on already, unless the program's prctl() has switched them off. The kernel's flag
+ * takes the leader first, and a software member then stays off until the next context switch. */
+static int enable_target(const struct group *group, const int *fds) {
+  for (unsigned i = 1; i < group->size && group->pmu->kind == PMU_SOFTWARE; i++)
+    sys_perf_ioctl(fds[i], PERF_EVENT_IOC_ENABLE, 0);
+  return sys_perf_ioctl(*fds, PERF_EVENT_IOC_ENABLE, PERF_IOC_FLAG_GROUP);
+}
+
 int group_switch(const struct group *group, bool on) {
   int first_error = 0;
   for (size_t target = 0; target < group->target_count; target++) {
-    int error = sys_perf_ioctl(group->fds[target * group->size],
-                               on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+    const int *fds = group->fds + target * group->size;
+    int error = on ? enable_target(group, fds) : sys_perf_ioctl(*fds, PERF_EVENT_IOC_DISABLE, 0);
     if (!first_error) first_error = error;
   }
   return first_error;
@@ -89,6 +116,7 @@ void group_close(struct group *group) {
 
 int groups_read(const struct set *set, uint64_t *snapshot) {
   int error = 0;
+  snapshot[WORD_BREAKS] = SHARED_LOAD(set->breaks.count);
   for (unsigned g = 0; g < set->group_count && !error; g++)
     error = group_read(set, &set->groups[g], snapshot);
   return error;
@@ -112,6 +140,8 @@ int groups_enable(const struct set *set) {
       return group_fail(set, "start", error);
     }
   }
+  for (unsigned c = 0; c < set->counter_count; c++)
+    if (set->counters[c].ring.is_open) fault_ring_resume(&set->counters[c].ring);
   return 0;
 }
 
@@ -121,6 +151,7 @@ void groups_disable(const struct set *set) {
 
 void groups_close(struct set *set) {
   for (unsigned g = 0; g < set->group_count; g++) group_close(&set->groups[g]);
+  if (set->pin_witness.fds) group_close(&set->pin_witness);
 }
 
 void groups_forget_pages(struct set *set) {

@@ -17,6 +17,9 @@ static inline int group_read(const struct set *set, const struct group *group, u
   return error ? group_fail(set, "read", error) : 0;
 }
 
+/* Whether the group's enabled time does not move on a target. */
+bool group_stands_still(const struct group *group, size_t target);
+
 /* Whether the two would have to take turns on the counters, if they were different groups. */
 bool groups_take_turns(const struct group *a, const struct group *b);
 

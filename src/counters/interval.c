@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "counters/breaks.h"
 #include "counters/exec_witness.h"
 #include "support/arithmetic.h"
 
@@ -176,11 +177,13 @@ static const char *take_counts(const struct set *set, const struct value *value,
     if (!group) continue;
     struct share share = share_of(set, group, interval);
     if (SHARED_LOAD(set->counters[value->counters[i]].was_paused)) return paused_cause;
-    if (share.evicted) return evicted_cause;
+    if (share.evicted) return group->counters[0].attr.pinned ? evicted_cause : breaks_cause(set);
     if (set->options.flags & TARE_START_ON_EXEC && !interval.to[group->word + WORD_ENABLED])
       return "the process has not called exec";
     if (group->counters[0].attr.enable_on_exec && !exec_witness_saw_program(set))
       return unwatched_cause;
+    if (interval_has_break(interval) && group->pmu->kind != PMU_WALL_CLOCK)
+      return breaks_cause(set);
     unsigned word = set->counters[value->counters[i]].word;
     if (group->pmu->system_wide && interval.to[word] - interval.from[word] > INT64_MAX)
       return wrapped_cause;
@@ -200,18 +203,18 @@ static const char *take_counts(const struct set *set, const struct value *value,
 }
 
 static void weigh_types(const struct event *event, int only_type, struct tally *tally) {
-  double total = 0;
+  struct spread *spread = &tally->spread;
   for (size_t i = 0; i < event->encoding_count; i++) {
     const struct pmu *pmu = event->encodings[i].pmu;
     if (!pmu->one_of_core_types) continue;
     if (only_type >= 0 && (int)pmu->core_type != only_type) tally->raw[i] = tally->scaled[i] = 0;
     /* Something may be counted in less than a tick of the clock. */
-    if (tally->raw[i] && !tally->spread.running_ns[pmu->core_type])
-      tally->spread.running_ns[pmu->core_type] = 1;
+    if (tally->raw[i] && !spread->running_ns[pmu->core_type])
+      spread->total_ns += spread->running_ns[pmu->core_type] = 1;
   }
-  for (int type = 0; type < MAX_CORE_TYPES; type++) total += (double)tally->spread.running_ns[type];
+  double total = (double)spread->total_ns;
   for (int type = 0; type < MAX_CORE_TYPES; type++) {
-    tally->weights[type] = total ? (double)tally->spread.running_ns[type] / total : 1;
+    tally->weights[type] = total ? (double)spread->running_ns[type] / total : 1;
     if (only_type >= 0) tally->weights[type] = type == only_type;
   }
 }

@@ -8,6 +8,10 @@ struct interval {
   const uint64_t *from, *to;
 };
 
+static inline bool interval_has_break(struct interval interval) {
+  return interval.from[WORD_BREAKS] != interval.to[WORD_BREAKS];
+}
+
 /* Whether the group was on the PMU throughout. Its two times advance alike while it is. */
 static inline bool group_is_exact(const struct group *group, struct interval interval) {
   const uint64_t *from = interval.from + group->word, *to = interval.to + group->word;
@@ -59,6 +63,7 @@ static inline int interval_detail(const struct set *set, const struct value *val
 bool interval_is_exact_over_types(const struct set *set, struct interval interval);
 
 static inline bool interval_is_exact(const struct set *set, struct interval interval) {
+  if (interval_has_break(interval)) return false;
   for (const struct group *group = set->groups; group < set->groups + set->group_count; group++)
     if (!group_is_exact(group, interval)) return interval_is_exact_over_types(set, interval);
   return true;

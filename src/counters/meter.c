@@ -186,11 +186,12 @@ void meter_hold_turn(struct tare_set *hot, int turn) {
   cache_forget(set);
   for (const struct group *group = set->groups; group < end; group++)
     if (rivals_of(set, group, end) > 1) group_switch(group, false);
-  for (const struct group *group = set->groups; group < end; group++) {
+  for (struct group *group = set->groups; group < end; group++) {
     unsigned rivals = rivals_of(set, group, end);
-    if (rivals > 1 &&
-        (turn == METER_EVERY_TURN || (unsigned)turn % rivals == rivals_of(set, group, group)))
-      group_switch(group, true);
+    if (rivals <= 1) continue;
+    group->is_held =
+        turn != METER_EVERY_TURN && (unsigned)turn % rivals != rivals_of(set, group, group);
+    if (!group->is_held) group_switch(group, true);
   }
   access_leave(set);
 }

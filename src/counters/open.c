@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "counters/breaks.h"
 #include "counters/exec_witness.h"
 #include "counters/gate.h"
 #include "counters/group.h"
@@ -14,6 +15,7 @@
 #include "counters/scope.h"
 #include "counters/state.h"
 #include "counters/thread.h"
+#include "events/audition.h"
 #include "kernel/host.h"
 #include "support/error.h"
 #include "support/sized.h"
@@ -130,12 +132,21 @@ static bool has_core_group(const struct set *set) {
   return false;
 }
 
+static int refuse_silent_events(struct set *set) {
+  int error = 0;
+  for (unsigned v = 0; v < set->value_count && !error; v++)
+    if (audition_fails(set->values[v].event))
+      error = event_refuse(set->values[v].event, -EOPNOTSUPP, audition_cause);
+  return error;
+}
+
 static int build(struct set *set, const struct tare_overflow_options *overflow) {
   int error = overflow ? overflow_prepare(set, overflow) : 0;
   if (!error) error = allocate_values(set);
   if (error) return error;
   if (set->uses_hardware) thread_unpark(); /* the trials need the hardware */
-  error = scope_open(set);
+  error = refuse_silent_events(set);
+  if (!error) error = scope_open(set);
   set->options.cpus = NULL; /* the caller's string need not last */
   if (!error && set->options.flags & TARE_NO_MULTIPLEXING) error = check_no_multiplexing(set);
   int result = error ? error : judge_missing(set);
@@ -149,6 +160,7 @@ static int build(struct set *set, const struct tare_overflow_options *overflow) 
   if (!error) error = exec_witness_open(set);
   if (!error) error = paths_choose(set);
   if (!error && overflow) error = overflow_arm(set, overflow);
+  if (!error) breaks_open(set);
   return error ? error : result;
 }
 
@@ -210,6 +222,7 @@ int tare_close(struct tare_set *hot) {
   if (state_is_enabled(state_of(set))) state_disable(set, SET_STOPPED);
   groups_close(set);
   exec_witness_close(set);
+  breaks_close(set);
   event_list_free(&set->events);
   memory_give_back(set);
   return 0;

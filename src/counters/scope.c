@@ -4,6 +4,7 @@
 
 #include "counters/group.h"
 #include "counters/grouping.h"
+#include "counters/pin_witness.h"
 #include "support/error.h"
 
 enum { PROCESS_ATTEMPTS = 50 };
@@ -116,10 +117,12 @@ int scope_open(struct set *set) {
   int error = -EAGAIN;
   for (int attempt = 0; attempt < PROCESS_ATTEMPTS && error == -EAGAIN; attempt++) {
     groups_close(set);
-    set->group_count = set->counter_count = set->word_count = 0;
+    set->group_count = set->counter_count = 0;
+    set->word_count = FIRST_GROUP_WORD;
     struct targets targets = {0};
     error = find_targets(&set->options, &targets);
     if (!error) error = open_every_pmu(set, &targets);
+    if (!error && set->options.scope != TARE_SCOPE_THREAD) error = pin_witness_open(set, &targets);
     if (!error && set->options.scope == TARE_SCOPE_PROCESS)
       error = check_no_new_threads(set, &targets);
     targets_free(&targets);

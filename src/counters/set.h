@@ -13,16 +13,20 @@
 #include "counters/fault_ring.h"
 #include "counters/form.h"
 #include "counters/hot.h"
+#include "counters/ledger.h"
 #include "events/event.h"
 #include "kernel/targets.h"
 #include "kernel/ticks.h"
+#include "kernel/tripwire.h"
 #include "kernel/user_page.h"
 #include "support/lock.h"
 
-/* A snapshot is an array of words: for each group, what read() gives for it. */
+/* A snapshot is an array of words: the number of breaks so far (see breaks.h), and then for each
+ * group what read() gives for it. */
+enum { WORD_BREAKS, FIRST_GROUP_WORD };
 enum { WORD_HEALTH, WORD_ENABLED, WORD_RUNNING, WORD_COUNTS };
 /* WORD_HEALTH is the group's size, as read() leaves it, or one of these. */
-#define HEALTH_EVICTED UINT64_C(0) /* pinned, but lost its counters; the other words are void */
+#define HEALTH_EVICTED UINT64_C(0) /* it has lost its counters; the other words are void */
 #define HEALTH_WAITING UINT64_MAX  /* known to be off the PMU */
 
 /* One kernel event, on all of its group's targets. */
@@ -60,7 +64,11 @@ struct group {
   bool is_topdown; /* led by Intel's slots counter */
   bool mapped;     /* it has what the cache needs; else `path_reason` says why not */
   const char *path_reason;
+  unsigned revocations; /* arch_revocations() when it was mapped */
   enum group_mode mode;
+  bool is_held;       /* disabled on purpose while the set runs */
+  bool has_lost_copy; /* since the last start; see pin_witness.h */
+  int64_t lag_ns;     /* of its enabled time behind the witness's, at that start */
   bool has_origin;
   uint64_t origin_ns; /* its enabled time at a moment that is the same for the set's groups */
 };
@@ -99,6 +107,18 @@ struct owner {
   struct set *next; /* of the thread's sets */
 };
 
+/* See breaks.h. */
+struct breaks {
+  uint64_t count;
+  struct tripwire tripwire;
+  pid_t opener;    /* outside the thread scope */
+  bool is_dead;    /* no interval will be whole again */
+  bool is_fresh;   /* there has been no look since the set was enabled */
+  bool is_stalled; /* at the last look, from which the rest is too */
+  uint64_t tick, scaled_ns, refreshes;
+  uint64_t enabled_ns; /* or 0 */
+};
+
 /* Whether the NMI watchdog holds a counter. */
 enum watchdog { WATCHDOG_UNKNOWN, WATCHDOG_OFF, WATCHDOG_ON };
 
@@ -112,12 +132,15 @@ struct set {
   unsigned value_count, group_count, counter_count, word_count;
   bool uses_hardware;        /* has core events */
   int exec_witness;          /* a descriptor, or -1; see exec_witness.h */
+  struct group pin_witness;  /* with no targets, if none is needed; see pin_witness.h */
   struct overflow *overflow; /* or NULL */
   struct form form;
 
   struct lock lock;               /* held by all but the fast calls, and guards what follows */
   struct owner owner;             /* thread.c */
   struct cache cache;             /* cache.c */
+  struct breaks breaks;           /* breaks.c */
+  struct ledger ledger;           /* ledger.c */
   uint64_t *base, *end, *scratch; /* access.c, and gate.c as it takes a loan back */
   unsigned visitors;              /* access.c: other threads that are using the descriptors */
   uint8_t watchdog;               /* details.c: enum watchdog */

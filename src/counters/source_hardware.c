@@ -12,6 +12,7 @@ static int map(const struct set *set, struct group *group) {
   (void)set;
   if (group->is_topdown)
     group->path_reason = "top-down events are fractions that only the kernel turns into counts";
+  group->revocations = arch_revocations();
   /* The kernel updates each event's page by itself, so all are needed. */
   for (unsigned i = 0; i < group->size && !group->path_reason; i++) {
     int error = user_page_map(group->fds[i], &group->counters[i].page);
@@ -19,7 +20,12 @@ static int map(const struct set *set, struct group *group) {
     if (!group->counters[i].page->cap_user_rdpmc || ARCH_USER_PATH == TARE_PATH_SYSCALL)
       group->path_reason = arch_user_access_obstacle(false);
   }
+  if (!group->path_reason) arch_prepare_user_reads();
   return 0;
+}
+
+static bool was_revoked(const struct group *group) {
+  return group->revocations != arch_revocations();
 }
 
 /* Returns whether user mode can read the counter now. */
@@ -39,7 +45,7 @@ void hardware_glimpse(const struct set *set, int64_t *counts) {
   if (hot_of(set)->fenced) arch_fence();
   for (const struct group *group = set->groups; group < set->groups + set->group_count; group++) {
     bool is_on_pmu = group->source == &source_hardware && group->mode != GROUP_UNCACHED &&
-                     group->counters[0].page->index;
+                     group->counters[0].page->index && !was_revoked(group);
     for (unsigned i = 0; i < group->size; i++, counts++) {
       struct tare_slot slot;
       if (!is_on_pmu || !inspect_page(group->counters[i].page, group->pmu, &slot) ||
@@ -56,6 +62,7 @@ static enum group_mode inspect(struct group *group) {
     readable += inspect_page(counter->page, group->pmu, &counter->slot);
     off += counter->slot.flags == SLOT_STILL;
   }
+  if (was_revoked(group)) return GROUP_UNCACHED;
   if (readable == group->size) return GROUP_LIVE;
   return off == group->size ? GROUP_WAITING : GROUP_UNCACHED;
 }
@@ -120,7 +127,7 @@ static int anchor(struct set *set, struct group *group) {
 
 static enum tare_path path(const struct set *set, const struct group *group, const char **reason) {
   if (!set->cache.valid || group->mode == GROUP_UNCACHED) {
-    *reason = arch_user_access_obstacle(true);
+    *reason = arch_user_access_obstacle(!was_revoked(group));
     if (!*reason && state_of(set) == SET_RUNNING)
       *reason = "the event is not at present on a counter that user mode can read";
     if (*reason) return TARE_PATH_SYSCALL;

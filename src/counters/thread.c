@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "counters/breaks.h"
+#include "counters/cache.h"
 #include "counters/gate.h"
 #include "counters/group.h"
 #include "counters/state.h"
@@ -33,12 +35,15 @@ static void let_go(struct counted_thread *thread) {
 static void retire(struct set *set) {
   bool locked = lock_take(&set->lock);
   gate_close(set);
-  bool is_lost = state_of(set) == SET_STARTING ||
-                 (state_of(set) == SET_RUNNING && groups_read(set, set->end) < 0);
+  bool is_running = state_of(set) == SET_RUNNING;
+  cache_forget(set);
+  bool is_lost = state_of(set) == SET_STARTING || (is_running && groups_read(set, set->end) < 0);
+  if (is_running && !is_lost && breaks_look_back(set, set->end)) set->end[WORD_BREAKS]++;
   for (unsigned round = 0; __atomic_load_n(&set->visitors, __ATOMIC_ACQUIRE); round++)
     lock_back_off(round);
   if (state_is_enabled(state_of(set))) state_disable(set, is_lost ? SET_NEW : SET_STOPPED);
   groups_close(set);
+  breaks_close(set);
   SHARED_STORE(set->owner.identity, 0);
   if (locked) lock_release(&set->lock);
 }

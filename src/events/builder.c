@@ -6,6 +6,7 @@
 
 #include "events/architectures.h"
 #include "events/generic.h"
+#include "events/known_work.h"
 #include "events/presets.h"
 #include "events/terms.h"
 #include "support/error.h"
@@ -146,7 +147,8 @@ static uint16_t arm_code_for(struct names *names, struct pmu *core,
 
 struct encoding generic_on(struct names *names, struct pmu *core,
                            const struct perf_event_attr *attr) {
-  struct encoding encoding = {.attr = *attr, .pmu = core};
+  struct encoding encoding = {
+      .attr = *attr, .pmu = core, .known_work = known_work_bit_of_generic(attr)};
   if (attr->type == PERF_TYPE_RAW) {
     encoding.attr.type = core_raw_type(names, core);
   } else if (names->is_hybrid) {

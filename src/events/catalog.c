@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <tare/events.h>
 
+#include "events/audition.h"
 #include "events/generic.h"
 #include "events/listing.h"
 #include "events/operand.h"
@@ -38,6 +39,8 @@ static void judge_entry(struct tare_catalog *catalog, const struct event *event,
   bool tries = !catalog->list.names->absent_cpu && !(catalog->query.flags & TARE_QUERY_NO_PROBES);
   for (size_t i = 0; i < event->encoding_count && tries && !verdict.error; i++)
     verdict = probe_encoding(&catalog->prober, &event->encodings[i]);
+  if (tries && !verdict.error && audition_fails(event))
+    verdict = (struct verdict){-EOPNOTSUPP, audition_cause};
   entry->error = verdict.error;
   entry->cause = verdict.cause;
   entry->availability = availability_of(verdict.error);

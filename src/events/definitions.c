@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "events/formula.h"
+#include "events/known_work.h"
 #include "events/presets.h"
 
 struct compilation {
@@ -67,6 +68,14 @@ static const char *cpu_phrase(struct builder *builder, int core_type) {
                      QUOTED(title));
 }
 
+static void expect_of_steps(struct event *event, size_t first_step, uint64_t known_work) {
+  for (size_t i = first_step; i < event->program.length && known_work; i++) {
+    const struct step *step = &event->program.steps[i];
+    if (step->operation == OP_COUNT && event->encodings[step->index].pmu->kind == PMU_CORE)
+      event->encodings[step->index].known_work |= known_work;
+  }
+}
+
 static enum resolution expand(struct builder *builder, const struct definition *definition,
                               const struct usage *usage) {
   const struct statement *statement = &definition->statement;
@@ -80,10 +89,14 @@ static enum resolution expand(struct builder *builder, const struct definition *
                          cpu_phrase(builder, usage->core_type), (int)statement->text.length,
                          statement->text.text);
   builder->within[builder->depth++] = definition;
+  size_t first_step = builder->event->program.length;
   enum resolution result = statement->kind == STATEMENT_EVENT
                                ? resolve_text(builder, statement->text, *usage)
                                : formula_compile(builder, statement->text, usage);
   builder->depth--;
+  /* A user's file may give a preset another meaning. */
+  if (result == RESOLVED && !definition->section->is_users)
+    expect_of_steps(builder->event, first_step, known_work_bit_of_preset(statement->name));
   return result;
 }
 

@@ -13,10 +13,11 @@
 struct encoding {
   struct perf_event_attr attr;
   const struct pmu *pmu;
-  const char *name;  /* as the formula or the list has it */
-  const char *terms; /* pmu/.../, if only another machine's sysfs can encode it */
-  double scale;      /* one count in the event's unit */
-  uint16_t arm_code; /* if not 0, the PMU's own code to open in place of a generic one */
+  const char *name;    /* as the formula or the list has it */
+  const char *terms;   /* pmu/.../, if only another machine's sysfs can encode it */
+  double scale;        /* one count in the event's unit */
+  uint64_t known_work; /* the bits of known_work.h, for each name that it is a part of */
+  uint16_t arm_code;   /* if not 0, the PMU's own code to open in place of a generic one */
   bool is_topdown;   /* Intel's slots, or a share of them, which counts only under a slots leader */
   bool most_precise; /* :P, for the highest attr.precise_ip that the PMU takes */
   bool precise_only; /* a PEBS-only event: sampling it needs a nonzero attr.precise_ip */

@@ -8,6 +8,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "kernel/syscalls.h"
@@ -61,6 +62,12 @@ pid_t host_thread_id(void) {
 int64_t host_own_switches(void) {
   struct rusage usage;
   return getrusage(RUSAGE_THREAD, &usage) < 0 ? -errno : (int64_t)usage.ru_nvcsw + usage.ru_nivcsw;
+}
+
+void host_be_switched_out(void) {
+  int64_t switches = host_own_switches();
+  do nanosleep(&(struct timespec){.tv_nsec = switches < 0 ? 1000000 : 1000}, NULL);
+  while (switches >= 0 && host_own_switches() == switches);
 }
 
 int host_thread_switches(pid_t thread, uint64_t *switches) {

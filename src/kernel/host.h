@@ -32,4 +32,7 @@ int64_t host_own_switches(void);
 /* The same for any thread of this process. Returns 0 or a negative errno. */
 int host_thread_switches(pid_t thread, uint64_t *switches);
 
+/* Sleeps for as short a time as changes the pages of the calling thread's events. */
+void host_be_switched_out(void);
+
 #endif

@@ -26,7 +26,8 @@ struct chain {
 };
 
 static struct chain *chain_of(int number) {
-  static struct chain illegal, bus, urgent;
+  static struct chain illegal, segmentation, bus, urgent;
+  if (number == SIGSEGV) return &segmentation;
   return number == SIGILL ? &illegal : number == SIGBUS ? &bus : &urgent;
 }
 
@@ -38,8 +39,9 @@ static void act_by_default(int number, const siginfo_t *info, bool ignored) {
   bool is_fault = info->si_code > 0 && !(number == SIGBUS && info->si_code == BUS_MCEERR_AO);
   if (number == SIGURG || (ignored && !is_fault)) return;
   sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
-  /* A fault comes again by itself, and so the core file has its address. */
-  if (!is_fault) raise(number);
+  /* A fault comes again by itself, and so the core file has its address. SI_KERNEL has none, and
+   * may not come again. */
+  if (!is_fault || info->si_code == SI_KERNEL) raise(number);
 }
 
 static void pass_on(struct link *link, int number, siginfo_t *info, void *context) {

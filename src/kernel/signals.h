@@ -10,8 +10,9 @@
  * the library's. It can be asked more than once about a signal that is not. */
 typedef bool signal_filter(const siginfo_t *info, void *context);
 
-/* Shows `filter` each SIGILL, SIGBUS or SIGURG first; a signal has one filter. What it declines
- * goes where it would have gone without the library: to the earlier handler, or the default action.
+/* Shows `filter` each SIGILL, SIGSEGV, SIGBUS or SIGURG first; a signal has one filter. What it
+ * declines goes where it would have gone without the library: to the earlier handler, or the
+ * default action.
  *
  * Call it again at each new need: that costs one system call, and gets ahead of a handler that was
  * installed since. Not async-signal-safe. Returns 0 or a negative errno. */

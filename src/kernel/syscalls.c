@@ -76,6 +76,16 @@ int sys_perf_map_unread(int fd, size_t size, void **mapping) {
   return map(fd, size, PROT_READ, mapping);
 }
 
+void *sys_perf_map_alone(struct perf_event_attr *attr) {
+  if (seccomp_verdict(0, -1, -1) != SECCOMP_HARMLESS) return NULL;
+  long fd = syscall(SYS_perf_event_open, attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+  void *page = NULL;
+  if (fd < 0) return NULL;
+  map((int)fd, (size_t)getpagesize(), PROT_READ, &page);
+  raw_close((int)fd);
+  return page;
+}
+
 void sys_perf_unmap(void *mapping, size_t size) {
   munmap(mapping, size);
 }

@@ -17,6 +17,9 @@ int sys_perf_ioctl(int fd, unsigned long request, uintptr_t argument);
 int sys_perf_map(int fd, size_t size, void **mapping);
 /* The same for a ring whose records nobody reads, and which the kernel overwrites. */
 int sys_perf_map_unread(int fd, size_t size, void **mapping);
+/* Opens an event on the calling thread, and keeps only its page. NULL on failure. It takes no share
+ * of the descriptors, and is async-signal-safe. */
+void *sys_perf_map_alone(struct perf_event_attr *attr);
 void sys_perf_unmap(void *mapping, size_t size);
 void sys_perf_close(int fd);
 

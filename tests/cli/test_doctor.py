@@ -105,7 +105,7 @@ def test_the_loop_is_counted_on_a_real_pmu_driver(emulated):
 def test_an_event_that_the_emulator_only_accepts_is_exposed(emulated):
     finding = emulated["root"]["branch-check"]
     assert finding["verdict"] == "limited"
-    assert "counted 0 for a loop of 500,000 branches" in finding["text"]
+    assert "opens and stays at zero" in finding["text"]
 
 
 def test_the_remedies_work(emulated):

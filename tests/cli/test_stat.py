@@ -507,3 +507,25 @@ def test_an_unprivileged_user_counts_user_mode_and_is_told(emulated):
 
 def test_whole_cpus_without_permission_are_refused_with_the_remedy(emulated):
     assert re.fullmatch(r"tare: .*perf_event_paranoid=0.*\nstatus 1\n", emulated["denied"])
+
+
+def test_a_grandchild_that_the_kernel_hides_takes_the_counts_away(guest, compile_c, tmp_path):
+    result = guest(
+        """set -e
+        cp work /tmp/open; cp work /tmp/secret; chmod 111 /tmp/secret
+        count() { tare stat -e instructions:u,task-clock,duration_time "$@"; }
+        count -x, -o /out/open sh -c '(/tmp/open loop 100000000; true); true'
+        count -x, -o /out/secret sh -c '(/tmp/secret loop 100000000; true); true'
+        count -x, -o /out/intervals -I 100000 sh -c '/tmp/secret loop 100000000; true'
+        count -o /out/table sh -c '/tmp/open loop 300000000; /tmp/secret loop 100000000; true'""",
+        [compile_c(WORK, "work", arm64=True)],
+        out=tmp_path,
+        user=True,
+    )
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert values((tmp_path / "open").read_text())["instructions:u"] > 1e8
+    for name, intervals in ("secret", False), ("intervals", True):
+        counts = values((tmp_path / name).read_text(), intervals=intervals)
+        assert counts["instructions:u"] == counts["task-clock"] == "<not counted>"
+        assert counts["duration_time"] > 1e8
+    assert "not counted: some of the CPU time" in prose((tmp_path / "table").read_text())

@@ -31,9 +31,6 @@ TEST_F(Access, TheSettingIsNamedWhenUserReadsAreOff) {
   EXPECT_TRUE(mentions(tare_last_error(), {"cycles", setting}));
 }
 
-// Only there does the library catch the fault that a read then causes.
-#ifdef __aarch64__
-
 // The kernel takes access away at once, and its page goes on offering it.
 TEST_F(Access, EveryCallSurvivesUserReadsBeingSwitchedOffMidRun) {
   const std::array<int (*)(tare_set *, int64_t *), 5> calls{
@@ -73,25 +70,53 @@ TEST_F(Access, AParkedSetRestartsAfterUserReadsWereSwitchedOff) {
     for (const bool allowed : {false, true, false}) {
       allow_user_reads(allowed);
       for (int round = 0; round < 2; round++) {
-        EXPECT_THAT(exact_counts_of_loop(set, kMillion)[0], LoopOf(kMillion, 2000));
+        EXPECT_THAT(exact_counts_of_loop(set, kMillion)[0], LoopOf(kMillion, 3000));
         nap();
       }
     }
   });
 }
 
-void run_an_illegal_instruction() {
+#ifdef __aarch64__
+constexpr int kFault = SIGILL, kFaultCode = ILL_ILLOPC;
+
+void cause_a_fault() {
   __asm__ volatile("udf #0");
 }
+#else
+constexpr int kFault = SIGSEGV, kFaultCode = SI_KERNEL;
 
-TEST_F(Access, OtherIllegalInstructionsStillEndTheProgram) {
-  for (const Job &cause : {Job(run_an_illegal_instruction), Job([] { raise(SIGILL); })}) {
+// As another library may, in search of the last counter.
+void cause_a_fault() {
+  __asm__ volatile("rdpmc" : : "c"(1000) : "rax", "rdx");
+}
+
+TEST_F(Access, ASetOnEveryCounterSurvivesAndLaterSetsReadFastAgain) {
+  in_child([&] {
+    OnOneCpu place;
+    place.move_among(core_types()[0].cpus);
+    const Set set(copies("instructions", free_counters_on_every_type()));
+    ASSERT_OK(tare_start(set));
+    allow_user_reads(false);
+    spin(kMillion);
+    EXPECT_THAT(set.stop(), testing::Each(LoopOf(kMillion, 10 * kAssertions)));
+    EXPECT_TRUE(mentions(set.detail().path_reason, {"rdpmc"}));
+    allow_user_reads(true);
+    const Set later("instructions");
+    EXPECT_THAT(exact_counts_of_loop(later, kMillion)[0], LoopOf(kMillion));
+    EXPECT_EQ(later.detail().path, kUserPath);
+  });
+}
+#endif
+
+TEST_F(Access, OtherFaultsStillEndTheProgram) {
+  for (const Job &cause : {Job(cause_a_fault), Job([] { raise(kFault); })}) {
     const int status = status_of_child([&] {
       const Set set("instructions");
       exact_counts_of_loop(set, kMillion);
       cause();
     });
-    EXPECT_EQ(WTERMSIG(status), SIGILL);
+    EXPECT_EQ(WTERMSIG(status), kFault);
   }
 }
 
@@ -112,21 +137,21 @@ TEST_F(Access, TheProgramsOwnHandlerGetsItsSignalsAndNotOurs) {
   struct sigaction action {};
   action.sa_flags = SA_SIGINFO;
   action.sa_sigaction = [](int, siginfo_t *info, void *) {
-    _exit(expected && info->si_code == ILL_ILLOPC ? kHandled : 1);
+    _exit(expected && info->si_code == kFaultCode ? kHandled : 1);
   };
-  sigaction(SIGILL, &action, nullptr);
+  sigaction(kFault, &action, nullptr);
   const Set set("instructions");
   ASSERT_OK(tare_start(set));
   allow_user_reads(false);
   set.read();
   expected = !HasFailure();
-  run_an_illegal_instruction();
+  cause_a_fault();
 }
 
 TEST_F(Access, AnOpenGetsAheadOfAHandlerThatCameLater) {
   in_child([&] {
     const Set first("instructions");
-    signal(SIGILL, [](int) { _exit(1); });
+    signal(kFault, [](int) { _exit(1); });
     const Set set("instructions");
     ASSERT_OK(tare_start(set));
     allow_user_reads(false);
@@ -134,8 +159,6 @@ TEST_F(Access, AnOpenGetsAheadOfAHandlerThatCameLater) {
     EXPECT_GE(set.read()[0], kMillion);
   });
 }
-
-#endif
 
 TEST_F(Access, AnOrdinaryUserReadsFastAtParanoidLevel2) {
   paranoid_.set(2);

@@ -136,6 +136,7 @@ TEST_F(PapiCost, OfPlainPresets) {
 TEST_F(PapiCost, OfAPresetThatIsASum) {
   if (!emulates({"skylake", "icelake", "zen2", "zen4"}))
     GTEST_SKIP() << "PAPI_L1_TCM is not a sum of two events here";
+  if (emulates_kvm()) GTEST_SKIP() << "a guest does not offer PAPI_L1_TCM, which stays at zero";
   expect_calls("PAPI_L1_TCM", {0, 120}, {0, 320}, {0, 420});
 }
 

@@ -37,6 +37,11 @@ inline bool emulates_kvm() {
   return variable_is("TARE_TEST_LIKE_KVM", "1");
 }
 
+// The other x86 machines pass for real ones.
+inline bool emulates_a_guest() {
+  return emulates({"arm64"}) || emulates_kvm();
+}
+
 inline bool emulates_pebs() {
   return emulates_intel() && !emulates_kvm();
 }

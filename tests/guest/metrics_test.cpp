@@ -85,7 +85,8 @@ TEST_P(Metrics, TheCodesOfSharesAreOrdinaryWithoutSlots) {
 }
 
 TEST_P(Metrics, BranchPresetsCountALoopsBranches) {
-  const Set set("PAPI_BR_INS,PAPI_BR_PRC");
+  // A guest finds out that the emulator counts no mispredictions.
+  const Set set(emulates_kvm() ? "PAPI_BR_INS" : "PAPI_BR_INS,PAPI_BR_PRC");
   ASSERT_OK(tare_start(set));
   branch_loop(kMillion, 0);
   EXPECT_THAT(set.stop(), testing::Each(LoopOf(kMillion, 2000)));

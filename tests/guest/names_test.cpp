@@ -76,20 +76,47 @@ TEST_F(EmulatedNames, EventsThatTheCoreLacksAreNotOfferedOrCounted) {
     EXPECT_TRUE(fails_with(Set(name).opened(), ENOENT, {"has no"})) << name;
     EXPECT_EQ(Catalog(name)[0].availability, TARE_UNSUPPORTED) << name;
   }
-  const Catalog listed(
-      Catalog::query(nullptr, TARE_KIND_GENERIC | TARE_KIND_SYSFS | TARE_KIND_PRESET));
-  std::vector<std::string> silent;
-  for (int i = 0; i < listed.count(); i++)
-    if (listed[i].availability == TARE_AVAILABLE && listed[i].kind == TARE_KIND_PRESET &&
-        exact_counts_of_loop(Set(listed[i].name), kMillion)[0] <= 0)
-      silent.emplace_back(listed[i].name);
-  // No PMU can say whether it has a core's own events, and the emulator only claims to be an A57.
-  std::sort(silent.begin(), silent.end());
-  EXPECT_EQ(silent,
-            (std::vector<std::string>{"PAPI_BR_INS", "PAPI_FP_INS", "PAPI_INT_INS", "PAPI_LD_INS",
-                                      "PAPI_LST_INS", "PAPI_SR_INS", "PAPI_VEC_INS"}));
+  const Catalog listed(Catalog::query(nullptr, TARE_KIND_GENERIC | TARE_KIND_PRESET));
+  for (int i = 0; i < listed.count(); i++) {
+    if (listed[i].availability != TARE_AVAILABLE) continue;
+    EXPECT_GT(exact_counts_of_loop(Set(listed[i].name), kMillion)[0], 0) << listed[i].name;
+  }
 }
 #endif
+
+// The first name is a preset, and the second is made from one.
+TEST_F(EmulatedNames, APresetThatOpensAndStaysAtZeroIsNotCounted) {
+  if (!emulates_a_guest()) GTEST_SKIP() << "this machine shows no hypervisor";
+  const std::string preset = emulates({"arm64"}) ? "PAPI_LD_INS" : "PAPI_BR_MSP";
+  for (const std::string &name : {preset, "x = 1 + " + preset + " / instructions"}) {
+    SCOPED_TRACE(name);
+    EXPECT_TRUE(fails_with(Set(name).opened(), EOPNOTSUPP, {"stays at zero"}));
+    EXPECT_EQ(Catalog(name.c_str())[0].availability, TARE_UNSUPPORTED);
+    for (const tare_scope scope : {TARE_SCOPE_THREAD, TARE_SCOPE_PROCESS}) {
+      const Set set("instructions," + name, in_scope(scope));
+      const Measurement measured = measure_loop(set, kMillion);
+      EXPECT_EQ(measured.result, TARE_SOME_NOT_COUNTED);
+      EXPECT_GE(measured.values[0], kMillion);
+      EXPECT_EQ(measured.values[1], TARE_MISSING);
+    }
+  }
+}
+
+TEST_F(EmulatedNames, AGenericEventIsTriedEvenOnAFullPmuAndATrueZeroStaysExact) {
+  if (!emulates_kvm()) GTEST_SKIP() << "this needs a machine that is like a KVM guest";
+  in_child([] {
+    const OnOneCpu place;
+    const Set crowd(copies("branches", 20));
+    ASSERT_OK(tare_start(crowd));
+    EXPECT_TRUE(fails_with(Set("branch-misses").opened(), EOPNOTSUPP, {"stays at zero"}));
+  });
+  const Set operations("PAPI_DP_OPS");
+  if (operations.opened() == 0) {
+    EXPECT_EQ(measure_loop(operations, 20 * kMillion).values[0], 0);
+  } else {
+    EXPECT_FALSE(mentions(tare_last_error(), {"stays at zero"}));
+  }
+}
 
 TEST_F(EmulatedNames, PresetsReachTheirFirstReadWithinTheBudget) {
   const auto retired = OutsideCounter::instructions(OutsideCounter::kUserAndKernel);

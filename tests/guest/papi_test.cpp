@@ -29,6 +29,13 @@ TEST_F(Papi, CountsALoopOfKnownLength) {
     EXPECT_THAT(papi_count(set, [length] { spin(length); })[1], LoopOf(length, 1500));
 }
 
+TEST_P(EmulatedPapi, APresetThatNeverCountsIsNotOffered) {
+  if (!emulates_a_guest()) GTEST_SKIP() << "this machine shows no hypervisor";
+  const int silent = emulates({"arm64"}) ? PAPI_BR_INS : PAPI_BR_MSP;
+  EXPECT_EQ(PAPI_query_event(silent), PAPI_ENOEVNT);
+  EXPECT_EQ(PAPI_add_event(papi_set({"PAPI_TOT_INS"}), silent), PAPI_ENOEVNT);
+}
+
 TEST_P(EmulatedPapi, ADomainChoosesTheModes) {
   const int set = papi_set({"PAPI_TOT_INS"});
   const auto count_in = [set](int domain) {

@@ -58,6 +58,37 @@ TEST_P(AtParanoidLevel, AUserGetsRightCountsOrIsToldTheSetting) {
 
 INSTANTIATE_TEST_SUITE_P(, AtParanoidLevel, testing::Values(-1, 0, 1, 2, 3));
 
+using Offline = EmulatorTest;
+
+TEST_F(Offline, ACpuThatLeavesMarksSetsThatCountIt) {
+  if (sysconf(_SC_NPROCESSORS_ONLN) < 2) GTEST_SKIP() << "there is one processor";
+  if (emulates_amd()) GTEST_SKIP() << "an emulated AMD processor may not come back online";
+  const Setting online("/sys/devices/system/cpu/cpu1/online");
+  tare_options first_cpu = in_scope(TARE_SCOPE_CPU);
+  first_cpu.cpus = "0";
+  for (const char *events : {"instructions", "cycles,instructions", "page-faults"}) {
+    for (const bool returns : {false, true}) {
+      SCOPED_TRACE(events);
+      const Set all(events, in_scope(TARE_SCOPE_CPU)), spared(events, first_cpu);
+      ASSERT_OK(tare_start(all));
+      ASSERT_OK(tare_start(spared));
+      usleep(5000);
+      all.read();
+      online.set(0);
+      if (returns) online.set(1);
+      EXPECT_EQ(all.detail().status, TARE_NOT_COUNTED);
+      ASSERT_OK(tare_reset(all));
+      EXPECT_EQ(tare_stop(all, nullptr), TARE_SOME_NOT_COUNTED);
+      EXPECT_TRUE(mentions(all.detail().cause, {"offline"}));
+      online.set(1);
+      ASSERT_OK(tare_start(all));
+      usleep(5000);
+      EXPECT_EQ(tare_stop(all, nullptr), TARE_SOME_NOT_COUNTED);
+      spared.stop();
+    }
+  }
+}
+
 using Moving = FastPathTest;
 
 TEST_F(Moving, AThreadKeepsItsCountAndItsPathOnEachProcessor) {

@@ -1,5 +1,5 @@
 tare_add_test(sets SOURCES
-  bad_input_test.cpp calls_test.cpp fork_test.cpp lists_test.cpp options_test.cpp
+  bad_input_test.cpp breaks_test.cpp calls_test.cpp fork_test.cpp lists_test.cpp options_test.cpp
   scopes_test.cpp software_path_test.cpp threads_test.cpp)
 
 tare_add_test(overflow SOURCES overflow_test.cpp signals_test.cpp)

@@ -61,7 +61,7 @@ def test_ipc_works_on_an_unknown_cpu_and_other_presets_say_why_not(out):
 @pytest.mark.parametrize("case", ["defaults", "stopped"])
 def test_regions_count_hardware_events_and_give_way_at_a_stop(out, case):
     for entry in json.loads((out / case).read_text())["threads"]["0"]["regions"].values():
-        defaults = ["perf::TASK-CLOCK", "PAPI_TOT_INS", "PAPI_TOT_CYC", "PAPI_FP_INS"]
+        defaults = ["perf::TASK-CLOCK", "PAPI_TOT_INS", "PAPI_TOT_CYC"]
         assert list(entry)[5:] == defaults
         assert 500_000 <= int(entry["PAPI_TOT_INS"]) < 750_000
 

@@ -4,6 +4,8 @@ file(GLOB model_sources CONFIGURE_DEPENDS model/*.cpp)
 set(host_syscalls ${PROJECT_SOURCE_DIR}/src/kernel/syscalls.c)
 add_library(tare_sim STATIC ${model_sources} ${host_syscalls} calls.c)
 target_link_libraries(tare_sim PUBLIC tare_core)
+target_link_options(tare_sim INTERFACE
+  LINKER:--wrap=arch_prepare_user_reads LINKER:--wrap=audition_fails)  # see model/syscalls.cpp
 target_include_directories(tare_sim PUBLIC .)
 set_target_properties(tare_sim PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_compile_options(tare_sim PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O1>)
@@ -12,7 +14,7 @@ if(TARE_SANITIZE)
 endif()
 
 set_source_files_properties(${host_syscalls} calls.c PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-foreach(call perf_open perf_read perf_ioctl perf_map perf_map_unread perf_unmap perf_close read_file list_directory)
+foreach(call perf_open perf_read perf_ioctl perf_map perf_map_unread perf_map_alone perf_unmap perf_close read_file list_directory)
   set_property(SOURCE ${host_syscalls} APPEND PROPERTY COMPILE_DEFINITIONS sys_${call}=host_${call})
 endforeach()
 

@@ -20,6 +20,11 @@ static inline void arch_fence(void) {
   __asm__ volatile("lfence" ::: "memory");
 }
 
+/* Takes a line of memory out of every cache. */
+static inline void arch_evict(const volatile char *line) {
+  __asm__ volatile("clflush (%0)" : : "r"(line) : "memory");
+}
+
 #elif defined(TARE_HAS_USER_READ)
 #define ARCH_ARM64 1
 #define ARCH_USER_PATH TARE_PATH_MRS
@@ -34,6 +39,10 @@ static inline void arch_fence(void) {
   __asm__ volatile("isb" ::: "memory");
 }
 
+static inline void arch_evict(const volatile char *line) {
+  __asm__ volatile("dc civac, %0\ndsb sy" : : "r"(line) : "memory");
+}
+
 #else
 #define ARCH_OTHER 1
 #define ARCH_USER_PATH TARE_PATH_SYSCALL
@@ -44,6 +53,10 @@ static inline uint64_t arch_cycles(void) {
 
 static inline void arch_fence(void) {
   __atomic_thread_fence(__ATOMIC_SEQ_CST);
+}
+
+static inline void arch_evict(const volatile char *line) {
+  (void)line;
 }
 
 static inline struct tare_step tare_slot_step(const struct tare_slot **cursor) {
@@ -73,6 +86,9 @@ static inline void order_loads(void) {
 
 /* Marks a core event, before it is opened, as one to be read in user mode. */
 void arch_request_user_access(struct perf_event_attr *attr);
+
+/* For a set that will read in user mode: keeps the program alive if that is taken away. */
+void arch_prepare_user_reads(void);
 
 /* Why a mapped core event cannot be read in user mode, with the remedy; NULL if it can. */
 const char *arch_user_access_obstacle(bool page_allows_it);
@@ -105,6 +121,13 @@ static inline bool arch_counter_source(uint32_t index, unsigned width, struct ta
   return true;
 }
 
+/* How often user-mode reads have been found taken away. Older pages still offer them. */
+extern unsigned arch_revocation_count __attribute__((visibility("hidden")));
+
+static inline unsigned arch_revocations(void) {
+  return __atomic_load_n(&arch_revocation_count, __ATOMIC_RELAXED);
+}
+
 /* Whether every type of core has the slot's counter. Reading one that the core lacks is a fault. */
 static inline bool arch_every_core_has(const struct tare_slot *slot) {
   return slot->selector < COMMON_GENERAL_COUNTERS ||
@@ -120,6 +143,10 @@ bool arch_can_guard(void);
 int64_t arch_read_guarded(const volatile struct tare_slot *slot, uint32_t seen);
 #else
 bool arch_counter_source(uint32_t index, unsigned width, struct tare_slot *slot);
+
+static inline unsigned arch_revocations(void) {
+  return 0;
+}
 
 static inline bool arch_every_core_has(const struct tare_slot *slot) {
   (void)slot;

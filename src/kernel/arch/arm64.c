@@ -5,8 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
-#include <sys/resource.h>
-#include <time.h>
 #include <ucontext.h>
 
 #include "kernel/cpu.h"
@@ -48,9 +46,7 @@ static bool survive_revoked_access(const siginfo_t *info, void *context) {
   if (info->si_code <= 0 ||
       registers->pc - (uintptr_t)arm64_readers >= (uintptr_t)COUNTERS * READER_BYTES)
     return false;
-  int64_t switches = host_own_switches();
-  do nanosleep(&(struct timespec){.tv_nsec = switches < 0 ? 1000000 : 1000}, NULL);
-  while (switches >= 0 && host_own_switches() == switches);
+  host_be_switched_out();
   registers->pc += INSTRUCTION_BYTES;
   return true;
 }
@@ -58,9 +54,12 @@ static bool survive_revoked_access(const siginfo_t *info, void *context) {
 void arch_request_user_access(struct perf_event_attr *attr) {
   /* Most cores chain two counters for 64 bits, which the kernel refuses with user access. */
   if (attr->config1 & CONFIG1_LONG) return;
-  signal_catch(SIGILL, survive_revoked_access);
   /* Not 64 bits: most cores give those on one counter alone, and the kernel extends 32 anyway. */
   attr->config1 |= CONFIG1_USER_ACCESS;
+}
+
+void arch_prepare_user_reads(void) {
+  signal_catch(SIGILL, survive_revoked_access);
 }
 
 const char *arch_user_access_obstacle(bool page_allows_it) {

@@ -8,6 +8,8 @@ void arch_request_user_access(struct perf_event_attr *attr) {
   (void)attr;
 }
 
+void arch_prepare_user_reads(void) {}
+
 const char *arch_user_access_obstacle(bool page_allows_it) {
   (void)page_allows_it;
   return "tare reads counters in user mode on x86-64 and arm64 only";

@@ -5,13 +5,44 @@
 #include <stddef.h>
 #include <stdio.h>
 #include <string.h>
+#include <ucontext.h>
 
 #include "kernel/cpu.h"
+#include "kernel/host.h"
+#include "kernel/signals.h"
 #include "support/span.h"
 #include "support/text.h"
 
+enum { GENERAL_PROTECTION = 13 };
+
+unsigned arch_revocation_count;
+extern const char guarded_read_given_up[] __attribute__((visibility("hidden")));
+
+/* A byte at a time, as a shorter instruction may be the last of its page. */
+static size_t length_of_our_rdpmc(const volatile unsigned char *code) {
+  return code[0] == 0x3e && code[1] == 0x0f && code[2] == 0x33 ? 3 : 0;
+}
+
+/* Writing 0 to the PMU's rdpmc file makes the instruction fault, yet leaves the pages as they were.
+ * Being switched out once changes their locks, so the interrupted read is done again by read(). */
+static bool survive_revoked_access(const siginfo_t *info, void *context) {
+  greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
+  if (info->si_code != SI_KERNEL || registers[REG_TRAPNO] != GENERAL_PROTECTION) return false;
+  const char *code = (const char *)registers[REG_RIP];
+  size_t length = length_of_our_rdpmc((const unsigned char *)code);
+  if (!length && code != guarded_read_given_up) return false;
+  __atomic_add_fetch(&arch_revocation_count, 1, __ATOMIC_RELAXED);
+  host_be_switched_out();
+  registers[REG_RIP] += (greg_t)length;
+  return true;
+}
+
 void arch_request_user_access(struct perf_event_attr *attr) {
   (void)attr; /* mapping the page is the request */
+}
+
+void arch_prepare_user_reads(void) {
+  signal_catch(SIGSEGV, survive_revoked_access);
 }
 
 const char *arch_user_access_obstacle(bool page_allows_it) {
@@ -52,7 +83,10 @@ int64_t arch_read_guarded(const volatile struct tare_slot *slot, uint32_t seen) 
       "2: jmp 4f\n"
       ".byte 0x0f, 0xb9, 0x3d\n" /* makes glibc's signature part of an instruction */
       ".long 0x53053053\n"
-      "3: mov $-1, %%rdx\n" /* which rdpmc never gives */
+      ".globl guarded_read_given_up\n"
+      ".hidden guarded_read_given_up\n"
+      "guarded_read_given_up:\n" /* where a signal finds it, after a fault too */
+      "3: mov $-1, %%rdx\n"      /* which rdpmc never gives */
       "4:"
       : "=&a"(low), "=&d"(high)
       : "c"(slot->selector), [area] "r"(libc_rseq_offset), [seen] "r"(seen), [lock] "r"(slot->lock)

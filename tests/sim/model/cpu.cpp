@@ -118,6 +118,7 @@ void on_trap(int /*signal*/, siginfo_t * /*info*/, void *context) {
 void on_fault(int /*signal*/, siginfo_t *info, void *context) {
   greg_t *registers = registers_of(context);
   const uint8_t *code = next_instruction(registers);
+  if (info->si_code == SI_KERNEL && *code == 0x3e) code++;  // the library's prefix
   if (info->si_code != SI_KERNEL || code[0] != 0x0f || code[1] != 0x33) {
     // A real crash. It happens again on return, and is then reported as usual.
     sigaction(SIGSEGV, &earlier_fault_action, nullptr);
@@ -128,7 +129,7 @@ void on_fault(int /*signal*/, siginfo_t *info, void *context) {
   probing = 0;
   registers[REG_RAX] = static_cast<greg_t>(value & UINT32_MAX);
   registers[REG_RDX] = static_cast<greg_t>(value >> 32);
-  registers[REG_RIP] += 2;
+  registers[REG_RIP] = reinterpret_cast<greg_t>(code + 2);
   // The CPU never finished this instruction, so it gives no trap for the boundary after it.
   if (registers[REG_EFL] & kTrapFlag) at_boundary(registers);
 }

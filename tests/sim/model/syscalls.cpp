@@ -17,10 +17,22 @@ decltype(sys_perf_read) host_perf_read;
 decltype(sys_perf_ioctl) host_perf_ioctl;
 decltype(sys_perf_map) host_perf_map;
 decltype(sys_perf_map_unread) host_perf_map_unread;
+decltype(sys_perf_map_alone) host_perf_map_alone;
 decltype(sys_perf_unmap) host_perf_unmap;
 decltype(sys_perf_close) host_perf_close;
 decltype(sys_read_file) host_read_file;
 decltype(sys_list_directory) host_list_directory;
+
+// NOLINTBEGIN(bugprone-reserved-identifier)
+// Here every rdpmc faults, and the fault is the model's to answer.
+void __wrap_arch_prepare_user_reads() {}
+
+// The model counts only the work that a test declares, and is no virtual machine, as its host may
+// be.
+bool __wrap_audition_fails(const struct event * /*event*/) {
+  return false;
+}
+// NOLINTEND(bugprone-reserved-identifier)
 }
 
 namespace {
@@ -105,6 +117,13 @@ int sys_perf_map_unread(int fd, size_t size, void **mapping) {
   const int result = host_perf_map_unread(fd, size, mapping);
   if (result == 0) kernel.mappings.insert(*mapping);
   return result;
+}
+
+void *sys_perf_map_alone(perf_event_attr *attr) {
+  const sim::Unstepped in_kernel;
+  void *page = host_perf_map_alone(attr);
+  if (page) Kernel::current().mappings.insert(page);
+  return page;
 }
 
 void sys_perf_unmap(void *mapping, size_t size) {

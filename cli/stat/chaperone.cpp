@@ -1,0 +1,24 @@
+#include "stat/chaperone.h"
+
+namespace tare::cli::totals {
+
+Chaperone::Chaperone()
+    : set_("task-clock",
+           {0, TARE_WITH_CHILDREN | TARE_ALLOW_MISSING, TARE_SCOPE_INHERIT, 0, nullptr}) {
+  check(tare_start(set_.get()));
+}
+
+void Chaperone::mark_if_escaped(std::vector<Reading> &readings, const Pass &pass,
+                                const Plan &plan) const {
+  tare_detail time{};
+  check(tare_lap(set_.get(), &time, sizeof time));
+  if (time.error || time.status != TARE_NOT_COUNTED) return;
+  for (size_t value = 0; value < readings.size(); value++) {
+    if (!plan.events[pass.events[value]].follows_tasks) continue;
+    for (Count &count : readings[value]) {
+      if (count.amount) count = {count.core_type, {}, true, 0, 0, time.cause};
+    }
+  }
+}
+
+}  // namespace tare::cli::totals

@@ -1,0 +1,33 @@
+/* Compares the time for which a set counted with the CPU time that the scheduler charged.
+ *
+ * At the exec of a privileged program the kernel takes a task's events away, and their clock with
+ * them. Only CPU time shows that. The set is held to the time of the one thread that it is sure to
+ * count, and of this process's children where it is sure to count them all. */
+#ifndef TARE_COUNTERS_LEDGER_H
+#define TARE_COUNTERS_LEDGER_H
+
+#include <stdbool.h>
+
+#include "kernel/cpu_usage.h"
+
+struct set;
+
+struct ledger {
+  pid_t thread;          /* 0 in the thread and CPU scopes, which keep no ledger */
+  bool follows_children; /* the set counts every child that this process starts */
+  /* The rest is of the last start. */
+  bool has_base, has_children, base_may_lag;
+  struct cpu_usage base;
+  int64_t base_enabled_ns;
+  int64_t known_ns; /* of what is missing: it has been reported */
+};
+
+void ledger_open(struct set *set);
+
+/* For a set that has just been enabled. */
+void ledger_begin(struct set *set);
+
+/* Whether time has gone uncounted since that, or since the last call that said so. */
+bool ledger_is_short(struct set *set);
+
+#endif
