@@ -1,9 +1,10 @@
 /* How well the cost model predicts, and how well a budget is kept, by running the tare command on
  * the programs in tests/cli/programs/sampled.c.
  *
- *   bench_sampling [MILLIONS [REPEATS]]
+ *   bench_sampling [MILLIONS [REPEATS [PROGRAM...]]]
  *
- * MILLIONS sizes the programs. In the emulator, whose times repeat exactly, use 20 and 1. */
+ * MILLIONS sizes the programs. In the emulator, whose times repeat exactly, use 20 and 1.
+ * With names of programs, it only gives what budgets of 1% and 5% cost those. */
 #include <libgen.h>
 #include <limits.h>
 #include <math.h>
@@ -16,6 +17,7 @@
 enum { MAX_REPEATS = 99 };
 
 static int millions = 200, repeats = 5;
+static char recording[] = "/tmp/bench_sampling.XXXXXX";
 
 /* Gives all that the command prints, until the next call. */
 static const char *run(const char *format, ...) {
@@ -76,21 +78,46 @@ static void study_prediction(const char *program, int budget) {
   puts("");
 }
 
-static void study_budget(const char *program, const char *options, int budget) {
-  double ratios[MAX_REPEATS], claims[MAX_REPEATS];
+/* The kernel keeps its hooks in every switch for a second after the last event is closed. */
+static double plain_ns(const char *program) {
+  sleep(2);
+  return strtod(run("./sampled_programs %s %d", program, 4 * millions), NULL);
+}
+
+static void study_budgets(const char *program, const char *options) {
+  double ratios[2][MAX_REPEATS], claims[2][MAX_REPEATS], plain = 0, gaps[2] = {0};
+  static const int budgets[] = {1, 5};
   for (int i = 0; i < repeats; i++) {
-    double plain = strtod(run("./sampled_programs %s %d", program, 4 * millions), NULL);
-    const char *output =
-        run("./tare record -b %d %s --json -o /dev/null -- ./sampled_programs %s %d 2>&1", budget,
-            options, program, 4 * millions);
-    while (*output < '0' || *output > '9') output = strchr(output, '\n') + 1; /* "calibrated" */
-    ratios[i] = (strtod(output, NULL) / plain - 1) * 100 / budget;
-    claims[i] = field(output, "spent") * 100 / budget;
+    plain = plain_ns(program);
+    for (int b = 0; b < 2; b++) {
+      const char *output =
+          run("./tare record -b %d %s --json -f -o %s -- ./sampled_programs %s %d 2>&1", budgets[b],
+              options, recording, program, 4 * millions);
+      while (*output < '0' || *output > '9') output = strchr(output, '\n') + 1; /* "calibrated" */
+      ratios[b][i] = (strtod(output, NULL) / plain - 1) * 100 / budgets[b];
+      claims[b][i] = field(output, "spent") * 100 / budgets[b];
+      gaps[b] = field(output, "gaps");
+    }
   }
-  printf("%-14s %-15s budget %d%%:", program, options, budget);
-  print_spread(ratios, " slowed by %.2f of it");
-  print_spread(claims, ", claims %.2f");
+  for (int b = 0; b < 2; b++) {
+    printf("%-15s %-14s %5.2f s, budget %d%%:", program, options, plain / 1e9, budgets[b]);
+    print_spread(ratios[b], " slowed by %.2f of it");
+    print_spread(claims[b], ", claims %.2f");
+    printf(", %.0f gaps\n", gaps[b]);
+  }
+}
+
+static void study_all(void) {
+  study_calibration();
+  static const char *const programs[] = {"arithmetic", "sorting", "chasing", "formatting",
+                                         "threads"};
+  for (size_t i = 0; i < sizeof programs / sizeof *programs; i++)
+    for (int budget = 6; budget <= 30; budget += 12) study_prediction(programs[i], budget);
   puts("");
+  study_budgets("arithmetic", "");
+  study_budgets("threads", "");
+  study_budgets("rising-cycles", "--user-only");
+  study_budgets("rising-faults", "-e page-faults");
 }
 
 int main(int count, char **words) {
@@ -99,22 +126,16 @@ int main(int count, char **words) {
   char self[PATH_MAX] = "";
   if (millions < 1 || repeats < 1 || repeats > MAX_REPEATS ||
       readlink("/proc/self/exe", self, sizeof self - 1) < 0 || chdir(dirname(self)) < 0) {
-    fputs("usage: bench_sampling [MILLIONS [REPEATS]]\n", stderr);
+    fputs("usage: bench_sampling [MILLIONS [REPEATS [PROGRAM...]]]\n", stderr);
     return 2;
   }
   setvbuf(stdout, NULL, _IOLBF, 0);
-  study_calibration();
-  static const char *const programs[] = {"arithmetic", "sorting", "chasing", "formatting",
-                                         "threads"};
-  for (size_t i = 0; i < sizeof programs / sizeof *programs; i++)
-    for (int budget = 6; budget <= 30; budget += 12) study_prediction(programs[i], budget);
-  puts("");
-  for (int budget = 1; budget <= 5; budget += 4) {
-    study_budget("arithmetic", "", budget);
-    study_budget("threads", "", budget);
-    study_budget("requests", "", budget);
-    study_budget("rising-cycles", "--user-only", budget);
+  if (close(mkstemp(recording)) < 0) {
+    perror(recording);
+    return 1;
   }
-  study_budget("rising-faults", "-e page-faults", 5);
+  if (count <= 3) study_all();
+  for (int i = 3; i < count; i++) study_budgets(words[i], "");
+  unlink(recording);
   return 0;
 }

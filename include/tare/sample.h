@@ -185,6 +185,7 @@ struct tare_span {
   uint64_t streams; /* bit i is set if tare_sampling.streams[i] was open */
   uint64_t cpu_ns;  /* the program's */
   int64_t events;   /* by the counter, or TARE_MISSING */
+  uint64_t cost_ns; /* the part that recording added to the kernel's work, apart from samples */
 };
 
 /* What a thread has used since it started, as it read that itself at the mark of the same `time`.

@@ -14,9 +14,10 @@
 #define SAVINGS_NS 2e8   /* the most that is put by for such spikes */
 #define CYCLE_NS 2e8     /* a burst and its gap, unless opening is dear */
 
-#define SAMPLE_FLOOR 0.2   /* of the streams' room */
-#define NOT_WORTH_GAPS 0.2 /* of the budget: gaps would lose much evidence, and save this little \
-                            */
+#define SAMPLE_FLOOR 0.2 /* of the streams' room */
+#define NOT_WORTH_GAPS                                                      \
+  0.2 /* of the budget: gaps would lose much evidence, and save this little \
+       */
 
 #define CHANGE_PAYBACK 2       /* a change must save this many times its cost */
 #define MOST_IN_BURST 0.1      /* the share of a burst that goes on samples */
@@ -249,11 +250,17 @@ static void follow_rates(struct steering *steering, struct setting *setting) {
   *setting = best;
 }
 
+/* What the streams may still overspend. An older debt does not make a spike any graver. */
+static double leeway_ns(const struct steering *steering) {
+  return TOLERANCE_NS * steering->budget + larger(steering->credit_ns, -steering->overrun_ns);
+}
+
 static void decide_steadily(struct steering *steering, struct setting *setting) {
   struct setting tuned = *setting;
   tuned.periods[PART_FAULTS] = best_fault_period(steering, tuned.periods[PART_FAULTS]);
   double trial = trial_price(steering, *setting);
-  if (steering->credit_ns < -TOLERANCE_NS * steering->budget && !fits(steering, tuned, 1)) {
+  if (leeway_ns(steering) < 0 && !fits(steering, tuned, 1)) {
+    steering->overrun_ns = TOLERANCE_NS * steering->budget / 2;
     /* What is left is judged anew, as these spans may hold the program's start. */
     steering->is_fresh = shed(steering, setting);
     if (!steering->is_fresh) begin_bursts(steering, tuned, setting);
@@ -277,7 +284,7 @@ static double until_due_ns(const struct steering *steering, struct setting setti
   double excess = fixed_share(&steering->ledger, setting) -
                   most_fixed_share(room_of(steering), steering->budget);
   if (excess <= 0) return INFINITY;
-  return larger((steering->credit_ns + TOLERANCE_NS * steering->budget) / excess, 1.25 * WINDOW_NS);
+  return larger(leeway_ns(steering) / excess, 1.25 * WINDOW_NS);
 }
 
 double steering_wait_ns(const struct steering *steering, struct setting setting) {
@@ -296,6 +303,11 @@ void steering_take(struct steering *steering, struct setting setting, const stru
   if (is_steady)
     earning = larger(earning + (1 - AIM) * steering->budget,
                      (LEAST_ROOM + NOT_WORTH_GAPS) * steering->budget);
+  double allowed_ns = most_fixed_share(room_of(steering), steering->budget) * charge.base_ns;
+  steering->overrun_ns =
+      is_steady ? smaller(larger(steering->overrun_ns + charge.fixed_ns - allowed_ns, 0),
+                          2 * TOLERANCE_NS * steering->budget)
+                : 0;
   steering->credit_ns += earning * charge.base_ns - charge.avoidable_ns;
   if (is_steady)
     steering->credit_ns = smaller(

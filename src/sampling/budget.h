@@ -25,6 +25,7 @@ struct steering {
   struct setting in_bursts;
   bool is_fresh, has_seen_marks;
   double credit_ns;
+  double overrun_ns;    /* what the streams have lately cost beyond what fits */
   double undecided_ns;  /* of CPU time since the last decision */
   double regret_ns;     /* misspent while the periods have been wrong */
   double change_ns;     /* what the last change of periods cost the recorder */

@@ -55,7 +55,7 @@ static const struct shape note = {sizeof(TYPE), {TEXT(text)}};
 #undef TYPE
 #define TYPE struct tare_span
 static const struct shape span = {sizeof(TYPE), {
-    NUMBER(since), NUMBER(streams), NUMBER(cpu_ns), NUMBER(events)}};
+    NUMBER(since), NUMBER(streams), NUMBER(cpu_ns), NUMBER(events), NUMBER(cost_ns)}};
 #undef TYPE
 #define TYPE struct tare_usage
 static const struct shape usage = {sizeof(TYPE), {

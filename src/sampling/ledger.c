@@ -9,7 +9,7 @@
 /* Roughly what each takes of the recorder's time, beside a record of a switch. */
 static const double effort[PART_COUNT] = {
     [PART_FAULTS] = 2, [PART_USER_STATE] = 2, [PART_SWITCHES] = 1,
-    [PART_TASKS] = 3,  [PART_MARKS] = 0.5,    [PART_DRAINS] = 100};
+    [PART_TASKS] = 3,  [PART_MARKS] = 0.5,    [PART_DRAINS] = 1000};
 
 static void fade_in(struct habit *habit, double keep, double amount, double base_ns) {
   *habit = (struct habit){keep * habit->amount + amount, keep * habit->base_ns + base_ns};
@@ -65,17 +65,17 @@ struct charge ledger_add(struct ledger *ledger, struct setting setting, const st
           larger(span->elapsed_ns - paid - span->recorder_ns, 0));
 
   double keep = is_fresh ? 0 : decay(span->cpu_ns / MEMORY_NS), recorder[PART_COUNT];
-  double weight = ledger_recorder_weight(ledger), unavoidable = 0;
+  double weight = ledger_recorder_weight(ledger), unavoidable = 0, streams = bill.fault_samples;
   divide_recorder(&ledger->costs, span, recorder);
   for (enum part part = 0; part < PART_COUNT; part++) {
     double fixed = bill_fixed(&bill, part) + weight * recorder[part];
-    if (part >= ROLE_COUNT) unavoidable += fixed;
+    if (part != PART_USER_STATE) *(part >= ROLE_COUNT ? &unavoidable : &streams) += fixed;
     if (part >= ROLE_COUNT || setting.periods[part])
       fade_in(&ledger->fixed[part], keep, fixed, base);
   }
   learn_rates(ledger, setting, span, keep, base);
   ledger->unavoidable_ns += unavoidable;
-  return (struct charge){base, paid + weight * span->recorder_ns - unavoidable};
+  return (struct charge){base, paid + weight * span->recorder_ns - unavoidable, streams};
 }
 
 void ledger_add_switches(struct ledger *ledger, double switches, double cpu_ns) {

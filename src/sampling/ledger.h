@@ -36,6 +36,7 @@ struct ledger {
 struct charge {
   double base_ns;      /* what the program would have taken by itself */
   double avoidable_ns; /* the cost that closing the streams would have saved, in the end */
+  double fixed_ns;     /* the part of it that fewer samples would not have */
 };
 
 /* With `is_fresh`, the habits forget what came before. */

@@ -214,8 +214,12 @@ void sampler_take_stock(struct tare_sampler *sampler) {
   struct usage *usage = &sampler->usage;
   struct setting setting = sampler->streams.setting;
   bool is_counted = setting.periods[PART_TOTAL], is_gap = !setting.periods[PART_SAMPLES];
-  struct tare_span span = {RECORD_OF(span, TARE_RECORD_SPAN), stock->time,
-                           streams_open_bits(&sampler->streams), 0, TARE_MISSING};
+  struct tare_span span = {RECORD_OF(span, TARE_RECORD_SPAN),
+                           stock->time,
+                           streams_open_bits(&sampler->streams),
+                           0,
+                           TARE_MISSING,
+                           0};
   span.record.time = sampler->state == SAMPLER_RUNNING ? sampler->timeline.ns : sampler->stop_ns;
   usage->elapsed_ns = span.record.time > span.since ? (double)(span.record.time - span.since) : 0;
   if (is_counted)
@@ -232,6 +236,10 @@ void sampler_take_stock(struct tare_sampler *sampler) {
   count_switches(sampler);
   count_marks(sampler);
   check_costs(sampler, is_counted);
+  const struct ledger *ledger = &sampler->steering.ledger;
+  struct bill bill = bill_for(&ledger->costs, ledger->on_cpus, setting, usage);
+  span.cost_ns =
+      (uint64_t)larger(bill_sum(&bill) - bill.samples - bill.user_states - bill.marks, 0);
   sink_put(&sampler->sink, &span.record);
 
   totals->cpu_ns += span.cpu_ns;

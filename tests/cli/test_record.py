@@ -294,6 +294,42 @@ def test_emulated_slowdown_keeps_to_the_budget(emulated, name, budget):
     assert 0.5 <= (recorded / plain - 1) / (budget / 100) <= 1.2
 
 
+# At 1%, a program that switches much needs several seconds to make up for one burst.
+DEMANDING = [("ping-pong", 5, 120), ("thread-requests", 5, 80), ("shell-loop", 5, 200)]
+DEMANDING += [("requests", 1, 200)]
+PLACES = {"cpus": "", "threads": "--per-thread"}
+
+
+@pytest.fixture(scope="module")
+def demanding(guest, compile_c, tmp_path_factory):
+    """Each run waits until the kernel has taken its hooks out of the switches."""
+    steps = ["export XDG_CACHE_HOME=/tmp/cache", "tare calibrate"]
+    for name, budget, size in DEMANDING:
+        command = f"./sampled {name} {size}"
+        steps.append(f"sleep 2 && {command} >/out/{name}")
+        for place, option in PLACES.items():
+            record = f"tare record -f --json -b {budget} {option} {command}"
+            steps.append(f"sleep 2 && {record} >/out/{name}-{place} 2>&1")
+    folder = tmp_path_factory.mktemp("demanding")
+    program = compile_c(PROGRAMS, "sampled", arm64=True)
+    result = guest(" && ".join(steps), [program], out=folder, timeout=600)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return lambda name: [json.loads(line) for line in (folder / name).read_text().splitlines()]
+
+
+@pytest.mark.parametrize("place", PLACES)
+@pytest.mark.parametrize(("name", "budget"), [case[:2] for case in DEMANDING])
+def test_emulated_budget_is_a_limit_and_the_summary_is_near_the_truth(
+    demanding, name, budget, place
+):
+    (plain,), (recorded, summary) = demanding(name), demanding(f"{name}-{place}")
+    real = recorded / plain - 1
+    assert real <= 1.2 * budget / 100
+    assert summary["spent"] == pytest.approx(real, rel=1 / 3, abs=0.005)
+    assert summary["sampling"]["on_cpus"] == (place == "cpus")
+    assert summary["samples"] > 100
+
+
 @pytest.mark.parametrize("option", ["--ring", "--watermark"])
 @pytest.mark.parametrize("size", ["2G", "1025M", "0", "0K", "9" * 30])
 def test_a_size_out_of_range_is_told_the_range(tare, tmp_path, option, size):

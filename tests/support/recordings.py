@@ -84,10 +84,10 @@ class Script:
         identity = status.st_size, status.st_mtime_ns, str(image.path), image.build_id
         self.add(MAPPING, *place, *identity, flags=flags)
 
-    def end_span(self, streams=ALL_STREAMS, cpu_ns=None, events=MISSING):
+    def end_span(self, streams=ALL_STREAMS, cpu_ns=None, events=MISSING, cost_ns=0):
         """Unless told otherwise, the program was on a CPU for all of it."""
         cpu_ns = (self.now - self.span_start) // MS * MS if cpu_ns is None else cpu_ns
-        self.add(SPAN, self.span_start, streams, cpu_ns, events)
+        self.add(SPAN, self.span_start, streams, cpu_ns, events, cost_ns)
         self.span_start = self.now
 
     def gap(self, milliseconds, **details):

@@ -104,7 +104,8 @@ void Loader::add_sample(const tare_sample &sample) {
   capture_.weight += sample.period;
   if (sample.address || sample.data_source || sample.latency) {
     capture_.accesses.push_back({sample.address, sample.data_source, sample.latency, located.time,
-                                 sample.period, located.place});
+                                 sample.period, located.place,
+                                 (located.flags & TARE_IN_KERNEL) != 0});
   }
 }
 
@@ -215,17 +216,19 @@ void Loader::add(const tare_record &record) {
 void Loader::weigh_samples() {
   Coverage &coverage = capture_.coverage;
   for (const Thread &thread : capture_.threads) {
-    for (const Sample &sample : thread.samples) coverage.count(sample.time, sample.period);
+    for (const Sample &sample : thread.samples)
+      coverage.count(sample.time, sample.period, sample.flags & TARE_IN_KERNEL);
   }
   if (coverage.gap_count() == 0) return;
-  coverage.spread_gaps(capture_.recording.periods_are_ns());
+  coverage.spread_gaps(capture_.recording);
   capture_.weight = 0;
   for (Thread &thread : capture_.threads) {
     for (Sample &sample : thread.samples)
-      capture_.weight += sample.weight = coverage.weight_of(sample.time, sample.period);
+      capture_.weight += sample.weight =
+          coverage.weight_of(sample.time, sample.period, sample.flags & TARE_IN_KERNEL);
   }
   for (Access &access : capture_.accesses)
-    access.weight = coverage.weight_of(access.time, access.weight);
+    access.weight = coverage.weight_of(access.time, access.weight, access.in_kernel);
 }
 
 void Loader::finish() {

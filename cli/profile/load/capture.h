@@ -66,6 +66,7 @@ struct Access {
   uint64_t address, source, latency;
   uint64_t time, weight;
   Index place;
+  bool in_kernel;
 };
 
 // Marks and switches may far outnumber samples, and only requests need them.

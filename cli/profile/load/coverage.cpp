@@ -20,6 +20,16 @@ double rounding_offset(uint64_t time) {
   return (static_cast<double>(mixed >> 54) + 0.5) / 1024;
 }
 
+// The cost is a model's, and switches and system calls still take some time of their own.
+constexpr double most_cost_of_kernel = 0.75;
+
+// All of the time, where nothing tells how much of it was the kernel's.
+double kernel_ns_of(const Recording &recording, const SampledSpan &span) {
+  if (recording.has(TARE_SAMPLE_KERNEL))
+    return span.cpu_ns * span.kernel_periods / std::max(span.periods, 1.0);
+  return std::max(0.0, span.cpu_ns - (recording.periods_are_ns() ? span.periods : 0));
+}
+
 }  // namespace
 
 Coverage::Coverage(const Recording &recording, std::vector<tare_span> spans, uint64_t last_heard) {
@@ -36,7 +46,7 @@ Coverage::Coverage(const Recording &recording, std::vector<tare_span> spans, uin
     }
     add(recording, interval, span.streams, span.cpu_ns);
     if (span.streams & stream_of_samples) {
-      sampled_.push_back({interval, span.cpu_ns, span.events});
+      sampled_.push_back({interval, span.cpu_ns, span.events, span.cost_ns});
       last_streams = span.streams;
     } else if (!gaps_.empty() && gaps_.back().next_sampled == sampled_.size()) {
       gaps_.back().cpu_ns += span.cpu_ns;
@@ -86,13 +96,14 @@ size_t Coverage::span_at(uint64_t time) const {
   return recent_span_ = span - sampled_.begin();
 }
 
-void Coverage::count(uint64_t time, uint64_t period) {
+void Coverage::count(uint64_t time, uint64_t period, bool in_kernel) {
   const size_t span = span_at(time);
   if (span == SIZE_MAX) {
     periods_without_span_ += period;
   } else {
     sampled_[span].samples++;
     sampled_[span].periods += period;
+    if (in_kernel) sampled_[span].kernel_periods += period;
   }
 }
 
@@ -111,32 +122,41 @@ double Coverage::least_carrying_cpu_ns(bool periods_are_ns) const {
 }
 
 // The carriers are chosen by their CPU time. To look on until a sample is found would overrate it.
-void Coverage::spread_gaps(bool periods_are_ns) {
-  const double least_cpu_ns = least_carrying_cpu_ns(periods_are_ns);
+void Coverage::spread_gaps(const Recording &recording) {
+  const double least_cpu_ns = least_carrying_cpu_ns(recording.periods_are_ns());
   for (const Gap &gap : gaps_) {
     size_t first = gap.next_sampled, end = first;
-    double cpu_ns = 0, samples = 0;
-    const auto take = [&](const SampledSpan &span) {
-      cpu_ns += span.cpu_ns;
-      samples += span.samples;
+    SampledSpan all{};
+    const auto take = [&all](const SampledSpan &span) {
+      all.cpu_ns += span.cpu_ns, all.cost_ns += span.cost_ns, all.samples += span.samples;
+      all.periods += span.periods, all.kernel_periods += span.kernel_periods;
     };
-    for (size_t width = 0; width < most_spans_a_side && cpu_ns < least_cpu_ns; width++) {
+    for (size_t width = 0; width < most_spans_a_side && all.cpu_ns < least_cpu_ns; width++) {
       if (first > 0) take(sampled_[--first]);
       if (end < sampled_.size()) take(sampled_[end++]);
     }
-    if (cpu_ns == 0 || samples == 0) {
+    if (all.cpu_ns == 0 || all.samples == 0) {
       uncarried_cpu_ns_ += gap.cpu_ns;
       continue;
     }
-    for (size_t i = first; i < end; i++) sampled_[i].scale += gap.cpu_ns / cpu_ns;
+    // A gap has none of the work that recording gave the kernel.
+    const double kernel_ns = kernel_ns_of(recording, all);
+    const double cost_ns = std::min<double>(all.cost_ns, most_cost_of_kernel * kernel_ns);
+    const double user_scale = gap.cpu_ns / (all.cpu_ns - cost_ns);
+    for (size_t i = first; i < end; i++) {
+      sampled_[i].scale += gap.cpu_ns / all.cpu_ns;
+      sampled_[i].user_scale += user_scale;
+      sampled_[i].kernel_scale += cost_ns > 0 ? user_scale * (1 - cost_ns / kernel_ns) : user_scale;
+    }
   }
 }
 
-uint64_t Coverage::weight_of(uint64_t time, uint64_t period) const {
+uint64_t Coverage::weight_of(uint64_t time, uint64_t period, bool in_kernel) const {
   const size_t span = gaps_.empty() ? SIZE_MAX : span_at(time);
   if (span == SIZE_MAX || sampled_[span].scale == 1) return period;
+  const double scale = in_kernel ? sampled_[span].kernel_scale : sampled_[span].user_scale;
   // Rounding to the nearest would shift the sum of many small periods.
-  const double weight = period * sampled_[span].scale + rounding_offset(time);
+  const double weight = period * scale + rounding_offset(time);
   return static_cast<uint64_t>(std::min(weight, 0x1p63));
 }
 

@@ -12,10 +12,12 @@ namespace tare::cli::profile {
 // A span in which samples were taken.
 struct SampledSpan : Interval {
   uint64_t cpu_ns;
-  int64_t events;  // by the counter, or TARE_MISSING
+  int64_t events;    // by the counter, or TARE_MISSING
+  uint64_t cost_ns;  // that recording added to the kernel's work
   uint64_t samples = 0;
-  double periods = 0;  // their sum
-  double scale = 1;    // from a sample's period to its weight
+  double periods = 0, kernel_periods = 0;   // their sum, and that of those in the kernel
+  double scale = 1;                         // from its CPU time to all that it stands for
+  double user_scale = 1, kernel_scale = 1;  // from a sample's period to its weight
 };
 
 // Without spans, every stream was open throughout and no sample is scaled.
@@ -26,10 +28,10 @@ class Coverage {
   Coverage(const Recording &recording, std::vector<tare_span> spans, uint64_t last_heard);
 
   // Count every sample, spread the gaps, and only then ask for weights.
-  void count(uint64_t time, uint64_t period);
-  void spread_gaps(bool periods_are_ns);
+  void count(uint64_t time, uint64_t period, bool in_kernel);
+  void spread_gaps(const Recording &recording);
   // What a sample stands for: its period, and its part of the gaps beside it.
-  uint64_t weight_of(uint64_t time, uint64_t period) const;
+  uint64_t weight_of(uint64_t time, uint64_t period, bool in_kernel) const;
 
   // In order and disjoint.
   const std::vector<Interval> &closed(tare_role role) const { return roles_[role].closed; }

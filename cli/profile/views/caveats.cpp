@@ -49,21 +49,12 @@ void add_caveats_on_code(const Profile &profile, std::vector<std::string> &notes
   }
 }
 
-// Bursts are taken because recording is dear, and their samples hold that cost as well. Spans do
-// not say what they cost, so those that stand for no gap are taken to have spent their budget.
 double cost_share_in_bursts(const Profile &profile) {
-  const tare_sample_totals &totals = profile.recording.totals();
-  double cost = static_cast<double>(totals.sample_cost) + totals.fault_cost + totals.switch_cost +
-                totals.task_cost;
-  double cpu_ns = 0;
+  double cost_ns = 0, cpu_ns = 0;
   for (const SampledSpan &span : profile.coverage.sampled_spans()) {
-    if (span.scale > 1) {
-      cpu_ns += span.cpu_ns;
-    } else {
-      cost -= profile.recording.sampling().budget * span.cpu_ns;
-    }
+    if (span.scale > 1) cost_ns += span.cost_ns, cpu_ns += span.cpu_ns;
   }
-  return cpu_ns > 0 ? std::min(1.0, cost / cpu_ns) : 0;
+  return cpu_ns > 0 ? std::min(1.0, cost_ns / cpu_ns) : 0;
 }
 
 }  // namespace
@@ -112,8 +103,9 @@ std::vector<std::string> caveats_on(const Profile &profile, const Whole &whole) 
   std::vector<std::string> notes = caveats_on(profile);
   if (const double cost = cost_share_in_bursts(profile); cost > least_noted_cost) {
     notes.push_back(fmt::format(
-        "Recording took about {:.0f}% of the CPU time in the bursts. That is scaled up too, so {} "
-        "looks larger than it is, and the program's own functions smaller.",
+        "Recording took about {:.0f}% of the CPU time in the bursts. That is taken off the share "
+        "of "
+        "{}, which is rough as a result.",
         100 * cost, profile.recording.has(TARE_SAMPLE_KERNEL) ? "the kernel" : unsampled_name));
   }
   if (whole.unsampled) {

@@ -133,7 +133,9 @@ void PerfRecords::add_sample(const tare_sample &sample) {
   std::string body = packed(address_for(sample, sample.ip, record.flags & TARE_IN_KERNEL),
                             record.pid, record.tid, record.time);
   if (memory) body += packed(sample.address);
-  body += packed(record.cpu, uint32_t{0}, profile_.coverage.weight_of(record.time, sample.period));
+  body += packed(
+      record.cpu, uint32_t{0},
+      profile_.coverage.weight_of(record.time, sample.period, record.flags & TARE_IN_KERNEL));
   if (attr_.sample_type & PERF_SAMPLE_CALLCHAIN) body += chain_of(sample);
   if (memory) body += packed(sample.latency, sample.data_source);
   if (attr_.sample_type & PERF_SAMPLE_REGS_INTR) {

@@ -12,6 +12,7 @@ from recordings import (
     FAULT,
     IN,
     KERNEL,
+    KERNEL_ADDRESS,
     LOST,
     MEMORY,
     MISSING,
@@ -68,10 +69,15 @@ def test_a_gap_is_carried_by_the_samples_beside_it(two_phases, run):
     assert "60.00% 30 program heavy" in text
 
 
-def test_the_cost_that_bursts_scale_up_is_named(two_phases, script, run):
-    assert "Recording took" not in run.text("report", two_phases)
-    text = squeezed(run.text("report", script.write(total=500 * MS, switch_cost=12 * MS)))
-    assert "Recording took about 40% of the CPU time in the bursts" in text
+def test_what_recording_added_to_a_burst_is_not_scaled_up(script, run):
+    script.run(30, "usual")
+    script.run(70, KERNEL_ADDRESS)
+    script.end_span(cost_ns=50 * MS)
+    script.gap(900)
+    document = run.json("report", script.write(total=1000 * MS))
+    assert weights(document)["usual"] == (30 + 900 * 30 // 50) * MS
+    assert sum(weights(document).values()) == pytest.approx(1000 * MS, abs=100)
+    assert "Recording took about 50% of the CPU time in the bursts" in "".join(document["notes"])
 
 
 def test_page_faults_are_given_for_the_bursts_alone(two_phases, run):
@@ -304,7 +310,7 @@ def test_records_that_contradict_each_other_do_no_harm(script, run):
             if kind == SAMPLE:
                 script.sample("heavy", period=some[0], flags=chance.choice([0, ROUGH_TIME]))
             elif kind == SPAN:
-                script.add(SPAN, some[0], chance.randrange(32), *some[1:3])
+                script.add(SPAN, some[0], chance.randrange(32), *some[1:3], some[0])
             else:
                 script.add(kind, *(some if kind == USAGE else [1]))
         script.write(event=chance.choice(["cycles", "cpu-clock"]), total=MS, complete=attempt % 2)

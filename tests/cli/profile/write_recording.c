@@ -92,6 +92,7 @@ static void read_fields(union any_record *any) {
       any->span.streams = number();
       any->span.cpu_ns = number();
       any->span.events = strtoll(cursor, &cursor, 10);
+      any->span.cost_ns = number();
       break;
     case TARE_RECORD_USAGE:
       any->usage.cpu_ns = number();

@@ -136,18 +136,6 @@ static void ping_pong(void) {
     if (write(there[1], &byte, 1) != 1 || read(back[0], &byte, 1) != 1) exit(1);
 }
 
-static __attribute__((noinline)) void calm(uint64_t count) {
-  while (count--) __asm__ volatile("");
-}
-
-/* Half of the time is calm, and is sampled throughout. */
-static void calm_then_ping_pong(void) {
-  uint64_t start = now_ns();
-  calm(steps);
-  printf("%llu\n", (unsigned long long)(now_ns() - start));
-  ping_pong();
-}
-
 static void *serve_one(void *id) {
   serve(*(uint64_t *)id, 1, 25000);
   return NULL;
@@ -212,7 +200,6 @@ int main(int count, char **words) {
                {"requests", requests},
                {"tiny-requests", tiny_requests},
                {"ping-pong", ping_pong},
-               {"calm-then-ping-pong", calm_then_ping_pong},
                {"thread-requests", thread_requests},
                {"shell-loop", shell_loop},
                {"forked-requests", forked_requests},
