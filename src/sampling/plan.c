@@ -32,6 +32,13 @@ static double fixed_share(const struct tare_sampling *sampling, const struct tar
   return bill_sum(&bill) / plan->cpu_ns;
 }
 
+/* The last samples are drained after the program has ended: on average those of half a wait, which
+ * starts short and doubles. Batches are drained far more often. */
+static double drained_in_time(const struct tare_sampling *sampling, const struct tare_plan *plan) {
+  const double half_wait_ns = 2.5e7, most_left = 0.25;
+  return sampling->batch ? 1 : 1 - smaller(half_wait_ns / plan->elapsed_ns, most_left);
+}
+
 static void make_plan(const struct tare_sampling *sampling, const struct tare_costs *costs,
                       struct tare_plan *plan) {
   struct period_limits limits = period_limits_of(sampling);
@@ -55,8 +62,8 @@ static void make_plan(const struct tare_sampling *sampling, const struct tare_co
   double in_recorder = plan->samples * costs->drain_ns;
   bool recorder_has_a_core = plan->cpus >= plan->cpu_ns / plan->elapsed_ns + 0.5;
   plan->cost_ns = in_program + in_recorder;
-  plan->predicted_ns =
-      plan->elapsed_ns + (recorder_has_a_core ? in_program : plan->cost_ns) / plan->busy_cores;
+  double in_the_way = recorder_has_a_core ? 0 : in_recorder * drained_in_time(sampling, plan);
+  plan->predicted_ns = plan->elapsed_ns + (in_program + in_the_way) / plan->busy_cores;
 }
 
 int tare_plan_sampling(const struct tare_sampling *given_sampling,
