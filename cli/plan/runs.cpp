@@ -46,8 +46,8 @@ double usable_cpus() {
 std::string countable_name(const tare_sampling &sampling) {
   const bool is_ibs_cycles =
       sampling.mechanism == TARE_BY_IBS && sampling.type == PERF_TYPE_HARDWARE;
+  if (!is_ibs_cycles) return sampling.event;
   const std::string name = sampling.event;
-  if (!is_ibs_cycles) return name;
   const size_t end = name.find_last_of("/:");
   const std::string modifiers = end == std::string::npos ? "" : name.substr(end + 1);
   const bool user = modifiers.find('u') != std::string::npos;

@@ -244,6 +244,7 @@ int measure_alpha(struct tare_sampler_options options, struct tare_costs *costs)
   struct study *study = calloc(1, sizeof *study);
   if (!study) return fail_no_memory();
   options.period = INT32_MAX;
+  bool needs_timer = false;
   int sink = descriptor_off_streams(open("/dev/null", O_WRONLY | O_CLOEXEC));
   int error = sink < 0 ? fail(sink, "cannot calibrate without /dev/null.") : 0;
   if (!error) error = sampler_open(&study->sampler, &options, false);
@@ -253,8 +254,8 @@ int measure_alpha(struct tare_sampler_options options, struct tare_costs *costs)
     const struct tare_sampling *sampling = &study->sampler->sampling;
     study->by_faults = sampling->type == PERF_TYPE_SOFTWARE && sampling->mechanism != TARE_BY_TIMER;
     error = run_rounds(study, costs);
+    needs_timer = error >= 0 && study->sampler->mechanism.hides_user_state;
   }
-  bool needs_timer = error >= 0 && study->sampler->mechanism.hides_user_state;
   tare_writer_close(study->writer, NULL);
   tare_sampler_close(study->sampler);
   if (sink >= 0) close(sink);

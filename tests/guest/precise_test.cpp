@@ -246,10 +246,10 @@ TEST_P(Pebs, ABudgetNeverFillsABatchSoon) {
 
 TEST_P(Pebs, TheLargestBatchJustFitsInTheCpusBuffer) {
   constexpr uint64_t kPeriod = 200;
-  for (const auto &[event, flags] : {std::pair<const char *, uint64_t>{"cycles", 0},
-                                     {"cycles:p", 0},
-                                     {"cycles", TARE_SAMPLE_TAG}}) {
-    Sampler sampler(in_batches(every(kPeriod, event, flags), 1'000'000));
+  for (const tare_sampler_options &options : {every(kPeriod, "cycles"), every(kPeriod, "cycles:p"),
+                                              every(kPeriod, "cycles", TARE_SAMPLE_TAG)}) {
+    SCOPED_TRACE(testing::Message() << options.event << ", flags " << options.flags);
+    Sampler sampler(in_batches(options, 1'000'000));
     const uint64_t batch = sampler->batch;
     // A context switch empties the batch, so one attempt may not show its interrupt.
     const auto interrupts_for = [&](uint64_t records) {
@@ -257,7 +257,7 @@ TEST_P(Pebs, TheLargestBatchJustFitsInTheCpusBuffer) {
       for (int attempt = 0; attempt < 3; attempt++) {
         const int64_t before = pmu_interrupts();
         usleep(20'000);
-        Sampler run(in_batches(every(kPeriod, event, flags), batch));
+        Sampler run(in_batches(options, batch));
         branch_loop(records * kPeriod / 2, 0);
         tare_sampler_stop(run.get());
         most = std::max(most, pmu_interrupts() - before);
@@ -265,8 +265,8 @@ TEST_P(Pebs, TheLargestBatchJustFitsInTheCpusBuffer) {
       return most;
     };
     sampler.finish();
-    EXPECT_EQ(interrupts_for(batch), 0) << event << " " << flags;
-    EXPECT_EQ(interrupts_for(batch + 25), 1) << event << " " << flags;
+    EXPECT_EQ(interrupts_for(batch), 0);
+    EXPECT_EQ(interrupts_for(batch + 25), 1);
   }
 }
 
