@@ -1,7 +1,6 @@
 #include "counters/breaks.h"
 
 #include <errno.h>
-#include <unistd.h>
 
 #include "counters/cache.h"
 #include "counters/group.h"
@@ -24,21 +23,13 @@ const char *breaks_cause(const struct set *set) {
          ". Count such a program as its owner, or count whole CPUs";
 }
 
-/* An event that the threads lack would keep the kernel from handing their counters on at a switch,
- * and so make each one dearer. */
-static bool is_inherited_here(const struct set *set) {
-  const struct tare_options *options = &set->options;
-  return options->scope == TARE_SCOPE_INHERIT ||
-         (options->scope == TARE_SCOPE_PROCESS && (!options->pid || options->pid == getpid()));
-}
-
 /* prctl() reaches the events that its caller opened. A thread's set is started by that same thread,
- * so its tripwire can wait until it is needed. */
+ * so its tripwire can wait until it is needed. The scopes that have a ledger go by that. */
 void breaks_open(struct set *set) {
   if (set->options.scope == TARE_SCOPE_THREAD) return;
   ledger_open(set);
   set->breaks.opener = host_thread_id();
-  if (!is_inherited_here(set)) tripwire_set(&set->breaks.tripwire);
+  if (set->options.scope == TARE_SCOPE_CPU) tripwire_set(&set->breaks.tripwire);
 }
 
 void breaks_close(struct set *set) {
@@ -143,10 +134,16 @@ static bool has_fallen_behind(struct set *set, const uint64_t *snapshot) {
   int64_t counted_ns = (int64_t)(enabled_ns - breaks->enabled_ns);
   bool is_behind = !breaks->enabled_ns || counted_ns <= 0 ||
                    (int64_t)ns_since_look(breaks, tick) - counted_ns > MOST_SKEW_NS;
-  if (is_behind) breaks->scaled_ns = ticks_rate().scaled_ns;
   breaks->tick = tick;
   breaks->enabled_ns = enabled_ns;
   return is_behind && !breaks->is_fresh;
+}
+
+static void ask_kernel(struct set *set) {
+  struct breaks *breaks = &set->breaks;
+  breaks->is_stalled = some_group_stands_still(set);
+  breaks->has_asked = true;
+  breaks->scaled_ns = ticks_rate().scaled_ns;
 }
 
 /* What the cache has worked out for the clocks and the faults assumed that the events were on. */
@@ -167,8 +164,7 @@ bool breaks_look_back(struct set *set, const uint64_t *snapshot) {
   } else if (set->group_count && (!cache->valid || !cache->has_every_group ||
                                   breaks->refreshes != cache->statistics.refreshes)) {
     breaks->refreshes = cache->statistics.refreshes;
-    if (has_fallen_behind(set, snapshot) || was_stalled)
-      breaks->is_stalled = some_group_stands_still(set);
+    if (has_fallen_behind(set, snapshot) || was_stalled) ask_kernel(set);
   }
   breaks->is_fresh = false;
   if (LIKELY(!was_stalled && !breaks->is_stalled && !tripwire_is_tripped(&breaks->tripwire)))

@@ -61,8 +61,9 @@ static enum result try_once(const struct encoding *encoding, bool pinned) {
     uint64_t count, enabled_ns, running_ns;
   } got = {0};
   bool is_good = sys_perf_ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) == 0;
-  for (unsigned round = 0; round < ROUNDS && is_good && !got.count; round++)
-    is_good = known_work_do() && sys_perf_read(fd, &got, sizeof got) == sizeof got &&
+  /* The calls alone are work enough for most events. */
+  for (unsigned round = 0; round <= ROUNDS && is_good && !got.count; round++)
+    is_good = (!round || known_work_do()) && sys_perf_read(fd, &got, sizeof got) == sizeof got &&
               got.running_ns == got.enabled_ns;
   sys_perf_close(fd);
   return got.count ? COUNTS : is_good ? SILENT : UNTRIED;

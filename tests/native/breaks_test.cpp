@@ -37,8 +37,8 @@ TEST_P(BreaksInEachWay, PrctlMarksItsIntervalAndNoOther) {
       expect_stop_to_blame(set, "prctl");
       EXPECT_GE(set.detail(2).value, 2 * kMillisecond);
       ASSERT_OK(tare_start(set));
-      touch_pages(100);
-      EXPECT_THAT(set.stop()[1], Between(100, 150));
+      touch_pages(kPages);
+      EXPECT_THAT(set.stop()[1], FaultsOf(kPages));
     });
   }
 }
@@ -51,8 +51,8 @@ TEST_P(BreaksInEachWay, AStartSwitchesEveryMemberOnAgain) {
       switch_events(false);
       ASSERT_OK(tare_start(set));
       for (int read = 0; read < 200; read++) set.read();
-      touch_pages(100);
-      EXPECT_THAT(set.stop()[1], Between(100, 150));
+      touch_pages(kPages);
+      EXPECT_THAT(set.stop()[1], FaultsOf(kPages));
     }
   });
 }
@@ -65,13 +65,13 @@ TEST_F(Breaks, CountsAreExactAgainFromAResetAfterThePause) {
       int64_t value = 0;
       switch_events(false);
       ASSERT_OK(tare_reset(set));
-      touch_pages(100);
+      touch_pages(kPages);
       switch_events(true);
       EXPECT_EQ(tare_read(set, &value), TARE_SOME_NOT_COUNTED);
       in_thread([&] { EXPECT_EQ(tare_read(set, &value), TARE_SOME_NOT_COUNTED); });
       ASSERT_OK(tare_reset(set));
-      touch_pages(100);
-      EXPECT_THAT(set.read()[0], Between(100, 150));
+      touch_pages(kPages);
+      EXPECT_THAT(set.read()[0], FaultsOf(kPages));
     }
   });
 }
@@ -127,6 +127,9 @@ TEST_F(Breaks, AChildThatRunsAnUnreadableProgramMarksTheCount) {
   for (const tare_scope scope : {TARE_SCOPE_INHERIT, TARE_SCOPE_PROCESS}) {
     in_child([&] {
       if (!drop_privileges() || !may_count()) GTEST_SKIP() << "an ordinary user may not count";
+      // ThreadSanitizer has a thread of its own, whose children the set would not count.
+      const std::filesystem::directory_iterator threads("/proc/self/task");
+      if (scope == TARE_SCOPE_INHERIT && std::distance(begin(threads), end(threads)) > 1) return;
       const Set set("task-clock", in_scope(scope, 0, TARE_WITH_CHILDREN));
       const auto run = [&](const std::string &program) {
         ASSERT_OK(tare_start(set));

@@ -46,7 +46,7 @@ MOST_INSTRUCTIONS = {
 UTILITIES = {
     "papi_avail": r"PAPI_TOT_INS +0x80000032 +Yes",
     "papi_native_avail": r"INST_RETIRED[\s\S]*task-clock",
-    "papi_component_avail": r"Active components:\s+Name: +perf_event .*\s+Native: \d+, Preset: 9,",
+    "papi_component_avail": r"Active components:\s+Name: +perf_event .*\s+Native: \d+, Preset: 2,",
     "papi_command_line PAPI_TOT_INS perf::TASK-CLOCK": r"PAPI_TOT_INS : \s+[1-9]\d{5}",
     "papi_event_chooser PRESET PAPI_TOT_CYC": r"PAPI_TOT_INS +0x80000032",
     "papi_mem_info": r"Cache Information",
