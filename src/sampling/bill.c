@@ -48,6 +48,12 @@ double bill_sum(const struct bill *bill) {
   return sum;
 }
 
+bool settings_have_same_streams(struct setting a, struct setting b) {
+  for (enum part role = 0; role < ROLE_COUNT; role++)
+    if (!a.periods[role] != !b.periods[role]) return false;
+  return true;
+}
+
 bool setting_needs_hooks(struct setting setting, bool on_cpus) {
   return setting.periods[PART_SWITCHES] || setting.periods[PART_TOTAL] ||
          (setting.periods[PART_SAMPLES] && !on_cpus);

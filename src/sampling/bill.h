@@ -57,6 +57,8 @@ double bill_fixed(const struct bill *bill, enum part part);
 
 double bill_sum(const struct bill *bill);
 
+bool settings_have_same_streams(struct setting a, struct setting b);
+
 /* Whether the kernel's hooks are on while these streams are open. */
 bool setting_needs_hooks(struct setting setting, bool on_cpus);
 

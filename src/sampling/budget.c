@@ -69,9 +69,11 @@ static double lingering_ns(const struct ledger *ledger, struct setting setting) 
          habit_rate(ledger->busy);
 }
 
-/* An event that was not seen may yet be there, just below one in the span. */
+/* An event that was not seen may yet be there, just below one in the span. On whole CPUs, other
+ * programs may have it at its full rate. */
 static double event_rate(const struct ledger *ledger) {
-  return larger(ledger->events.amount, 1) / larger(ledger->events.base_ns, 1);
+  return larger(larger(ledger->events.amount, 1) / larger(ledger->events.base_ns, 1),
+                ledger->on_cpus ? ledger->costs.event_rate : 0);
 }
 
 static uint64_t sample_period(const struct ledger *ledger, double share) {
@@ -205,7 +207,6 @@ static void decide_in_gap(struct steering *steering, struct setting *setting) {
                  larger(dear_lingering_ns(steering) - room_of(steering) * LINGERING_NS / 2, 0);
   if (steering->credit_ns < price) return;
   steering->chance = steering->chance * 1664525 + 1013904223;
-  steering->is_fresh = true;
   begin_burst(steering, spending, setting);
 }
 
@@ -260,13 +261,10 @@ static void decide_steadily(struct steering *steering, struct setting *setting) 
   tuned.periods[PART_FAULTS] = best_fault_period(steering, tuned.periods[PART_FAULTS]);
   double trial = trial_price(steering, *setting);
   if (leeway_ns(steering) < 0 && !fits(steering, tuned, 1)) {
-    steering->overrun_ns = TOLERANCE_NS * steering->budget / 2;
-    /* What is left is judged anew, as these spans may hold the program's start. */
-    steering->is_fresh = shed(steering, setting);
-    if (!steering->is_fresh) begin_bursts(steering, tuned, setting);
+    steering->overrun_ns = 0.75 * TOLERANCE_NS * steering->budget;
+    if (!shed(steering, setting)) begin_bursts(steering, tuned, setting);
   } else if (trial > 0 && steering->credit_ns >= trial) {
     *setting = restored(steering, *setting);
-    steering->is_fresh = true;
     steering->credit_ns = trial - SAVINGS_NS * steering->budget;
   } else {
     follow_rates(steering, setting);
@@ -292,7 +290,8 @@ double steering_wait_ns(const struct steering *steering, struct setting setting)
 }
 
 void steering_take(struct steering *steering, struct setting setting, const struct usage *span) {
-  struct charge charge = ledger_add(&steering->ledger, setting, span, steering->is_fresh);
+  struct charge charge =
+      ledger_add(&steering->ledger, setting, span, steering->is_fresh && span->cpu_ns > 0);
   steering->is_fresh &= span->cpu_ns == 0;
   steering->undecided_ns += span->cpu_ns;
   steering->burst_left_ns -=
@@ -326,9 +325,8 @@ bool steering_decide(struct steering *steering, struct setting *setting) {
     steering->ledger.has_user_state = steering->user_state_period;
     if (steering->shares[PART_FAULTS] > 0 && !next->periods[PART_FAULTS]) {
       next->periods[PART_FAULTS] = FIRST_FAULT_PERIOD;
-      steering->is_fresh = true;
+      if (pace == PACE_STEADY) return true;
     }
-    if (steering->is_fresh && !is_same(before, *setting)) return true;
   }
   if (steering->budget <= 0 || (pace == PACE_STEADY && steering->undecided_ns < WINDOW_NS))
     return !is_same(before, *setting);
@@ -345,6 +343,8 @@ bool steering_decide(struct steering *steering, struct setting *setting) {
 
 void steering_changed(struct steering *steering, struct setting before, struct setting now,
                       double change_ns) {
+  /* Other streams are judged anew, as the spans before may hold the program's start. */
+  steering->is_fresh |= !settings_have_same_streams(before, now);
   if (before.periods[PART_SAMPLES] && now.periods[PART_SAMPLES])
     steering->change_ns = change_ns;
   else if (now.periods[PART_SAMPLES])

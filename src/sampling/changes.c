@@ -9,12 +9,6 @@ static void note_failure(struct tare_sampler *sampler, int error) {
   if (error) sink_note(&sampler->sink, "Samples may be missing: %s", tare_last_error());
 }
 
-static bool have_same_streams(struct setting a, struct setting b) {
-  for (enum part role = 0; role < ROLE_COUNT; role++)
-    if (!a.periods[role] != !b.periods[role]) return false;
-  return true;
-}
-
 static void charge_change(struct tare_sampler *sampler) {
   sampler->usage.change_ns += sampler_charge_recorder(sampler);
 }
@@ -53,7 +47,7 @@ static int make_change(struct tare_sampler *sampler, struct setting setting, boo
   struct stream_change change = {setting, renews_all, .inherit = sampler->first_change.inherit};
   int error = streams_prepare(streams, &sampler->family, change);
   if (error) return error;
-  if (!have_same_streams(before, setting)) end_span(sampler, setting);
+  if (!settings_have_same_streams(before, setting)) end_span(sampler, setting);
   note_failure(sampler, streams_commit(streams, change));
   if (!setting.periods[PART_SAMPLES]) {
     rings_close(&streams->rings);
@@ -85,7 +79,19 @@ void sampler_note_closed_streams(struct tare_sampler *sampler, struct setting be
               "Context switches were too many for the budget, and were not recorded all the time.");
 }
 
+/* The counter on the threads goes, or it would soon happen again. */
+static void restart_stalled(struct tare_sampler *sampler) {
+  struct setting setting = sampler->streams.setting;
+  setting.periods[PART_TOTAL] = 0;
+  note_failure(sampler, make_change(sampler, setting, true));
+  charge_change(sampler);
+}
+
 void sampler_steer(struct tare_sampler *sampler) {
+  if (sampler->stock.is_stalled) {
+    restart_stalled(sampler);
+    return;
+  }
   struct setting before = sampler->streams.setting, setting = before;
   if (!steering_decide(&sampler->steering, &setting)) return;
   uint64_t began = thread_cpu_ns();

@@ -49,7 +49,8 @@ static void learn_rates(struct ledger *ledger, struct setting setting, const str
   /* After a jump in the rate, what came before would only delay the correction. */
   bool has_jumped = base > MEMORY_NS / 8 && events > JUMP * habit_rate(ledger->events) * base;
   if (setting.periods[PART_SAMPLES]) fade_in(&ledger->events, has_jumped ? 0 : keep, events, base);
-  if (setting.periods[PART_SAMPLES]) fade_in(&ledger->raw_events, keep, span->events, span->cpu_ns);
+  if (setting.periods[PART_SAMPLES])
+    fade_in(&ledger->raw_events, decay(span->cpu_ns / MEMORY_NS), span->events, span->cpu_ns);
   if (setting.periods[PART_FAULTS]) fade_in(&ledger->faults, keep, span->faults, base);
   if (setting_needs_hooks(setting, ledger->on_cpus))
     fade_in(&ledger->raw_switches, keep, span->switches, span->cpu_ns);

@@ -109,8 +109,12 @@ static bool suits_whole_cpus(const struct tare_sampler *sampler,
   bool is_modest = options->budget > 0 ? options->budget <= MOST_BUDGET_ON_CPUS
                    : options->rate     ? options->rate <= MOST_RATE_ON_CPUS
                                        : options->period >= LEAST_PERIOD_ON_CPUS;
-  bool measures_time =
-      period_limits_of(&sampler->sampling).has_echo || sampler->mechanism.kind == TARE_BY_IBS;
+  /* A counter that leaves a mode out runs faster in some programs than in others. */
+  const struct perf_event_attr *attr = &sampler->mechanism.sampled.items->attr;
+  int kind = sampler->mechanism.kind;
+  bool measures_time = kind == TARE_BY_TIMER || kind == TARE_BY_IBS ||
+                       (period_limits_of(&sampler->sampling).has_echo && !attr->exclude_kernel &&
+                        !attr->exclude_user);
   return options->pid && !(options->flags & TARE_SAMPLE_PER_THREAD) && is_modest && measures_time &&
          rings_may_be_on_cpus();
 }

@@ -25,6 +25,7 @@ struct stock {
   uint64_t hooks_off_ns; /* when the kernel's hooks go off, if nothing open needs them */
   double events;         /* estimated, in the spans that the counter did not see */
   double counted_ns;     /* the CPU time that it did see */
+  bool is_stalled;       /* a CPU has stopped giving samples */
   bool is_incomplete;    /* the counter could not be read */
   struct family_clock clock;
   uint64_t next_reading_ns, next_census_ns;

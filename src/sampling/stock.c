@@ -100,10 +100,11 @@ void sampler_start_clocks(struct tare_sampler *sampler) {
   read_clocks(sampler, true);
 }
 
-/* Without the counter, the samples tell the events, and in a gap the rate before it does. */
+/* Without the counter, its last rate holds. Samples can be lost or throttled, and come second. */
 static double estimated_events(const struct tare_sampler *sampler, double sampled_events) {
   if (sampler->sampling.mechanism == TARE_BY_TIMER) return sampler->usage.cpu_ns;
-  if (sampler->streams.setting.periods[PART_SAMPLES]) return sampled_events;
+  if (sampler->streams.setting.periods[PART_SAMPLES] && sampler->stock.counted_ns == 0)
+    return sampled_events;
   return sampler->usage.cpu_ns * habit_rate(sampler->steering.ledger.raw_events);
 }
 
@@ -184,6 +185,20 @@ static void count_marks(struct tare_sampler *sampler) {
       span->marks + span->first_marks + span->usages + RING_EFFORT * span->mark_rings;
 }
 
+/* A virtual PMU can lose an interrupt that comes while a thread's counter is switched. A CPU's
+ * event is never set again after that. Its samples of all programs must otherwise cover this one's
+ * count. */
+static bool has_lost_an_interrupt(const struct tare_sampler *sampler, int64_t events) {
+  const struct usage *usage = &sampler->usage;
+  const struct tare_sample_totals *totals = &sampler->sink.totals;
+  if (!sampler->streams.on_cpus || sampler->sampling.mechanism != TARE_BY_OVERFLOW ||
+      events == TARE_MISSING || totals->throttles || totals->lost)
+    return false;
+  double period = (double)sampler->streams.setting.periods[PART_SAMPLES];
+  double due = sampler->sampling.rate ? usage->cpu_ns * period / 2e9 : (double)events / period;
+  return usage->records[PART_SAMPLES] + (double)sampler->streams.rings.count + 2 < 0.8 * due;
+}
+
 /* Costs that the caller gave are the caller's to answer for. */
 static void check_costs(struct tare_sampler *sampler, bool is_counted) {
   enum { SKEW_NS = 1000000 }; /* between reading the rings and the clocks */
@@ -236,6 +251,7 @@ void sampler_take_stock(struct tare_sampler *sampler) {
   count_switches(sampler);
   count_marks(sampler);
   check_costs(sampler, is_counted);
+  stock->is_stalled = has_lost_an_interrupt(sampler, span.events);
   const struct ledger *ledger = &sampler->steering.ledger;
   struct bill bill = bill_for(&ledger->costs, ledger->on_cpus, setting, usage);
   span.cost_ns =

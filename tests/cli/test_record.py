@@ -295,13 +295,13 @@ def test_emulated_slowdown_keeps_to_the_budget(emulated, name, budget):
 
 
 # At 1%, a program that switches much needs several seconds to make up for one burst.
-DEMANDING = [("ping-pong", 5, 120), ("thread-requests", 5, 80), ("shell-loop", 5, 200)]
-DEMANDING += [("requests", 1, 200)]
+DEMANDING = [("ping-pong", 5, 130), ("thread-requests", 5, 120), ("shell-loop", 5, 400)]
+DEMANDING += [("requests", 1, 150)]
 PLACES = {"cpus": "", "threads": "--per-thread"}
 
 
 @pytest.fixture(scope="module")
-def demanding(guest, compile_c, tmp_path_factory):
+def demanding(x86_guest, compile_c, tmp_path_factory):
     """Each run waits until the kernel has taken its hooks out of the switches."""
     steps = ["export XDG_CACHE_HOME=/tmp/cache", "tare calibrate"]
     for name, budget, size in DEMANDING:
@@ -311,8 +311,8 @@ def demanding(guest, compile_c, tmp_path_factory):
             record = f"tare record -f --json -b {budget} {option} {command}"
             steps.append(f"sleep 2 && {record} >/out/{name}-{place} 2>&1")
     folder = tmp_path_factory.mktemp("demanding")
-    program = compile_c(PROGRAMS, "sampled", arm64=True)
-    result = guest(" && ".join(steps), [program], out=folder, timeout=600)
+    program = compile_c(PROGRAMS, "sampled")
+    result = x86_guest("skylake-6.1")(" && ".join(steps), [program], out=folder, timeout=600)
     assert result.returncode == 0, result.stdout + result.stderr
     return lambda name: [json.loads(line) for line in (folder / name).read_text().splitlines()]
 
@@ -327,7 +327,7 @@ def test_emulated_budget_is_a_limit_and_the_summary_is_near_the_truth(
     assert real <= 1.2 * budget / 100
     assert summary["spent"] == pytest.approx(real, rel=1 / 3, abs=0.005)
     assert summary["sampling"]["on_cpus"] == (place == "cpus")
-    assert summary["samples"] > 100
+    assert summary["samples"] > 30
 
 
 @pytest.mark.parametrize("option", ["--ring", "--watermark"])

@@ -85,6 +85,18 @@ TEST_F(CycleSampling, SaysWhenThreadsEndBeforeTheirFirstSample) {
   EXPECT_THAT(sampler.notes(), testing::HasSubstr("samples stand for only"));
 }
 
+TEST_F(CycleSampling, OnWholeCpusGoesOnAmongManySwitchesOfTheTotalsCounter) {
+  Sampler sampler(every(400'000, "cycles", TARE_SAMPLE_KERNEL | TARE_SAMPLE_UNBATCHED, getpid()));
+  ASSERT_TRUE(sampler->streams[0]->on_cpus);
+  for (int thread = 0; thread < 600; thread++) {
+    in_thread([] { spin(100'000); });
+    if (thread % 20 == 0) sampler.drain();
+  }
+  sampler.finish();
+  EXPECT_GT(sampler.totals.sampled_events, sampler.totals.cpu_ns * 8 / 10);
+  EXPECT_NEAR(sampler.totals.events, sampler.totals.cpu_ns, 0.1 * sampler.totals.cpu_ns);
+}
+
 TEST_F(CycleSampling, AtATinyPeriodReportsThrottlingAndTheTrueTotal) {
   Sampler sampler(every(1000, "cycles", TARE_SAMPLE_UNBATCHED));
   spin(20 * kMillion);

@@ -71,7 +71,9 @@ struct SteeredRun {
     base += ns, cost += paid;
     steering_take(&state, now, &span);
     const setting before = now;
-    changes += steering_decide(&state, &now);
+    if (!steering_decide(&state, &now)) return;
+    changes++;
+    steering_changed(&state, before, now, 0);
     if (has(PART_SAMPLES) && !before.periods[PART_SAMPLES]) burst_starts.push_back(base);
   }
 
