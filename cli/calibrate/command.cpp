@@ -87,6 +87,7 @@ std::string calibration_json(const tare_sampling &how, const tare_costs &costs, 
                        {"first_mark_ns", costs.first_mark_ns},
                        {"mark_ring_ns", costs.mark_ring_ns},
                        {"mark_search_ns", costs.mark_search_ns},
+                       {"user_state_ns", costs.user_state_ns},
                        {"usage_ns", costs.usage_ns},
                        {"points", points},
                        {"kept", kept}})

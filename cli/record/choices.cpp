@@ -63,7 +63,8 @@ uint64_t parse_size(const std::string &option, const std::string &text) {
 
 void Choices::declare_layout(CommandLine &line) {
   line.option("-e,--event", "EVENT", event,
-              "The event to sample: cycles unless given, or cpu-clock without hardware counters. "
+              "The event to sample: cycles unless given, or cpu-clock with -g or without hardware "
+              "counters. "
               "With --memory it is mem-loads, where the CPU has that.");
   line.flag("-g,--call-chain", call_chain, "Record the call chain, by frame pointers.");
   line.flag("--registers", registers, "Record the general registers.");

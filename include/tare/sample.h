@@ -242,8 +242,8 @@ enum tare_sample_flag {
 struct tare_sampler_options {
   size_t size;    /* sizeof(struct tare_sampler_options) */
   uint64_t flags; /* enum tare_sample_flag */
-  /* One name. NULL is cycles, or cpu-clock where those cannot be sampled; but with
-   * TARE_SAMPLE_MEMORY, mem-loads where the CPU has that. */
+  /* One name. NULL is cycles, or cpu-clock where those cannot be sampled or their interrupts would
+   * be slow, as with call chains; but with TARE_SAMPLE_MEMORY, mem-loads where the CPU has that. */
   const char *event;
   /* The share of the program's CPU time that sampling may cost, above 0 and at most 1. The period
    * then follows the program. If this, `period` and `rate` are 0, it is 0.01. */
@@ -425,7 +425,7 @@ enum tare_calibration_flag {
   TARE_COSTS_NOT_KEPT = 1 << 1 /* do not store new ones; they were not, see tare_last_error() */
 };
 
-/* Measures the costs of sampling with these options, on the calling thread, in about a second.
+/* Measures the costs of sampling with these options, on the calling thread, in a few seconds.
  * They are stored in $XDG_CACHE_HOME/tare or ~/.cache/tare. The caller sets costs->size. */
 TARE_API int tare_calibrate(const struct tare_sampler_options *options, int flags,
                             struct tare_costs *costs);

@@ -10,8 +10,7 @@
 /* These are spans of CPU time. Times the budget, they are amounts of credit. */
 #define WINDOW_NS 4e6    /* the least on which a decision rests */
 #define REPAYMENT_NS 5e7 /* over which a debt is made up for */
-#define TOLERANCE_NS 1e8 /* a debt that may come of a passing spike, or of starting up */
-#define SAVINGS_NS 2e8   /* the most that is put by for such spikes */
+#define SAVINGS_NS 2e8   /* the most that is put by for spikes */
 #define CYCLE_NS 2e8     /* a burst and its gap, unless opening is dear */
 
 #define SAMPLE_FLOOR 0.2 /* of the streams' room */
@@ -30,6 +29,11 @@ static double room_of(const struct steering *steering) {
   const struct habit *fixed = steering->ledger.fixed;
   double unavoidable = habit_rate(fixed[PART_MARKS]) + habit_rate(fixed[PART_DRAINS]);
   return larger(AIM * steering->budget - unavoidable, LEAST_ROOM * steering->budget);
+}
+
+/* A debt that may come of a passing spike, or of starting up. */
+static double tolerance_ns(const struct steering *steering) {
+  return smaller(1e8 * steering->budget, larger(2e6, 4e7 * steering->budget));
 }
 
 static double fault_demand(const struct ledger *ledger) {
@@ -253,7 +257,7 @@ static void follow_rates(struct steering *steering, struct setting *setting) {
 
 /* What the streams may still overspend. An older debt does not make a spike any graver. */
 static double leeway_ns(const struct steering *steering) {
-  return TOLERANCE_NS * steering->budget + larger(steering->credit_ns, -steering->overrun_ns);
+  return tolerance_ns(steering) + larger(steering->credit_ns, -steering->overrun_ns);
 }
 
 static void decide_steadily(struct steering *steering, struct setting *setting) {
@@ -261,7 +265,7 @@ static void decide_steadily(struct steering *steering, struct setting *setting) 
   tuned.periods[PART_FAULTS] = best_fault_period(steering, tuned.periods[PART_FAULTS]);
   double trial = trial_price(steering, *setting);
   if (leeway_ns(steering) < 0 && !fits(steering, tuned, 1)) {
-    steering->overrun_ns = 0.75 * TOLERANCE_NS * steering->budget;
+    steering->overrun_ns = 0.75 * tolerance_ns(steering);
     if (!shed(steering, setting)) begin_bursts(steering, tuned, setting);
   } else if (trial > 0 && steering->credit_ns >= trial) {
     *setting = restored(steering, *setting);
@@ -305,7 +309,7 @@ void steering_take(struct steering *steering, struct setting setting, const stru
   double allowed_ns = most_fixed_share(room_of(steering), steering->budget) * charge.base_ns;
   steering->overrun_ns =
       is_steady ? smaller(larger(steering->overrun_ns + charge.fixed_ns - allowed_ns, 0),
-                          2 * TOLERANCE_NS * steering->budget)
+                          2 * tolerance_ns(steering))
                 : 0;
   steering->credit_ns += earning * charge.base_ns - charge.avoidable_ns;
   if (is_steady)

@@ -325,10 +325,40 @@ static int try_name(struct mechanism *mechanism, const char *name,
   return error;
 }
 
+/* The kernel lowers the whole machine's limit on samples if a counter's interrupts take too long.
+ */
+static bool kernel_allows_slow_interrupts(void) {
+  enum { SLOW_INTERRUPT_NS = 20000, USUAL_PERCENT = 25, USUAL_RATE = 100000 };
+  long percent = host_setting("perf_cpu_time_max_percent", USUAL_PERCENT);
+  long rate = host_setting("perf_event_max_sample_rate", USUAL_RATE);
+  return percent == 0 || percent == 100 || percent * (10000000 / SLOW_INTERRUPT_NS) >= rate;
+}
+
+/* They are with a call chain to walk, or with registers to take from each single PEBS record. */
+static bool cycles_would_be_slow(struct mechanism *mechanism,
+                                 const struct tare_sampler_options *options) {
+  const uint64_t with_registers = TARE_SAMPLE_TAG | TARE_SAMPLE_REGISTERS;
+  const uint64_t needs_counter = TARE_SAMPLE_PRECISE | TARE_SAMPLE_MEMORY | TARE_SAMPLE_UNBATCHED;
+  if (options->flags & needs_counter ||
+      !(options->flags & (TARE_SAMPLE_CALL_CHAIN | with_registers)) ||
+      kernel_allows_slow_interrupts())
+    return false;
+  struct sink unheard = {0};
+  bool works = try_name(mechanism, "cycles", options, &unheard) == 0;
+  sink_free(&unheard);
+  return works && (options->flags & TARE_SAMPLE_CALL_CHAIN || mechanism->kind == TARE_BY_PEBS);
+}
+
 static int try_defaults(struct mechanism *mechanism, const struct tare_sampler_options *options,
                         struct sink *sink) {
   if (options->flags & TARE_SAMPLE_MEMORY && try_name(mechanism, "mem-loads", options, sink) == 0)
     return 0;
+  if (cycles_would_be_slow(mechanism, options)) {
+    sink_note(sink,
+              "A timer is sampled, as interrupts for cycles with these fields could make the "
+              "kernel lower kernel.perf_event_max_sample_rate. Name cycles to have them even so.");
+    return try_name(mechanism, "cpu-clock", options, sink);
+  }
   int error = try_name(mechanism, "cycles", options, sink);
   if (!error || options->flags & (TARE_SAMPLE_PRECISE | TARE_SAMPLE_MEMORY)) return error;
   return try_name(mechanism, "cpu-clock", options, sink);

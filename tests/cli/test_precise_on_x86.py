@@ -37,7 +37,9 @@ keep tuning tare plan --tune-buffer --json ./x86_work exit 1000000
 keep doctor tare doctor --json
 slowest untagged marks --batch 100
 both batched --batch 100
-both pebs
+keep chains tare record -f -g ./x86_work exit
+keep tags tare record -f --tag -F 5000 ./x86_work exit
+both pebs -e cycles
 both timer -e cpu-clock
 echo 1000 >$limit
 keep lowered tare calibrate --json --unbatched
@@ -107,6 +109,7 @@ def zen(boot):
 
 def test_the_kernels_limit_on_samples_stays_as_it_was(skylake, zen):
     names = ["batched", "unbatched", "record", "hurried", "plan-batched", "tuning", "doctor"]
+    names += ["chains", "tags"]
     assert [skylake[f"{name}.limit"] for name in names] == [100_000] * len(names)
     assert "by batched PEBS" in (skylake.folder / "record.err").read_text()
     assert zen["ibs-marks.limit"] == 100_000

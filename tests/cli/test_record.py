@@ -303,7 +303,7 @@ PLACES = {"cpus": "", "threads": "--per-thread"}
 @pytest.fixture(scope="module")
 def demanding(x86_guest, compile_c, tmp_path_factory):
     """Each run waits until the kernel has taken its hooks out of the switches."""
-    steps = ["export XDG_CACHE_HOME=/tmp/cache", "tare calibrate"]
+    steps = ["export XDG_CACHE_HOME=/tmp/cache LD_LIBRARY_PATH=/opt/tare/lib", "tare calibrate"]
     for name, budget, size in DEMANDING:
         command = f"./sampled {name} {size}"
         steps.append(f"sleep 2 && {command} >/out/{name}")
