@@ -157,6 +157,7 @@ bool breaks_look_back(struct set *set, const uint64_t *snapshot) {
   struct breaks *breaks = &set->breaks;
   const struct cache *cache = &set->cache;
   bool was_stalled = breaks->is_stalled;
+  breaks->has_asked = false;
   /* A group that is on the PMU is proof enough, and one that was not asked has nothing to add. */
   if (some_group_is_on_pmu(set)) {
     breaks->is_stalled = false;

@@ -49,7 +49,6 @@ static int start(struct set *set) {
   int error = enable(set);
   if (error) return error;
   if (state != SET_PARKED) breaks_begin(set);
-  set->breaks.has_asked = false;
   error = access_snapshot(set, set->scratch);
   /* A second snapshot also keeps the search for a break out of the counts. */
   if (!error && state == SET_PARKED && (revive(set) || set->breaks.has_asked))

@@ -102,6 +102,12 @@ ALWAYS_INLINE void meter_pretend_switch(struct meter_locks locks) {
 struct meter_locks meter_snapshot(struct tare_set *hot, uint64_t *snapshot, int64_t *waiting,
                                   uint32_t *unused);
 
+/* Whether that went on to ask the kernel about a break, as it may after a context switch. No chore
+ * prices this, so it has to be skipped. */
+static inline bool meter_has_looked_for_break(const struct tare_set *hot) {
+  return set_of(hot)->breaks.has_asked;
+}
+
 /* A reading of an open meter, straight after the snapshot that gave `locks`, which may be good for
  * only this one. */
 ALWAYS_INLINE bool meter_read_after_snapshot(struct tare_set *hot, struct meter_locks locks,

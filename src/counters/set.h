@@ -113,7 +113,7 @@ struct breaks {
   struct tripwire tripwire;
   pid_t opener;    /* outside the thread scope */
   bool is_dead;    /* no interval will be whole again */
-  bool has_asked;  /* a look has made system calls since general.c cleared this */
+  bool has_asked;  /* the last look made system calls */
   bool is_fresh;   /* there has been no look since the set was enabled */
   bool is_stalled; /* at the last look, from which the rest is too */
   uint64_t tick, scaled_ns, refreshes;

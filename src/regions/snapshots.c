@@ -16,7 +16,7 @@ static void forget_costs_of_one_type(struct marker *marker) {
   marker->has_columns_of_one_type = false;
 }
 
-void snapshot_take(struct marker *marker) {
+static void take_once(struct marker *marker) {
   if (marker_has_meter(marker)) {
     if (marker->released) marker->released = tare_start(marker->set) < 0;
     for (struct node *node = marker->current; !node->slow; node = node->parent) {
@@ -34,6 +34,27 @@ void snapshot_take(struct marker *marker) {
   marker->now[0] = (int64_t)ticks_now();
 }
 
+static void skip_since(struct marker *marker, const uint64_t *from) {
+  for (struct node *node = marker->current; node != marker->top; node = node->parent)
+    if (node != marker->dropped) meter_skip(marker->set, from, marker->snapshot, node->snapshot);
+}
+
+static bool has_looked_for_break(const struct marker *marker) {
+  return marker_has_meter(marker) && meter_has_looked_for_break(marker->set);
+}
+
+NEVER_INLINE void leave_out_look(struct marker *marker) {
+  uint64_t first[marker->snapshot_words];
+  memcpy(first, marker->snapshot, sizeof first);
+  take_once(marker);
+  skip_since(marker, first);
+}
+
+void snapshot_take(struct marker *marker) {
+  take_once(marker);
+  if (has_looked_for_break(marker)) leave_out_look(marker);
+}
+
 void snapshot_pause(struct marker *marker) {
   snapshot_take(marker);
   marker->paused_errno = errno;
@@ -44,12 +65,11 @@ void snapshot_pause(struct marker *marker) {
 
 void snapshot_resume(struct marker *marker) {
   pthread_setcancelstate(marker->paused_cancel_state, NULL);
-  snapshot_take(marker);
-  for (struct node *node = marker->current; node != marker->top; node = node->parent) {
+  take_once(marker);
+  if (has_looked_for_break(marker)) take_once(marker);
+  for (struct node *node = marker->current; node != marker->top; node = node->parent)
     node->start[0] += marker->now[0] - marker->paused_tick;
-    if (marker_has_meter(marker))
-      meter_skip(marker->set, marker->paused_at, marker->snapshot, node->snapshot);
-  }
+  if (marker_has_meter(marker)) skip_since(marker, marker->paused_at);
   errno = marker->paused_errno;
 }
 

@@ -1,6 +1,7 @@
 // Known work nets to its length whatever the regions count, and whichever thread marks it.
 #include "hardware_test.h"
 #include "region_loops.h"
+#include "settings.h"
 #include "support/regions.h"
 
 namespace {
@@ -41,6 +42,19 @@ TEST_F(Taring, OfSumsAndDifferences) {
 
 TEST_F(Taring, BesideAMissingEventARatioAndElapsedTime) {
   expect_exact(measure("no-such-event,ipc,duration_time,instructions", mark_all), 4);
+}
+
+// A mark after a sleep asks the kernel whether the events are still on.
+TEST_F(Taring, ByReadIsTheSameAfterASleep) {
+  const support::Setting by_read(support::user_reads_file(), 0);
+  constexpr int64_t kCalls = 100;
+  const auto file = measure("instructions", [] {
+    for (int call = 0; call < kCalls; call++) {
+      support::nap();
+      mark_known_work(1);
+    }
+  });
+  EXPECT_NEAR(file.value("known").net, kCalls * KNOWN_LENGTH, kCalls * 40);
 }
 
 TEST_F(Taring, BesideAFraction) {
