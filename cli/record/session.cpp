@@ -43,11 +43,15 @@ void Session::start(int fd, const std::string &command) {
   check(tare_sampler_start(sampler_.get()));
 }
 
+// Apart from take(), which then needs no stack frame for each mark.
+[[gnu::noinline]] int Session::take_note(const tare_record *record) {
+  notes_.emplace_back(reinterpret_cast<const tare_note *>(record)->text);
+  return tare_writer_add(record, writer_);
+}
+
 int Session::take(const tare_record *record, void *session) {
   Session &self = *static_cast<Session *>(session);
-  if (record->type == TARE_RECORD_NOTE) {
-    self.notes_.emplace_back(reinterpret_cast<const tare_note *>(record)->text);
-  }
+  if (record->type == TARE_RECORD_NOTE) return self.take_note(record);
   return tare_writer_add(record, self.writer_);
 }
 

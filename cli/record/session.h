@@ -40,6 +40,7 @@ class Session {
 
  private:
   static int take(const tare_record *record, void *session);
+  int take_note(const tare_record *record);
   void drain();
   Clock::time_point next_drain() const;
 

@@ -114,11 +114,6 @@ size_t format_struct_size(uint64_t type) {
   return type < sizeof shapes / sizeof(struct shape *) && shapes[type] ? shapes[type]->size : 0;
 }
 
-/* Small differences of either sign become small numbers. */
-static uint64_t fold(int64_t difference) {
-  return (uint64_t)difference << 1 ^ (difference < 0 ? UINT64_MAX : 0);
-}
-
 static uint64_t unfold(uint64_t number) {
   return number >> 1 ^ (number & 1 ? UINT64_MAX : 0);
 }
@@ -198,13 +193,7 @@ unsigned char *format_put_entry(unsigned char *out, uint64_t type, const void *o
 
 unsigned char *format_put_record(unsigned char *out, const struct tare_record *record,
                                  struct tare_record *last) {
-  out = put_number(out, record->type);
-  out = put_number(out, record->flags);
-  out = put_number(out, (uint32_t)record->cpu + 1);
-  out = put_number(out, fold((int64_t)record->pid - last->pid));
-  out = put_number(out, fold((int64_t)record->tid - last->tid));
-  out = put_number(out, fold((int64_t)(record->time - last->time)));
-  *last = *record;
+  out = format_put_common(out, record, last);
   return format_put_fields(out, record->type, record);
 }
 

@@ -157,6 +157,24 @@ unsigned char *format_end_entry(unsigned char *start, unsigned char *end);
 /* A whole entry that is no record. */
 unsigned char *format_put_entry(unsigned char *out, uint64_t type, const void *object);
 
+/* Small differences of either sign become small numbers. */
+static inline uint64_t fold(int64_t difference) {
+  return (uint64_t)difference << 1 ^ (difference < 0 ? UINT64_MAX : 0);
+}
+
+/* The type, and what all records have. */
+static inline unsigned char *format_put_common(unsigned char *out, const struct tare_record *record,
+                                               struct tare_record *last) {
+  out = put_number(out, record->type);
+  out = put_number(out, record->flags);
+  out = put_number(out, (uint32_t)record->cpu + 1);
+  out = put_number(out, fold((int64_t)record->pid - last->pid));
+  out = put_number(out, fold((int64_t)record->tid - last->tid));
+  out = put_number(out, fold((int64_t)(record->time - last->time)));
+  *last = *record;
+  return out;
+}
+
 /* A record's body. `last` is the record before, and becomes this one. */
 unsigned char *format_put_record(unsigned char *out, const struct tare_record *record,
                                  struct tare_record *last);

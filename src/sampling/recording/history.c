@@ -39,7 +39,7 @@ static void restate_name(struct history *history, const struct thread *thread, u
   history->restate(ENTRY_RESTATED, known_in, &task.record, history->context);
 }
 
-static void need_name(struct history *history, int32_t pid, int32_t tid) {
+void history_need_name(struct history *history, int32_t pid, int32_t tid) {
   struct thread *thread = thread_table_find(&history->threads, pid, tid);
   if (!thread) return;
   thread->last_drain = history->drains;
@@ -73,9 +73,10 @@ static void need_all_of(struct history *history, const union any_record *any) {
   if (is_sample_type(type) || type == TARE_RECORD_MAPPING || type == TARE_RECORD_EXEC ||
       is_fork_of_process(any))
     need_mappings(history, any->record.pid);
-  need_name(history, any->record.pid, any->record.tid);
+  history_need_name(history, any->record.pid, any->record.tid);
   if (is_fork_of_process(any)) need_mappings(history, any->task.parent_pid);
-  if (type == TARE_RECORD_FORK) need_name(history, any->task.parent_pid, any->task.parent_tid);
+  if (type == TARE_RECORD_FORK)
+    history_need_name(history, any->task.parent_pid, any->task.parent_tid);
 }
 
 static void restate_for_all(struct history *history, const struct kept_record *kept) {

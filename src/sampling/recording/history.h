@@ -36,6 +36,9 @@ void history_start_chunk(struct history *history, uint32_t chunk);
  * memory ran out. */
 bool history_add(struct history *history, const union any_record *record);
 
+/* All that history_add() does for a mark. */
+void history_need_name(struct history *history, int32_t pid, int32_t tid);
+
 /* No record before `settled_time` can arrive any more. */
 bool history_end_drain(struct history *history, uint64_t settled_time);
 

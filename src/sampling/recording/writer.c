@@ -169,14 +169,25 @@ NEVER_INLINE int add_in_full(const struct tare_record *record, struct tare_write
   return advance_to(writer, format_end_entry(writer->out, end));
 }
 
+/* With a thread for each request, every other mark is the first of its thread. */
+NEVER_INLINE int add_first_mark(const struct tare_record *record, struct tare_writer *writer) {
+  history_need_name(&writer->history, record->pid, record->tid);
+  if (record->time > writer->latest) writer->latest = record->time;
+  recent_add_thread(&writer->recent, record);
+  unsigned char *end = format_put_common(writer->out + 1, record, &writer->recent.last);
+  end = put_number(end, ((const struct tare_mark *)record)->id);
+  return advance_to(writer, format_end_entry(writer->out, end));
+}
+
 /* Marks and switches are by far the most records, and the recorder's time counts against the
  * budget. A recent thread has had its name restated, so these need nothing of the history. */
 ALWAYS_INLINE int add_briefly(const struct tare_record *record, struct tare_writer *writer,
                               bool is_mark) {
   if (record->size < (is_mark ? sizeof(struct tare_mark) : sizeof *record) ||
-      record->flags > UINT8_MAX || record->cpu != writer->recent.last.cpu ||
-      !recent_has_thread(&writer->recent, record))
+      record->flags > UINT8_MAX || record->cpu != writer->recent.last.cpu)
     return add_in_full(record, writer);
+  if (!recent_has_thread(&writer->recent, record))
+    return is_mark ? add_first_mark(record, writer) : add_in_full(record, writer);
   uint64_t time = record->time, step = time - writer->recent.last.time;
   if ((int64_t)step != (int32_t)step) return add_in_full(record, writer);
 
