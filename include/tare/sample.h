@@ -138,9 +138,9 @@ struct tare_sample {
   const uint64_t *registers; /* one for each bit of tare_sampling.register_mask, lowest first */
   uint32_t chain_length, kernel_depth;
   uint32_t register_count; /* 0 if the sample has none */
-  uint32_t stream;         /* an index into tare_sampling.streams */
   const void *bytes;       /* whatever else its stream keeps with a sample */
   uint32_t byte_count;
+  uint32_t stream; /* an index into tare_sampling.streams */
 };
 
 /* An end or a pause has the id that its thread began or resumed. If that was before sampling

@@ -39,15 +39,19 @@ TEST_F(MarkCost, OfTheRecorderForAMark) {
   EXPECT_LE(shown("collecting a mark", cost_of_drain(collector) / (2 * kRequests)), 56);
 }
 
-// The emulator takes a nanosecond for an instruction, so the clock counts those of other tasks too.
+// The emulator takes a nanosecond for an instruction. Nothing is left to do when the thread ends.
 TEST_F(MarkCost, OfAThreadForARequest) {
   constexpr int64_t kThreads = 1000;
   const Collector collector(Collector::kAttach);
   const auto cost_of_thread = [](uint64_t requests) {
     return usual([&] {
-      const uint64_t before = record_clock_ns();
-      in_thread([&] { serve_requests(0, requests); });
-      return static_cast<int64_t>(record_clock_ns() - before);
+      int64_t cost = 0;
+      in_thread([&] {
+        const uint64_t before = record_clock_ns();
+        serve_requests(0, requests);
+        cost = static_cast<int64_t>(record_clock_ns() - before);
+      });
+      return cost;
     });
   };
   EXPECT_LE(shown("a new thread's request", cost_of_thread(1) - cost_of_thread(0)), 400);

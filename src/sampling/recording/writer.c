@@ -142,8 +142,7 @@ int tare_writer_open(struct tare_writer **result, int fd, const struct tare_orig
 }
 
 static int check_sample(const struct heading *heading, struct tare_sample *sample) {
-  /* In the first release's struct, `stream` was padding. */
-  if (heading->has_implied_streams || sample->record.size <= offsetof(struct tare_sample, bytes))
+  if (heading->has_implied_streams || sample->record.size <= offsetof(struct tare_sample, stream))
     sample->stream = heading_default_stream(heading, sample->record.type);
   if (sample->stream >= heading->sampling.stream_count)
     return fail(-EINVAL, "a sample names stream %u, and the recording has %u streams.",
