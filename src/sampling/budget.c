@@ -195,6 +195,7 @@ static void begin_burst(struct steering *steering, double spending_ns, struct se
   *setting = *next;
   steering->pace = PACE_BURST;
   steering->burst_left_ns = spending_ns;
+  steering->slow_down_at_ns = ledger->elapsed_ns + CYCLE_NS;
 }
 
 /* The first gap, too, needs samples beside it that stand for it. */
@@ -225,6 +226,10 @@ static void decide_in_burst(struct steering *steering, struct setting *setting) 
     steering->pace = PACE_GAP;
     shed(steering, &steering->in_bursts);
     *setting = (struct setting){0};
+  } else if (ledger->on_cpus && ledger->elapsed_ns > steering->slow_down_at_ns) {
+    /* The program may have gone idle, and others would pay for the short period without end. */
+    steering->slow_down_at_ns = INFINITY;
+    setting->periods[PART_SAMPLES] = sample_period(ledger, room_of(steering));
   }
 }
 

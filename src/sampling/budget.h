@@ -25,12 +25,13 @@ struct steering {
   struct setting in_bursts;
   bool is_fresh, has_seen_marks;
   double credit_ns;
-  double overrun_ns;    /* what the streams have lately cost beyond what fits */
-  double undecided_ns;  /* of CPU time since the last decision */
-  double regret_ns;     /* misspent while the periods have been wrong */
-  double change_ns;     /* what the last change of periods cost the recorder */
-  double burst_open_ns; /* and the last opening and closing of all streams */
-  double burst_left_ns; /* what this burst may still cost */
+  double overrun_ns;      /* what the streams have lately cost beyond what fits */
+  double undecided_ns;    /* of CPU time since the last decision */
+  double regret_ns;       /* misspent while the periods have been wrong */
+  double change_ns;       /* what the last change of periods cost the recorder */
+  double burst_open_ns;   /* and the last opening and closing of all streams */
+  double burst_left_ns;   /* what this burst may still cost */
+  double slow_down_at_ns; /* the elapsed time at which it has gone on for long */
   uint32_t chance;
 };
 

@@ -193,6 +193,18 @@ TEST(Budget, OnWholeCpusGivesUpSwitchesRatherThanSamples) {
   EXPECT_TRUE(steered.burst_starts.empty());
 }
 
+TEST(Budget, OnWholeCpusSlowsABurstDownWhenTheProgramGoesIdle) {
+  SteeredRun steered(0.01, true);
+  while (steered.state.pace != PACE_BURST) steered.drain_once({1, 0, 0, 0, 1e-4});
+  const double steady_period = 2000 / 0.01;
+  ASSERT_LT(steered.now.periods[PART_SAMPLES], steady_period / 2);
+  usage idle{};
+  idle.elapsed_ns = 3e8;
+  steering_take(&steered.state, steered.now, &idle);
+  steering_decide(&steered.state, &steered.now);
+  EXPECT_GE(steered.now.periods[PART_SAMPLES], steady_period);
+}
+
 TEST(Budget, ThatMarksAloneExceedGivesALeastThatCanBeKept) {
   const Habits marking{1, 0, 0, 2e-3};
   SteeredRun tight(0.01);

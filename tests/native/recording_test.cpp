@@ -218,7 +218,7 @@ TEST(Recording, KeepsStreamsAndWhatSamplesHaveOfThem) {
   EXPECT_TRUE(fails_with(tare_writer_add(&sample.record, writer), E2BIG, {"65536"}));
   sample.stream = 3;
   EXPECT_TRUE(fails_with(tare_writer_add(&sample.record, writer), EINVAL, {"stream 3"}));
-  // The first release's struct ended with padding where `stream` is.
+  // The first release's struct ended before `bytes`.
   sample.record.size = offsetof(tare_sample, bytes), sample.record.type = TARE_RECORD_FAULT;
   EXPECT_OK(tare_writer_add(&sample.record, writer));
   EXPECT_OK(tare_writer_close(writer, nullptr));
