@@ -280,7 +280,8 @@ TEST_P(Pebs, TheLastBatchOfAThreadIsItsOwn) {
     usleep(20'000);
   });
   for (const uint64_t flags : {0, +TARE_SAMPLE_PER_THREAD}) {
-    Sampler sampler(in_batches(every(kSamplePeriod, "cycles", flags, process.id())));
+    Sampler sampler(
+        in_batches(every(kSamplePeriod, "cycles", flags | TARE_SAMPLE_KERNEL, process.id())));
     ASSERT_EQ(sampler->streams[0]->on_cpus, flags == 0);
     process.do_job();
     sampler.finish();

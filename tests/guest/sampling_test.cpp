@@ -57,7 +57,9 @@ TEST_F(CycleSampling, MarksCostLittleWhileRecordedAndNextToNothingOtherwise) {
 }
 
 TEST_F(CycleSampling, TakesASampleEachPeriod) {
-  Sampler sampler(every(50'000, nullptr));
+  tare_sampler_options options = every(50'000, nullptr);
+  options.batch = 300;
+  Sampler sampler(options);
   spin(10 * kMillion);
   sampler.finish();
   EXPECT_STREQ(sampler->event, "cycles");
