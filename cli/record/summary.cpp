@@ -55,19 +55,21 @@ std::string spending(const tare_sampling &sampling, const tare_sample_totals &to
   return text;
 }
 
+std::string overspending(const tare_sample_totals &totals) {
+  // The library gives what was spent where a longer run would have kept the budget.
+  if (totals.least_budget == totals.spent)
+    return "The run ended before the recorder could make up for spending more than the budget.";
+  const bool by_marks = totals.mark_cost + totals.recorder_cost >
+                            totals.sample_cost + totals.switch_cost + totals.task_cost &&
+                        totals.mark_cost > totals.recorder_cost / 8;
+  return fmt::format("The budget could not be kept. {}{}", least_budget_text(totals.least_budget),
+                     by_marks ? " Most of that goes on request marks; mark fewer requests." : "");
+}
+
 std::vector<std::string> warnings(const Session &session) {
   const tare_sample_totals &totals = session.totals();
   std::vector<std::string> all = session.notes();
-  if (totals.least_budget > 0) {
-    const bool by_marks = totals.mark_cost + totals.recorder_cost >
-                              totals.sample_cost + totals.switch_cost + totals.task_cost &&
-                          totals.mark_cost > totals.recorder_cost / 8;
-    all.push_back(
-        fmt::format("The budget could not be kept. {}{}", least_budget_text(totals.least_budget),
-                    by_marks      ? " Most of that goes on request marks; mark fewer requests."
-                    : totals.gaps ? " The run was too short to make up for its first samples."
-                                  : ""));
-  }
+  if (totals.least_budget > 0) all.push_back(overspending(totals));
   if (totals.spent > 1) {
     all.emplace_back("Past 100% the cost is only a guess: it is calibrated at longer periods.");
   }

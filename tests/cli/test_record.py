@@ -115,6 +115,14 @@ def test_a_budget_that_cannot_be_kept_gives_the_least_that_can(tare, sampled):
     assert ("No budget can" in note) == (summary["least_budget"] > 1)
 
 
+def test_a_short_run_is_not_told_that_it_needs_a_larger_budget(tare):
+    summary = record(tare, "-b", "0.01", "--", "true")
+    assert summary["spent"] > summary["budget"]
+    notes = " ".join(summary["notes"])
+    assert "The run ended before" in notes
+    assert "The least" not in notes
+
+
 def test_an_earlier_recording_is_kept_unless_a_new_one_is_asked_for_and_starts(tare, contents):
     Path("tare.rec").write_text("earlier")
     refused = run(tare, "record", "--", "touch", "ran")

@@ -33,13 +33,16 @@ Table heading_of(const Profile &profile) {
           ? "not counted"
           : weight_text(profile, totals.events) + (totals.coverage < 1 ? ", estimated" : "");
   const size_t gaps = profile.coverage.gap_count();
+  const bool is_by_clocks = recording.sampling().mechanism == TARE_BY_TIMER &&
+                            profile.coverage.share(TARE_ROLE_TOTAL) < 1;
   Table table({{"", Align::left}, {"", Align::left}});
   table.add({"command", fitted(recording.origin().command, 70)});
   table.add({"event", fmt::format("{} by {}, {}", recording.sampling().event,
                                   tare_mechanism_name(recording.sampling().mechanism),
                                   recording.has(TARE_SAMPLE_KERNEL) ? "user and kernel mode"
                                                                     : "user mode only")});
-  table.add({"total", fmt::format("{} by the counter, {} in samples{}", total,
+  table.add({"total", fmt::format("{} by the {}, {} in samples{}", total,
+                                  is_by_clocks ? "processes' clocks" : "counter",
                                   weight_text(profile, profile.weight), gaps ? ", scaled" : "")});
   if (gaps) {
     table.add({"coverage", fmt::format("{} of CPU time, with {} between bursts",

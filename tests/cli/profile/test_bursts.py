@@ -64,6 +64,7 @@ def test_a_gap_is_carried_by_the_samples_beside_it(two_phases, run):
     assert (recording["coverage"], recording["gaps"], recording["weight"]) == (0.46, 2, 500 * MS)
     assert (document["unsampled"], document["whole"]["weight"]) == (None, 500 * MS)
     text = squeezed(run.text("report", two_phases))
+    assert "500.0 ms by the processes' clocks" in text
     assert "coverage 46.0% of CPU time, with 2 gaps" in text
     assert "Functions, estimated from bursts" in text
     assert "60.00% 30 program heavy" in text
