@@ -6,10 +6,11 @@
 #include <unistd.h>
 
 #include "kernel/syscalls.h"
+#include "sampling/process_facts.h"
 #include "support/error.h"
 #include "support/grow.h"
 
-enum { PROC_PATH_SIZE = 64 };
+enum { PROC_PATH_SIZE = 64, FIRST_CHILDREN_BYTES = 1024 };
 
 struct member *family_find(const struct family *family, pid_t pid) {
   if (!family->count || !family_has(family, pid)) return NULL;
@@ -35,6 +36,12 @@ int family_add(struct family *family, pid_t pid) {
   family->members[family->count++] = (struct member){.pid = pid};
   flip_membership(family, pid);
   return 0;
+}
+
+int family_add_child(struct family *family, pid_t parent, pid_t pid) {
+  struct member *member = family_has(family, pid) ? NULL : family_find(family, parent);
+  if (member) member->has_forked = true;
+  return family_add(family, pid);
 }
 
 void family_remove(struct family *family, pid_t pid) {
@@ -90,22 +97,49 @@ struct census {
   struct targets *threads;
 };
 
+/* The caller frees it. NULL if memory is short. */
+static char *read_children(pid_t pid, pid_t tid) {
+  char path[PROC_PATH_SIZE];
+  snprintf(path, sizeof path, "/proc/%d/task/%d/children", pid, tid);
+  for (size_t size = FIRST_CHILDREN_BYTES;; size *= 8) {
+    char *text = malloc(size);
+    ssize_t length = text ? sys_read_file(path, text, size) : 0;
+    if (length < 0) *text = '\0';
+    if (length < (ssize_t)size - 1) return text;
+    free(text);
+  }
+}
+
 static int enlist(pid_t pid, pid_t tid, void *context) {
   const struct census *census = context;
   int error = census->threads ? targets_add(census->threads, (struct target){tid, -1}) : 0;
   if (census->family->only_thread) return error;
-  char path[PROC_PATH_SIZE], children[8192], *end;
-  snprintf(path, sizeof path, "/proc/%d/task/%d/children", pid, tid);
-  if (sys_read_file(path, children, sizeof children) <= 0) return error;
+  char *children = read_children(pid, tid), *end;
+  if (!children) return -ENOMEM;
   for (const char *text = children; !error; text = end) {
     pid_t child = (pid_t)strtol(text, &end, 10);
     if (end == text || *end != ' ') break;
-    if (child != getpid()) error = family_add(census->family, child);
+    if (child != getpid()) error = family_add_child(census->family, pid, child);
   }
+  free(children);
   return error;
 }
 
+/* Between bursts no record tells that an id has been used again, by a process or by a thread. */
+static void remove_strangers(struct family *family) {
+  for (size_t i = family->count; i-- > 0;) {
+    struct member *member = &family->members[i];
+    struct process_facts facts;
+    if (!process_read_facts(member->pid, &facts)) continue;
+    if (member->is_gone || (member->birth && member->birth != facts.birth))
+      family_remove(family, member->pid);
+    else
+      member->birth = facts.birth;
+  }
+}
+
 int family_threads(struct family *family, struct targets *threads) {
+  if (!family->only_thread) remove_strangers(family);
   int error = family_each_thread(family, enlist, &(struct census){family, threads});
   return error ? fail(error, "cannot list the program's threads: %s.", strerror(-error)) : 0;
 }

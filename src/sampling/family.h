@@ -10,7 +10,8 @@ struct member {
   bool has_marks;                /* so there is no need to search it for an area */
   uint64_t next_search, backoff; /* in nanoseconds */
 
-  bool has_exited;            /* its first thread has, so it is worth asking whether it is gone */
+  bool has_exited; /* its first thread has, so it is worth asking whether it is gone */
+  bool has_forked;
   bool is_gone;               /* it stays until the records that it left have been drained */
   uint64_t birth;             /* tells it from a later process with its id; 0 until it is read */
   uint64_t own_ns, reaped_ns; /* CPU time when last read: its own, and its ended children's */
@@ -36,14 +37,15 @@ struct member *family_find(const struct family *family, pid_t pid);
 
 /* Returns 0 or fail(). */
 int family_add(struct family *family, pid_t pid);
+int family_add_child(struct family *family, pid_t parent, pid_t pid);
 
 void family_remove(struct family *family, pid_t pid);
 
 /* Removes those that were gone at the last call, and finds those that are now. */
 void family_forget_ended(struct family *family, bool asks_all);
 
-/* Takes in the children that /proc shows, and lists the threads unless `threads` is NULL. Returns 0
- * or fail(). */
+/* Takes in the children that /proc shows, and lists the threads unless `threads` is NULL. A member
+ * whose id has passed to another process leaves first. Returns 0 or fail(). */
 int family_threads(struct family *family, struct targets *threads);
 
 /* Stops at a visit that returns nonzero. A visit may add members, which are then walked too. */

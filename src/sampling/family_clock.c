@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "kernel/syscalls.h"
+#include "sampling/process_facts.h"
 
 static uint64_t since(uint64_t *last, uint64_t now) {
   uint64_t gain = now > *last ? now - *last : 0;
@@ -37,26 +38,6 @@ static uint64_t own_children_ns(void) {
          (uint64_t)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * 1000;
 }
 
-struct process_facts {
-  pid_t parent;
-  uint64_t reaped_ns, birth;
-};
-
-static bool read_facts(pid_t pid, struct process_facts *facts) {
-  enum { PARENT = 4, REAPED_USER = 16, REAPED_SYSTEM = 17, BIRTH = 22 };
-  char path[32], text[512];
-  snprintf(path, sizeof path, "/proc/%d/stat", pid);
-  const char *at = sys_read_file(path, text, sizeof text) > 0 ? strrchr(text, ')') : NULL;
-  uint64_t fields[BIRTH + 1] = {0};
-  for (int field = 3; at && field <= BIRTH; field++)
-    if ((at = strchr(at + 1, ' '))) fields[field] = strtoull(at, NULL, 10);
-  uint64_t tick_ns = 1000000000 / (uint64_t)sysconf(_SC_CLK_TCK);
-  *facts = (struct process_facts){(pid_t)fields[PARENT],
-                                  (fields[REAPED_USER] + fields[REAPED_SYSTEM]) * tick_ns,
-                                  fields[BIRTH] + 1};
-  return at != NULL;
-}
-
 struct gains {
   uint64_t own_ns, reaped_ns;
 };
@@ -66,11 +47,12 @@ static bool read_member(struct family_clock *clock, struct family *family, struc
                         struct gains *gains) {
   struct process_facts facts;
   uint64_t own_ns = member->is_gone ? 0 : cpu_clock_ns(member->pid, false);
-  bool has_facts = own_ns && read_facts(member->pid, &facts);
+  bool has_facts = own_ns && process_read_facts(member->pid, &facts);
   if (has_facts && member->birth && member->birth != facts.birth) return false;
   gains->own_ns += since(&member->own_ns, own_ns);
   if (has_facts) {
     member->birth = facts.birth;
+    clock->misses_children |= facts.ignores_children && member->has_forked;
     gains->reaped_ns += since(&member->reaped_ns, facts.reaped_ns);
     if (member == family->members && facts.parent == getpid()) clock->child = member->pid;
   } else if (!own_ns) {

@@ -15,6 +15,7 @@ struct family_clock {
   uint64_t own_children_ns; /* the recorder's, for a program that is its child */
   pid_t child;
   uint64_t thread_ns;
+  bool misses_children; /* a parent lets them end without their time being added to its own */
 };
 
 /* Returns the CPU time since the last reading. The first only starts the clock. */

@@ -7,6 +7,7 @@
 #include "kernel/host.h"
 #include "kernel/ticks.h"
 #include "sampling/mark_socket.h"
+#include "sampling/process_facts.h"
 
 #define NAMELESS_NAMESPACE UINT64_MAX
 
@@ -74,9 +75,7 @@ static const struct mark_terms *terms_of(const struct mark_area *area) {
 /* The recorder was found in /proc under its own id. If this process is too, they share a namespace.
  * That is much cheaper to learn than the namespace itself. */
 static bool is_beside(const struct mark_terms *terms) {
-  char text[16] = "";
-  return terms && terms->recorder == named_recorder() &&
-         readlink("/proc/self", text, sizeof text - 1) > 0 && strtol(text, NULL, 10) == getpid();
+  return terms && terms->recorder == named_recorder() && proc_has_our_ids();
 }
 
 bool own_area_set_up(struct own_area *own) {

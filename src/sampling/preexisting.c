@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "kernel/syscalls.h"
 #include "sampling/identity.h"
@@ -45,11 +46,22 @@ struct code_lines {
   size_t length, capacity;
 };
 
-static struct code_lines read_code_lines(pid_t pid, struct sink *sink) {
+struct code_search {
+  struct code_lines lines;
+  struct sink *sink;
+};
+
+/* A thread that has ended shows no mappings, even if it is the main one. Returns whether the search
+ * is over. */
+static int read_code_lines(pid_t pid, pid_t tid, void *context) {
+  struct code_search *search = context;
   struct code_lines lines = {0};
   char path[PROC_PATH_SIZE], *line = NULL;
   size_t room = 0;
-  snprintf(path, sizeof path, "/proc/%d/maps", pid);
+  if (pid == getpid())
+    snprintf(path, sizeof path, "/proc/thread-self/maps");
+  else
+    snprintf(path, sizeof path, "/proc/%d/task/%d/maps", pid, tid);
   FILE *maps = fopen(path, "re");
   int error = maps || errno == ENOENT || errno == ESRCH ? 0 : errno;
   for (ssize_t length; maps && !error && (length = getline(&line, &room, maps)) > 0;) {
@@ -63,16 +75,21 @@ static struct code_lines read_code_lines(pid_t pid, struct sink *sink) {
     }
   }
   if (error)
-    sink_note(sink, "The code that process %d had already loaded has no names: %s: %s.", pid, path,
-              strerror(error));
+    sink_note(search->sink, "The code that process %d had already loaded has no names: %s: %s.",
+              pid, path, strerror(error));
   free(line);
   if (maps) fclose(maps);
-  return lines;
+  search->lines = lines;
+  return error || lines.length;
 }
 
 /* Identifying the files is the dear part, so it is left out where nothing has changed. */
-static void describe_mappings(struct member *member, uint64_t time, struct sink *sink) {
-  struct code_lines lines = read_code_lines(member->pid, sink);
+static void describe_mappings(const struct family *alone, uint64_t time, struct sink *sink) {
+  struct member *member = alone->members;
+  struct code_search search = {.sink = sink};
+  if (!read_code_lines(member->pid, member->pid, &search))
+    family_each_thread(alone, read_code_lines, &search);
+  struct code_lines lines = search.lines;
   uint64_t hash = hash_bytes(lines.text, lines.length);
   for (size_t at = 0; hash != member->maps_hash && at < lines.length;
        at += strlen(lines.text + at) + 1)
@@ -89,7 +106,10 @@ struct naming {
 static int describe_thread(pid_t pid, pid_t tid, void *context) {
   const struct naming *naming = context;
   char path[PROC_PATH_SIZE], name[64];
-  snprintf(path, sizeof path, "/proc/%d/task/%d/comm", pid, tid);
+  if (pid == getpid())
+    snprintf(path, sizeof path, "/proc/self/task/%d/comm", tid);
+  else
+    snprintf(path, sizeof path, "/proc/%d/task/%d/comm", pid, tid);
   ssize_t length = sys_read_file(path, name, sizeof name);
   if (length <= 0) return 0;
   name[length - 1] = '\0';
@@ -107,7 +127,7 @@ void preexisting_describe(struct family *family, uint64_t time, struct sink *sin
     if (member->is_gone || has_slept) continue;
     struct family alone = {.members = member, .count = 1, .only_thread = family->only_thread};
     family_each_thread(&alone, describe_thread, &(struct naming){time, sink});
-    describe_mappings(member, time, sink);
+    describe_mappings(&alone, time, sink);
     member->described_ns = member->own_ns;
   }
 }

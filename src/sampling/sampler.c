@@ -15,6 +15,7 @@
 #include "kernel/ticks.h"
 #include "sampling/calibration.h"
 #include "sampling/layout.h"
+#include "sampling/process_facts.h"
 #include "support/arithmetic.h"
 #include "support/error.h"
 #include "support/sized.h"
@@ -286,6 +287,10 @@ static int fill(struct tare_sampler *sampler, const struct tare_sampler_options 
                                           .epoll = -1,
                                           .defers_usage = true};
   sampler->family.only_thread = options->pid ? 0 : host_thread_id();
+  if (options->pid && !proc_has_our_ids())
+    return fail(-ENOENT,
+                "cannot follow a process, as /proc is missing or is that of another pid namespace. "
+                "Mount this namespace's own, as `unshare --mount-proc` does.");
   int error = mechanism_choose(&sampler->mechanism, options, &sampler->sink);
   if (error) return error;
   sampler_describe(&sampler->mechanism, &sampler->sampling);

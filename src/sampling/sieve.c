@@ -66,7 +66,7 @@ static void follow_fork(struct family *family, const struct perf_event_header *r
   const struct member *known = family_find(family, fork.pid);
   /* /proc may have shown the child before its record is read. */
   if (known && (!is_ours || known->has_exited || known->is_gone)) family_remove(family, fork.pid);
-  if (is_ours) family_add(family, fork.pid);
+  if (is_ours) family_add_child(family, fork.parent_pid, fork.pid);
 }
 
 static bool is_the_programs(struct tare_sampler *sampler, const struct perf_event_header *raw,

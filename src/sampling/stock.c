@@ -92,6 +92,11 @@ static double read_clocks(struct tare_sampler *sampler, bool needs_census) {
     began = thread_cpu_ns();
   }
   uint64_t cpu_ns = family_clock_read(&stock->clock, &sampler->family, sampler->timeline.ns);
+  if (stock->clock.misses_children)
+    sink_note(&sampler->sink,
+              "A process ignores SIGCHLD, so Linux keeps no account of its children that have "
+              "ended. The CPU time may be far too low, and the coverage too high. A fixed period "
+              "or rate counts them all.");
   stock->next_reading_ns = after_paying_for(sampler, began);
   return (double)cpu_ns;
 }

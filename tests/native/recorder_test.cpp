@@ -12,6 +12,7 @@
 
 extern "C" {
 #include "sampling/calibration.h"
+#include "sampling/family.h"
 #include "sampling/rings.h"
 }
 
@@ -300,8 +301,87 @@ TEST_P(Bursts, DescribeTheCodeAndFindTheChildrenThatCameInAGap) {
   munmap(shared, sizeof(Shared));
 }
 
+TEST_P(Bursts, SaySoIfChildrenEndWithoutAnAccountOfTheirTime) {
+  for (const bool ignores : {false, true}) {
+    Worker program(Worker::kProcess, [ignores] {
+      signal(SIGCHLD, ignores ? SIG_IGN : SIG_DFL);
+      if (fork() == 0) {
+        burn_cpu(kMillisecond / 2);
+        _exit(0);
+      }
+      wait(nullptr);
+    });
+    Sampler sampler(dear_tasks(program.id()));
+    follow_until(sampler, program, true);
+    sampler.finish();
+    EXPECT_EQ(sampler.notes().find("SIGCHLD") != std::string::npos, ignores);
+  }
+}
+
 INSTANTIATE_TEST_SUITE_P(Recording, Bursts, testing::Bool(),
                          [](const auto &place) { return place.param ? "OnCpus" : "OnThreads"; });
+
+// ---- Whose processes they are ----
+
+using Family = SoftwareTest;
+
+void start_idle_children(int count) {
+  const pid_t parent = getpid();
+  for (int i = 0; i < count; i++) {
+    if (fork() != 0) continue;
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() == parent) pause();
+    _exit(0);
+  }
+}
+
+TEST_F(Family, HasEveryChildOfAProcessWithMany) {
+  Worker program(Worker::kProcess, [] { start_idle_children(1700); });
+  program.do_job();
+  family found{};
+  ASSERT_OK(family_add(&found, program.id()));
+  ASSERT_OK(family_threads(&found, nullptr));
+  EXPECT_EQ(found.count, 1701U);
+  family_free(&found);
+}
+
+TEST_F(Family, TakesNeitherAProcessThatHasAMembersIdNorItsChildren) {
+  Worker stranger(Worker::kProcess, [] { start_idle_children(1); });
+  stranger.do_job();
+  family found{};
+  ASSERT_OK(family_add(&found, stranger.id()));
+  found.members[0].birth = 1;
+  ASSERT_OK(family_threads(&found, nullptr));
+  EXPECT_EQ(found.count, 0U);
+  family_free(&found);
+}
+
+TEST_F(Family, IsNotLookedUpInTheProcOfAnotherPidNamespace) {
+  in_child([] {
+    if (unshare(CLONE_NEWPID) < 0) GTEST_SKIP() << "this user may not make a pid namespace";
+    in_child([] {
+      Worker program(Worker::kProcess, [] {});
+      const tare_sampler_options options = every(kMillisecond, "cpu-clock", 0, program.id());
+      tare_sampler *sampler = nullptr;
+      EXPECT_EQ(tare_sampler_open(&sampler, &options), -ENOENT);
+      EXPECT_THAT(tare_last_error(), HasSubstr("another pid namespace"));
+    });
+  });
+}
+
+TEST_F(Family, HasItsCodeDescribedAfterTheMainThreadHasEnded) {
+  Worker program(Worker::kProcess, [] {
+    std::thread(pause).detach();
+    syscall(SYS_exit, 0);
+  });
+  program.begin_job();
+  const std::string exe = "/proc/" + std::to_string(program.id()) + "/exe";
+  while (access(exe.c_str(), F_OK) == 0) nap();
+  Sampler sampler(every(kMillisecond, "cpu-clock", TARE_SAMPLE_MAPPINGS, program.id()));
+  sampler.finish();
+  kill(program.id(), SIGKILL);
+  EXPECT_FALSE(sampler.all(TARE_RECORD_MAPPING).empty());
+}
 
 // ---- Charges ----
 
