@@ -59,6 +59,13 @@ pid_t host_thread_id(void) {
   return (pid_t)syscall(SYS_gettid);
 }
 
+/* The kernel fetches the mask before it refuses the unknown action. Address 0 would be no mask. */
+bool host_can_read(uintptr_t address) {
+  uintptr_t word = address - address % sizeof(uint64_t);
+  return word &&
+         !(syscall(SYS_rt_sigprocmask, -1L, word, NULL, sizeof(uint64_t)) < 0 && errno == EFAULT);
+}
+
 int64_t host_own_switches(void) {
   struct rusage usage;
   return getrusage(RUSAGE_THREAD, &usage) < 0 ? -errno : (int64_t)usage.ru_nvcsw + usage.ru_nivcsw;

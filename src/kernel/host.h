@@ -26,6 +26,9 @@ uint64_t host_capabilities(void);
 
 pid_t host_thread_id(void);
 
+/* Whether the calling thread can read that byte without a fault. Async-signal-safe. */
+bool host_can_read(uintptr_t address);
+
 /* How often the calling thread has been switched out, or a negative errno. */
 int64_t host_own_switches(void);
 

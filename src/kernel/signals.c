@@ -129,6 +129,9 @@ static int install(int number, signal_filter *filter) {
   struct sigaction ours = {.sa_sigaction = entries[index],
                            .sa_mask = present.sa_mask,
                            .sa_flags = SA_SIGINFO | SA_RESTART | (present.sa_flags & SA_ONSTACK)};
+  /* Only an overflow comes during a system call. Any other such signal is the program's. */
+  if (number != SIGURG && is_handler(&present) && !(present.sa_flags & SA_RESTART))
+    ours.sa_flags &= ~SA_RESTART;
   /* A fault that is blocked ends the program. */
   for (size_t i = 0; i < sizeof faults / sizeof *faults; i++) sigdelset(&ours.sa_mask, faults[i]);
   return sigaction(number, &ours, NULL) < 0 ? -errno : 0;

@@ -18,8 +18,10 @@ enum { GENERAL_PROTECTION = 13 };
 unsigned arch_revocation_count;
 extern const char guarded_read_given_up[] __attribute__((visibility("hidden")));
 
-/* A byte at a time, as a shorter instruction may be the last of its page. */
+/* The program's own fault may be in code that cannot be read, such as a JIT compiler's under a
+ * protection key. The rest goes a byte at a time, as a shorter instruction may end its page. */
 static size_t length_of_our_rdpmc(const volatile unsigned char *code) {
+  if (!host_can_read((uintptr_t)code)) return 0;
   return code[0] == 0x3e && code[1] == 0x0f && code[2] == 0x33 ? 3 : 0;
 }
 
