@@ -77,6 +77,7 @@ bool known_work_do(void) {
   for (unsigned round = 0; round < ROUNDS; round++) {
     bits = bits * UINT64_C(6364136223846793005) + 1;
     volatile char *line = memory + (bits >> 32) % (size / LINE_BYTES) * LINE_BYTES;
+    (void)*line; /* or the eviction would be what misses the TLB, and that need not be a load */
     arch_evict(line);
     __sync_synchronize();
     arch_fence();
