@@ -30,22 +30,32 @@ static int64_t enabled_ns(const struct set *set) {
   return 0;
 }
 
-static bool take_usage(const struct ledger *ledger, struct cpu_usage *usage) {
-  return usage_of_thread(ledger->thread, usage) &&
-         (!ledger->has_children || usage_add_children(usage));
+/* An earlier child's whole time comes in when it is waited for. From then on, the set is held to
+ * the thread's time alone. */
+static bool take_usage(struct ledger *ledger, struct cpu_usage *usage) {
+  if (!usage_of_thread(ledger->thread, usage)) return false;
+  if (!ledger->has_children) return true;
+  struct cpu_usage all = *usage;
+  ledger->has_children = usage_add_children(&all) && !usage_has_waited_for(&ledger->earlier);
+  if (ledger->has_children)
+    *usage = all;
+  else
+    ledger->base = ledger->own_base;
+  return true;
 }
 
 /* The two times are taken in one order here and in the other below, so a delay between them never
  * looks like a loss. */
 static void take_base(struct set *set) {
   struct ledger *ledger = &set->ledger;
-  /* An earlier child may not be counted, and its whole time comes in when it is waited for. */
-  ledger->has_children = ledger->follows_children && usage_is_childless();
+  ledger->has_children = ledger->follows_children && usage_list_children(&ledger->earlier);
   ledger->base_may_lag = ledger->thread != host_thread_id();
   ledger->known_ns = 0;
   ledger->base_enabled_ns = enabled_ns(set);
   bool awaits_exec = set->options.flags & TARE_START_ON_EXEC && !ledger->base_enabled_ns;
-  ledger->has_base = !awaits_exec && take_usage(ledger, &ledger->base);
+  ledger->has_base = !awaits_exec && usage_of_thread(ledger->thread, &ledger->own_base);
+  ledger->base = ledger->own_base;
+  ledger->has_children = ledger->has_children && usage_add_children(&ledger->base);
 }
 
 void ledger_begin(struct set *set) {

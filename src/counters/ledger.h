@@ -17,7 +17,8 @@ struct ledger {
   bool follows_children; /* the set counts every child that this process starts */
   /* The rest is of the last start. */
   bool has_base, has_children, base_may_lag;
-  struct cpu_usage base;
+  struct child_list earlier;       /* which the set may not count */
+  struct cpu_usage base, own_base; /* with the children, if it has them, and without */
   int64_t base_enabled_ns;
   int64_t known_ns; /* of what is missing: it has been reported */
 };

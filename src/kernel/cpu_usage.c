@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -69,10 +70,38 @@ bool usage_add_children(struct cpu_usage *usage) {
 }
 
 /* It reaps nothing. Not libc's waitid(), which is a cancellation point. */
-bool usage_is_childless(void) {
+static int look_for_child(idtype_t kind, pid_t pid) {
   siginfo_t info;
-  return syscall(SYS_waitid, P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT | __WALL, NULL) < 0 &&
-         errno == ECHILD;
+  int options = WEXITED | WNOHANG | WNOWAIT | __WALL;
+  return syscall(SYS_waitid, kind, pid, &info, options, NULL) < 0 ? -errno : 0;
+}
+
+static bool may_adopt_orphans(void) {
+  int is_reaper = 1;
+  prctl(PR_GET_CHILD_SUBREAPER, &is_reaper);
+  return is_reaper || getpid() == 1;
+}
+
+bool usage_list_children(struct child_list *list) {
+  list->count = 0;
+  if (look_for_child(P_ALL, 0) == -ECHILD) return true;
+  char text[128]; /* has room for more ids than the list */
+  if (may_adopt_orphans() || !usage_is_sole_thread() ||
+      sys_read_file("/proc/thread-self/children", text, sizeof text) <= 0)
+    return false;
+  for (struct span rest = span_trim(span_of(text)); rest.length;) {
+    uint64_t pid;
+    if (list->count == COUNT_OF(list->pids) || !span_to_integer(span_take(&rest, ' '), 10, &pid))
+      return false;
+    list->pids[list->count++] = (pid_t)pid;
+  }
+  return true;
+}
+
+bool usage_has_waited_for(const struct child_list *list) {
+  for (unsigned i = 0; i < list->count; i++)
+    if (look_for_child(P_PID, list->pids[i]) < 0) return true;
+  return false;
 }
 
 bool usage_is_sole_thread(void) {

@@ -24,8 +24,18 @@ bool usage_thread_is_ending(pid_t thread);
  * itself is added too, as that holds the cost of forking them. */
 bool usage_add_children(struct cpu_usage *usage);
 
-/* Both are false where the kernel does not tell. */
-bool usage_is_childless(void);
+struct child_list {
+  unsigned count;
+  pid_t pids[8];
+};
+
+/* Lists the children that this process has yet to wait for. False if it cannot be sure of all. */
+bool usage_list_children(struct child_list *list);
+
+/* Whether it has waited for one of them since. */
+bool usage_has_waited_for(const struct child_list *list);
+
+/* False where the kernel does not tell. */
 bool usage_is_sole_thread(void);
 
 #endif

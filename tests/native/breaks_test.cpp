@@ -146,6 +146,38 @@ TEST_F(Breaks, AChildThatRunsAnUnreadableProgramMarksTheCount) {
   }
 }
 
+// The shell gives a program such a child for `2> >(tee log)`.
+TEST_F(Breaks, AnEarlierChildThatLivesOnDoesNotHideAnUnreadableProgram) {
+  if (access("/proc/thread-self/children", R_OK) != 0) GTEST_SKIP() << "no list of children";
+  const UnreadableShell shell;
+  in_child([&] {
+    if (!drop_privileges() || !may_count()) GTEST_SKIP() << "an ordinary user may not count";
+    const std::filesystem::directory_iterator threads("/proc/self/task");
+    if (std::distance(begin(threads), end(threads)) > 1) GTEST_SKIP() << "a sanitizer's thread";
+    const Worker earlier(Worker::kProcess, [] {});
+    const Set set("task-clock", in_scope(TARE_SCOPE_INHERIT, 0, TARE_WITH_CHILDREN));
+    ASSERT_OK(tare_start(set));
+    status_of_child([&] {
+      execl(shell.path().c_str(), "sh", "-c", "i=0; while [ $i -lt 150000 ]; do i=$((i+1)); done",
+            nullptr);
+    });
+    expect_stop_to_blame(set, "unreadable");
+  });
+}
+
+TEST_F(Breaks, APauseIsStillSeenAfterAnEarlierChildHasEnded) {
+  in_child([] {
+    Worker earlier(Worker::kProcess, [] {});
+    const Set set("task-clock", in_scope(TARE_SCOPE_PROCESS, 0, TARE_WITH_CHILDREN));
+    ASSERT_OK(tare_start(set));
+    earlier.end();
+    switch_events(false);
+    burn_cpu(40 * kMillisecond);
+    switch_events(true);
+    expect_stop_to_blame(set, "prctl");
+  });
+}
+
 TEST_F(Breaks, AWatchedProcessThatRunsAnUnreadableProgramMarksTheCount) {
   const UnreadableShell shell;
   for (const tare_scope scope : {TARE_SCOPE_TASK, TARE_SCOPE_PROCESS}) {
