@@ -121,6 +121,21 @@ double Coverage::least_carrying_cpu_ns(bool periods_are_ns) const {
   return std::max(two_samples, is_coarse ? least_coarse_cpu_ns : 1);
 }
 
+// How far into each side a gap's carriers reach: to the middle of the shorter burst, so that all of
+// a burst's samples count, and not only those at its edges. Steady sampling is of another phase, so
+// they reach only a little way into a long stretch, and not at all into the only one.
+double Coverage::reach_cpu_ns(size_t gap) const {
+  const auto half_of = [this](size_t first, size_t end) {
+    double cpu_ns = 0;
+    for (size_t i = first; i < end; i++) cpu_ns += sampled_[i].cpu_ns;
+    return first < end ? cpu_ns / 2 : INFINITY;
+  };
+  const size_t first = gap > 0 ? gaps_[gap - 1].next_sampled : 0, at = gaps_[gap].next_sampled;
+  const size_t end = gap + 1 < gaps_.size() ? gaps_[gap + 1].next_sampled : sampled_.size();
+  if (first == 0 && at == end) return 0;
+  return std::min({half_of(first, at), half_of(at, end), gaps_[gap].cpu_ns / 4});
+}
+
 // The carriers are chosen by their CPU time. To look on until a sample is found would overrate it.
 void Coverage::spread_gaps(const Recording &recording) {
   const double least_cpu_ns = least_carrying_cpu_ns(recording.periods_are_ns());
@@ -131,6 +146,10 @@ void Coverage::spread_gaps(const Recording &recording) {
       all.cpu_ns += span.cpu_ns, all.cost_ns += span.cost_ns, all.samples += span.samples;
       all.periods += span.periods, all.kernel_periods += span.kernel_periods;
     };
+    const double reach = reach_cpu_ns(&gap - gaps_.data());
+    while (first > 0 && all.cpu_ns < reach) take(sampled_[--first]);
+    for (const double enough = all.cpu_ns + reach; end < sampled_.size() && all.cpu_ns < enough;)
+      take(sampled_[end++]);
     for (size_t width = 0; width < most_spans_a_side && all.cpu_ns < least_cpu_ns; width++) {
       if (first > 0) take(sampled_[--first]);
       if (end < sampled_.size()) take(sampled_[end++]);

@@ -61,6 +61,7 @@ class Coverage {
 
   void add(const Recording &recording, Interval interval, uint64_t streams, uint64_t cpu_ns);
   size_t span_at(uint64_t time) const;
+  double reach_cpu_ns(size_t gap) const;
   double least_carrying_cpu_ns(bool periods_are_ns) const;
 
   Role roles_[TARE_ROLE_TOTAL + 1];

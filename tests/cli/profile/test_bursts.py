@@ -111,6 +111,16 @@ def test_the_two_sides_share_a_gap_by_their_cpu_time(script, run):
     assert weights(run.json("report", script.write())) == {"usual": 330 * MS, "heavy": 110 * MS}
 
 
+def test_all_of_a_burst_stands_for_the_gaps_and_not_only_its_edges(script, run):
+    for burst in range(5):
+        for function in "usual", "heavy", "heavy", "heavy", "heavy", "usual":
+            script.run(5, function)
+            script.end_span()
+        if burst < 4:
+            script.gap(300)
+    assert weights(run.json("report", script.write())) == {"heavy": 900 * MS, "usual": 450 * MS}
+
+
 def test_small_periods_keep_their_sum(script, run):
     script.run(2000, "usual", period=1)
     script.end_span()
