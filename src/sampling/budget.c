@@ -100,11 +100,18 @@ static uint64_t best_fault_period(const struct steering *steering, uint64_t now)
 
 /* ---- Closing streams, and opening them again ---- */
 
+/* Where the samples' own event makes switches dearer, they must be seen in order to be charged. */
+static bool can_be_spared(const struct steering *steering, enum part role) {
+  if (role == PART_FAULTS) return true;
+  return steering->ledger.on_cpus && !(role == PART_SWITCHES && steering->is_batched);
+}
+
 /* The total's counter makes switches dearer, so it goes when they are no longer seen. */
 static void close_stream(const struct steering *steering, struct setting *setting, enum part role) {
-  setting->periods[role] = 0;
   if (role == PART_SWITCHES) setting->periods[PART_TOTAL] = 0;
-  if (role == PART_TOTAL && steering->shares[PART_SWITCHES] == 0)
+  if (can_be_spared(steering, role)) setting->periods[role] = 0;
+  if (role == PART_TOTAL && steering->shares[PART_SWITCHES] == 0 &&
+      can_be_spared(steering, PART_SWITCHES))
     setting->periods[PART_SWITCHES] = 0;
 }
 
@@ -117,8 +124,8 @@ static bool shed(const struct steering *steering, struct setting *setting) {
   /* Beside much dearer streams, a cheap one is not worth giving up. */
   double whole = larger(steering->budget, fixed_share(ledger, *setting) / 2);
   for (const enum part *role = order; role < order + sizeof order / sizeof *order; role++) {
-    bool can_be_spared = *role == PART_FAULTS || ledger->on_cpus;
-    if (!can_be_spared || stream_share(ledger, *setting, *role) <= steering->shares[*role] * whole)
+    if (!can_be_spared(steering, *role) ||
+        stream_share(ledger, *setting, *role) <= steering->shares[*role] * whole)
       continue;
     close_stream(steering, setting, *role);
     /* Switches that are far too dear by themselves need no second look. */

@@ -20,6 +20,7 @@ struct steering {
 
   uint64_t user_state_period; /* with which the first mark opens that stream; 0 if there is none */
   double max_rate;            /* the kernel's limit on samples a second */
+  bool is_batched;            /* the kernel then empties the batch at every switch */
 
   enum pace pace;
   struct setting in_bursts;

@@ -139,6 +139,7 @@ static void choose_streams(struct tare_sampler *sampler,
         (uint64_t)((double)sampler->mechanism.batch_capacity * 1e9 / LEAST_FILLING_NS);
   steering->ledger.limits = period_limits_of(&sampler->sampling);
   steering->budget = options->budget;
+  steering->is_batched = sampler->mechanism.kind == TARE_BY_BATCHED_PEBS;
   for (size_t i = 0; i < streams->count; i++)
     steering->shares[streams->items[i].role] = streams->items[i].described.share;
 }

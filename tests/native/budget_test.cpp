@@ -193,6 +193,20 @@ TEST(Budget, OnWholeCpusGivesUpSwitchesRatherThanSamples) {
   EXPECT_TRUE(steered.burst_starts.empty());
 }
 
+TEST(Budget, OnWholeCpusKeepsSeeingTheSwitchesThatABatchMakesDearer) {
+  for (const double share_of_switches : {0.3, 0.0}) {
+    SteeredRun steered(0.01, true);
+    steered.state.is_batched = true;
+    steered.state.shares[PART_SWITCHES] = share_of_switches;
+    while (steered.base < 3e10) {
+      steered.drain_once(kPingPong);
+      ASSERT_EQ(steered.has(PART_SWITCHES), steered.has(PART_SAMPLES));
+    }
+    EXPECT_LE(steered.share_of_budget(), 1.0);
+    EXPECT_GT(steered.burst_starts.size(), 2U);
+  }
+}
+
 TEST(Budget, OnWholeCpusSlowsABurstDownWhenTheProgramGoesIdle) {
   SteeredRun steered(0.01, true);
   while (steered.state.pace != PACE_BURST) steered.drain_once({1, 0, 0, 0, 1e-4});
