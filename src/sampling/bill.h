@@ -20,7 +20,8 @@ enum part {
 };
 
 /* How long the kernel keeps its hooks in every switch after the last event that needs them. */
-#define LINGERING_NS 1e9
+#define LINGERING_SECONDS 1
+#define LINGERING_NS (LINGERING_SECONDS * 1e9)
 
 /* A period for each role: 0 if its stream is closed, and 1 if it is open and has no period. */
 struct setting {

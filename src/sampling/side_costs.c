@@ -153,7 +153,7 @@ static double quickest_switch(struct side_study *study) {
 static void measure_lingering(struct side_study *study) {
   struct tare_costs *costs = study->costs;
   double plain = study->plain[CHORE_SWITCH], just_closed = quickest_switch(study);
-  struct timespec rest = {(time_t)(LINGERING_NS / 1e9), 150000000};
+  struct timespec rest = {LINGERING_SECONDS, 150000000};
   while (nanosleep(&rest, &rest) < 0) {
   }
   double bare = quickest_switch(study), most = MOST_LINGERING * smaller(plain, bare);
