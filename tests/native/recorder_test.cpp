@@ -8,6 +8,7 @@
 
 #include "software_test.h"
 #include "support/samplers.h"
+#include "support/sanitizers.h"
 #include "support/syscall_filter.h"
 
 extern "C" {
@@ -23,6 +24,8 @@ using testing::HasSubstr;
 
 constexpr uint64_t kEverything = TARE_SAMPLE_KERNEL | TARE_SAMPLE_SWITCHES | TARE_SAMPLE_FAULTS |
                                  TARE_SAMPLE_MARKS | TARE_SAMPLE_MAPPINGS;
+
+constexpr const char *kSlowForks = "a sanitizer makes each fork many times dearer";
 
 // Drains as a recorder would, until the job is done.
 void follow(Sampler &sampler, Worker &program) {
@@ -258,6 +261,7 @@ TEST_P(Bursts, AreToldBySpansThatCoverAllOfTheProgramsTime) {
 }
 
 TEST_P(Bursts, CountTheTimeOfProcessesThatCameAndWentUnseen) {
+  if (kIsSanitized) GTEST_SKIP() << kSlowForks;
   const int64_t before = cpu_ns_of_ended_children();
   Worker program(Worker::kProcess, [] { run_short_processes(700); });
   Sampler sampler(dear_tasks(program.id()));
@@ -302,6 +306,7 @@ TEST_P(Bursts, DescribeTheCodeAndFindTheChildrenThatCameInAGap) {
 }
 
 TEST_P(Bursts, SaySoIfChildrenEndWithoutAnAccountOfTheirTime) {
+  if (kIsSanitized) GTEST_SKIP() << kSlowForks;
   for (const bool ignores : {false, true}) {
     Worker program(Worker::kProcess, [ignores] {
       signal(SIGCHLD, ignores ? SIG_IGN : SIG_DFL);
@@ -336,6 +341,7 @@ void start_idle_children(int count) {
 }
 
 TEST_F(Family, HasEveryChildOfAProcessWithMany) {
+  if (kIsSanitized) GTEST_SKIP() << kSlowForks;
   Worker program(Worker::kProcess, [] { start_idle_children(1700); });
   program.do_job();
   family found{};

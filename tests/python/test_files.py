@@ -336,12 +336,10 @@ def newer_binary(pattern):
 
 
 def cut_before_the_first_sample(data):
-    """Keeps the magic, the version and two entries: the origin and how it was sampled."""
-    content, end = (data / "tare.rec").read_bytes(), 12
-    for _ in range(2):
-        low, high = content[end : end + 2]
-        end += 1 + low if low < 128 else 2 + low - 128 + 128 * high
-    return content[:end]
+    """Keeps the first block, which has the origin and how it was sampled."""
+    content = (data / "tare.rec").read_bytes()
+    block = content.index(b"\xf7TB")
+    return content[: block + 40 + int.from_bytes(content[block + 4 : block + 8], "little")]
 
 
 BAD_FILES = {
