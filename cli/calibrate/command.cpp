@@ -41,6 +41,8 @@ std::string calibration_text(const tare_sampling &how, const tare_costs &costs) 
                "more for each, in the second after events are closed"});
   results.add({"thread", duration(costs.task_ns),
                "more to start and end one" + on_cpus(costs.cpu_task_ns, costs.total_task_ns)});
+  results.add({"afterwards", duration(costs.after_task_ns),
+               "more for each once events are closed, as an estimate"});
   results.add({"mapping", duration(costs.file_mapping_ns),
                fmt::format("more to map a file, and {} for other memory",
                            duration(costs.memory_mapping_ns))});
@@ -78,6 +80,7 @@ std::string calibration_json(const tare_sampling &how, const tare_costs &costs, 
                        {"mark_ns", costs.mark_ns},
                        {"task_ns", costs.task_ns},
                        {"after_switch_ns", costs.after_switch_ns},
+                       {"after_task_ns", costs.after_task_ns},
                        {"cpu_switch_ns", costs.cpu_switch_ns},
                        {"cpu_task_ns", costs.cpu_task_ns},
                        {"total_switch_ns", costs.total_switch_ns},

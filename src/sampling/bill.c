@@ -14,6 +14,7 @@ struct bill bill_for(const struct tare_costs *costs, bool on_cpus, struct settin
       .lingering = usage->lingering_switches * costs->after_switch_ns,
       .tasks = usage->tasks * (on_cpus ? costs->cpu_task_ns : costs->task_ns),
       .tasks_for_total = counts_apart ? usage->tasks * costs->total_task_ns : 0,
+      .later_tasks = usage->later_tasks * costs->after_task_ns,
       .mappings = usage->file_mappings * costs->file_mapping_ns +
                   usage->memory_mappings * costs->memory_mapping_ns,
       .marks = usage->marks * costs->mark_ns + usage->first_marks * costs->first_mark_ns +
@@ -37,6 +38,8 @@ double bill_fixed(const struct bill *bill, enum part part) {
       return bill->user_states;
     case PART_MARKS:
       return bill->marks;
+    case PART_LEFTOVERS:
+      return bill->later_tasks;
     default:
       return 0;
   }
@@ -54,9 +57,12 @@ bool settings_have_same_streams(struct setting a, struct setting b) {
   return true;
 }
 
+bool setting_is_on_threads(struct setting setting, bool on_cpus) {
+  return setting.periods[PART_TOTAL] || (setting.periods[PART_SAMPLES] && !on_cpus);
+}
+
 bool setting_needs_hooks(struct setting setting, bool on_cpus) {
-  return setting.periods[PART_SWITCHES] || setting.periods[PART_TOTAL] ||
-         (setting.periods[PART_SAMPLES] && !on_cpus);
+  return setting.periods[PART_SWITCHES] || setting_is_on_threads(setting, on_cpus);
 }
 
 /* The truth is between nothing and all of the time. */
@@ -79,6 +85,7 @@ bool costs_refute(struct tare_costs *costs, const struct bill *bill, double cpu_
   refuted |= refute(&costs->task_ns, bill->tasks, cpu_ns);
   refuted |= refute(&costs->cpu_task_ns, bill->tasks, cpu_ns);
   refuted |= refute(&costs->total_task_ns, bill->tasks_for_total, cpu_ns);
+  refuted |= refute(&costs->after_task_ns, bill->later_tasks, cpu_ns);
   refuted |= refute(&costs->file_mapping_ns, bill->mappings, cpu_ns);
   refuted |= refute(&costs->memory_mapping_ns, bill->mappings, cpu_ns);
   refuted |= refute(&costs->mark_ns, bill->marks, cpu_ns);

@@ -16,6 +16,7 @@ enum part {
   ROLE_COUNT,
   PART_MARKS = ROLE_COUNT,
   PART_DRAINS,
+  PART_LEFTOVERS, /* what the kernel keeps for a thread whose events have been closed */
   PART_COUNT
 };
 
@@ -35,6 +36,7 @@ struct usage {
   double switches, tasks, file_mappings, memory_mappings;
   double marks, first_marks, mark_rings, marking_processes, usages;
   double lingering_switches;  /* estimated: with nothing open that sees them, but the hooks on */
+  double later_tasks;         /* started by threads whose events have all been closed */
   double records[PART_COUNT]; /* that the recorder handled, other programs' too */
   double cpu_ns, elapsed_ns;
   double recorder_ns;
@@ -46,7 +48,7 @@ struct bill {
   double samples, counted_events, user_states;
   double fault_samples, counted_faults;
   double switches, switches_for_total, lingering;
-  double tasks, tasks_for_total, mappings;
+  double tasks, tasks_for_total, later_tasks, mappings;
   double marks;
 };
 
@@ -59,6 +61,8 @@ double bill_fixed(const struct bill *bill, enum part part);
 double bill_sum(const struct bill *bill);
 
 bool settings_have_same_streams(struct setting a, struct setting b);
+
+bool setting_is_on_threads(struct setting setting, bool on_cpus);
 
 /* Whether the kernel's hooks are on while these streams are open. */
 bool setting_needs_hooks(struct setting setting, bool on_cpus);

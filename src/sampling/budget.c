@@ -26,8 +26,9 @@
 
 /* The share of the program's time that the streams may take. */
 static double room_of(const struct steering *steering) {
-  const struct habit *fixed = steering->ledger.fixed;
-  double unavoidable = habit_rate(fixed[PART_MARKS]) + habit_rate(fixed[PART_DRAINS]);
+  double unavoidable = 0;
+  for (enum part part = ROLE_COUNT; part < PART_COUNT; part++)
+    unavoidable += habit_rate(steering->ledger.fixed[part]);
   return larger(AIM * steering->budget - unavoidable, LEAST_ROOM * steering->budget);
 }
 

@@ -38,7 +38,7 @@ static void add_to_sums(struct ledger *ledger, const struct usage *span, const s
   ledger->sample_ns += bill->samples + bill->counted_events + bill->user_states;
   ledger->fault_ns += bill->fault_samples + bill->counted_faults;
   ledger->switch_ns += bill->switches + bill->switches_for_total + bill->lingering;
-  ledger->task_ns += bill->tasks + bill->tasks_for_total + bill->mappings;
+  ledger->task_ns += bill->tasks + bill->tasks_for_total + bill->later_tasks + bill->mappings;
   ledger->mark_ns += bill->marks;
 }
 
@@ -52,6 +52,7 @@ static void learn_rates(struct ledger *ledger, struct setting setting, const str
   if (setting.periods[PART_SAMPLES])
     fade_in(&ledger->raw_events, decay(span->cpu_ns / MEMORY_NS), span->events, span->cpu_ns);
   if (setting.periods[PART_FAULTS]) fade_in(&ledger->faults, keep, span->faults, base);
+  if (setting.periods[PART_TASKS]) fade_in(&ledger->tasks, keep, span->tasks, base);
   if (setting_needs_hooks(setting, ledger->on_cpus))
     fade_in(&ledger->raw_switches, keep, span->switches, span->cpu_ns);
 }

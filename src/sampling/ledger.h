@@ -23,10 +23,10 @@ struct ledger {
 
   double cpu_ns, elapsed_ns, recorder_ns, marks;
   double sample_ns, fault_ns, switch_ns, task_ns, mark_ns; /* that the program paid */
-  double unavoidable_ns; /* paid by either side for marks, and for the drains themselves */
+  double unavoidable_ns; /* paid by either side for the parts that are no streams */
 
   struct habit fixed[PART_COUNT]; /* the cost that a longer period would not save */
-  struct habit events, faults;
+  struct habit events, faults, tasks;
   /* For each nanosecond of CPU time, costs and all, so that they rest on no price. */
   struct habit raw_events, raw_switches;
   struct habit busy; /* the program's own time, for each nanosecond that it could have run */

@@ -27,7 +27,7 @@ static double fixed_share(const struct tare_sampling *sampling, const struct tar
   double most = most_fixed_share(room, sampling->budget) * plan->cpu_ns;
   bill.fault_samples = smaller(bill.fault_samples, FAULT_CEILING * sampling->budget * plan->cpu_ns);
   if (bill_sum(&bill) > most && is_on_cpus(sampling)) bill.switches_for_total = 0;
-  if (bill_sum(&bill) > most && is_on_cpus(sampling)) bill.switches = 0;
+  if (bill_sum(&bill) > most && is_on_cpus(sampling) && !sampling->batch) bill.switches = 0;
   if (bill_sum(&bill) > most) bill.counted_faults = bill.fault_samples = 0;
   return bill_sum(&bill) / plan->cpu_ns;
 }

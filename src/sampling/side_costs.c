@@ -23,6 +23,10 @@ enum { MOST_ATTEMPTS = 4 };
 #define LEAST_LINGERING 0.01
 #define MOST_LINGERING 0.04
 
+/* A thread keeps an empty context from its events, which slows each start of another by 1% to 2%.
+ * Starts vary by more than that, so it cannot be measured in a short time. */
+#define LEFTOVER_SHARE 0.015
+
 struct side_study {
   struct tare_sampler_options options;
   struct tare_costs *costs;
@@ -160,6 +164,7 @@ static void measure_lingering(struct side_study *study) {
   double hooks = smaller(larger(plain - bare, 0) / 2, most);
   costs->after_switch_ns =
       smaller(larger(just_closed - bare - hooks, LEAST_LINGERING * bare), most);
+  costs->after_task_ns = LEFTOVER_SHARE * study->plain[CHORE_TASK];
   if (costs->switch_ns > 0) costs->switch_ns += hooks;
   if (rings_may_be_on_cpus()) costs->cpu_switch_ns += hooks;
 }

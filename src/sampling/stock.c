@@ -176,6 +176,18 @@ static void count_switches(struct tare_sampler *sampler) {
   }
 }
 
+/* In a gap, threads are taken to start as often as when they were last seen. */
+static void count_later_tasks(struct tare_sampler *sampler) {
+  struct setting setting = sampler->streams.setting;
+  struct usage *span = &sampler->usage;
+  if (setting_is_on_threads(setting, sampler->streams.on_cpus))
+    sampler->stock.was_on_threads = true;
+  else if (sampler->stock.was_on_threads)
+    span->later_tasks = setting.periods[PART_TASKS]
+                            ? span->tasks
+                            : span->cpu_ns * habit_rate(sampler->steering.ledger.tasks);
+}
+
 static void count_marks(struct tare_sampler *sampler) {
   enum { RING_EFFORT = 200 }; /* for the recorder, in marks */
   const struct tare_sample_totals *totals = &sampler->sink.totals;
@@ -254,6 +266,7 @@ void sampler_take_stock(struct tare_sampler *sampler) {
   if (!is_counted || !has_counter(sampler)) stock->events += usage->events;
   usage->interrupts = interrupts_in_span(sampler);
   count_switches(sampler);
+  count_later_tasks(sampler);
   count_marks(sampler);
   check_costs(sampler, is_counted);
   stock->is_stalled = has_lost_an_interrupt(sampler, span.events);

@@ -159,8 +159,9 @@ class Bursts : public testing::TestWithParam<bool> {
   }
 
   // At these prices a program that starts threads or processes cannot be sampled all the time.
-  tare_sampler_options dear_tasks(pid_t pid) {
+  tare_sampler_options dear_tasks(pid_t pid, double after_task_ns = 0) {
     costs_ = *costs_with_alpha(1000);
+    costs_.after_task_ns = after_task_ns;
     costs_.task_ns = costs_.cpu_task_ns = 150'000;
     tare_sampler_options options =
         every(0, "cpu-clock", kEverything | (GetParam() ? 0 : TARE_SAMPLE_PER_THREAD), pid);
@@ -272,6 +273,19 @@ TEST_P(Bursts, CountTheTimeOfProcessesThatCameAndWentUnseen) {
   ASSERT_GT(sampler.totals.gap_cpu_ns, sampler.totals.cpu_ns / 3);
   EXPECT_NEAR(static_cast<double>(sampler.totals.cpu_ns), used, 0.15 * used);
   EXPECT_GT(sampler.totals.task_cost, 0U);
+}
+
+TEST_P(Bursts, ChargeTheThreadsThatStartInAGapForWhatClosedEventsLeaveBehind) {
+  for (const double price : {0, 10'000}) {
+    Worker program(Worker::kProcess, serve_in_a_thread);
+    Sampler sampler(dear_tasks(program.id(), price));
+    follow_until(sampler, program, true);
+    const tare_sample_totals before = sampler.totals;
+    for (int job = 0; job < 50; job++) program.do_job();
+    sampler.finish();
+    ASSERT_EQ(sampler.totals.gaps, before.gaps);
+    EXPECT_NEAR(sampler.totals.task_cost - before.task_cost, 50 * price, 45 * price);
+  }
 }
 
 TEST_P(Bursts, DescribeTheCodeAndFindTheChildrenThatCameInAGap) {
