@@ -2,8 +2,9 @@
 
 usage: servers.py [ROUNDS [TARE]]
 
-Each round runs one client against the server alone, under `tare record --budget 2%` and under
+Each round runs one client against the server under `tare record --budget 2%` and under
 `perf record -F 99`, in a shuffled order. The figure is the server's CPU time for each request.
+A machine's speed drifts, so each run is short, and is set against a plain run just before it.
 """
 
 import contextlib
@@ -24,21 +25,23 @@ from pathlib import Path
 
 BUILT = Path(__file__).resolve().parent.parent / "build/native/bin/tare"
 BUDGET = "2"
-RUN_SECONDS = 4
+RUN_SECONDS = 0.5
+TRIAL_REQUESTS = 20_000
 # The kernel keeps its hooks in every switch for a second after the last event is closed.
-REST_SECONDS = 1.3
+REST_SECONDS = 1.1
 
 
 @dataclass
 class Server:
     name: str
     pid: int
-    load: Callable[[], int]  # makes requests, and returns their number
+    load: Callable[[int], object]  # makes that many requests
 
 
 @dataclass
 class Run:
-    ns_a_request: float
+    plain_ns: float
+    recorded_ns: float
     summary: dict[str, float] | None
 
 
@@ -59,16 +62,13 @@ def redis(folder: Path) -> Iterator[Server]:
     socket = folder / "redis.sock"
     words = ["redis-server", "--port", "0", "--unixsocket", str(socket), "--save", ""]
 
-    def load(requests: int) -> int:
+    def load(requests: int) -> None:
         output_of("redis-benchmark", "-s", socket, "-c", 1, "-t", "get", "-n", requests, "-q")
-        return requests
 
     with subprocess.Popen(words, cwd=folder, stdout=subprocess.DEVNULL) as process:
         try:
             wait_for(socket)
-            start = time.monotonic()
-            count = int(load(20_000) * RUN_SECONDS / (time.monotonic() - start))
-            yield Server("Redis, GET", process.pid, lambda: load(count))
+            yield Server("Redis, GET", process.pid, load)
         finally:
             process.terminate()
 
@@ -87,9 +87,8 @@ def postgresql(folder: Path) -> Iterator[Server]:
     words = [*owner, str(programs / "postgres"), "-D", str(data), "-k", str(data), "-h", "", "-F"]
     client = [programs / "pgbench", "-h", data, "-U", "bench"]
 
-    def load() -> int:
-        report = output_of(*client, "-n", "-S", "-T", RUN_SECONDS, "postgres")
-        return int(report.split("actually processed:")[1].split()[0])
+    def load(requests: int) -> None:
+        output_of(*client, "-n", "-S", "-t", requests, "postgres")
 
     with subprocess.Popen(words, cwd=folder, stderr=subprocess.DEVNULL) as process:
         try:
@@ -108,26 +107,32 @@ def cpu_ns(pid: int) -> float:
     return own + sum(map(int, ticks)) * 1e9 / os.sysconf("SC_CLK_TCK")
 
 
-def measure(server: Server, recorder: list[str]) -> Run:
+def ns_a_request(server: Server, requests: int) -> float:
+    before = cpu_ns(server.pid)
+    server.load(requests)
+    time.sleep(0.05)  # for the connection's process to end
+    return (cpu_ns(server.pid) - before) / requests
+
+
+def measure(server: Server, requests: int, recorder: list[str]) -> Run:
     time.sleep(REST_SECONDS)
-    words = [*recorder, "-p", str(server.pid)] if recorder else ["sleep", "infinity"]
+    plain = ns_a_request(server, requests)
+    words = [*recorder, "-p", str(server.pid)]
     with subprocess.Popen(words, stderr=subprocess.PIPE, text=True) as process:
-        time.sleep(0.5)
-        before = cpu_ns(server.pid)
-        requests = server.load()
-        time.sleep(0.1)
-        used = cpu_ns(server.pid) - before
+        time.sleep(0.3)
+        recorded = ns_a_request(server, requests)
         process.send_signal(signal.SIGINT)
         said = process.communicate()[1]
-    return Run(used / requests, json.loads(said.splitlines()[-1]) if "--json" in words else None)
+    return Run(plain, recorded, json.loads(said.splitlines()[-1]) if "--json" in words else None)
 
 
-def report(name: str, runs: list[Run], plain: list[Run]) -> None:
-    added = [100 * (a.ns_a_request / b.ns_a_request - 1) for a, b in zip(runs, plain, strict=True)]
+def report(name: str, runs: list[Run]) -> None:
+    added = [100 * (run.recorded_ns / run.plain_ns - 1) for run in runs]
     low, middle, high = statistics.quantiles(added, n=4)
-    line = f"  {name:<20}{statistics.median(run.ns_a_request for run in runs):9,.0f} ns"
-    if runs is not plain:
-        line += f"  {middle:+5.1f}% (quartiles {low:+.1f} to {high:+.1f})"
+    plain = statistics.median(run.plain_ns for run in runs)
+    recorded = statistics.median(run.recorded_ns for run in runs)
+    line = f"  {name:<12}{plain:7,.0f} ns alone, {recorded:7,.0f} ns recorded"
+    line += f"  {middle:+5.1f}% (quartiles {low:+.1f} to {high:+.1f})"
     if summaries := [run.summary for run in runs if run.summary]:
         spent = statistics.median(each["spent"] for each in summaries)
         gaps = statistics.median(each["gap_cpu_ns"] / each["cpu_ns"] for each in summaries)
@@ -139,17 +144,22 @@ def report(name: str, runs: list[Run], plain: list[Run]) -> None:
 def study(server: Server, recorders: dict[str, list[str]], rounds: int) -> None:
     runs: dict[str, list[Run]] = {name: [] for name in recorders}
     order = random.Random(1)
+    start = time.monotonic()
+    server.load(TRIAL_REQUESTS)
+    requests = int(TRIAL_REQUESTS * RUN_SECONDS / (time.monotonic() - start))
     for _ in range(rounds):
         for name in order.sample(list(recorders), len(recorders)):
-            runs[name].append(measure(server, recorders[name]))
+            runs[name].append(measure(server, requests, recorders[name]))
     print(f"{server.name}: the server's CPU time a request, median of {rounds} rounds (native)")
     for name, each in runs.items():
-        report(name, each, runs["alone"])
+        report(name, each)
 
 
 def main() -> None:
-    rounds = int(sys.argv[1]) if len(sys.argv) > 1 else 9
+    rounds = int(sys.argv[1]) if len(sys.argv) > 1 else 45
     tare = sys.argv[2] if len(sys.argv) > 2 else str(BUILT)
+    # Waking an idle CPU costs far more than recording does, and varies in a virtual machine.
+    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     output_of(tare, "calibrate")
     for needs, start in [("redis-benchmark", redis), ("pg_ctlcluster", postgresql)]:
         if not shutil.which(needs) or not shutil.which("perf"):
@@ -158,9 +168,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder, start(Path(folder)) as server:
             record = [tare, "record", "-b", BUDGET, "--json", "-f", "-o", f"{folder}/tare.rec"]
             recorders = {
-                "alone": [],
                 "tare": record,
-                "tare --per-thread": [*record, "--per-thread"],
                 "perf -F 99": ["perf", "record", "-F", "99", "-o", f"{folder}/perf.data"],
             }
             study(server, recorders, rounds)
