@@ -222,6 +222,12 @@ void Diagnostician::compare_times(const Request &request, const Times &times,
 // The readings are asked where the records have left the cause open, or hold only a part of it.
 void Diagnostician::consult_readings(const Request &request, Diagnosis &diagnosis) const {
   const Evidence &evidence = diagnosis.evidence;
+  // A few samples in user mode do not outweigh faults that could have filled the time.
+  if (diagnosis.cause == Cause::cpu && !evidence.faults_are_known &&
+      evidence.metered->faults.least * slow_fault_ns > evidence.metered->on_cpu.most / 2) {
+    diagnosis.cause = Cause::unknown;
+    diagnosis.doubt = why_unsampled(evidence);
+  }
   const bool is_recorded = evidence.switches_are_known && !evidence.records_lost;
   if (is_recorded && diagnosis.cause != Cause::unknown) return;
   const double work = std::max(1.0, evidence.metered->on_cpu.middle());

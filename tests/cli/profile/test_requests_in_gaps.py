@@ -193,6 +193,15 @@ def test_samples_decide_a_middling_number_of_faults(worker, slowest, in_user_mod
     assert slowest(streams=ALL_STREAMS - SWITCH_STREAM - FAULT_STREAM)["cause"] == cause
 
 
+@pytest.mark.parametrize(("faults", "cause"), [(10, "cpu"), (4000, "unknown")])
+def test_work_is_not_blamed_beside_many_faults_that_were_not_sampled(
+    worker, slowest, faults, cause
+):
+    worker.usual_requests()
+    worker.slow_request((worker.sampled_work, 11, "heavy"), (worker.work, 9 * MS, faults))
+    assert slowest(streams=ALL_STREAMS - FAULT_STREAM)["cause"] == cause
+
+
 def test_work_between_requests_is_not_taken_for_the_requests(worker, slowest):
     worker.usual_requests(200)
     worker.work(30 * MS)
