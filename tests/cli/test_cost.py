@@ -300,9 +300,10 @@ def test_parked_counters_add_to_a_switch_what_running_ones_do(emulated):
 
 
 def test_outliers_are_named_on_hardware_counters(guest):
-    # A sampler's interrupts come often enough to land among the reads in user mode.
+    # A sampler's interrupts come often enough to land among the reads in user mode. On a whole
+    # CPU the emulator can lose one while counters are switched, and then gives none for a while.
     result = guest(
-        "tare record -o /tmp/unread.rec --no-switches -c 100000 --"
+        "tare record -o /tmp/unread.rec --no-switches --per-thread -c 100000 --"
         " tare cost --json --iterations 20000 --plant --events 1 2>/dev/null"
     )
     assert result.returncode == 0, result.stdout + result.stderr
