@@ -90,17 +90,23 @@ TEST_F(EmulatedRegions, APairByHandle) {
 
 TEST_F(EmulatedRegions, KnownWorkNetsToItsLengthFromTheFirstCall) {
   NEEDS_EXACT_COUNTS();
-  const bool may_keep_cpu = geteuid() == 0;
-  const auto file = measure(kTwoEvents, [may_keep_cpu] {
-    ASSERT_TRUE(!may_keep_cpu || keep_cpu());
+  const auto file = measure(kTwoEvents, [] { mark_known_work(100); });
+  const tare_region_value &value = file.value("known", kInstructions);
+  EXPECT_NEAR(value.net, 100 * KNOWN_LENGTH, 100 * 4);
+  EXPECT_GT(value.raw, value.net);
+  EXPECT_EQ(value.noise, 0);
+}
+
+// A call with a switch in it also reads the kernel's pages, which only net values leave out.
+TEST_F(EmulatedRegions, EqualCallsHaveEqualRawCountsFromTheFirst) {
+  NEEDS_EXACT_COUNTS();
+  if (geteuid() != 0) GTEST_SKIP() << "only root may keep other threads off the CPU";
+  const auto file = measure(kTwoEvents, [] {
+    ASSERT_TRUE(keep_cpu());
     mark_known_work(100);
   });
   const tare_region_value &value = file.value("known", kInstructions);
-  EXPECT_NEAR(value.net, 100 * KNOWN_LENGTH, 100 * 4);
-  // These two are raw, so a call with a switch in it has the reading of the kernel's pages too.
-  EXPECT_TRUE(!may_keep_cpu || value.minimum == value.maximum) << value.maximum;
-  EXPECT_GT(value.raw, value.net);
-  EXPECT_EQ(value.noise, 0);
+  EXPECT_EQ(value.minimum, value.maximum);
 }
 
 TEST_F(EmulatedRegions, AParentOfLiteralsNets) {
