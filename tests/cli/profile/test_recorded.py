@@ -185,8 +185,10 @@ def test_a_real_register_tag_finds_its_request(run, compile_c):
 
 def test_cycles_on_the_emulated_pmu_explain_them_too(root, compile_c, guest, tmp_path):
     program = compile_c(root / "examples/kv_server.c", "server", arm64=True)
+    # On a whole CPU the emulator can lose an interrupt, and then gives none for a while.
     result = guest(
-        "tare record -e cycles -c 500000 -- ./server --requests 5000 --planted /out/planted.csv"
+        "tare record -e cycles -c 500000 --per-thread --"
+        " ./server --requests 5000 --planted /out/planted.csv"
         " && tare report --slowest 20 --json > /out/slow.json && tare report --limit 5",
         files=[program],
         out=tmp_path,
