@@ -10,6 +10,10 @@ if(TARE_BUILD_CLI)
   find_path(TARE_ELFUTILS_HEADERS elfutils/libdw.h REQUIRED)
   find_library(TARE_LIBDW dw REQUIRED)
   find_library(TARE_LIBELF elf REQUIRED)
+  find_library(TARE_LIBIBERTY iberty REQUIRED)  # demangles Rust
+  if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+    find_library(TARE_LIBZYDIS Zydis REQUIRED)  # finds a function's returns, to probe them
+  endif()
 endif()
 
 if(TARE_BUILD_TESTS)

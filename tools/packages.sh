@@ -5,7 +5,9 @@
 # distributions the proof, a command or a header, shows whether the equivalent is installed.
 group_library=(gcc:cc libc6-dev:stdio.h cmake:cmake ninja-build:ninja)
 group_command=(g++:c++ libcli11-dev:CLI/CLI.hpp libfmt-dev:fmt/core.h
-  nlohmann-json3-dev:nlohmann/json.hpp libdw-dev:elfutils/libdw.h libpfm4-dev:perfmon/pfmlib.h)
+  nlohmann-json3-dev:nlohmann/json.hpp libdw-dev:elfutils/libdw.h libpfm4-dev:perfmon/pfmlib.h
+  libiberty-dev:libiberty/demangle.h)
+[[ $HOSTTYPE != x86_64 ]] || group_command+=(libzydis-dev:Zydis/Zydis.h)
 group_tests=(libgtest-dev:gtest/gtest.h libgmock-dev:gmock/gmock.h python3-pytest:pytest
   pkg-config:pkg-config gfortran:gfortran openmpi-bin:mpirun libopenmpi-dev:mpicc
   libpapi-dev:papi.h papi-tools:papi_avail
@@ -41,7 +43,7 @@ guest_userland=(busybox-static libc6 libgcc-s1 libstdc++6 libgomp1 libgfortran5 
 guest_kernel_debian=linux-image-cloud # with the architecture after it
 guest_kernel_ubuntu=linux-image-virtual
 arm64_sysroot=(libpapi-dev libpfm4-dev libdw-dev libelf-dev libcli11-dev libfmt-dev
-  nlohmann-json3-dev libgtest-dev libgmock-dev)
+  nlohmann-json3-dev libiberty-dev libgtest-dev libgmock-dev)
 arm64_python=(python3-minimal libpython3-dev)
 x86_firmware=(seabios qemu-system-data)
 x86_qemu_release=bookworm # its source package is QEMU 7.2, which tools/x86-pmu/hooks fits

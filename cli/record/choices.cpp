@@ -95,6 +95,7 @@ void Choices::declare_recording(CommandLine &line) {
   line.flag("--per-thread", per_thread,
             "Open events on the program's threads, even if this user may sample whole CPUs.");
   line.flag("--no-switches", no_switches, "Leave out context switches.");
+  line.flag("--no-waits", no_waits, "Leave out where requests wait, and who wakes them.");
   line.flag("--no-faults", no_faults, "Leave out the samples of page faults.");
 }
 
@@ -114,6 +115,7 @@ tare_sampler_options Choices::options() const {
                                      {per_thread, TARE_SAMPLE_PER_THREAD},
                                      {!user_only, TARE_SAMPLE_KERNEL},
                                      {!no_switches, TARE_SAMPLE_SWITCHES},
+                                     {!no_switches && !no_waits, TARE_SAMPLE_WAITS},
                                      {!no_faults, TARE_SAMPLE_FAULTS},
                                      {!no_marks, TARE_SAMPLE_MARKS}}) {
     if (chosen) result.flags |= flag;
@@ -125,6 +127,7 @@ tare_sampler_options Choices::options() const {
   result.batch = static_cast<uint64_t>(batch);
   result.ring_bytes = ring_bytes;
   result.watermark_bytes = watermark_bytes;
+  if (call_graph != CallGraph::frame_pointers) result.stack_bytes = 16 << 10;
   return result;
 }
 

@@ -5,6 +5,7 @@
 
 #include <string>
 
+#include "record/unwinding/unwinding.h"
 #include "support/command_line.h"
 
 namespace tare::cli::sampling {
@@ -22,7 +23,8 @@ struct Choices {
   uint64_t ring_bytes = 0, watermark_bytes = 0;
   bool call_chain = false, registers = false, memory = false, tag = false;
   bool precise = false, unbatched = false, user_only = false, per_thread = false;
-  bool no_switches = false, no_faults = false, no_marks = false;
+  bool no_switches = false, no_faults = false, no_marks = false, no_waits = false;
+  CallGraph call_graph = CallGraph::automatic;
 
   // What a calibration depends on.
   void declare_layout(CommandLine &line);

@@ -6,6 +6,8 @@
 
 #include "record/choices.h"
 #include "record/destination.h"
+#include "record/kept_names.h"
+#include "record/probes/probes.h"
 #include "record/session.h"
 #include "record/summary.h"
 #include "support/errors.h"
@@ -17,6 +19,8 @@ namespace {
 
 struct RecordRequest {
   sampling::Choices choices;
+  sampling::Probes probes;
+  std::string counted;
   std::vector<std::string> command;
   std::string path = "tare.rec";
   int64_t pid = 0, mark_capacity = 0;
@@ -48,6 +52,9 @@ void parse_record_request(CommandLine &line, RecordRequest &request) {
       "--duration", "SECONDS",
       [&request](const std::string &text) { request.seconds = parse_recording_time(text); },
       "With -p, stop after this long.");
+  request.probes.declare(line);
+  line.option("--count", "EVENTS", request.counted,
+              "Count these events exactly for each marked request, such as instructions,cycles.");
   line.flag("--no-marks", request.choices.no_marks, "Leave out request marks.");
   line.option("--mark-buffer", "N", request.mark_capacity, {4, 1 << 24},
               "The marks that each thread of COMMAND can hold: 65,536 unless given.");
@@ -95,6 +102,8 @@ int record_command(CommandLine &line) {
   RecordRequest request;
   parse_record_request(line, request);
   tare_sampler_options options = request.choices.options();
+  options.request_events = request.counted.empty() ? nullptr : request.counted.c_str();
+  options.probes = request.probes.define(request.pid);
   Supervisor supervisor;
   sampling::Destination destination(request.path, request.force);
   const std::optional<tare_costs> costs = costs_if_possible(options);
@@ -115,7 +124,8 @@ int record_command(CommandLine &line) {
   options.pid = request.pid ? request.pid : child->pid();
   if (!request.pid) options.flags |= TARE_SAMPLE_ON_EXEC;
 
-  sampling::Session session(options);
+  sampling::Session session(options, request.choices.call_graph);
+  session.add(sampling::naming_stage());
   session.start(destination.fd(), recorded_command(request));
   if (child) child->release();
   destination.keep();

@@ -3,23 +3,29 @@
 
 #include <tare/recording.h>
 
+#include <list>
 #include <memory>
 #include <string>
 #include <vector>
 
+#include "record/stage.h"
+#include "record/unwinding/unwinding.h"
 #include "support/child.h"
 
 namespace tare::cli::sampling {
 
 class Session {
  public:
-  explicit Session(const tare_sampler_options &options);
+  explicit Session(const tare_sampler_options &options, CallGraph graph = CallGraph::automatic);
   Session(const Session &) = delete;
   Session &operator=(const Session &) = delete;
   ~Session();
 
   // What a program to be recorded from its start needs to have set.
   static Child::Environment environment();
+
+  // Records go through the stages in the order in which they were added. Call it before start().
+  void add(std::unique_ptr<Stage> stage);
 
   // Writes the recording's heading to `fd` and starts sampling.
   void start(int fd, const std::string &command);
@@ -39,14 +45,23 @@ class Session {
   const std::string &failure() const { return failure_; }
 
  private:
+  struct Link {
+    std::unique_ptr<Stage> stage;
+    Session *session;
+    Link *next;
+  };
+
   static int take(const tare_record *record, void *session);
-  int take_note(const tare_record *record);
-  void drain();
+  static int take_after(const tare_record *record, void *link);
+  int take_from(const Link *link, const tare_record *record);
+  void drain(bool is_last = false);
   Clock::time_point next_drain() const;
 
   std::unique_ptr<tare_sampler, decltype(&tare_sampler_close)> sampler_{nullptr,
                                                                         tare_sampler_close};
   tare_writer *writer_ = nullptr;
+  std::list<Link> links_;
+  uint64_t special_types_ = type_bits({TARE_RECORD_NOTE});  // not only for the writer
   std::vector<int> rings_;
   tare_sample_totals totals_{};
   std::vector<std::string> notes_;

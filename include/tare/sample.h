@@ -30,6 +30,12 @@ TARE_API void tare_request_end(void);
 TARE_API void tare_request_pause(void);
 TARE_API void tare_request_resume(uint64_t id);
 
+#define TARE_MAX_KIND 48
+
+/* Gives this thread's open request a kind, such as "GET". A report compares it with requests of
+ * the same kind. The first TARE_MAX_KIND bytes of the text are copied. */
+TARE_API void tare_request_kind(const char *kind);
+
 /* ---- The register tag ----
  *
  * Keeps the low 48 bits of an id in a register that each sample records. Compile the program with
@@ -98,7 +104,16 @@ enum tare_record_type {
   TARE_RECORD_USAGE = 20,    /* struct tare_usage */
   /* struct tare_sample, of a slow timer, which weighs nothing. It has the tag, and the instruction
    * that entered the kernel, where the event's own samples in the kernel lack them. */
-  TARE_RECORD_USER_STATE = 21
+  TARE_RECORD_USER_STATE = 21,
+  TARE_RECORD_KIND = 22,   /* struct tare_kind_mark */
+  TARE_RECORD_COUNTS = 23, /* struct tare_counts */
+  TARE_RECORD_WAIT = 24,   /* struct tare_wait */
+  /* struct tare_sample: where the thread blocked, for its wait of the same `time`. */
+  TARE_RECORD_WAIT_STACK = 25,
+  /* struct tare_sample: where the waker was, for the wait of the thread `tag` with the same `time`.
+   * An interrupt or another program has ids of 0, and only the kernel's frames. */
+  TARE_RECORD_WAKER_STACK = 26,
+  TARE_RECORD_SYMBOL = 27 /* struct tare_symbol */
 };
 
 /* Bits of tare_record.flags. */
@@ -111,7 +126,10 @@ enum tare_record_flag {
   TARE_PREEXISTING = 1 << 5, /* a mapping or name that was there before sampling started */
   /* A begin or resume while another request was open, which so has no known end; or an end or
    * pause with none open, whose `id` means nothing. */
-  TARE_UNBALANCED = 1 << 6
+  TARE_UNBALANCED = 1 << 6,
+  /* A sample's chain is right as far as it goes, but its outer callers are missing: */
+  TARE_STACK_TOO_DEEP = 1 << 7,   /* they lay beyond the most frames or bytes that are taken */
+  TARE_STACK_NOT_UNWOUND = 1 << 8 /* nothing told how to find them */
 };
 
 struct tare_record {
@@ -141,6 +159,11 @@ struct tare_sample {
   const void *bytes;       /* whatever else its stream keeps with a sample */
   uint32_t byte_count;
   uint32_t stream; /* an index into tare_sampling.streams */
+  /* With tare_sampler_options.stack_bytes, what an unwinder needs; else NULL. They hold the
+   * program's data, so a recording never keeps them. */
+  const uint64_t *user_registers; /* the general ones, in the order of <asm/perf_regs.h> */
+  const void *stack;              /* from the user's stack pointer up */
+  uint64_t stack_size;
 };
 
 /* An end or a pause has the id that its thread began or resumed. If that was before sampling
@@ -197,6 +220,38 @@ struct tare_usage {
   uint64_t faults;
 };
 
+/* The kind of the request that the thread has open. The last one holds. */
+struct tare_kind_mark {
+  struct tare_record record;
+  const char *name;
+};
+
+/* What a thread counted from its begin or resume to the end or pause of the same `time`. */
+struct tare_counts {
+  struct tare_record record;
+  const int64_t *values; /* one for each of tare_sampling.request_events; exact, or TARE_MISSING */
+  uint32_t count;
+};
+
+/* A thread was off its CPU from `since` to `time`, probably in a request. The other thread woke it,
+ * or with TARE_PREEMPTED took its CPU. Short waits have no such record. */
+struct tare_wait {
+  struct tare_record record;
+  uint64_t since;
+  int32_t other_pid, other_tid; /* 0 if unknown, or an interrupt */
+  const char *other_name;       /* the thread's, "[interrupt]", or "" if unknown */
+};
+
+/* A name that is kept for code whose file may not be there when the recording is read. */
+struct tare_symbol {
+  struct tare_record record;
+  /* As in struct tare_mapping. With a path of "", it is code that the process `pid` generated. */
+  const char *path, *build_id;
+  uint64_t file_size, file_mtime_ns;
+  uint64_t offset, length; /* in the file; for generated code, an address */
+  const char *name;        /* as the file has it, which may be mangled */
+};
+
 /* Sentences for the user: what could not be seen or done, why, and the remedy. */
 struct tare_note {
   struct tare_record record;
@@ -232,7 +287,26 @@ enum tare_sample_flag {
   /* The draining thread does nothing else, so all of its time counts against the budget. */
   TARE_SAMPLE_OWN_THREAD = 1 << 12,
   /* Open events on the program's threads, even if this user may sample whole CPUs. */
-  TARE_SAMPLE_PER_THREAD = 1 << 13
+  TARE_SAMPLE_PER_THREAD = 1 << 13,
+  /* Where requests block, and who wakes or preempts them, as far as this user may see. It needs
+   * TARE_SAMPLE_SWITCHES. These stacks are taken even without TARE_SAMPLE_CALL_CHAIN. */
+  TARE_SAMPLE_WAITS = 1 << 14,
+  /* Every process but the recorder's, in place of `pid`. It needs the right to sample whole CPUs.
+   */
+  TARE_SAMPLE_ALL = 1 << 15
+};
+
+enum tare_probe_kind { TARE_PROBE_NO_KIND, TARE_PROBE_NUMBER, TARE_PROBE_TEXT };
+
+/* Two of the kernel's uprobe events, whose hits begin and end requests in place of marks. */
+struct tare_probes {
+  size_t size;
+  uint64_t begin_id, end_id; /* as their `id` files in tracefs give them */
+  double pair_ns;            /* what a hit of each costs the program, together */
+  int32_t kind; /* enum tare_probe_kind: what the begin's first argument is, an s64 or a string */
+  /* 1 if the probes are at a function's entry and at return instructions. A hit of the second is
+   * then an end only at the stack pointer of a begin. */
+  int32_t same_frame;
 };
 
 /* Set to the recorder's process id, it lets a new program's very first marks be recorded. */
@@ -259,6 +333,13 @@ struct tare_sampler_options {
   uint64_t rate; /* instead of a budget or a period: samples a second of CPU time */
   /* The records that batched PEBS gathers on a CPU before a drain takes them. */
   uint64_t batch;
+  /* The bytes of the user's stack to give with each call chain, for an unwinder; at most 61,440. */
+  uint64_t stack_bytes;
+  const struct tare_probes *probes; /* or NULL. They need the right to sample whole CPUs */
+  const char *request_events;       /* a list of events to count for each request, or NULL */
+  const int64_t *more_pids;         /* processes beside `pid`, each with its children */
+  uint64_t more_pid_count;
+  const char *cgroup; /* with TARE_SAMPLE_ALL, only the processes in or below this directory */
 };
 
 /* What a stream of events is for. */
@@ -268,7 +349,11 @@ enum tare_role {
   TARE_ROLE_SWITCHES = 3,
   TARE_ROLE_TASKS = 4, /* threads, their names and their mappings */
   TARE_ROLE_TOTAL = 5, /* counts the sampled event, and has no records */
-  TARE_ROLE_USER_STATE = 6
+  TARE_ROLE_USER_STATE = 6,
+  TARE_ROLE_WAITS = 7,  /* where threads block */
+  TARE_ROLE_WAKERS = 8, /* who wakes them */
+  TARE_ROLE_BEGINS = 9, /* probes; between bursts no request is seen */
+  TARE_ROLE_ENDS = 10
 };
 
 #define TARE_MAX_STREAMS 64
@@ -308,6 +393,8 @@ struct tare_sampling {
   uint64_t stream_count;
   /* The samples a second that a budget keeps below, so that no batch fills; or 0 for any. */
   uint64_t batched_rate;
+  uint64_t stack_bytes;
+  const char *request_events; /* their names, with a newline between two; or "" */
 };
 
 /* What has been seen and spent. Costs are in nanoseconds. */

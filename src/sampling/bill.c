@@ -19,7 +19,8 @@ struct bill bill_for(const struct tare_costs *costs, bool on_cpus, struct settin
                   usage->memory_mappings * costs->memory_mapping_ns,
       .marks = usage->marks * costs->mark_ns + usage->first_marks * costs->first_mark_ns +
                usage->mark_rings * costs->mark_ring_ns +
-               usage->marking_processes * costs->mark_search_ns + usage->usages * costs->usage_ns};
+               usage->marking_processes * costs->mark_search_ns + usage->usages * costs->usage_ns +
+               usage->mark_extras_ns};
 }
 
 double bill_fixed(const struct bill *bill, enum part part) {

@@ -35,6 +35,7 @@ struct usage {
   double faults, fault_samples, user_states;
   double switches, tasks, file_mappings, memory_mappings;
   double marks, first_marks, mark_rings, marking_processes, usages;
+  double mark_extras_ns;
   double lingering_switches;  /* estimated: with nothing open that sees them, but the hooks on */
   double later_tasks;         /* started by threads whose events have all been closed */
   double records[PART_COUNT]; /* that the recorder handled, other programs' too */

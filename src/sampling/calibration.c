@@ -21,7 +21,8 @@ int calibration_get(const struct tare_sampling *sampling, int flags, struct tare
              TARE_SAMPLE_KERNEL
   };
   struct tare_sampler_options options = {.event = calibration_event(sampling),
-                                         .flags = sampling->flags & LAYOUT};
+                                         .flags = sampling->flags & LAYOUT,
+                                         .stack_bytes = sampling->stack_bytes};
   /* The stand-in must not get a better mechanism than the event that it stands for. */
   if (sampling->mechanism == TARE_BY_OVERFLOW) options.flags |= SAMPLE_WITH_SKID;
   if (sampling->mechanism != TARE_BY_BATCHED_PEBS) options.flags |= TARE_SAMPLE_UNBATCHED;

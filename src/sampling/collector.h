@@ -25,6 +25,7 @@ struct collector {
   uint64_t first_marks, usages;
   /* The dearer first marks: those that had to map a ring, and those that had to find the area. */
   uint64_t new_rings, new_processes;
+  uint64_t extras_ns; /* for kinds and counters, by the collector's own estimate */
 };
 
 /* Starts recording marks. For a program that is yet to start, it offers an area of `capacity`. */

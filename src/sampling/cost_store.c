@@ -35,12 +35,13 @@ static void make_key(const struct tare_sampling *sampling, char key[KEY_SIZE]) {
   arch_hypervisor(hypervisor);
   memset(key, 0, KEY_SIZE);
   snprintf(key, KEY_SIZE,
-           "tare costs 2\n%s %u %u %s %s\n%s %s\n%s by %s, fields %" PRIx64 " %" PRIx64 "%s\n",
+           "tare costs 2\n%s %u %u %s %s\n%s %s\n%s by %s, fields %" PRIx64 " %" PRIx64 " %" PRIu64
+           "%s\n",
            identity.vendor, identity.family, identity.model, cpu, hypervisor, system.release,
            system.version, calibration_event(sampling), tare_mechanism_name(sampling->mechanism),
            sampling->sample_type,
            sampling->flags & (TARE_SAMPLE_REGISTERS | TARE_SAMPLE_TAG | TARE_SAMPLE_KERNEL),
-           rings_may_be_on_cpus() ? ", also on CPUs" : "");
+           sampling->stack_bytes, rings_may_be_on_cpus() ? ", also on CPUs" : "");
 }
 
 static bool make_path(const char key[KEY_SIZE], char path[PATH_MAX]) {

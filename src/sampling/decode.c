@@ -46,11 +46,15 @@ uint64_t decode_event_id(const struct perf_event_header *raw) {
 }
 
 /* The kernel starts the chain at the interrupt, which for a precise sample is after `ip`. */
-static void take_chain(struct word_cursor *in, struct decoded *out) {
+static void take_chain(struct word_cursor *in, const struct record_layout *layout,
+                       struct decoded *out) {
   struct tare_sample *sample = &out->as.sample;
   uint64_t count = take_word(in);
   const uint64_t *entries = take_words(in, count);
   bool began_in_kernel = sample->record.flags & TARE_IN_KERNEL, in_kernel = false;
+  uint64_t frames = 0;
+  for (uint64_t i = 0; entries && i < count; i++) frames += entries[i] < (uint64_t)PERF_CONTEXT_MAX;
+  if (frames >= layout->most_frames) sample->record.flags |= TARE_STACK_TOO_DEEP;
   for (uint64_t i = 0; entries && i < count && sample->chain_length < MAX_WORDS; i++) {
     if (entries[i] >= (uint64_t)PERF_CONTEXT_MAX) {
       in_kernel = entries[i] != (uint64_t)PERF_CONTEXT_USER;
@@ -102,6 +106,15 @@ static void use_registers(const uint64_t *user, const uint64_t *interrupt,
   }
 }
 
+/* The ring has room for all that was asked, of which the kernel fills what the stack holds. */
+static void take_stack(struct word_cursor *in, const uint64_t *user, struct tare_sample *sample) {
+  uint64_t room = take_word(in);
+  const uint64_t *stack = take_words(in, room / sizeof *stack);
+  uint64_t filled = room ? take_word(in) : 0;
+  if (!user || in->bad || filled > room) return;
+  sample->user_registers = user, sample->stack = stack, sample->stack_size = filled;
+}
+
 static void take_sample(struct word_cursor *in, uint16_t misc, const struct record_layout *layout,
                         struct decoded *out) {
   struct tare_sample *sample = &out->as.sample;
@@ -124,8 +137,9 @@ static void take_sample(struct word_cursor *in, uint16_t misc, const struct reco
     record->flags |= TARE_ROUGH_TIME;
   if (layout->fields & PERF_SAMPLE_ADDR) sample->address = take_word(in);
   if (layout->fields & PERF_SAMPLE_PERIOD) sample->period = take_word(in);
-  if (layout->fields & PERF_SAMPLE_CALLCHAIN) take_chain(in, out);
+  if (layout->fields & PERF_SAMPLE_CALLCHAIN) take_chain(in, layout, out);
   const uint64_t *user = take_registers(in, layout->user_registers);
+  if (layout->fields & PERF_SAMPLE_STACK_USER) take_stack(in, user, sample);
   if (layout->fields & PERF_SAMPLE_WEIGHT) sample->latency = take_word(in);
   if (layout->fields & PERF_SAMPLE_DATA_SRC) sample->data_source = take_word(in);
   use_registers(user, take_registers(in, layout->interrupt_registers), layout, out);

@@ -61,6 +61,21 @@ static const struct shape span = {sizeof(TYPE), {
 static const struct shape usage = {sizeof(TYPE), {
     NUMBER(cpu_ns), NUMBER(waits), NUMBER(preemptions), NUMBER(faults)}};
 #undef TYPE
+#define TYPE struct tare_kind_mark
+static const struct shape kind = {sizeof(TYPE), {TEXT(name)}};
+#undef TYPE
+#define TYPE struct tare_counts
+static const struct shape counts = {sizeof(TYPE), {LIST(values, count)}};
+#undef TYPE
+#define TYPE struct tare_wait
+static const struct shape wait = {sizeof(TYPE), {
+    NUMBER(since), NUMBER(other_pid), NUMBER(other_tid), TEXT(other_name)}};
+#undef TYPE
+#define TYPE struct tare_symbol
+static const struct shape symbol = {sizeof(TYPE), {
+    TEXT(path), TEXT(build_id), NUMBER(file_size), NUMBER(file_mtime_ns), NUMBER(offset),
+    NUMBER(length), TEXT(name)}};
+#undef TYPE
 #define TYPE struct tare_origin
 static const struct shape origin = {sizeof(TYPE), {
     TEXT(command), TEXT(host), TEXT(kernel), TEXT(architecture), TEXT(cpu_name), TEXT(boot_id),
@@ -72,7 +87,8 @@ static const struct shape sampling = {sizeof(TYPE), {
     NUMBER(register_mask), NUMBER(asked_period), NUMBER(period), NUMBER(least_period),
     NUMBER(max_rate), NUMBER(ring_bytes), NUMBER(watermark_bytes), NUMBER(budget),
     NUMBER(mechanism), NUMBER(precision), NUMBER(pid), NUMBER(has_time), NUMBER(asked_rate),
-    NUMBER(rate), NUMBER(batch), NUMBER(stream_count), NUMBER(batched_rate)}};
+    NUMBER(rate), NUMBER(batch), NUMBER(stream_count), NUMBER(batched_rate), NUMBER(stack_bytes),
+    TEXT(request_events)}};
 #undef TYPE
 #define TYPE struct tare_stream
 static const struct shape stream = {sizeof(TYPE), {
@@ -104,7 +120,11 @@ static const struct shape *const shapes[] = {
     [TARE_RECORD_DROPPED] = &gap,     [TARE_RECORD_THROTTLE] = &bare,
     [TARE_RECORD_PERIOD] = &periods,  [TARE_RECORD_NOTE] = &note,
     [TARE_RECORD_SPAN] = &span,       [TARE_RECORD_USAGE] = &usage,
+    [TARE_RECORD_KIND] = &kind,       [TARE_RECORD_COUNTS] = &counts,
+    [TARE_RECORD_WAIT] = &wait,       [TARE_RECORD_SYMBOL] = &symbol,
     [TARE_RECORD_USER_STATE] = &sample,
+    [TARE_RECORD_WAIT_STACK] = &sample,
+    [TARE_RECORD_WAKER_STACK] = &sample,
     [ENTRY_ORIGIN] = &origin,         [ENTRY_SAMPLING] = &sampling,
     [ENTRY_DRAINED] = &totals,        [ENTRY_FINISHED] = &totals,
     [ENTRY_STREAM] = &stream,         [ENTRY_CHUNK] = &chunk};
@@ -254,6 +274,8 @@ void format_take_fields(struct cursor *cursor, uint64_t type, void *object, stru
 #pragma GCC unroll 32
     for (size_t i = 0; i < MAX_FIELDS; i++)
       if (sample.fields[i].kind) take_field(&in, &sample.fields[i], object, words);
+    struct tare_sample *taken = object;
+    taken->user_registers = taken->stack = NULL, taken->stack_size = 0;
   } else {
     for (const struct field *field = shapes[type]->fields; field->kind; field++)
       take_field(&in, field, object, words);

@@ -61,6 +61,10 @@ union any_record {
   struct tare_note note;
   struct tare_span span;
   struct tare_usage usage;
+  struct tare_kind_mark kind;
+  struct tare_counts counts;
+  struct tare_wait wait;
+  struct tare_symbol symbol;
 };
 
 struct cursor {
@@ -137,7 +141,9 @@ static inline bool is_mark_type(uint32_t type) {
 }
 
 static inline bool is_sample_type(uint32_t type) {
-  return type == TARE_RECORD_SAMPLE || type == TARE_RECORD_FAULT || type == TARE_RECORD_USER_STATE;
+  return type == TARE_RECORD_SAMPLE || type == TARE_RECORD_FAULT ||
+         type == TARE_RECORD_USER_STATE || type == TARE_RECORD_WAIT_STACK ||
+         type == TARE_RECORD_WAKER_STACK;
 }
 
 /* The size of the struct that an entry of this type holds, or 0 if the type is unknown. */

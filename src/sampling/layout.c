@@ -29,6 +29,13 @@ void layout_apply(struct perf_event_attr *attr, uint64_t flags, bool batched) {
   attr->sample_id_all = 1;
 }
 
+void layout_add_stack(struct perf_event_attr *attr, uint64_t bytes) {
+  if (!bytes || !(attr->sample_type & PERF_SAMPLE_CALLCHAIN)) return;
+  attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+  attr->sample_regs_user = GENERAL_REGISTERS;
+  attr->sample_stack_user = (uint32_t)bytes;
+}
+
 void layout_set_clock(struct perf_event_attr *attr, bool monotonic) {
   attr->use_clockid = monotonic;
   attr->clockid = monotonic ? CLOCK_MONOTONIC_RAW : 0;

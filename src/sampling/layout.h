@@ -29,6 +29,9 @@
 /* Sets the fields for enum tare_sample_flag, given the attr's precision and modes. */
 void layout_apply(struct perf_event_attr *attr, uint64_t flags, bool batched);
 
+/* Adds what an unwinder needs to a layout that has call chains, unless `bytes` is 0. */
+void layout_add_stack(struct perf_event_attr *attr, uint64_t bytes);
+
 /* Stamps records with CLOCK_MONOTONIC_RAW, or else with the scheduler's clock. */
 void layout_set_clock(struct perf_event_attr *attr, bool monotonic);
 

@@ -93,6 +93,7 @@ static struct probe try_attempt(struct mechanism *mechanism, struct attempt atte
     attr->sample_period = attempt.by_rate ? PROBE_RATE : PROBE_PERIOD;
     if (mechanism->kind == TARE_BY_IBS) suit_ibs(attr);
     layout_apply(attr, mechanism->flags, attempt.batched);
+    layout_add_stack(attr, mechanism->stack_bytes);
     if (attempt.without_time) attr->sample_type &= ~(uint64_t)PERF_SAMPLE_TIME;
     layout_set_clock(attr, !attempt.batched || attempt.without_time);
     struct probe one = source_probe(source, RATHER_ON_CPU);
@@ -297,7 +298,8 @@ static void know_ibs_as_cycles(const struct event_list *list) {
 static int try_modes(struct mechanism *mechanism, const char *name, bool with_kernel,
                      const struct tare_sampler_options *options, struct sink *sink) {
   mechanism_free(mechanism);
-  *mechanism = (struct mechanism){.flags = options->flags, .has_time = true};
+  *mechanism = (struct mechanism){
+      .flags = options->flags, .stack_bytes = options->stack_bytes, .has_time = true};
   int error = event_list_parse(&mechanism->list, name, with_kernel);
   if (!error) error = check_event(&mechanism->list);
   if (error) return error;
@@ -414,7 +416,8 @@ static void settle(struct mechanism *mechanism) {
 int mechanism_choose(struct mechanism *mechanism, const struct tare_sampler_options *options,
                      struct sink *sink) {
   *mechanism = (struct mechanism){0};
-  if (TAG_REGISTER == 0 && options->flags & (TARE_SAMPLE_REGISTERS | TARE_SAMPLE_TAG))
+  if (TAG_REGISTER == 0 &&
+      (options->flags & (TARE_SAMPLE_REGISTERS | TARE_SAMPLE_TAG) || options->stack_bytes))
     return fail(-EOPNOTSUPP, "registers are sampled only on x86-64 and arm64.");
   int error = options->event ? try_name(mechanism, options->event, options, sink)
                              : try_defaults(mechanism, options, sink);

@@ -20,6 +20,7 @@ struct mechanism {
   int kind;               /* enum tare_mechanism */
   int precision;
   uint64_t flags; /* those granted */
+  uint64_t stack_bytes;
   uint64_t least_period;
   uint64_t batch_capacity; /* the records that fit before batched PEBS interrupts; else 0 */
   bool has_time, uses_scheduler_clock;

@@ -23,11 +23,13 @@
 #define DEFAULT_BUDGET 0.01
 #define MOST_BUDGET_ON_CPUS 0.1
 #define USAGE_SHARE 0.05 /* of the budget, for each of a thread's two kinds of reading */
-#define KNOWN_SAMPLE_FLAGS ((uint64_t)TARE_SAMPLE_PER_THREAD * 2 - 1)
+#define KNOWN_SAMPLE_FLAGS ((uint64_t)TARE_SAMPLE_ALL * 2 - 1)
 
 enum {
   DEFAULT_RING_BYTES = 512 << 10, /* what any user may lock for each CPU */
   MAX_RING_BYTES = 1 << 30,
+  MAX_STACK_BYTES = 60 << 10, /* a whole record must be below 64 KiB */
+  STACKS_IN_A_RING = 256,
   DEFAULT_MAX_RATE = 100000,
   MOST_RATE_ON_CPUS = 10000,
   LEAST_PERIOD_ON_CPUS = 100000,
@@ -58,6 +60,10 @@ int sampler_copy_options(struct tare_sampler_options *options,
   if (options->ring_bytes > MAX_RING_BYTES)
     return fail(-EINVAL, "a ring of %" PRIu64 " bytes is over the limit of 1 GiB.",
                 options->ring_bytes);
+  if (options->stack_bytes > MAX_STACK_BYTES)
+    return fail(-EINVAL, "%" PRIu64 " bytes of stack are over the limit of 60 KiB.",
+                options->stack_bytes);
+  options->stack_bytes = (options->stack_bytes + 7) / 8 * 8;
   if (!options->rate && !options->period && options->budget == 0) options->budget = DEFAULT_BUDGET;
   return 0;
 }
@@ -69,6 +75,7 @@ void sampler_describe(const struct mechanism *mechanism, struct tare_sampling *s
   *sampling = (struct tare_sampling){
       .size = sizeof *sampling,
       .event = mechanism->name,
+      .request_events = "",
       .unit = mechanism->kind == TARE_BY_TIMER ? "ns" : "",
       .flags = mechanism->flags,
       .type = named->type,
@@ -76,6 +83,7 @@ void sampler_describe(const struct mechanism *mechanism, struct tare_sampling *s
       .sample_type = attr->sample_type,
       .register_mask = mechanism->flags & TARE_SAMPLE_REGISTERS ? GENERAL_REGISTERS : 0,
       .least_period = mechanism->least_period,
+      .stack_bytes = mechanism->stack_bytes,
       .max_rate = max_rate > 0 ? (uint64_t)max_rate : 1,
       .mechanism = mechanism->kind,
       .precision = mechanism->precision,
@@ -188,7 +196,8 @@ static void choose_periods(struct tare_sampler *sampler,
 double sampler_sample_bytes(const struct tare_sampler *sampler) {
   enum { BASIC_SAMPLE_BYTES = 64, LONG_SAMPLE_BYTES = 256 };
   bool is_long = sampler->sampling.flags & (TARE_SAMPLE_CALL_CHAIN | TARE_SAMPLE_REGISTERS);
-  return is_long ? LONG_SAMPLE_BYTES : BASIC_SAMPLE_BYTES;
+  uint64_t stack = sampler->mechanism.sampled.items->attr.sample_stack_user;
+  return (double)((is_long ? LONG_SAMPLE_BYTES : BASIC_SAMPLE_BYTES) + stack);
 }
 
 /* With a budget, the recorder is woken when about a millisecond has been spent, so that it soon
@@ -204,7 +213,9 @@ static uint64_t alarm_watermark(const struct tare_sampler *sampler, uint64_t rin
 /* A batch reaches its ring all at once. */
 static uint64_t wanted_ring_bytes(const struct tare_sampler *sampler, uint64_t asked) {
   uint64_t bytes = asked ? asked : DEFAULT_RING_BYTES, least = 1;
-  while ((double)least < (double)sampler->mechanism.batch_capacity * sampler_sample_bytes(sampler))
+  double samples = larger((double)sampler->mechanism.batch_capacity, 4);
+  while ((double)least < larger(samples * sampler_sample_bytes(sampler),
+                                4 * (double)sampler->mechanism.stack_bytes))
     least *= 2;
   return bytes > least ? bytes : least;
 }
@@ -232,8 +243,11 @@ static int open_events(struct tare_sampler *sampler, const struct tare_sampler_o
   struct tare_sampling *sampling = &sampler->sampling;
   struct rings *rings = &sampler->streams.rings;
   uint64_t wanted = rings->bytes = wanted_ring_bytes(sampler, options->ring_bytes);
+  /* Stacks get more room, where that much may be locked. */
+  if (!options->ring_bytes && STACKS_IN_A_RING * options->stack_bytes > wanted)
+    rings->bytes = STACKS_IN_A_RING * options->stack_bytes;
   rings->watermark =
-      options->watermark_bytes ? options->watermark_bytes : alarm_watermark(sampler, wanted);
+      options->watermark_bytes ? options->watermark_bytes : alarm_watermark(sampler, rings->bytes);
   rings->monotonic = !sampler->mechanism.uses_scheduler_clock;
   rings->on_cpus = sampler->streams.on_cpus;
   int error = streams_prepare(&sampler->streams, &sampler->family, sampler->first_change);

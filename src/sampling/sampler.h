@@ -21,7 +21,7 @@ struct stock {
   uint64_t time;
   struct opening_counts total;
   uint64_t counted_events, sampled_events, marks, own_switches;
-  uint64_t first_marks, mark_rings, marking_processes, usages;
+  uint64_t first_marks, mark_rings, marking_processes, usages, mark_extras_ns;
   uint64_t hooks_off_ns; /* when the kernel's hooks go off, if nothing open needs them */
   double events;         /* estimated, in the spans that the counter did not see */
   double counted_ns;     /* the CPU time that it did see */

@@ -198,6 +198,7 @@ static void count_marks(struct tare_sampler *sampler) {
   span->marking_processes =
       gain(&sampler->stock.marking_processes, sampler->collector.new_processes);
   span->usages = gain(&sampler->stock.usages, sampler->collector.usages);
+  span->mark_extras_ns = gain(&sampler->stock.mark_extras_ns, sampler->collector.extras_ns);
   span->records[PART_MARKS] =
       span->marks + span->first_marks + span->usages + RING_EFFORT * span->mark_rings;
 }

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "kernel/host.h"
 #include "sampling/budget.h"
 #include "sampling/layout.h"
 #include "support/error.h"
@@ -29,6 +30,13 @@ static struct sources record_source(const struct mechanism *mechanism) {
   return sources;
 }
 
+static uint32_t most_frames(const struct perf_event_attr *attr) {
+  long most = attr->sample_type & PERF_SAMPLE_CALLCHAIN
+                  ? host_setting("perf_event_max_stack", PERF_MAX_STACK_DEPTH)
+                  : MAX_WORDS;
+  return (uint32_t)(most < MAX_WORDS ? most : MAX_WORDS);
+}
+
 static struct stream *add(struct streams *streams, enum part role, const char *event,
                           struct sources sources, double share) {
   struct stream *stream = &streams->items[streams->count];
@@ -44,6 +52,7 @@ static struct stream *add(struct streams *streams, enum part role, const char *e
                             .role = role,
                             .sources = sources,
                             .layout = {.stream = (uint32_t)streams->count,
+                                       .most_frames = most_frames(attr),
                                        .fields = attr->sample_type,
                                        .user_registers = attr->sample_regs_user,
                                        .interrupt_registers = attr->sample_regs_intr}};
@@ -58,6 +67,7 @@ static void add_sampled(struct streams *streams, const struct mechanism *mechani
   if (!(mechanism->flags & TARE_SAMPLE_FAULTS)) return;
   struct sources sources = software_source(mechanism, PERF_COUNT_SW_PAGE_FAULTS);
   layout_apply(&sources.items[0].attr, mechanism->flags | TARE_SAMPLE_MEMORY, false);
+  layout_add_stack(&sources.items[0].attr, mechanism->stack_bytes);
   struct stream *faults = add(streams, PART_FAULTS, "page-faults", sources, FAULT_CEILING);
   faults->layout.sample_kind = TARE_RECORD_FAULT;
   faults->layout.flags = mechanism->flags;

@@ -80,7 +80,7 @@ Sample Loader::locate(const tare_sample &sample, Index thread) {
   const Index place = code.locate(record, sample.ip, in_kernel);
   bool &may_be_in_exec = progress_[thread].may_be_in_exec;
   may_be_in_exec &= in_kernel;
-  Index stack = none, user_place = in_kernel ? none : place;
+  Index stack = code.root_of(record), user_place = in_kernel ? none : place;
   for (uint32_t depth = sample.chain_length; depth-- > 1;) {
     // A return address may already belong to the next function. The first in user mode is not one.
     const bool entered_kernel = depth == sample.kernel_depth;

@@ -9,7 +9,9 @@ Code::Code(const Recording &recording)
     : recording_(recording),
       binaries_{recording.kernel_identity(),
                 {Identity::Kind::no_file, "[unknown]", ""},
-                {Identity::Kind::no_file, "[remapped]", ""}},
+                {Identity::Kind::no_file, "[remapped]", ""},
+                {Identity::Kind::stand_in, "[truncated]", ""},
+                {Identity::Kind::stand_in, "[not unwound]", ""}},
       place_indexes_(binaries_.size()) {}
 
 Index Code::binary_for(const Identity &identity) {
@@ -148,6 +150,11 @@ Index Code::place_at(Index binary, uint64_t offset) {
     stack_of_only_.push_back(none);
   }
   return found->second;
+}
+
+Index Code::root_of(const tare_record &sample) {
+  if (!(sample.flags & (TARE_STACK_TOO_DEEP | TARE_STACK_NOT_UNWOUND))) return none;
+  return stack_of(place_at(sample.flags & TARE_STACK_TOO_DEEP ? too_deep : not_unwound, 0), none);
 }
 
 Index Code::stack_of(Index place, Index caller) {

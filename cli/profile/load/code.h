@@ -33,7 +33,8 @@ class Code {
  public:
   // Binaries that every profile has. `remapped` holds the addresses that had two mappings in the
   // time in which their sample could have been taken.
-  static constexpr Index kernel = 0, unmapped = 1, remapped = 2;
+  // The last two have one place each, which stands for the callers that a stack lacks.
+  static constexpr Index kernel = 0, unmapped = 1, remapped = 2, too_deep = 3, not_unwound = 4;
 
   explicit Code(const Recording &recording);
 
@@ -47,6 +48,8 @@ class Code {
     return earlier_range(sample, address) != nullptr;
   }
   Index stack_of(Index place, Index caller);
+  // What a sample's outermost frame was called by: `none`, unless its callers are missing.
+  Index root_of(const tare_record &sample);
   Index binary_for(const Identity &identity);
 
   const std::vector<Identity> &binaries() const { return binaries_; }

@@ -64,7 +64,7 @@ class Coverage {
   double reach_cpu_ns(size_t gap) const;
   double least_carrying_cpu_ns(bool periods_are_ns) const;
 
-  Role roles_[TARE_ROLE_TOTAL + 1];
+  Role roles_[TARE_ROLE_ENDS + 1];
   std::vector<SampledSpan> sampled_;
   std::vector<Gap> gaps_;
   std::vector<Interval> without_span_;

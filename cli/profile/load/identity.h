@@ -7,7 +7,7 @@ namespace tare::cli::profile {
 
 // What a recording knows about a piece of code.
 struct Identity {
-  enum class Kind : uint8_t { file, vdso, kernel, no_file };
+  enum class Kind : uint8_t { file, vdso, kernel, no_file, stand_in };
 
   Kind kind = Kind::no_file;
   std::string path;

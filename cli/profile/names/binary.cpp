@@ -38,6 +38,8 @@ void Binary::open() {
                      ? "hides its addresses from this user (see kernel.kptr_restrict)"
                      : "was recorded on another machine or before a restart";
       break;
+    case Identity::Kind::stand_in:
+      break;
     case Identity::Kind::no_file:
       problem_ = "is code without a file, such as a JIT compiler makes";
   }

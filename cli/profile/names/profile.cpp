@@ -11,6 +11,7 @@ namespace {
 Function function_at(Index index, const Binary &binary, const Symbol *symbol, uint64_t start) {
   if (symbol && !symbol->name.empty()) return {index, demangled(symbol->name), true};
   const Identity::Kind kind = binary.identity().kind;
+  if (kind == Identity::Kind::stand_in) return {index, binary.identity().path, true};
   if (kind == Identity::Kind::kernel || kind == Identity::Kind::no_file)
     return {index, fmt::format("{:#x}", start), false};
   return {index, fmt::format("{}+{:#x}", binary.short_name(), start), false};

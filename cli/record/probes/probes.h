@@ -1,0 +1,26 @@
+// Requests that begin and end at probes, in a program that has no marks.
+#pragma once
+
+#include <tare/sample.h>
+
+#include <string>
+
+#include "support/command_line.h"
+
+namespace tare::cli::sampling {
+
+// It must outlive the session that uses it.
+class Probes {
+ public:
+  void declare(CommandLine &line);
+  bool are_wanted() const { return !request_.empty(); }
+
+  // Defines the probes, or throws. `pid` is the running process to record, or 0. Call it before
+  // a child is started. The result is null if none were asked for.
+  const tare_probes *define(int64_t pid);
+
+ private:
+  std::string request_;
+};
+
+}  // namespace tare::cli::sampling
