@@ -3,6 +3,7 @@
 #define TARE_SAMPLING_COLLECTOR_H
 
 #include "sampling/reception.h"
+#include "sampling/request_events.h"
 #include "sampling/watched_area.h"
 
 struct collector {
@@ -21,6 +22,7 @@ struct collector {
   int epoll;                 /* the sampler's: a descriptor added to it wakes the recorder */
   uint64_t usage_spacing_ns; /* a thread's CPU time for each reading of its usage; 0 for none */
   bool defers_usage;         /* until collector_want_usage() */
+  struct request_events events;
   /* What the program has paid for beside plain marks. */
   uint64_t first_marks, usages;
   /* The dearer first marks: those that had to map a ring, and those that had to find the area. */

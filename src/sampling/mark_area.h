@@ -14,6 +14,7 @@
 #include <sys/types.h>
 
 enum { MAX_MARK_SLOTS = 4096, DEFAULT_MARK_CAPACITY = 1 << 16, MAX_MARK_CAPACITY = 1 << 24 };
+enum { MAX_REQUEST_EVENTS = 8, MAX_REQUEST_LIST = 1024 };
 
 /* What `recording` holds. Later values number the recordings, so that threads notice a new one. */
 enum { NOT_RECORDING, RECORDING_PLAIN /* the recorder knows no extension */, RECORDING_EXTENDED };

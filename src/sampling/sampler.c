@@ -306,9 +306,11 @@ static int fill(struct tare_sampler *sampler, const struct tare_sampler_options 
     return fail(-ENOENT,
                 "cannot follow a process, as /proc is missing or is that of another pid namespace. "
                 "Mount this namespace's own, as `unshare --mount-proc` does.");
-  int error = mechanism_choose(&sampler->mechanism, options, &sampler->sink);
+  int error = request_events_choose(&sampler->collector.events, options);
+  if (!error) error = mechanism_choose(&sampler->mechanism, options, &sampler->sink);
   if (error) return error;
   sampler_describe(&sampler->mechanism, &sampler->sampling);
+  sampler->sampling.request_events = sampler->collector.events.names;
   sampler->sampling.pid = options->pid ? process_of((pid_t)options->pid) : sampler->owner;
   error = family_add(&sampler->family, sampler->sampling.pid);
   if (!error) error = find_costs(sampler, options, may_calibrate);
