@@ -33,7 +33,13 @@ struct tare_origin {
   uint64_t start_time;    /* on the records' clock */
   uint64_t start_unix_ns; /* the same instant */
   uint64_t cpus;          /* online */
+  /* In a parallel job, or -1. A writer takes 0 as not given, and asks tare_launcher_rank(). */
+  int64_t rank;
 };
+
+/* This process's rank by the variables of mpirun, srun and the like, or -1. `ranks`, unless NULL,
+ * gets their number, or 0 if that is unknown. */
+TARE_API int tare_launcher_rank(int *ranks);
 
 /* ---- Reading ---- */
 

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <tare/recording.h>
 
 #include "regions/ancestors.h"
 #include "support/text.h"
@@ -177,4 +178,11 @@ void launcher_identify(struct file_header *header) {
   } else if (starter) {
     header->launch = starter;
   }
+}
+
+int tare_launcher_rank(int *ranks) {
+  struct file_header header = {0};
+  launcher_identify(&header);
+  if (ranks) *ranks = header.job_size;
+  return header.rank;
 }

@@ -2,7 +2,15 @@
 
 #include "support/hints.h"
 
-enum field_kind { FIELD_NONE, FIELD_32, FIELD_64, FIELD_TEXT, FIELD_LIST, FIELD_BYTES };
+enum field_kind {
+  FIELD_NONE,
+  FIELD_32,
+  FIELD_64,
+  FIELD_INDEX,
+  FIELD_TEXT,
+  FIELD_LIST,
+  FIELD_BYTES
+};
 
 struct field {
   unsigned char kind;
@@ -17,6 +25,9 @@ struct shape {
 /* A double is stored as its bits. New fields go at the end of their shape. */
 #define NUMBER(name) \
   { sizeof(((TYPE *)0)->name) == 4 ? FIELD_32 : FIELD_64, offsetof(TYPE, name), 0 }
+/* Stored plus one, so that it is -1 in an entry that lacks it. */
+#define INDEX(name) \
+  { FIELD_INDEX, offsetof(TYPE, name), 0 }
 #define TEXT(name) \
   { FIELD_TEXT, offsetof(TYPE, name), 0 }
 #define LIST(name, count) \
@@ -79,7 +90,7 @@ static const struct shape symbol = {sizeof(TYPE), {
 #define TYPE struct tare_origin
 static const struct shape origin = {sizeof(TYPE), {
     TEXT(command), TEXT(host), TEXT(kernel), TEXT(architecture), TEXT(cpu_name), TEXT(boot_id),
-    TEXT(tare_version), NUMBER(start_time), NUMBER(start_unix_ns), NUMBER(cpus)}};
+    TEXT(tare_version), NUMBER(start_time), NUMBER(start_unix_ns), NUMBER(cpus), INDEX(rank)}};
 #undef TYPE
 #define TYPE struct tare_sampling
 static const struct shape sampling = {sizeof(TYPE), {
@@ -170,10 +181,10 @@ static unsigned char *put_bytes(unsigned char *out, const void *bytes, uint32_t 
 ALWAYS_INLINE unsigned char *put_field(unsigned char *out, const struct field *field,
                                        const void *object) {
   const void *value = (const char *)object + field->offset;
-  if (field->kind == FIELD_64) {
+  if (field->kind == FIELD_64 || field->kind == FIELD_INDEX) {
     uint64_t number;
     memcpy(&number, value, sizeof number);
-    out = put_number(out, number);
+    out = put_number(out, number + (field->kind == FIELD_INDEX));
   } else if (field->kind == FIELD_32) {
     out = put_number(out, *(const uint32_t *)value);
   } else if (field->kind == FIELD_TEXT) {
@@ -250,8 +261,8 @@ ALWAYS_INLINE uint32_t take_bytes(struct cursor *in, const void **bytes) {
 ALWAYS_INLINE void take_field(struct cursor *in, const struct field *field, void *object,
                               struct words *words) {
   void *value = (char *)object + field->offset;
-  if (field->kind == FIELD_64) {
-    uint64_t number = take_number_or_zero(in);
+  if (field->kind == FIELD_64 || field->kind == FIELD_INDEX) {
+    uint64_t number = take_number_or_zero(in) - (field->kind == FIELD_INDEX);
     memcpy(value, &number, sizeof number);
   } else if (field->kind == FIELD_32) {
     *(uint32_t *)value = (uint32_t)take_number_or_zero(in);

@@ -20,7 +20,7 @@ constexpr uint64_t kStart = 1'000'000'000, kSecond = 1'000'000'000, kPage = 4096
 class Recorder {
  public:
   explicit Recorder(int fd) {
-    const tare_origin origin{sizeof origin, "test", "h", "k", "a", "c", "b", "t", kStart, 1, 2};
+    const tare_origin origin{sizeof origin, "test", "h", "k", "a", "c", "b", "t", kStart, 1, 2, -1};
     tare_sampling sampling{};
     sampling.size = sizeof sampling, totals_.size = sizeof totals_;
     EXPECT_OK(tare_writer_open(&writer_, fd, &origin, &sampling));

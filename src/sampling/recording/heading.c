@@ -77,6 +77,7 @@ static unsigned char *put_origin(unsigned char *out, struct heading *heading) {
   if (!origin.start_unix_ns)
     origin.start_unix_ns = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
   if (!origin.cpus) origin.cpus = (uint64_t)sysconf(_SC_NPROCESSORS_ONLN);
+  if (!origin.rank) origin.rank = tare_launcher_rank(NULL);
   heading->origin.start_time = origin.start_time;
   return format_put_entry(out, ENTRY_ORIGIN, &origin);
 }
@@ -87,6 +88,7 @@ int heading_make(struct heading *heading, const struct tare_origin *origin,
   int error = sized_copy_in(&heading->origin, sizeof heading->origin, origin, "tare_origin");
   if (!error) error = sized_copy_in(sampling, sizeof *sampling, given, "tare_sampling");
   if (error) return error;
+  if (origin && origin->size <= offsetof(struct tare_origin, rank)) heading->origin.rank = -1;
   if (!sampling->streams) sampling->stream_count = 0;
   if (sampling->stream_count > TARE_MAX_STREAMS)
     return fail(-E2BIG, "a recording can have at most %d streams.", TARE_MAX_STREAMS);
