@@ -87,6 +87,7 @@ if(command)
   foreach(library ${libraries})
     bundle(${library} ${libdir}/tare-command)
   endforeach()
+  credit(${libiberty})  # it comes only as an archive
   foreach(header CLI/CLI.hpp nlohmann/json.hpp)
     if(EXISTS /usr/include/${header})
       credit(/usr/include/${header})

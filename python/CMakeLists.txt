@@ -37,6 +37,7 @@ endif()
 install(FILES NOTICE DESTINATION licenses)
 install(CODE "
   set(command \"${command}\")
+  set(libiberty \"${TARE_LIBIBERTY}\")
   set(libpfm \"${TARE_LIBPFM}\")
   set(libdir \"${CMAKE_INSTALL_LIBDIR}\")
   set(nanobind \"${nanobind_DIR}/..\")

@@ -15,6 +15,7 @@ os_release() (
 ubuntu_release=$(os_release UBUNTU_CODENAME)
 cache=${TARE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/tare}/$(os_release ID)-$(os_release VERSION_ID)
 [[ $architecture == arm64 ]] || cache+=-$architecture
+[[ $architecture != amd64 ]] || guest_userland+=("${guest_userland_amd64[@]}")
 apt_options=(-oAPT::Architecture="$architecture" -oAPT::Architectures="$architecture"
   -oAcquire::Languages=none -oAcquire::Retries=3 -oAPT::Sandbox::User="$(id -un)"
   -oDir::State::status=/dev/null

@@ -40,6 +40,7 @@ group_sanitizers=(clang:clang libclang-rt-dev:clang llvm:llvm-symbolizer)
 # For the emulated machines, unpacked into the cache by tools/guest with the libraries they need.
 guest_userland=(busybox-static libc6 libgcc-s1 libstdc++6 libgomp1 libgfortran5 libpfm4 papi-tools
   libdw-dev libfmt-dev) # a -dev package stands for its library, whose name varies
+guest_userland_amd64=(libzydis-dev)
 guest_kernel_debian=linux-image-cloud # with the architecture after it
 guest_kernel_ubuntu=linux-image-virtual
 arm64_sysroot=(libpapi-dev libpfm4-dev libdw-dev libelf-dev libcli11-dev libfmt-dev

@@ -1,6 +1,7 @@
 """Small projects build and count against each kind of installation."""
 
 import os
+import platform
 import re
 import shlex
 import shutil
@@ -95,7 +96,8 @@ def test_cmake_finds_the_package_through_a_linked_lib(unpacked, tmp_path):
 def test_the_deb_names_what_it_needs_and_offers_only_libtare(deb):
     depends = re.sub(r" \(.*?\)", "", run("dpkg-deb", "--field", deb, "Depends")).strip()
     stems = {re.match(r"[a-z+]+", name)[0] for name in depends.split(", ")}
-    assert stems == {"libc", "libdw", "libelf", "libfmt", "libgcc", "libpfm", "libstdc++"}
+    everywhere = {"libc", "libdw", "libelf", "libfmt", "libgcc", "libpfm", "libstdc++"}
+    assert stems == everywhere | ({"libzydis"} if platform.machine() == "x86_64" else set())
     assert re.fullmatch(r"libtare 0 tare \(>= [\d.]+\)\n", run("dpkg-deb", "-I", deb, "shlibs"))
     assert "ldconfig" in run("dpkg-deb", "-I", deb, "triggers")
 
