@@ -195,7 +195,7 @@ int plan_command(CommandLine &line) {
   options.costs = &outcome.costs;
   const Description description(options);
   outcome.how = description.sampling();
-  sampling::Runner runner(command, static_cast<int>(repeats), json);
+  sampling::Runner runner(command, choices.call_graph, static_cast<int>(repeats), json);
   outcome.plan = runner.plain(outcome.how);
   check(tare_plan_sampling(&outcome.how, &outcome.costs, &outcome.plan));
   options = as_planned(options, outcome);

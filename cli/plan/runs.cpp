@@ -67,8 +67,9 @@ CounterSet count_from_exec(const std::string &events, const Child &child, uint64
 
 }  // namespace
 
-Runner::Runner(std::vector<std::string> command, int repeats, bool quiet)
+Runner::Runner(std::vector<std::string> command, CallGraph call_graph, int repeats, bool quiet)
     : command_(std::move(command)),
+      call_graph_(call_graph),
       repeats_(repeats),
       quiet_(quiet),
       input_start_(lseek(STDIN_FILENO, 0, SEEK_CUR)) {}
@@ -128,7 +129,7 @@ SampledRun Runner::sampled_once(tare_sampler_options options, bool count_misses)
   if (count_misses) misses = count_from_exec("cache-misses", *child, TARE_ALLOW_MISSING);
   options.pid = child->pid();
   options.flags |= TARE_SAMPLE_ON_EXEC;
-  Session session(options);
+  Session session(options, call_graph_);
   session.start(fileno(file.get()), command_[0]);
 
   SampledRun run;

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "record/unwinding/unwinding.h"
 #include "support/child.h"
 
 namespace tare::cli::sampling {
@@ -23,7 +24,7 @@ struct SampledRun {
 class Runner {
  public:
   // With `quiet`, the program's output goes to standard error.
-  Runner(std::vector<std::string> command, int repeats, bool quiet);
+  Runner(std::vector<std::string> command, CallGraph call_graph, int repeats, bool quiet);
 
   // Fills in what the caller of tare_plan_sampling() must.
   tare_plan plain(const tare_sampling &sampling);
@@ -39,6 +40,7 @@ class Runner {
 
   Supervisor supervisor_;
   std::vector<std::string> command_;
+  CallGraph call_graph_;
   int repeats_;
   bool quiet_;
   off_t input_start_;

@@ -18,6 +18,13 @@ bool is_decimal(std::string_view text) {
          std::count(text.begin(), text.end(), '.') <= 1;
 }
 
+std::string in_lower_case(std::string_view text) {
+  std::string result(text);
+  for (char &letter : result)
+    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return result;
+}
+
 }  // namespace
 
 double parse_budget(const std::string &text) {
@@ -40,9 +47,7 @@ uint64_t parse_size(const std::string &option, const std::string &text) {
   constexpr int64_t largest = int64_t{1} << 30;
   const std::string_view whole = trim(text);
   const size_t digits = std::min(whole.find_first_not_of("0123456789,_"), whole.size());
-  std::string unit(trim(whole.substr(digits)));
-  for (char &letter : unit)
-    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  const std::string unit = in_lower_case(trim(whole.substr(digits)));
   int shift = unit.empty() || unit == "b" ? 0 : -1;
   for (const auto &[prefix, bits] : {std::pair<std::string, int>{"k", 10}, {"m", 20}, {"g", 30}}) {
     if (unit == prefix || unit == prefix + "b" || unit == prefix + "ib") shift = bits;
@@ -61,12 +66,43 @@ uint64_t parse_size(const std::string &option, const std::string &text) {
   }
 }
 
+void Choices::choose_call_graph(const std::string &text) {
+  const size_t comma = std::min(text.find(','), text.size());
+  const std::string method = in_lower_case(trim(std::string_view(text).substr(0, comma)));
+  if (method != "auto" && method != "fp" && method != "dwarf") {
+    throw UsageError(fmt::format("--call-graph takes auto, fp or dwarf, not \"{:.40}\".", text));
+  }
+  call_chain = true;
+  call_graph = method == "fp"      ? CallGraph::frame_pointers
+               : method == "dwarf" ? CallGraph::dwarf
+                                   : CallGraph::automatic;
+  stack_bytes = method == "fp" ? leaf_stack_bytes : usual_stack_bytes;
+  if (comma == text.size()) return;
+  if (method == "fp") {
+    throw UsageError(
+        "--call-graph fp takes no number. kernel.perf_event_max_stack limits its depth.");
+  }
+  // perf's own limit is a little higher, and is often typed.
+  constexpr uint64_t most_given = 64 << 10, most_copied = 60 << 10;
+  const uint64_t given = parse_size("--call-graph " + method + ",SIZE", text.substr(comma + 1));
+  if (given > most_given) {
+    throw UsageError(fmt::format("--call-graph can copy at most 60K of a stack, not \"{:.40}\".",
+                                 text.substr(comma + 1)));
+  }
+  stack_bytes = std::min(given, most_copied);
+}
+
 void Choices::declare_layout(CommandLine &line) {
   line.option("-e,--event", "EVENT", event,
               "The event to sample: cycles unless given, or cpu-clock with -g or without hardware "
               "counters. "
               "With --memory it is mem-loads, where the CPU has that.");
-  line.flag("-g,--call-chain", call_chain, "Record the call chain, by frame pointers.");
+  line.flag("-g,--call-chain", call_chain,
+            "Record the call chain, with or without frame pointers.");
+  line.option(
+      "--call-graph", "METHOD", [this](const std::string &text) { choose_call_graph(text); },
+      "As -g, by one method: fp, dwarf, or auto for both. dwarf,SIZE and auto,SIZE give the bytes "
+      "of stack that a sample copies: 16K unless given, and 60K at most.");
   line.flag("--registers", registers, "Record the general registers.");
   line.flag("--memory", memory, "Record the data's address, source and latency.");
   line.flag("--tag", tag, "Record the request id that tare_tag_begin() keeps in a register.");
@@ -127,7 +163,7 @@ tare_sampler_options Choices::options() const {
   result.batch = static_cast<uint64_t>(batch);
   result.ring_bytes = ring_bytes;
   result.watermark_bytes = watermark_bytes;
-  if (call_graph != CallGraph::frame_pointers) result.stack_bytes = 16 << 10;
+  result.stack_bytes = stack_bytes;
   return result;
 }
 

@@ -17,6 +17,10 @@ double parse_budget(const std::string &text);
 uint64_t parse_size(const std::string &option, const std::string &text);
 
 struct Choices {
+  static constexpr uint64_t usual_stack_bytes = 16 << 10;
+  // Frame pointers miss the caller of a function that has no frame yet. It is in the top two words.
+  static constexpr uint64_t leaf_stack_bytes = 16;
+
   std::string event;
   double budget = 0;
   int64_t period = 0, rate = 0, batch = 0;
@@ -25,6 +29,7 @@ struct Choices {
   bool precise = false, unbatched = false, user_only = false, per_thread = false;
   bool no_switches = false, no_faults = false, no_marks = false, no_waits = false;
   CallGraph call_graph = CallGraph::automatic;
+  uint64_t stack_bytes = usual_stack_bytes;
 
   // What a calibration depends on.
   void declare_layout(CommandLine &line);
@@ -33,6 +38,9 @@ struct Choices {
 
   // They point into this object.
   tare_sampler_options options() const;
+
+ private:
+  void choose_call_graph(const std::string &text);
 };
 
 // The stored costs, or new ones, of which it tells on standard error.

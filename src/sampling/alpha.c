@@ -1,7 +1,9 @@
 /* Measures alpha: the slope of a fixed loop's time against the samples taken in it. */
+#include <alloca.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <tare/recording.h>
 #include <time.h>
@@ -231,6 +233,16 @@ static int run_rounds(struct study *study, struct tare_costs *costs) {
   return TARE_COSTS_NOT_KEPT;
 }
 
+/* The kernel copies a stack only as far as it goes, and a program's may be deep. */
+static __attribute__((noinline)) int run_rounds_on_deep_stack(struct study *study,
+                                                              struct tare_costs *costs) {
+  size_t bytes = (size_t)study->sampler->sampling.stack_bytes;
+  char *filling = memset(alloca(bytes + 1), 1, bytes);
+  int outcome = run_rounds(study, costs);
+  __asm__ volatile("" : : "r"(filling) : "memory");
+  return outcome;
+}
+
 static int measure_user_state(uint64_t flags, struct tare_costs *costs) {
   struct tare_sampler_options timer = {.event = "cpu-clock",
                                        .flags = flags & (TARE_SAMPLE_TAG | TARE_SAMPLE_KERNEL)};
@@ -253,7 +265,7 @@ int measure_alpha(struct tare_sampler_options options, struct tare_costs *costs)
   if (!error) {
     const struct tare_sampling *sampling = &study->sampler->sampling;
     study->by_faults = sampling->type == PERF_TYPE_SOFTWARE && sampling->mechanism != TARE_BY_TIMER;
-    error = run_rounds(study, costs);
+    error = run_rounds_on_deep_stack(study, costs);
     needs_timer = error >= 0 && study->sampler->mechanism.hides_user_state;
   }
   tare_writer_close(study->writer, NULL);

@@ -1,0 +1,152 @@
+#include "record/unwinding/rule_book.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+
+#include <algorithm>
+
+#include "record/mapped_file.h"
+#include "record/unwinding/instructions.h"
+
+namespace tare::cli::unwinding {
+namespace {
+
+constexpr uint64_t most_bytes_held = 256 << 20;
+constexpr size_t most_files = 1024, most_descriptors = 8, most_generated_rules = 65536;
+// Generated code can be replaced without a record of that.
+constexpr uint64_t generated_shelf_life_ns = 10'000'000'000;
+
+// The kernel gives every 64-bit process the same one.
+Descriptor own_vdso() {
+  const auto *header = reinterpret_cast<const Elf64_Ehdr *>(getauxval(AT_SYSINFO_EHDR));
+  Descriptor file(header ? memfd_create("vdso", MFD_CLOEXEC) : -1);
+  if (!file) return file;
+  const size_t size = header->e_shoff + size_t{header->e_shnum} * header->e_shentsize;
+  return write(file.get(), header, size) > 0 ? std::move(file) : Descriptor();
+}
+
+Descriptor open_file_of(int32_t pid, const Mapping &mapping) {
+  return mapping.path == "[vdso]" ? own_vdso() : sampling::open_mapped_file(mapping.as_record(pid));
+}
+
+uint64_t mtime_ns_of(const struct stat &status) {
+  return static_cast<uint64_t>(status.st_mtim.tv_sec) * 1'000'000'000 +
+         static_cast<uint64_t>(status.st_mtim.tv_nsec);
+}
+
+// Empty if the file that was mapped could not be told from another. Stripping keeps a build id, so
+// a stripped copy's tables serve for the original too.
+std::string identity_of(const Mapping &mapping) {
+  if (!mapping.build_id.empty()) return mapping.build_id;
+  if (mapping.path == "[vdso]") return mapping.path;
+  if (!mapping.file_size) return "";
+  return fmt::format("{} {} {}", mapping.file_size, mapping.file_mtime_ns, mapping.path);
+}
+
+bool is_the_mapped_one(const KnownFile &file, const Mapping &mapping) {
+  if (mapping.path == "[vdso]") return true;
+  if (!mapping.build_id.empty()) return file.frames->build_id() == mapping.build_id;
+  return static_cast<uint64_t>(file.status.st_size) == mapping.file_size &&
+         mtime_ns_of(file.status) == mapping.file_mtime_ns;
+}
+
+Descriptor open_code_of(const Site &site) {
+  if (!site.file)
+    return Descriptor(open(fmt::format("/proc/{}/mem", site.pid).c_str(), O_RDONLY | O_CLOEXEC));
+  KnownFile now;
+  Descriptor file = open_file_of(site.pid, *site.mapping);
+  if (!file || fstat(file.get(), &now.status) < 0) return Descriptor();
+  const struct stat &before = site.file->status;
+  if (now.status.st_ino == before.st_ino && mtime_ns_of(now.status) == mtime_ns_of(before))
+    return file;
+  now.frames = CallFrames::open(file.get());
+  return now.frames && is_the_mapped_one(now, *site.mapping) ? std::move(file) : Descriptor();
+}
+
+}  // namespace
+
+std::shared_ptr<KnownFile> RuleBook::find_file(int32_t pid, const Mapping &mapping) {
+  const std::string identity = identity_of(mapping);
+  if (identity.empty()) return nullptr;
+  if (const auto found = files_.find(identity); found != files_.end()) return found->second;
+  auto file = std::make_shared<KnownFile>();
+  const Descriptor opened = open_file_of(pid, mapping);
+  if (!opened || fstat(opened.get(), &file->status) < 0) return nullptr;
+  file->frames = CallFrames::open(opened.get());
+  if (!file->frames || !is_the_mapped_one(*file, mapping)) return nullptr;
+  file->frames->load(static_cast<uint64_t>(file->status.st_size));
+  next_weighing_ = 0;
+  return files_[identity] = file;
+}
+
+Site RuleBook::site(int32_t pid, Mapping *mapping, uint64_t address) {
+  if (!mapping) return {};
+  std::shared_ptr<KnownFile> file = mapping->file.lock();
+  if (!file && mapping->failed_for != pid) {
+    mapping->file = file = find_file(pid, *mapping);
+    if (!file) mapping->failed_for = pid;
+  }
+  if (!file) return mapping->may_be_generated ? Site{pid, address, mapping, nullptr} : Site{};
+  file->last_use = ++uses_;
+  return file->frames->is_usable() ? Site{pid, address, mapping, file.get()} : Site{};
+}
+
+const Rule &RuleBook::described(const Site &site, bool is_return_address) {
+  static const Rule unknown, lost = Rule::of_kind(Rule::Kind::lost);
+  if (!site.mapping) return lost;
+  return site.file ? site.file->frames->rule_at(site.offset() - is_return_address) : unknown;
+}
+
+int RuleBook::code_of(const Site &site) {
+  for (const Opened &opened : opened_) {
+    if (opened.file == site.file && opened.pid == site.pid) return opened.code.get();
+  }
+  if (opened_.size() == most_descriptors) opened_.erase(opened_.begin());
+  return opened_.emplace_back(Opened{site.file, site.pid, open_code_of(site)}).code.get();
+}
+
+const Rule &RuleBook::read(const Site &site, int most_instructions) {
+  Reading &reading =
+      site.file ? site.file->readings[site.offset()] : generated_[{site.pid, site.address}];
+  if (reading.rule.kind != Rule::Kind::unknown || reading.instructions >= most_instructions)
+    return reading.rule;
+  const int fd = code_of(site);
+  if (fd < 0) return reading.rule;
+  CodeWindow code(fd);
+  const uint64_t position = site.file ? site.offset() : site.address;
+  reading = {rule_by_instructions(code, position, most_instructions), most_instructions};
+  return reading.rule;
+}
+
+// The least recently used go first.
+void RuleBook::forget_files() {
+  const auto bytes_of = [](const KnownFile &file) {
+    return file.frames->bytes_held() + file.readings.size() * 2 * sizeof(Reading);
+  };
+  uint64_t bytes = 0;
+  for (const auto &[identity, file] : files_) bytes += bytes_of(*file);
+  while (bytes > most_bytes_held || files_.size() > most_files) {
+    const auto oldest = std::min_element(files_.begin(), files_.end(), [](auto &a, auto &b) {
+      return a.second->last_use < b.second->last_use;
+    });
+    bytes -= bytes_of(*oldest->second);
+    files_.erase(oldest);
+    close_descriptors();
+  }
+}
+
+void RuleBook::tidy(uint64_t time) {
+  constexpr uint64_t uses_between_weighings = 16384;
+  if (time > generated_since_ + generated_shelf_life_ns ||
+      generated_.size() > most_generated_rules) {
+    generated_.clear();
+    generated_since_ = time;
+  }
+  if (uses_ < next_weighing_) return;
+  forget_files();
+  next_weighing_ = uses_ + uses_between_weighings;
+}
+
+}  // namespace tare::cli::unwinding

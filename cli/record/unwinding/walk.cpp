@@ -1,0 +1,226 @@
+#include "record/unwinding/walk.h"
+
+#include <algorithm>
+
+#include "record/unwinding/frame.h"
+
+namespace tare::cli::unwinding {
+namespace {
+
+using Kind = Rule::Kind;
+using sampling::CallGraph;
+
+constexpr size_t most_frames = 1024;
+// Enough instructions to see a prologue or an epilogue out, and enough to find a return.
+constexpr int short_reading = 24, long_reading = 600;
+
+// A walk's end, or nothing while it goes on.
+using End = std::optional<uint32_t>;
+constexpr uint32_t complete = 0, too_deep = TARE_STACK_TOO_DEEP,
+                   not_unwound = TARE_STACK_NOT_UNWOUND;
+
+class Walk {
+ public:
+  Walk(const tare_sample &sample, const AddressSpace &space, RuleBook &book, CallGraph how,
+       std::vector<uint64_t> &chain)
+      : sample_(sample),
+        space_(space),
+        book_(book),
+        how_(how),
+        chain_(chain),
+        kernels_(sample.chain + sample.kernel_depth),
+        kernels_length_(sample.chain_length - sample.kernel_depth) {}
+
+  uint32_t run() {
+    if (!sample_.user_registers || space_.is_32_bit()) {
+      chain_.push_back(kernels_[0]);
+      const bool goes_on = !space_.is_32_bit() && keeps_frame_pointer(site_of(kernels_[0]), false);
+      return goes_on ? follow_kernels_chain(1) : not_unwound;
+    }
+    for (unsigned number = 0; number < register_count; number++)
+      frame_.set(number, sample_.user_registers[sampled_index_of(number)]);
+    stack_ = {frame_.sp(), sample_.stack_size, static_cast<const char *>(sample_.stack)};
+    const size_t first = chain_.size();
+    chain_.push_back(frame_.pc());
+    site_ = site_of(frame_.pc());
+    End end;
+    while (!end) end = step();
+    const bool has_skid = !sample_.kernel_depth && chain_[first] != sample_.ip;
+    return !has_skid || go_back_to_ip() ? *end : not_unwound;
+  }
+
+ private:
+  Site site_of(uint64_t address) {
+    return book_.site(sample_.record.pid, space_.at(address), address);
+  }
+
+  // ---- By the copy of the stack ----
+
+  End step() {
+    const Rule &rule = RuleBook::described(site_, !frame_.is_interrupted);
+    if (rule.kind == Kind::unknown) return step_without_cfi();
+    if (rule.kind == Kind::outermost) return complete;
+    if (rule.kind == Kind::lost) return not_unwound;
+    return take(rule, has_own_record(frame_, rule) && how_ != CallGraph::dwarf);
+  }
+
+  End take(const Rule &rule, bool has_record) {
+    // Nothing called the code that returns from a signal handler, so the report must not step back.
+    if (rule.is_signal && !frame_.is_interrupted) chain_.back()++;
+    return arrive(step_by_rule(frame_, rule, stack_), has_record);
+  }
+
+  End take_frame_pointer() { return arrive(step_by_frame_pointer(frame_, stack_), true); }
+
+  End arrive(Step step, bool had_record) {
+    if (step == Step::failed) return not_unwound;
+    if (step == Step::beyond_copy) {
+      const std::optional<size_t> next = had_record ? place_in_kernels_chain() : std::nullopt;
+      return next ? follow_kernels_chain(*next) : lack_of_bytes();
+    }
+    // A report takes each caller for a return address, and names the byte before it.
+    return add(frame_.pc(), frame_.pc() + frame_.is_interrupted);
+  }
+
+  End add(uint64_t address, uint64_t entry) {
+    Mapping *mapping = space_.at(entry - 1);
+    if (!mapping) return not_unwound;
+    if (chain_.size() >= most_frames) return too_deep;
+    chain_.push_back(entry);
+    site_ = book_.site(sample_.record.pid, mapping, address);
+    return std::nullopt;
+  }
+
+  uint32_t lack_of_bytes() const {
+    return how_ == CallGraph::frame_pointers ? not_unwound : too_deep;
+  }
+
+  // ---- Code without CFI ----
+
+  // Whether a return address could lie in the copy, from the stack pointer up to `end`.
+  bool has_code_address_before(uint64_t end) const {
+    for (uint64_t at = frame_.sp(); at < end && stack_.has(at); at += word_bytes) {
+      if (space_.at(plain_address(stack_.word(at)))) return true;
+    }
+    return false;
+  }
+
+  // A frame pointer that was left by some caller has this frame's return address below it.
+  bool fp_looks_own() const {
+    constexpr uint64_t largest_frame = 1 << 16;
+    return frame_.knows(fp_register) && frame_.fp() - frame_.sp() < largest_frame &&
+           !has_code_address_before(frame_.fp());
+  }
+
+  End step_without_cfi() {
+    const bool is_go = site_.is_go(), is_call = !frame_.is_interrupted;
+    if (is_go && is_call && frame_.knows(fp_register) && !frame_.fp()) return complete;
+    const bool may_guess = is_go || how_ != CallGraph::dwarf, looks_own = fp_looks_own();
+    const bool is_shown = may_guess && looks_own && stack_.has(frame_.fp(), record_bytes);
+    if (is_shown && is_call) return take_frame_pointer();
+
+    // An interrupted function may have its return address in a register.
+    const bool is_brief = is_shown && !has_link_register;
+    const Rule &rule = book_.read(site_, is_brief ? short_reading : long_reading);
+    if (rule.is_signal) return take(rule, false);
+    if (!may_guess || rule.kind == Kind::lost) return not_unwound;
+    if (rule.kind == Kind::unknown) {
+      const bool has_frame =
+          is_go ? is_call || !has_code_address_before(frame_.sp() + record_bytes) : looks_own;
+      const bool may_be_leaf = has_link_register && !is_call && !is_link_in_record();
+      return has_frame && !may_be_leaf ? take_frame_pointer() : not_unwound;
+    }
+    if (has_own_record(frame_, rule) || (is_go && rule.keeps_frame_pointer && is_call)) {
+      const End end = take_frame_pointer();
+      frame_.has_exact_sp = rule.kind == Kind::described;
+      return end;
+    }
+    if (rule.kind != Kind::described || !frame_.has_exact_sp || (is_go && is_call))
+      return not_unwound;
+    trusts_generated_code_ &= !is_call;
+    return take(rule, false);
+  }
+
+  bool is_link_in_record() const {
+    return stack_.has(frame_.fp(), record_bytes) &&
+           plain_address(stack_.word(frame_.fp() + word_bytes)) ==
+               plain_address(frame_.values[link_register]);
+  }
+
+  // ---- By the chain that the kernel made from frame pointers ----
+
+  // The index of the return address in the present frame's record, if the kernel came by that.
+  std::optional<size_t> place_in_kernels_chain() const {
+    uint64_t record = sample_.user_registers[sampled_index_of(fp_register)];
+    size_t index = 1;
+    for (; record != frame_.fp(); index++, record = stack_.word(record)) {
+      if (index >= kernels_length_ || !stack_.has(record, record_bytes) ||
+          plain_address(stack_.word(record + word_bytes)) != plain_address(kernels_[index]))
+        return std::nullopt;
+    }
+    return index;
+  }
+
+  bool keeps_frame_pointer(const Site &site, bool is_call) {
+    const Rule &described = RuleBook::described(site, is_call);
+    if (described.kind != Kind::unknown) return described.keeps_frame_pointer;
+    if (!trusts_generated_code_) return false;
+    const Rule &rule = book_.read(site, long_reading);
+    return rule.keeps_frame_pointer || (rule.kind == Kind::unknown && is_call);
+  }
+
+  uint32_t follow_kernels_chain(size_t index) {
+    for (; index < kernels_length_; index++) {
+      const uint64_t address = plain_address(kernels_[index]);
+      if (const End end = add(address, address)) return *end;
+      if (RuleBook::described(site_, true).kind == Kind::outermost) return complete;
+      const bool is_last_of_go = site_.is_go() && index + 1 == kernels_length_;
+      if (!is_last_of_go && !keeps_frame_pointer(site_, true)) return lack_of_bytes();
+    }
+    if (sample_.record.flags & TARE_STACK_TOO_DEEP) return too_deep;
+    return site_.is_go() && index > 1 ? complete : not_unwound;
+  }
+
+  // ---- Precise samples ----
+
+  bool is_in_function_of_ip(uint64_t address) {
+    constexpr uint64_t longest_instruction = 15;
+    if (address - sample_.ip <= longest_instruction) return true;
+    const Site sampled = site_of(sample_.ip), other = site_of(address);
+    return sampled.file && sampled.mapping == other.mapping &&
+           RuleBook::described(sampled, false).kind != Kind::unknown &&
+           sampled.file->frames->are_in_one_function(sampled.offset(), other.offset());
+  }
+
+  // The thread ran on from `ip` until the interrupt. It may have made calls, or have returned.
+  bool go_back_to_ip() {
+    constexpr size_t most_calls = 3;
+    size_t calls = 0;
+    const size_t limit = std::min(chain_.size(), most_calls + 1);
+    while (calls < limit && !is_in_function_of_ip(chain_[calls] - (calls > 0))) calls++;
+    chain_.erase(chain_.begin(), calls < limit ? chain_.begin() + calls + 1 : chain_.end());
+    chain_.insert(chain_.begin(), sample_.ip);
+    return calls < limit;
+  }
+
+  const tare_sample &sample_;
+  const AddressSpace &space_;
+  RuleBook &book_;
+  CallGraph how_;
+  std::vector<uint64_t> &chain_;
+  const uint64_t *kernels_;  // the user's part of the kernel's chain
+  size_t kernels_length_;
+  StackCopy stack_;
+  Frame frame_;
+  Site site_;
+  bool trusts_generated_code_ = true;  // until a call is met that keeps no frame pointer
+};
+
+}  // namespace
+
+uint32_t walk_stack(const tare_sample &sample, const AddressSpace &space, RuleBook &book,
+                    CallGraph how, std::vector<uint64_t> &chain) {
+  return Walk(sample, space, book, how, chain).run();
+}
+
+}  // namespace tare::cli::unwinding
