@@ -61,13 +61,15 @@ std::list<Export> prepare_exports(const std::string &recording, const Wishes &wi
 }
 
 void load_and_show(const std::string &path, const Wishes &wishes) {
-  const bool about_requests = wishes.requests || wishes.slowest;
+  const bool about_requests = wishes.requests || wishes.slowest || wishes.kind;
   const bool asks_for_report = about_requests || wishes.json || wishes.limit;
   if (about_requests && wishes.limit) {
     throw UsageError(
         "--limit is for the tables of functions and lines. For requests, use --slowest N.");
   }
   std::list<Export> exports = prepare_exports(path, wishes, asks_for_report);
+  if (wishes.kind && !exports.empty())
+    throw UsageError("an export has every kind. --kind is for --requests and --slowest N.");
   const Scope scope = about_requests || wishes.perfetto ? Scope::requests : Scope::samples;
   Profile profile(path, scope);
   if (scope == Scope::requests) complete_kernel_samples(profile);
@@ -80,13 +82,19 @@ void load_and_show(const std::string &path, const Wishes &wishes) {
   if (about_requests) {
     const Requests requests(profile);
     const auto slowest = static_cast<size_t>(wishes.slowest);
-    if (wishes.json) return write_requests_json(profile, requests, slowest ? slowest : SIZE_MAX);
-    write_requests_text(profile, requests, wishes.requests, slowest);
+    const KindOfRequests *only =
+        wishes.kind ? &find_kind(profile, requests, *wishes.kind) : nullptr;
+    if (wishes.json)
+      return write_requests_json(profile, requests, only, slowest ? slowest : SIZE_MAX);
+    write_requests_text(profile, requests, only, wishes.requests || !slowest, slowest);
   } else if (asks_for_report || exports.empty()) {
     (wishes.json ? write_functions_json : write_functions_text)(profile, row_limit(wishes));
   } else {
-    const std::vector<std::string> notes = wishes.perfetto ? caveats_on(profile, Requests(profile))
-                                                           : caveats_on(profile, whole_of(profile));
+    Mentions mentions(profile);
+    mentions.add_all_samples();
+    const std::vector<std::string> notes = wishes.perfetto
+                                               ? caveats_on(profile, Requests(profile), mentions)
+                                               : caveats_on(profile, whole_of(profile), mentions);
     for (const std::string &note : notes) warn(note);
   }
   if (wishes.perf_data && whole_of(profile).unsampled)
@@ -102,8 +110,11 @@ void declare_wishes(CommandLine &line, Wishes &wishes) {
   };
   line.flag("--requests", wishes.requests,
             "Show a recording's request latencies: percentiles and a histogram.");
-  line.option("--slowest", "N", wishes.slowest, {1, 1'000'000'000},
-              "Show what each of the N slowest requests did that the usual one does not.");
+  line.option(
+      "--slowest", "N", wishes.slowest, {1, 1'000'000'000},
+      "Show what each of the N slowest requests did that the usual one of its kind does not.");
+  line.option("--kind", "NAME", keep_in(wishes.kind),
+              "Show only the requests of this kind. The start of its name is enough.");
   line.option("--perf-data", "FILE", keep_in(wishes.perf_data),
               "Export a recording for `perf report`.");
   line.option("--folded", "FILE", keep_in(wishes.folded),
@@ -114,7 +125,7 @@ void declare_wishes(CommandLine &line, Wishes &wishes) {
 }
 
 std::vector<std::string> own_options() {
-  return {"--requests", "--slowest", "--perf-data", "--folded", "--perfetto", "--force"};
+  return {"--requests", "--slowest", "--kind", "--perf-data", "--folded", "--perfetto", "--force"};
 }
 
 void show(const std::string &path, const Wishes &wishes) {

@@ -17,6 +17,7 @@ struct Wishes {
   std::optional<int64_t> limit;  // rows in a table; 0 for all
   bool requests = false;
   int64_t slowest = 0;
+  std::optional<std::string> kind;
   std::optional<std::string> perf_data, folded, perfetto;
   bool force = false;
 };

@@ -14,11 +14,13 @@ KERNEL_ADDRESS = 0xFFFF_FFFF_0000_1000
 # From <tare/sample.h>.
 SAMPLE, FAULT, OUT, IN, BEGIN, END, PAUSE, RESUME, MAPPING, NAME, EXEC, FORK = range(1, 13)
 LOST, DROPPED, THROTTLE, PERIOD, NOTE, SPAN, USAGE, USER_STATE = range(14, 22)
+KIND, COUNTS, WAIT, WAIT_STACK, WAKER_STACK = range(22, 27)
+TOO_DEEP, NOT_UNWOUND = 128, 256
 IN_KERNEL, HAS_TAG, ROUGH_TIME, PREEMPTED, PREEXISTING, UNBALANCED = 1, 4, 8, 16, 32, 64
 CHAINS, MEMORY, TAGS, KERNEL, SWITCHES, FAULTS = 1, 4, 8, 16, 32, 64
 MISSING = -(2**63)
 # The bits of write_recording's streams.
-ALL_STREAMS, FAULT_STREAM, SWITCH_STREAM, NO_STREAMS = 31, 2, 4, 0
+ALL_STREAMS, FAULT_STREAM, SWITCH_STREAM, NO_STREAMS = 63, 2, 4, 0
 
 FUNCTIONS = ["usual", "heavy", "light", "caller", "toucher", "other"]
 # Function number N is all on line N + 1.
@@ -117,27 +119,36 @@ class Script:
                 self.sample(KERNEL_ADDRESS, function)
             self.now += 100 * US
 
+    def spend(self, nanoseconds):
+        """Time on a CPU without a sample."""
+        self.now += nanoseconds
+
     def leave_cpu(self, milliseconds, flags=0):
         self.add(OUT, flags=flags)
         self.now += milliseconds * MS
         self.add(IN)
 
-    def request(self, request_id, *steps):
+    def request(self, request_id, *steps, kind=None, counts=()):
         """Takes 10 us besides its steps, each a function and its arguments."""
         self.add(BEGIN, request_id)
+        if kind is not None:
+            self.add(KIND, kind)
         for step, *arguments in steps:
             step(*arguments)
         self.now += 10 * US
+        if counts:
+            self.add(COUNTS, *counts)
         self.add(END, request_id)
         self.now += US
 
-    def usual_requests(self, *steps):
+    def usual_requests(self, *steps, **details):
         for number in range(40):
-            self.request(1000 + number, *steps)
+            self.request(1000 + number, *steps, **details)
 
     def write(self, flags=KERNEL | SWITCHES | FAULTS, event="cpu-clock", **settings):
         given = {"has_time": 1, "total": self.periods, "command": "program", "on_cpus": 0}
-        given |= {"complete": 1, "switch_cost": 0, **settings}
+        given |= {"complete": 1, "switch_cost": 0, "counted": "", "probes": 0, "rank": -1}
+        given |= settings
         unit = "ns" if event == "cpu-clock" else ""
         with self.path.open("wb") as file:
             command = [self.writer, event, unit, str(flags), *map(str, given.values())]

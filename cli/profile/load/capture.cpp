@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "profile/load/waits.h"
+#include "support/text.h"
+
 namespace tare::cli::profile {
 namespace {
 
@@ -34,7 +37,8 @@ std::vector<Absence> absences_of(const std::vector<Switch> &switches,
 
 class Loader {
  public:
-  explicit Loader(Capture &capture) : capture_(capture) {}
+  explicit Loader(Capture &capture)
+      : capture_(capture), waits_(capture), has_probes_(capture.has_probes()) {}
 
   void add(const tare_record &record);
   void finish();
@@ -48,15 +52,23 @@ class Loader {
   Index thread_of(int pid, int tid);
   Index thread_of(const tare_record &record) { return thread_of(record.pid, record.tid); }
   Sample locate(const tare_sample &sample, Index thread);
+  Sample locate_chain(const tare_sample &sample, bool may_be_in_exec);
   void add_sample(const tare_sample &sample);
-  void add_mark(const tare_mark &mark, Edge::Kind kind);
+  void add_mark(const tare_mark &mark, Edge::Type type);
+  void add_kind(const tare_kind_mark &mark);
+  void add_counts(const tare_counts &counts);
+  void add_stack_of_wait(const tare_sample &sample);
   void add_fork(const tare_task &task);
   void add_loss(const tare_gap &gap);
   void add_drop(const tare_gap &gap);
   void add_periods(const tare_periods &periods);
   void weigh_samples();
+  void join_cut_kinds();
 
   Capture &capture_;
+  WaitJoiner waits_;
+  bool has_probes_;
+  std::unordered_map<std::string, Index> kind_indexes_;
   std::unordered_map<uint64_t, Index> thread_indexes_;
   std::vector<Progress> progress_;  // by thread
   std::vector<tare_span> spans_;
@@ -67,19 +79,24 @@ Index Loader::thread_of(int pid, int tid) {
   const uint64_t key = uint64_t{static_cast<uint32_t>(pid)} << 32 | static_cast<uint32_t>(tid);
   const auto [found, is_new] = thread_indexes_.try_emplace(key, progress_.size());
   if (is_new) {
-    capture_.threads.push_back({pid, tid, "", {}, {}, {}, {}, {}, {}});
+    capture_.threads.push_back({pid, tid, "", {}, {}, {}, {}, {}, {}, {}, {}});
     progress_.emplace_back();
   }
   return found->second;
 }
 
 Sample Loader::locate(const tare_sample &sample, Index thread) {
+  bool &may_be_in_exec = progress_[thread].may_be_in_exec;
+  may_be_in_exec &= (sample.record.flags & TARE_IN_KERNEL) != 0;
+  last_heard_ = std::max(last_heard_, sample.record.time);
+  return locate_chain(sample, may_be_in_exec);
+}
+
+Sample Loader::locate_chain(const tare_sample &sample, bool may_be_in_exec) {
   Code &code = capture_.code;
   const tare_record &record = sample.record;
   const bool in_kernel = record.flags & TARE_IN_KERNEL;
   const Index place = code.locate(record, sample.ip, in_kernel);
-  bool &may_be_in_exec = progress_[thread].may_be_in_exec;
-  may_be_in_exec &= in_kernel;
   Index stack = code.root_of(record), user_place = in_kernel ? none : place;
   for (uint32_t depth = sample.chain_length; depth-- > 1;) {
     // A return address may already belong to the next function. The first in user mode is not one.
@@ -92,7 +109,6 @@ Sample Loader::locate(const tare_sample &sample, Index thread) {
     stack = code.stack_of(caller, stack);
   }
   stack = code.stack_of(place, stack);
-  last_heard_ = std::max(last_heard_, record.time);
   return {record.time, sample.period, sample.period, sample.tag,
           place,       user_place,    stack,         record.flags};
 }
@@ -109,13 +125,41 @@ void Loader::add_sample(const tare_sample &sample) {
   }
 }
 
-void Loader::add_mark(const tare_mark &mark, Edge::Kind kind) {
+void Loader::add_mark(const tare_mark &mark, Edge::Type type) {
   const bool unbalanced = mark.record.flags & TARE_UNBALANCED;
   capture_.unbalanced_marks += unbalanced;
-  if (unbalanced && (kind == Edge::Kind::end || kind == Edge::Kind::pause))
-    kind = Edge::Kind::missing;
+  if (unbalanced && (type == Edge::Type::end || type == Edge::Type::pause))
+    type = Edge::Type::missing;
   const Index thread = thread_of(mark.record);
-  capture_.threads[thread].edges.push_back({mark.record.time, mark.id, kind});
+  capture_.threads[thread].edges.push_back({mark.record.time, mark.id, type});
+}
+
+void Loader::add_kind(const tare_kind_mark &mark) {
+  const Index thread = thread_of(mark.record);
+  std::vector<Edge> &edges = capture_.threads[thread].edges;
+  const Kind kind = has_probes_ ? kind_of_probe_text(mark.name) : Kind{mark.name};
+  if (edges.empty() || kind.name.empty()) return;
+  const auto [found, is_new] = kind_indexes_.try_emplace(kind.name, kind_indexes_.size());
+  if (is_new) capture_.kinds.push_back(kind);
+  capture_.kinds[found->second].is_cut &= kind.is_cut;
+  edges.back().kind = found->second;
+}
+
+void Loader::add_counts(const tare_counts &counts) {
+  const Index thread = thread_of(counts.record);
+  Counted &counted = capture_.threads[thread].counted;
+  if (counts.count != capture_.counted_events.size()) return;
+  if (!counted.times.empty() && counts.record.time < counted.times.back()) return;
+  counted.times.push_back(counts.record.time);
+  counted.values.insert(counted.values.end(), counts.values, counts.values + counts.count);
+}
+
+// The waker need not be one of the program's threads, so it gets no place among them.
+void Loader::add_stack_of_wait(const tare_sample &sample) {
+  if (!sample.ip) return;
+  tare_sample own = sample;
+  if (sample.kernel_depth) own.record.flags |= TARE_IN_KERNEL;
+  waits_.add_stack(sample, locate_chain(own, false).stack);
 }
 
 void Loader::add_fork(const tare_task &task) {
@@ -134,7 +178,7 @@ void Loader::add_drop(const tare_gap &gap) {
   capture_.dropped_marks += gap.count;
   capture_.drops[gap.record.pid].push_back({gap.since, gap.record.time});
   const Index thread = thread_of(gap.record);
-  capture_.threads[thread].edges.push_back({gap.record.time, 0, Edge::Kind::missing});
+  capture_.threads[thread].edges.push_back({gap.record.time, 0, Edge::Type::missing});
 }
 
 void Loader::add_periods(const tare_periods &periods) {
@@ -166,13 +210,24 @@ void Loader::add(const tare_record &record) {
                                                      (record.flags & TARE_PREEMPTED) != 0});
     }
     case TARE_RECORD_BEGIN:
-      return add_mark(as<tare_mark>(record), Edge::Kind::begin);
+      return add_mark(as<tare_mark>(record), Edge::Type::begin);
     case TARE_RECORD_END:
-      return add_mark(as<tare_mark>(record), Edge::Kind::end);
+      return add_mark(as<tare_mark>(record), Edge::Type::end);
     case TARE_RECORD_PAUSE:
-      return add_mark(as<tare_mark>(record), Edge::Kind::pause);
+      return add_mark(as<tare_mark>(record), Edge::Type::pause);
     case TARE_RECORD_RESUME:
-      return add_mark(as<tare_mark>(record), Edge::Kind::resume);
+      return add_mark(as<tare_mark>(record), Edge::Type::resume);
+    case TARE_RECORD_KIND:
+      return add_kind(as<tare_kind_mark>(record));
+    case TARE_RECORD_COUNTS:
+      return add_counts(as<tare_counts>(record));
+    case TARE_RECORD_WAIT: {
+      const Index waiter = thread_of(record);
+      return waits_.add(as<tare_wait>(record), capture_.threads[waiter]);
+    }
+    case TARE_RECORD_WAIT_STACK:
+    case TARE_RECORD_WAKER_STACK:
+      return add_stack_of_wait(as<tare_sample>(record));
     case TARE_RECORD_USAGE: {
       const auto &usage = as<tare_usage>(record);
       const Index reader = thread_of(record);
@@ -231,6 +286,15 @@ void Loader::weigh_samples() {
     access.weight = coverage.weight_of(access.time, access.weight, access.in_kernel);
 }
 
+void Loader::join_cut_kinds() {
+  const std::vector<size_t> forms = longest_forms(capture_.kinds);
+  for (Thread &thread : capture_.threads) {
+    for (Edge &edge : thread.edges) {
+      if (edge.kind != none) edge.kind = static_cast<Index>(forms[edge.kind]);
+    }
+  }
+}
+
 void Loader::finish() {
   capture_.coverage = Coverage(capture_.recording, std::move(spans_), last_heard_);
   for (Index index = 0; index < progress_.size(); index++) {
@@ -243,6 +307,8 @@ void Loader::finish() {
     sort_by_time(switches);
     thread.absences = absences_of(switches, capture_.coverage.closed(TARE_ROLE_SWITCHES));
   }
+  waits_.finish();
+  if (has_probes_) join_cut_kinds();
   weigh_samples();
   merge_overlaps(capture_.losses);
   merge_overlaps(capture_.holes);
@@ -260,8 +326,13 @@ void Loader::finish() {
 Capture::Capture(const std::string &path, Scope scope) : recording(path), code(recording) {
   for (const tare_record_type type :
        {TARE_RECORD_SWITCH_OUT, TARE_RECORD_SWITCH_IN, TARE_RECORD_BEGIN, TARE_RECORD_END,
-        TARE_RECORD_PAUSE, TARE_RECORD_RESUME, TARE_RECORD_USAGE, TARE_RECORD_USER_STATE}) {
+        TARE_RECORD_PAUSE, TARE_RECORD_RESUME, TARE_RECORD_USAGE, TARE_RECORD_USER_STATE,
+        TARE_RECORD_KIND, TARE_RECORD_COUNTS, TARE_RECORD_WAIT, TARE_RECORD_WAIT_STACK,
+        TARE_RECORD_WAKER_STACK}) {
     if (scope == Scope::samples) recording.skip(type);
+  }
+  for (const std::string_view event : split(recording.sampling().request_events, '\n')) {
+    if (!event.empty()) counted_events.emplace_back(event);
   }
   Loader loader(*this);
   while (const tare_record *record = recording.next()) loader.add(*record);

@@ -9,6 +9,7 @@
 #include "profile/load/code.h"
 #include "profile/load/coverage.h"
 #include "profile/load/interval.h"
+#include "profile/load/kinds.h"
 #include "profile/load/recording.h"
 
 namespace tare::cli::profile {
@@ -24,6 +25,11 @@ struct Sample {
   uint32_t flags;  // enum tare_record_flag
 };
 
+// Whether a binary only stands for the callers that a stack lacks.
+inline bool is_missing_callers(Index binary) {
+  return binary == Code::too_deep || binary == Code::not_unwound;
+}
+
 struct Absence : Interval {
   bool preempted;
 };
@@ -36,11 +42,26 @@ struct FaultSampling : Interval {
 // Where a thread took up a request or left it, whatever told of that.
 struct Edge {
   // After `missing`, the request that was open has no known end.
-  enum class Kind : uint8_t { begin, resume, end, pause, missing };
+  enum class Type : uint8_t { begin, resume, end, pause, missing };
 
   uint64_t time;
   uint64_t id;
-  Kind kind;
+  Type type;
+  Index kind = none;  // given to the request before the next edge; an index into Capture::kinds
+};
+
+// An absence of which more is known. It may lie in a time without records of switches.
+struct Wait : Absence {
+  Index stack = none, waker_stack = none;
+  // The thread that woke it or took its CPU; 0 and `none` for what is not known.
+  int other_pid = 0, other_tid = 0;
+  Index other_name = none;  // an index into Capture::other_names
+};
+
+// What a thread counted in each stretch of a request that ended at one of `times`.
+struct Counted {
+  std::vector<uint64_t> times;
+  std::vector<int64_t> values;  // for each time, one for each of Capture::counted_events
 };
 
 // What a thread had used since it started.
@@ -59,6 +80,8 @@ struct Thread {
   std::vector<Absence> absences;    // from any CPU; none reaches into a time without switches
   std::vector<Edge> edges;
   std::vector<UsageReading> usage;  // with one of zeros at its start, if that was recorded
+  std::vector<Wait> waits;          // disjoint
+  Counted counted;
 };
 
 // What a sample says of the data that it touched. Each of the first three may be 0 for unknown.
@@ -87,6 +110,8 @@ struct Capture {
   std::vector<FaultSampling> fault_sampling;             // in order and disjoint
   std::vector<std::string> recorder_notes;
   std::vector<Access> accesses;
+  std::vector<Kind> kinds;
+  std::vector<std::string> other_names, counted_events;
 
   // Counted from the records, since a recording that was cut short has stale totals.
   uint64_t samples = 0, weight = 0;
@@ -94,6 +119,8 @@ struct Capture {
 
   // Whether there are samples of page faults, but from only a part of the run.
   bool has_partial_faults() const;
+  // Whether probes made the requests, and not the program's own marks.
+  bool has_probes() const { return recording.streams_for(TARE_ROLE_BEGINS) != 0; }
 };
 
 }  // namespace tare::cli::profile

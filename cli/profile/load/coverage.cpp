@@ -55,6 +55,7 @@ Coverage::Coverage(const Recording &recording, std::vector<tare_span> spans, uin
     }
     reached = interval.end;
   }
+  spanned_ = {std::min(spans[0].since, spans[0].record.time), reached};
   if (recording.ending() == TARE_ENDING_COMPLETE) {
     add(recording, {reached, UINT64_MAX}, spans.back().streams, 0);
   } else {
@@ -69,8 +70,9 @@ Coverage::Coverage(const Recording &recording, std::vector<tare_span> spans, uin
 void Coverage::add(const Recording &recording, Interval interval, uint64_t streams,
                    uint64_t cpu_ns) {
   cpu_ns_ += cpu_ns;
-  for (const tare_role role : {TARE_ROLE_SAMPLES, TARE_ROLE_FAULTS, TARE_ROLE_SWITCHES,
-                               TARE_ROLE_TASKS, TARE_ROLE_TOTAL}) {
+  for (const tare_role role :
+       {TARE_ROLE_SAMPLES, TARE_ROLE_FAULTS, TARE_ROLE_SWITCHES, TARE_ROLE_TASKS, TARE_ROLE_TOTAL,
+        TARE_ROLE_WAITS, TARE_ROLE_BEGINS}) {
     const uint64_t own =
         role == TARE_ROLE_SAMPLES ? stream_of_samples : recording.streams_for(role);
     // A role without a stream of its own has its records from that of the samples, if at all.
@@ -80,6 +82,11 @@ void Coverage::add(const Recording &recording, Interval interval, uint64_t strea
       roles_[role].closed.push_back(interval);
     }
   }
+}
+
+double Coverage::share_of_elapsed(tare_role role) const {
+  const auto elapsed = static_cast<double>(spanned_.length());
+  return elapsed > 0 ? 1 - length_within(closed(role), spanned_) / elapsed : 1;
 }
 
 // Streams open and close a little apart from the spans' times, so a sample in a gap has the

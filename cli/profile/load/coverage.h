@@ -40,6 +40,7 @@ class Coverage {
   }
   // The share of the CPU time in which the role's stream was open.
   double share(tare_role role) const { return cpu_ns_ > 0 ? roles_[role].cpu_ns / cpu_ns_ : 1; }
+  double share_of_elapsed(tare_role role) const;
 
   const std::vector<SampledSpan> &sampled_spans() const { return sampled_; }
   size_t gap_count() const { return gaps_.size(); }
@@ -68,6 +69,7 @@ class Coverage {
   std::vector<SampledSpan> sampled_;
   std::vector<Gap> gaps_;
   std::vector<Interval> without_span_;
+  Interval spanned_{0, 0};
   double cpu_ns_ = 0, uncarried_cpu_ns_ = 0, periods_without_span_ = 0;
   mutable size_t recent_span_ = 0;
 };

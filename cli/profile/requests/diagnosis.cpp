@@ -13,83 +13,14 @@ constexpr double least_slowdown = 0.1;
 // One sample proves nothing: a timer that expires while a hypervisor holds the CPU lands anywhere.
 constexpr double least_extra_samples = 1.5;
 
-// Of a list that is ranked.
-template <typename Item>
-std::vector<Item> middle_half(const std::vector<Item> &all) {
-  if (all.empty()) return {};
-  const size_t last = all.size() - all.size() / 4;
-  return {all.begin() + std::min(last - 1, (all.size() + 3) / 4), all.begin() + last};
-}
-
 }  // namespace
 
-// Those that were recorded best, unless they are all slow themselves.
-std::vector<const Request *> Diagnostician::choose_usual(const std::vector<Request> &all) {
-  const double longest = 2.0 * all[std::min(all.size() - 1, (all.size() + 3) / 4)].length();
-  std::vector<const Request *> known;
-  for (const tare_role role : {TARE_ROLE_SWITCHES, TARE_ROLE_SAMPLES}) {
-    if (role == TARE_ROLE_SWITCHES && !profile_.recording.has(TARE_SAMPLE_SWITCHES)) continue;
-    for (const Request &request : all) {
-      if (witness_.saw_all_of(request, role)) known.push_back(&request);
-    }
-    known = middle_half(known);
-    known.erase(known.begin(), std::find_if(known.begin(), known.end(), [&](const Request *each) {
-                  return each->length() <= longest;
-                }));
-    if (known.empty()) continue;
-    usual_.is_split = role == TARE_ROLE_SWITCHES;
-    usual_was_sampled_ = true;
-    return known;
-  }
-  for (const Request &request : all) known.push_back(&request);
-  return middle_half(known);
-}
-
 Diagnostician::Diagnostician(const Profile &profile, const Requests &requests)
-    : profile_(profile), witness_(profile), contention_(profile, requests) {
-  if (requests.slowest_first.empty()) return;
-  const std::vector<const Request *> chosen = choose_usual(requests.slowest_first);
-  const double scale = 1.0 / static_cast<double>(chosen.size());
-  double with_faults = 0;
-  for (const Request *request : chosen) {
-    const Evidence evidence = witness_.about(*request);
-    for (const auto part : Times::parts) usual_.times.*part += evidence.times.*part * scale;
-    if (evidence.faults_are_known) {
-      usual_.faults += evidence.faults;
-      with_faults++;
-    }
-    usual_samples_ += evidence.samples.size() * scale;
-    add_spending(evidence, scale, usual_spending_);
-  }
-  usual_.has_faults = with_faults > 0;
-  usual_.faults /= std::max(1.0, with_faults);
-  if (usual_.is_split) return;
-  // The few absences that were seen would pass for all.
-  usual_.times.running +=
-      std::exchange(usual_.times.blocked, 0) + std::exchange(usual_.times.preempted, 0);
-}
-
-void Diagnostician::add_spending(const Evidence &evidence, double scale, Spending &spending) const {
-  const auto add = [&](Share &share, const Sample &sample) {
-    share.samples += scale;
-    share.weight += sample.period * scale;
-  };
-  for (const Sample *fault : evidence.fault_samples)
-    add(spending.faults[profile_.owner_of(*fault)], *fault);
-
-  std::vector<Index> seen;
-  for (const Sample *sample : evidence.samples) {
-    if (witness_.is_in_fault(*sample)) continue;
-    add(spending.self[profile_.owner_of(*sample)], *sample);
-    seen.clear();
-    for (Index frame = sample->stack; frame != none; frame = profile_.code.frames()[frame].caller) {
-      const Index function = profile_.function_of(profile_.code.frames()[frame].place);
-      if (std::find(seen.begin(), seen.end(), function) != seen.end()) continue;
-      seen.push_back(function);
-      add(spending.with_callees[function], *sample);
-    }
-  }
-}
+    : profile_(profile),
+      witness_(profile),
+      contention_(profile, requests),
+      usuals_(profile, witness_, requests),
+      counted_cause_(profile, requests) {}
 
 std::vector<Excess> Diagnostician::excess_of(const Shares &own, const Shares &usual) {
   std::vector<Excess> excess;
@@ -127,11 +58,11 @@ Index Diagnostician::common_caller(const Spending &own, const Diagnosis &diagnos
   double total = 0;
   for (const Excess &each : diagnosis.functions) total += each.weight;
   std::unordered_map<Index, bool> has_most;
-  for (const Excess &each : excess_of(own.with_callees, usual_spending_.with_callees)) {
+  for (const Excess &each : excess_of(own.with_callees, diagnosis.usual->spending.with_callees)) {
     const Index binary = profile_.function(each.function).binary;
     has_most[each.function] = each.weight > total / 2 && each.samples >= 2 &&
                               binary != Code::kernel && binary != Code::unmapped &&
-                              binary != Code::remapped;
+                              binary != Code::remapped && !is_missing_callers(binary);
   }
   const std::vector<Frame> &frames = profile_.code.frames();
   Index innermost = none;
@@ -181,7 +112,7 @@ const char *Diagnostician::why_unsampled(const Evidence &evidence) const {
 // The largest part is the cause if it would stay so whatever the time without samples was spent on.
 void Diagnostician::choose_cause(Diagnosis &diagnosis, bool has_extra_samples) const {
   const Times &extra = diagnosis.extra;
-  const double sampled = diagnosis.evidence.sampled_running_ns - usual_.times.running;
+  const double sampled = diagnosis.evidence.sampled_running_ns - diagnosis.usual->times.running;
   const double cpu = has_extra_samples ? std::clamp(sampled, 0.0, extra.running) : 0;
   // On a crowded CPU, long work is sure to be preempted, and the work is then the cause of both.
   const double stretch = diagnosis.wait_for_work > 0
@@ -196,8 +127,9 @@ void Diagnostician::choose_cause(Diagnosis &diagnosis, bool has_extra_samples) c
   const auto [largest, cause] = *std::max_element(std::begin(parts), std::end(parts));
   const bool off_cpu_is_known = diagnosis.evidence.switches_are_known;
   // The usual request may wait for all of its time, if that is not known.
-  const bool may_be_usual = !usual_.is_split && (cause == Cause::preempted || extra.blocked > 0);
-  const double least = largest - (may_be_usual ? usual_.times.running : 0);
+  const bool may_be_usual =
+      !diagnosis.usual->is_split && (cause == Cause::preempted || extra.blocked > 0);
+  const double least = largest - (may_be_usual ? diagnosis.usual->times.running : 0);
   for (const auto &[time, rival] : parts) {
     const bool could_grow = rival == Cause::cpu || rival == Cause::page_faults || !off_cpu_is_known;
     if (rival != cause && could_grow && time + unexplained >= least) {
@@ -212,7 +144,7 @@ void Diagnostician::compare_times(const Request &request, const Times &times,
                                   Diagnosis &diagnosis) const {
   Times &extra = diagnosis.extra;
   for (const auto part : Times::parts)
-    extra.*part = std::max(0.0, times.*part - usual_.times.*part);
+    extra.*part = std::max(0.0, times.*part - diagnosis.usual->times.*part);
   diagnosis.wait_for_work =
       extra.preempted > 0 ? std::min(extra.preempted, contention_.usual_wait(
                                                           request, extra.running + extra.faulting))
@@ -232,7 +164,7 @@ void Diagnostician::consult_readings(const Request &request, Diagnosis &diagnosi
   if (is_recorded && diagnosis.cause != Cause::unknown) return;
   const double work = std::max(1.0, evidence.metered->on_cpu.middle());
   const Verdict verdict =
-      metered_cause(evidence, usual_, contention_.usual_wait(request, work) / work);
+      metered_cause(evidence, *diagnosis.usual, contention_.usual_wait(request, work) / work);
   // Samples of faults show better than their number whether faults filled the time.
   const bool records_know_better =
       diagnosis.cause == Cause::page_faults && verdict.cause == Cause::cpu;
@@ -244,14 +176,41 @@ void Diagnostician::consult_readings(const Request &request, Diagnosis &diagnosi
   }
 }
 
+// Counts can tell work from a stall, once it is known that the request ran for most of its extra
+// time. They need no samples, and their cycles need no switches.
+void Diagnostician::consult_counts(Diagnosis &diagnosis) const {
+  const Evidence &evidence = diagnosis.evidence;
+  const Usual &usual = *diagnosis.usual;
+  const Times &extra = diagnosis.extra;
+  double running = counted_cause_.extra_ns(evidence, usual), otherwise = 0;
+  if (evidence.switches_are_known && !evidence.records_lost) {
+    running = extra.running;
+    // The wait that any such work meets counts for the work, and not for preemption.
+    const double preempted = extra.preempted - diagnosis.wait_for_work;
+    otherwise = std::max(extra.faulting, std::max(extra.blocked + extra.paused, preempted) -
+                                             diagnosis.wait_for_work);
+  } else {
+    if (evidence.metered)
+      running = std::max(running, evidence.metered->on_cpu.least - usual.times.running);
+    if (diagnosis.cause == Cause::cpu)
+      running = std::max(running, evidence.sampled_running_ns - usual.times.running);
+    otherwise = evidence.times.total() - usual.times.total() - running;
+  }
+  if (running <= 0 || (diagnosis.cause != Cause::cpu && running <= otherwise)) return;
+  const std::optional<Verdict> verdict = counted_cause_.verdict(evidence, usual, running);
+  if (!verdict || (verdict->cause == Cause::unknown && diagnosis.cause == Cause::cpu)) return;
+  diagnosis.cause = verdict->cause;
+  diagnosis.doubt = verdict->doubt;
+}
+
 void Diagnostician::choose_function(const Spending &own, Diagnosis &diagnosis) const {
   const Evidence &evidence = diagnosis.evidence;
   const auto is_kernels = [&](Index function) {
     return profile_.function(function).binary == Code::kernel;
   };
   if (diagnosis.cause == Cause::page_faults) {
-    const Index leader =
-        clear_leader(excess_of(own.faults, usual_spending_.faults), usual_spending_.faults);
+    const Index leader = clear_leader(excess_of(own.faults, diagnosis.usual->spending.faults),
+                                      diagnosis.usual->spending.faults);
     const bool saw_most = !evidence.metered || evidence.faults_are_known ||
                           evidence.faults > evidence.metered->faults.most / 2;
     if (leader != none && saw_most && !is_kernels(leader)) diagnosis.function = leader;
@@ -264,18 +223,18 @@ void Diagnostician::choose_function(const Spending &own, Diagnosis &diagnosis) c
   }
   // A cause that comes from readings may have few samples behind it, or none.
   const double extra_work =
-      evidence.metered ? evidence.metered->on_cpu.least - usual_.times.running : 0;
+      evidence.metered ? evidence.metered->on_cpu.least - diagnosis.usual->times.running : 0;
   if (evidence.metered && sampled * ns_per_event() + evidence.period_ns <= extra_work / 2) {
     diagnosis.doubt = evidence.samples_are_known && !evidence.records_lost
                           ? "samples account for too little of its time to name a function"
                           : "too little of it was sampled to name a function";
     return;
   }
-  if (!usual_was_sampled_) {
+  if (!diagnosis.usual->was_sampled) {
     diagnosis.doubt = "no usual request was sampled whole, to compare its functions with";
     return;
   }
-  Index leader = clear_leader(diagnosis.functions, usual_spending_.self);
+  Index leader = clear_leader(diagnosis.functions, diagnosis.usual->spending.self);
   if (leader != none && is_kernels(leader)) leader = none;
   if (leader == none && profile_.recording.has(TARE_SAMPLE_CALL_CHAIN))
     leader = common_caller(own, diagnosis);
@@ -300,26 +259,35 @@ void Diagnostician::cap_functions(Diagnosis &diagnosis) const {
 Diagnosis Diagnostician::diagnose(const Request &request) const {
   Diagnosis diagnosis;
   diagnosis.evidence = witness_.about(request);
+  diagnosis.usual = &usuals_.of_kind(request.kind);
   const Evidence &evidence = diagnosis.evidence;
   compare_times(request, evidence.times, diagnosis);
   Spending own;
-  add_spending(evidence, 1, own);
-  diagnosis.functions = excess_of(own.self, usual_spending_.self);
+  own.add(profile_, witness_, evidence, 1);
+  diagnosis.functions = excess_of(own.self, diagnosis.usual->spending.self);
 
   if (request.segments.empty() && ns_per_event() == 0) {
     diagnosis.doubt = "it has no marks, and the sampled event does not measure time";
-  } else if (evidence.times.total() <= usual_.times.total() * (1 + least_slowdown)) {
-    diagnosis.doubt = "it is no slower than the usual request";
+  } else if (evidence.times.total() <= diagnosis.usual->times.total() * (1 + least_slowdown)) {
+    diagnosis.doubt = request.kind == none ? "it is no slower than the usual request"
+                                           : "it is no slower than the usual request of its kind";
   } else {
     if (evidence.records_lost && diagnosis.extra.paused <= diagnosis.extra.total() / 2) {
       diagnosis.doubt = "records were lost while it ran";
     } else {
-      choose_cause(diagnosis, evidence.samples.size() - usual_samples_ >= least_extra_samples);
+      choose_cause(diagnosis,
+                   evidence.samples.size() - diagnosis.usual->samples >= least_extra_samples);
     }
     if (evidence.metered) consult_readings(request, diagnosis);
+    if (diagnosis.cause == Cause::cpu || diagnosis.cause == Cause::unknown)
+      consult_counts(diagnosis);
   }
   if (diagnosis.cause == Cause::cpu || diagnosis.cause == Cause::page_faults)
     choose_function(own, diagnosis);
+  if (diagnosis.cause == Cause::stalled) {
+    choose_function(own, diagnosis);
+    diagnosis.doubt = "";  // a stall need not be in any one function
+  }
   cap_functions(diagnosis);
 
   if (evidence.switches_are_known && !evidence.records_lost) {

@@ -3,12 +3,10 @@
 
 #include <cstdint>
 #include <optional>
-#include <unordered_map>
 #include <vector>
 
 #include "profile/requests/contention.h"
-#include "profile/requests/evidence.h"
-#include "profile/requests/metered_cause.h"
+#include "profile/requests/counted_cause.h"
 
 namespace tare::cli::profile {
 
@@ -23,6 +21,7 @@ struct Diagnosis {
   Index function = none;
   const char *doubt = "";  // why the cause or the function is not known
   Evidence evidence;
+  const Usual *usual = nullptr;  // that it was judged against
   // Its parts, if they are known; and those less the usual ones, of which none is negative.
   std::optional<Times> times;
   Times extra;
@@ -35,26 +34,18 @@ struct Diagnosis {
 class Diagnostician {
  public:
   Diagnostician(const Profile &profile, const Requests &requests);
+  Diagnostician(const Diagnostician &) = delete;
+  Diagnostician &operator=(const Diagnostician &) = delete;
 
   Diagnosis diagnose(const Request &request) const;
 
-  // The mean of the middle half of the requests whose parts are known.
-  const Usual &usual() const { return usual_; }
+  const Usuals &usuals() const { return usuals_; }
   double ns_per_event() const { return witness_.ns_per_event(); }
 
  private:
-  struct Share {
-    double samples = 0, weight = 0;
-  };
-  using Shares = std::unordered_map<Index, Share>;  // by function
-  struct Spending {
-    Shares self, with_callees, faults;
-  };
-
-  std::vector<const Request *> choose_usual(const std::vector<Request> &all);
-  void add_spending(const Evidence &evidence, double scale, Spending &spending) const;
   void compare_times(const Request &request, const Times &times, Diagnosis &diagnosis) const;
   void consult_readings(const Request &request, Diagnosis &diagnosis) const;
+  void consult_counts(Diagnosis &diagnosis) const;
   void choose_function(const Spending &own, Diagnosis &diagnosis) const;
   void cap_functions(Diagnosis &diagnosis) const;
   void choose_cause(Diagnosis &diagnosis, bool has_extra_samples) const;
@@ -66,10 +57,8 @@ class Diagnostician {
   const Profile &profile_;
   Witness witness_;
   Contention contention_;
-  Usual usual_;
-  bool usual_was_sampled_ = false;
-  double usual_samples_ = 0;
-  Spending usual_spending_;
+  Usuals usuals_;
+  CountedCause counted_cause_;
 };
 
 }  // namespace tare::cli::profile

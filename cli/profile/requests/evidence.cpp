@@ -1,8 +1,8 @@
 #include "profile/requests/evidence.h"
 
 #include <algorithm>
-#include <cctype>
-#include <string>
+
+#include "profile/requests/event_names.h"
 
 namespace tare::cli::profile {
 namespace {
@@ -12,16 +12,6 @@ double on_cpu_between(const Thread &thread, Interval bounds) {
   for_each_within(thread.absences, bounds,
                   [&](const Absence &, Interval part) { away += part.length(); });
   return static_cast<double>(bounds.length() - away);
-}
-
-bool counts_cycles(std::string event) {
-  for (char &letter : event) letter = std::tolower(static_cast<unsigned char>(letter));
-  const auto says = [&](const char *word) { return event.find(word) != std::string::npos; };
-  const std::string plain = event.substr(0, event.find(':'));
-  return plain == "cycles" || plain == "cpu-cycles" || plain == "ref-cycles" ||
-         plain == "cpu_cycles" || says("/cycles") || says("/cpu-cycles") || says("/cpu_cycles") ||
-         says("tot_cyc") || says("clk_unhalted") || says("unhalted_core_cycles") ||
-         says("cycles_not_in_halt");
 }
 
 double median(std::vector<double> &values) {
@@ -214,6 +204,7 @@ Evidence Witness::about(const Request &request) const {
       was_read |= add_metered(own, metered);
   }
   if (was_read) evidence.metered = metered;
+  evidence.counts = counts_of(profile_, request);
   for (const Sample *fault : evidence.fault_samples) evidence.faults += fault->period;
 
   evidence.period_ns = period_near(profile_, request, evidence) * ns_per_event_;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "profile/names/profile.h"
+#include "profile/requests/counts.h"
 #include "profile/requests/usage.h"
 
 namespace tare::cli::profile {
@@ -39,6 +40,7 @@ struct Evidence {
   double unseen_faulting_ns = 0;  // what could pass between two samples of faults
   std::vector<const Sample *> samples, fault_samples;
   std::optional<Metered> metered;  // if a thread took a reading at its end or at a pause
+  Counts counts;
   bool records_lost = false;
   // Whether each was recorded for all of its time.
   bool samples_are_known = true, switches_are_known = false, faults_are_known = false;

@@ -18,7 +18,7 @@ struct Stretch {
 };
 
 bool opens(const Edge &edge) {
-  return edge.kind == Edge::Kind::begin || edge.kind == Edge::Kind::resume;
+  return edge.type == Edge::Type::begin || edge.type == Edge::Type::resume;
 }
 
 std::vector<Stretch> usual_stretches(const Thread &thread) {

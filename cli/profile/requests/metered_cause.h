@@ -4,16 +4,9 @@
 #include <optional>
 
 #include "profile/requests/cause.h"
-#include "profile/requests/evidence.h"
+#include "profile/requests/usual.h"
 
 namespace tare::cli::profile {
-
-struct Usual {
-  Times times;
-  bool is_split = false;    // if not, `running` includes its time off a CPU
-  bool has_faults = false;  // whether they were sampled
-  double faults = 0;
-};
 
 struct Verdict {
   Cause cause;

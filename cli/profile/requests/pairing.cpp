@@ -13,18 +13,19 @@ using RequestKey = std::pair<int, uint64_t>;  // a process and an id
 void add_segments(const Capture &capture, Index thread, std::vector<Segment> &segments) {
   bool is_open = false;
   for (const Edge &edge : capture.threads[thread].edges) {
-    const bool opens = edge.kind == Edge::Kind::begin || edge.kind == Edge::Kind::resume;
-    if (is_open && !opens && edge.kind != Edge::Kind::missing && edge.id == segments.back().id) {
+    const bool opens = edge.type == Edge::Type::begin || edge.type == Edge::Type::resume;
+    if (is_open && !opens && edge.type != Edge::Type::missing &&
+        edge.id == segments.back().opening->id) {
       Segment &open = segments.back();
       open.end = std::max(edge.time, open.start);
-      open.closing = edge.kind == Edge::Kind::end ? Segment::Closing::end : Segment::Closing::pause;
+      open.closing = edge.type == Edge::Type::end ? Segment::Closing::end : Segment::Closing::pause;
     }
     is_open = opens;
     if (!opens) continue;
     segments.push_back({{edge.time, edge.time},
-                        edge.id,
+                        &edge,
                         thread,
-                        edge.kind == Edge::Kind::resume,
+                        edge.type == Edge::Type::resume,
                         Segment::Closing::unknown});
   }
 }
@@ -46,7 +47,8 @@ void join_segments(const Capture &capture, Pairing &pairing) {
       segments.push_back(&segment);
     } else {
       const int pid = capture.threads[segment.thread].pid;
-      pairing.requests.push_back({segment, segment.id, pid, {&segment}, {}, {}});
+      pairing.requests.push_back(
+          {segment, segment.opening->id, pid, segment.opening->kind, {&segment}, {}, {}});
     }
   }
   std::stable_sort(segments.begin(), segments.end(), [](const Segment *a, const Segment *b) {
@@ -59,14 +61,15 @@ void join_segments(const Capture &capture, Pairing &pairing) {
   };
   std::map<RequestKey, Unfinished> paused;
   for (const Segment *segment : segments) {
-    const RequestKey key{capture.threads[segment->thread].pid, segment->id};
-    Unfinished current{{*segment, key.second, key.first, {}, {}, {}}, !segment->resumed};
+    const RequestKey key{capture.threads[segment->thread].pid, segment->opening->id};
+    Unfinished current{{*segment, key.second, key.first, none, {}, {}, {}}, !segment->resumed};
     if (auto earlier = segment->resumed ? paused.extract(key) : decltype(paused)::node_type()) {
       current = std::move(earlier.mapped());
       current.whole &= !marks_dropped_in_pause(capture, current.request, *segment);
       current.request.end = std::max(current.request.end, segment->end);
     }
     current.request.segments.push_back(segment);
+    if (segment->opening->kind != none) current.request.kind = segment->opening->kind;
 
     if (segment->closing == Segment::Closing::pause) {
       // Of two paused requests with one id, there is no telling which is resumed.
@@ -99,7 +102,7 @@ void make_requests_of_tags(const Capture &capture, std::vector<Request> &request
   std::map<RequestKey, size_t> indexes;
   for_each_tagged(capture, [&](int pid, const Sample &sample, auto list) {
     const auto [found, is_new] = indexes.try_emplace({pid, sample.tag}, requests.size());
-    if (is_new) requests.push_back({{0, 0}, sample.tag, pid, {}, {}, {}});
+    if (is_new) requests.push_back({{0, 0}, sample.tag, pid, none, {}, {}, {}});
     (requests[found->second].*list).push_back(&sample);
   });
 }

@@ -13,7 +13,7 @@ namespace tare::cli::profile {
 struct Segment : Interval {
   enum class Closing : uint8_t { end, pause, unknown };
 
-  uint64_t id;
+  const Edge *opening;
   Index thread;
   bool resumed;
   Closing closing;
@@ -22,7 +22,8 @@ struct Segment : Interval {
 struct Request : Interval {
   uint64_t id;
   int pid;
-  std::vector<const Segment *> segments;                      // none if it is known only by its tag
+  Index kind;                             // the last that it was given, or `none`
+  std::vector<const Segment *> segments;  // none if it is known only by its tag
   std::vector<const Sample *> tagged_samples, tagged_faults;  // those not tied to it by time
 
   // The sum of those samples' periods.

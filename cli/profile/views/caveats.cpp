@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "profile/requests/counted_cause.h"
+#include "profile/requests/event_names.h"
 #include "support/text.h"
 #include "support/wording.h"
 
@@ -12,41 +14,61 @@ namespace {
 
 constexpr double least_noted_cost = 0.05;
 
-void add_caveats_on_code(const Profile &profile, std::vector<std::string> &notes) {
-  std::vector<bool> has_unnamed(profile.code.binaries().size());
-  for (const Thread &thread : profile.threads) {
-    for (const std::vector<Sample> *list : {&thread.samples, &thread.faults}) {
-      for (const Sample &sample : *list) {
-        for (const Index index : {profile.function_of(sample.place), profile.owner_of(sample)}) {
-          if (!profile.function(index).named) has_unnamed[profile.function(index).binary] = true;
-        }
-      }
-    }
+void add_caveat_on_stacks(const Profile &profile, std::vector<std::string> &notes) {
+  const ShortStacks stacks = short_stacks_of(profile);
+  if (!stacks.truncated && !stacks.not_unwound) return;
+  std::vector<std::string> parts;
+  const auto add = [&](uint64_t weight, const char *what) {
+    if (weight) parts.push_back(coverage_text(1.0 * weight / profile.weight) + what);
+  };
+  add(stacks.truncated, " were too deep and end in [truncated]");
+  add(stacks.not_unwound, " could not be followed and end in [not unwound]");
+  notes.push_back(
+      fmt::format("Of the samples' stacks, {}. Their outer callers are missing, so shares with "
+                  "callees can be too low by as much.",
+                  join(parts, ", and ")));
+}
+
+void add_caveats_on_kinds(const Requests &requests, std::vector<std::string> &notes) {
+  if (!kinds_are_mostly_rare(requests)) return;
+  notes.push_back(
+      fmt::format("Most requests are of kinds that came fewer than {} times. Those are all judged "
+                  "against one usual request. A kind should not hold an id or a key.",
+                  least_of_a_kind));
+}
+
+void add_caveats_on_counts(const Profile &profile, std::vector<std::string> &notes) {
+  if (profile.counted_events.empty()) return;
+  const std::optional<size_t> work = counted_instructions(profile);
+  if (!work) {
+    notes.emplace_back("Instructions were not counted, so a stall cannot be told from more work.");
+  } else if (counts_kernel_mode(profile.counted_events[*work])) {
+    notes.emplace_back(
+        "Instructions were counted in the kernel too, so interrupts, and page faults that were "
+        "not seen, pass for a request's own work.");
+  } else {
+    notes.emplace_back(
+        "Instructions were counted in user mode alone, so the counts say nothing of time in the "
+        "kernel. To count that too, add :uk to each event.");
   }
-  for (Index index = 0; index < has_unnamed.size(); index++) {
-    if (!has_unnamed[index]) continue;
-    Binary &binary = profile.binary(index);
-    const Identity &identity = binary.identity();
-    if (index == Code::unmapped) {
-      notes.emplace_back(
-          "Some samples are outside any recorded mapping, and are shown as addresses.");
-    } else if (index == Code::remapped) {
-      notes.emplace_back(
-          "Some batched samples have no time of their own, and their addresses held other code "
-          "since the drain before. They are shown as addresses in [remapped]. Record with "
-          "--unbatched to name them.");
-    } else if (!binary.problem().empty()) {
-      notes.push_back(
-          fmt::format("{} {}, so it is shown as {}.",
-                      index == Code::kernel ? "The kernel" : identity.path, binary.problem(),
-                      identity.kind == Identity::Kind::file ? "offsets in the file" : "addresses"));
-    } else if (identity.kind == Identity::Kind::file && binary.is_stripped()) {
-      notes.push_back(fmt::format(
-          "{} is stripped, so functions that it does not export are shown as addresses. "
-          "Install its debug file, or name its folder in TARE_DEBUG_PATH.",
-          identity.path));
-    }
-  }
+}
+
+void add_caveats_on_probes(const Profile &profile, std::vector<std::string> &notes) {
+  const double share = profile.coverage.share_of_elapsed(TARE_ROLE_BEGINS);
+  if (!profile.has_probes() || share >= 1) return;
+  notes.push_back(fmt::format(
+      "To keep to the budget, the probes were on for {} of the time, and only requests that lay "
+      "wholly in that time are here. Long ones are missed most often, so the high percentiles "
+      "may be too low. A larger budget covers more.",
+      coverage_text(share)));
+}
+
+void add_caveats_on_waits(const Profile &profile, std::vector<std::string> &notes) {
+  const double share = profile.coverage.share(TARE_ROLE_WAITS);
+  const double of_requests = profile.has_probes() ? profile.coverage.share(TARE_ROLE_BEGINS) : 1;
+  if (!profile.recording.streams_for(TARE_ROLE_WAITS) || share >= of_requests) return;
+  notes.push_back(fmt::format("Where requests waited was recorded for {} of the CPU time.",
+                              coverage_text(share)));
 }
 
 double cost_share_in_bursts(const Profile &profile) {
@@ -57,9 +79,7 @@ double cost_share_in_bursts(const Profile &profile) {
   return cpu_ns > 0 ? std::min(1.0, cost_ns / cpu_ns) : 0;
 }
 
-}  // namespace
-
-std::vector<std::string> caveats_on(const Profile &profile) {
+std::vector<std::string> common_caveats(const Profile &profile, const Mentions &mentions) {
   std::vector<std::string> notes = profile.recorder_notes;
   const Recording &recording = profile.recording;
   if (recording.ending() == TARE_ENDING_CUT_SHORT) {
@@ -95,12 +115,16 @@ std::vector<std::string> caveats_on(const Profile &profile) {
                     "longer period.",
                     quantity(profile.throttles, "time")));
   }
-  add_caveats_on_code(profile, notes);
+  add_caveat_on_stacks(profile, notes);
+  for (std::string &note : mentions.notes()) notes.push_back(std::move(note));
   return notes;
 }
 
-std::vector<std::string> caveats_on(const Profile &profile, const Whole &whole) {
-  std::vector<std::string> notes = caveats_on(profile);
+}  // namespace
+
+std::vector<std::string> caveats_on(const Profile &profile, const Whole &whole,
+                                    const Mentions &mentions) {
+  std::vector<std::string> notes = common_caveats(profile, mentions);
   if (const double cost = cost_share_in_bursts(profile); cost > least_noted_cost) {
     notes.push_back(fmt::format(
         "Recording took about {:.0f}% of the CPU time in the bursts. That is taken off the share "
@@ -121,12 +145,14 @@ std::vector<std::string> caveats_on(const Profile &profile, const Whole &whole) 
   return notes;
 }
 
-std::vector<std::string> caveats_on(const Profile &profile, const Requests &requests) {
-  std::vector<std::string> notes = caveats_on(profile);
+std::vector<std::string> caveats_on(const Profile &profile, const Requests &requests,
+                                    const Mentions &mentions) {
+  std::vector<std::string> notes = common_caveats(profile, mentions);
   const Recording &recording = profile.recording;
   if (profile.unbalanced_marks) {
     notes.push_back(
-        fmt::format("The program made {}: a begin inside another request, or an end outside any.",
+        fmt::format("The {} made {}: a begin inside another request, or an end outside any.",
+                    profile.has_probes() ? "probes" : "program",
                     quantity(profile.unbalanced_marks, "unbalanced mark")));
   }
   if (profile.dropped_marks) {
@@ -137,17 +163,24 @@ std::vector<std::string> caveats_on(const Profile &profile, const Requests &requ
     notes.push_back(fmt::format("Left out for want of a beginning or an end: {}.",
                                 quantity(requests.incomplete, "request")));
   }
+  add_caveats_on_probes(profile, notes);
   if (requests.by_tag) {
     notes.emplace_back(
         "These requests have a register tag and no marks. Their latency, their time off a CPU "
         "and those that no sample fell in are unknown, and they are ranked by their samples.");
     if (profile.coverage.gap_count())
       notes.emplace_back("Requests in a gap are missing, and one that a gap cuts looks shorter.");
-  } else if (requests.slowest_first.empty()) {
+  } else if (requests.all.slowest_first.empty()) {
     notes.emplace_back(
-        "The recording has no whole request. Mark each with tare_request_begin() and "
-        "tare_request_end().");
+        profile.has_probes()
+            ? "The recording has no whole request: no hit of the first probe was followed by one "
+              "of the second in the same thread."
+            : "The recording has no whole request. Mark each with tare_request_begin() and "
+              "tare_request_end(), or record with --request.");
   } else {
+    add_caveats_on_kinds(requests, notes);
+    add_caveats_on_counts(profile, notes);
+    add_caveats_on_waits(profile, notes);
     const bool has_readings =
         std::any_of(profile.threads.begin(), profile.threads.end(), [](const Thread &thread) {
           return !thread.usage.empty() && thread.usage.back().cpu_ns > 0;
@@ -157,7 +190,13 @@ std::vector<std::string> caveats_on(const Profile &profile, const Requests &requ
                                         "own readings tell running from waiting."
                                       : "Context switches were not recorded, so blocking and "
                                         "preemption cannot be seen.");
-    } else if (const double share = profile.coverage.share(TARE_ROLE_SWITCHES); share < 1) {
+    } else if (const double share = profile.coverage.share(TARE_ROLE_SWITCHES);
+               profile.has_probes() && share < profile.coverage.share(TARE_ROLE_BEGINS)) {
+      notes.push_back(fmt::format(
+          "Context switches were recorded for {} of the CPU time. In the rest, running cannot be "
+          "told from waiting.",
+          coverage_text(share)));
+    } else if (!profile.has_probes() && share < 1) {
       notes.push_back(fmt::format(
           "Context switches were recorded for {} of the CPU time. Every request has its latency. "
           "In the rest, only a slow request's own readings tell running from waiting.",

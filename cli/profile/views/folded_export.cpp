@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "profile/views/exports.h"
+#include "profile/views/mentions.h"
 #include "profile/views/whole.h"
 #include "support/text.h"
 
@@ -22,20 +23,16 @@ std::string frame_text(const std::string &name) {
 }  // namespace
 
 void export_folded(Profile &profile, ExportFile &file) {
-  const std::vector<Frame> &frames = profile.code.frames();
   std::vector<std::string> names;
   for (const Function &function : profile.functions()) {
     names.push_back(frame_text(function.name) + (function.binary == Code::kernel ? "_[k]" : ""));
   }
   std::map<std::string, uint64_t> lines;
-  std::vector<Index> inward;
   for (const Thread &thread : profile.threads) {
     std::unordered_map<Index, uint64_t> weights;
     for (const Sample &sample : thread.samples) weights[sample.stack] += sample.weight;
     for (const auto &[stack, weight] : weights) {
-      inward.clear();
-      for (Index frame = stack; frame != none; frame = frames[frame].caller)
-        inward.push_back(profile.function_of(frames[frame].place));
+      const std::vector<Index> inward = functions_in(profile, stack);
       std::string line = thread.name.empty() ? "[unnamed]" : frame_text(thread.name);
       for (auto function = inward.rbegin(); function != inward.rend(); ++function)
         line += ';' + names[*function];

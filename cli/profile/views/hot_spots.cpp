@@ -125,7 +125,8 @@ std::vector<HotFunction> hot_functions(const Profile &profile) {
   for (Index stack = 0; has_chains && stack < frames.size(); stack++) {
     for (Index frame = stack; stack_weights[stack] && frame != none; frame = frames[frame].caller) {
       const Index function = profile.function_of(frames[frame].place);
-      if (std::exchange(last_stack[function], stack) != stack)
+      if (std::exchange(last_stack[function], stack) != stack &&
+          !is_missing_callers(profile.function(function).binary))
         rows[function].with_callees += stack_weights[stack];
     }
   }

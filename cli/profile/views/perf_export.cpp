@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
+#include <unordered_set>
 
 #include "profile/views/exports.h"
 
@@ -29,6 +30,9 @@ constexpr uint16_t mmap_has_build_id = 1 << 14;
 constexpr size_t most_build_id_bytes = 20;
 constexpr size_t most_chain_entries = 4096;  // a record's size has 16 bits
 constexpr size_t most_name_bytes = 4095;
+
+// For a stack's missing callers, in the first page, where no program has code.
+constexpr uint64_t truncated_address = 0x100, not_unwound_address = 0x200;
 
 template <typename... Values>
 std::string packed(const Values &...values) {
@@ -87,6 +91,7 @@ class PerfRecords {
   }
   uint64_t address_for(const tare_sample &sample, uint64_t address, bool in_kernel);
   std::string chain_of(const tare_sample &sample);
+  uint64_t missing_callers_of(const tare_record &sample);
   void add_sample(const tare_sample &sample);
   void add_mapping(const tare_mapping &mapping);
 
@@ -94,6 +99,7 @@ class PerfRecords {
   Code code_;  // as of the record at hand
   const perf_event_attr &attr_;
   ExportFile &file_;
+  std::unordered_set<int> with_stand_ins_;  // processes
 };
 
 // perf takes names from the running kernel for any mapping of this name, so there is one only if
@@ -112,6 +118,20 @@ uint64_t PerfRecords::address_for(const tare_sample &sample, uint64_t address, b
   return !in_kernel && code_.has_moved(sample.record, address) ? 0 : address;
 }
 
+// The address of a last frame that perf shows as being in [truncated] or [not unwound]; or 0.
+uint64_t PerfRecords::missing_callers_of(const tare_record &sample) {
+  if (!(sample.flags & (TARE_STACK_TOO_DEEP | TARE_STACK_NOT_UNWOUND))) return 0;
+  if (with_stand_ins_.insert(sample.pid).second) {
+    for (const auto &[address, binary] : {std::pair{truncated_address, Code::too_deep},
+                                          std::pair{not_unwound_address, Code::not_unwound}}) {
+      write(PERF_RECORD_MMAP, PERF_RECORD_MISC_USER,
+            packed(sample.pid, sample.pid, address, uint64_t{1}, uint64_t{0}) +
+                padded(code_.binaries()[binary].path));
+    }
+  }
+  return sample.flags & TARE_STACK_TOO_DEEP ? truncated_address : not_unwound_address;
+}
+
 std::string PerfRecords::chain_of(const tare_sample &sample) {
   const uint64_t *addresses = sample.chain_length ? sample.chain : &sample.ip;
   const size_t length = std::clamp<size_t>(sample.chain_length, 1, most_chain_entries);
@@ -123,6 +143,10 @@ std::string PerfRecords::chain_of(const tare_sample &sample) {
       chain +=
           packed(static_cast<uint64_t>(i < in_kernel ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER));
     chain += packed(address_for(sample, addresses[i], i < in_kernel));
+  }
+  if (const uint64_t root = missing_callers_of(sample.record)) {
+    if (in_kernel >= length) chain += packed(static_cast<uint64_t>(PERF_CONTEXT_USER));
+    chain += packed(root);
   }
   return packed(uint64_t{chain.size() / sizeof(uint64_t)}) + chain;
 }
@@ -186,6 +210,7 @@ void PerfRecords::add(const tare_record &record) {
                    packed(record.pid, record.tid) + padded(as<tare_task>(record).name));
     case TARE_RECORD_FORK: {
       const auto &task = as<tare_task>(record);
+      with_stand_ins_.erase(record.pid);
       return write(PERF_RECORD_FORK, 0,
                    packed(record.pid, task.parent_pid, record.tid, task.parent_tid, record.time));
     }

@@ -5,16 +5,10 @@
 
 #include "profile/requests/diagnosis.h"
 #include "profile/views/exports.h"
-#include "support/json.h"
+#include "profile/views/json_parts.h"
 
 namespace tare::cli::profile {
 namespace {
-
-std::string json_string(const std::string &text) {
-  std::string quoted = Json(text).one_line();
-  quoted.pop_back();
-  return quoted;
-}
 
 std::string microseconds(uint64_t ns) {
   return fmt::format("{}.{:03}", ns / 1000, ns % 1000);
@@ -22,9 +16,9 @@ std::string microseconds(uint64_t ns) {
 
 class Trace {
  public:
-  Trace(const Profile &profile, ExportFile &file) : profile_(profile), file_(file) {
-    for (const Function &function : profile.functions())
-      names_.push_back(json_string(function.name));
+  Trace(const Profile &profile, ExportFile &file)
+      : profile_(profile), file_(file), mentions_(profile) {
+    for (const Function &function : profile.functions()) names_.push_back(compact(function.name));
   }
 
   void add_gaps();
@@ -32,6 +26,7 @@ class Trace {
   void add_request(const Request &request, const Diagnosis &diagnosis);
 
  private:
+  void add_absences(const Thread &thread, Interval bounds, bool switches_are_whole);
   void add(const Thread &thread, uint64_t time, const std::string &members) {
     add(thread.pid, thread.tid, time, members);
   }
@@ -44,6 +39,7 @@ class Trace {
 
   const Profile &profile_;
   ExportFile &file_;
+  Mentions mentions_;
   std::vector<std::string> names_;
   const char *separator_ = "\n";
   uint64_t flows_ = 0;
@@ -77,7 +73,7 @@ void Trace::add_thread(const Thread &thread) {
   const auto name = [&](const char *kind) {
     add(thread, 0,
         fmt::format(R"("ph":"M","name":"{}_name","args":{{"name":{}}})", kind,
-                    json_string(thread.name)));
+                    compact(thread.name)));
   };
   if (!thread.name.empty()) name("thread");
   if (!thread.name.empty() && thread.tid == thread.pid) name("process");
@@ -87,10 +83,36 @@ void Trace::add_thread(const Thread &thread) {
         sample.flags & TARE_HAS_TAG ? fmt::format(R"(,"tag":"{}")", sample.tag) : "";
     const std::string weight =
         sample.weight == sample.period ? "" : fmt::format(R"(,"weight":{})", sample.weight);
+    const char *callers = sample.flags & TARE_STACK_TOO_DEEP      ? R"(,"callers":"[truncated]")"
+                          : sample.flags & TARE_STACK_NOT_UNWOUND ? R"(,"callers":"[not unwound]")"
+                                                                  : "";
     add(thread, sample.time,
-        fmt::format(R"("ph":"i","s":"t","cat":"sample","name":{},"args":{{"period":{}{}{}}})",
-                    names_[profile_.function_of(sample.place)], sample.period, weight, tag));
+        fmt::format(R"("ph":"i","s":"t","cat":"sample","name":{},"args":{{"period":{}{}{}{}}})",
+                    names_[profile_.function_of(sample.place)], sample.period, weight, tag,
+                    callers));
   }
+}
+
+// Slices of one thread must not overlap, so an absence gives way to the wait that tells more of it.
+void Trace::add_absences(const Thread &thread, Interval bounds, bool switches_are_whole) {
+  const auto add_slice = [&](const Absence &absence, Interval part, const std::string &more) {
+    add(thread, part.start,
+        fmt::format(R"("ph":"X","cat":"off-cpu","name":"{}","dur":{}{})",
+                    absence.preempted ? "preempted" : "blocked", microseconds(part.length()),
+                    more));
+  };
+  for_each_within(thread.waits, bounds, [&](const Wait &wait, Interval part) {
+    Json arguments = Json::object();
+    add_wait_json(arguments, profile_, wait, mentions_);
+    if (part.length() > 0) add_slice(wait, part, R"(,"args":)" + compact(arguments));
+  });
+  if (!switches_are_whole) return;
+  for_each_within(thread.absences, bounds, [&](const Absence &absence, Interval part) {
+    bool has_wait = false;
+    for_each_within(thread.waits, part,
+                    [&](const Wait &, Interval shared) { has_wait |= shared.length() > 0; });
+    if (!has_wait) add_slice(absence, part, "");
+  });
 }
 
 // Ids are strings, since viewers read numbers as doubles.
@@ -99,12 +121,20 @@ void Trace::add_request(const Request &request, const Diagnosis &diagnosis) {
   if (diagnosis.cause != Cause::unknown)
     arguments += fmt::format(R"(,"cause":"{}")", cause_name(diagnosis.cause));
   if (diagnosis.function != none) arguments += R"(,"function":)" + names_[diagnosis.function];
+  if (request.kind != none) arguments += R"(,"kind":)" + compact(profile_.kinds[request.kind].name);
+  for (size_t event = 0; event < diagnosis.evidence.counts.size(); event++) {
+    if (const std::optional<int64_t> count = diagnosis.evidence.counts[event])
+      arguments += fmt::format(",{}:{}", compact(profile_.counted_events[event]), *count);
+  }
+  // A viewer colours and adds up slices by their names.
+  const std::string name = request.kind == none ? fmt::format(R"("request {}")", request.id)
+                                                : compact(profile_.kinds[request.kind].name);
   flows_++;
   for (const Segment *segment : request.segments) {
     const Thread &thread = profile_.threads[segment->thread];
     add(thread, segment->start,
-        fmt::format(R"("ph":"X","cat":"request","name":"request {}","dur":{},"args":{{{}}})",
-                    request.id, microseconds(segment->length()), arguments));
+        fmt::format(R"("ph":"X","cat":"request","name":{},"dur":{},"args":{{{}}})", name,
+                    microseconds(segment->length()), arguments));
     if (request.segments.size() > 1) {
       const char phase = segment == request.segments.front()  ? 's'
                          : segment == request.segments.back() ? 'f'
@@ -113,12 +143,7 @@ void Trace::add_request(const Request &request, const Diagnosis &diagnosis) {
           fmt::format(R"("ph":"{}","bp":"e","cat":"resume","name":"resume","id":{})", phase,
                       flows_));
     }
-    if (diagnosis.evidence.records_lost) continue;
-    for_each_within(thread.absences, *segment, [&](const Absence &absence, Interval part) {
-      add(thread, part.start,
-          fmt::format(R"("ph":"X","cat":"off-cpu","name":"{}","dur":{})",
-                      absence.preempted ? "preempted" : "blocked", microseconds(part.length())));
-    });
+    add_absences(thread, *segment, !diagnosis.evidence.records_lost);
   }
 }
 
@@ -130,8 +155,8 @@ void export_trace(Profile &profile, ExportFile &file) {
   const Requests requests(profile);
   if (!requests.by_tag) {
     const Diagnostician diagnostician(profile, requests);
-    for (const Request &request : requests.slowest_first)
-      trace.add_request(request, diagnostician.diagnose(request));
+    for (const Request *request : requests.all.slowest_first)
+      trace.add_request(*request, diagnostician.diagnose(*request));
   }
   for (const Thread &thread : profile.threads) trace.add_thread(thread);
   trace.add_gaps();

@@ -15,8 +15,10 @@ constexpr size_t shown_excess = 3;
 void write_functions_text(const Profile &profile, size_t limit);
 void write_functions_json(const Profile &profile, size_t limit);
 
-void write_requests_text(const Profile &profile, const Requests &requests, bool distribution,
-                         size_t slowest);
-void write_requests_json(const Profile &profile, const Requests &requests, size_t slowest);
+// These show the requests of the kind `only`, or all if that is null.
+void write_requests_text(const Profile &profile, const Requests &requests,
+                         const KindOfRequests *only, bool distribution, size_t slowest);
+void write_requests_json(const Profile &profile, const Requests &requests,
+                         const KindOfRequests *only, size_t slowest);
 
 }  // namespace tare::cli::profile

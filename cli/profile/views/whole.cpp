@@ -111,6 +111,20 @@ Whole whole_of(const Capture &capture) {
   return whole;
 }
 
+ShortStacks short_stacks_of(const Capture &capture) {
+  ShortStacks stacks;
+  for (const Thread &thread : capture.threads) {
+    for (const Sample &sample : thread.samples) {
+      if (sample.flags & TARE_STACK_TOO_DEEP) {
+        stacks.truncated += sample.weight;
+      } else if (sample.flags & TARE_STACK_NOT_UNWOUND) {
+        stacks.not_unwound += sample.weight;
+      }
+    }
+  }
+  return stacks;
+}
+
 std::string coverage_text(double share) {
   if (share > 0 && share < 0.001) return "under 0.1%";
   return fmt::format("{:.1f}%", share < 1 ? std::min(100 * share, 99.9) : 100);

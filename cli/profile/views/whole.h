@@ -21,6 +21,13 @@ struct Whole {
 
 Whole whole_of(const Capture &capture);
 
+// The weights of the samples whose outer callers are missing.
+struct ShortStacks {
+  uint64_t truncated = 0, not_unwound = 0;
+};
+
+ShortStacks short_stacks_of(const Capture &capture);
+
 // A share that is below 1 never reads as 100%, nor one above 0 as 0%.
 std::string coverage_text(double share);
 

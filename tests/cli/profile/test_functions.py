@@ -180,9 +180,9 @@ def test_the_caller_of_exec_is_not_taken_for_unknown_code(script, run):
     gone = 0x7F00_0000_1000
     script.run(1, KERNEL_ADDRESS, gone)
     script.run(1, "usual")
-    assert "outside any recorded mapping" not in str(run.json("report", script.write())["notes"])
+    assert "outside any recorded mapping" not in notes(run.json("report", script.write(CHAINS)))
     script.run(1, KERNEL_ADDRESS, gone)
-    assert "outside any recorded mapping" in str(run.json("report", script.write())["notes"])
+    assert "outside any recorded mapping" in notes(run.json("report", script.write(CHAINS)))
 
 
 def test_the_kernel_is_named_only_until_a_restart(script, run):

@@ -1,6 +1,7 @@
 /* Writes to standard output the recording that standard input describes.
  *
- *   write_recording EVENT UNIT FLAGS HAS_TIME TOTAL COMMAND ON_CPUS COMPLETE SWITCH_COST [BOOT_ID]
+ *   write_recording EVENT UNIT FLAGS HAS_TIME TOTAL COMMAND ON_CPUS COMPLETE SWITCH_COST
+ *                   COUNTED_EVENTS PROBES RANK [BOOT_ID]
  *
  * A line is a record: its type, flags, pid, tid and time, then its own fields, texts in hex. */
 #include <inttypes.h>
@@ -13,7 +14,7 @@
 #include <tare/recording.h>
 #include <unistd.h>
 
-enum { DEEPEST = 64 };
+enum { DEEPEST = 64, MOST_COUNTS = 8, MOST_STREAMS = TARE_ROLE_TOTAL + 1 };
 
 union any_record {
   struct tare_record record;
@@ -26,6 +27,9 @@ union any_record {
   struct tare_note note;
   struct tare_span span;
   struct tare_usage usage;
+  struct tare_kind_mark kind;
+  struct tare_counts counts;
+  struct tare_wait wait;
 };
 
 static char *cursor;
@@ -56,11 +60,20 @@ static void read_sample(struct tare_sample *sample) {
   sample->stream = sample->record.type == TARE_RECORD_FAULT;
 }
 
+static void read_counts(struct tare_counts *counts) {
+  static int64_t values[MOST_COUNTS];
+  while (*cursor == ' ' && counts->count < MOST_COUNTS)
+    values[counts->count++] = strtoll(cursor, &cursor, 10);
+  counts->values = values;
+}
+
 static void read_fields(union any_record *any) {
   switch (any->record.type) {
     case TARE_RECORD_SAMPLE:
     case TARE_RECORD_FAULT:
     case TARE_RECORD_USER_STATE:
+    case TARE_RECORD_WAIT_STACK:
+    case TARE_RECORD_WAKER_STACK:
       read_sample(&any->sample);
       break;
     case TARE_RECORD_MAPPING:
@@ -103,20 +116,33 @@ static void read_fields(union any_record *any) {
     case TARE_RECORD_NOTE:
       any->note.text = text();
       break;
+    case TARE_RECORD_KIND:
+      any->kind.name = text();
+      break;
+    case TARE_RECORD_COUNTS:
+      read_counts(&any->counts);
+      break;
+    case TARE_RECORD_WAIT:
+      any->wait.since = number();
+      any->wait.other_pid = (int32_t)number();
+      any->wait.other_tid = (int32_t)number();
+      any->wait.other_name = text();
+      break;
     default:
       any->mark.id = number();
   }
 }
 
 int main(int count, char **words) {
-  if (count < 10) return 2;
-  struct tare_stream streams[TARE_ROLE_TOTAL];
-  const struct tare_stream *pointers[TARE_ROLE_TOTAL];
-  for (int i = 0; i < TARE_ROLE_TOTAL; i++) {
+  if (count < 13) return 2;
+  struct tare_stream streams[MOST_STREAMS];
+  const struct tare_stream *pointers[MOST_STREAMS];
+  for (int i = 0; i < MOST_STREAMS; i++) {
     streams[i] = (struct tare_stream){
         .size = sizeof *streams, .event = words[1], .role = i + 1, .on_cpus = words[7][0] == '1'};
     pointers[i] = &streams[i];
   }
+  streams[TARE_ROLE_TOTAL].role = TARE_ROLE_BEGINS;
   struct tare_sampling sampling = {.size = sizeof sampling,
                                    .event = words[1],
                                    .unit = words[2],
@@ -126,7 +152,8 @@ int main(int count, char **words) {
                                    .mechanism = TARE_BY_TIMER,
                                    .has_time = words[4][0] == '1',
                                    .streams = pointers,
-                                   .stream_count = TARE_ROLE_TOTAL};
+                                   .stream_count = TARE_ROLE_TOTAL + (words[11][0] == '1'),
+                                   .request_events = words[10]};
   struct tare_sample_totals totals = {.size = sizeof totals,
                                       .events = strtoll(words[5], NULL, 10),
                                       .coverage = 1,
@@ -135,8 +162,11 @@ int main(int count, char **words) {
                                       .spent = NAN};
   totals.cpu_ns = totals.events == TARE_MISSING ? 0 : (uint64_t)totals.events;
   uint64_t cpu_of_spans = 0;
-  struct tare_origin origin = {
-      .size = sizeof origin, .command = words[6], .boot_id = words[10], .start_time = 1};
+  struct tare_origin origin = {.size = sizeof origin,
+                               .command = words[6],
+                               .boot_id = words[13],
+                               .start_time = 1,
+                               .rank = strtoll(words[12], NULL, 10)};
   struct tare_writer *writer;
   int result = tare_writer_open(&writer, STDOUT_FILENO, &origin, &sampling);
   for (char line[16384]; result >= 0 && (cursor = fgets(line, sizeof line, stdin));) {

@@ -1,0 +1,24 @@
+// Kinds of request. A program names its own. A probe gives whatever text it found, such as the
+// start of an SQL statement, so texts that differ only in their literals are made one kind.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tare::cli::profile {
+
+struct Kind {
+  std::string name;
+  bool is_cut = false;  // a probe's text went on beyond it
+};
+
+// Numbers and quoted strings become "?". A text that is only a number stays as it is.
+Kind kind_of_probe_text(std::string_view text);
+
+// Literals of different lengths cut one statement at different places. Gives for each kind the
+// index of the longest that it can only be the start of, which may be its own. Names are distinct.
+std::vector<size_t> longest_forms(const std::vector<Kind> &kinds);
+
+}  // namespace tare::cli::profile
