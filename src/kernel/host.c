@@ -88,3 +88,9 @@ int host_thread_switches(pid_t thread, uint64_t *switches) {
   *switches = strtoull(first + strlen(key), NULL, 10) + strtoull(second + strlen(key), NULL, 10);
   return 0;
 }
+
+uint64_t host_clock_ns(clockid_t clock) {
+  struct timespec now = {0};
+  clock_gettime(clock, &now);
+  return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}

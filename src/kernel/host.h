@@ -26,6 +26,9 @@ uint64_t host_capabilities(void);
 
 pid_t host_thread_id(void);
 
+/* 0 if that clock cannot be read. */
+uint64_t host_clock_ns(clockid_t clock);
+
 /* Whether the calling thread can read that byte without a fault. Async-signal-safe. */
 bool host_can_read(uintptr_t address);
 

@@ -31,9 +31,10 @@ void ring_unmap(struct ring *ring) {
   *ring = (struct ring){0};
 }
 
-/* Room for a mapping's path, or a sample with a deep call chain. */
+/* Room for a mapping's path, or a sample with its stack, of which a ring holds at least four. */
 static uint64_t large_record(const struct ring *ring) {
-  return ring->size < 16384 ? ring->size / 2 : 8192;
+  if (ring->size < 32768) return ring->size / 2;
+  return ring->size / 4 < UINT16_MAX ? ring->size / 4 : UINT16_MAX;
 }
 
 static uint64_t head_of(const struct ring *ring) {

@@ -1,9 +1,25 @@
 #include "sampling/bill.h"
 
+/* Each event on a thread is switched with it, and copied for each thread that it starts. The
+ * calibration prices three together, and on whole CPUs the total's counter as the first. */
+static double carrying_ns(const struct tare_costs *costs, const struct usage *usage, double events,
+                          bool is_first) {
+  return usage->switches * (events * costs->switch_ns / 3 + is_first * costs->total_switch_ns) +
+         usage->tasks * (events * costs->task_ns / 3 + is_first * costs->total_task_ns);
+}
+
 struct bill bill_for(const struct tare_costs *costs, bool on_cpus, struct setting setting,
                      const struct usage *usage) {
   bool counts_apart = on_cpus && setting.periods[PART_TOTAL];
+  bool has_no_other = on_cpus && !counts_apart, has_probes = setting.periods[PART_BEGINS];
   return (struct bill){
+      .probes = usage->probe_ns + (has_probes ? carrying_ns(costs, usage, 2, has_no_other) : 0),
+      .waits =
+          usage->wait_stacks * costs->wait_ns +
+          (setting.periods[PART_WAITS] ? carrying_ns(costs, usage, 1, has_no_other && !has_probes)
+                                       : 0),
+      .wakers = usage->waker_stacks * costs->wait_ns +
+                (setting.periods[PART_WAKERS] ? carrying_ns(costs, usage, 1, false) : 0),
       .samples = usage->interrupts * costs->alpha,
       .counted_events = usage->events * costs->event_count_ns * (setting.periods[PART_SAMPLES] > 0),
       .user_states = usage->user_states * costs->user_state_ns,
@@ -37,6 +53,12 @@ double bill_fixed(const struct bill *bill, enum part part) {
       return bill->switches_for_total + bill->tasks_for_total;
     case PART_USER_STATE:
       return bill->user_states;
+    case PART_WAITS:
+      return bill->waits;
+    case PART_WAKERS:
+      return bill->wakers;
+    case PART_BEGINS:
+      return bill->probes;
     case PART_MARKS:
       return bill->marks;
     case PART_LEFTOVERS:
@@ -59,7 +81,8 @@ bool settings_have_same_streams(struct setting a, struct setting b) {
 }
 
 bool setting_is_on_threads(struct setting setting, bool on_cpus) {
-  return setting.periods[PART_TOTAL] || (setting.periods[PART_SAMPLES] && !on_cpus);
+  return setting.periods[PART_TOTAL] || setting.periods[PART_WAITS] ||
+         setting.periods[PART_BEGINS] || (setting.periods[PART_SAMPLES] && !on_cpus);
 }
 
 bool setting_needs_hooks(struct setting setting, bool on_cpus) {
@@ -89,6 +112,7 @@ bool costs_refute(struct tare_costs *costs, const struct bill *bill, double cpu_
   refuted |= refute(&costs->after_task_ns, bill->later_tasks, cpu_ns);
   refuted |= refute(&costs->file_mapping_ns, bill->mappings, cpu_ns);
   refuted |= refute(&costs->memory_mapping_ns, bill->mappings, cpu_ns);
+  refuted |= refute(&costs->wait_ns, bill->waits, cpu_ns);
   refuted |= refute(&costs->mark_ns, bill->marks, cpu_ns);
   return refuted;
 }

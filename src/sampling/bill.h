@@ -13,6 +13,10 @@ enum part {
   PART_TASKS,
   PART_TOTAL,
   PART_USER_STATE,
+  PART_WAITS,
+  PART_WAKERS,
+  PART_BEGINS, /* it is charged for the ends too, and the two open and close together */
+  PART_ENDS,
   ROLE_COUNT,
   PART_MARKS = ROLE_COUNT,
   PART_DRAINS,
@@ -35,10 +39,12 @@ struct usage {
   double faults, fault_samples, user_states;
   double switches, tasks, file_mappings, memory_mappings;
   double marks, first_marks, mark_rings, marking_processes, usages;
-  double mark_extras_ns;
+  double mark_extras_ns, probe_ns;
+  double wait_stacks, waker_stacks;
   double lingering_switches;  /* estimated: with nothing open that sees them, but the hooks on */
   double later_tasks;         /* started by threads whose events have all been closed */
   double records[PART_COUNT]; /* that the recorder handled, other programs' too */
+  double unwound[ROLE_COUNT], unwinding_ns[ROLE_COUNT]; /* the second is part of recorder_ns */
   double cpu_ns, elapsed_ns;
   double recorder_ns;
   double change_ns; /* the part of recorder_ns that went on opening and closing */
@@ -50,7 +56,7 @@ struct bill {
   double fault_samples, counted_faults;
   double switches, switches_for_total, lingering;
   double tasks, tasks_for_total, later_tasks, mappings;
-  double marks;
+  double marks, probes, waits, wakers;
 };
 
 struct bill bill_for(const struct tare_costs *costs, bool on_cpus, struct setting setting,

@@ -38,7 +38,7 @@ static double tolerance_ns(const struct steering *steering) {
 }
 
 static double fault_demand(const struct ledger *ledger) {
-  return habit_rate(ledger->faults) * ledger->costs.fault_ns;
+  return habit_rate(ledger->faults) * ledger_prices(ledger).fault_ns;
 }
 
 static double stream_share(const struct ledger *ledger, struct setting setting, enum part role) {
@@ -82,8 +82,9 @@ static double event_rate(const struct ledger *ledger) {
 }
 
 static uint64_t sample_period(const struct ledger *ledger, double share) {
-  if (ledger->has_user_state) share = share_for_samples(&ledger->costs, share);
-  return period_for(&ledger->costs, ledger->limits, event_rate(ledger), share);
+  struct tare_costs prices = ledger_prices(ledger);
+  if (ledger->has_user_state) share = share_for_samples(&prices, share);
+  return period_for(&prices, ledger->limits, event_rate(ledger), share);
 }
 
 uint64_t steering_first_period(const struct steering *steering) {
@@ -103,13 +104,15 @@ static uint64_t best_fault_period(const struct steering *steering, uint64_t now)
 
 /* Where the samples' own event makes switches dearer, they must be seen in order to be charged. */
 static bool can_be_spared(const struct steering *steering, enum part role) {
-  if (role == PART_FAULTS) return true;
-  return steering->ledger.on_cpus && !(role == PART_SWITCHES && steering->is_batched);
+  if (role == PART_FAULTS || role == PART_WAITS || role == PART_WAKERS) return true;
+  return steering->ledger.on_cpus && !(role == PART_SWITCHES && steering->needs_switches);
 }
 
 /* The total's counter makes switches dearer, so it goes when they are no longer seen. */
 static void close_stream(const struct steering *steering, struct setting *setting, enum part role) {
   if (role == PART_SWITCHES) setting->periods[PART_TOTAL] = 0;
+  if (role == PART_SWITCHES || role == PART_WAITS)
+    setting->periods[PART_WAITS] = setting->periods[PART_WAKERS] = 0;
   if (can_be_spared(steering, role)) setting->periods[role] = 0;
   if (role == PART_TOTAL && steering->shares[PART_SWITCHES] == 0 &&
       can_be_spared(steering, PART_SWITCHES))
@@ -120,7 +123,8 @@ static void close_stream(const struct steering *steering, struct setting *settin
 static bool shed(const struct steering *steering, struct setting *setting) {
   const struct ledger *ledger = &steering->ledger;
   /* Faults and switches are there to explain requests, for which faults matter more. */
-  const enum part order[] = {PART_TOTAL, steering->has_seen_marks ? PART_SWITCHES : PART_FAULTS,
+  const enum part order[] = {PART_TOTAL,    PART_WAKERS,
+                             PART_WAITS,    steering->has_seen_marks ? PART_SWITCHES : PART_FAULTS,
                              PART_SWITCHES, PART_FAULTS};
   /* Beside much dearer streams, a cheap one is not worth giving up. */
   double whole = larger(steering->budget, fixed_share(ledger, *setting) / 2);
@@ -137,13 +141,74 @@ static bool shed(const struct steering *steering, struct setting *setting) {
   return false;
 }
 
+/* What the stacks of waits and their wakers would cost, by how often the program switches. A
+ * wake-up is seen from both sides, and the recorder adds about half. */
+static double foreseen_share(const struct ledger *ledger, struct setting setting) {
+  double switches = habit_rate(ledger->raw_switches);
+  struct usage usage = {.switches = switches,
+                        .tasks = habit_rate(ledger->tasks),
+                        .wait_stacks = setting.periods[PART_WAITS] ? 1.5 * switches : 0,
+                        .waker_stacks = setting.periods[PART_WAKERS] ? 2.5 * switches : 0};
+  struct bill bill = bill_for(&ledger->costs, ledger->on_cpus, setting, &usage);
+  return bill.waits + bill.wakers;
+}
+
+static struct setting without_waits(struct setting setting) {
+  setting.periods[PART_WAITS] = setting.periods[PART_WAKERS] = 0;
+  return setting;
+}
+
+static double budget_for(const struct steering *steering, double fixed) {
+  return (fixed + AIM * steering->budget - room_of(steering)) / AIM / (1 - SAMPLE_FLOOR);
+}
+
+/* Beside marks they may take half of what the other streams leave, as samples explain requests too.
+ * Probes are asked for by those who want requests above all. */
+static double wait_weight(struct setting setting) {
+  return setting.periods[PART_BEGINS] ? 1 : 2;
+}
+
+static struct setting with_waits_that_fit(const struct steering *steering, struct setting setting) {
+  const struct ledger *ledger = &steering->ledger;
+  double left = most_fixed_share(room_of(steering), steering->budget) -
+                fixed_share(ledger, without_waits(setting));
+  for (enum part role = PART_WAITS; role <= PART_WAKERS; role++) {
+    struct setting more = setting;
+    more.periods[role] = 1;
+    if (!steering->has_seen_marks || !setting.periods[PART_SWITCHES] ||
+        steering->shares[role] == 0 ||
+        (steering->budget > 0 && wait_weight(setting) * foreseen_share(ledger, more) > left))
+      break;
+    setting = more;
+  }
+  return setting;
+}
+
+static void note_what_is_given_up(struct steering *steering, struct setting before,
+                                  struct setting now) {
+  struct setting all = before;
+  bool lacks_waits = false;
+  all.periods[PART_SWITCHES] = 1;
+  for (enum part role = PART_WAITS; role <= PART_WAKERS; role++) {
+    all.periods[role] = steering->shares[role] > 0;
+    lacks_waits |= all.periods[role] && !now.periods[role];
+  }
+  double others = fixed_share(&steering->ledger, without_waits(all));
+  double waits = larger(fixed_share(&steering->ledger, all) - others,
+                        wait_weight(all) * foreseen_share(&steering->ledger, all));
+  if (lacks_waits && steering->has_seen_marks && steering->budget_for_waits == 0)
+    steering->budget_for_waits = budget_for(steering, others + waits);
+  if (before.periods[PART_BEGINS] && !now.periods[PART_BEGINS] && steering->budget_for_probes == 0)
+    steering->budget_for_probes = budget_for(steering, fixed_share(&steering->ledger, before));
+}
+
 /* The total's counter stays closed, as its total could not become exact again. */
 static struct setting restored(const struct steering *steering, struct setting setting) {
   if (steering->shares[PART_SWITCHES] > 0) setting.periods[PART_SWITCHES] = 1;
   if (steering->shares[PART_FAULTS] > 0 && steering->has_seen_marks &&
       !setting.periods[PART_FAULTS])
     setting.periods[PART_FAULTS] = best_fault_period(steering, FIRST_FAULT_PERIOD);
-  return setting;
+  return with_waits_that_fit(steering, setting);
 }
 
 static bool is_same(struct setting a, struct setting b) {
@@ -257,7 +322,8 @@ static void follow_rates(struct steering *steering, struct setting *setting) {
   if (period <= 1.1 * now && period >= 0.8 * now) period = now;
   best.periods[PART_SAMPLES] = (uint64_t)period;
 
-  double misspent = event_rate(ledger) * sample_price(&ledger->costs) * fabs(1 / period - 1 / now);
+  struct tare_costs prices = ledger_prices(ledger);
+  double misspent = event_rate(ledger) * sample_price(&prices) * fabs(1 / period - 1 / now);
   if (faults > faults_now)
     misspent += fault_demand(ledger) * (1 / faults_now - 1 / faults);
   else if (faults < faults_now)
@@ -330,27 +396,33 @@ void steering_take(struct steering *steering, struct setting setting, const stru
         steering->credit_ns, larger(SAVINGS_NS * steering->budget, trial_price(steering, setting)));
 }
 
+/* Requests cannot be explained without these streams. Returns whether that is a change to be made
+ * before any other. */
+static bool open_for_requests(struct steering *steering, struct setting *setting) {
+  bool is_steady = steering->pace == PACE_STEADY;
+  struct setting *next = is_steady ? setting : &steering->in_bursts;
+  bool lacks_faults = steering->shares[PART_FAULTS] > 0 && !next->periods[PART_FAULTS];
+  steering->has_seen_marks = true;
+  if (!next->periods[PART_USER_STATE]) next->periods[PART_USER_STATE] = steering->user_state_period;
+  steering->ledger.has_user_state = steering->user_state_period;
+  if (lacks_faults) next->periods[PART_FAULTS] = FIRST_FAULT_PERIOD;
+  if (is_steady) *next = with_waits_that_fit(steering, *next);
+  return is_steady && lacks_faults;
+}
+
 bool steering_decide(struct steering *steering, struct setting *setting) {
   struct setting before = *setting;
   enum pace pace = steering->pace;
-  /* Requests cannot be explained without these streams, so they open at the first mark. */
-  if (!steering->has_seen_marks && steering->ledger.marks > 0) {
-    steering->has_seen_marks = true;
-    struct setting *next = pace == PACE_STEADY ? setting : &steering->in_bursts;
-    if (!next->periods[PART_USER_STATE])
-      next->periods[PART_USER_STATE] = steering->user_state_period;
-    steering->ledger.has_user_state = steering->user_state_period;
-    if (steering->shares[PART_FAULTS] > 0 && !next->periods[PART_FAULTS]) {
-      next->periods[PART_FAULTS] = FIRST_FAULT_PERIOD;
-      if (pace == PACE_STEADY) return true;
-    }
-  }
+  if (!steering->has_seen_marks && steering->ledger.marks > 0 &&
+      open_for_requests(steering, setting))
+    return true;
   if (steering->budget <= 0 || (pace == PACE_STEADY && steering->undecided_ns < WINDOW_NS))
     return !is_same(before, *setting);
   if (pace == PACE_STEADY) decide_steadily(steering, setting);
   if (pace == PACE_BURST) decide_in_burst(steering, setting);
   if (pace == PACE_GAP) decide_in_gap(steering, setting);
   if (pace != PACE_BURST || steering->pace != PACE_BURST) steering->undecided_ns = 0;
+  note_what_is_given_up(steering, before, *setting);
   uint64_t *periods = setting->periods;
   if (periods[PART_USER_STATE] && periods[PART_SAMPLES] != before.periods[PART_SAMPLES])
     periods[PART_USER_STATE] = user_state_period(

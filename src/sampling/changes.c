@@ -2,8 +2,13 @@
 #include <errno.h>
 #include <signal.h>
 
+#include "kernel/ticks.h"
 #include "sampling/preexisting.h"
+#include "sampling/probe_hits.h"
 #include "sampling/sampler.h"
+#include "support/arithmetic.h"
+
+#define UNSEEN_HITS_SHARE 0.5 /* on average, half of them are in place meanwhile */
 
 static void note_failure(struct tare_sampler *sampler, int error) {
   if (error) sink_note(&sampler->sink, "Samples may be missing: %s", tare_last_error());
@@ -41,14 +46,37 @@ static void note_new_periods(struct tare_sampler *sampler, struct setting before
   sampler->periods_since_ns = sampler->timeline.ns;
 }
 
+void sampler_note_refusal(struct tare_sampler *sampler) {
+  const struct streams *streams = &sampler->streams;
+  for (size_t i = 0; i < streams->count; i++)
+    sampler->steering.shares[streams->items[i].role] = streams->items[i].described.share;
+  if (streams->wait_refusal[0])
+    sink_note(&sampler->sink, "Waits may lack their stacks or wakers: %s", streams->wait_refusal);
+}
+
+/* Probes are hit from their opening to their closing, which take long, but seen only in between. */
+static void charge_unseen_hits(struct tare_sampler *sampler, uint64_t began_ns) {
+  const struct ledger *ledger = &sampler->steering.ledger;
+  sampler->usage.probe_ns += habit_rate(ledger->fixed[PART_BEGINS]) * habit_rate(ledger->busy) *
+                             (double)(ticks_clock_ns() - began_ns) * UNSEEN_HITS_SHARE;
+}
+
 static int make_change(struct tare_sampler *sampler, struct setting setting, bool renews_all) {
   struct streams *streams = &sampler->streams;
   struct setting before = streams->setting;
   struct stream_change change = {setting, renews_all, .inherit = sampler->first_change.inherit};
+  uint64_t began_ns = ticks_clock_ns();
   int error = streams_prepare(streams, &sampler->family, change);
+  sampler_note_refusal(sampler);
   if (error) return error;
   if (!settings_have_same_streams(before, setting)) end_span(sampler, setting);
+  if (renews_all && before.periods[PART_BEGINS]) sampler_empty_rings(sampler);
+  if (renews_all || !setting.periods[PART_BEGINS] || !setting.periods[PART_SWITCHES])
+    probe_hits_break(&sampler->waits.threads, sampler->timeline.ns, &sampler->sink);
+  if (!setting.periods[PART_SWITCHES]) waits_clear(&sampler->waits);
   note_failure(sampler, streams_commit(streams, change));
+  if (before.periods[PART_BEGINS] != setting.periods[PART_BEGINS])
+    charge_unseen_hits(sampler, began_ns);
   if (!setting.periods[PART_SAMPLES]) {
     rings_close(&streams->rings);
     sampler->sink.totals.gaps++;
@@ -79,6 +107,27 @@ void sampler_note_closed_streams(struct tare_sampler *sampler, struct setting be
               "Context switches were too many for the budget, and were not recorded all the time.");
 }
 
+/* In per cent, rounded up to a number that one would type. */
+static double to_suggest(double budget, double present) {
+  double percent = 100 * larger(1.2 * budget, 2 * present);
+  return smaller(percent < 10 ? rounded_up(percent) : 5 * rounded_up(percent / 5), 100);
+}
+
+static void note_budgets(struct tare_sampler *sampler, double had_waits, double had_probes) {
+  const struct steering *steering = &sampler->steering;
+  if (steering->budget_for_waits > had_waits)
+    sink_note(&sampler->sink,
+              "Where requests waited and who woke them was not recorded all the time. That would "
+              "take a budget of about %.0f%%.",
+              to_suggest(steering->budget_for_waits, steering->budget));
+  if (steering->budget_for_probes > had_probes)
+    sink_note(
+        &sampler->sink,
+        "The probes were open only in bursts. A request that outlasts its burst is not seen, "
+        "so the percentiles may be too low. All requests would take a budget of about %.0f%%.",
+        to_suggest(steering->budget_for_probes, steering->budget));
+}
+
 /* The counter on the threads goes, or it would soon happen again. */
 static void restart_stalled(struct tare_sampler *sampler) {
   struct setting setting = sampler->streams.setting;
@@ -93,7 +142,11 @@ void sampler_steer(struct tare_sampler *sampler) {
     return;
   }
   struct setting before = sampler->streams.setting, setting = before;
-  if (!steering_decide(&sampler->steering, &setting)) return;
+  double had_waits = sampler->steering.budget_for_waits;
+  double had_probes = sampler->steering.budget_for_probes;
+  bool is_change = steering_decide(&sampler->steering, &setting);
+  note_budgets(sampler, had_waits, had_probes);
+  if (!is_change) return;
   uint64_t began = thread_cpu_ns();
   int error = make_change(sampler, setting, false);
   if (error && error != -ESRCH)

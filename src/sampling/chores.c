@@ -120,9 +120,7 @@ static void do_once(struct chores *chores, enum chore chore, int turn, const vol
 }
 
 static uint64_t process_cpu_ns(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &now);
-  return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+  return host_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
 }
 
 /* Elapsed time has other programs in it, and CPU time has this one's other threads. */

@@ -115,6 +115,16 @@ static void take_stack(struct word_cursor *in, const uint64_t *user, struct tare
   sample->user_registers = user, sample->stack = stack, sample->stack_size = filled;
 }
 
+/* A tracepoint's entry follows its size, and is padded to whole words. */
+static void take_entry(struct word_cursor *in, struct tare_sample *sample) {
+  const char *start = (const char *)in->at;
+  int32_t size, first_bytes;
+  take_pair(in, &size, &first_bytes);
+  in->bad |= size < (int32_t)sizeof first_bytes;
+  if (!take_words(in, ((uint32_t)size - sizeof first_bytes + 7) / sizeof(uint64_t))) return;
+  sample->bytes = start + sizeof size, sample->byte_count = (uint32_t)size;
+}
+
 static void take_sample(struct word_cursor *in, uint16_t misc, const struct record_layout *layout,
                         struct decoded *out) {
   struct tare_sample *sample = &out->as.sample;
@@ -138,6 +148,7 @@ static void take_sample(struct word_cursor *in, uint16_t misc, const struct reco
   if (layout->fields & PERF_SAMPLE_ADDR) sample->address = take_word(in);
   if (layout->fields & PERF_SAMPLE_PERIOD) sample->period = take_word(in);
   if (layout->fields & PERF_SAMPLE_CALLCHAIN) take_chain(in, layout, out);
+  if (layout->fields & PERF_SAMPLE_RAW) take_entry(in, sample);
   const uint64_t *user = take_registers(in, layout->user_registers);
   if (layout->fields & PERF_SAMPLE_STACK_USER) take_stack(in, user, sample);
   if (layout->fields & PERF_SAMPLE_WEIGHT) sample->latency = take_word(in);

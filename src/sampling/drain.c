@@ -113,13 +113,33 @@ static void put_beginning(struct tare_sampler *sampler) {
   sampler->usage.change_ns += sampler_charge_recorder(sampler);
 }
 
+/* No record tells that a process has been moved into a cgroup. */
+static void greet_newcomers(struct tare_sampler *sampler) {
+  struct family *family = &sampler->family;
+  if (sampler->timeline.ns < sampler->next_count_ns) return;
+  uint64_t began = thread_cpu_ns();
+  size_t known = family->count;
+  family->count_in(family);
+  sampler->next_count_ns = sampler_after_paying_for(sampler, began);
+  struct family fresh = {.members = family->members + known, .count = family->count - known};
+  struct setting setting = sampler->streams.setting;
+  if (!setting.periods[PART_SAMPLES]) return;
+  if (sampler->sampling.flags & TARE_SAMPLE_MAPPINGS)
+    preexisting_describe(&fresh, sampler->timeline.ns, &sampler->sink);
+  for (size_t i = 0; i < fresh.count && setting_is_on_threads(setting, true); i++)
+    targets_add(&sampler->streams.doubtful, (struct target){fresh.members[i].pid, -1});
+}
+
 static void drain(struct tare_sampler *sampler) {
   bool is_running = sampler->state == SAMPLER_RUNNING;
   uint64_t last_drain_ns = sampler->timeline.ns;
   if (sampler->sink.totals.drains++ == 0) put_beginning(sampler);
   sampler->usage.records[PART_DRAINS]++;
+  if (sampler->family.cgroup) greet_newcomers(sampler);
   sampler_empty_rings(sampler);
+  if (sampler_follows_waits(sampler)) waits_listen_to_marks(&sampler->waits);
   collector_drain(&sampler->collector);
+  waits_settle(&sampler->waits, sampler->timeline.ns);
   follow_mark_buffers(sampler, (double)(sampler->timeline.ns - last_drain_ns));
   if (!is_running) sampler_put_last_losses(sampler);
   /* One change a drain, as the rings hold records of at most two openings of a stream. */

@@ -113,7 +113,7 @@ static char *read_children(pid_t pid, pid_t tid) {
 static int enlist(pid_t pid, pid_t tid, void *context) {
   const struct census *census = context;
   int error = census->threads ? targets_add(census->threads, (struct target){tid, -1}) : 0;
-  if (census->family->only_thread) return error;
+  if (census->family->only_thread || census->family->count_in) return error;
   char *children = read_children(pid, tid), *end;
   if (!children) return -ENOMEM;
   for (const char *text = children; !error; text = end) {
@@ -140,11 +140,14 @@ static void remove_strangers(struct family *family) {
 
 int family_threads(struct family *family, struct targets *threads) {
   if (!family->only_thread) remove_strangers(family);
-  int error = family_each_thread(family, enlist, &(struct census){family, threads});
+  int error = family->count_in ? family->count_in(family) : 0;
+  if (error || (family->count_in && !threads)) return error;
+  error = family_each_thread(family, enlist, &(struct census){family, threads});
   return error ? fail(error, "cannot list the program's threads: %s.", strerror(-error)) : 0;
 }
 
 void family_free(struct family *family) {
+  free(family->cgroup);
   free(family->members);
   free(family->is_member);
 }

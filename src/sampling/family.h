@@ -25,6 +25,10 @@ struct family {
   uint64_t *is_member;  /* a bit for each process id */
   uint64_t departed_ns; /* the CPU time of those who left since it was last read */
   pid_t only_thread;    /* if the sampler is for one thread of this process */
+  /* For a crowd: adds newcomers after the members, and marks those that have left as gone. Returns
+   * 0 or fail(). */
+  int (*count_in)(struct family *family);
+  char *cgroup;
 };
 
 enum { PID_LIMIT = 1 << 22 };

@@ -8,6 +8,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "kernel/host.h"
 #include "kernel/syscalls.h"
 #include "sampling/process_facts.h"
 
@@ -26,9 +27,7 @@ static uint64_t take_up_to(uint64_t *from, uint64_t most) {
 /* The kernel's numbering of CPU clocks, for which libc would make a system call. 0 on failure. */
 static uint64_t cpu_clock_ns(pid_t id, bool is_thread) {
   enum { SCHEDULED = 2, PER_THREAD = 4 };
-  struct timespec time = {0};
-  clock_gettime((clockid_t)(~(unsigned)id << 3 | SCHEDULED | (is_thread ? PER_THREAD : 0)), &time);
-  return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+  return host_clock_ns((clockid_t)(~(unsigned)id << 3 | SCHEDULED | (is_thread ? PER_THREAD : 0)));
 }
 
 static uint64_t own_children_ns(void) {
@@ -74,8 +73,16 @@ static uint64_t gain_of_reaped_child(struct family_clock *clock, const struct fa
                                elapsed_ns * (uint64_t)sysconf(_SC_NPROCESSORS_ONLN));
 }
 
+/* The machine's sum jumps when a CPU comes or goes. */
+static uint64_t crowd_gain(struct family_clock *clock, const struct family *family) {
+  struct crowd_time now = crowd_cpu_time(family);
+  if (now.cpus != clock->crowd.cpus) clock->crowd = now;
+  return since(&clock->crowd.ns, now.ns);
+}
+
 uint64_t family_clock_read(struct family_clock *clock, struct family *family, uint64_t now_ns) {
   if (family->only_thread) return since(&clock->thread_ns, cpu_clock_ns(family->only_thread, true));
+  if (family->count_in) return crowd_gain(clock, family);
   struct gains gains = {0};
   /* Parents are read first, so a child's time shows in theirs no sooner than the child has gone. */
   for (size_t i = 0; i < family->count;) {

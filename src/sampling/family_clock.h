@@ -2,7 +2,7 @@
 #ifndef TARE_SAMPLING_FAMILY_CLOCK_H
 #define TARE_SAMPLING_FAMILY_CLOCK_H
 
-#include "sampling/family.h"
+#include "sampling/crowd.h"
 
 /* The time of children that have ended is told in ticks of this length, in two parts. */
 #define FAMILY_CLOCK_SLACK_NS 2e7
@@ -15,6 +15,7 @@ struct family_clock {
   uint64_t own_children_ns; /* the recorder's, for a program that is its child */
   pid_t child;
   uint64_t thread_ns;
+  struct crowd_time crowd;
   bool misses_children; /* a parent lets them end without their time being added to its own */
 };
 

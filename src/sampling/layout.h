@@ -11,14 +11,17 @@
 /* As <asm/perf_regs.h> numbers them. */
 #if defined(ARCH_X86_64)
 #define GENERAL_REGISTERS UINT64_C(0xff03ff) /* PEBS records no segment registers */
+#define SP_REGISTER (UINT64_C(1) << 7)
 #define IP_REGISTER (UINT64_C(1) << 8)
 #define TAG_REGISTER (UINT64_C(1) << 23)
 #elif defined(ARCH_ARM64)
 #define GENERAL_REGISTERS ((UINT64_C(1) << 33) - 1)
+#define SP_REGISTER (UINT64_C(1) << 31)
 #define IP_REGISTER (UINT64_C(1) << 32)
 #define TAG_REGISTER (UINT64_C(1) << 28)
 #else
 #define GENERAL_REGISTERS UINT64_C(0)
+#define SP_REGISTER UINT64_C(0)
 #define IP_REGISTER UINT64_C(0)
 #define TAG_REGISTER UINT64_C(0)
 #endif

@@ -5,11 +5,13 @@
 #define MEMORY_NS 3e7      /* of CPU time, over which older spans fade */
 #define BUSY_MEMORY_NS 2e8 /* of elapsed time; longer than the ticks that CPU time may come in */
 #define JUMP 1.5
+#define STACKS_REMEMBERED 16
 
 /* Roughly what each takes of the recorder's time, beside a record of a switch. */
 static const double effort[PART_COUNT] = {
-    [PART_FAULTS] = 2, [PART_USER_STATE] = 2, [PART_SWITCHES] = 1,
-    [PART_TASKS] = 3,  [PART_MARKS] = 0.5,    [PART_DRAINS] = 1000};
+    [PART_FAULTS] = 2,  [PART_USER_STATE] = 2, [PART_SWITCHES] = 1, [PART_TASKS] = 3,
+    [PART_MARKS] = 0.5, [PART_DRAINS] = 1000,  [PART_WAITS] = 10,   [PART_WAKERS] = 4,
+    [PART_BEGINS] = 2,  [PART_ENDS] = 2};
 
 static void fade_in(struct habit *habit, double keep, double amount, double base_ns) {
   *habit = (struct habit){keep * habit->amount + amount, keep * habit->base_ns + base_ns};
@@ -19,15 +21,25 @@ double ledger_recorder_weight(const struct ledger *ledger) {
   return ledger->busy.base_ns > 0 ? smaller(habit_rate(ledger->busy), 1) : 1;
 }
 
-/* The recorder's time is measured as a whole. Samples have a price, and the others share the rest.
- */
+struct tare_costs ledger_prices(const struct ledger *ledger) {
+  struct tare_costs costs = ledger->costs;
+  costs.drain_ns += habit_rate(ledger->unwinding[PART_SAMPLES]);
+  costs.fault_ns += ledger_recorder_weight(ledger) * habit_rate(ledger->unwinding[PART_FAULTS]);
+  return costs;
+}
+
+/* The recorder's time is measured as a whole. Samples have a price, unwinding is timed, and the
+ * others share the rest. */
 static void divide_recorder(const struct tare_costs *costs, const struct usage *span,
                             double parts[PART_COUNT]) {
   double rest = span->recorder_ns - span->change_ns - span->records[PART_SAMPLES] * costs->drain_ns;
   double efforts = 0;
+  for (enum part role = 0; role < ROLE_COUNT; role++) rest -= span->unwinding_ns[role];
   for (enum part part = 0; part < PART_COUNT; part++) efforts += effort[part] * span->records[part];
   for (enum part part = 0; part < PART_COUNT; part++)
     parts[part] = efforts > 0 ? larger(rest, 0) * effort[part] * span->records[part] / efforts : 0;
+  parts[PART_WAITS] += span->unwinding_ns[PART_WAITS];
+  parts[PART_WAKERS] += span->unwinding_ns[PART_WAKERS];
 }
 
 static void add_to_sums(struct ledger *ledger, const struct usage *span, const struct bill *bill) {
@@ -37,9 +49,10 @@ static void add_to_sums(struct ledger *ledger, const struct usage *span, const s
   ledger->marks += span->marks;
   ledger->sample_ns += bill->samples + bill->counted_events + bill->user_states;
   ledger->fault_ns += bill->fault_samples + bill->counted_faults;
-  ledger->switch_ns += bill->switches + bill->switches_for_total + bill->lingering;
+  ledger->switch_ns +=
+      bill->switches + bill->switches_for_total + bill->lingering + bill->waits + bill->wakers;
   ledger->task_ns += bill->tasks + bill->tasks_for_total + bill->later_tasks + bill->mappings;
-  ledger->mark_ns += bill->marks;
+  ledger->mark_ns += bill->marks + bill->probes;
 }
 
 static void learn_rates(struct ledger *ledger, struct setting setting, const struct usage *span,
@@ -55,6 +68,9 @@ static void learn_rates(struct ledger *ledger, struct setting setting, const str
   if (setting.periods[PART_TASKS]) fade_in(&ledger->tasks, keep, span->tasks, base);
   if (setting_needs_hooks(setting, ledger->on_cpus))
     fade_in(&ledger->raw_switches, keep, span->switches, span->cpu_ns);
+  for (enum part role = 0; role < ROLE_COUNT; role++)
+    fade_in(&ledger->unwinding[role], decay(span->unwound[role] / STACKS_REMEMBERED),
+            span->unwinding_ns[role], span->unwound[role]);
 }
 
 struct charge ledger_add(struct ledger *ledger, struct setting setting, const struct usage *span,

@@ -27,6 +27,7 @@ struct ledger {
 
   struct habit fixed[PART_COUNT]; /* the cost that a longer period would not save */
   struct habit events, faults, tasks;
+  struct habit unwinding[ROLE_COUNT]; /* the recorder's time for each stack, not each nanosecond */
   /* For each nanosecond of CPU time, costs and all, so that they rest on no price. */
   struct habit raw_events, raw_switches;
   struct habit busy; /* the program's own time, for each nanosecond that it could have run */
@@ -46,6 +47,9 @@ struct charge ledger_add(struct ledger *ledger, struct setting setting, const st
 /* Takes in switches that were counted with no stream open. They leave out those of threads that
  * ended meanwhile, so they can only raise the rate. */
 void ledger_add_switches(struct ledger *ledger, double switches, double cpu_ns);
+
+/* The calibration, with what the recorder has lately taken to unwind a sample and a fault. */
+struct tare_costs ledger_prices(const struct ledger *ledger);
 
 /* How much of the recorder's time counts. It does not slow a program down while that is idle. */
 double ledger_recorder_weight(const struct ledger *ledger);

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <math.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -29,7 +30,7 @@ enum {
   DEFAULT_RING_BYTES = 512 << 10, /* what any user may lock for each CPU */
   MAX_RING_BYTES = 1 << 30,
   MAX_STACK_BYTES = 60 << 10, /* a whole record must be below 64 KiB */
-  STACKS_IN_A_RING = 256,
+  STACKS_IN_A_RING = 128,
   DEFAULT_MAX_RATE = 100000,
   MOST_RATE_ON_CPUS = 10000,
   LEAST_PERIOD_ON_CPUS = 100000,
@@ -37,6 +38,25 @@ enum {
   FIRST_TIDYING_NS = 20000000,
   LEAST_USAGE_NS = 100
 };
+
+static int check_targets(const struct tare_sampler_options *options) {
+  if (options->more_pid_count && (!options->more_pids || !options->pid))
+    return fail(-EINVAL, "more_pid_count needs more_pids, and a first process in pid.");
+  for (uint64_t i = 0; i <= options->more_pid_count; i++) {
+    int64_t pid = i ? options->more_pids[i - 1] : options->pid;
+    if (pid < (i > 0) || pid > INT_MAX)
+      return fail(-EINVAL, "%" PRId64 " is not the id of a process.", pid);
+  }
+  if (options->flags & TARE_SAMPLE_ON_EXEC && (!options->pid || options->more_pid_count))
+    return fail(-EINVAL, "TARE_SAMPLE_ON_EXEC needs the pid of one other process.");
+  if (options->flags & TARE_SAMPLE_ALL ? options->pid : options->cgroup != NULL)
+    return fail(-EINVAL, "TARE_SAMPLE_ALL takes the place of a pid, and a cgroup needs it.");
+  if (options->flags & TARE_SAMPLE_ALL && options->flags & TARE_SAMPLE_PER_THREAD)
+    return fail(-EINVAL, "a machine or a cgroup is sampled on whole CPUs, and not per thread.");
+  if (options->flags & TARE_SAMPLE_ALL && !options->cgroup && options->request_events)
+    return fail(-EINVAL, "events are counted at marks, which are not sought on a whole machine.");
+  return 0;
+}
 
 int sampler_copy_options(struct tare_sampler_options *options,
                          const struct tare_sampler_options *given) {
@@ -53,16 +73,19 @@ int sampler_copy_options(struct tare_sampler_options *options,
   if (options->period > INT64_MAX / 2)
     return fail(-EINVAL, "a period of %" PRIu64 " is longer than the kernel takes.",
                 options->period);
-  if (options->pid < 0 || options->pid > INT_MAX)
-    return fail(-EINVAL, "%" PRId64 " is not the id of a process.", options->pid);
-  if (options->flags & TARE_SAMPLE_ON_EXEC && !options->pid)
-    return fail(-EINVAL, "TARE_SAMPLE_ON_EXEC needs the pid of another process.");
+  if ((error = check_targets(options))) return error;
   if (options->ring_bytes > MAX_RING_BYTES)
     return fail(-EINVAL, "a ring of %" PRIu64 " bytes is over the limit of 1 GiB.",
                 options->ring_bytes);
   if (options->stack_bytes > MAX_STACK_BYTES)
     return fail(-EINVAL, "%" PRIu64 " bytes of stack are over the limit of 60 KiB.",
                 options->stack_bytes);
+  /* Looking through every process's descriptors would take the whole budget. */
+  if (options->probes || (options->flags & TARE_SAMPLE_ALL && !options->cgroup))
+    options->flags &= ~(uint64_t)TARE_SAMPLE_MARKS;
+  if (!(options->flags & TARE_SAMPLE_SWITCHES) ||
+      !(options->flags & TARE_SAMPLE_MARKS || options->probes))
+    options->flags &= ~(uint64_t)TARE_SAMPLE_WAITS;
   options->stack_bytes = (options->stack_bytes + 7) / 8 * 8;
   if (!options->rate && !options->period && options->budget == 0) options->budget = DEFAULT_BUDGET;
   return 0;
@@ -114,7 +137,8 @@ static int find_costs(struct tare_sampler *sampler, const struct tare_sampler_op
  * and come no faster than a modest budget allows. */
 static bool suits_whole_cpus(const struct tare_sampler *sampler,
                              const struct tare_sampler_options *options) {
-  if (sampler->mechanism.needs_whole_cpus || options->flags & SAMPLE_ON_CPUS) return true;
+  if (sampler->mechanism.needs_whole_cpus || options->flags & (SAMPLE_ON_CPUS | TARE_SAMPLE_ALL))
+    return true;
   bool is_modest = options->budget > 0 ? options->budget <= MOST_BUDGET_ON_CPUS
                    : options->rate     ? options->rate <= MOST_RATE_ON_CPUS
                                        : options->period >= LEAST_PERIOD_ON_CPUS;
@@ -132,13 +156,15 @@ static void choose_streams(struct tare_sampler *sampler,
                            const struct tare_sampler_options *options) {
   struct streams *streams = &sampler->streams;
   struct steering *steering = &sampler->steering;
-  bool inherit = options->pid || options->flags & SAMPLE_INHERITED;
+  bool inherit = options->pid || options->flags & (SAMPLE_INHERITED | TARE_SAMPLE_ALL);
+  const struct tare_probes *probes = options->probes ? &sampler->probes : NULL;
+  streams->is_for_machine = options->flags & TARE_SAMPLE_ALL && !options->cgroup;
   streams->on_cpus = steering->ledger.on_cpus = suits_whole_cpus(sampler, options);
-  sampler->first_change =
-      (struct stream_change){.setting = streams_choose(streams, &sampler->mechanism, !inherit),
-                             .inherit = inherit,
-                             .on_exec = options->flags & TARE_SAMPLE_ON_EXEC,
-                             .is_first = true};
+  sampler->first_change = (struct stream_change){
+      .setting = streams_choose(streams, &sampler->mechanism, probes, !inherit),
+      .inherit = inherit,
+      .on_exec = options->flags & TARE_SAMPLE_ON_EXEC,
+      .is_first = true};
   sampler->awaits_exec = streams->on_cpus && sampler->first_change.on_exec;
   sampler->sampling.streams = streams->described;
   sampler->sampling.stream_count = streams->count;
@@ -147,7 +173,8 @@ static void choose_streams(struct tare_sampler *sampler,
         (uint64_t)((double)sampler->mechanism.batch_capacity * 1e9 / LEAST_FILLING_NS);
   steering->ledger.limits = period_limits_of(&sampler->sampling);
   steering->budget = options->budget;
-  steering->is_batched = sampler->mechanism.kind == TARE_BY_BATCHED_PEBS;
+  steering->needs_switches = sampler->mechanism.kind == TARE_BY_BATCHED_PEBS || probes;
+  steering->has_seen_marks = sampler->waits.has_probes = probes;
   for (size_t i = 0; i < streams->count; i++)
     steering->shares[streams->items[i].role] = streams->items[i].described.share;
 }
@@ -186,7 +213,11 @@ static void choose_periods(struct tare_sampler *sampler,
   periods[PART_USER_STATE] *= first_user_state_period(sampling, &sampler->steering.ledger.costs);
   sampler->steering.user_state_period = periods[PART_USER_STATE];
   /* Most programs have no requests, and need not pay for it. */
-  if (options->pid && !(sampling->flags & TARE_SAMPLE_TAG)) periods[PART_USER_STATE] = 0;
+  if (!sampler->family.only_thread && !(sampling->flags & TARE_SAMPLE_TAG) && !options->probes)
+    periods[PART_USER_STATE] = 0;
+  if (!options->probes) periods[PART_WAITS] = periods[PART_WAKERS] = 0;
+  /* A crowd's processes come from outside, and would not inherit it. */
+  if (sampler->family.count_in) periods[PART_TOTAL] = 0;
   sampler->steering.ledger.has_user_state = periods[PART_USER_STATE];
   sampler->steering.max_rate = (double)sampling->max_rate;
   sampler->periods_are_new = true;
@@ -214,9 +245,7 @@ static uint64_t alarm_watermark(const struct tare_sampler *sampler, uint64_t rin
 static uint64_t wanted_ring_bytes(const struct tare_sampler *sampler, uint64_t asked) {
   uint64_t bytes = asked ? asked : DEFAULT_RING_BYTES, least = 1;
   double samples = larger((double)sampler->mechanism.batch_capacity, 4);
-  while ((double)least < larger(samples * sampler_sample_bytes(sampler),
-                                4 * (double)sampler->mechanism.stack_bytes))
-    least *= 2;
+  while ((double)least < samples * sampler_sample_bytes(sampler)) least *= 2;
   return bytes > least ? bytes : least;
 }
 
@@ -244,8 +273,9 @@ static int open_events(struct tare_sampler *sampler, const struct tare_sampler_o
   struct rings *rings = &sampler->streams.rings;
   uint64_t wanted = rings->bytes = wanted_ring_bytes(sampler, options->ring_bytes);
   /* Stacks get more room, where that much may be locked. */
-  if (!options->ring_bytes && STACKS_IN_A_RING * options->stack_bytes > wanted)
-    rings->bytes = STACKS_IN_A_RING * options->stack_bytes;
+  uint64_t stack_bytes = sampler->mechanism.sampled.items->attr.sample_stack_user;
+  if (!options->ring_bytes && STACKS_IN_A_RING * stack_bytes > wanted)
+    rings->bytes = STACKS_IN_A_RING * stack_bytes;
   rings->watermark =
       options->watermark_bytes ? options->watermark_bytes : alarm_watermark(sampler, rings->bytes);
   rings->monotonic = !sampler->mechanism.uses_scheduler_clock;
@@ -288,6 +318,36 @@ static void foresee_switches(struct tare_sampler *sampler) {
   sampler_note_closed_streams(sampler, all, *setting);
 }
 
+static int choose_family(struct tare_sampler *sampler, const struct tare_sampler_options *options) {
+  struct family *family = &sampler->family;
+  if (options->flags & TARE_SAMPLE_ALL) return crowd_choose(family, options->cgroup);
+  sampler->sampling.pid = options->pid ? process_of((pid_t)options->pid) : sampler->owner;
+  int error = family_add(family, sampler->sampling.pid);
+  for (uint64_t i = 0; i < options->more_pid_count && !error; i++)
+    error = family_add(family, process_of((pid_t)options->more_pids[i]));
+  /* Events on the others would open all the same. */
+  for (uint64_t i = 0; options->more_pid_count && i <= options->more_pid_count && !error; i++) {
+    pid_t pid = (pid_t)(i ? options->more_pids[i - 1] : options->pid);
+    if (kill(pid, 0) < 0 && errno == ESRCH)
+      error = fail(-ESRCH, "there is no process %d. It may have ended.", pid);
+  }
+  return error;
+}
+
+static int check_rights(const struct tare_sampler_options *options) {
+  bool is_crowd = options->flags & TARE_SAMPLE_ALL;
+  if ((options->pid || is_crowd) && !proc_has_our_ids())
+    return fail(-ENOENT,
+                "cannot follow a process, as /proc is missing or is that of another pid namespace. "
+                "Mount this namespace's own, as `unshare --mount-proc` does.");
+  if (is_crowd && !rings_may_be_on_cpus())
+    return fail(-EACCES,
+                "cannot sample %s, as this user may not sample whole CPUs. That takes root, "
+                "CAP_PERFMON, or kernel.perf_event_paranoid at 0.",
+                options->cgroup ? "a cgroup" : "every process");
+  return 0;
+}
+
 static int fill(struct tare_sampler *sampler, const struct tare_sampler_options *options,
                 bool may_calibrate) {
   sampler->owner = getpid();
@@ -301,18 +361,18 @@ static int fill(struct tare_sampler *sampler, const struct tare_sampler_options 
                                           .sink = &sampler->sink,
                                           .epoll = -1,
                                           .defers_usage = true};
-  sampler->family.only_thread = options->pid ? 0 : host_thread_id();
-  if (options->pid && !proc_has_our_ids())
-    return fail(-ENOENT,
-                "cannot follow a process, as /proc is missing or is that of another pid namespace. "
-                "Mount this namespace's own, as `unshare --mount-proc` does.");
-  int error = request_events_choose(&sampler->collector.events, options);
+  sampler->waits.sink = &sampler->sink;
+  if (!options->pid && !(options->flags & TARE_SAMPLE_ALL))
+    sampler->family.only_thread = host_thread_id();
+  int error = check_rights(options);
+  if (!error && options->probes)
+    error = sized_copy_in(&sampler->probes, sizeof sampler->probes, options->probes, "tare_probes");
+  if (!error) error = request_events_choose(&sampler->collector.events, options);
   if (!error) error = mechanism_choose(&sampler->mechanism, options, &sampler->sink);
   if (error) return error;
   sampler_describe(&sampler->mechanism, &sampler->sampling);
   sampler->sampling.request_events = sampler->collector.events.names;
-  sampler->sampling.pid = options->pid ? process_of((pid_t)options->pid) : sampler->owner;
-  error = family_add(&sampler->family, sampler->sampling.pid);
+  error = choose_family(sampler, options);
   if (!error) error = find_costs(sampler, options, may_calibrate);
   if (error) return error;
   choose_streams(sampler, options);
@@ -372,6 +432,7 @@ int tare_sampler_start(struct tare_sampler *sampler) {
   if (!sampler->streams.setting.periods[PART_TOTAL]) sampler_start_clocks(sampler);
   if (sampler->sampling.flags & TARE_SAMPLE_MARKS)
     collector_start(&sampler->collector, on_exec, sampler->mark_capacity);
+  sampler_note_refusal(sampler);
   sampler->own_cpu_ns = thread_cpu_ns();
   sampler->state = SAMPLER_RUNNING;
   sampler_choose_wait(sampler);
@@ -423,6 +484,7 @@ void tare_sampler_close(struct tare_sampler *sampler) {
   bool is_owner = sampler->owner == getpid();
   if (is_owner) collector_stop(&sampler->collector);
   collector_free(&sampler->collector);
+  waits_clear(&sampler->waits);
   streams_free(&sampler->streams, is_owner);
   family_free(&sampler->family);
   mechanism_free(&sampler->mechanism);

@@ -8,6 +8,7 @@
 #include "sampling/collector.h"
 #include "sampling/family_clock.h"
 #include "sampling/streams.h"
+#include "sampling/waits.h"
 
 /* Flags beside enum tare_sample_flag, with which a calibration makes one thread stand for a
  * program. */
@@ -44,13 +45,15 @@ struct tare_sampler {
   struct streams streams;
   struct stream_change first_change;
   struct collector collector;
+  struct tare_probes probes; /* its size is 0 if there are none */
+  struct waits waits;
 
   struct steering steering;
   struct usage usage; /* since the last span ended */
   struct stock stock;
   bool costs_are_stored;
   bool awaits_exec; /* events on CPUs cannot wait for it themselves */
-  uint64_t start_ns, stop_ns, periods_since_ns, next_tidying_ns;
+  uint64_t start_ns, stop_ns, periods_since_ns, next_tidying_ns, next_count_ns;
   uint64_t own_cpu_ns; /* the draining thread's, when last read */
   uint64_t told_losses, skipped_samples;
   bool periods_are_new;
@@ -87,6 +90,9 @@ void sampler_choose_wait(struct tare_sampler *sampler);
 /* Moves the timeline on, and gives the sink the program's records up to then. */
 void sampler_empty_rings(struct tare_sampler *sampler);
 
+/* Whether switches are being joined into waits. */
+bool sampler_follows_waits(const struct tare_sampler *sampler);
+
 /* Once the streams are disabled and the rings empty, tells of what was lost at the very end. */
 void sampler_put_last_losses(struct tare_sampler *sampler);
 
@@ -96,6 +102,9 @@ uint64_t thread_cpu_ns(void);
 
 /* Adds the draining thread's CPU time since the last call to the span. Returns it. */
 double sampler_charge_recorder(struct tare_sampler *sampler);
+
+/* When a chore that began at that CPU time of the recorder's may be done again. */
+uint64_t sampler_after_paying_for(const struct tare_sampler *sampler, uint64_t began_cpu_ns);
 
 /* Whether a span is worth ending now. Reading many processes' clocks takes time. */
 bool sampler_stock_is_due(const struct tare_sampler *sampler);
@@ -116,6 +125,9 @@ int sampler_change(struct tare_sampler *sampler, struct setting setting);
 
 void sampler_note_closed_streams(struct tare_sampler *sampler, struct setting before,
                                  struct setting after);
+
+/* Tells the budget and the user of streams that would not open. */
+void sampler_note_refusal(struct tare_sampler *sampler);
 
 /* Makes the change that the budget asks for, if any. */
 void sampler_steer(struct tare_sampler *sampler);

@@ -89,10 +89,20 @@ static void measure_marks(struct side_study *study) {
   costs->usage_ns = study->plain[CHORE_USAGE];
 }
 
+static void measure_waits(struct side_study *study) {
+  if (!streams_find(&study->sampler->streams, PART_WAITS)) return;
+  double without = added_to(study, CHORE_SWITCH);
+  set_period(study, PART_WAITS, 1);
+  study->costs->wait_ns = larger(added_to(study, CHORE_SWITCH) - without, 0);
+  study->is_plausible &= study->costs->wait_ns > 0;
+  set_period(study, PART_WAITS, 0);
+}
+
 static void measure_shared(struct side_study *study) {
   struct tare_costs *costs = study->costs;
   costs->file_mapping_ns = added_to(study, CHORE_FILE_MAPPING);
   costs->memory_mapping_ns = added_to(study, CHORE_MEMORY_MAPPING);
+  measure_waits(study);
   measure_faults(study);
   measure_marks(study);
 }
@@ -140,7 +150,7 @@ static void measure_threads_unless_impossible(struct side_study *study) {
 
 static void measure_open_costs(struct side_study *study) {
   const uint64_t all = SAMPLE_INHERITED | TARE_SAMPLE_SWITCHES | TARE_SAMPLE_FAULTS |
-                       TARE_SAMPLE_MARKS | TARE_SAMPLE_MAPPINGS;
+                       TARE_SAMPLE_MARKS | TARE_SAMPLE_MAPPINGS | TARE_SAMPLE_WAITS;
   study->is_plausible = true;
   for (enum chore chore = 0; chore < CHORE_COUNT; chore++)
     study->plain[chore] = time_of(study, chore);
@@ -172,6 +182,9 @@ static void measure_lingering(struct side_study *study) {
 /* Runs on a thread of its own, so that the caller's affinity and open request are left alone. */
 static void *run_study(void *context) {
   struct side_study *study = context;
+  /* The kernel copies no more of a stack than there is. */
+  volatile char depth[study->options.stack_bytes + 1];
+  for (size_t i = 0; i < sizeof depth; i++) depth[i] = 0;
   study->error = chores_begin(&study->chores);
   if (study->error) return NULL;
   for (int attempt = 0; attempt < MOST_ATTEMPTS && !study->error && !study->is_plausible; attempt++)

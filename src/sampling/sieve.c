@@ -1,10 +1,12 @@
 /* Takes the program's records from the rings, and drops those of other programs.
  *
- * On whole CPUs, only the record of a fork tells whose a new process is, and it may be in another
- * ring than the process's own. So those rings are read in order of time. */
+ * The rings are read in order of time. On whole CPUs, only the record of a fork tells whose a new
+ * process is, and it may be in another ring than the process's own. A stack needs the mappings of
+ * its time, and a thread may begin a wait or a request on one CPU and end it on another. */
 #include <inttypes.h>
 #include <string.h>
 
+#include "sampling/probe_hits.h"
 #include "sampling/sampler.h"
 
 /* A record that is further ahead has a false time, and must not hold its ring up. */
@@ -15,13 +17,13 @@ struct sieve {
   struct cpu_ring *ring;
   uint64_t until;
   uint64_t lost;
+  bool is_for_waits; /* the ring is */
+  bool follows_waits;
 };
 
-static enum part part_of(const struct perf_event_header *raw, const struct record_layout *layout) {
-  if (raw->type == PERF_RECORD_SAMPLE)
-    return layout->sample_kind == TARE_RECORD_FAULT        ? PART_FAULTS
-           : layout->sample_kind == TARE_RECORD_USER_STATE ? PART_USER_STATE
-                                                           : PART_SAMPLES;
+static enum part part_of(const struct streams *streams, const struct perf_event_header *raw,
+                         const struct record_layout *layout) {
+  if (raw->type == PERF_RECORD_SAMPLE) return streams->items[layout->stream].role;
   bool is_switch = raw->type == PERF_RECORD_SWITCH || raw->type == PERF_RECORD_SWITCH_CPU_WIDE;
   return is_switch ? PART_SWITCHES : PART_TASKS;
 }
@@ -64,8 +66,9 @@ static void follow_fork(struct family *family, const struct perf_event_header *r
   if (fork.pid == fork.parent_pid) return;
   bool is_ours = family_has(family, fork.parent_pid);
   const struct member *known = family_find(family, fork.pid);
-  /* /proc may have shown the child before its record is read. */
-  if (known && (!is_ours || known->has_exited || known->is_gone)) family_remove(family, fork.pid);
+  /* /proc may have shown the child before its record is read. A crowd's come from anywhere. */
+  if (known && ((!is_ours && !family->count_in) || known->has_exited || known->is_gone))
+    family_remove(family, fork.pid);
   if (is_ours) family_add_child(family, fork.parent_pid, fork.pid);
 }
 
@@ -99,6 +102,9 @@ static bool charge(struct tare_sampler *sampler, const struct perf_event_header 
   usage->interrupts += part == PART_SAMPLES;
   usage->fault_samples += part == PART_FAULTS;
   usage->user_states += part == PART_USER_STATE;
+  usage->wait_stacks += part == PART_WAITS;
+  usage->waker_stacks += part == PART_WAKERS;
+  if (part == PART_BEGINS || part == PART_ENDS) usage->probe_ns += sampler->probes.pair_ns / 2;
   usage->tasks += raw->type == PERF_RECORD_FORK;
   if (raw->type != PERF_RECORD_MMAP2) return true;
   *(maps_a_file(raw) ? &usage->file_mappings : &usage->memory_mappings) += 1;
@@ -139,6 +145,8 @@ static void take_note_of(struct sieve *sieve, struct decoded *decoded) {
       totals->lost += as->gap.count;
       sieve->lost += as->gap.count;
       as->gap.since = sieve->ring->last_time ? sieve->ring->last_time : sampler->stock.time;
+      waits_break(&sampler->waits);
+      probe_hits_break(&sampler->waits.threads, as->record.time, &sampler->sink);
       break;
     case TARE_RECORD_MAPPING:
       if (decoded->inode) identify_mapping(&as->mapping, decoded->inode, decoded->build_id);
@@ -146,10 +154,50 @@ static void take_note_of(struct sieve *sieve, struct decoded *decoded) {
       break;
     case TARE_RECORD_EXEC:
     case TARE_RECORD_EXIT:
+      waits_take_departure(&sampler->waits, &as->record);
       take_note_of_task(sampler, &as->record);
       break;
     default:
       break;
+  }
+}
+
+static void take_waker(struct tare_sampler *sampler, const struct tare_sample *sample) {
+  struct wake_up wake_up = {.by_program = family_has(&sampler->family, sample->record.pid)};
+  wake_up.woken = wake_trace_read(&sampler->streams.wake_trace, sample->bytes, sample->byte_count,
+                                  &wake_up.by_interrupt);
+  waits_take_waker(&sampler->waits, sample, wake_up);
+}
+
+static void take_hit(struct tare_sampler *sampler, const struct tare_sample *hit) {
+  struct followed *thread = followed_get(&sampler->waits.threads, hit->record.pid, hit->record.tid);
+  if (thread) probe_hit_take(&sampler->probes, thread, hit, &sampler->sink);
+}
+
+static void put(const struct sieve *sieve, const union any_record *as) {
+  struct tare_sampler *sampler = sieve->sampler;
+  switch (as->record.type) {
+    case TARE_RECORD_SAMPLE:
+    case TARE_RECORD_FAULT:
+      sink_put_sample(&sampler->sink, &as->sample);
+      break;
+    case TARE_RECORD_BEGIN:
+    case TARE_RECORD_END:
+      take_hit(sampler, &as->sample);
+      break;
+    case TARE_RECORD_WAIT_STACK:
+      waits_take_stack(&sampler->waits, &as->sample);
+      break;
+    case TARE_RECORD_WAKER_STACK:
+      take_waker(sampler, &as->sample);
+      break;
+    case TARE_RECORD_SWITCH_OUT:
+    case TARE_RECORD_SWITCH_IN:
+      sink_put(&sampler->sink, &as->record);
+      if (sieve->follows_waits) waits_take_switch(&sampler->waits, &as->record);
+      break;
+    default:
+      sink_put(&sampler->sink, &as->record);
   }
 }
 
@@ -167,7 +215,7 @@ static void give(struct sieve *sieve, const struct perf_event_header *raw,
   record->time = record->flags & TARE_ROUGH_TIME ? sampler->timeline.ns : time;
   if (raw->type == PERF_RECORD_LOST) sampler->told_losses += sampler->decoded.as.gap.count;
   take_note_of(sieve, &sampler->decoded);
-  sink_put(&sampler->sink, record);
+  put(sieve, &sampler->decoded.as);
 }
 
 static bool take_record(const struct perf_event_header *raw, void *context) {
@@ -180,23 +228,38 @@ static bool take_record(const struct perf_event_header *raw, void *context) {
     sieve->ring->next_time = time;
     return false;
   }
-  enum part part = part_of(raw, layout);
+  /* A wait whose stack was lost is given without one. */
+  if (sieve->is_for_waits && raw->type != PERF_RECORD_SAMPLE) return true;
+  enum part part = part_of(&sampler->streams, raw, layout);
   sampler->usage.records[part]++;
   if (raw->type == PERF_RECORD_EXIT) sieve->ring->last_exit = author;
   if (part == PART_SAMPLES && sampler->sampling.batch)
     author = with_lost_ids(author, sieve->ring->last_exit);
   if (raw->type == PERF_RECORD_FORK) follow_fork(&sampler->family, raw);
-  bool is_ours = !sampler->streams.on_cpus || is_the_programs(sampler, raw, author);
+  bool is_ours =
+      !sampler->streams.on_cpus || part == PART_WAKERS || is_the_programs(sampler, raw, author);
   if (is_ours ? charge(sampler, raw, part) : is_about_the_cpu(raw))
     give(sieve, raw, layout, time, is_ours ? &author : NULL);
+  if (part == PART_SWITCHES && sieve->follows_waits)
+    turns_take_switch(&sampler->waits.turns, sieve->ring->cpu,
+                      (struct turn){author.pid, author.tid, time, 0},
+                      raw->misc & PERF_RECORD_MISC_SWITCH_OUT);
   if (time) sieve->ring->last_time = time;
   return true;
 }
 
 /* ---- The rings ---- */
 
-static void take_until(struct sieve *sieve, struct cpu_ring *ring, uint64_t until) {
-  sieve->ring = ring, sieve->until = until;
+static struct cpu_ring *ring_at(const struct streams *streams, size_t index) {
+  size_t main_count = streams->rings.count;
+  return index < main_count ? &streams->rings.items[index]
+                            : &streams->wait_rings.items[index - main_count];
+}
+
+static void take_until(struct sieve *sieve, size_t index, uint64_t until) {
+  const struct streams *streams = &sieve->sampler->streams;
+  struct cpu_ring *ring = sieve->ring = ring_at(streams, index);
+  sieve->until = until, sieve->is_for_waits = index >= streams->rings.count;
   ring->next_time = UINT64_MAX;
   if (!ring_drain(&ring->ring, &sieve->sampler->scratch, take_record, sieve))
     sink_note(&sieve->sampler->sink,
@@ -204,17 +267,18 @@ static void take_until(struct sieve *sieve, struct cpu_ring *ring, uint64_t unti
 }
 
 /* Whatever led to a record that is no later than `end` has been written by now. */
-static void take_in_order(struct sieve *sieve, struct rings *rings, uint64_t end) {
-  for (size_t i = 0; i < rings->count; i++) take_until(sieve, &rings->items[i], 0);
-  while (rings->count) {
-    struct cpu_ring *first = rings->items;
-    uint64_t second = end;
-    for (struct cpu_ring *ring = first + 1; ring < rings->items + rings->count; ring++) {
-      uint64_t later = ring->next_time < first->next_time ? first->next_time : ring->next_time;
-      if (ring->next_time < first->next_time) first = ring;
+static void take_in_order(struct sieve *sieve, const struct streams *streams, uint64_t end) {
+  size_t count = streams->rings.count + streams->wait_rings.count;
+  for (size_t i = 0; i < count; i++) take_until(sieve, i, 0);
+  while (count) {
+    size_t first = 0;
+    uint64_t earliest = UINT64_MAX, second = end;
+    for (size_t i = 0; i < count; i++) {
+      uint64_t time = ring_at(streams, i)->next_time, later = time < earliest ? earliest : time;
+      if (time < earliest) first = i, earliest = time;
       if (later < second) second = later;
     }
-    if (first->next_time > end) return;
+    if (earliest > end) return;
     take_until(sieve, first, second);
   }
 }
@@ -230,7 +294,12 @@ static void charge_lost(struct tare_sampler *sampler, uint64_t lost) {
   }
   double growth = 1 + (double)lost / seen;
   usage->interrupts *= growth, usage->switches *= growth, usage->tasks *= growth;
-  usage->faults *= growth, usage->fault_samples *= growth;
+  usage->faults *= growth, usage->fault_samples *= growth, usage->probe_ns *= growth;
+}
+
+bool sampler_follows_waits(const struct tare_sampler *sampler) {
+  return sampler->sampling.flags & TARE_SAMPLE_WAITS &&
+         sampler->streams.setting.periods[PART_SWITCHES];
 }
 
 void sampler_empty_rings(struct tare_sampler *sampler) {
@@ -240,10 +309,10 @@ void sampler_empty_rings(struct tare_sampler *sampler) {
   if (sampler->sampling.batch) opening_read(&streams->items->current);
   bool has_own_clock = sampler->mechanism.uses_scheduler_clock && rings->count;
   timeline_update(&sampler->timeline, has_own_clock ? rings->items->ring.page : NULL);
-  struct sieve sieve = {.sampler = sampler};
-  if (streams->on_cpus) take_in_order(&sieve, rings, sampler->timeline.ns);
-  for (size_t i = 0; i < rings->count && !streams->on_cpus; i++)
-    take_until(&sieve, &rings->items[i], UINT64_MAX);
+  struct sieve sieve = {
+      .sampler = sampler,
+      .follows_waits = sampler_follows_waits(sampler) && sampler->steering.has_seen_marks};
+  take_in_order(&sieve, streams, sampler->timeline.ns);
   if (!sieve.lost) return;
   charge_lost(sampler, sieve.lost);
   /* Forks and execs may be among them. */
@@ -268,7 +337,7 @@ void sampler_put_last_losses(struct tare_sampler *sampler) {
   uint64_t lost = 0;
   for (size_t i = 0; i < streams->count; i++) {
     struct opening_counts counts = stream_read(&streams->items[i]);
-    lost += counts.lost;
+    if (!is_about_waits(streams->items[i].role)) lost += counts.lost;
     if (counts.was_evicted && streams->items[i].role == PART_SAMPLES)
       sink_note(&sampler->sink, "Sampling stopped early, as other programs held all the counters.");
   }

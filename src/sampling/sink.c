@@ -3,10 +3,25 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "kernel/ticks.h"
+#include "support/arithmetic.h"
 #include "support/error.h"
 #include "support/grow.h"
 
 enum { MAX_NOTES = 64 };
+
+void sink_put_sample(struct sink *sink, const struct tare_sample *sample) {
+  const double longest_usual_ns = 1e5;
+  bool has_chain = sample->stack || sample->chain_length > 2;
+  uint64_t began = has_chain ? ticks_clock_ns() : 0;
+  sink_put(sink, &sample->record);
+  if (!has_chain) return;
+  struct unwinding *sum = &sink->unwinding[sample->stream];
+  double ns = (double)(ticks_clock_ns() - began);
+  sum->count++;
+  sum->ns += smaller(ns, longest_usual_ns);
+  sum->first_ns += larger(ns - longest_usual_ns, 0);
+}
 
 void sink_note(struct sink *sink, const char *format, ...) {
   char text[2 * ERROR_TEXT_SIZE];

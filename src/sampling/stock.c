@@ -12,9 +12,7 @@
 #define ALARM_NS 5e7 /* times the budget: a cost that is looked into at once */
 
 uint64_t thread_cpu_ns(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-  return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+  return host_clock_ns(CLOCK_THREAD_CPUTIME_ID);
 }
 
 static double gain(uint64_t *last, uint64_t now) {
@@ -76,7 +74,7 @@ static int64_t read_counter(struct tare_sampler *sampler) {
   return stock->counted_events > before ? (int64_t)(stock->counted_events - before) : 0;
 }
 
-static uint64_t after_paying_for(const struct tare_sampler *sampler, uint64_t began_cpu_ns) {
+uint64_t sampler_after_paying_for(const struct tare_sampler *sampler, uint64_t began_cpu_ns) {
   double cost = (double)(thread_cpu_ns() - began_cpu_ns);
   double budget = sampler->sampling.budget;
   return sampler->timeline.ns + (budget > 0 ? (uint64_t)(cost / (CLOCK_SHARE * budget)) : 0);
@@ -88,7 +86,7 @@ static double read_clocks(struct tare_sampler *sampler, bool needs_census) {
   uint64_t began = thread_cpu_ns();
   if (needs_census) {
     family_threads(&sampler->family, NULL);
-    stock->next_census_ns = after_paying_for(sampler, began) + (uint64_t)CENSUS_NS;
+    stock->next_census_ns = sampler_after_paying_for(sampler, began) + (uint64_t)CENSUS_NS;
     began = thread_cpu_ns();
   }
   uint64_t cpu_ns = family_clock_read(&stock->clock, &sampler->family, sampler->timeline.ns);
@@ -97,7 +95,7 @@ static double read_clocks(struct tare_sampler *sampler, bool needs_census) {
               "A process ignores SIGCHLD, so Linux keeps no account of its children that have "
               "ended. The CPU time may be far too low, and the coverage too high. A fixed period "
               "or rate counts them all.");
-  stock->next_reading_ns = after_paying_for(sampler, began);
+  stock->next_reading_ns = sampler_after_paying_for(sampler, began);
   return (double)cpu_ns;
 }
 
@@ -155,7 +153,7 @@ static void follow_unseen_switches(struct tare_sampler *sampler) {
   double cpu_ns =
       gain(&stock->switches_cpu_ns, sampler->sink.totals.cpu_ns + (uint64_t)sampler->usage.cpu_ns);
   ledger_add_switches(&sampler->steering.ledger, switches, cpu_ns);
-  stock->next_switches_ns = after_paying_for(sampler, began) + (uint64_t)CENSUS_NS;
+  stock->next_switches_ns = sampler_after_paying_for(sampler, began) + (uint64_t)CENSUS_NS;
 }
 
 /* A thread that samples itself has no stream for switches that it did not ask for. */
@@ -201,6 +199,21 @@ static void count_marks(struct tare_sampler *sampler) {
   span->mark_extras_ns = gain(&sampler->stock.mark_extras_ns, sampler->collector.extras_ns);
   span->records[PART_MARKS] =
       span->marks + span->first_marks + span->usages + RING_EFFORT * span->mark_rings;
+}
+
+static void count_unwinding(struct tare_sampler *sampler) {
+  struct usage *span = &sampler->usage;
+  double first_ns = 0, usual_ns = 0;
+  for (size_t i = 0; i < sampler->streams.count; i++) {
+    struct unwinding *sum = &sampler->sink.unwinding[i];
+    enum part role = sampler->streams.items[i].role;
+    span->unwound[role] = sum->count;
+    usual_ns += span->unwinding_ns[role] = sum->ns;
+    first_ns += sum->first_ns;
+    *sum = (struct unwinding){0};
+  }
+  /* These are elapsed times, in which others may have had the CPU. */
+  span->change_ns += smaller(first_ns, larger(span->recorder_ns - span->change_ns - usual_ns, 0));
 }
 
 /* A virtual PMU can lose an interrupt that comes while a thread's counter is switched. A CPU's
@@ -282,6 +295,7 @@ void sampler_take_stock(struct tare_sampler *sampler) {
   totals->elapsed_ns = span.record.time - sampler->start_ns;
   total_up_events(sampler);
   sampler_charge_recorder(sampler);
+  count_unwinding(sampler);
   steering_take(&sampler->steering, setting, usage);
   steering_account(&sampler->steering, totals);
   stock->time = span.record.time;

@@ -1,6 +1,7 @@
 #include "sampling/streams.h"
 
 #include <errno.h>
+#include <stdio.h>
 
 #include "kernel/host.h"
 #include "sampling/budget.h"
@@ -9,8 +10,9 @@
 
 #define TOTAL_SHARE 0.1
 #define SWITCH_SHARE 0.3
+#define WAIT_SHARE 0.01 /* they go before any other evidence does */
 
-enum { OPEN_ATTEMPTS = 3 };
+enum { OPEN_ATTEMPTS = 3, WAIT_STACK_BYTES = 8 << 10, WAIT_RING_BYTES = 1 << 20 };
 
 /* ---- Which there are ---- */
 
@@ -37,6 +39,11 @@ static uint32_t most_frames(const struct perf_event_attr *attr) {
   return (uint32_t)(most < MAX_WORDS ? most : MAX_WORDS);
 }
 
+/* Other programs must not pay for probes and stacks, as they would on a whole CPU. */
+static bool goes_on_cpus(const struct streams *streams, enum part role) {
+  return streams->on_cpus && role != PART_TOTAL && (role < PART_WAITS || streams->is_for_machine);
+}
+
 static struct stream *add(struct streams *streams, enum part role, const char *event,
                           struct sources sources, double share) {
   struct stream *stream = &streams->items[streams->count];
@@ -48,7 +55,7 @@ static struct stream *add(struct streams *streams, enum part role, const char *e
                                           .sample_type = attr->sample_type,
                                           .share = share,
                                           .role = TARE_ROLE_SAMPLES + (int)role,
-                                          .on_cpus = streams->on_cpus && role != PART_TOTAL},
+                                          .on_cpus = goes_on_cpus(streams, role)},
                             .role = role,
                             .sources = sources,
                             .layout = {.stream = (uint32_t)streams->count,
@@ -82,6 +89,47 @@ static void add_user_state(struct streams *streams, const struct mechanism *mech
   stream->layout.flags = flags;
 }
 
+static struct sources tracepoint_source(const struct mechanism *mechanism, uint64_t id) {
+  struct sources sources = software_source(mechanism, id);
+  sources.items[0].attr.type = PERF_TYPE_TRACEPOINT;
+  sources.items[0].attr.exclude_kernel = 0;
+  return sources;
+}
+
+static void add_probe(struct streams *streams, const struct mechanism *mechanism,
+                      const struct tare_probes *probes, bool is_begin) {
+  struct sources sources =
+      tracepoint_source(mechanism, is_begin ? probes->begin_id : probes->end_id);
+  struct perf_event_attr *attr = &sources.items[0].attr;
+  attr->sample_type = BASIC_FIELDS | PERF_SAMPLE_IP |
+                      (is_begin && probes->kind ? PERF_SAMPLE_RAW : 0) |
+                      (probes->same_frame ? PERF_SAMPLE_REGS_USER : 0);
+  attr->sample_regs_user = probes->same_frame ? SP_REGISTER : 0;
+  attr->sample_id_all = 1;
+  struct stream *stream = add(streams, is_begin ? PART_BEGINS : PART_ENDS, "uprobe", sources, 1);
+  stream->layout.sample_kind = is_begin ? TARE_RECORD_BEGIN : TARE_RECORD_END;
+  stream->layout.flags = TARE_SAMPLE_REGISTERS;
+}
+
+/* Both events happen in the kernel. The tracepoint fires for the waker's events and for those of
+ * the woken thread. */
+static void add_waits(struct streams *streams, const struct mechanism *mechanism) {
+  uint64_t bytes =
+      mechanism->stack_bytes < WAIT_STACK_BYTES ? mechanism->stack_bytes : WAIT_STACK_BYTES;
+  struct sources sources = software_source(mechanism, PERF_COUNT_SW_CONTEXT_SWITCHES);
+  struct perf_event_attr *attr = &sources.items[0].attr;
+  layout_apply(attr, TARE_SAMPLE_CALL_CHAIN, false);
+  layout_add_stack(attr, bytes);
+  add(streams, PART_WAITS, "context-switches", sources, WAIT_SHARE)->layout.sample_kind =
+      TARE_RECORD_WAIT_STACK;
+  if (!wake_trace_find(&streams->wake_trace)) return;
+  attr->type = PERF_TYPE_TRACEPOINT;
+  attr->config = streams->wake_trace.id;
+  attr->sample_type |= PERF_SAMPLE_RAW;
+  add(streams, PART_WAKERS, WAKE_TRACE_NAME, sources, WAIT_SHARE)->layout.sample_kind =
+      TARE_RECORD_WAKER_STACK;
+}
+
 /* Mappings of data cost the program too, so they are asked for in order to be charged. */
 static struct stream *add_tasks(struct streams *streams, const struct mechanism *mechanism) {
   struct sources sources = record_source(mechanism);
@@ -113,10 +161,15 @@ static void add_switches(struct streams *streams, const struct mechanism *mechan
 }
 
 struct setting streams_choose(struct streams *streams, const struct mechanism *mechanism,
-                              bool is_for_one_thread) {
+                              const struct tare_probes *probes, bool is_for_one_thread) {
   add_sampled(streams, mechanism);
-  if (mechanism->hides_user_state && mechanism->flags & (TARE_SAMPLE_TAG | TARE_SAMPLE_MARKS))
+  if (mechanism->hides_user_state &&
+      (probes || mechanism->flags & (TARE_SAMPLE_TAG | TARE_SAMPLE_MARKS)))
     add_user_state(streams, mechanism);
+  if (probes) add_probe(streams, mechanism, probes, true);
+  if (probes) add_probe(streams, mechanism, probes, false);
+  if (mechanism->flags & TARE_SAMPLE_WAITS && mechanism->flags & TARE_SAMPLE_KERNEL)
+    add_waits(streams, mechanism);
   struct stream *tasks = add_tasks(streams, mechanism);
   if (!is_for_one_thread || mechanism->flags & TARE_SAMPLE_SWITCHES)
     add_switches(streams, mechanism, tasks);
@@ -180,8 +233,31 @@ static int open_next(struct stream *stream, uint64_t period, struct opening_plac
   opening_close(&stream->next);
   int error = opening_open(&stream->next, &sources, place, stream->described.event);
   stream->next.layout = stream->layout;
-  stream->next.layout.period = stream->role == PART_USER_STATE ? 0 : period;
+  stream->next.layout.period =
+      stream->role == PART_SAMPLES || stream->role == PART_FAULTS ? period : 0;
   return error;
+}
+
+static int open_next_for_waits(struct streams *streams, struct stream *stream,
+                               struct opening_place place) {
+  struct rings *rings = &streams->wait_rings;
+  int error = 0;
+  if (!rings->count) {
+    *rings = streams->rings;
+    rings->items = NULL, rings->count = 0;
+    rings->bytes = WAIT_RING_BYTES, rings->watermark = 0;
+    error = rings_open(rings);
+    if (error) rings_close(rings);
+  }
+  place.rings = rings;
+  if (!error) error = open_next(stream, 1, place);
+  if (!error || error == -ESRCH) return error;
+  /* Wakers take a further right, which most users are known to lack. */
+  if (stream->role == PART_WAITS || (error != -EPERM && error != -EACCES))
+    snprintf(streams->wait_refusal, sizeof streams->wait_refusal, "%s", tare_last_error());
+  stream->sources.count = 0;
+  stream->described.share = 0;
+  return 0;
 }
 
 /* On `threads`, or with NULL those that go on CPUs. */
@@ -193,7 +269,9 @@ static int open_all_next(struct streams *streams, const struct targets *threads,
   for (struct stream *stream = streams->items; stream < streams->items + streams->count && !error;
        stream++)
     if (is_to_open(streams, stream, change) && stream->described.on_cpus == !threads)
-      error = open_next(stream, change.setting.periods[stream->role], place);
+      error = is_about_waits(stream->role)
+                  ? open_next_for_waits(streams, stream, place)
+                  : open_next(stream, change.setting.periods[stream->role], place);
   return error;
 }
 
@@ -235,6 +313,7 @@ int streams_prepare(struct streams *streams, struct family *family, struct strea
   if (!error) error = open_on_threads(streams, family, change);
   for (size_t i = 0; i < streams->count && error; i++) opening_close(&streams->items[i].next);
   if (error && needs_rings) rings_close(&streams->rings);
+  if (error && !streams->setting.periods[PART_WAITS]) rings_close(&streams->wait_rings);
   return error;
 }
 
@@ -270,6 +349,7 @@ int streams_commit(struct streams *streams, struct stream_change change) {
   for (size_t i = 0; i < streams->count; i++)
     if (is_changed(streams, &streams->items[i], change)) retire(&streams->items[i]);
   streams->setting = change.setting;
+  if (!change.setting.periods[PART_WAITS]) rings_close(&streams->wait_rings);
   return error;
 }
 
@@ -287,6 +367,8 @@ void streams_free(struct streams *streams, bool is_owner) {
     opening_close(&streams->items[i].current);
     opening_close(&streams->items[i].next);
   }
+  streams->wait_rings.epoll = -1; /* it is the main rings' */
+  rings_free(&streams->wait_rings, is_owner);
   rings_free(&streams->rings, is_owner);
   targets_free(&streams->doubtful);
 }

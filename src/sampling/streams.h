@@ -2,10 +2,12 @@
 #ifndef TARE_SAMPLING_STREAMS_H
 #define TARE_SAMPLING_STREAMS_H
 
+#include "kernel/wake_trace.h"
 #include "sampling/bill.h"
 #include "sampling/family.h"
 #include "sampling/mechanism.h"
 #include "sampling/opening.h"
+#include "support/error.h"
 
 /* A new period does not reach the copies that threads have inherited, so the event is opened anew
  * instead. Each sample's id then gives its exact weight. */
@@ -24,7 +26,12 @@ struct streams {
   size_t count;
   struct setting setting;
   struct rings rings;
+  /* Stacks of waits have rings of their own, so that a flood of them costs no other records. */
+  struct rings wait_rings;
+  struct wake_trace wake_trace;
+  char wait_refusal[ERROR_TEXT_SIZE]; /* why a stream of waits was given up, or "" */
   bool on_cpus;
+  bool is_for_machine; /* every process is the program's */
   /* Threads that began while the events were being opened, and may not have inherited them all. */
   struct targets doubtful;
 };
@@ -32,7 +39,11 @@ struct streams {
 /* Lists the streams that the mechanism and its flags call for, all closed. Returns a setting in
  * which they are all open, with periods of 1. */
 struct setting streams_choose(struct streams *streams, const struct mechanism *mechanism,
-                              bool is_for_one_thread);
+                              const struct tare_probes *probes, bool is_for_one_thread);
+
+static inline bool is_about_waits(enum part role) {
+  return role == PART_WAITS || role == PART_WAKERS;
+}
 
 /* NULL if there is none. */
 struct stream *streams_find(struct streams *streams, enum part role);
@@ -49,11 +60,11 @@ struct stream_change {
 };
 
 /* Opens what the change needs, disabled, beside what is open. Returns 0, or fail() with nothing
- * changed. */
+ * changed. A stream of waits that does not open is given up for good, and its share becomes 0. */
 int streams_prepare(struct streams *streams, struct family *family, struct stream_change change);
 
 /* Puts that in the place of what was open, and closes what is no longer wanted. Returns 0, or
- * fail() after doing all that it could. The rings stay. */
+ * fail() after doing all that it could. The main rings stay. */
 int streams_commit(struct streams *streams, struct stream_change change);
 
 /* Disables all. Returns 0 or fail(). */

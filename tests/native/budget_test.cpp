@@ -17,13 +17,14 @@ tare_costs known_costs() {
   costs.switch_ns = 1000, costs.fault_ns = 500, costs.mark_ns = 20;
   costs.task_ns = 10'000, costs.after_switch_ns = 100;
   costs.cpu_switch_ns = 300, costs.total_switch_ns = 400;
+  costs.wait_ns = 3000;
   costs.cpu_task_ns = 1000, costs.total_task_ns = 2000;
   return costs;
 }
 
 // What a program does in a nanosecond of its own.
 struct Habits {
-  double events = 0, faults = 0, switches = 0, marks = 0, tasks = 0;
+  double events = 0, faults = 0, switches = 0, marks = 0, tasks = 0, hits = 0;
 };
 
 // Drains every 20 ms, or when a ring or a burst calls for it. The program pays what the
@@ -37,6 +38,7 @@ struct SteeredRun {
     now = {{steering_first_period(&state), FIRST_FAULT_PERIOD, 1, 1, 1}};
     std::fill_n(state.shares, ROLE_COUNT, 1);
     state.shares[PART_FAULTS] = 0.2;
+    state.shares[PART_WAITS] = state.shares[PART_WAKERS] = 0;
     if (on_cpus) state.shares[PART_SWITCHES] = 0.3, state.shares[PART_TOTAL] = 0.1;
   }
 
@@ -55,6 +57,15 @@ struct SteeredRun {
                                                 : span.switches * 1000 + span.tasks * 10'000);
   }
 
+  double pay_for_requests(double ns, const Habits &habits, usage &span) const {
+    span.wait_stacks = has(PART_WAITS) ? span.switches : 0;
+    span.waker_stacks = has(PART_WAKERS) ? 2 * span.switches : 0;
+    span.probe_ns = has(PART_BEGINS) ? habits.hits * ns * 1000 : 0;
+    const int events = has(PART_WAITS) + has(PART_WAKERS) + 2 * has(PART_BEGINS);
+    return (span.wait_stacks + span.waker_stacks) * 3000 + span.probe_ns +
+           events * span.switches * 1000 / 3;
+  }
+
   void drain_once(const Habits &habits) {
     const double until_watermark = has(PART_SWITCHES) ? 256 / (habits.switches + 1e-12) : 2e7;
     const double ns =
@@ -64,11 +75,14 @@ struct SteeredRun {
     if (has(PART_SAMPLES)) span.interrupts = span.events / now.periods[PART_SAMPLES];
     if (has(PART_FAULTS)) span.faults = habits.faults * ns;
     if (has(PART_FAULTS)) span.fault_samples = span.faults / now.periods[PART_FAULTS];
-    const double paid = span.interrupts * 2000 + span.fault_samples * 500 + span.marks * 20 +
-                        span.faults * state.ledger.costs.fault_count_ns +
-                        pay_for_switches_and_tasks(ns, habits, span);
+    double paid = span.interrupts * 2000 + span.fault_samples * 500 + span.marks * 20 +
+                  span.faults * state.ledger.costs.fault_count_ns +
+                  pay_for_switches_and_tasks(ns, habits, span);
+    paid += pay_for_requests(ns, habits, span);
+    span.unwound[PART_SAMPLES] = span.interrupts;
+    span.recorder_ns = span.unwinding_ns[PART_SAMPLES] = span.interrupts * unwinding_ns;
     span.elapsed_ns = span.cpu_ns = ns + paid;
-    base += ns, cost += paid;
+    base += ns, cost += paid + span.recorder_ns;
     steering_take(&state, now, &span);
     const setting before = now;
     if (!steering_decide(&state, &now)) return;
@@ -93,7 +107,7 @@ struct SteeredRun {
   steering state{};
   setting now{};
   tare_sample_totals totals{};
-  double base = 0, cost = 0, hooks_off = 0;
+  double base = 0, cost = 0, hooks_off = 0, unwinding_ns = 0;
   int changes = 0;
   std::vector<double> burst_starts;
 };
@@ -174,6 +188,59 @@ TEST(Budget, SamplesAllTheTimeAgainWhenTheProgramCalmsDown) {
   }
 }
 
+TEST(Budget, PaysForUnwindingWithALongerPeriodAlone) {
+  SteeredRun steered(0.01);
+  steered.unwinding_ns = 18'000;
+  steered.run(5, {1, 1e-6, 1e-6});
+  EXPECT_NEAR(steered.share_of_budget(), 0.88, 0.12);
+  EXPECT_THAT(steered.now.periods[PART_SAMPLES], Within(2'000'000, 4'000'000));
+  EXPECT_TRUE(steered.has(PART_FAULTS) && steered.burst_starts.empty());
+}
+
+TEST(Budget, TakesTheStacksOfWaitsOnlyForRequestsAndWhileTheyFit) {
+  SteeredRun steered(0.02);
+  steered.state.shares[PART_WAITS] = steered.state.shares[PART_WAKERS] = 0.01;
+  steered.run(1, {1, 0, 1e-7});
+  EXPECT_FALSE(steered.has(PART_WAITS));
+  steered.run(1, {1, 0, 1e-7, 1e-6});
+  EXPECT_TRUE(steered.has(PART_WAITS) && steered.has(PART_WAKERS));
+  EXPECT_EQ(steered.state.budget_for_waits, 0);
+
+  const Habits switching{1, 0, 8e-6, 1e-6};
+  EXPECT_LE(steered.run(10, switching), 1.05);
+  EXPECT_FALSE(steered.has(PART_WAITS) || steered.has(PART_WAKERS));
+  EXPECT_TRUE(steered.has(PART_FAULTS) && steered.burst_starts.empty());
+  steered.run(10, {1, 0, 1e-7, 1e-6});
+  EXPECT_TRUE(steered.has(PART_WAITS) && steered.has(PART_WAKERS));
+}
+
+TEST(Budget, NamesOneThatWouldPayForTheWaits) {
+  const auto run_at = [](double budget) {
+    SteeredRun steered(budget);
+    steered.state.shares[PART_WAITS] = steered.state.shares[PART_WAKERS] = 0.01;
+    steered.run(5, {1, 0, 2e-6, 1e-6});
+    return steered;
+  };
+  const SteeredRun poor = run_at(0.01);
+  ASSERT_FALSE(poor.has(PART_WAKERS));
+  EXPECT_TRUE(run_at(1.2 * poor.state.budget_for_waits).has(PART_WAKERS));
+  EXPECT_FALSE(run_at(0.5 * poor.state.budget_for_waits).has(PART_WAKERS));
+}
+
+TEST(Budget, ClosesProbesThatAreTooDearBetweenBursts) {
+  const auto run_at = [](double budget) {
+    SteeredRun steered(budget);
+    steered.now.periods[PART_BEGINS] = steered.now.periods[PART_ENDS] = 1;
+    steered.run(10, {1, 0, 0, 0, 0, 5e-5});
+    return steered;
+  };
+  const SteeredRun poor = run_at(0.01);
+  EXPECT_NEAR(poor.share_of_budget(), 0.88, 0.12);
+  EXPECT_GT(poor.burst_starts.size(), 5U);
+  const SteeredRun rich = run_at(1.2 * poor.state.budget_for_probes);
+  EXPECT_TRUE(rich.has(PART_BEGINS) && rich.burst_starts.empty());
+}
+
 TEST(Budget, RidesOutASpikeWithoutAGap) {
   SteeredRun steered(0.01);
   steered.run(3, kCalm);
@@ -196,7 +263,7 @@ TEST(Budget, OnWholeCpusGivesUpSwitchesRatherThanSamples) {
 TEST(Budget, OnWholeCpusKeepsSeeingTheSwitchesThatABatchMakesDearer) {
   for (const double share_of_switches : {0.3, 0.0}) {
     SteeredRun steered(0.01, true);
-    steered.state.is_batched = true;
+    steered.state.needs_switches = true;
     steered.state.shares[PART_SWITCHES] = share_of_switches;
     while (steered.base < 3e10) {
       steered.drain_once(kPingPong);

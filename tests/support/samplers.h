@@ -19,15 +19,19 @@ struct Kept : tare_record {
   uint64_t id = 0, since = 0, count = 0, start = 0, length = 0, file_size = 0;
   uint64_t streams = 0, cpu_ns = 0;
   uint32_t kernel_depth = 0;
+  int32_t other_pid = 0, other_tid = 0;
+  uint64_t stack_size = 0;
   std::vector<uint64_t> chain, registers;
   std::string text, build_id;
 
   explicit Kept(const tare_record &record) : tare_record(record) {
-    if (type == TARE_RECORD_SAMPLE || type == TARE_RECORD_FAULT || type == TARE_RECORD_USER_STATE) {
+    if (type == TARE_RECORD_SAMPLE || type == TARE_RECORD_FAULT || type == TARE_RECORD_USER_STATE ||
+        type == TARE_RECORD_WAIT_STACK || type == TARE_RECORD_WAKER_STACK) {
       const auto &sample = reinterpret_cast<const tare_sample &>(record);
       ip = sample.ip, period = sample.period, tag = sample.tag, address = sample.address;
       data_source = sample.data_source, latency = sample.latency,
       kernel_depth = sample.kernel_depth;
+      stack_size = sample.stack_size;
       chain.assign(sample.chain, sample.chain + sample.chain_length);
       registers.assign(sample.registers, sample.registers + sample.register_count);
     } else if (type >= TARE_RECORD_BEGIN && type <= TARE_RECORD_RESUME) {
@@ -44,6 +48,12 @@ struct Kept : tare_record {
     } else if (type == TARE_RECORD_SPAN) {
       const auto &span = reinterpret_cast<const tare_span &>(record);
       since = span.since, streams = span.streams, cpu_ns = span.cpu_ns;
+    } else if (type == TARE_RECORD_WAIT) {
+      const auto &wait = reinterpret_cast<const tare_wait &>(record);
+      since = wait.since, other_pid = wait.other_pid, other_tid = wait.other_tid;
+      text = wait.other_name;
+    } else if (type == TARE_RECORD_KIND) {
+      text = reinterpret_cast<const tare_kind_mark &>(record).name;
     } else if (type == TARE_RECORD_NOTE) {
       text = reinterpret_cast<const tare_note &>(record).text;
     }

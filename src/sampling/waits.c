@@ -1,0 +1,233 @@
+#include "sampling/waits.h"
+
+#include <stdio.h>
+
+#include "kernel/syscalls.h"
+#include "sampling/layout.h"
+#include "support/grow.h"
+
+#define NAME_LIFE_NS UINT64_C(100000000)
+
+/* ---- Giving a wait ---- */
+
+static const char *name_of(struct waits *waits, pid_t tid, uint64_t now) {
+  struct thread_name *name = &waits->names[(unsigned)tid % THREAD_NAMES_KEPT];
+  if (tid <= 0) return "";
+  if (name->tid == tid && now < name->read_at + NAME_LIFE_NS) return name->text;
+  char path[32];
+  snprintf(path, sizeof path, "/proc/%d/comm", tid);
+  ssize_t length = sys_read_file(path, name->text, sizeof name->text);
+  name->text[length > 0 ? length - 1 : 0] = '\0';
+  name->tid = tid, name->read_at = now;
+  return name->text;
+}
+
+static void put_stack(struct sink *sink, struct held_sample *held, uint64_t time) {
+  if (!held) return;
+  held->sample.record.time = time;
+  sink_put_sample(sink, &held->sample);
+}
+
+static void give(struct waits *waits, struct ended_wait *ended) {
+  struct tare_wait *wait = &ended->wait;
+  uint64_t time = wait->record.time;
+  wait->other_name =
+      ended->absence.by_interrupt ? "[interrupt]" : name_of(waits, wait->other_tid, time);
+  sink_put(waits->sink, &wait->record);
+  put_stack(waits->sink, ended->absence.stack, time);
+  put_stack(waits->sink, ended->absence.waker_stack, time);
+}
+
+/* ---- The kernel's records ---- */
+
+static void *copy_to(uint64_t **room, const void *from, size_t bytes) {
+  void *copy = from ? memcpy(*room, from, bytes) : NULL;
+  *room += bytes / sizeof **room;
+  return copy;
+}
+
+static struct held_sample *hold(const struct tare_sample *sample) {
+  size_t chain = sample->chain_length * sizeof(uint64_t), stack = sample->stack_size;
+  size_t registers = (size_t)__builtin_popcountll(GENERAL_REGISTERS) * sizeof(uint64_t);
+  struct held_sample *held = malloc(sizeof *held + chain + registers + stack);
+  if (!held) return NULL;
+  uint64_t *room = held->words;
+  held->sample = *sample;
+  held->sample.bytes = NULL, held->sample.byte_count = 0;
+  held->sample.chain = copy_to(&room, sample->chain, chain);
+  held->sample.user_registers = copy_to(&room, sample->user_registers, registers);
+  held->sample.stack = copy_to(&room, sample->stack, stack);
+  return held;
+}
+
+/* NULL for a thread that is known to be between requests. */
+static struct followed *of_interest(struct waits *waits, const struct tare_record *record) {
+  if (!waits->has_probes) return followed_get(&waits->threads, record->pid, record->tid);
+  struct followed *thread = followed_find(&waits->threads, record->tid);
+  return thread && thread->request_since ? thread : NULL;
+}
+
+void waits_take_stack(struct waits *waits, const struct tare_sample *sample) {
+  struct followed *thread = of_interest(waits, &sample->record);
+  if (!thread) return;
+  free(thread->absence.stack);
+  thread->absence.stack = hold(sample);
+}
+
+/* A wake-up within the program comes twice: first from the waker's event, with its whole chain. */
+void waits_take_waker(struct waits *waits, const struct tare_sample *sample,
+                      struct wake_up wake_up) {
+  struct followed *thread = followed_find(&waits->threads, wake_up.woken);
+  struct absence *absence = thread ? &thread->absence : NULL;
+  if (!absence || !absence->since || absence->is_preempted || absence->is_woken) return;
+  struct tare_sample shown = *sample;
+  absence->is_woken = true;
+  absence->by_interrupt = wake_up.by_interrupt;
+  if (!wake_up.by_interrupt)
+    absence->waker_pid = shown.record.pid, absence->waker_tid = shown.record.tid;
+  if (wake_up.by_interrupt || !wake_up.by_program) {
+    shown.record.pid = shown.record.tid = 0;
+    shown.chain_length = shown.kernel_depth;
+    shown.user_registers = shown.stack = NULL, shown.stack_size = 0;
+  }
+  shown.tag = (uint64_t)wake_up.woken;
+  absence->waker_stack = hold(&shown);
+}
+
+static void end_wait(struct waits *waits, struct absence *absence, const struct tare_record *in) {
+  struct ended_wait ended = {{RECORD_OF(ended.wait, TARE_RECORD_WAIT), absence->since,
+                              absence->waker_pid, absence->waker_tid, ""},
+                             *absence};
+  struct tare_record *record = &ended.wait.record;
+  record->pid = in->pid, record->tid = in->tid, record->time = in->time;
+  record->cpu = absence->cpu;
+  if (absence->is_preempted) {
+    struct turn taker = turns_longest(&waits->turns, absence->cpu, absence->since, in->time);
+    ended.wait.other_pid = taker.pid, ended.wait.other_tid = taker.tid;
+    ended.absence.stack = NULL;
+    record->flags = TARE_PREEMPTED;
+  }
+  if (waits->has_probes) {
+    give(waits, &ended);
+  } else if (GROW(waits->held, waits->held_capacity, waits->held_count + 1)) {
+    waits->held[waits->held_count++] = ended;
+    if (!absence->is_preempted) *absence = (struct absence){0};
+  }
+}
+
+void waits_take_switch(struct waits *waits, const struct tare_record *record) {
+  struct followed *thread = record->tid > 0 ? of_interest(waits, record) : NULL;
+  if (!thread) return;
+  struct absence *absence = &thread->absence;
+  if (record->type == TARE_RECORD_SWITCH_OUT) {
+    absence->since = record->time, absence->cpu = record->cpu;
+    absence->is_preempted = record->flags & TARE_PREEMPTED;
+    return;
+  }
+  if (absence->since && record->time >= absence->since + LEAST_WAIT_NS)
+    end_wait(waits, absence, record);
+  absence_clear(absence);
+}
+
+static void give_held_of(struct waits *waits, pid_t pid) {
+  size_t kept = 0;
+  for (struct ended_wait *ended = waits->held; ended < waits->held + waits->held_count; ended++) {
+    if (pid && ended->wait.record.pid != pid && ended->wait.other_pid != pid) {
+      waits->held[kept++] = *ended;
+      continue;
+    }
+    give(waits, ended);
+    absence_clear(&ended->absence);
+  }
+  waits->held_count = kept;
+}
+
+void waits_take_departure(struct waits *waits, const struct tare_record *record) {
+  if (record->pid == record->tid) give_held_of(waits, record->pid);
+  /* Its last marks are yet to be read. */
+  if (record->type == TARE_RECORD_EXIT &&
+      GROW(waits->exits, waits->exit_capacity, waits->exit_count + 1))
+    waits->exits[waits->exit_count++] = record->tid;
+}
+
+/* ---- Which were in requests ---- */
+
+static void see_mark(struct waits *waits, const struct tare_record *mark) {
+  struct followed *thread = waits->last_marked;
+  if (!thread || thread->tid != mark->tid)
+    thread = waits->last_marked = followed_get(&waits->threads, mark->pid, mark->tid);
+  if (!thread) return;
+  uint64_t since = thread->request_since;
+  bool opens = mark->type == TARE_RECORD_BEGIN || mark->type == TARE_RECORD_RESUME;
+  thread->request_since = opens ? mark->time : 0;
+  if (!opens && !mark->flags && mark->time >= since + LEAST_WAIT_NS &&
+      GROW(waits->requests, waits->request_capacity, waits->request_count + 1))
+    waits->requests[waits->request_count++] = (struct long_request){mark->tid, since, mark->time};
+}
+
+static int pass_on(const struct tare_record *record, void *context) {
+  struct waits *waits = context;
+  if (record->type >= TARE_RECORD_BEGIN && record->type <= TARE_RECORD_RESUME)
+    see_mark(waits, record);
+  return waits->visit(record, waits->context);
+}
+
+void waits_listen_to_marks(struct waits *waits) {
+  struct sink *sink = waits->sink;
+  if (!sink->visit) return;
+  waits->visit = sink->visit, waits->context = sink->context;
+  sink->visit = pass_on, sink->context = waits;
+  waits->last_marked = NULL;
+}
+
+/* Those of one thread that overlap are equal. */
+static int compare_requests(const void *first, const void *second) {
+  const struct long_request *a = first, *b = second;
+  if (a->tid != b->tid) return a->tid < b->tid ? -1 : 1;
+  return a->end <= b->start ? -1 : b->end <= a->start;
+}
+
+static bool was_in_request(const struct waits *waits, const struct tare_wait *wait) {
+  const struct followed *thread = followed_find(&waits->threads, wait->record.tid);
+  if (thread && thread->request_since && thread->request_since <= wait->since) return true;
+  struct long_request key = {wait->record.tid, wait->since, wait->record.time};
+  return waits->request_count &&
+         bsearch(&key, waits->requests, waits->request_count, sizeof key, compare_requests);
+}
+
+void waits_settle(struct waits *waits, uint64_t until) {
+  if (waits->visit) waits->sink->visit = waits->visit, waits->sink->context = waits->context;
+  waits->visit = NULL;
+  if (waits->held_count && waits->request_count)
+    qsort(waits->requests, waits->request_count, sizeof *waits->requests, compare_requests);
+  for (size_t i = 0; i < waits->held_count; i++) {
+    if (was_in_request(waits, &waits->held[i].wait)) give(waits, &waits->held[i]);
+    absence_clear(&waits->held[i].absence);
+  }
+  size_t kept = 0;
+  for (size_t i = 0; i < waits->request_count; i++)
+    if (waits->requests[i].end > until) waits->requests[kept++] = waits->requests[i];
+  while (waits->exit_count) followed_remove(&waits->threads, waits->exits[--waits->exit_count]);
+  waits->request_count = kept;
+  waits->held_count = 0;
+}
+
+static void forget_absence(struct followed *thread, void *unused) {
+  (void)unused;
+  absence_clear(&thread->absence);
+}
+
+void waits_break(struct waits *waits) {
+  followed_each(&waits->threads, forget_absence, NULL);
+  turns_clear(&waits->turns);
+}
+
+void waits_clear(struct waits *waits) {
+  give_held_of(waits, 0);
+  followed_clear(&waits->threads);
+  turns_clear(&waits->turns);
+  free(waits->held);
+  free(waits->requests);
+  free(waits->exits);
+  *waits = (struct waits){.sink = waits->sink, .has_probes = waits->has_probes};
+}
