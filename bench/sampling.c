@@ -1,10 +1,11 @@
 /* How well the cost model predicts, and how well a budget is kept, by running the tare command on
  * the programs in tests/cli/programs/sampled.c.
  *
- *   bench_sampling [MILLIONS [REPEATS [PROGRAM...]]]
+ *   bench_sampling [MILLIONS [REPEATS [[OPTIONS] PROGRAM...]]]
  *
  * MILLIONS sizes the programs. In the emulator, whose times repeat exactly, use 20 and 1.
- * With names of programs, it only gives what budgets of 1% and 5% cost those. */
+ * With names of programs, it only gives what budgets of 1% and 5% cost those. A word that starts
+ * with a dash, such as -g, holds the recorder's options for the programs after it. */
 #include <libgen.h>
 #include <limits.h>
 #include <math.h>
@@ -126,7 +127,7 @@ int main(int count, char **words) {
   char self[PATH_MAX] = "";
   if (millions < 1 || repeats < 1 || repeats > MAX_REPEATS ||
       readlink("/proc/self/exe", self, sizeof self - 1) < 0 || chdir(dirname(self)) < 0) {
-    fputs("usage: bench_sampling [MILLIONS [REPEATS [PROGRAM...]]]\n", stderr);
+    fputs("usage: bench_sampling [MILLIONS [REPEATS [[OPTIONS] PROGRAM...]]]\n", stderr);
     return 2;
   }
   setvbuf(stdout, NULL, _IOLBF, 0);
@@ -135,7 +136,13 @@ int main(int count, char **words) {
     return 1;
   }
   if (count <= 3) study_all();
-  for (int i = 3; i < count; i++) study_budgets(words[i], "");
+  const char *options = "";
+  for (int i = 3; i < count; i++) {
+    if (words[i][0] == '-')
+      options = words[i];
+    else
+      study_budgets(words[i], options);
+  }
   unlink(recording);
   return 0;
 }

@@ -27,12 +27,13 @@ calibrate() {
 }
 """
 
+# A plan takes the median of three runs, as the kernel's own chores can add 3 ms to one.
 ON_SKYLAKE = """
 calibrate
 keep record tare record -f ./x86_work exit 200000000
 keep hurried tare record -f -c 20000 ./x86_work exit
-keep plan-batched tare plan -c 20000 --batch 100 --verify --json ./x86_work exit 40000000
-keep plan-unbatched tare plan -c 20000 --verify --json ./x86_work exit 40000000
+keep plan-batched tare plan -c 20000 --batch 100 --verify -r 3 --json ./x86_work exit 40000000
+keep plan-unbatched tare plan -c 20000 --verify -r 3 --json ./x86_work exit 40000000
 keep tuning tare plan --tune-buffer --json ./x86_work exit 1000000
 keep doctor tare doctor --json
 slowest untagged marks --batch 100
@@ -48,7 +49,7 @@ keep lowered tare calibrate --json --unbatched
 ON_ZEN = """
 keep doctor tare doctor --json
 keep user-doctor as_user tare doctor --json
-keep plan-ibs tare plan -e ibs_op// -b 8 --verify --json ./x86_work exit 40000000
+keep plan-ibs tare plan -e ibs_op// -b 8 --verify -r 3 --json ./x86_work exit 40000000
 both ibs
 both overflow -e cycles:H
 """

@@ -270,7 +270,7 @@ def emulated(guest, compile_c, tmp_path_factory):
         "tare calibrate -e cycles --json >/out/fit",
     ]
     for name, budget in PREDICTED.items():
-        steps.append(f"tare plan -b {budget} --verify --json ./sampled {name} 10 >/out/{name}")
+        steps.append(f"tare plan -b {budget} --verify -r 3 --json ./sampled {name} 10 >/out/{name}")
     for name, budget, size in BUDGETED:
         command, out = f"./sampled {name} {size}", f"/out/{name}-{budget}"
         steps.append(f"{command} >{out}")
