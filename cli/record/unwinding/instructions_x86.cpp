@@ -77,7 +77,8 @@ struct Path {
   Fp fp = Fp::untouched;
   int64_t fp_loaded_from = 0;
   std::optional<int64_t> fp_stored_at;
-  bool follows_push_of_fp = true;  // at the start, it may
+  std::optional<int64_t> sp_at_call;  // at the last one on the way
+ bool follows_push_of_fp = true;  // at the start, it may
   bool has_pushed_last = false;    // so that a return would go to what a register held
 
   void move_sp(std::optional<int64_t> bytes) {
@@ -120,7 +121,9 @@ struct Path {
   // The return address is `above_sp` bytes up. Nothing if this way does not tell.
   std::optional<Rule> conclude(int64_t above_sp) const {
     constexpr int64_t largest_frame = 1 << 24;
-    if (fp == Fp::changed) return std::nullopt;
+    // A function that calls has a frame. So that call did not return, and this is other code.
+    const bool has_strayed = sp_at_call && (above_sp || sp <= sp_at_call);
+    if (fp == Fp::changed || has_strayed) return std::nullopt;
     if (!sp || *sp + above_sp < 0 || *sp > largest_frame || (has_pushed_last && !above_sp))
       return fp == Fp::untouched ? std::optional(Rule::of_kind(Rule::Kind::lost)) : std::nullopt;
     Rule rule = Rule::without_frame(static_cast<int32_t>(*sp + above_sp));
@@ -156,8 +159,10 @@ class Search {
       paths_.pop_front();
       if (std::optional<Rule> rule = walk(path)) return std::move(*rule);
     }
-    return {};
-  }
+    Rule unknown;
+ unknown.jumps_away = jumps_away_;
+ return unknown;
+ }
 
  private:
   bool read(uint64_t position, Instruction &next) {
@@ -175,7 +180,8 @@ class Search {
   }
 
   std::optional<Rule> walk(Path path) {
-    for (Instruction next; read(path.position, next) && !is_trap(next);) {
+    bool follows_add = false;
+ for (Instruction next; read(path.position, next) && !is_trap(next);) {
       path.position += next.decoded.length;
       const bool has_first_fp = path.fp == Path::Fp::untouched;
       if (next.is(ZYDIS_MNEMONIC_RET)) return path.conclude(0);
@@ -186,7 +192,8 @@ class Search {
       if (next.is(ZYDIS_MNEMONIC_CALL)) {
         // It may never return, and other code may follow it. Ways with fewer calls come first.
         path.has_pushed_last = path.follows_push_of_fp = false;
-        paths_.push_back(path);
+        path.sp_at_call = path.sp.value_or(0);
+ paths_.push_back(path);
         break;
       }
       path.follow(next);
@@ -194,13 +201,18 @@ class Search {
       if (is_jump || next.decoded.meta.category == ZYDIS_CATEGORY_COND_BR) {
         if (const std::optional<int64_t> distance = next.constant(0)) branch(path, *distance);
       }
+      // A switch jumps by a table in memory, or adds to what it took from one.
+      jumps_away_ |= is_jump && next.operands[0].type == ZYDIS_OPERAND_TYPE_REGISTER &&
+                     !follows_add && has_first_fp && path.sp == 0 && !path.sp_at_call;
       if (is_jump) break;
+      follows_add = next.is(ZYDIS_MNEMONIC_ADD);
     }
     return std::nullopt;
   }
 
   CodeWindow &code_;
   int left_;
+ bool jumps_away_ = false;
   ZydisDecoder decoder_{};
   std::deque<Path> paths_;
   std::vector<uint64_t> targets_;

@@ -100,7 +100,9 @@ class Walk {
   // Whether a return address could lie in the copy, from the stack pointer up to `end`.
   bool has_code_address_before(uint64_t end) const {
     for (uint64_t at = frame_.sp(); at < end && stack_.has(at); at += word_bytes) {
-      if (space_.at(plain_address(stack_.word(at)))) return true;
+      // The JVM leaves a copy of the pc. In a recursion, the first call has another address.
+      const uint64_t address = plain_address(stack_.word(at));
+      if (address != frame_.pc() && space_.at(address)) return true;
     }
     return false;
   }
@@ -125,6 +127,8 @@ class Walk {
     if (rule.is_signal) return take(rule, false);
     if (!may_guess || rule.kind == Kind::lost) return not_unwound;
     if (rule.kind == Kind::unknown) {
+      if (rule.jumps_away && !is_call && has_code_address_before(frame_.sp() + word_bytes))
+        return take(Rule::without_frame(), false);
       const bool has_frame =
           is_go ? is_call || !has_code_address_before(frame_.sp() + record_bytes) : looks_own;
       const bool may_be_leaf = has_link_register && !is_call && !is_link_in_record();
