@@ -32,6 +32,7 @@ class AddressSpace {
   // Null if no code is known there.
   Mapping *at(uint64_t address) const;
   bool is_32_bit() const { return is_32_bit_; }
+ bool has_jvm() const { return has_jvm_; }
 
  private:
   struct Part {
@@ -42,7 +43,7 @@ class AddressSpace {
   void forget_old_memory();
 
   std::vector<Part> parts_;  // in order, and apart
-  bool is_32_bit_ = false;
+  bool is_32_bit_ = false, has_jvm_ = false;
 };
 
 // Give it the records in order of time.

@@ -97,21 +97,34 @@ class Walk {
 
   // ---- Code without CFI ----
 
-  // Whether a return address could lie in the copy, from the stack pointer up to `end`.
+  bool is_code_address_at(uint64_t place) const {
+  return space_.at(plain_address(stack_.word(place)));
+}
+
+// Whether a return address could lie in the copy, from the stack pointer up to `end`.
   bool has_code_address_before(uint64_t end) const {
     for (uint64_t at = frame_.sp(); at < end && stack_.has(at); at += word_bytes) {
-      // The JVM leaves a copy of the pc. In a recursion, the first call has another address.
-      const uint64_t address = plain_address(stack_.word(at));
-      if (address != frame_.pc() && space_.at(address)) return true;
+      if (is_code_address_at(at)) return true;
     }
     return false;
   }
 
-  // A frame pointer that was left by some caller has this frame's return address below it.
+  bool has_copy_of_fp_in_a_record() const {
+  for (uint64_t at = frame_.sp(); at < frame_.fp() && stack_.has(at, record_bytes); at += word_bytes) {
+    if (stack_.word(at) == frame_.fp() && is_code_address_at(at + word_bytes)) return true;
+  }
+  return false;
+}
+
+// A frame pointer that was left by some caller has this frame's return address below it.
   bool fp_looks_own() const {
     constexpr uint64_t largest_frame = 1 << 16;
-    return frame_.knows(fp_register) && frame_.fp() - frame_.sp() < largest_frame &&
-           !has_code_address_before(frame_.fp());
+    if (!frame_.knows(fp_register) || frame_.fp() - frame_.sp() >= largest_frame) return false;
+    if (site_.file || !space_.has_jvm()) return !has_code_address_before(frame_.fp());
+    // The JVM's frames are full of old return addresses. But even those that keep no frame pointer
+    // save the caller's beside their own return address.
+    const bool may_be_stub = frame_.is_interrupted && has_code_address_before(frame_.sp() + word_bytes);
+    return !may_be_stub && !has_copy_of_fp_in_a_record();
   }
 
   End step_without_cfi() {
