@@ -39,7 +39,7 @@ void AddressSpace::map(std::shared_ptr<Mapping> mapping) {
   const uint64_t start = mapping->start, end = start + mapping->length;
   if (start == end) return;
   if (mapping->path == "[vdso]") is_32_bit_ = start <= UINT32_MAX;
- has_jvm_ |= mapping->path.find("/libjvm.so") != std::string::npos;
+  has_jvm_ |= mapping->path.find("/libjvm.so") != std::string::npos;
   const auto first = std::partition_point(parts_.begin(), parts_.end(),
                                           [start](const Part &part) { return part.end <= start; });
   const auto last = std::partition_point(first, parts_.end(),

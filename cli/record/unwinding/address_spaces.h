@@ -32,7 +32,7 @@ class AddressSpace {
   // Null if no code is known there.
   Mapping *at(uint64_t address) const;
   bool is_32_bit() const { return is_32_bit_; }
- bool has_jvm() const { return has_jvm_; }
+  bool has_jvm() const { return has_jvm_; }
 
  private:
   struct Part {

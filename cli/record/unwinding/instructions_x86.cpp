@@ -78,8 +78,8 @@ struct Path {
   int64_t fp_loaded_from = 0;
   std::optional<int64_t> fp_stored_at;
   std::optional<int64_t> sp_at_call;  // at the last one on the way
- bool follows_push_of_fp = true;  // at the start, it may
-  bool has_pushed_last = false;    // so that a return would go to what a register held
+  bool follows_push_of_fp = true;     // at the start, it may
+  bool has_pushed_last = false;       // so that a return would go to what a register held
 
   void move_sp(std::optional<int64_t> bytes) {
     sp = sp && bytes ? std::optional(*sp + *bytes) : std::nullopt;
@@ -160,9 +160,9 @@ class Search {
       if (std::optional<Rule> rule = walk(path)) return std::move(*rule);
     }
     Rule unknown;
- unknown.jumps_away = jumps_away_;
- return unknown;
- }
+    unknown.jumps_away = jumps_away_;
+    return unknown;
+  }
 
  private:
   bool read(uint64_t position, Instruction &next) {
@@ -181,7 +181,7 @@ class Search {
 
   std::optional<Rule> walk(Path path) {
     bool follows_add = false;
- for (Instruction next; read(path.position, next) && !is_trap(next);) {
+    for (Instruction next; read(path.position, next) && !is_trap(next);) {
       path.position += next.decoded.length;
       const bool has_first_fp = path.fp == Path::Fp::untouched;
       if (next.is(ZYDIS_MNEMONIC_RET)) return path.conclude(0);
@@ -193,7 +193,7 @@ class Search {
         // It may never return, and other code may follow it. Ways with fewer calls come first.
         path.has_pushed_last = path.follows_push_of_fp = false;
         path.sp_at_call = path.sp.value_or(0);
- paths_.push_back(path);
+        paths_.push_back(path);
         break;
       }
       path.follow(next);
@@ -212,7 +212,7 @@ class Search {
 
   CodeWindow &code_;
   int left_;
- bool jumps_away_ = false;
+  bool jumps_away_ = false;
   ZydisDecoder decoder_{};
   std::deque<Path> paths_;
   std::vector<uint64_t> targets_;

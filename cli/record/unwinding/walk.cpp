@@ -97,11 +97,13 @@ class Walk {
 
   // ---- Code without CFI ----
 
+  // A copy of the pc does not count. Even a recursion has another address, where it began.
   bool is_code_address_at(uint64_t place) const {
-  return space_.at(plain_address(stack_.word(place)));
-}
+    const uint64_t address = plain_address(stack_.word(place));
+    return address != frame_.pc() && space_.at(address);
+  }
 
-// Whether a return address could lie in the copy, from the stack pointer up to `end`.
+  // Whether a return address could lie in the copy, from the stack pointer up to `end`.
   bool has_code_address_before(uint64_t end) const {
     for (uint64_t at = frame_.sp(); at < end && stack_.has(at); at += word_bytes) {
       if (is_code_address_at(at)) return true;
@@ -110,20 +112,22 @@ class Walk {
   }
 
   bool has_copy_of_fp_in_a_record() const {
-  for (uint64_t at = frame_.sp(); at < frame_.fp() && stack_.has(at, record_bytes); at += word_bytes) {
-    if (stack_.word(at) == frame_.fp() && is_code_address_at(at + word_bytes)) return true;
+    for (uint64_t at = frame_.sp(); at < frame_.fp() && stack_.has(at, record_bytes);
+         at += word_bytes) {
+      if (stack_.word(at) == frame_.fp() && is_code_address_at(at + word_bytes)) return true;
+    }
+    return false;
   }
-  return false;
-}
 
-// A frame pointer that was left by some caller has this frame's return address below it.
+  // A frame pointer that was left by some caller has this frame's return address below it.
   bool fp_looks_own() const {
     constexpr uint64_t largest_frame = 1 << 16;
     if (!frame_.knows(fp_register) || frame_.fp() - frame_.sp() >= largest_frame) return false;
     if (site_.file || !space_.has_jvm()) return !has_code_address_before(frame_.fp());
     // The JVM's frames are full of old return addresses. But even those that keep no frame pointer
     // save the caller's beside their own return address.
-    const bool may_be_stub = frame_.is_interrupted && has_code_address_before(frame_.sp() + word_bytes);
+    const bool may_be_stub =
+        frame_.is_interrupted && has_code_address_before(frame_.sp() + word_bytes);
     return !may_be_stub && !has_copy_of_fp_in_a_record();
   }
 
