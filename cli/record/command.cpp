@@ -1,152 +1,159 @@
-#include <algorithm>
-#include <climits>
-#include <cstdlib>
-#include <fstream>
-#include <iterator>
-
-#include "record/choices.h"
 #include "record/destination.h"
+#include "record/keeper.h"
 #include "record/kept_names.h"
-#include "record/probes/probes.h"
-#include "record/session.h"
+#include "record/request.h"
 #include "record/summary.h"
 #include "support/errors.h"
 #include "support/output.h"
-#include "support/text.h"
 
 namespace tare::cli {
+namespace sampling {
 namespace {
-
-struct RecordRequest {
-  sampling::Choices choices;
-  sampling::Probes probes;
-  std::string counted;
-  std::vector<std::string> command;
-  std::string path = "tare.rec";
-  int64_t pid = 0, mark_capacity = 0;
-  double seconds = 0;
-  bool force = false, json = false;
-};
-
-double parse_recording_time(const std::string &text) {
-  constexpr double year = 365 * 24 * 3600;
-  char *end = nullptr;
-  const double seconds = std::strtod(text.c_str(), &end);
-  if (!(seconds > 0 && seconds <= year) || (!trim(end).empty() && trim(end) != "s")) {
-    throw UsageError(
-        fmt::format("--duration takes seconds, above 0 and up to a year, not \"{:.40}\".", text));
-  }
-  return seconds;
-}
-
-void parse_record_request(CommandLine &line, RecordRequest &request) {
-  request.choices.declare_recording(line);
-  line.option("-F,--rate", "N", request.choices.rate, {1, 1'000'000'000},
-              "Instead of a budget or a period, take N samples a second of CPU time.");
-  request.choices.declare_layout(line);
-  line.option("-o,--output", "PATH", request.path, "Where to write: tare.rec unless given.");
-  line.flag("-f,--force", request.force, "Replace the file if it exists.");
-  line.option("-p,--pid", "PID", request.pid, {1, INT_MAX},
-              "Record a running process and its children, until it or COMMAND ends, or Ctrl-C.");
-  line.option(
-      "--duration", "SECONDS",
-      [&request](const std::string &text) { request.seconds = parse_recording_time(text); },
-      "With -p, stop after this long.");
-  request.probes.declare(line);
-  line.option("--count", "EVENTS", request.counted,
-              "Count these events exactly for each marked request, such as instructions,cycles.");
-  line.flag("--no-marks", request.choices.no_marks, "Leave out request marks.");
-  line.option("--mark-buffer", "N", request.mark_capacity, {4, 1 << 24},
-              "The marks that each thread of COMMAND can hold: 65,536 unless given.");
-  line.flag("--json", request.json, "Write the summary, on standard error, as one line of JSON.");
-  line.trailing_command(request.command, Need::optional, "The program to run, and its arguments.");
-  line.footer(
-      "Examples:\n"
-      "  tare record --budget 2% -- ./server\n"
-      "  tare record --budget 0.5% -p 1234 --duration 60 -o minute.rec\n"
-      "  tare report tare.rec\n");
-  line.parse();
-  if (request.command.empty() && !request.pid) {
-    throw UsageError("there is nothing to record. Give a command after --, or -p PID.");
-  }
-  if (request.seconds > 0 && !request.command.empty()) {
-    throw UsageError("--duration is for -p alone. A command is recorded until it ends.");
-  }
-}
-
-std::string recorded_command(const RecordRequest &request) {
-  std::string text;
-  if (request.pid) {
-    std::ifstream file(fmt::format("/proc/{}/cmdline", request.pid));
-    std::getline(file, text, '\n');
-    std::replace(text.begin(), text.end(), '\0', ' ');
-  } else {
-    for (const std::string &word : request.command) text += word + ' ';
-  }
-  return std::string(trim(text));
-}
 
 // Only a budget cannot do without the costs.
 std::optional<tare_costs> costs_if_possible(const tare_sampler_options &options) {
   try {
-    return sampling::costs_for(options);
+    return costs_for(options);
   } catch (const Error &) {
     if (options.budget > 0) throw;
     return std::nullopt;
   }
 }
 
-}  // namespace
+// One run of the command.
+class Recorder {
+ public:
+  explicit Recorder(RecordRequest &request);
+  int run();
 
-int record_command(CommandLine &line) {
-  RecordRequest request;
-  parse_record_request(line, request);
+ private:
+  void open_output(int64_t pid);
+  int record_all(Session &session);
+  int record_latest(Session &session);
+  int follow(Session &session);
+  void summarise(const Session &session, const Written &file, const Keeper *keeper) const;
+
+  RecordRequest &request_;
+  const Target &target_;
+  tare_sampler_options options_;
+  Supervisor supervisor_{SIGUSR2};
+  std::string path_;
+  std::optional<Destination> destination_;
+  std::optional<KeptFiles> kept_files_;
+  std::optional<Child> child_;
+};
+
+tare_sampler_options options_of(RecordRequest &request) {
   tare_sampler_options options = request.choices.options();
   options.request_events = request.counted.empty() ? nullptr : request.counted.c_str();
-  options.probes = request.probes.define(request.pid);
-  Supervisor supervisor;
-  sampling::Destination destination(request.path, request.force);
-  const std::optional<tare_costs> costs = costs_if_possible(options);
-  supervisor.sleep(Clock::now());
-  if (supervisor.interruption()) return exit_by_signal + supervisor.interruption();
+  options.probes = request.probes.define(request.target.first_pid());
+  return options;
+}
 
-  std::optional<Child> child;
-  if (!request.command.empty()) {
-    const bool wants_marks = !request.pid && !request.choices.no_marks;
-    child.emplace(supervisor, request.command,
-                  wants_marks ? sampling::Session::environment() : Child::Environment());
+Recorder::Recorder(RecordRequest &request)
+    : request_(request), target_(request.target), options_(options_of(request)) {}
+
+void Recorder::open_output(int64_t pid) {
+  path_ = fill_in_path(request_.path_pattern, pid);
+  if (request_.keeping.is_wanted()) {
+    kept_files_.emplace(path_, request_.force);
+  } else {
+    destination_.emplace(path_, request_.force);
+  }
+}
+
+int Recorder::run() {
+  // A bad path is refused before the seconds of a calibration, if it can be known by then.
+  const bool path_awaits_child =
+      target_.is_the_command() && names_the_process(request_.path_pattern);
+  if (!path_awaits_child) open_output(target_.pids.empty() ? getpid() : target_.first_pid());
+  const std::optional<tare_costs> costs = costs_if_possible(options_);
+  supervisor_.sleep(Clock::now());
+  if (supervisor_.interruption()) return exit_by_signal + supervisor_.interruption();
+
+  if (!target_.command.empty()) {
+    const bool wants_marks = target_.is_the_command() && !request_.choices.no_marks;
+    child_.emplace(supervisor_, target_.command,
+                   wants_marks ? Session::environment() : Child::Environment());
+    if (path_awaits_child) open_output(child_->pid());
   }
   // From here on a full disk or a closed pipe is an error to report. The child keeps its own ways.
   signal(SIGXFSZ, SIG_IGN);
   signal(SIGPIPE, SIG_IGN);
+  tare_sampler_options options = options_;
   options.costs = costs ? &*costs : nullptr;
-  options.mark_capacity = static_cast<uint64_t>(request.mark_capacity);
-  options.pid = request.pid ? request.pid : child->pid();
-  if (!request.pid) options.flags |= TARE_SAMPLE_ON_EXEC;
+  options.mark_capacity = static_cast<uint64_t>(request_.mark_capacity);
+  target_.aim(options, child_ ? child_->pid() : 0);
 
-  sampling::Session session(options, request.choices.call_graph);
-  session.add(sampling::naming_stage());
-  session.start(destination.fd(), recorded_command(request));
-  if (child) child->release();
-  destination.keep();
+  Session session(options, request_.choices.call_graph);
+  session.add(naming_stage());
+  return kept_files_ ? record_latest(session) : record_all(session);
+}
+
+// Gives the command's status.
+int Recorder::follow(Session &session) {
   int status = 0;
-  if (child) {
-    status = session.follow(*child).status;
+  if (child_) {
+    status = session.follow(*child_).status;
   } else {
-    const auto span =
-        std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double>(request.seconds));
-    session.follow(supervisor, session.sampling().pid,
-                   request.seconds > 0 ? Deadline(Clock::now() + span) : std::nullopt);
+    session.follow(supervisor_, target_.pids,
+                   target_.duration ? Deadline(Clock::now() + *target_.duration) : std::nullopt);
   }
   session.finish();
+  return status;
+}
+
+int Recorder::record_all(Session &session) {
+  Destination &destination = destination_.value();
+  session.after_each_drain([this] {
+    if (supervisor_.take_request()) warn("SIGUSR2 writes a file only with --keep.");
+  });
+  session.start(destination.fd(), target_.description());
+  if (child_) child_->release();
+  destination.keep();
+  const int status = follow(session);
   if (!session.failure().empty()) {
     throw Error(fmt::format("{} Sampling stopped there. {} opens up to its last whole drain.",
-                            session.failure(), request.path),
+                            session.failure(), path_),
                 status ? status : exit_failure);
   }
-  write_error((request.json ? sampling::summary_json : sampling::summary_text)(
-      session, request.path, destination.bytes()));
+  summarise(session, {path_, destination.bytes(), session.totals(), session.sampling().period},
+            nullptr);
   return status;
+}
+
+int Recorder::record_latest(Session &session) {
+  const Keeping &keeping = request_.keeping;
+  Keeper keeper(keeping, kept_files_.value(), session);
+  session.after_each_drain([&] {
+    if (supervisor_.take_request()) keeper.ask();
+    keeper.after_drain();
+  });
+  session.start_in_memory(keeping.time.count(), keeping.bytes, target_.description());
+  if (child_) child_->release();
+  warn(fmt::format("recording. `kill -USR2 {}` writes the latest part.", getpid()));
+  const int status = follow(session), failed = status ? status : exit_failure;
+  if (!session.failure().empty()) warn(session.failure() + " Sampling stopped there.");
+  if (supervisor_.take_request()) keeper.ask();
+  try {
+    summarise(session, keeper.finish(), &keeper);
+  } catch (const Error &error) {
+    throw Error(error.what(), failed);
+  }
+  return keeper.has_failed() || !session.failure().empty() ? failed : status;
+}
+
+void Recorder::summarise(const Session &session, const Written &file, const Keeper *keeper) const {
+  write_error((request_.json ? summary_json : summary_text)(session, file, keeper));
+}
+
+}  // namespace
+}  // namespace sampling
+
+int record_command(CommandLine &line) {
+  sampling::RecordRequest request;
+  request.parse(line);
+  return sampling::Recorder(request).run();
 }
 
 }  // namespace tare::cli

@@ -5,8 +5,8 @@
 
 #include <cstdio>
 #include <cstdlib>
-#include <memory>
 
+#include "record/claim.h"
 #include "support/errors.h"
 
 namespace tare::cli::sampling {
@@ -21,19 +21,18 @@ Destination::Destination(std::string path, bool overwrite) : path_(std::move(pat
   struct stat earlier {};
   if (stat(path_.c_str(), &earlier) < 0) {
     file_ = Descriptor(open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+    if (!file_ && errno == EEXIST) throw exists_error(path_);
     if (file_) draft_ = path_;
   } else if (!S_ISREG(earlier.st_mode) || earlier.st_size == 0) {
     file_ = Descriptor(open(path_.c_str(), O_WRONLY | O_CLOEXEC));
-  } else if (overwrite) {
-    const std::unique_ptr<char, decltype(&free)> real(realpath(path_.c_str(), nullptr), free);
-    if (real) path_ = real.get();
+  } else {
+    replaced_ = claim_to_replace(path_, overwrite);
     std::string draft = path_ + ".XXXXXX";
     file_ = Descriptor(mkostemp(draft.data(), O_CLOEXEC));
     if (file_) draft_ = draft;
-  } else {
-    throw Error(path_ + " exists. Choose another name with -o, or replace it with --force.");
   }
   if (!file_) throw os_error("cannot write to " + path_);
+  if (!draft_.empty() || S_ISREG(earlier.st_mode)) claim(file_, path_);
 }
 
 Destination::~Destination() {

@@ -24,7 +24,7 @@ class Destination {
  private:
   std::string path_;
   std::string draft_;
-  Descriptor file_;
+  Descriptor file_, replaced_;
 };
 
 }  // namespace tare::cli::sampling

@@ -10,10 +10,45 @@
 namespace tare::cli::sampling {
 namespace {
 
-// A process that has ended answers signals until its parent collects it, but a pidfd tells at once.
-bool has_ended(pid_t process, const Descriptor &pidfd) {
-  pollfd watched{pidfd.get(), POLLIN, 0};
-  return pidfd ? poll(&watched, 1, 0) > 0 : kill(process, 0) < 0 && errno == ESRCH;
+constexpr size_t most_notes = 256;
+
+// Tells when processes have ended. One answers signals until its parent collects it, but a pidfd
+// tells at once.
+class Vigil {
+ public:
+  explicit Vigil(const std::vector<int64_t> &processes) {
+    for (const int64_t pid : processes) {
+      living_.push_back(
+          {static_cast<pid_t>(pid), Descriptor(static_cast<int>(syscall(SYS_pidfd_open, pid, 0)))});
+    }
+  }
+
+  // All must end, so it is enough to watch one at a time.
+  bool have_all_ended() {
+    while (!living_.empty() && has_ended(living_.back())) living_.pop_back();
+    return living_.empty();
+  }
+  int descriptor() const { return living_.empty() ? -1 : living_.back().pidfd.get(); }
+
+ private:
+  struct Process {
+    pid_t pid;
+    Descriptor pidfd;
+  };
+
+  static bool has_ended(const Process &process) {
+    pollfd watched{process.pidfd.get(), POLLIN, 0};
+    return process.pidfd ? poll(&watched, 1, 0) > 0 : kill(process.pid, 0) < 0 && errno == ESRCH;
+  }
+
+  std::vector<Process> living_;
+};
+
+tare_origin origin_of(const std::string &command) {
+  tare_origin origin{};
+  origin.size = sizeof origin;
+  origin.command = command.c_str();
+  return origin;
 }
 
 }  // namespace
@@ -38,11 +73,26 @@ Child::Environment Session::environment() {
 }
 
 void Session::start(int fd, const std::string &command) {
-  tare_origin origin{};
-  origin.size = sizeof origin;
-  origin.command = command.c_str();
+  const tare_origin origin = origin_of(command);
   check(tare_writer_open(&writer_, fd, &origin, &sampling()));
   check(tare_sampler_start(sampler_.get()));
+}
+
+void Session::start_in_memory(uint64_t ns, uint64_t bytes, const std::string &command) {
+  const tare_origin origin = origin_of(command);
+  check(tare_writer_open_window(&writer_, ns, bytes, &origin, &sampling()));
+  is_in_memory_ = true;
+  check(tare_sampler_start(sampler_.get()));
+}
+
+Excerpt Session::excerpt() {
+  check(tare_excerpt_open(&restating_, writer_));
+  Excerpt excerpt(restating_, tare_excerpt_close);
+  int result = 0;
+  for (const Link &link : links_) result = result < 0 ? result : link.stage->restate();
+  restating_ = nullptr;
+  check(result);
+  return excerpt;
 }
 
 void Session::add(std::unique_ptr<Stage> stage) {
@@ -54,14 +104,18 @@ void Session::add(std::unique_ptr<Stage> stage) {
     special_types_ |= uint64_t{link.stage->takes(type)} << type;
 }
 
+[[gnu::noinline]] void Session::remember(const char *note) {
+  if (notes_.size() < most_notes && std::find(notes_.begin(), notes_.end(), note) == notes_.end())
+    notes_.emplace_back(note);
+}
+
 // Apart from take(), which then needs no stack frame for each mark.
 [[gnu::noinline]] int Session::take_from(const Link *link, const tare_record *record) {
   for (; link; link = link->next) {
     if (link->stage->takes(record->type)) return link->stage->take(*record);
   }
-  if (record->type == TARE_RECORD_NOTE)
-    notes_.emplace_back(reinterpret_cast<const tare_note *>(record)->text);
-  return tare_writer_add(record, writer_);
+  if (record->type == TARE_RECORD_NOTE) remember(reinterpret_cast<const tare_note *>(record)->text);
+  return restating_ ? tare_excerpt_add(record, restating_) : tare_writer_add(record, writer_);
 }
 
 int Session::take_after(const tare_record *record, void *link) {
@@ -79,8 +133,16 @@ void Session::drain(bool is_last) {
   int result = tare_sampler_drain(sampler_.get(), take, this);
   for (const Link &link : links_) result = result < 0 ? result : link.stage->end_drain(is_last);
   tare_sampler_totals(sampler_.get(), &totals_);
-  if (result >= 0 && tare_writer_flush(writer_, &totals_) >= 0) return;
-  failure_ = tare_last_error();
+  if (result < 0 || tare_writer_flush(writer_, &totals_) < 0) return stop_for(tare_last_error());
+  try {
+    if (after_drain_ && !is_last) after_drain_();
+  } catch (const Error &error) {
+    stop_for(error.what());
+  }
+}
+
+void Session::stop_for(const std::string &failure) {
+  failure_ = failure;
   tare_sampler_stop(sampler_.get());
 }
 
@@ -96,14 +158,17 @@ ChildEnd Session::follow(Child &child) {
   return child.wait();
 }
 
-void Session::follow(Supervisor &supervisor, pid_t process, Deadline deadline) {
-  const Descriptor pidfd(static_cast<int>(syscall(SYS_pidfd_open, process, 0)));
+void Session::follow(Supervisor &supervisor, const std::vector<int64_t> &processes,
+                     Deadline deadline) {
+  Vigil vigil(processes);
   std::vector<int> watched = rings_;
-  if (pidfd) watched.push_back(pidfd.get());
+  watched.push_back(-1);
   const Clock::time_point end = deadline.value_or(Clock::time_point::max());
   while (failure_.empty()) {
+    watched.back() = vigil.descriptor();
     supervisor.sleep(std::min(next_drain(), end), watched);
-    if (supervisor.interruption() || Clock::now() >= end || has_ended(process, pidfd)) return;
+    if (supervisor.interruption() || Clock::now() >= end) return;
+    if (!processes.empty() && vigil.have_all_ended()) return;
     drain();
   }
 }
@@ -112,9 +177,9 @@ void Session::finish() {
   if (!failure_.empty()) return;
   check(tare_sampler_stop(sampler_.get()));
   drain(true);
-  if (failure_.empty() && tare_writer_close(std::exchange(writer_, nullptr), &totals_) < 0) {
+  if (!failure_.empty() || is_in_memory_) return;
+  if (tare_writer_close(std::exchange(writer_, nullptr), &totals_) < 0)
     failure_ = tare_last_error();
-  }
 }
 
 }  // namespace tare::cli::sampling

@@ -3,6 +3,7 @@
 
 #include <tare/recording.h>
 
+#include <functional>
 #include <list>
 #include <memory>
 #include <string>
@@ -13,6 +14,8 @@
 #include "support/child.h"
 
 namespace tare::cli::sampling {
+
+using Excerpt = std::unique_ptr<tare_excerpt, decltype(&tare_excerpt_close)>;
 
 class Session {
  public:
@@ -29,11 +32,19 @@ class Session {
 
   // Writes the recording's heading to `fd` and starts sampling.
   void start(int fd, const std::string &command);
+  // The same, into memory that holds only the latest `ns`, unless that is 0, and `bytes`.
+  void start_in_memory(uint64_t ns, uint64_t bytes, const std::string &command);
+  // What that memory holds, with all that the stages restate. Call it between drains.
+  Excerpt excerpt();
+
+  // It is not called after the last. If it throws an Error, that is the session's failure.
+  void after_each_drain(std::function<void()> action) { after_drain_ = std::move(action); }
 
   // Drains until the child ends. If writing fails, sampling stops and the child runs on.
   ChildEnd follow(Child &child);
-  // Drains until the process ends, a signal comes, the deadline passes or writing fails.
-  void follow(Supervisor &supervisor, pid_t process, Deadline deadline);
+  // Drains until a signal comes, the deadline passes or writing fails; or until all of `processes`
+  // have ended, if there are any.
+  void follow(Supervisor &supervisor, const std::vector<int64_t> &processes, Deadline deadline);
 
   // Stops sampling and completes the recording.
   void finish();
@@ -54,12 +65,17 @@ class Session {
   static int take(const tare_record *record, void *session);
   static int take_after(const tare_record *record, void *link);
   int take_from(const Link *link, const tare_record *record);
+  void remember(const char *note);
   void drain(bool is_last = false);
+  void stop_for(const std::string &failure);
   Clock::time_point next_drain() const;
 
   std::unique_ptr<tare_sampler, decltype(&tare_sampler_close)> sampler_{nullptr,
                                                                         tare_sampler_close};
   tare_writer *writer_ = nullptr;
+  bool is_in_memory_ = false;
+  tare_excerpt *restating_ = nullptr;  // takes the records in place of the writer
+  std::function<void()> after_drain_;
   std::list<Link> links_;
   uint64_t special_types_ = type_bits({TARE_RECORD_NOTE});  // not only for the writer
   std::vector<int> rings_;

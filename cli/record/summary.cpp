@@ -7,15 +7,27 @@
 
 #include "record/figures.h"
 #include "support/text.h"
+#include "support/wording.h"
 
 namespace tare::cli::sampling {
 namespace {
 
-std::string pace(const tare_sampling &sampling, const tare_sample_totals &totals) {
+bool has_probes(const tare_sampling &sampling) {
+  return std::any_of(sampling.streams, sampling.streams + sampling.stream_count,
+                     [](const tare_stream *stream) { return stream->role == TARE_ROLE_BEGINS; });
+}
+
+bool misses_requests(const tare_sampling &sampling, const tare_sample_totals &totals) {
+  return has_probes(sampling) && totals.gaps;
+}
+
+std::string pace(const tare_sampling &sampling, const Written &file) {
+  const tare_sample_totals &totals = file.totals;
   if (sampling.rate) return with_commas(sampling.rate) + " a second";
   if (!totals.period_changes) return "one every " + period_text(sampling, totals.period);
   return fmt::format("one every {} at first and every {} at the end",
-                     period_text(sampling, sampling.period), period_text(sampling, totals.period));
+                     period_text(sampling, file.first_period),
+                     period_text(sampling, totals.period));
 }
 
 std::string total(const tare_sampling &sampling, const tare_sample_totals &totals) {
@@ -66,10 +78,16 @@ std::string overspending(const tare_sample_totals &totals) {
                      by_marks ? " Most of that goes on request marks; mark fewer requests." : "");
 }
 
-std::vector<std::string> warnings(const Session &session) {
-  const tare_sample_totals &totals = session.totals();
-  std::vector<std::string> all = session.notes();
-  if (totals.least_budget > 0) all.push_back(overspending(totals));
+std::vector<std::string> warnings(const Session &session, const tare_sample_totals &totals,
+                                  const Keeper *keeper) {
+  std::vector<std::string> all = keeper ? keeper->warnings() : std::vector<std::string>();
+  all.insert(all.end(), session.notes().begin(), session.notes().end());
+  if (session.totals().least_budget > 0) all.push_back(overspending(session.totals()));
+  if (misses_requests(session.sampling(), totals)) {
+    all.emplace_back(
+        "The probes were off between bursts, so the requests of those times were not seen, however "
+        "slow. A larger --budget sees more.");
+  }
   if (totals.spent > 1) {
     all.emplace_back("Past 100% the cost is only a guess: it is calibrated at longer periods.");
   }
@@ -91,49 +109,112 @@ std::vector<std::string> warnings(const Session &session) {
         with_commas(totals.dropped_marks)));
   }
   if (totals.unbalanced_marks) {
-    all.push_back(
-        fmt::format("{} marks were unbalanced: a begin inside a request, or an end outside one.",
-                    with_commas(totals.unbalanced_marks)));
+    all.push_back(fmt::format("{} marks were unbalanced: {}.", with_commas(totals.unbalanced_marks),
+                              has_probes(session.sampling())
+                                  ? "a probed request began inside another, or never ended"
+                                  : "a begin inside a request, or an end outside one"));
   }
   return all;
 }
 
+std::string kept_time(const Session &session, const tare_sample_totals &totals) {
+  const tare_sample_totals &whole = session.totals();
+  const std::string whole_time = duration(static_cast<double>(whole.elapsed_ns));
+  if (totals.elapsed_ns == whole.elapsed_ns) return "all " + whole_time;
+  return fmt::format("the last {} of {}{}. The figures below are of that part.",
+                     duration(static_cast<double>(totals.elapsed_ns)), whole_time,
+                     std::isnan(whole.spent) ? "" : ", which spent " + percent(whole.spent));
+}
+
+std::string earlier_file(const Written &file) {
+  if (!file.slow) return file.path + ", on SIGUSR2";
+  return fmt::format("{}, after a request of {}", file.path,
+                     duration(static_cast<double>(file.slow->ns())));
+}
+
+Json file_json(const Written &file) {
+  return Json::object({{"path", file.path},
+                       {"cause", file.cause},
+                       {"bytes", file.bytes},
+                       {"started_ns", file.start_unix_ns},
+                       {"elapsed_ns", file.totals.elapsed_ns},
+                       {"request", file.slow ? Json::object({{"id", file.slow->id},
+                                                             {"pid", file.slow->pid},
+                                                             {"latency_ns", file.slow->ns()}})
+                                             : Json()}});
+}
+
+Json keep_json(const Session &session, const Written &last, const Keeper &keeper) {
+  const Keeping &keeping = keeper.keeping();
+  const tare_sample_totals &whole = session.totals();
+  const auto time_json = [](Nanoseconds time) {
+    return time.count() ? Json(time.count()) : Json();
+  };
+  Json files = Json::array();
+  for (const Written &file : keeper.written()) files.push(file_json(file));
+  files.push(file_json(last));
+  return Json::object(
+      {{"ns", time_json(keeping.time)},
+       {"bytes", keeping.bytes},
+       {"trigger_ns", time_json(keeping.trigger)},
+       {"slow_requests", keeping.trigger.count() ? Json(keeper.slow_requests()) : Json()},
+       {"file_count", keeper.file_count() + 1},
+       {"files", files},
+       {"whole_run", Json::object({{"elapsed_ns", whole.elapsed_ns},
+                                   {"cpu_ns", whole.cpu_ns},
+                                   {"requests", whole.requests},
+                                   {"lost", whole.lost},
+                                   {"dropped_marks", whole.dropped_marks},
+                                   {"spent", whole.spent}})}});
+}
+
 }  // namespace
 
-std::string summary_text(const Session &session, const std::string &path, uint64_t bytes) {
+std::string summary_text(const Session &session, const Written &file, const Keeper *keeper) {
   const tare_sampling &sampling = session.sampling();
-  const tare_sample_totals &totals = session.totals();
-  std::string text = fmt::format("tare: recorded {} ({})\n", terminal_safe(path),
-                                 size_text(static_cast<double>(bytes)));
+  const tare_sample_totals &totals = file.totals;
+  std::string text = fmt::format("tare: recorded {} ({})\n", terminal_safe(file.path),
+                                 size_text(static_cast<double>(file.bytes)));
   const auto add = [&text](const char *label, const std::string &line) {
     constexpr size_t indent = 12;
     text += fmt::format("  {:<10}{}", label, wrap(terminal_safe(line), indent));
   };
+  if (keeper) add("kept", kept_time(session, totals));
   add("event", describe(sampling));
-  add("samples", with_commas(totals.samples) + ", " + pace(sampling, totals));
+  add("samples", with_commas(totals.samples) + ", " + pace(sampling, file));
   add("total", total(sampling, totals));
   if (totals.gaps) add("coverage", coverage(totals));
-  if (totals.marks) add("requests", with_commas(totals.requests));
+  if (totals.marks || has_probes(sampling)) {
+    add("requests", with_commas(totals.requests) +
+                        (misses_requests(sampling, totals) ? ", in the bursts alone" : ""));
+  }
   add("spent", spending(sampling, totals));
-  for (const std::string &warning : warnings(session)) add("note", warning);
+  if (keeper) {
+    if (keeper->keeping().trigger.count())
+      add("slow", quantity(keeper->slow_requests(), "request") + " in the whole run");
+    for (const Written &earlier : keeper->written()) add("wrote", earlier_file(earlier));
+    if (const uint64_t unlisted = keeper->file_count() - keeper->written().size())
+      add("wrote", quantity(unlisted, "file") + " before those");
+  }
+  for (const std::string &warning : warnings(session, totals, keeper)) add("note", warning);
   return text;
 }
 
-std::string summary_json(const Session &session, const std::string &path, uint64_t bytes) {
+std::string summary_json(const Session &session, const Written &file, const Keeper *keeper) {
   const tare_sampling &sampling = session.sampling();
-  const tare_sample_totals &totals = session.totals();
+  const tare_sample_totals &totals = file.totals;
   const auto unless_zero = [](auto value) { return value > 0 ? Json(value) : Json(); };
   const auto modelled = [&totals](uint64_t ns) {
     return std::isnan(totals.spent) ? Json() : Json(ns);
   };
   Json notes = Json::array();
-  for (const std::string &warning : warnings(session)) notes.push(warning);
+  for (const std::string &warning : warnings(session, totals, keeper)) notes.push(warning);
   return Json::object({{"format", "tare-record-summary"},
                        {"version", 1},
-                       {"path", path},
-                       {"bytes", bytes},
+                       {"path", file.path},
+                       {"bytes", file.bytes},
                        {"sampling", as_json(sampling)},
-                       {"first_period", unless_zero(sampling.period)},
+                       {"first_period", unless_zero(file.first_period)},
                        {"last_period", unless_zero(totals.period)},
                        {"period_changes", totals.period_changes},
                        {"asked_rate", unless_zero(sampling.asked_rate)},
@@ -151,6 +232,7 @@ std::string summary_json(const Session &session, const std::string &path, uint64
                        {"fault_samples", totals.fault_samples},
                        {"switches", totals.switches},
                        {"requests", totals.requests},
+                       {"requests_in_bursts_only", misses_requests(sampling, totals)},
                        {"marks", totals.marks},
                        {"unbalanced_marks", totals.unbalanced_marks},
                        {"dropped_marks", totals.dropped_marks},
@@ -163,6 +245,7 @@ std::string summary_json(const Session &session, const std::string &path, uint64
                                                  {"tasks", modelled(totals.task_cost)},
                                                  {"marks", modelled(totals.mark_cost)},
                                                  {"recorder", totals.recorder_cost}})},
+                       {"keep", keeper ? keep_json(session, file, *keeper) : Json()},
                        {"notes", notes}})
       .one_line();
 }

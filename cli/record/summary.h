@@ -3,11 +3,12 @@
 
 #include <string>
 
-#include "record/session.h"
+#include "record/keeper.h"
 
 namespace tare::cli::sampling {
 
-std::string summary_text(const Session &session, const std::string &path, uint64_t bytes);
-std::string summary_json(const Session &session, const std::string &path, uint64_t bytes);
+// The figures are those of `file`. `keeper` is null without --keep.
+std::string summary_text(const Session &session, const Written &file, const Keeper *keeper);
+std::string summary_json(const Session &session, const Written &file, const Keeper *keeper);
 
 }  // namespace tare::cli::sampling

@@ -33,8 +33,9 @@ timespec time_until(Clock::time_point deadline) {
 
 }  // namespace
 
-Supervisor::Supervisor() {
-  const sigset_t signals = supervised_signals();
+Supervisor::Supervisor(int request) : request_(request) {
+  sigset_t signals = supervised_signals();
+  if (request) sigaddset(&signals, request);
   signals_ = Descriptor(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK));
   if (!signals_) throw os_error("cannot watch for signals");
   sigprocmask(SIG_BLOCK, &signals, &mask_before_);
@@ -52,12 +53,15 @@ Supervisor::Supervisor() {
 
 Supervisor::~Supervisor() {
   take_signals(0);
+  if (request_) signal(request_, SIG_IGN);  // one that comes too late must not end tare
   restore();
 }
 
 void Supervisor::restore() const {
   setrlimit(RLIMIT_NOFILE, &descriptors_before_);
   sigaction(SIGCHLD, &child_action_before_, nullptr);
+  // Ignoring a signal discards it. A child that is held has tare's name, and may have been sent it.
+  if (request_) signal(request_, signal(request_, SIG_IGN));
   sigprocmask(SIG_SETMASK, &mask_before_, nullptr);
 }
 
@@ -75,7 +79,8 @@ void Supervisor::take_signals(pid_t child) {
   signalfd_siginfo signal{};
   while (read(signals_.get(), &signal, sizeof signal) == sizeof signal) {
     const auto number = static_cast<int>(signal.ssi_signo);
-    if (number == SIGCHLD) continue;
+    is_requested_ |= number == request_;
+    if (number == SIGCHLD || number == request_) continue;
     if (!interruption_) interruption_ = number;
     if (child > 0 && !came_from_keyboard(signal)) kill(child, number);
   }

@@ -6,6 +6,7 @@
 #include <chrono>
 #include <csignal>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "support/descriptor.h"
@@ -20,7 +21,8 @@ using Deadline = std::optional<Clock::time_point>;
 // descriptors is as high as it may be. Make it before starting any thread.
 class Supervisor {
  public:
-  Supervisor();
+  // `request` is a signal by which the user asks something of tare itself. It is never passed on.
+  explicit Supervisor(int request = 0);
   Supervisor(const Supervisor &) = delete;
   Supervisor &operator=(const Supervisor &) = delete;
   ~Supervisor();
@@ -32,6 +34,9 @@ class Supervisor {
   // The first of those signals that sleep() has seen, or 0.
   int interruption() const { return interruption_; }
 
+  // Whether sleep() has seen that signal since the last call.
+  bool take_request() { return std::exchange(is_requested_, false); }
+
   // Undoes the constructor's changes, so that a program starts as it would have without tare.
   void restore() const;
 
@@ -42,7 +47,8 @@ class Supervisor {
   sigset_t mask_before_{};
   struct sigaction child_action_before_ {};
   rlimit descriptors_before_{};
-  int interruption_ = 0;
+  int request_, interruption_ = 0;
+  bool is_requested_ = false;
 };
 
 }  // namespace tare::cli

@@ -116,6 +116,43 @@ TARE_API int tare_writer_flush(struct tare_writer *writer, const struct tare_sam
 /* Marks the recording as complete, unless `totals` is NULL, and frees the writer either way. */
 TARE_API int tare_writer_close(struct tare_writer *writer, const struct tare_sample_totals *totals);
 
+/* ---- Keeping only the latest part ---- */
+
+struct tare_excerpt;
+
+/* What an excerpt holds. A reader of its file gets the same, as the origin, the sampling's period
+ * and the totals. */
+struct tare_part {
+  size_t size;
+  uint64_t start_time, start_unix_ns;
+  uint64_t first_period;
+  const struct tare_sample_totals *totals;
+};
+
+/* Starts a recording in memory, of which each flush keeps at most `bytes`, or else one chunk.
+ * Unless `ns` is 0, it also forgets what is not needed to reach that far back. Spans give it its
+ * times. */
+TARE_API int tare_writer_open_window(struct tare_writer **writer, uint64_t ns, uint64_t bytes,
+                                     const struct tare_origin *origin,
+                                     const struct tare_sampling *sampling);
+
+/* Takes what a window holds, and copies only its last chunk. Call it after a flush. The totals
+ * agree with the records if that drain had a span. The excerpt no longer depends on the writer, so
+ * another thread may use it. */
+TARE_API int tare_excerpt_open(struct tare_excerpt **excerpt, struct tare_writer *writer);
+
+/* A tare_record_visitor, whose context is the excerpt: adds a note or a symbol to it alone. */
+TARE_API int tare_excerpt_add(const struct tare_record *record, void *excerpt);
+
+/* It lasts until the close. */
+TARE_API const struct tare_part *tare_excerpt_part(const struct tare_excerpt *excerpt);
+
+/* Writes a complete recording. The ends of requests that began before it are not read from that. */
+TARE_API int tare_excerpt_write(struct tare_excerpt *excerpt, int fd);
+
+/* NULL is allowed. */
+TARE_API void tare_excerpt_close(struct tare_excerpt *excerpt);
+
 #ifdef __cplusplus
 }
 #endif

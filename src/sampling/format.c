@@ -109,6 +109,10 @@ static const struct shape stream = {sizeof(TYPE), {
 #define TYPE struct chunk_start
 static const struct shape chunk = {sizeof(TYPE), {NUMBER(settled), NUMBER(latest)}};
 #undef TYPE
+#define TYPE struct part_start
+static const struct shape part = {sizeof(TYPE), {
+    NUMBER(time), NUMBER(unix_ns), NUMBER(lacks_records), NUMBER(is_always_counted)}};
+#undef TYPE
 #define TYPE struct tare_sample_totals
 static const struct shape totals = {sizeof(TYPE), {
     NUMBER(events), NUMBER(coverage), NUMBER(cpu_ns), NUMBER(elapsed_ns), NUMBER(samples),
@@ -138,7 +142,8 @@ static const struct shape *const shapes[] = {
     [TARE_RECORD_WAKER_STACK] = &sample,
     [ENTRY_ORIGIN] = &origin,         [ENTRY_SAMPLING] = &sampling,
     [ENTRY_DRAINED] = &totals,        [ENTRY_FINISHED] = &totals,
-    [ENTRY_STREAM] = &stream,         [ENTRY_CHUNK] = &chunk};
+    [ENTRY_STREAM] = &stream,         [ENTRY_CHUNK] = &chunk,
+    [ENTRY_PART] = &part,             [ENTRY_BEFORE] = &totals};
 /* clang-format on */
 
 size_t format_struct_size(uint64_t type) {
@@ -228,6 +233,12 @@ unsigned char *format_put_record(unsigned char *out, const struct tare_record *r
   return format_put_fields(out, record->type, record);
 }
 
+unsigned char *format_put_restated(unsigned char *out, uint32_t entry, uint32_t known_in,
+                                   const struct tare_record *record) {
+  unsigned char *end = put_number(put_number(out + 1, entry), known_in);
+  return format_end_entry(out, format_put_record(end, record, &(struct tare_record){0}));
+}
+
 ALWAYS_INLINE uint64_t take_number_or_zero(struct cursor *in) {
   return in->at < in->end ? take_number(in) : 0;
 }
@@ -292,4 +303,13 @@ void format_take_fields(struct cursor *cursor, uint64_t type, void *object, stru
       take_field(&in, field, object, words);
   }
   *cursor = in;
+}
+
+bool format_take_next(struct cursor *in, uint64_t type, void *object, struct words *words) {
+  struct cursor body;
+  do {
+    if (!format_take_entry(in, &body)) return false;
+  } while (take_number(&body) != type);
+  format_take_fields(&body, type, object, words);
+  return !body.bad;
 }

@@ -28,7 +28,9 @@ enum {
   ENTRY_CHUNK = 69,
   ENTRY_RESTATED = 70, /* what earlier chunks left in force */
   ENTRY_REPEATED = 71, /* a record of the chunk before, which this one's may precede */
-  ENTRY_SHORT = 96     /* plus the type of a switch or a mark */
+  ENTRY_PART = 72,
+  ENTRY_BEFORE = 73, /* the totals of what came before the part */
+  ENTRY_SHORT = 96   /* plus the type of a switch or a mark */
 };
 
 /* The type, the thread's slot, the flags and the step in time. A mark's id follows. */
@@ -38,6 +40,13 @@ enum { SHORT_BODY_BYTES = 7 };
 struct chunk_start {
   uint64_t settled; /* the latest, leaving out the last drain; this chunk's are no earlier */
   uint64_t latest;
+};
+
+/* Where the part of a run that an excerpt holds begins, which is at the end of a span. */
+struct part_start {
+  uint64_t time, unix_ns;
+  uint32_t lacks_records;     /* the first chunk begins later, in the middle of the next span */
+  uint32_t is_always_counted; /* the event's counter has been open for the whole run */
 };
 
 struct recent_thread {
@@ -185,11 +194,19 @@ static inline unsigned char *format_put_common(unsigned char *out, const struct 
 unsigned char *format_put_record(unsigned char *out, const struct tare_record *record,
                                  struct tare_record *last);
 
+/* A whole ENTRY_RESTATED or ENTRY_REPEATED. It counts from no record, so a reader can skip it. */
+unsigned char *format_put_restated(unsigned char *out, uint32_t entry, uint32_t known_in,
+                                   const struct tare_record *record);
+
 /* What all records have, after the type. */
 void format_take_common(struct cursor *in, struct tare_record *last);
 
 /* The rest, for a known type. Fields that an entry lacks become 0 or "". */
 unsigned char *format_put_fields(unsigned char *out, uint64_t type, const void *object);
 void format_take_fields(struct cursor *cursor, uint64_t type, void *object, struct words *words);
+
+/* Passes over entries up to the first of this type, and takes it. False if there is no sound one.
+ */
+bool format_take_next(struct cursor *in, uint64_t type, void *object, struct words *words);
 
 #endif

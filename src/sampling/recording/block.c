@@ -44,6 +44,16 @@ void block_put_header(unsigned char *header, const struct block *block) {
   put_64(header + AT_HEADER_CHECKSUM, block_checksum(header, AT_HEADER_CHECKSUM));
 }
 
+size_t block_seal(unsigned char *start, struct block *block, const unsigned char *end) {
+  size_t size = (size_t)(end - start);
+  block->length = (uint32_t)(size - BLOCK_HEADER_BYTES);
+  block->checksum = block_checksum(start + BLOCK_HEADER_BYTES, block->length);
+  block_put_header(start, block);
+  block->position += size;
+  block->starts_chunk = block->ends_chunk = false;
+  return size;
+}
+
 bool block_take_header(const unsigned char *header, struct block *block) {
   *block = (struct block){.starts_chunk = header[AT_FLAGS] & STARTS_CHUNK,
                           .ends_chunk = header[AT_FLAGS] & ENDS_CHUNK,

@@ -10,6 +10,9 @@
 
 enum { BLOCK_TAG_BYTES = 3, BLOCK_HEADER_BYTES = 40, MAX_BLOCK_BYTES = 1 << 19 };
 
+/* A block ends with the first entry that takes it past this. */
+enum { USUAL_BLOCK_BYTES = 65536 };
+
 struct block {
   bool starts_chunk, ends_chunk;
   uint32_t length;    /* of the entries */
@@ -23,6 +26,10 @@ struct block {
 uint64_t block_checksum(const unsigned char *bytes, size_t length);
 
 void block_put_header(unsigned char *header, const struct block *block);
+
+/* Fills in the header at `start`, for the entries from there to `end`, and gives the size of both.
+ * `block` becomes the next one of its chunk. */
+size_t block_seal(unsigned char *start, struct block *block, const unsigned char *end);
 
 /* False if these bytes are no sound header. */
 bool block_take_header(const unsigned char *header, struct block *block);

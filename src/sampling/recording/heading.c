@@ -79,6 +79,7 @@ static unsigned char *put_origin(unsigned char *out, struct heading *heading) {
   if (!origin.cpus) origin.cpus = (uint64_t)sysconf(_SC_NPROCESSORS_ONLN);
   if (!origin.rank) origin.rank = tare_launcher_rank(NULL);
   heading->origin.start_time = origin.start_time;
+  heading->origin.start_unix_ns = origin.start_unix_ns;
   return format_put_entry(out, ENTRY_ORIGIN, &origin);
 }
 
@@ -103,22 +104,13 @@ int heading_make(struct heading *heading, const struct tare_origin *origin,
   return keep_bytes(heading, scratch, out) ? 0 : fail_no_memory();
 }
 
-static bool take_next(struct cursor *in, uint64_t type, void *object, struct words *words) {
-  struct cursor body;
-  do {
-    if (!format_take_entry(in, &body)) return false;
-  } while (take_number(&body) != type);
-  format_take_fields(&body, type, object, words);
-  return !body.bad;
-}
-
 static bool take_all(struct heading *heading, struct cursor *in, struct words *words) {
-  if (!take_next(in, ENTRY_ORIGIN, &heading->origin, words) ||
-      !take_next(in, ENTRY_SAMPLING, &heading->sampling, words) ||
+  if (!format_take_next(in, ENTRY_ORIGIN, &heading->origin, words) ||
+      !format_take_next(in, ENTRY_SAMPLING, &heading->sampling, words) ||
       heading->sampling.stream_count > TARE_MAX_STREAMS)
     return false;
   for (size_t i = 0; i < heading->sampling.stream_count; i++)
-    if (!take_next(in, ENTRY_STREAM, &heading->streams[i], words)) return false;
+    if (!format_take_next(in, ENTRY_STREAM, &heading->streams[i], words)) return false;
   return true;
 }
 

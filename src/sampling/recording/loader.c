@@ -75,7 +75,8 @@ static enum outcome take_totals(struct loader *loader, uint64_t type, struct cur
   struct tare_sample_totals totals = {.size = sizeof totals};
   format_take_fields(&body, type, &totals, &loader->words);
   if (body.bad) return SENSELESS;
-  loader->totals = totals;
+  double budget = loader->heading.sampling.budget;
+  loader->totals = loader->is_excerpt ? part_totals(&loader->part, totals, budget) : totals;
   loader->settled = loader->latest_drained;
   loader->latest_drained = loader->latest;
   if (type == ENTRY_FINISHED) loader->ending = TARE_ENDING_COMPLETE;
@@ -147,7 +148,8 @@ static bool tell_of_damage(struct loader *loader, struct held_drain *drain) {
 
 static bool tell_of_start(struct loader *loader, struct held_drain *drain) {
   enter_chunk(loader);
-  if (!loader->absence.has_any) return true;
+  if (!loader->absence.has_any || (loader->is_excerpt && !loader->part.start.lacks_records))
+    return true;
   char text[ABSENCE_NOTE_SIZE];
   absence_describe_start(loader->first_chunk, loader->heading.origin.start_time, loader->latest,
                          text);
@@ -200,6 +202,15 @@ static void take_first_block(struct loader *loader) {
   loader->obstacle = input_next(&loader->input, &loader->entries);
 }
 
+static void take_part(struct loader *loader) {
+  const struct run_part *part = &loader->part;
+  loader->is_excerpt = part_find(&loader->part, loader->entries, &loader->words);
+  if (!loader->is_excerpt) return;
+  loader->heading.origin.start_time = part->start.time;
+  loader->heading.origin.start_unix_ns = part->start.unix_ns;
+  if (part->before.period) loader->heading.sampling.period = part->before.period;
+}
+
 int loader_open(struct loader *loader, const char *path) {
   loader->totals = (struct tare_sample_totals){
       .size = sizeof loader->totals, .events = TARE_MISSING, .spent = NAN};
@@ -209,6 +220,7 @@ int loader_open(struct loader *loader, const char *path) {
   if ((error = loader->input.error))
     return fail(error, "cannot read \"%s\": %s.", path, strerror(-error));
   error = heading_take(&loader->heading, loader->entries, &loader->words);
+  if (!error) take_part(loader);
   if (error != -EBADMSG) return error ? fail_no_memory() : 0;
   return fail(error, "%s is cut short or damaged before its first record. Record it again.", path);
 }

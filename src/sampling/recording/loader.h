@@ -5,6 +5,7 @@
 #include "sampling/recording/absence.h"
 #include "sampling/recording/heading.h"
 #include "sampling/recording/held_drain.h"
+#include "sampling/recording/part.h"
 
 /* Zero it first. */
 struct loader {
@@ -18,6 +19,8 @@ struct loader {
   uint64_t latest, latest_drained, settled;
   struct recent recent;
   struct heading heading;
+  bool is_excerpt;
+  struct run_part part;
   struct tare_sample_totals totals;
   struct absence absence;
   struct words words;

@@ -2,16 +2,15 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "sampling/recording/block.h"
+#include "sampling/recording/excerpt.h"
 #include "sampling/recording/heading.h"
 #include "sampling/recording/history.h"
+#include "sampling/recording/output.h"
 #include "support/error.h"
 #include "support/hints.h"
 #include "support/sized.h"
-
-enum { WRITE_AT_BYTES = 65536 };
 
 /* A chunk ends with the first drain at which it is this large or this old, unless more than one
  * part in CHUNK_PARTS of it only repeats earlier ones. */
@@ -24,7 +23,8 @@ struct tare_writer {
   uint64_t latest, latest_of_last_drain; /* times of records */
   struct recent recent;
   int fd, error;
-  struct block block; /* that is being filled */
+  struct window *window; /* which takes the blocks in place of `fd`; or NULL */
+  struct block block;    /* that is being filled */
   uint64_t chunk_position, chunk_time, repeated_bytes;
   struct heading heading;
   struct history history;
@@ -40,29 +40,18 @@ static void set_error(struct tare_writer *writer, int error) {
   writer->write_at = writer->buffer;
 }
 
-static void write_all(struct tare_writer *writer, const unsigned char *bytes, size_t length) {
-  for (size_t done = 0; done < length && !writer->error;) {
-    ssize_t written = write(writer->fd, bytes + done, length - done);
-    if (written > 0)
-      done += (size_t)written;
-    else if (written == 0 || errno != EINTR)
-      set_error(writer, written ? -errno : -ENOSPC);
-  }
-  writer->block.position += length;
+static int put_out(struct tare_writer *writer, size_t size) {
+  if (!writer->window) return output_bytes(writer->fd, writer->buffer, size);
+  return window_append(writer->window, writer->buffer, size) ? 0 : -ENOMEM;
 }
 
 NEVER_INLINE int write_block(struct tare_writer *writer) {
-  struct block *block = &writer->block;
-  block->length = (uint32_t)(writer->out - entries_of(writer));
-  writer->out = entries_of(writer);
-  if (block->length) {
-    block->checksum = block_checksum(entries_of(writer), block->length);
-    block_put_header(writer->buffer, block);
-    write_all(writer, writer->buffer, BLOCK_HEADER_BYTES + block->length);
-    block->starts_chunk = block->ends_chunk = false;
+  if (writer->out > entries_of(writer) && !writer->error) {
+    int error = put_out(writer, block_seal(writer->buffer, &writer->block, writer->out));
+    if (error) set_error(writer, error);
   }
-  if (!writer->error) return 0;
-  return fail(writer->error, "cannot write the recording: %s.", strerror(-writer->error));
+  writer->out = entries_of(writer);
+  return writer->error ? output_fail(writer->error) : 0;
 }
 
 ALWAYS_INLINE int advance_to(struct tare_writer *writer, unsigned char *end) {
@@ -70,17 +59,16 @@ ALWAYS_INLINE int advance_to(struct tare_writer *writer, unsigned char *end) {
   return LIKELY(end < writer->write_at) ? 0 : write_block(writer);
 }
 
-/* It counts from no earlier record, so that a reader can pass over it. */
 static void restate(uint32_t entry, uint32_t known_in, const struct tare_record *record,
                     void *context) {
   struct tare_writer *writer = context;
-  unsigned char *start = writer->out, *end = put_number(put_number(start + 1, entry), known_in);
-  end = format_end_entry(start, format_put_record(end, record, &(struct tare_record){0}));
-  writer->repeated_bytes += (size_t)(end - start);
+  unsigned char *end = format_put_restated(writer->out, entry, known_in, record);
+  writer->repeated_bytes += (size_t)(end - writer->out);
   advance_to(writer, end);
 }
 
 static int start_chunk(struct tare_writer *writer) {
+  if (writer->window && !window_start_chunk(writer->window)) set_error(writer, -ENOMEM);
   writer->block.chunk++;
   writer->block.starts_chunk = true;
   writer->chunk_position = writer->block.position;
@@ -95,50 +83,76 @@ static int start_chunk(struct tare_writer *writer) {
   return writer->error ? write_block(writer) : 0;
 }
 
-static bool is_chunk_full(struct tare_writer *writer) {
+static bool is_chunk_over(struct tare_writer *writer, const struct tare_sample_totals *totals) {
   uint64_t bytes =
       writer->block.position - writer->chunk_position + (size_t)(writer->out - writer->buffer);
   if (!writer->chunk_time) writer->chunk_time = writer->latest;
-  return (bytes >= CHUNK_BYTES || writer->latest - writer->chunk_time >= chunk_ns) &&
-         bytes >= CHUNK_PARTS * writer->repeated_bytes;
+  bool is_full = (bytes >= CHUNK_BYTES || writer->latest - writer->chunk_time >= chunk_ns) &&
+                 bytes >= CHUNK_PARTS * writer->repeated_bytes;
+  if (!writer->window) return is_full;
+  return window_end_drain(writer->window, totals, is_full, bytes, bytes - writer->repeated_bytes);
 }
 
 static void free_writer(struct tare_writer *writer) {
+  window_free(writer->window);
   history_free(&writer->history);
   free(writer->heading.bytes);
   free(writer);
 }
 
-static int start_file(struct tare_writer *writer) {
-  unsigned char preamble[PREAMBLE_BYTES] = TARE_RECORDING_MAGIC;
-  put_32(preamble + MAGIC_BYTES, TARE_RECORDING_VERSION);
-  write_all(writer, preamble, sizeof preamble);
+/* The blocks go to `fd`, or if `most_bytes` is not 0 to a window. */
+struct target {
+  int fd;
+  uint64_t most_ns, most_bytes;
+};
+
+static int start_recording(struct tare_writer *writer, struct target target) {
+  const struct tare_origin *origin = &writer->heading.origin;
+  if (target.most_bytes) {
+    writer->window =
+        window_make(target.most_ns, target.most_bytes, origin->start_time, origin->start_unix_ns);
+    if (!writer->window) return fail_no_memory();
+  } else {
+    int error = output_preamble(writer->fd = target.fd);
+    if (error) return output_fail(error);
+  }
+  writer->block.position = PREAMBLE_BYTES;
   writer->block.recording =
       (uint32_t)(block_checksum(writer->heading.bytes, writer->heading.length) >> 32);
   start_chunk(writer);
   return write_block(writer);
 }
 
-int tare_writer_open(struct tare_writer **result, int fd, const struct tare_origin *origin,
-                     const struct tare_sampling *sampling) {
-  if (!result || !sampling)
-    return fail(-EINVAL, "tare_writer_open() needs a place for the writer, and a sampling.");
+static int open_writer(struct tare_writer **result, struct target target,
+                       const struct tare_origin *origin, const struct tare_sampling *sampling) {
+  if (!result || !sampling) return fail(-EINVAL, "a writer needs a place to go, and a sampling.");
   *result = NULL;
   struct tare_writer *writer = malloc(sizeof *writer);
   if (!writer) return fail_no_memory();
   memset(writer, 0, offsetof(struct tare_writer, buffer));
-  writer->fd = fd;
   writer->out = entries_of(writer);
-  writer->write_at = writer->out + WRITE_AT_BYTES;
+  writer->write_at = writer->out + USUAL_BLOCK_BYTES;
   writer->history.restate = restate;
   writer->history.context = writer;
   int error = heading_make(&writer->heading, origin, sampling, writer->buffer);
-  if (!error) error = start_file(writer);
+  if (!error) error = start_recording(writer, target);
   if (error)
     free_writer(writer);
   else
     *result = writer;
   return error;
+}
+
+int tare_writer_open(struct tare_writer **writer, int fd, const struct tare_origin *origin,
+                     const struct tare_sampling *sampling) {
+  return open_writer(writer, (struct target){.fd = fd}, origin, sampling);
+}
+
+int tare_writer_open_window(struct tare_writer **writer, uint64_t ns, uint64_t bytes,
+                            const struct tare_origin *origin,
+                            const struct tare_sampling *sampling) {
+  if (!bytes) return fail(-EINVAL, "a window needs a limit in bytes.");
+  return open_writer(writer, (struct target){-1, ns, bytes}, origin, sampling);
 }
 
 static int check_sample(const struct heading *heading, struct tare_sample *sample) {
@@ -162,6 +176,8 @@ NEVER_INLINE int add_in_full(const struct tare_record *record, struct tare_write
   int error = is_sample_type(record->type) ? check_sample(&writer->heading, &whole.sample) : 0;
   if (error) return error;
   if (!history_add(&writer->history, &whole)) set_error(writer, -ENOMEM);
+  if (record->type == TARE_RECORD_SPAN && writer->window)
+    window_see_span(writer->window, &whole.span);
   if (record->time > writer->latest) writer->latest = record->time;
   recent_add_thread(&writer->recent, record);
   unsigned char *end = format_put_record(writer->out + 1, &whole.record, &writer->recent.last);
@@ -215,29 +231,40 @@ int tare_writer_add(const struct tare_record *record, void *writer) {
   return add_in_full(record, writer);
 }
 
-static int add_totals(struct tare_writer *writer, uint32_t type,
+static int add_totals(struct tare_writer *writer, uint32_t type, struct tare_sample_totals *totals,
                       const struct tare_sample_totals *given) {
   if (!writer || !given) return fail(-EINVAL, "a writer and totals are needed to end a drain.");
-  struct tare_sample_totals totals;
-  int error = sized_copy_in(&totals, sizeof totals, given, "tare_sample_totals");
-  if (!error) writer->out = format_put_entry(writer->out, type, &totals);
+  int error = sized_copy_in(totals, sizeof *totals, given, "tare_sample_totals");
+  if (!error) writer->out = format_put_entry(writer->out, type, totals);
   return error;
 }
 
-int tare_writer_flush(struct tare_writer *writer, const struct tare_sample_totals *totals) {
-  int error = add_totals(writer, ENTRY_DRAINED, totals);
+int tare_writer_flush(struct tare_writer *writer, const struct tare_sample_totals *given) {
+  struct tare_sample_totals totals;
+  int error = add_totals(writer, ENTRY_DRAINED, &totals, given);
   if (error) return error;
   if (!history_end_drain(&writer->history, writer->latest_of_last_drain))
     set_error(writer, -ENOMEM);
   writer->latest_of_last_drain = writer->latest;
-  bool ends_chunk = writer->block.ends_chunk = is_chunk_full(writer);
+  bool ends_chunk = writer->block.ends_chunk = is_chunk_over(writer, &totals);
   error = write_block(writer);
+  if (writer->window) window_trim(writer->window);
   return !error && ends_chunk ? start_chunk(writer) : error;
 }
 
-int tare_writer_close(struct tare_writer *writer, const struct tare_sample_totals *totals) {
+int tare_excerpt_open(struct tare_excerpt **excerpt, struct tare_writer *writer) {
+  if (!excerpt || !writer || !writer->window)
+    return fail(-EINVAL, "an excerpt needs a place to go, and the writer of a window.");
+  *excerpt = NULL;
+  int error = write_block(writer); /* the heading of a chunk that has just begun */
+  if (error) return error;
+  return excerpt_make(excerpt, writer->window, writer->block, &writer->heading.sampling);
+}
+
+int tare_writer_close(struct tare_writer *writer, const struct tare_sample_totals *given) {
   if (!writer) return 0;
-  int error = totals ? add_totals(writer, ENTRY_FINISHED, totals) : 0;
+  struct tare_sample_totals totals;
+  int error = given ? add_totals(writer, ENTRY_FINISHED, &totals, given) : 0;
   if (!error) error = write_block(writer);
   free_writer(writer);
   return error;

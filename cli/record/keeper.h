@@ -1,0 +1,56 @@
+// Decides when the latest part of a recording is written, and writes it while draining goes on.
+#pragma once
+
+#include <deque>
+#include <future>
+
+#include "record/keeping.h"
+#include "record/kept_files.h"
+#include "record/session.h"
+#include "record/written.h"
+
+namespace tare::cli::sampling {
+
+class Keeper {
+ public:
+  // Adds the session's last stage.
+  Keeper(const Keeping &keeping, const KeptFiles &files, Session &session);
+
+  // Calls for a file, which is taken after the next drain that ends a span.
+  void ask() { is_asked_ = true; }
+  void after_drain();
+  // After the last drain. Writes the files that are still due, and gives the last.
+  Written finish();
+
+  const Keeping &keeping() const { return keeping_; }
+  // The latest hundred, apart from the last.
+  const std::deque<Written> &written() const { return written_; }
+  uint64_t file_count() const { return file_count_; }
+  uint64_t slow_requests() const { return slow_requests_; }
+  bool has_failed() const { return failures_ > 0; }
+  // What was not kept or not written, and why.
+  std::vector<std::string> warnings() const;
+
+ private:
+  void write_on_signal();
+  void write_on_trigger();
+  bool has_room_for_trigger();
+  void begin_writing(Excerpt excerpt, const std::string &cause, std::optional<SlowRequest> slow);
+  void end_writing();
+  std::string shortage_in(const tare_part &part) const;
+
+  const Keeping &keeping_;
+  const KeptFiles &files_;
+  Session &session_;
+  Trigger *trigger_ = nullptr;
+  bool is_asked_ = false, had_findings_ = false;
+  uint64_t elapsed_ns_ = 0, next_trigger_ns_ = 0;
+  std::deque<Written> written_;
+  std::vector<std::string> triggered_paths_;
+  uint64_t file_count_ = 0, failures_ = 0;
+  uint64_t slow_requests_ = 0, slow_past_limit_ = 0, slow_not_held_ = 0;
+  std::string last_failure_, last_shortage_;
+  std::future<Written> writing_;
+};
+
+}  // namespace tare::cli::sampling

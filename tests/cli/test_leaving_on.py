@@ -1,0 +1,344 @@
+"""tare record --keep and --trigger, several processes, and a file for each rank."""
+
+import json
+import os
+import resource
+import shutil
+import signal
+import subprocess
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+OBEDIENT = Path(__file__).parent / "programs/obedient.c"
+MPI_SETTINGS = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
+
+RANK_READER = r"""
+#include <stdio.h>
+#include <tare/recording.h>
+int main(int count, char **words) {
+  struct tare_recording *recording;
+  if (count < 2 || tare_recording_open(&recording, words[1]) < 0) return 1;
+  printf("%d\n", (int)tare_recording_origin(recording)->rank);
+  return 0;
+}
+"""
+
+
+@pytest.fixture(scope="module")
+def obedient(compile_c):
+    return compile_c(OBEDIENT, "obedient")
+
+
+@pytest.fixture(scope="module")
+def rank_of(compile_c):
+    reader = compile_c(RANK_READER, "rank_reader")
+    return lambda path: int(subprocess.check_output([reader, path]))
+
+
+@pytest.fixture(scope="module")
+def cache(tmp_path_factory):
+    return tmp_path_factory.mktemp("cache")
+
+
+@pytest.fixture(autouse=True)
+def _own_folders(cache, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(cache))
+    monkeypatch.chdir(tmp_path)
+
+
+def run(*words, **options):
+    return subprocess.run(
+        words, capture_output=True, text=True, check=False, timeout=120, **options
+    )
+
+
+def report(tare, path, *words):
+    result = run(tare, "report", "--json", path, *words)
+    assert result.returncode == 0, result.stderr
+    return json.loads(result.stdout)
+
+
+class Running(subprocess.Popen):
+    """The obedient program, a recorder, or one inside the other."""
+
+    def order(self, *orders):
+        for order in orders:
+            print(order, file=self.stdin, flush=True)
+            assert self.stdout.readline() == "done\n"
+
+    def says(self, words):
+        while words not in (line := self.stderr.readline()):
+            assert line, f"it ended without saying {words}"
+        return line
+
+    def next_file(self):
+        return self.says("tare: wrote ").split()[2]
+
+    def save(self):
+        self.send_signal(signal.SIGUSR2)
+        return self.next_file()
+
+    def summary(self, status=0):
+        self.stdin.close()
+        text = self.stderr.read()
+        assert self.wait() == status, text
+        return json.loads(text.splitlines()[-1])
+
+
+@contextmanager
+def start(*words, **options):
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with Running(words, text=True, **pipes, **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+@pytest.fixture
+def recording(tare, obedient):
+    @contextmanager
+    def begin(*words, **options):
+        with start(tare, "record", "--json", *words, "--", obedient, **options) as recorder:
+            recorder.program = int(recorder.stdout.readline())
+            yield recorder
+
+    return begin
+
+
+def functions_in(profile):
+    return {row["function"] for row in profile["functions"]}
+
+
+def test_a_part_has_its_own_names_totals_and_requests(tare, recording):
+    with recording("--keep", "300ms", "-c", "500000") as recorder:
+        recorder.order("early 200", "begin 0", "idle 400")
+        while "early" in functions_in(report(tare, recorder.save())):
+            recorder.order("idle 100")
+        recorder.order("end 0", "late 40")
+        summary = recorder.summary()
+    profile, requests = report(tare, "tare.rec"), report(tare, "tare.rec", "--requests")
+    assert "late" in functions_in(profile)
+    assert "early" not in functions_in(profile)
+    assert profile["recording"]["complete"]
+    assert profile["recording"]["samples"] == summary["samples"]
+    assert profile["recording"]["overhead"] == summary["spent"]
+    assert profile["recording"]["total"] == summary["events"]
+    assert summary["cpu_ns"] < summary["keep"]["whole_run"]["cpu_ns"] - 150e6
+    assert summary["bytes"] == os.path.getsize("tare.rec")
+    assert requests["request_count"] == summary["requests"] > 0
+    assert (requests["unbalanced_marks"], requests["incomplete_requests"]) == (0, 0)
+    assert any("This is the latest" in note for note in profile["notes"])
+
+
+def test_the_signal_writes_a_file_and_does_not_reach_the_program(tare, recording):
+    with recording("--keep", "1h") as recorder:
+        recorder.order("flood 100")
+        assert os.listdir() == []
+        first = recorder.save()
+        recorder.order("flood 50")
+        second = recorder.save()
+        kept = recorder.summary()["keep"]
+    files = [(file["path"], file["cause"]) for file in kept["files"]]
+    assert files == [(first, "signal"), (second, "signal"), ("tare.rec", "end")]
+    assert sorted(os.listdir()) == sorted([first, second, "tare.rec"])
+    counts = [report(tare, path, "--requests")["request_count"] for path, _ in files]
+    assert counts == [100, 150, 150]
+    assert os.stat(first).st_mode & 0o777 == 0o600
+
+
+def test_without_keep_the_signal_harms_nobody(recording):
+    with recording() as recorder:
+        recorder.send_signal(signal.SIGUSR2)
+        recorder.says("only with --keep")
+        recorder.order("flood 10")
+        summary = recorder.summary()
+    assert (summary["requests"], summary["keep"]) == (10, None)
+
+
+def test_the_program_has_its_own_signal_as_it_would_without_tare(tare):
+    result = run(tare, "record", "--keep", "1s", "--", "sh", "-c", "kill -USR2 $$")
+    assert result.returncode == 128 + signal.SIGUSR2
+
+
+def test_a_size_bounds_the_file_even_if_the_time_is_not_reached(recording):
+    with recording("--keep", "1h, 64K") as recorder:
+        recorder.order("flood 20000")
+        summary = recorder.summary()
+    assert summary["bytes"] < summary["keep"]["whole_run"]["requests"] * 15
+    assert summary["requests"] < summary["keep"]["whole_run"]["requests"] == 20000
+    assert any("64 KiB held only" in note for note in summary["notes"])
+
+
+@pytest.mark.parametrize("order", ["slow", "queued"])
+def test_a_slow_request_is_in_the_file_that_it_triggers(tare, recording, order):
+    with recording("--keep", "10M", "--trigger", "50ms") as recorder:
+        recorder.order(f"{order} 60")
+        path = recorder.next_file()
+        kept = recorder.summary()["keep"]
+    (slowest,) = report(tare, path, "--slowest", "1")["requests"]
+    assert slowest["id"] == 60
+    assert kept["files"][0]["request"] == {key: slowest[key] for key in ("id", "pid", "latency_ns")}
+    assert (kept["slow_requests"], kept["file_count"]) == (1, 2)
+
+
+def test_faster_requests_trigger_nothing(recording):
+    with recording("--keep", "10M", "--trigger", "10min") as recorder:
+        recorder.order("flood 1000", "queued 1")
+        assert recorder.summary()["keep"]["slow_requests"] == 0
+    assert os.listdir() == ["tare.rec"]
+
+
+def test_triggered_files_stop_at_their_limit_until_one_is_moved(recording):
+    with recording("--keep", "200ms", "--trigger", "5ms", "--max-files", "1") as recorder:
+        recorder.order("slow 6")
+        first = recorder.next_file()
+        recorder.order("slow 7")
+        recorder.says("writes no more")
+        assert os.listdir() == [first]
+        os.rename(first, "moved")
+        recorder.order("slow 8")
+        summary = recorder.summary()
+    assert [file["request"]["id"] for file in summary["keep"]["files"][:-1]] == [6, 8]
+    assert any("No file was written for 1 slow request" in note for note in summary["notes"])
+
+
+def test_slow_requests_that_come_close_together_share_a_file(recording):
+    with recording("--keep", "10M", "--trigger", "1ms", "--max-files", "100") as recorder:
+        recorder.order(*["slow 20"] * 20)
+        kept = recorder.summary()["keep"]
+    assert kept["slow_requests"] == 20
+    assert kept["file_count"] <= 3 + kept["whole_run"]["elapsed_ns"] // 10e9
+
+
+def test_only_the_file_that_was_there_is_replaced_and_only_by_force(tare, recording):
+    mine = Path("tare.rec")
+    mine.write_text("mine")
+    assert "exists" in run(tare, "record", "--keep", "1s", "--", "touch", "ran").stderr
+    with recording("--keep", "1s", "--force") as recorder:
+        assert mine.read_text() == "mine"
+        recorder.summary()
+    assert report(tare, mine)["recording"]["complete"]
+    with recording("--keep", "1s", "--force") as recorder:
+        mine.unlink()
+        mine.write_text("newer")
+        assert recorder.summary()["path"].endswith("/tare-2.rec")
+    assert mine.read_text() == "newer"
+    assert sorted(os.listdir()) == ["tare-2.rec", "tare.rec"]
+
+
+def test_a_file_that_does_not_fit_is_an_error_and_recording_goes_on(recording):
+    unlimited = resource.getrlimit(resource.RLIMIT_FSIZE)
+    with recording("--keep", "1h") as recorder:
+        recorder.order("flood 100")
+        resource.prlimit(recorder.pid, resource.RLIMIT_FSIZE, (1000, unlimited[1]))
+        recorder.send_signal(signal.SIGUSR2)
+        assert "File too large" in recorder.says("cannot write")
+        assert os.listdir() == []
+        resource.prlimit(recorder.pid, resource.RLIMIT_FSIZE, unlimited)
+        recorder.order("flood 100")
+        summary = recorder.summary(status=1)
+    assert summary["requests"] == 200
+    assert any("1 file could not be written" in note for note in summary["notes"])
+
+
+@pytest.mark.parametrize(
+    ("typed", "ns", "size"),
+    [
+        ("1.5 Seconds", 1.5e9, 256 << 20),
+        ("100 MiB", None, 100 << 20),
+        ("2mb,10min", 600e9, 2 << 20),
+    ],
+)
+def test_what_to_keep_may_be_typed_in_several_ways(recording, typed, ns, size):
+    with recording("--keep", typed) as recorder:
+        kept = recorder.summary()["keep"]
+    assert (kept["ns"], kept["bytes"]) == (ns, size)
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("--keep 60", "a time such as 60s"),
+        ("--keep=", "a time such as 60s"),
+        ("--keep=-5s", "a time such as 60s"),
+        ("--keep nans", "a time such as 60s"),
+        ("--keep 5m", "5min or 5M"),
+        ("--keep 1ms", "at least"),
+        ("--keep 1K", "at least"),
+        ("--keep 2G", "at most"),
+        ("--keep 1s -o /dev/null", "files of its own"),
+        ("--keep 1s -o absent/x.rec", "No such file"),
+        ("--trigger 5ms", "--keep"),
+        ("--keep 1s --trigger 5", "with its unit"),
+        ("--keep 1s --trigger 2s", "would not fit"),
+        ("--keep 1s --trigger 5ms --no-marks", "needs requests"),
+        ("--keep 1s --max-files 3", "--trigger"),
+        ("--count cycles --no-marks", "the marks read the counters"),
+        ("--count cycles --request libc.so.6:read", "probes take their place"),
+        ("-p ,", "needs a process id"),
+        ("-p 12,x", "whole number"),
+        ("--cgroup=", "needs a cgroup"),
+        ("-G /no/such/group", 'cgroup "/no/such/group"'),
+        ("-G 4:memory:/some/group", "cgroup v1"),
+    ],
+)
+def test_bad_input_is_refused_before_the_command_runs(tare, words, cause):
+    result = run(tare, "record", *words.split(), "--", "touch", "ran")
+    assert result.returncode != 0
+    assert cause in result.stderr
+    assert os.listdir() == []
+
+
+def test_several_processes_are_recorded_until_all_have_ended(tare, obedient):
+    with start(obedient) as first, start(obedient) as second, start(obedient) as other:
+        pids = [process.stdout.readline() for process in (first, second, other)]
+        words = ["-p", pids[0], "-p", f"{second.pid},{first.pid}", "-c", "500000"]
+        with start(tare, "record", "--json", "--keep", "1h", *words) as recorder:
+            recorder.says("recording.")
+            first.order("early 50")
+            other.order("flood 10")
+            first.stdin.close()
+            first.wait()
+            recorder.save()
+            second.order("late 50")
+            second.stdin.close()
+            recorder.summary()
+    assert {"early", "late"} <= functions_in(report(tare, "tare.rec"))
+    requests = report(tare, "tare.rec", "--slowest", "100000")["requests"]
+    assert other.pid not in {request["pid"] for request in requests}
+
+
+def test_the_path_may_name_the_process_and_the_host(recording):
+    with recording("-o", "%h.%p.%r.100%.%%p") as recorder:
+        recorder.summary()
+    assert os.listdir() == [f"{os.uname().nodename}.{recorder.program}.0.100%.%p"]
+
+
+@pytest.mark.parametrize("words", [[], ["--force"], ["--force", "--keep", "1s"]])
+def test_two_recorders_do_not_share_a_file(tare, recording, words):
+    with recording() as recorder:
+        assert "another recorder" in run(tare, "record", *words, "--", "true").stderr
+        recorder.order("flood 10")
+        recorder.summary()
+    assert report(tare, "tare.rec", "--requests")["request_count"] == 10
+
+
+def test_a_rank_replaces_its_own_file_and_not_another_ranks(tare, rank_of):
+    def as_rank(rank):
+        settings = os.environ | {"PMI_RANK": str(rank), "PMI_SIZE": "2"}
+        return run(tare, "record", "-f", "-o", "job.rec", "--", "true", env=settings)
+
+    assert [as_rank(0).returncode for _ in range(2)] == [0, 0]
+    assert "%r" in as_rank(1).stderr
+    assert rank_of("job.rec") == 0
+
+
+@pytest.mark.skipif(not shutil.which("ompi_info"), reason="Open MPI is not installed")
+def test_under_mpirun_each_rank_has_its_own_file(tare, rank_of):
+    launch = ["mpirun", "--oversubscribe", "--bind-to", "none", "-n", "2"]
+    result = run(*launch, tare, "record", "--", "true", env=os.environ | MPI_SETTINGS)
+    assert result.returncode == 0, result.stderr
+    assert {path: rank_of(path) for path in os.listdir()} == {"tare.0.rec": 0, "tare.1.rec": 1}
