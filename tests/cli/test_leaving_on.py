@@ -117,7 +117,7 @@ def test_a_part_has_its_own_names_totals_and_requests(tare, recording):
         recorder.order("early 200", "begin 0", "idle 400")
         while "early" in functions_in(report(tare, recorder.save())):
             recorder.order("idle 100")
-        recorder.order("end 0", "late 40")
+        recorder.stdin.write("end 0 late 40")
         summary = recorder.summary()
     profile, requests = report(tare, "tare.rec"), report(tare, "tare.rec", "--requests")
     assert "late" in functions_in(profile)
@@ -166,8 +166,9 @@ def test_the_program_has_its_own_signal_as_it_would_without_tare(tare):
 def test_a_size_bounds_the_file_even_if_the_time_is_not_reached(recording):
     with recording("--keep", "1h, 64K") as recorder:
         recorder.order("flood 20000")
+        recorder.save()  # so that the last drain, which is always kept, is a small one
         summary = recorder.summary()
-    assert summary["bytes"] < summary["keep"]["whole_run"]["requests"] * 15
+    assert summary["bytes"] < 100_000
     assert summary["requests"] < summary["keep"]["whole_run"]["requests"] == 20000
     assert any("64 KiB held only" in note for note in summary["notes"])
 
