@@ -2,6 +2,7 @@
 
 #include <elf.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <link.h>
 #include <stdbool.h>
@@ -50,28 +51,49 @@ static void read_build_id(int fd, char *text) {
     if (segments[i].p_type == PT_NOTE) search_notes(fd, &segments[i], text);
 }
 
+/* The path is another process's to change, so it is opened only once it has shown what it is. */
 static bool identify_at(const char *path, uint64_t inode, struct tare_mapping *mapping,
                         char *text) {
   struct stat file;
-  if (stat(path, &file) < 0 || !S_ISREG(file.st_mode) || file.st_ino != inode) return false;
+  int handle = open(path, O_PATH | O_CLOEXEC);
+  if (handle < 0) return false;
+  if (fstat(handle, &file) < 0 || !S_ISREG(file.st_mode) || file.st_ino != inode) {
+    close(handle);
+    return false;
+  }
   mapping->file_size = (uint64_t)file.st_size;
   mapping->file_mtime_ns =
       (uint64_t)file.st_mtim.tv_sec * 1000000000 + (uint64_t)file.st_mtim.tv_nsec;
-  int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  char own[48];
+  snprintf(own, sizeof own, "/proc/thread-self/fd/%d", handle);
+  int fd = open(own, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  close(handle);
   if (fd < 0) return true;
   read_build_id(fd, text);
   close(fd);
   return true;
 }
 
-void identify_mapping(struct tare_mapping *mapping, uint64_t inode, char text[BUILD_ID_TEXT_SIZE]) {
+static bool identify_through(int thread, uint64_t inode, struct tare_mapping *mapping, char *text) {
   char path[PATH_MAX + 32];
+  snprintf(path, sizeof path, "/proc/%d/root%s", thread, mapping->path);
+  if (identify_at(path, inode, mapping, text)) return true;
+  /* A file that was replaced on disk is still there. Only root may open any but the program. */
+  snprintf(path, sizeof path, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, thread, mapping->start,
+           mapping->start + mapping->length);
+  if (identify_at(path, inode, mapping, text)) return true;
+  snprintf(path, sizeof path, "/proc/%d/exe", thread);
+  return identify_at(path, inode, mapping, text);
+}
+
+/* The path is tried here last: in another mount namespace, another file may have its inode number.
+ */
+void identify_mapping(struct tare_mapping *mapping, uint64_t inode, char text[BUILD_ID_TEXT_SIZE]) {
+  const struct tare_record *record = &mapping->record;
   text[0] = '\0';
   mapping->build_id = text;
-  if (!inode || mapping->path[0] != '/' || identify_at(mapping->path, inode, mapping, text)) return;
-  snprintf(path, sizeof path, "/proc/%d/root%s", mapping->record.pid, mapping->path);
-  if (identify_at(path, inode, mapping, text)) return;
-  /* A program that was replaced on disk is still there. */
-  snprintf(path, sizeof path, "/proc/%d/exe", mapping->record.pid);
-  identify_at(path, inode, mapping, text);
+  if (!inode || mapping->path[0] != '/' || identify_through(record->tid, inode, mapping, text))
+    return;
+  if (record->tid != record->pid && identify_through(record->pid, inode, mapping, text)) return;
+  identify_at(mapping->path, inode, mapping, text);
 }

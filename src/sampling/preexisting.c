@@ -25,9 +25,10 @@ static bool is_code(const char *line) {
   return access && strnlen(access, 4) == 4 && access[3] == 'x';
 }
 
-static void describe_mapping(const char *line, pid_t pid, uint64_t time, struct sink *sink) {
+static void describe_mapping(const char *line, pid_t pid, pid_t tid, uint64_t time,
+                             struct sink *sink) {
   struct tare_mapping mapping = {
-      .record = preexisting(RECORD_OF(mapping, TARE_RECORD_MAPPING), pid, pid, time)};
+      .record = preexisting(RECORD_OF(mapping, TARE_RECORD_MAPPING), pid, tid, time)};
   char build_id[BUILD_ID_TEXT_SIZE];
   uint64_t end, inode;
   int path_at = 0;
@@ -48,6 +49,7 @@ struct code_lines {
 
 struct code_search {
   struct code_lines lines;
+  pid_t tid; /* that showed them */
   struct sink *sink;
 };
 
@@ -80,6 +82,7 @@ static int read_code_lines(pid_t pid, pid_t tid, void *context) {
   free(line);
   if (maps) fclose(maps);
   search->lines = lines;
+  search->tid = tid;
   return error || lines.length;
 }
 
@@ -93,7 +96,7 @@ static void describe_mappings(const struct family *alone, uint64_t time, struct 
   uint64_t hash = hash_bytes(lines.text, lines.length);
   for (size_t at = 0; hash != member->maps_hash && at < lines.length;
        at += strlen(lines.text + at) + 1)
-    describe_mapping(lines.text + at, member->pid, time, sink);
+    describe_mapping(lines.text + at, member->pid, search.tid, time, sink);
   member->maps_hash = hash;
   free(lines.text);
 }

@@ -7,27 +7,23 @@ namespace tare::cli::profile {
 
 Code::Code(const Recording &recording)
     : recording_(recording),
-      binaries_{recording.kernel_identity(),
+      binaries_{recording.here(Identity::of_kernel()),
                 {Identity::Kind::no_file, "[unknown]", ""},
                 {Identity::Kind::no_file, "[remapped]", ""},
                 {Identity::Kind::stand_in, "[truncated]", ""},
                 {Identity::Kind::stand_in, "[not unwound]", ""}},
+      remains_(binaries_.size()),
+      binary_indexes_{{binaries_[kernel], kernel}},
       place_indexes_(binaries_.size()) {}
 
 Index Code::binary_for(const Identity &identity) {
-  const auto [found, is_new] = binary_indexes_.try_emplace(
-      {identity.path, identity.build_id, identity.size, identity.mtime_ns, identity.same_kernel},
-      binaries_.size());
+  const auto [found, is_new] = binary_indexes_.try_emplace(identity, binaries_.size());
   if (is_new) {
     binaries_.push_back(identity);
+    remains_.emplace_back();
     place_indexes_.emplace_back();
   }
   return found->second;
-}
-
-const Code::Range *Code::Space::at(uint64_t address) const {
-  auto range = ranges.upper_bound(address);
-  return range == ranges.begin() || (--range)->second.end <= address ? nullptr : &range->second;
 }
 
 void Code::retire(Space &space, uint64_t start, const Range &range, uint64_t time) {
@@ -40,37 +36,33 @@ void Code::map(const tare_mapping &mapping) {
   if (end <= start) return;
   generation_++;
   Space &space = spaces_[mapping.record.pid];
-  std::map<uint64_t, Range> &ranges = space.ranges;
-  for (const uint64_t edge : {start, end}) {
-    auto cut = ranges.lower_bound(edge);
-    if (cut == ranges.begin() || (--cut)->second.end <= edge) continue;
-    ranges[edge] = cut->second;
-    cut->second.end = edge;
-  }
   const Identity identity = recording_.identity_of(mapping);
-  const uint64_t bias = identity.kind == Identity::Kind::no_file ? 0
-                        : identity.kind == Identity::Kind::vdso  ? -start
-                                                                 : mapping.offset - start;
-  const Range added{end, bias, binary_for(identity)};
+  const Range added{end, identity.bias_in(mapping), binary_for(identity)};
+  if (identity.kind == Identity::Kind::file)
+    remains_[added.binary].mapped_parts.emplace(mapping.offset, mapping.length);
   // What a restated mapping replaces went while nothing was sampled.
   const bool is_restated = mapping.record.flags & TARE_PREEXISTING;
-  for (auto old = ranges.lower_bound(start); old != ranges.end() && old->first < end;) {
-    if (!is_restated && !old->second.maps_like(added))
-      retire(space, old->first, old->second, mapping.record.time);
-    old = ranges.erase(old);
-  }
-  ranges[start] = added;
+  space.present.put(start, added, [&](uint64_t old_start, const Range &old) {
+    if (!is_restated && !old.maps_like(added)) retire(space, old_start, old, mapping.record.time);
+  });
 }
 
-void Code::replace_space(const tare_record &record, std::map<uint64_t, Range> ranges) {
+void Code::keep(const tare_symbol &symbol) {
+  if (!*symbol.path) return;
+  const Index binary = binary_for(recording_.here(Identity::of(symbol)));
+  remains_[binary].functions.push_back({symbol.offset, symbol.length, symbol.name});
+}
+
+void Code::replace_space(const tare_record &record, AddressSpace<Range> ranges) {
   generation_++;
   Space &space = spaces_[record.pid];
   if (record.type == TARE_RECORD_FORK) {
     space.former = {};  // of an earlier process with this id
   } else if (!(record.flags & TARE_PREEXISTING)) {
-    for (const auto &[start, range] : space.ranges) retire(space, start, range, record.time);
+    for (const auto &[start, range] : space.present.ranges())
+      retire(space, start, range, record.time);
   }
-  space.ranges = std::move(ranges);
+  space.present = std::move(ranges);
 }
 
 // Each drain flushes the batches, and ends a span. A recorder that wrote no spans did not flush:
@@ -92,16 +84,20 @@ void Code::follow(const tare_record &record) {
     case TARE_RECORD_SAMPLE:
     case TARE_RECORD_FAULT:
     case TARE_RECORD_USER_STATE:
+    case TARE_RECORD_WAIT_STACK:
+    case TARE_RECORD_WAKER_STACK:
       taken_since_ = record.time;
       if (record.flags & TARE_ROUGH_TIME) date_batch(record);
       return;
     case TARE_RECORD_MAPPING:
       return map(as<tare_mapping>(record));
+    case TARE_RECORD_SYMBOL:
+      return keep(as<tare_symbol>(record));
     case TARE_RECORD_EXEC:
       return replace_space(record, {});
     case TARE_RECORD_FORK: {
       const int parent = as<tare_task>(record).parent_pid;
-      if (parent != record.pid) replace_space(record, spaces_[parent].ranges);
+      if (parent != record.pid) replace_space(record, spaces_[parent].present);
       return;
     }
     case TARE_RECORD_SPAN:
@@ -116,7 +112,7 @@ void Code::follow(const tare_record &record) {
 const Code::Range *Code::earlier_range(const tare_record &sample, uint64_t address) {
   if (last_retirement_ <= taken_since_) return nullptr;
   const Space &space = spaces_[sample.pid];
-  const Range *present = space.at(address), *earlier = nullptr;
+  const Range *present = space.present.at(address), *earlier = nullptr;
   for (auto each = space.former.rbegin(); each != space.former.rend(); ++each) {
     if (each->until <= taken_since_) break;
     if (address < each->start || address >= each->end) continue;
@@ -134,9 +130,21 @@ Index Code::locate(const tare_record &sample, uint64_t address, bool in_kernel) 
   }
   RecentPlace &recent = recent_places_[address % recent_place_count];
   if (recent.address != address || recent.pid != sample.pid || recent.generation != generation_) {
-    recent = {address, generation_, sample.pid, place_in(spaces_[sample.pid].at(address), address)};
+    const Range *range = spaces_[sample.pid].present.at(address);
+    recent = {address, generation_, sample.pid, place_in(range, address),
+              range && binaries_[range->binary].kind == Identity::Kind::no_file};
   }
-  return recent.place;
+  const Index named = recent.is_generated ? generated_place(sample, address) : none;
+  return named == none ? recent.place : named;
+}
+
+Index Code::generated_place(const tare_record &sample, uint64_t address) {
+  if (!generated_names_) generated_names_.emplace(recording_.path());
+  const std::string *name = generated_names_->at(sample.pid, address, sample.time);
+  if (!name) return none;
+  const auto [found, is_new] = generated_places_.try_emplace(name, places_.size());
+  if (is_new) add_place({binary_for({Identity::Kind::no_file, "[generated]", ""}), address, name});
+  return found->second;
 }
 
 Index Code::place_in(const Range *range, uint64_t address) {
@@ -145,11 +153,27 @@ Index Code::place_in(const Range *range, uint64_t address) {
 
 Index Code::place_at(Index binary, uint64_t offset) {
   const auto [found, is_new] = place_indexes_[binary].try_emplace(offset, places_.size());
-  if (is_new) {
-    places_.push_back({binary, offset});
-    stack_of_only_.push_back(none);
-  }
+  if (is_new) add_place({binary, offset});
   return found->second;
+}
+
+Index Code::add_place(const Place &place) {
+  places_.push_back(place);
+  stack_of_only_.push_back(none);
+  return static_cast<Index>(places_.size() - 1);
+}
+
+Index Code::copy_place(Index place) {
+  return add_place(Place(places_[place]));
+}
+
+void Code::split_frame(Index stack, const std::vector<Index> &places) {
+  Index caller = frames_[stack].caller;
+  for (size_t depth = places.size(); depth-- > 1;) {
+    frames_.push_back({places[depth], caller});
+    caller = static_cast<Index>(frames_.size() - 1);
+  }
+  frames_[stack] = {places.front(), caller};
 }
 
 Index Code::root_of(const tare_record &sample) {

@@ -3,12 +3,16 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <map>
+#include <optional>
+#include <set>
 #include <string>
-#include <tuple>
 #include <unordered_map>
 #include <vector>
 
+#include "profile/load/address_space.h"
+#include "profile/load/generated_names.h"
 #include "profile/load/recording.h"
 
 namespace tare::cli::profile {
@@ -20,13 +24,25 @@ constexpr Index none = UINT32_MAX;
 // One instruction.
 struct Place {
   Index binary;
-  uint64_t offset;  // in the file; for code without one, the address
+  uint64_t offset;                              // in the file; for code without one, the address
+  const std::string *generated_name = nullptr;  // the place then stands for all code of that name
 };
 
 // A place, and the stack that called it or `none`.
 struct Frame {
   Index place;
   Index caller;
+};
+
+// What a recording holds of a binary, for when the binary itself is gone.
+struct Remains {
+  struct Function {
+    uint64_t offset, length;
+    std::string name;  // as in tare_symbol
+  };
+
+  std::vector<Function> functions;
+  std::set<std::pair<uint64_t, uint64_t>> mapped_parts;  // each an offset and a length
 };
 
 class Code {
@@ -52,7 +68,14 @@ class Code {
   Index root_of(const tare_record &sample);
   Index binary_for(const Identity &identity);
 
+  // A second place at the same instruction, to stand for one of the functions inlined there.
+  Index copy_place(Index place);
+  // Makes a stack's innermost frame into one for each of `places`, innermost first. Every stack
+  // keeps its index, so a frame's caller may then come after it.
+  void split_frame(Index stack, const std::vector<Index> &places);
+
   const std::vector<Identity> &binaries() const { return binaries_; }
+  const Remains &remains_of(Index binary) const { return remains_[binary]; }
   const std::vector<Place> &places() const { return places_; }
   const std::vector<Frame> &frames() const { return frames_; }
 
@@ -71,10 +94,8 @@ class Code {
     uint64_t until;  // a time
   };
   struct Space {
-    std::map<uint64_t, Range> ranges;  // by start
-    std::vector<FormerRange> former;   // in the order in which they went
-
-    const Range *at(uint64_t address) const;
+    AddressSpace<Range> present;
+    std::vector<FormerRange> former;  // in the order in which they went
   };
   // The times of the last three drains that had a CPU's samples, the latest first.
   struct Deliveries {
@@ -86,6 +107,7 @@ class Code {
     uint64_t address = 0, generation = 0;
     int pid = 0;
     Index place = none;
+    bool is_generated = false;
   };
   struct RecentFrame {
     Frame frame{none, none};
@@ -94,12 +116,15 @@ class Code {
   static constexpr size_t recent_place_count = 8191, recent_frame_count = 32749;
 
   void map(const tare_mapping &mapping);
-  void replace_space(const tare_record &record, std::map<uint64_t, Range> ranges);
+  void replace_space(const tare_record &record, AddressSpace<Range> ranges);
+  void keep(const tare_symbol &symbol);
   void retire(Space &space, uint64_t start, const Range &range, uint64_t time);
   void date_batch(const tare_record &sample);
   const Range *earlier_range(const tare_record &sample, uint64_t address);
   Index place_in(const Range *range, uint64_t address);
   Index place_at(Index binary, uint64_t offset);
+  Index add_place(const Place &place);
+  Index generated_place(const tare_record &sample, uint64_t address);
 
   const Recording &recording_;
   std::unordered_map<int, Space> spaces_;
@@ -111,7 +136,10 @@ class Code {
   std::vector<RecentPlace> recent_places_{recent_place_count};
   std::vector<RecentFrame> recent_frames_;
   std::vector<Identity> binaries_;
-  std::map<std::tuple<std::string, std::string, uint64_t, uint64_t, bool>, Index> binary_indexes_;
+  std::deque<Remains> remains_;  // by binary
+  std::map<Identity, Index> binary_indexes_;
+  std::optional<GeneratedNames> generated_names_;
+  std::unordered_map<const std::string *, Index> generated_places_;
   std::vector<Place> places_;
   std::vector<std::unordered_map<uint64_t, Index>> place_indexes_;  // by binary, then offset
   std::vector<Frame> frames_;

@@ -18,7 +18,8 @@ bool is_recording(const std::string &path) {
   return start == TARE_RECORDING_MAGIC;
 }
 
-Recording::Recording(const std::string &path) : handle_(nullptr, tare_recording_close) {
+Recording::Recording(const std::string &path)
+    : path_(path), handle_(nullptr, tare_recording_close) {
   tare_recording *opened = nullptr;
   if (tare_recording_open(&opened, path.c_str()) < 0) throw Error(tare_last_error());
   handle_.reset(opened);
@@ -52,21 +53,10 @@ bool Recording::samples_whole_cpus() const {
   return sampling().stream_count > 0 && sampling().streams[0]->on_cpus;
 }
 
-Identity Recording::identity_of(const tare_mapping &mapping) const {
-  const std::string path = mapping.path;
-  if (path == "[vdso]") {
-    const bool same_word_size = (mapping.start > UINT32_MAX) == (sizeof(void *) == 8);
-    return {Identity::Kind::vdso, path, "", 0, 0, same_boot_ && same_word_size};
-  }
-  if (path == "//anon" || path.empty()) return {Identity::Kind::no_file, "[anonymous]", ""};
-  if (path[0] != '/') return {Identity::Kind::no_file, path, ""};
-  // The size and time matter only without a build id, and must not tell equal files apart.
-  if (*mapping.build_id) return {Identity::Kind::file, path, mapping.build_id};
-  return {Identity::Kind::file, path, "", mapping.file_size, mapping.file_mtime_ns};
-}
-
-Identity Recording::kernel_identity() const {
-  return {Identity::Kind::kernel, "[kernel]", "", 0, 0, same_boot_};
+Identity Recording::here(Identity identity) const {
+  const bool is_our_vdso = identity.kind == Identity::Kind::vdso && identity.size == sizeof(void *);
+  identity.same_kernel = same_boot_ && (identity.kind == Identity::Kind::kernel || is_our_vdso);
+  return identity;
 }
 
 }  // namespace tare::cli::profile

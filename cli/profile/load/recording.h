@@ -25,6 +25,7 @@ class Recording {
   void skip(tare_record_type type) { tare_recording_skip(handle_.get(), type); }
   void check_memory() const { memory_.check(); }
 
+  const std::string &path() const { return path_; }
   const tare_origin &origin() const { return *tare_recording_origin(handle_.get()); }
   const tare_sampling &sampling() const { return *tare_recording_sampling(handle_.get()); }
   const tare_sample_totals &totals() const { return *tare_recording_totals(handle_.get()); }
@@ -36,10 +37,12 @@ class Recording {
   bool samples_whole_cpus() const;
   bool periods_are_ns() const { return std::string_view(sampling().unit) == "ns"; }
 
-  Identity identity_of(const tare_mapping &mapping) const;
-  Identity kernel_identity() const;
+  Identity identity_of(const tare_mapping &mapping) const { return here(Identity::of(mapping)); }
+  // The same, with what it has in common with this machine.
+  Identity here(Identity identity) const;
 
  private:
+  std::string path_;
   std::unique_ptr<tare_recording, decltype(&tare_recording_close)> handle_;
   bool same_boot_ = false;
   MemoryWatch memory_;

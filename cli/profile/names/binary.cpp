@@ -1,16 +1,39 @@
 #include "profile/names/binary.h"
 
-#include <link.h>
-#include <sys/auxv.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstdlib>
 #include <cstring>
 
-#include "profile/names/packed_symbols.h"
+#include "profile/names/debug_search.h"
+#include "profile/names/kernel_functions.h"
 
 namespace tare::cli::profile {
+namespace {
+
+// A debug file has its program's addresses but not its offsets. They follow where the code is at
+// the file's start, or where a recorded mapping has just the size of the only segment of code.
+std::optional<uint64_t> shift_for(const ElfFile &debug_file, const Remains &remains) {
+  const GElf_Phdr *first = nullptr, *code = nullptr;
+  for (const GElf_Phdr &segment : debug_file.segments()) {
+    if (segment.p_type != PT_LOAD) continue;
+    if (!first) first = &segment;
+    if (segment.p_flags & PF_X && std::exchange(code, &segment)) return std::nullopt;
+  }
+  if (!code) return std::nullopt;
+  if (code == first && code->p_offset == 0) return code->p_vaddr;
+  for (const auto &[offset, length] : remains.mapped_parts) {
+    for (const uint64_t page : {4096, 16384, 65536}) {
+      const uint64_t start = code->p_vaddr & -page;
+      const uint64_t end = (code->p_vaddr + code->p_memsz + page - 1) & -page;
+      if (offset % page == 0 && length == end - start) return start - offset;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
 
 std::string Binary::short_name() const {
   const std::string &path = identity_.path;
@@ -27,13 +50,16 @@ void Binary::open() {
   switch (identity_.kind) {
     case Identity::Kind::file:
       problem_ = open_file();
+      if (!problem_.empty() && open_copy()) problem_.clear();
       break;
     case Identity::Kind::vdso:
-      problem_ = open_vdso();
+      if (identity_.same_kernel) file_ = ElfFile::own_vdso();
+      if (!file_)
+        problem_ = "was recorded on another machine, before a restart or in a 32-bit program";
       break;
     case Identity::Kind::kernel:
-      if (identity_.same_kernel) names_ = kernel_functions();
-      if (!names_.empty()) break;
+      if (identity_.same_kernel) kernel_ = kernel_functions(false);
+      if (!kernel_.empty()) break;
       problem_ = identity_.same_kernel
                      ? "hides its addresses from this user (see kernel.kptr_restrict)"
                      : "was recorded on another machine or before a restart";
@@ -41,7 +67,7 @@ void Binary::open() {
     case Identity::Kind::stand_in:
       break;
     case Identity::Kind::no_file:
-      problem_ = "is code without a file, such as a JIT compiler makes";
+      problem_ = "is code without a file, such as a JIT compiler makes, that no perf-PID.map named";
   }
   if (!problem_.empty()) file_.reset();
 }
@@ -50,91 +76,102 @@ std::string Binary::open_file() {
   if (access(identity_.path.c_str(), R_OK) != 0) {
     return std::string("cannot be read (") + std::strerror(errno) + ")";
   }
-  if (identity_.build_id.empty() && identity_.size == 0) {
-    return "could not be identified when it was recorded";
-  }
-  file_ = ElfFile::open(identity_.path);
+  if (!identity_.is_known()) return "could not be identified when it was recorded";
+  file_ = ElfFile::open(found_at_ = identity_.path);
   if (!file_) return "is not an ELF file";
-  struct stat status {};
-  const bool same =
-      identity_.build_id.empty()
-          ? fstat(file_->descriptor(), &status) == 0 &&
-                static_cast<uint64_t>(status.st_size) == identity_.size &&
-                status.st_mtim.tv_sec * UINT64_C(1'000'000'000) + status.st_mtim.tv_nsec ==
-                    identity_.mtime_ns
-          : file_->build_id() == identity_.build_id;
-  return same ? "" : "has changed since it was recorded";
+  return file_->is(identity_) ? "" : "has changed since it was recorded";
 }
 
-// Every process of one kernel and word size gets the same image, so this process's will do.
-std::string Binary::open_vdso() {
-  const auto *header = reinterpret_cast<const ElfW(Ehdr) *>(getauxval(AT_SYSINFO_EHDR));
-  if (identity_.same_kernel && header) {
-    const size_t size = header->e_shoff + size_t{header->e_shnum} * header->e_shentsize;
-    file_ = ElfFile::from_image(std::string(reinterpret_cast<const char *>(header), size));
+bool Binary::open_copy() {
+  for (const std::string &path : places_of_copies(identity_)) {
+    file_ = ElfFile::open(found_at_ = path);
+    if (!file_ || !file_->is(identity_)) continue;
+    const Section *text = file_->section(".text");
+    if (!text || text->header.sh_type != SHT_NOBITS) return true;
+    if ((shift_ = shift_for(*file_, remains_))) return true;
   }
-  return file_ ? "" : "was recorded on another machine, before a restart or in a 32-bit program";
+  return false;
 }
 
-void Binary::read_symbols() {
+void Binary::read_file() {
   open();
-  if (!file_ || std::exchange(has_read_symbols_, true)) return;
-  debug_file_ = file_->debug_file(identity_.path);
-  // The debug file's first: stripping may have left some of the file's own.
-  std::vector<Symbol> symbols;
-  if (debug_file_) symbols = named_functions(*debug_file_, SHT_SYMTAB);
-  if (symbols.empty()) symbols = named_functions(*file_, SHT_SYMTAB);
-  if (symbols.empty()) symbols = packed_functions(*file_);
-  stripped_ = symbols.empty();
-  for (const std::vector<Symbol> &more : {named_functions(*file_, SHT_DYNSYM), call_stubs(*file_)})
-    symbols.insert(symbols.end(), more.begin(), more.end());
-  names_ = SymbolTable(std::move(symbols));
+  if (!file_ || functions_) return;
+  Dwarf *dwarf = file_->dwarf();
+  debug_file_ = file_->debug_file();
+  if (debug_file_ && !file_->has_addresses_of(*debug_file_)) {
+    // libdwfl cannot be made to let go of it.
+    debug_file_.reset();
+    dwarf = nullptr;
+    file_ = ElfFile::open(found_at_);
+    if (!file_ || !file_->is(identity_)) return file_.reset();
+  }
+  functions_.emplace(*file_, debug_file_.get());
+  inlined_.emplace(lines_.emplace(dwarf, file_->code_start()));
 }
 
 bool Binary::is_stripped() {
-  read_symbols();
-  return stripped_;
+  read_file();
+  return file_ && file_->is_stripped() && (!debug_file_ || debug_file_->is_stripped());
 }
 
 std::optional<Symbol> Binary::extent() {
-  read_symbols();
-  if (names_.empty()) return std::nullopt;
-  Symbol whole = names_.all().front();
-  whole.end = names_.all().back().end;
+  open();
+  if (kernel_.empty()) return std::nullopt;
+  Symbol whole = kernel_.all().front();
+  whole.end = kernel_.all().back().end;
   return whole;
 }
 
-uint64_t Binary::address_of(uint64_t offset) {
-  if (identity_.kind == Identity::Kind::kernel) return offset;
-  open();
-  GElf_Phdr segment;
-  for (int i = 0; file_ && gelf_getphdr(file_->elf(), i, &segment); i++) {
-    if (segment.p_type == PT_LOAD && offset - segment.p_offset < segment.p_filesz) {
-      return offset - segment.p_offset + segment.p_vaddr;
-    }
-  }
-  return offset;
-}
-
-const Symbol *Binary::function_at(uint64_t address) {
-  read_symbols();
-  if (const Symbol *named = names_.find(address)) return named;
-  if (!file_) return nullptr;
-  if (!bounds_) bounds_ = function_bounds(*file_);
-  const Symbol *unnamed = bounds_->find(address);
-  const Symbol *first = unnamed ? names_.starting_at(unnamed->start) : nullptr;
-  // Assembly code often states no size.
-  return first && first->end == first->start ? first : unnamed;
-}
-
-std::optional<SourceLine> Binary::line_at(uint64_t address) {
-  read_symbols();
+std::optional<uint64_t> Binary::address_in_file(uint64_t offset) {
+  if (identity_.kind == Identity::Kind::kernel) return std::nullopt;
+  read_file();
   if (!file_) return std::nullopt;
-  if (!lines_) {
-    lines_ = std::make_unique<SourceLines>(*file_);
-    if (lines_->empty() && debug_file_) lines_ = std::make_unique<SourceLines>(*debug_file_);
+  return shift_ ? offset + *shift_ : file_->address_of(offset);
+}
+
+uint64_t Binary::address_of(uint64_t offset) {
+  return address_in_file(offset).value_or(offset);
+}
+
+const Symbol *Binary::kept_function_at(uint64_t offset) {
+  if (!std::exchange(has_read_kept_, true)) {
+    std::vector<Symbol> names, bounds;
+    for (const auto &[start, length, name] : remains_.functions) {
+      const bool is_address = name.compare(0, 3, "+0x") == 0;
+      (is_address ? bounds : names).push_back({start, start + length, name, false});
+      if (!is_address) continue;
+      const uint64_t address = std::strtoull(name.c_str(), nullptr, 16);
+      kept_unnamed_[start] = {address, address + length, "", true};
+    }
+    kept_names_ = SymbolTable(std::move(names));
+    kept_bounds_ = SymbolTable(std::move(bounds));
   }
-  return lines_->find(address);
+  if (const Symbol *named = kept_names_.find(offset)) return named;
+  const Symbol *bounds = kept_bounds_.find(offset);
+  return bounds ? &kept_unnamed_[bounds->start] : nullptr;
+}
+
+const Symbol *Binary::function_at(uint64_t offset) {
+  const Symbol *kept = kept_function_at(offset);
+  if (identity_.kind == Identity::Kind::kernel) {
+    if (!kept) open();  // the kernel is slow to list its functions
+    return kept ? kept : kernel_.find(offset);
+  }
+  // Either may have had a debug file that the other lacks.
+  const std::optional<uint64_t> address = address_in_file(offset);
+  const Symbol *own = address ? functions_->at(*address) : nullptr;
+  return own && (!own->name.empty() || !kept || kept->name.empty()) ? own : kept;
+}
+
+std::vector<const char *> Binary::inlined_at(uint64_t offset) {
+  const std::optional<uint64_t> address = address_in_file(offset);
+  return address ? inlined_->names_at(*address) : std::vector<const char *>();
+}
+
+std::optional<SourceLine> Binary::line_at(uint64_t offset, size_t depth) {
+  const std::optional<uint64_t> address = address_in_file(offset);
+  if (!address) return std::nullopt;
+  return depth == 0 ? lines_->find(*address) : inlined_->call_site(*address, depth - 1);
 }
 
 }  // namespace tare::cli::profile

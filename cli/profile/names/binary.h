@@ -4,19 +4,22 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
-#include "profile/load/identity.h"
+#include "profile/load/code.h"
 #include "profile/names/elf_file.h"
+#include "profile/names/file_functions.h"
+#include "profile/names/inlined_calls.h"
 #include "profile/names/source_lines.h"
-#include "profile/names/symbol_table.h"
 
 namespace tare::cli::profile {
 
-// A program, a library, the vDSO or the kernel. It gives names and lines only if what is here now
-// is provably what was recorded. Nothing is read until it is needed.
+// A program, a library, the vDSO or the kernel. Its names are those that the recording has kept,
+// and those of a file that is provably what was recorded. Nothing is read until it is needed.
 class Binary {
  public:
-  explicit Binary(Identity identity) : identity_(std::move(identity)) {}
+  Binary(Identity identity, const Remains &remains)
+      : identity_(std::move(identity)), remains_(remains) {}
 
   const Identity &identity() const { return identity_; }
   std::string short_name() const;
@@ -26,26 +29,36 @@ class Binary {
 
   // The address in the binary's own numbering, as addr2line takes it, or failing that `offset`.
   uint64_t address_of(uint64_t offset);
-  const Symbol *function_at(uint64_t address);
-  std::optional<SourceLine> line_at(uint64_t address);
+  // One without a name starts at such an address.
+  const Symbol *function_at(uint64_t offset);
+  // The functions that are inlined there, innermost first.
+  std::vector<const char *> inlined_at(uint64_t offset);
+  // With a depth, the line that calls so many of those.
+  std::optional<SourceLine> line_at(uint64_t offset, size_t depth);
 
   bool is_stripped();
-  // From its first named function, whose name it has, to the end of its last.
+  // The kernel's code: from its first function, whose name it has, to the end of its last.
   std::optional<Symbol> extent();
 
  private:
   void open();
   std::string open_file();
-  std::string open_vdso();
-  void read_symbols();
+  bool open_copy();
+  void read_file();
+  std::optional<uint64_t> address_in_file(uint64_t offset);
+  const Symbol *kept_function_at(uint64_t offset);
 
   Identity identity_;
-  bool opened_ = false, has_read_symbols_ = false, stripped_ = false;
-  std::string problem_;
+  const Remains &remains_;
+  bool opened_ = false, has_read_kept_ = false;
+  std::string problem_, found_at_;
   std::unique_ptr<ElfFile> file_, debug_file_;
-  SymbolTable names_;
-  std::optional<SymbolTable> bounds_;
-  std::unique_ptr<SourceLines> lines_;
+  std::optional<uint64_t> shift_;  // from an offset to an address, if file_ lacks the code
+  std::optional<FileFunctions> functions_;
+  std::optional<SourceLines> lines_;
+  std::optional<InlinedCalls> inlined_;
+  SymbolTable kernel_, kept_names_, kept_bounds_;
+  std::map<uint64_t, Symbol> kept_unnamed_;  // by offset
 };
 
 }  // namespace tare::cli::profile

@@ -2,144 +2,200 @@
 
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <link.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
-#include <array>
-#include <cstdlib>
-#include <utility>
-#include <vector>
+#include <cstring>
+#include <new>
 
-#include "support/text.h"
+#include "profile/names/debug_search.h"
+#include "profile/names/growth_limit.h"
 
 namespace tare::cli::profile {
 namespace {
 
-// The checksum in .gnu_debuglink is CRC-32 as in IEEE 802.3.
-uint32_t debuglink_checksum(std::string_view bytes) {
-  std::array<uint32_t, 256> table{};
-  for (uint32_t byte = 0; byte < table.size(); byte++) {
-    uint32_t value = byte;
-    for (int bit = 0; bit < 8; bit++) value = (value >> 1) ^ (value & 1 ? 0xedb88320 : 0);
-    table[byte] = value;
-  }
-  uint32_t sum = UINT32_MAX;
-  for (const char byte : bytes) sum = table[(sum ^ static_cast<uint8_t>(byte)) & 0xff] ^ (sum >> 8);
-  return ~sum;
-}
-
-// Prelinking moves a file's code, and leaves its build id and its debug file as they were.
-bool have_same_addresses(const ElfFile &a, const ElfFile &b) {
-  const auto text_of = [](const ElfFile &file) -> uint64_t {
-    for (const Section &section : file.sections())
-      if (section.name == ".text") return section.header.sh_addr;
-    return 0;
-  };
-  return !text_of(a) || text_of(a) == text_of(b);
-}
-
-std::vector<std::string> debug_folders() {
-  std::vector<std::string> folders;
-  if (const char *list = std::getenv("TARE_DEBUG_PATH")) {
-    for (const std::string_view folder : split(list, ':')) {
-      if (!folder.empty()) folders.emplace_back(folder);
-    }
-  }
-  folders.emplace_back("/usr/lib/debug");
-  return folders;
+void add_if_function(const GElf_Sym &symbol, const char *name, std::vector<Symbol> &symbols) {
+  if (!name || !*name || symbol.st_shndx == SHN_UNDEF || symbol.st_shndx == SHN_ABS) return;
+  const int type = GELF_ST_TYPE(symbol.st_info);
+  // Assembly code may state no type. Arm's `$x` and the like only mark where code begins.
+  const bool is_label = type == STT_NOTYPE && *name != '$' && *name != '.';
+  if (type != STT_FUNC && type != STT_GNU_IFUNC && !is_label) return;
+  symbols.push_back({symbol.st_value, symbol.st_value + symbol.st_size, name,
+                     GELF_ST_BIND(symbol.st_info) == STB_LOCAL || is_label});
 }
 
 }  // namespace
 
-std::unique_ptr<ElfFile> ElfFile::open(const std::string &path) {
-  // A recording may name any path, and opening a device or a pipe has effects.
+Descriptor open_regular_file(const std::string &path) {
   struct stat status {};
-  if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return nullptr;
-  auto file = std::make_unique<ElfFile>();
-  file->descriptor_ = Descriptor(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-  if (!file->descriptor_) return nullptr;
+  if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return Descriptor();
+  return Descriptor(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+}
+
+std::unique_ptr<ElfFile> ElfFile::open(const std::string &path) {
+  return begin(open_regular_file(path), ELF_C_READ_MMAP, path);
+}
+
+std::unique_ptr<ElfFile> ElfFile::read(const Descriptor &file) {
+  return begin(Descriptor(fcntl(file.get(), F_DUPFD_CLOEXEC, 0)), ELF_C_READ, "");
+}
+
+std::unique_ptr<ElfFile> ElfFile::own_vdso() {
+  const auto *header = reinterpret_cast<const ElfW(Ehdr) *>(getauxval(AT_SYSINFO_EHDR));
+  if (!header) return nullptr;
+  const Descriptor copy(memfd_create("vdso", MFD_CLOEXEC));
+  const size_t size = header->e_shoff + size_t{header->e_shnum} * header->e_shentsize;
+  return write(copy.get(), header, size) == static_cast<ssize_t>(size) ? read(copy) : nullptr;
+}
+
+std::unique_ptr<ElfFile> ElfFile::begin(Descriptor file, Elf_Cmd reading, const std::string &path) {
+  if (!file) return nullptr;
+  std::unique_ptr<ElfFile> made(new ElfFile);
+  made->descriptor_ = std::move(file);
+  made->path_ = path;
   elf_version(EV_CURRENT);
-  file->elf_ = elf_begin(file->descriptor(), ELF_C_READ_MMAP, nullptr);
-  return elf_kind(file->elf_) == ELF_K_ELF ? std::move(file) : nullptr;
+  try {
+    const GrowthLimit limit(most_bytes);
+    made->elf_ = elf_begin(made->descriptor(), reading, nullptr);
+    GElf_Ehdr header;
+    if (!gelf_getehdr(made->elf_, &header) || (header.e_type != ET_EXEC && header.e_type != ET_DYN))
+      return nullptr;
+    made->read_headers();
+  } catch (const std::bad_alloc &) {
+    return nullptr;
+  }
+  return made->report_module() ? std::move(made) : nullptr;
 }
 
-std::unique_ptr<ElfFile> ElfFile::from_image(std::string image) {
-  auto file = std::make_unique<ElfFile>();
-  file->image_ = std::move(image);
-  elf_version(EV_CURRENT);
-  file->elf_ = elf_memory(file->image_.data(), file->image_.size());
-  return elf_kind(file->elf_) == ELF_K_ELF ? std::move(file) : nullptr;
-}
-
-ElfFile::~ElfFile() {
-  elf_end(elf_);
-}
-
-std::string_view ElfFile::bytes() const {
-  size_t size = 0;
-  const char *start = elf_rawfile(elf_, &size);
-  return start ? std::string_view(start, size) : std::string_view();
-}
-
-std::string ElfFile::build_id() const {
-  const void *id = nullptr;
-  const ssize_t size = dwelf_elf_gnu_build_id(elf_, &id);
-  std::string hex;
-  for (ssize_t i = 0; i < size; i++)
-    hex += fmt::format("{:02x}", static_cast<const uint8_t *>(id)[i]);
-  return hex;
-}
-
-std::vector<Section> ElfFile::sections() const {
-  std::vector<Section> all;
+void ElfFile::read_headers() {
+  constexpr ssize_t most_id_bytes = 64;
   size_t names = 0;
   elf_getshdrstrndx(elf_, &names);
   for (Elf_Scn *handle = nullptr; (handle = elf_nextscn(elf_, handle));) {
     GElf_Shdr header;
-    if (!gelf_getshdr(handle, &header)) continue;
+    if (!gelf_getshdr(handle, &header)) break;
     const char *name = elf_strptr(elf_, names, header.sh_name);
-    all.push_back({name ? name : "", header, handle});
+    sections_.push_back({name ? name : "", header, handle});
   }
-  return all;
+  GElf_Phdr segment;
+  for (int i = 0; i < PN_XNUM && gelf_getphdr(elf_, i, &segment); i++) segments_.push_back(segment);
+
+  const void *id = nullptr;
+  const ssize_t size = dwelf_elf_gnu_build_id(elf_, &id);
+  for (ssize_t i = 0; size <= most_id_bytes && i < size; i++) {
+    const uint8_t byte = static_cast<const uint8_t *>(id)[i];
+    for (const int digit : {byte >> 4, byte & 15}) build_id_ += "0123456789abcdef"[digit];
+  }
+  GElf_Word checksum = 0;
+  const char *link = dwelf_elf_gnu_debuglink(elf_, &checksum);
+  if (link && !std::strchr(link, '/')) debug_link_ = link;
+}
+
+// libdwfl is handed the open file, as it would map one that it opened itself, and unpack any.
+bool ElfFile::report_module() {
+  static const Dwfl_Callbacks callbacks{
+      [](Dwfl_Module *, void **self, const char *, Dwarf_Addr, char **, Elf **elf) {
+        const ElfFile &file = *static_cast<ElfFile *>(*self);
+        *elf = elf_begin(file.descriptor(), file.path_.empty() ? ELF_C_READ : ELF_C_READ_MMAP,
+                         file.elf_);  // a second reference to the same
+        return -1;
+      },
+      [](Dwfl_Module *module, void **self, const char *, Dwarf_Addr, const char *beside,
+         const char *link, GElf_Word checksum, char **found) {
+        ElfFile &file = *static_cast<ElfFile *>(*self);
+        if (!file.may_search_) return -1;
+        const DebugLink wanted{beside ? beside : file.path_, link, checksum};
+        file.leads_to_special_file_ |= leads_to_special_file(wanted);
+        return file.leads_to_special_file_ ? -1 : find_debug_file(module, wanted, found);
+      },
+      nullptr, debug_search_path()};
+  session_ = dwfl_begin(&callbacks);
+  module_ = session_ ? dwfl_report_module(session_, "", 0, UINT64_MAX) : nullptr;
+  void **self = nullptr;
+  if (!module_) return false;
+  dwfl_module_info(module_, &self, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr);
+  *self = this;
+  return dwfl_report_end(session_, nullptr, nullptr) == 0;
+}
+
+ElfFile::~ElfFile() {
+  dwfl_end(session_);
+  elf_end(elf_);
+}
+
+bool ElfFile::is(const Identity &identity) const {
+  if (!identity.build_id.empty()) return build_id_ == identity.build_id;
+  struct stat status {};
+  return fstat(descriptor(), &status) == 0 &&
+         static_cast<uint64_t>(status.st_size) == identity.size &&
+         status.st_mtim.tv_sec * UINT64_C(1'000'000'000) + status.st_mtim.tv_nsec ==
+             identity.mtime_ns;
+}
+
+const Section *ElfFile::section(std::string_view name) const {
+  for (const Section &each : sections_)
+    if (each.name == name) return &each;
+  return nullptr;
 }
 
 uint64_t ElfFile::code_start() const {
   uint64_t lowest = 0;
-  for (const Section &section : sections()) {
-    if (section.header.sh_flags & SHF_EXECINSTR && (!lowest || section.header.sh_addr < lowest))
-      lowest = section.header.sh_addr;
+  for (const Section &each : sections_) {
+    if (each.header.sh_flags & SHF_EXECINSTR && (!lowest || each.header.sh_addr < lowest))
+      lowest = each.header.sh_addr;
   }
   return lowest;
 }
 
-std::unique_ptr<ElfFile> ElfFile::debug_file(const std::string &path) const {
-  const std::string id = build_id();
-  const std::vector<std::string> folders = debug_folders();
-  if (!id.empty()) {
-    for (const std::string &folder : folders) {
-      auto file =
-          open(fmt::format("{}/.build-id/{}/{}.debug", folder, id.substr(0, 2), id.substr(2)));
-      if (file && file->build_id() == id && have_same_addresses(*this, *file)) return file;
-    }
+std::optional<uint64_t> ElfFile::address_of(uint64_t offset) const {
+  for (const GElf_Phdr &segment : segments_) {
+    if (segment.p_type == PT_LOAD && offset - segment.p_offset < segment.p_filesz)
+      return offset - segment.p_offset + segment.p_vaddr;
   }
+  return std::nullopt;
+}
 
-  GElf_Word checksum = 0;
-  const char *name = dwelf_elf_gnu_debuglink(elf_, &checksum);
-  if (!name) return nullptr;
-  const std::string beside = path.substr(0, path.rfind('/') + 1);
-  std::vector<std::string> places = {beside, beside + ".debug/"};
-  for (const std::string &folder : folders) {
-    places.push_back(folder + beside);
-    places.push_back(folder + "/");
+bool ElfFile::has_addresses_of(const ElfFile &other) const {
+  const Section *own = section(".text"), *others = other.section(".text");
+  return !own || (others && own->header.sh_addr == others->header.sh_addr);
+}
+
+std::vector<Symbol> ElfFile::functions() const try {
+  const GrowthLimit limit(most_bytes);
+  std::vector<Symbol> symbols;
+  GElf_Sym symbol{};
+  for (int i = 1, count = dwfl_module_getsymtab(module_); i < count; i++) {
+    GElf_Addr address = 0;
+    const char *name =
+        dwfl_module_getsym_info(module_, i, &symbol, &address, nullptr, nullptr, nullptr);
+    add_if_function(symbol, name, symbols);
   }
-  for (const std::string &place : places) {
-    auto file = place + name == path ? nullptr : open(place + name);
-    if (!file || !have_same_addresses(*this, *file)) continue;
-    if (id.empty() ? debuglink_checksum(file->bytes()) == checksum : file->build_id() == id) {
-      return file;
-    }
-  }
-  return nullptr;
+  // libdwfl takes any full table for a whole one, but stripping may have left only a part.
+  const Section *exports = section(".symtab") ? section(".dynsym") : nullptr;
+  Elf_Data *data = exports ? elf_getdata(exports->handle, nullptr) : nullptr;
+  for (int i = 1; data && gelf_getsym(data, i, &symbol); i++)
+    add_if_function(symbol, elf_strptr(elf_, exports->header.sh_link, symbol.st_name), symbols);
+  return symbols;
+} catch (const std::bad_alloc &) {
+  return {};
+}
+
+Dwarf *ElfFile::dwarf() {
+  if (path_.empty()) return nullptr;
+  Dwarf_Addr bias = 0;
+  may_search_ = true;
+  Dwarf *found = dwfl_module_getdwarf(module_, &bias);
+  may_search_ = false;
+  // libdw would open a supplementary file by itself.
+  return leads_to_special_file_ ? nullptr : found;
+}
+
+std::unique_ptr<ElfFile> ElfFile::debug_file() const {
+  const char *path = nullptr;
+  dwfl_module_info(module_, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr, &path);
+  return path ? open(path) : nullptr;
 }
 
 }  // namespace tare::cli::profile

@@ -23,6 +23,8 @@ class Profile : public Capture {
 
   const std::vector<Function> &functions() const { return functions_; }
   const Function &function(Index index) const { return functions_[index]; }
+  // A sample's own place is in the function that was compiled, whatever was inlined there. Its
+  // stack has a frame for each inlined function too.
   Index function_of(Index place) const { return function_by_place_[place]; }
   // Time in the kernel goes to the program's function that entered it, where that is known.
   Index owner_of(const Sample &sample) const {
@@ -36,10 +38,13 @@ class Profile : public Capture {
 
  private:
   void name_places();
+  void expand_inlined_calls();
 
   mutable std::deque<Binary> binaries_;  // each reads its file when first asked
   std::vector<Function> functions_;
   std::vector<Index> function_by_place_;
+  // For the last places, which are copies: how many inlined calls lie within each one's function.
+  std::vector<uint8_t> inlined_depths_;
 };
 
 }  // namespace tare::cli::profile

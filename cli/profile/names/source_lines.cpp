@@ -3,28 +3,20 @@
 #include <algorithm>
 #include <set>
 
-#include "profile/names/elf_file.h"
-
 namespace tare::cli::profile {
 
 // dwarf_addrdie() would do, but it needs .debug_aranges, which Clang leaves out.
-SourceLines::SourceLines(const ElfFile &file)
-    : dwarf_(dwarf_begin_elf(file.elf(), DWARF_C_READ, nullptr)),
-      code_start_(std::max<uint64_t>(file.code_start(), 2)) {
+SourceLines::SourceLines(Dwarf *dwarf, uint64_t code_start)
+    : code_start_(std::max<uint64_t>(code_start, 2)) {
   Dwarf_CU *unit = nullptr;
   Dwarf_Die die;
-  while (dwarf_ && dwarf_get_units(dwarf_, unit, &unit, nullptr, nullptr, &die, nullptr) == 0) {
-    Dwarf_Addr base = 0, start = 0, end = 0;
-    for (ptrdiff_t next = 0; (next = dwarf_ranges(&die, next, &base, &start, &end)) > 0;) {
-      if (start >= code_start_ && end > start) units_.push_back({start, end, die});
-    }
+  while (dwarf && dwarf_get_units(dwarf, unit, &unit, nullptr, nullptr, &die, nullptr) == 0) {
+    for_each_range(die, [&](uint64_t start, uint64_t end) {
+      if (is_real_code(start)) units_.push_back({start, end, die});
+    });
   }
   std::stable_sort(units_.begin(), units_.end(),
                    [](const UnitRange &a, const UnitRange &b) { return a.start < b.start; });
-}
-
-SourceLines::~SourceLines() {
-  dwarf_end(dwarf_);
 }
 
 // A linker leaves the lines of the code that it discards at address 0, from where they may reach
@@ -52,17 +44,20 @@ uint64_t SourceLines::end_of_discarded(Dwarf_Die &unit) {
   return known->second;
 }
 
-std::optional<SourceLine> SourceLines::find(uint64_t address) {
+Dwarf_Die *SourceLines::unit_at(uint64_t address) {
   const auto after = std::partition_point(units_.begin(), units_.end(),
                                           [&](const UnitRange &r) { return r.start <= address; });
-  if (after == units_.begin() || address >= after[-1].end) return std::nullopt;
-  Dwarf_Line *line = dwarf_getsrc_die(&after[-1].unit, address);
+  return after == units_.begin() || address >= after[-1].end ? nullptr : &after[-1].unit;
+}
+
+std::optional<SourceLine> SourceLines::find(uint64_t address) {
+  Dwarf_Die *unit = unit_at(address);
+  Dwarf_Line *line = unit ? dwarf_getsrc_die(unit, address) : nullptr;
   const char *file = line ? dwarf_linesrc(line, nullptr, nullptr) : nullptr;
   int number = 0;
   Dwarf_Addr start = 0;
   if (!file || dwarf_lineno(line, &number) != 0 || number <= 0) return std::nullopt;
-  if (dwarf_lineaddr(line, &start) != 0 || start <= end_of_discarded(after[-1].unit))
-    return std::nullopt;
+  if (dwarf_lineaddr(line, &start) != 0 || start <= end_of_discarded(*unit)) return std::nullopt;
   return SourceLine{file, number};
 }
 

@@ -10,22 +10,27 @@
 
 namespace tare::cli::profile {
 
-class ElfFile;
-
 struct SourceLine {
   std::string file;
   int number;
 };
 
-// The DWARF line tables of a file, which must outlive this.
+// Calls `visit` with the start and the end of each range of an entry's code.
+template <typename Visit>
+void for_each_range(Dwarf_Die &die, Visit visit) {
+  Dwarf_Addr base = 0, start = 0, end = 0;
+  for (ptrdiff_t next = 0; (next = dwarf_ranges(&die, next, &base, &start, &end)) > 0;)
+    if (end > start) visit(start, end);
+}
+
+// The DWARF line tables of a file, which must outlive this. `dwarf` may be null.
 class SourceLines {
  public:
-  explicit SourceLines(const ElfFile &file);
-  SourceLines(const SourceLines &) = delete;
-  SourceLines &operator=(const SourceLines &) = delete;
-  ~SourceLines();
+  SourceLines(Dwarf *dwarf, uint64_t code_start);
 
-  bool empty() const { return units_.empty(); }
+  // The compilation unit that has the code at an address, or null.
+  Dwarf_Die *unit_at(uint64_t address);
+  bool is_real_code(uint64_t address) const { return address >= code_start_; }
   std::optional<SourceLine> find(uint64_t address);
 
  private:
@@ -37,7 +42,6 @@ class SourceLines {
 
   uint64_t end_of_discarded(Dwarf_Die &unit);
 
-  Dwarf *dwarf_;
   uint64_t code_start_;  // linkers put what they discard at 0, 1 or a small offset
   std::vector<UnitRange> units_;
   std::map<Dwarf_CU *, uint64_t> discarded_ends_;

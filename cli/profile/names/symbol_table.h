@@ -1,14 +1,10 @@
 #pragma once
 
-#include <gelf.h>
-
 #include <cstdint>
 #include <string>
 #include <vector>
 
 namespace tare::cli::profile {
-
-class ElfFile;
 
 struct Symbol {
   uint64_t start;
@@ -27,6 +23,8 @@ class SymbolTable {
   // The innermost, as assembly code may have one inside another.
   const Symbol *find(uint64_t address) const;
   const Symbol *starting_at(uint64_t address) const;
+  // Those that start inside `outer`, or where it does.
+  std::vector<Symbol> within(const Symbol &outer) const;
   const std::vector<Symbol> &all() const { return symbols_; }
   bool empty() const { return symbols_.empty(); }
 
@@ -36,22 +34,5 @@ class SymbolTable {
   std::vector<Symbol> symbols_;
   std::vector<uint64_t> reach_;  // by symbol: the highest end of it and those before it
 };
-
-void add_if_function(const GElf_Sym &symbol, const char *name, std::vector<Symbol> &symbols);
-
-// From the section of type SHT_SYMTAB or SHT_DYNSYM.
-std::vector<Symbol> named_functions(const ElfFile &file, uint32_t section_type);
-
-// Each procedure linkage table as one function, with its section's name.
-std::vector<Symbol> call_stubs(const ElfFile &file);
-
-// From the unwind tables, which stripping leaves in place.
-SymbolTable function_bounds(const ElfFile &file);
-
-// The running kernel's own code, without modules, which may have moved since a recording was made.
-// Empty if this user may not see addresses.
-SymbolTable kernel_functions();
-
-std::string demangled(const std::string &name);
 
 }  // namespace tare::cli::profile

@@ -1,0 +1,46 @@
+// Keeps the names of the code that processes generate.
+#pragma once
+
+#include <deque>
+#include <map>
+
+#include "record/naming/map_file.h"
+#include "record/naming/map_history.h"
+
+namespace tare::cli::sampling::naming {
+
+class GeneratedCode {
+ public:
+  GeneratedCode(Outlet &outlet, size_t most_descriptors)
+      : outlet_(outlet), most_processes_(most_descriptors / 2) {}
+
+  // The process has been recorded from `seen`. `started` is as for MapFile.
+  void hit(pid_t pid, uint64_t address, uint64_t seen, uint64_t started);
+  // Its id is now another program's.
+  void replace(pid_t pid, uint64_t time);
+  // It has ended, and may have written its map just before.
+  void finish(pid_t pid, uint64_t now);
+  // Reads the maps of the processes that were hit. Unless `is_thorough`, much work is put off.
+  void read_maps(uint64_t now, bool is_thorough);
+  void restate() const;
+
+ private:
+  struct Generator {
+    MapFile file;
+    MapHistory history;
+  };
+
+  void read_map(Generator &generator, uint64_t now, bool has_ended);
+  void catch_up(Generator &generator);
+  void give_up(Generator &generator);
+  void keep_within_bounds();
+
+  Outlet &outlet_;
+  size_t most_processes_;
+  std::map<pid_t, Generator> generators_;
+  std::deque<MapHistory> ended_;  // oldest first
+  size_t ended_bytes_ = 0;
+  bool was_full_ = false;
+};
+
+}  // namespace tare::cli::sampling::naming

@@ -1,0 +1,81 @@
+// What a perf-PID.map said when. Its lines have no times, and generated code is often replaced, so
+// all that is known of a line is between which two readings it came.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <set>
+#include <string>
+#include <unordered_set>
+#include <vector>
+
+#include "profile/load/address_space.h"
+#include "record/naming/perf_map.h"
+#include "record/naming/symbols.h"
+
+namespace tare::cli::sampling::naming {
+
+class MapHistory {
+ public:
+  static constexpr size_t most_table_bytes = 128 << 20;
+
+  // `start` is the time from which the process runs its present program.
+  MapHistory(pid_t pid, uint64_t start, Outlet &outlet)
+      : pid_(pid), start_(start), last_reading_(start), last_change_(start), outlet_(outlet) {}
+
+  // An address that was sampled since the last reading.
+  void hit(uint64_t address) { fresh_hits_.push_back(address); }
+  // The lines that a reading has found. They are only put by.
+  void add(uint64_t time, std::string lines, bool is_rewritten);
+  // Works through what was put by, and tells the names of the code that was hit.
+  void catch_up();
+  // Tells that no name holds after `time`, and lets go of all but what has been told.
+  void end(uint64_t time);
+  // The same from the last reading on, for a file that cannot be followed.
+  void give_up() { end(last_reading_ + 1); }
+  void restate() const;
+  // To save memory. Names that are hit again are told again.
+  void forget_told();
+
+  bool has_ended() const { return has_ended_; }
+  bool has_fresh_hits() const { return !fresh_hits_.empty(); }
+  size_t backlog_bytes() const { return backlog_bytes_; }
+  size_t told_bytes() const { return told_bytes_; }
+  size_t table_bytes() const { return table_.size() * 160 + name_bytes_; }
+
+ private:
+  // Code that replaced other code did so after `doubted_since`, and has its name from `time`.
+  struct Reading {
+    uint64_t doubted_since, time;
+    std::string lines;
+    std::vector<uint64_t> hits;  // in place of lines: those since the reading before the last
+  };
+  struct Code {
+    uint64_t end, since;
+    std::shared_ptr<const std::string> name;
+    uint32_t told_in;  // an era, or 0
+  };
+
+  void put_by_hits();
+  void apply(const MapLine &line, const Reading &reading);
+  bool work_through(const Reading &reading);
+  bool name(uint64_t address);
+  void tell(KeptSymbol symbol);
+
+  pid_t pid_;
+  uint64_t start_, last_reading_, last_change_;
+  uint64_t last_snapshot_ = 0;  // if the file has been rewritten, when the one before was read
+  Outlet &outlet_;
+  std::vector<uint64_t> fresh_hits_;
+  std::unordered_set<uint64_t> quiet_hits_;
+  std::set<uint64_t> nameless_;
+  std::deque<Reading> backlog_;
+  profile::AddressSpace<Code> table_;
+  std::vector<KeptSymbol> told_;
+  uint32_t era_ = 1;  // forget_told() begins another
+  bool has_ever_told_ = false, has_ended_ = false;
+  size_t backlog_bytes_ = 0, name_bytes_ = 0, told_bytes_ = 0;
+};
+
+}  // namespace tare::cli::sampling::naming
