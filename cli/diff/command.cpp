@@ -1,6 +1,8 @@
 #include <sys/stat.h>
 
 #include "diff/output.h"
+#include "diff/recording_pair.h"
+#include "profile/show.h"
 #include "report/notes.h"
 #include "report/region_files.h"
 #include "report/view.h"
@@ -61,6 +63,32 @@ void write_data(const Outcome &outcome, report::Format format) {
   for (const std::string &line : conclusion(outcome)) warn(line);
 }
 
+void compare_recordings(const CommandLine &line, const std::string &a, const std::string &b,
+                        const report::View &view) {
+  if (b.empty()) throw UsageError(fmt::format("\"{}\" is a recording. Name a second one.", a));
+  for (const std::string &path : {a, b}) {
+    if (profile::is_meant_as_recording(path)) continue;
+    throw UsageError(fmt::format(
+        "\"{}\" is not a recording, and a recording can be compared only with another.", path));
+  }
+  for (const char *option :
+       {"--threshold", "--event", "--per-call", "--exclusive", "--run-a", "--run-b", "--csv"}) {
+    if (!line.was_given(option)) continue;
+    throw UsageError(fmt::format("{} is for region files, and \"{}\" is a recording.", option, a));
+  }
+  profile::SampledEvent(a, profile::Recording(a)).require_same({b, profile::Recording(b)});
+  const bool json = view.format == report::Format::json;
+  const size_t limit = profile::row_limit(
+      line.was_given("--limit") ? std::optional(view.limit) : std::nullopt, json);
+  std::optional<RecordingPair::Side> first;
+  profile::within_memory(a, [&] { first.emplace(a); });
+  profile::within_memory(b, [&] {
+    const RecordingPair::Side second(b);
+    const RecordingPair pair(*first, second);
+    json ? write_pair_json(pair, limit) : write_pair_text(pair, limit);
+  });
+}
+
 }  // namespace
 }  // namespace diff
 
@@ -69,10 +97,12 @@ int diff_command(CommandLine &line) {
   diff::Basis basis;
   std::vector<diff::Threshold> thresholds;
   report::View view;
-  line.positional("A", a.location, Need::optional,
-                  "The folder or file to compare with: TARE_OUTPUT or tare-output unless given.");
-  line.positional("B", b.location, Need::optional,
-                  "The folder or file to judge. Without it, A's last two runs are compared.");
+  line.positional(
+      "A", a.location, Need::optional,
+      "The folder, file or recording to compare with: TARE_OUTPUT or tare-output unless given.");
+  line.positional(
+      "B", b.location, Need::optional,
+      "The folder, file or recording to judge. Without it, A's last two runs are compared.");
   line.option(
       "--threshold", "[EVENT=]PERCENT",
       [&](const std::string &text) { thresholds.push_back(diff::parse_threshold(text)); },
@@ -87,9 +117,14 @@ int diff_command(CommandLine &line) {
   report::declare_format(line, view.format);
   line.footer(
       "  tare diff                                    the last two runs in tare-output\n"
-      "  tare diff old new --threshold instructions=1%\n");
+      "  tare diff old new --threshold instructions=1%\n"
+      "  tare diff old.rec new.rec                    two recordings; --json, --limit\n");
   line.parse();
 
+  if (profile::is_meant_as_recording(a.location) || profile::is_meant_as_recording(b.location)) {
+    diff::compare_recordings(line, a.location, b.location, view);
+    return 0;
+  }
   const diff::Comparison comparison = diff::compare(a, b, basis);
   std::vector<size_t> events = report::find_events(comparison.event_names(), view.events);
   const diff::Gate gate(comparison, thresholds, events);

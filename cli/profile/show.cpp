@@ -2,9 +2,11 @@
 
 #include <filesystem>
 #include <list>
+#include <map>
 #include <new>
 
 #include "profile/requests/kernel_entries.h"
+#include "profile/views/breakdown.h"
 #include "profile/views/caveats.h"
 #include "profile/views/exports.h"
 #include "profile/views/views.h"
@@ -16,11 +18,6 @@ namespace tare::cli::profile {
 namespace {
 
 constexpr size_t default_rows = 20;
-
-size_t row_limit(const Wishes &wishes) {
-  if (!wishes.limit) return wishes.json ? SIZE_MAX : default_rows;
-  return *wishes.limit == 0 ? SIZE_MAX : static_cast<size_t>(*wishes.limit);
-}
 
 struct Export {
   Export(const std::string &path, bool force, Exporter exporter)
@@ -36,6 +33,7 @@ std::list<Export> prepare_exports(const std::string &recording, const Wishes &wi
   const std::pair<const std::optional<std::string> &, Exporter> wanted[] = {
       {wishes.perf_data, export_perf_data},
       {wishes.folded, export_folded},
+      {wishes.pprof, export_pprof},
       {wishes.perfetto, export_trace}};
   if (wishes.perf_data == "-") throw UsageError("--perf-data needs a file, not standard output.");
   std::list<Export> exports;
@@ -56,7 +54,7 @@ std::list<Export> prepare_exports(const std::string &recording, const Wishes &wi
     exports.emplace_back(*path, wishes.force, exporter);
   }
   if (wishes.force && exports.empty())
-    throw UsageError("--force is for --perf-data, --folded and --perfetto.");
+    throw UsageError("--force is for --perf-data, --folded, --pprof and --perfetto.");
   return exports;
 }
 
@@ -70,9 +68,10 @@ void load_and_show(const std::string &path, const Wishes &wishes) {
   std::list<Export> exports = prepare_exports(path, wishes, asks_for_report);
   if (wishes.kind && !exports.empty())
     throw UsageError("an export has every kind. --kind is for --requests and --slowest N.");
-  const Scope scope = about_requests || wishes.perfetto ? Scope::requests : Scope::samples;
+  const Scope scope =
+      about_requests || wishes.perfetto || wishes.pprof ? Scope::requests : Scope::samples;
   Profile profile(path, scope);
-  if (scope == Scope::requests) complete_kernel_samples(profile);
+  if (about_requests || wishes.perfetto) complete_kernel_samples(profile);
   for (Export &each : exports) {
     each.write(profile, each.file);
     each.file.flush();
@@ -88,7 +87,8 @@ void load_and_show(const std::string &path, const Wishes &wishes) {
       return write_requests_json(profile, requests, only, slowest ? slowest : SIZE_MAX);
     write_requests_text(profile, requests, only, wishes.requests || !slowest, slowest);
   } else if (asks_for_report || exports.empty()) {
-    (wishes.json ? write_functions_json : write_functions_text)(profile, row_limit(wishes));
+    (wishes.json ? write_functions_json : write_functions_text)(
+        profile, row_limit(wishes.limit, wishes.json));
   } else {
     Mentions mentions(profile);
     mentions.add_all_samples();
@@ -100,6 +100,40 @@ void load_and_show(const std::string &path, const Wishes &wishes) {
   if (wishes.perf_data && whole_of(profile).unsampled)
     warn(
         fmt::format("perf's shares are of the samples alone: its file has no {}.", unsampled_name));
+}
+
+void refuse_repeats(const std::vector<std::string> &paths) {
+  std::map<std::filesystem::path, std::string> seen;
+  for (const std::string &path : paths) {
+    std::error_code missing;
+    const auto [found, is_new] = seen.try_emplace(std::filesystem::canonical(path, missing), path);
+    if (!missing && !is_new) {
+      throw UsageError(
+          fmt::format("\"{}\" and \"{}\" are one recording. Name it once.", found->second, path));
+    }
+  }
+}
+
+void show_breakdown(const std::vector<std::string> &paths, const Wishes &wishes) {
+  if (wishes.slowest || wishes.kind || wishes.perf_data || wishes.folded || wishes.pprof ||
+      wishes.perfetto || wishes.force) {
+    throw UsageError("--slowest, --kind and the exports take one recording, and no --by.");
+  }
+  refuse_repeats(paths);
+  const bool by_rank =
+      wishes.by == "rank" || (wishes.by.empty() && Recording(paths[0]).origin().rank >= 0);
+  Breakdown breakdown(by_rank                 ? By::rank
+                      : wishes.by == "thread" ? By::thread
+                                              : By::process,
+                      wishes.requests);
+  for (const std::string &path : paths) {
+    within_memory(path, [&] {
+      breakdown.add(path, Profile(path, wishes.requests ? Scope::requests : Scope::samples));
+    });
+  }
+  breakdown.finish();
+  (wishes.json ? write_breakdown_json : write_breakdown_text)(breakdown,
+                                                              row_limit(wishes.limit, wishes.json));
 }
 
 }  // namespace
@@ -119,18 +153,37 @@ void declare_wishes(CommandLine &line, Wishes &wishes) {
               "Export a recording for `perf report`.");
   line.option("--folded", "FILE", keep_in(wishes.folded),
               "Export folded stacks, for flame graphs; - is standard output.");
+  line.option("--pprof", "FILE", keep_in(wishes.pprof), "Export a profile for pprof.");
   line.option("--perfetto", "FILE", keep_in(wishes.perfetto),
               "Export a trace with requests as slices, for Perfetto.");
   line.flag("-f,--force", wishes.force, "Let an export replace an existing file.");
 }
 
 std::vector<std::string> own_options() {
-  return {"--requests", "--slowest", "--kind", "--perf-data", "--folded", "--perfetto", "--force"};
+  return {"--requests", "--slowest", "--kind",     "--perf-data",
+          "--folded",   "--pprof",   "--perfetto", "--force"};
 }
 
-void show(const std::string &path, const Wishes &wishes) {
+void show(const std::vector<std::string> &paths, const Wishes &wishes) {
+  if (paths.size() > 1 || !wishes.by.empty()) return show_breakdown(paths, wishes);
+  within_memory(paths[0], [&] { load_and_show(paths[0], wishes); });
+}
+
+bool is_meant_as_recording(const std::string &path) {
+  std::error_code unknown;
+  return is_recording(path) || (std::filesystem::path(path).extension() == ".rec" &&
+                                (std::filesystem::is_regular_file(path, unknown) ||
+                                 !std::filesystem::exists(path, unknown)));
+}
+
+size_t row_limit(std::optional<int64_t> limit, bool json) {
+  if (!limit) return json ? SIZE_MAX : default_rows;
+  return *limit == 0 ? SIZE_MAX : static_cast<size_t>(*limit);
+}
+
+void within_memory(const std::string &path, const std::function<void()> &work) {
   try {
-    load_and_show(path, wishes);
+    work();
   } catch (const std::bad_alloc &) {
     std::error_code unknown;
     const auto bytes = static_cast<double>(std::filesystem::file_size(path, unknown));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -15,17 +16,27 @@ constexpr const char *default_recording = "tare.rec";
 struct Wishes {
   bool json = false;
   std::optional<int64_t> limit;  // rows in a table; 0 for all
+  std::string by;                // "thread", "process", "rank" or empty
   bool requests = false;
   int64_t slowest = 0;
   std::optional<std::string> kind;
-  std::optional<std::string> perf_data, folded, perfetto;
+  std::optional<std::string> perf_data, folded, perfetto, pprof;
   bool force = false;
 };
 
-// Declares own_options(), which leaves `json` and `limit` to the caller.
+// Declares own_options(), which leaves `json`, `limit` and `by` to the caller.
 void declare_wishes(CommandLine &line, Wishes &wishes);
 std::vector<std::string> own_options();
 
-void show(const std::string &path, const Wishes &wishes);
+void show(const std::vector<std::string> &paths, const Wishes &wishes);
+
+// Whether it is one, or is missing, empty or damaged and has the name of one.
+bool is_meant_as_recording(const std::string &path);
+
+// The rows of a table, for what --limit gave: 0 is all.
+size_t row_limit(std::optional<int64_t> limit, bool json);
+
+// Runs `work` on a recording. If memory runs short, throws an Error that says what to do.
+void within_memory(const std::string &path, const std::function<void()> &work);
 
 }  // namespace tare::cli::profile

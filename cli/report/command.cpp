@@ -1,9 +1,6 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <filesystem>
-
-#include "profile/load/recording.h"
 #include "profile/show.h"
 #include "report/region_files.h"
 #include "report/view.h"
@@ -21,17 +18,10 @@ std::string first_given(const CommandLine &line, const std::vector<std::string> 
   return "";
 }
 
-// A file that is missing, empty or damaged does not say what it was meant to be.
-bool is_named_as_recording(const std::filesystem::path &path) {
-  std::error_code unknown;
-  return path.extension() == ".rec" && (std::filesystem::is_regular_file(path, unknown) ||
-                                        !std::filesystem::exists(path, unknown));
-}
-
 // Settles `path`, and refuses the options that are for the other kind of input.
 bool means_recording(const CommandLine &line, std::string &path) {
   const std::string for_regions =
-      first_given(line, {"--run", "--list", "--event", "--by", "--brief", "--csv"});
+      first_given(line, {"--run", "--list", "--event", "--brief", "--csv"});
   const std::string for_recordings = first_given(line, profile::own_options());
   const auto exists = [](const std::string &name) { return access(name.c_str(), F_OK) == 0; };
   if (path.empty()) {
@@ -40,7 +30,7 @@ bool means_recording(const CommandLine &line, std::string &path) {
     const bool wanted = !for_recordings.empty() || (for_regions.empty() && only_recording);
     path = wanted ? profile::default_recording : report::default_folder();
   }
-  if (profile::is_recording(path) || is_named_as_recording(path)) {
+  if (profile::is_meant_as_recording(path)) {
     if (for_regions.empty()) return true;
     throw UsageError(
         fmt::format("{} is for region files, and \"{}\" is a recording.", for_regions, path));
@@ -55,13 +45,14 @@ bool means_recording(const CommandLine &line, std::string &path) {
 }  // namespace
 
 int report_command(CommandLine &line) {
-  std::string location, choice = "latest";
+  std::vector<std::string> paths;
+  std::string choice = "latest";
   bool list = false;
   report::View view;
-  line.positional("PATH", location, Need::optional,
-                  "A folder of region files, one such file, a papi_hl_output folder, or a "
-                  "recording. Unless given, it is "
-                  "TARE_OUTPUT or tare-output, or failing those tare.rec.");
+  line.positionals("PATH", paths, Need::optional,
+                   "A folder of region files, one such file, a papi_hl_output folder, or "
+                   "one or more recordings. Unless given, it is "
+                   "TARE_OUTPUT or tare-output, or failing those tare.rec.");
   line.option("--run", "RUN", choice,
               "Which of the folder's runs to show: latest unless given, previous, an id or its "
               "beginning, or all to add them up.");
@@ -73,13 +64,24 @@ int report_command(CommandLine &line) {
   line.footer(
       "Threads and ranks are merged by call path. Net is raw less the cost of the\n"
       "marks; exclusive leaves out the regions inside. The program may still run.\n"
-      "A recording takes --json, --limit (20 unless given) and --requests to --force.\n");
+      "Recordings take --by, --json, --limit (20 unless given) and --requests to\n"
+      "--force. Several are shown by rank, or else by process.\n");
   line.parse();
 
+  if (paths.empty()) paths.emplace_back();
+  for (const std::string &path : paths) {
+    if (paths.size() == 1 || profile::is_meant_as_recording(path)) continue;
+    throw UsageError(fmt::format(
+        "\"{}\" is not a recording, and only recordings can be named together. For region files, "
+        "name their folder.",
+        path));
+  }
+  std::string &location = paths[0];
   if (means_recording(line, location)) {
+    wishes.by = view.by;
     wishes.json = view.format == report::Format::json;
     if (line.was_given("--limit")) wishes.limit = view.limit;
-    profile::show(location, wishes);
+    profile::show(paths, wishes);
     return 0;
   }
   const report::Folder folder = report::survey(location);

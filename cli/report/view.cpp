@@ -10,14 +10,14 @@
 namespace tare::cli::report {
 namespace {
 
-Split parse_split(const std::string &typed) {
+std::string parse_by(const std::string &typed) {
   const std::string word(trim(typed));
-  for (const Split split : {Split::rank, Split::thread}) {
-    const std::string name = split_name(split);
-    if (!strcasecmp(word.c_str(), name.c_str())) return split;
-    if (!strcasecmp(word.c_str(), (name + 's').c_str())) return split;
+  for (const auto &[name, plural] :
+       {std::pair{"thread", "threads"}, std::pair{"process", "processes"},
+        std::pair{"rank", "ranks"}}) {
+    if (!strcasecmp(word.c_str(), name) || !strcasecmp(word.c_str(), plural)) return name;
   }
-  throw UsageError(fmt::format("--by takes rank or thread, not \"{}\".", typed));
+  throw UsageError(fmt::format("--by takes thread, process or rank, not \"{}\".", typed));
 }
 
 }  // namespace
@@ -42,8 +42,12 @@ void declare_limit(CommandLine &line, int64_t &limit) {
 
 void declare_view(CommandLine &line, View &view) {
   line.option(
-      "--by", "rank|thread", [&view](const std::string &word) { view.split = parse_split(word); },
-      "Show the spread and the imbalance between ranks or threads.");
+      "--by", "thread|process|rank",
+      [&view](const std::string &word) {
+        view.by = parse_by(word);
+        view.split = view.by == "thread" ? Split::thread : Split::rank;
+      },
+      "Show the spread and the imbalance between threads, processes or ranks.");
   line.flag("--brief", view.brief, "Show only net inclusive values, with the events side by side.");
   declare_limit(line, view.limit);
   declare_format(line, view.format);

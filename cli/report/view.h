@@ -13,7 +13,8 @@ enum class Format : uint8_t { text, json, csv };
 
 struct View {
   Format format = Format::text;
-  Split split = Split::none;
+  std::string by;             // "thread", "process", "rank" or empty
+  Split split = Split::none;  // the same for region files, in which every process is a rank
   bool brief = false;
   int64_t limit = 100;              // call paths in a table; 0 for all
   std::vector<std::string> events;  // all if empty

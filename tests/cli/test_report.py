@@ -382,7 +382,7 @@ def test_changed_bytes_never_crash_it(run, folder):
         (["."], 1, 'Skipped "./tare-output"'),
         (["--run", "x"], 1, 'holds no run "x"'),
         (["--run", "previous"], 1, "holds only one run"),
-        (["--by", "core"], 2, '--by takes rank or thread, not "core".'),
+        (["--by", "core"], 2, '--by takes thread, process or rank, not "core".'),
         (["--json", "--csv"], 2, "cannot be used together"),
         (["-e", "elapsd"], 2, '"elapsd" was not measured. Did you mean "elapsed"?'),
     ],

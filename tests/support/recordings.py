@@ -1,5 +1,6 @@
 """Recordings whose every record a test chooses, over real ELF files."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -150,9 +151,12 @@ class Script:
         given |= {"complete": 1, "switch_cost": 0, "counted": "", "probes": 0, "rank": -1}
         given |= settings
         unit = "ns" if event == "cpu-clock" else ""
+        # To the writer, a rank of 0 means the launcher's.
+        environment = {**os.environ, "PMI_RANK": str(given["rank"])}
         with self.path.open("wb") as file:
             command = [self.writer, event, unit, str(flags), *map(str, given.values())]
-            subprocess.run(command, input="".join(self.lines).encode(), stdout=file, check=True)
+            records = "".join(self.lines).encode()
+            subprocess.run(command, input=records, stdout=file, env=environment, check=True)
         return self.path
 
 

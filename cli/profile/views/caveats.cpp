@@ -79,7 +79,81 @@ double cost_share_in_bursts(const Profile &profile) {
   return cpu_ns > 0 ? std::min(1.0, cost_ns / cpu_ns) : 0;
 }
 
-std::vector<std::string> common_caveats(const Profile &profile, const Mentions &mentions) {
+void add_caveats_on_pairing(const Profile &profile, const Requests &requests,
+                            std::vector<std::string> &notes) {
+  if (profile.unbalanced_marks) {
+    notes.push_back(
+        fmt::format("The {} made {}: a begin inside another request, or an end outside any.",
+                    profile.has_probes() ? "probes" : "program",
+                    quantity(profile.unbalanced_marks, "unbalanced mark")));
+  }
+  if (profile.dropped_marks) {
+    notes.push_back(fmt::format("A thread's buffer was full for {}.",
+                                quantity(profile.dropped_marks, "dropped mark")));
+  }
+  if (requests.incomplete) {
+    notes.push_back(fmt::format("Left out for want of a beginning or an end: {}.",
+                                quantity(requests.incomplete, "request")));
+  }
+  add_caveats_on_probes(profile, notes);
+  if (requests.by_tag) {
+    notes.emplace_back(
+        "These requests have a register tag and no marks. Their latency, their time off a CPU "
+        "and those that no sample fell in are unknown, and they are ranked by their samples.");
+    if (profile.coverage.gap_count())
+      notes.emplace_back("Requests in a gap are missing, and one that a gap cuts looks shorter.");
+  } else if (requests.all.slowest_first.empty()) {
+    notes.emplace_back(
+        profile.has_probes()
+            ? "The recording has no whole request: no hit of the first probe was followed by one "
+              "of the second in the same thread."
+            : "The recording has no whole request. Mark each with tare_request_begin() and "
+              "tare_request_end(), or record with --request.");
+  }
+}
+
+void add_caveats_on_causes(const Profile &profile, const Requests &requests,
+                           std::vector<std::string> &notes) {
+  const Recording &recording = profile.recording;
+  add_caveats_on_kinds(requests, notes);
+  add_caveats_on_counts(profile, notes);
+  add_caveats_on_waits(profile, notes);
+  const bool has_readings = std::any_of(
+      profile.threads.begin(), profile.threads.end(),
+      [](const Thread &thread) { return !thread.usage.empty() && thread.usage.back().cpu_ns > 0; });
+  if (!recording.has(TARE_SAMPLE_SWITCHES)) {
+    notes.emplace_back(has_readings ? "Context switches were not recorded. Only a slow request's "
+                                      "own readings tell running from waiting."
+                                    : "Context switches were not recorded, so blocking and "
+                                      "preemption cannot be seen.");
+  } else if (const double share = profile.coverage.share(TARE_ROLE_SWITCHES);
+             profile.has_probes() && share < profile.coverage.share(TARE_ROLE_BEGINS)) {
+    notes.push_back(fmt::format(
+        "Context switches were recorded for {} of the CPU time. In the rest, running cannot be "
+        "told from waiting.",
+        coverage_text(share)));
+  } else if (!profile.has_probes() && share < 1) {
+    notes.push_back(fmt::format(
+        "Context switches were recorded for {} of the CPU time. Every request has its latency. "
+        "In the rest, only a slow request's own readings tell running from waiting.",
+        coverage_text(share)));
+  }
+  if (!recording.has(TARE_SAMPLE_FAULTS) && !has_readings) {
+    notes.emplace_back("Page faults were not recorded, so they cannot be seen as a cause.");
+  }
+  if (!recording.has(TARE_SAMPLE_KERNEL)) {
+    notes.emplace_back(std::string("The kernel was not sampled, so a request that is slow for "
+                                   "its work in system calls has ") +
+                       (has_readings ? "no function." : "the cause unknown."));
+  }
+  if (!recording.sampling().has_time && !recording.has(TARE_SAMPLE_TAG)) {
+    notes.emplace_back(
+        "The samples have neither a usable time nor a register tag, so none is tied to a "
+        "request.");
+  }
+}
+
+std::vector<std::string> caveats_on_file(const Profile &profile) {
   std::vector<std::string> notes = profile.recorder_notes;
   const Recording &recording = profile.recording;
   if (recording.ending() == TARE_ENDING_CUT_SHORT) {
@@ -93,6 +167,11 @@ std::vector<std::string> common_caveats(const Profile &profile, const Mentions &
                            : "The recording is damaged. It is read up to its last good record, and "
                              "the totals may lag.");
   }
+  return notes;
+}
+
+std::vector<std::string> common_caveats(const Profile &profile, const Mentions &mentions) {
+  std::vector<std::string> notes = caveats_on_file(profile);
   if (profile.coverage.gap_count()) {
     notes.push_back(fmt::format(
         "To keep to the budget, sampling ran in bursts, for {} of the CPU time. The samples beside "
@@ -116,7 +195,7 @@ std::vector<std::string> common_caveats(const Profile &profile, const Mentions &
                     quantity(profile.throttles, "time")));
   }
   add_caveat_on_stacks(profile, notes);
-  for (std::string &note : mentions.notes()) notes.push_back(std::move(note));
+  for (std::string &note : notes_on(mentions.nameless())) notes.push_back(std::move(note));
   return notes;
 }
 
@@ -148,74 +227,15 @@ std::vector<std::string> caveats_on(const Profile &profile, const Whole &whole,
 std::vector<std::string> caveats_on(const Profile &profile, const Requests &requests,
                                     const Mentions &mentions) {
   std::vector<std::string> notes = common_caveats(profile, mentions);
-  const Recording &recording = profile.recording;
-  if (profile.unbalanced_marks) {
-    notes.push_back(
-        fmt::format("The {} made {}: a begin inside another request, or an end outside any.",
-                    profile.has_probes() ? "probes" : "program",
-                    quantity(profile.unbalanced_marks, "unbalanced mark")));
-  }
-  if (profile.dropped_marks) {
-    notes.push_back(fmt::format("A thread's buffer was full for {}.",
-                                quantity(profile.dropped_marks, "dropped mark")));
-  }
-  if (requests.incomplete) {
-    notes.push_back(fmt::format("Left out for want of a beginning or an end: {}.",
-                                quantity(requests.incomplete, "request")));
-  }
-  add_caveats_on_probes(profile, notes);
-  if (requests.by_tag) {
-    notes.emplace_back(
-        "These requests have a register tag and no marks. Their latency, their time off a CPU "
-        "and those that no sample fell in are unknown, and they are ranked by their samples.");
-    if (profile.coverage.gap_count())
-      notes.emplace_back("Requests in a gap are missing, and one that a gap cuts looks shorter.");
-  } else if (requests.all.slowest_first.empty()) {
-    notes.emplace_back(
-        profile.has_probes()
-            ? "The recording has no whole request: no hit of the first probe was followed by one "
-              "of the second in the same thread."
-            : "The recording has no whole request. Mark each with tare_request_begin() and "
-              "tare_request_end(), or record with --request.");
-  } else {
-    add_caveats_on_kinds(requests, notes);
-    add_caveats_on_counts(profile, notes);
-    add_caveats_on_waits(profile, notes);
-    const bool has_readings =
-        std::any_of(profile.threads.begin(), profile.threads.end(), [](const Thread &thread) {
-          return !thread.usage.empty() && thread.usage.back().cpu_ns > 0;
-        });
-    if (!recording.has(TARE_SAMPLE_SWITCHES)) {
-      notes.emplace_back(has_readings ? "Context switches were not recorded. Only a slow request's "
-                                        "own readings tell running from waiting."
-                                      : "Context switches were not recorded, so blocking and "
-                                        "preemption cannot be seen.");
-    } else if (const double share = profile.coverage.share(TARE_ROLE_SWITCHES);
-               profile.has_probes() && share < profile.coverage.share(TARE_ROLE_BEGINS)) {
-      notes.push_back(fmt::format(
-          "Context switches were recorded for {} of the CPU time. In the rest, running cannot be "
-          "told from waiting.",
-          coverage_text(share)));
-    } else if (!profile.has_probes() && share < 1) {
-      notes.push_back(fmt::format(
-          "Context switches were recorded for {} of the CPU time. Every request has its latency. "
-          "In the rest, only a slow request's own readings tell running from waiting.",
-          coverage_text(share)));
-    }
-    if (!recording.has(TARE_SAMPLE_FAULTS) && !has_readings) {
-      notes.emplace_back("Page faults were not recorded, so they cannot be seen as a cause.");
-    }
-    if (!recording.has(TARE_SAMPLE_KERNEL)) {
-      notes.emplace_back(std::string("The kernel was not sampled, so a request that is slow for "
-                                     "its work in system calls has ") +
-                         (has_readings ? "no function." : "the cause unknown."));
-    }
-    if (!recording.sampling().has_time && !recording.has(TARE_SAMPLE_TAG)) {
-      notes.emplace_back(
-          "The samples have neither a usable time nor a register tag, so none is tied to a "
-          "request.");
-    }
-  }
+  add_caveats_on_pairing(profile, requests, notes);
+  if (!requests.by_tag && !requests.all.slowest_first.empty())
+    add_caveats_on_causes(profile, requests, notes);
+  return notes;
+}
+
+std::vector<std::string> caveats_on_latencies(const Profile &profile, const Requests &requests) {
+  std::vector<std::string> notes = caveats_on_file(profile);
+  add_caveats_on_pairing(profile, requests, notes);
   return notes;
 }
 

@@ -16,5 +16,7 @@ std::vector<std::string> caveats_on(const Profile &profile, const Whole &whole,
                                     const Mentions &mentions);
 std::vector<std::string> caveats_on(const Profile &profile, const Requests &requests,
                                     const Mentions &mentions);
+// For a view that has no samples or causes.
+std::vector<std::string> caveats_on_latencies(const Profile &profile, const Requests &requests);
 
 }  // namespace tare::cli::profile

@@ -8,6 +8,7 @@
 
 #include "profile/requests/requests.h"
 #include "profile/views/mentions.h"
+#include "profile/views/views.h"
 #include "support/json.h"
 #include "support/output.h"
 
@@ -53,6 +54,16 @@ class Document {
 };
 
 Json recording_json(const Profile &profile);
+
+template <typename Distribution>
+Json latency_json(const Distribution &requests) {
+  Json latency = Json::object({{"min", requests.latency_at(0)}});
+  for (const double percentile : shown_percentiles) {
+    latency.set(fmt::format("p{}", percentile), requests.latency_at(percentile));
+  }
+  latency.set("max", requests.latency_at(100));
+  return latency;
+}
 
 // Its `stack`, `woken_by` and `preempted_by`.
 Json &add_wait_json(Json &object, const Profile &profile, const Wait &wait, Mentions &mentions);

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "profile/names/profile.h"
+#include "profile/views/nameless.h"
 
 namespace tare::cli::profile {
 
@@ -16,12 +16,12 @@ class Mentions {
   // For an export, which has every sample.
   void add_all_samples();
 
-  // Why some of them have no names: a sentence for each reason, however many files it is true of.
-  std::vector<std::string> notes() const;
+  // In the order of their first mention.
+  std::vector<Nameless> nameless() const;
 
  private:
   const Profile &profile_;
-  std::vector<Index> with_unnamed_;  // binaries, in the order of their first mention
+  std::vector<Index> with_unnamed_;  // binaries
 };
 
 // The functions of a stack, the innermost first.

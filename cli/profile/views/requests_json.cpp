@@ -109,15 +109,6 @@ Json request_json(const Profile &profile, const Request &request, const Diagnosi
   return row;
 }
 
-Json latency_json(const Ranking &requests) {
-  Json latency = Json::object({{"min", requests.latency_at(0)}});
-  for (const double percentile : shown_percentiles) {
-    latency.set(fmt::format("p{}", percentile), requests.latency_at(percentile));
-  }
-  latency.set("max", requests.latency_at(100));
-  return latency;
-}
-
 }  // namespace
 
 void write_requests_json(const Profile &profile, const Requests &requests,

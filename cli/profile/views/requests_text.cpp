@@ -40,21 +40,12 @@ void write_distribution(const Ranking &requests) {
 }
 
 void write_kinds(const Profile &profile, const Requests &requests) {
-  Table table({{"requests", Align::right},
-               {"p50", Align::right},
-               {"p99", Align::right},
-               {"p99.9", Align::right},
-               {"max", Align::right},
-               {"kind", Align::left}});
+  Table table(latency_columns("kind"));
   const size_t count = std::min(shown_kinds, requests.kinds.size());
   size_t others = requests.all.slowest_first.size();
   for (size_t i = 0; i < count; i++) {
     const KindOfRequests &each = requests.kinds[i];
-    std::vector<std::string> cells = {grouped(each.slowest_first.size())};
-    for (const double percentile : {50.0, 99.0, 99.9, 100.0})
-      cells.push_back(short_time(each.latency_at(percentile)));
-    cells.push_back(kind_name(profile, each.kind));
-    table.add(cells);
+    table.add(latency_cells(each.slowest_first.size(), each, kind_name(profile, each.kind)));
     others -= each.slowest_first.size();
   }
   print_out("\nBy kind, the most time first\n{}", table.render("  "));

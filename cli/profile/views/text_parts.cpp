@@ -17,8 +17,17 @@ std::string grouped(uint64_t count) {
   return with_commas(static_cast<double>(count), 0);
 }
 
+std::string weight_text(bool is_in_ns, double weight) {
+  return is_in_ns ? short_time(weight) : short_count(weight);
+}
+
 std::string weight_text(const Profile &profile, double weight) {
-  return profile.recording.periods_are_ns() ? short_time(weight) : short_count(weight);
+  return weight_text(profile.recording.periods_are_ns(), weight);
+}
+
+std::vector<Column> latency_columns(const std::string &name) {
+  return {{"requests", Align::right}, {"p50", Align::right}, {"p99", Align::right},
+          {"p99.9", Align::right},    {"max", Align::right}, {name, Align::left}};
 }
 
 Table heading_of(const Profile &profile) {

@@ -16,17 +16,6 @@ std::string title_of(const std::string &table, const Profile &profile) {
   return profile.coverage.gap_count() ? table + ", estimated from bursts" : table;
 }
 
-// Names go last, where a long one spoils no alignment and need not be cut.
-template <typename Row, typename Cells>
-void write_table(const std::string &title, const std::vector<Column> &columns,
-                 const std::vector<Row> &rows, size_t limit, Cells cells) {
-  if (rows.empty()) return;
-  Table table(columns);
-  for (size_t i = 0; i < std::min(limit, rows.size()); i++) table.add(cells(rows[i]));
-  print_out("\n{}{}\n{}", title, rows.size() > limit ? " (--limit 0 shows all)" : "",
-            table.render("  "));
-}
-
 void write_code_tables(const Profile &profile, const Whole &whole, size_t limit,
                        Mentions &mentions) {
   const Column share{"share", Align::right}, samples{"samples", Align::right};

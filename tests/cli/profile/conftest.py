@@ -16,7 +16,7 @@ def image(tmp_path_factory):
 
 @pytest.fixture
 def script_for(recording_writer, tmp_path):
-    return lambda image: Script(recording_writer, tmp_path / "tare.rec", image)
+    return lambda image, name="tare.rec": Script(recording_writer, tmp_path / name, image)
 
 
 @pytest.fixture

@@ -24,7 +24,7 @@ from recordings import (
     perf_functions,
 )
 
-EXPORTS = ["--perf-data", "--folded", "--perfetto"]
+EXPORTS = ["--perf-data", "--folded", "--pprof", "--perfetto"]
 
 
 @needs_perf

@@ -297,7 +297,7 @@ def test_names_stay_text(script_for, run, tmp_path):
     ("words", "message"),
     [
         (["tare.rec", "--csv"], '--csv is for region files, and "tare.rec" is a recording'),
-        (["tare.rec", "--by=rank"], "--by is for region files"),
+        (["tare.rec", "--by=rank", "--slowest=1"], "and no --by"),
         (["tare.rec", "-e", "cycles"], "--event is for region files"),
         ([".", "--requests"], '--requests is for what `tare record` writes, and "." is not'),
         (["tare.rec", "--slowest=0"], "--slowest"),

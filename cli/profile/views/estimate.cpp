@@ -1,0 +1,37 @@
+#include "profile/views/estimate.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace tare::cli::profile {
+
+void Estimate::add(uint64_t sample_weight) {
+  Tally::add(sample_weight);
+  squares += static_cast<double>(sample_weight) * sample_weight;
+}
+
+Estimate &Estimate::operator+=(const Estimate &other) {
+  samples += other.samples;
+  weight += other.weight;
+  squares += other.squares;
+  return *this;
+}
+
+double surprise(Observation a, Observation b) {
+  if (a.grain <= 0 || b.grain <= 0 || a.extent <= 0 || b.extent <= 0) return 0;
+  const double rate =
+      (a.weight / a.grain + b.weight / b.grain) / (a.extent / a.grain + b.extent / b.grain);
+  double sum = 0;
+  for (const Observation &each : {a, b}) {
+    if (each.weight > 0)
+      sum += each.weight / each.grain * std::log(each.weight / (rate * each.extent));
+  }
+  return 2 * sum;
+}
+
+double least_surprise(size_t comparisons) {
+  constexpr double odds = 20;
+  return 2 * std::log(odds * std::max<size_t>(comparisons, 1));
+}
+
+}  // namespace tare::cli::profile

@@ -1,0 +1,33 @@
+// Weights that are estimated from samples, and whether two differ by more than chance would give.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "profile/views/hot_spots.h"
+
+namespace tare::cli::profile {
+
+struct Estimate : Tally {
+  double squares = 0;  // of its samples' weights
+
+  void add(uint64_t sample_weight);
+  Estimate &operator+=(const Estimate &other);
+
+  // The weight of one sample, as far as chance goes; `otherwise` if it has none.
+  double grain(double otherwise) const { return weight ? squares / weight : otherwise; }
+};
+
+// A weight in grains of `grain`, which was gathered over `extent` of anything.
+struct Observation {
+  double weight, grain, extent;
+};
+
+// How unlikely it is that the two have one rate: the likelihood-ratio statistic, which holds for a
+// few samples too, and adds up over independent pairs.
+double surprise(Observation a, Observation b);
+
+// The surprise that chance passes in any of so many comparisons less than one time in twenty.
+double least_surprise(size_t comparisons);
+
+}  // namespace tare::cli::profile
