@@ -5,6 +5,7 @@
 
 #include "kernel/seccomp.h"
 #include "kernel/ticks.h"
+#include "sampling/mark_counting.h"
 #include "sampling/marks.h"
 #include "sampling/own_usage.h"
 #include "support/arithmetic.h"
@@ -15,6 +16,8 @@
 
 /* Under a seccomp filter a reading also counts the filters, in /proc. */
 enum { FILTERED_READING_COST = 8 };
+
+enum { KIND_ENTRY_NS = 8 };
 
 /* Only a process that the recorder started is sure to have the recorder's own filters. */
 static void begin_recording(const struct collector *collector, struct watched_area *area) {
@@ -27,7 +30,8 @@ static void begin_recording(const struct collector *collector, struct watched_ar
       collector->defers_usage ? 0 : collector->usage_spacing_ns * area->reading_cost;
   double ns_per_tick = (double)ticks_rate().scaled_ns / (1U << TICKS_SHIFT);
   uint32_t recording = terms->last_recording + 1;
-  if (recording <= RECORDING_EXTENDED) recording = RECORDING_EXTENDED + 1;
+  if (recording <= RECORDING_EXTENDED || recording == UINT32_MAX)
+    recording = RECORDING_EXTENDED + 1;
   __atomic_store_n(&terms->usage_spacing_ns, spacing_ns, __ATOMIC_RELAXED);
   __atomic_store_n(&terms->usage_spacing_ticks,
                    ns_per_tick > 0 ? (uint64_t)((double)spacing_ns / ns_per_tick) : spacing_ns,
@@ -37,6 +41,7 @@ static void begin_recording(const struct collector *collector, struct watched_ar
   terms->recorder = recorder;
   terms->ticks_are_cycles = ticks_use_cycles();
   terms->last_recording = recording;
+  counting_ask(&collector->events, area, recording, collector->sink);
   __atomic_store_n(&header->is_filtered, 0, __ATOMIC_RELAXED);
   __atomic_store_n(&header->recording, collector->is_stopped ? NOT_RECORDING : recording,
                    __ATOMIC_RELEASE);
@@ -116,7 +121,8 @@ void collector_start(struct collector *collector, bool offer_area, uint64_t capa
   collector->intake = (struct mark_intake){.family = family,
                                            .timeline = collector->timeline,
                                            .sink = collector->sink,
-                                           .pid_namespace = mark_pid_namespace()};
+                                           .pid_namespace = mark_pid_namespace(),
+                                           .event_count = collector->events.count};
   if (collector->usage_spacing_ns) collector->harmless_filters = own_usage_harmless_filters();
   if (offer_area) {
     offer(collector, capacity);
@@ -159,11 +165,16 @@ void collector_want_usage(struct collector *collector, bool is_wanted) {
 static void drain_area(struct collector *collector, struct watched_area *area) {
   struct mark_intake *intake = &collector->intake;
   const struct mark_header *header = area->area.header;
-  intake->first_marks = intake->usages = 0;
+  intake->first_marks = intake->usages = intake->kind_entries = intake->counted_requests = 0;
+  intake->count_stamp = count_stamp(area->counting);
   size_t new_rings = watched_area_drain(area, intake, collector->exits);
   collector->new_rings += new_rings;
   collector->first_marks += intake->first_marks;
   collector->usages += intake->usages * area->reading_cost;
+  collector->extras_ns +=
+      intake->kind_entries * KIND_ENTRY_NS +
+      (uint64_t)((double)intake->counted_requests * collector->events.reads_ns) +
+      counting_hear(&collector->events, area, collector->sink);
   uint32_t joined = __atomic_load_n(&header->processes, __ATOMIC_RELAXED) - area->processes;
   if (joined > new_rings) joined = (uint32_t)new_rings;
   area->processes += joined;

@@ -12,6 +12,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
+#include <tare/sample.h>
+
+#include "support/error.h"
 
 enum { MAX_MARK_SLOTS = 4096, DEFAULT_MARK_CAPACITY = 1 << 16, MAX_MARK_CAPACITY = 1 << 24 };
 enum { MAX_REQUEST_EVENTS = 8, MAX_REQUEST_LIST = 1024 };
@@ -32,6 +35,18 @@ enum mark_kind {
   MARK_KIND_BITS = 3
 };
 
+/* An extension: whole stamps, of entries that are extra to a request. A recorder that does not know
+ * them takes each for a stray MARK_SWITCHES, and passes over it. */
+#define EXTRA_STAMP(type) ((uint64_t)(type) << 56 | MARK_SWITCHES)
+#define STAMP_KIND EXTRA_STAMP(1)     /* `id` has bytes of a kind, the first lowest */
+#define STAMP_KIND_END EXTRA_STAMP(2) /* likewise, and they are its last */
+enum { KIND_ENTRY_BYTES = sizeof(uint64_t), KIND_ENTRIES = TARE_MAX_KIND / KIND_ENTRY_BYTES };
+
+/* `id` is one event's count, for the end or pause that follows. */
+static inline uint64_t count_stamp(uint32_t counting) {
+  return EXTRA_STAMP(3) | (uint64_t)counting << MARK_KIND_BITS;
+}
+
 enum slot_state { SLOT_FREE, SLOT_CLAIMED, SLOT_LIVE, SLOT_FINISHED };
 
 struct mark_entry {
@@ -45,6 +60,7 @@ struct mark_slot {
   uint64_t pid_namespace;
   uint32_t ticks_are_cycles; /* if not, they are CLOCK_MONOTONIC_RAW */
   int32_t first_tid;         /* an extension */
+  uint32_t can_count;        /* likewise: the program knows struct mark_counting */
   _Alignas(64) uint64_t tail;
   _Alignas(64) struct mark_entry entries[];
 };
@@ -59,6 +75,29 @@ struct mark_terms {
   uint32_t last_recording;
 };
 
+enum { TROUBLE_NONE, TROUBLE_WRITING, TROUBLE_TOLD };
+
+/* Why a thread has no counts. */
+struct mark_trouble {
+  uint32_t state;
+  char cause[ERROR_TEXT_SIZE];
+};
+
+#define FILTERED_CAUSE \
+  "the program has a seccomp filter that the recorder lacks, which might kill it for counting"
+
+/* An extension: the events that threads count for each request. */
+struct mark_counting {
+  /* The recordings that ask for them. The first is also the list's id. */
+  uint32_t first_recording, last_recording;
+  uint32_t harmless_filters; /* a thread with just so many seccomp filters may count */
+  char list[MAX_REQUEST_LIST];
+  /* Threads add to these, and the recorder takes them. */
+  _Alignas(64) uint64_t spent_ns; /* on all but inline reads */
+  uint64_t switches;              /* while they had counters */
+  struct mark_trouble trouble;
+};
+
 struct mark_header {
   uint32_t recording;
   uint32_t slot_count, capacity;
@@ -69,7 +108,8 @@ struct mark_header {
   uint32_t processes;   /* an extension: those that found the area, or inherited it and marked */
   uint32_t is_filtered; /* likewise: a thread did not dare to read its usage */
   _Alignas(64) uint8_t states[MAX_MARK_SLOTS];
-  struct mark_terms terms; /* an extension */
+  struct mark_terms terms; /* an extension, as is the next */
+  struct mark_counting counting;
 };
 
 /* One side's view. */

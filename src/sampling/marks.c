@@ -1,11 +1,12 @@
 #include "sampling/marks.h"
 
+#include <endian.h>
 #include <errno.h>
 #include <pthread.h>
+#include <string.h>
 #include <tare/sample.h>
 
-#include "kernel/ticks.h"
-#include "sampling/own_area.h"
+#include "sampling/own_counters.h"
 #include "sampling/own_usage.h"
 #include "sampling/ring_pool.h"
 #include "support/hints.h"
@@ -18,11 +19,10 @@ enum {
   PAGE_ENTRIES = 4096 / sizeof(struct mark_entry)
 };
 
-/* `gate` points at the area's `recording`, or at one of these while there is no area. */
+/* The gate points at one of these while there is no area. */
 static const uint32_t not_set_up = RECORDING_PLAIN, without_area = NOT_RECORDING;
-static const uint32_t *gate = &not_set_up;
 
-static struct own_area own;
+static struct own_area own = {.gate = &not_set_up};
 static struct lock area_lock;
 static pthread_key_t exit_key;
 static bool watches_forks, has_key;
@@ -33,13 +33,14 @@ static _Thread_local struct mark_ring *thread_ring = &no_ring;
 static _Thread_local struct mark_ring unpooled_ring;
 
 static inline uint32_t current_recording(void) {
-  return __atomic_load_n(__atomic_load_n(&gate, __ATOMIC_RELAXED), __ATOMIC_RELAXED);
+  return __atomic_load_n(__atomic_load_n(&own.gate, __ATOMIC_RELAXED), __ATOMIC_RELAXED);
 }
 
-/* The same, for a caller that goes on to use the area. 0 before the set-up. */
+/* The area's own, for a caller that goes on to use the area. 0 if there is none. */
 static inline uint32_t recording_in_area(void) {
-  const uint32_t *recording = __atomic_load_n(&gate, __ATOMIC_ACQUIRE);
-  return recording == &not_set_up ? NOT_RECORDING : __atomic_load_n(recording, __ATOMIC_ACQUIRE);
+  const uint32_t *recording = __atomic_load_n(&own.gate, __ATOMIC_ACQUIRE);
+  if (recording == &not_set_up || recording == &without_area) return NOT_RECORDING;
+  return __atomic_load_n(&own.area.header->recording, __ATOMIC_ACQUIRE);
 }
 
 static void end_thread(void *ended) {
@@ -55,11 +56,12 @@ static void start_child(void) {
   if (thread_ring != &no_ring) *thread_ring = (struct mark_ring){0};
   thread_ring = &no_ring;
   ring_pool_forget();
+  if (own.has_counted) own_counters_forget();
   if (was_being_changed)
     own.area.header = NULL;
   else if (own.area.header && !__atomic_load_n(&own.area.header->recording, __ATOMIC_RELAXED))
     mark_area_close(&own.area);
-  gate = &not_set_up;
+  own.gate = &not_set_up;
 }
 
 /* At load time, as a fork that has begun does not run handlers that come later. */
@@ -71,13 +73,14 @@ static void set_up(void) {
   watch_forks(); /* another constructor may mark before ours has run */
   if (!has_key) has_key = pthread_key_create(&exit_key, end_thread) == 0;
   bool has_area = watches_forks && has_key && own_area_set_up(&own);
-  __atomic_store_n(&gate, has_area ? &own.area.header->recording : &without_area, __ATOMIC_RELEASE);
+  __atomic_store_n(&own.gate, has_area ? &own.area.header->recording : &without_area,
+                   __ATOMIC_RELEASE);
 }
 
 int marks_prepare(void) {
-  if (__atomic_load_n(&gate, __ATOMIC_ACQUIRE) == &not_set_up) {
+  if (__atomic_load_n(&own.gate, __ATOMIC_ACQUIRE) == &not_set_up) {
     if (!lock_take(&area_lock)) return -1;
-    if (gate == &not_set_up) set_up();
+    if (own.gate == &not_set_up) set_up();
     lock_release(&area_lock);
   }
   return own.area.header ? own.area.fd : -1;
@@ -96,6 +99,7 @@ static void take_over(struct mark_ring *ring, pid_t tid) {
     own_area_give_back(&own, ring);
   } else {
     __atomic_store_n(&slot->tid, ring->tid = tid, __ATOMIC_RELAXED);
+    ring->counters = NULL;
     ring_append_other(ring, 0, MARK_THREAD, (uint64_t)tid);
     usage_pace_change_thread(&ring->pace, ring_marks(ring));
   }
@@ -134,8 +138,7 @@ static void drop(struct mark_ring *ring) {
   else
     __atomic_fetch_add(&own.area.header->unplaced, 1, __ATOMIC_RELAXED);
   ring->limit = ring->head;
-  if (ring->drops++ % DROPS_BETWEEN_CHECKS == 0 && mark_area_is_abandoned(&own.area))
-    __atomic_store_n(&own.area.header->recording, NOT_RECORDING, __ATOMIC_RELAXED);
+  if (ring->drops++ % DROPS_BETWEEN_CHECKS == 0) own_area_end_if_abandoned(&own);
 }
 
 static void take_terms(struct mark_ring *ring, uint32_t recording) {
@@ -145,7 +148,8 @@ static void take_terms(struct mark_ring *ring, uint32_t recording) {
                    __atomic_load_n(&terms->usage_spacing_ticks, __ATOMIC_RELAXED),
                    ring_marks(ring));
   ring->recording = recording;
-  ring->fast_recording = own.ticks_are_cycles ? recording : NOT_RECORDING;
+  bool is_plain = own.ticks_are_cycles && !own_counters_wanted(own.area.header, recording);
+  ring->fast_recording = is_plain ? recording : NOT_RECORDING;
 }
 
 static bool read_usage(struct mark_ring *ring, struct own_usage *usage) {
@@ -157,20 +161,26 @@ static bool read_usage(struct mark_ring *ring, struct own_usage *usage) {
   return false;
 }
 
-static uint64_t mark_ticks(void) {
-  return own.ticks_are_cycles ? arch_cycles() : ticks_clock_ns();
+struct mark {
+  uint64_t id;
+  enum mark_kind kind;
+  uint64_t ticks; /* of an end or pause that has been timed already; else 0 */
+};
+
+static bool opens_request(struct mark mark) {
+  return mark.kind == MARK_BEGIN || mark.kind == MARK_RESUME;
 }
 
 /* A reading lies outside the request: before a begin's time, and after an end's. */
-static void append_with_usage(struct mark_ring *ring, uint64_t id, enum mark_kind kind,
-                              bool may_read) {
+static void append_with_usage(struct mark_ring *ring, struct mark mark, bool may_read) {
   struct own_usage usage;
-  bool opens = kind == MARK_BEGIN || kind == MARK_RESUME;
+  bool opens = opens_request(mark);
   bool is_due = may_read && usage_pace_wants_baseline(&ring->pace, ring_marks(ring), opens);
   bool has_read = opens && is_due && read_usage(ring, &usage);
-  uint64_t ticks = mark_ticks(), length = opens ? 0 : ticks - ring->opened;
+  uint64_t ticks = mark.ticks ? mark.ticks : own_area_ticks(&own);
+  uint64_t length = opens ? 0 : ticks - ring->opened;
   ring->opened = ticks;
-  ring_append(ring, ticks, kind, id);
+  ring_append(ring, ticks, mark.kind, mark.id);
   if (!opens && (is_due || (may_read && length > ring->pace.slow_ticks)))
     has_read = read_usage(ring, &usage);
   if (!has_read) return;
@@ -194,7 +204,7 @@ static void set_limit(struct mark_ring *ring, uint64_t room) {
   ring->limit = ring->head + room;
 }
 
-static void mark_in(struct mark_ring *ring, uint64_t id, enum mark_kind kind, uint32_t recording) {
+static void mark_in(struct mark_ring *ring, struct mark mark, uint32_t recording) {
   bool is_first = !ring->slot;
   if (ring == &no_ring) thread_ring = ring = find_ring(recording);
   if (!ring->slot && ring->drops % DROPS_BETWEEN_CHECKS == 0) claim_slot(ring);
@@ -202,9 +212,9 @@ static void mark_in(struct mark_ring *ring, uint64_t id, enum mark_kind kind, ui
   if (room >= needed) {
     uint64_t end = ring->head + room;
     if (recording != ring->recording) take_terms(ring, recording);
-    if (ring->drops) ring_append_other(ring, mark_ticks(), MARK_GAP, ring->slot->dropped);
+    if (ring->drops) ring_append_other(ring, own_area_ticks(&own), MARK_GAP, ring->slot->dropped);
     ring->drops = 0;
-    append_with_usage(ring, id, kind, !is_first && room >= needed + USAGE_ENTRIES);
+    append_with_usage(ring, mark, !is_first && room >= needed + USAGE_ENTRIES);
     set_limit(ring, end - ring->head);
   } else {
     drop(ring);
@@ -212,12 +222,48 @@ static void mark_in(struct mark_ring *ring, uint64_t id, enum mark_kind kind, ui
   __atomic_store_n(&ring->tid, ring->tid, __ATOMIC_RELEASE); /* for the ring's next thread */
 }
 
+/* The counters' slow work lies outside the request's time, and the mark's outside its counts. */
+NEVER_INLINE struct own_counters *count_before(struct mark_ring *ring, struct mark *mark,
+                                               uint32_t counting) {
+  bool opens = opens_request(*mark);
+  if (!opens) mark->ticks = own_area_ticks(&own);
+  if (!counting) {
+    roster_sweep();
+    return NULL;
+  }
+  struct own_counters *counters = own_counters_hold(&own, counting, ring, opens);
+  if (opens || !counters) return counters;
+  own_counters_end(counters, ring, mark->ticks);
+  return NULL;
+}
+
 NEVER_INLINE void mark_slowly(uint64_t id, enum mark_kind kind, struct mark_ring *ring) {
   int saved_errno = errno;
-  if (__atomic_load_n(&gate, __ATOMIC_RELAXED) == &not_set_up) prepare_uncancelled();
+  if (__atomic_load_n(&own.gate, __ATOMIC_RELAXED) == &not_set_up) prepare_uncancelled();
   uint32_t recording = recording_in_area();
-  if (recording) mark_in(ring, id, kind, recording);
+  uint32_t counting = recording ? own_counters_wanted(own.area.header, recording) : 0;
+  struct mark mark = {id, kind, 0};
+  struct own_counters *starting =
+      counting || current_recording() == GATE_COUNTING ? count_before(ring, &mark, counting) : NULL;
+  if (recording) mark_in(ring, mark, recording);
+  if (starting) own_counters_begin(starting, thread_ring);
   errno = saved_errno;
+}
+
+NEVER_INLINE void count_opening(uint64_t id, enum mark_kind kind, struct mark_ring *ring) {
+  if (LIKELY(own_counters_begin_quickly(&own.area, ring)))
+    ring_append(ring, ring->opened = arch_cycles(), kind, id);
+  else
+    mark_slowly(id, kind, ring);
+}
+
+NEVER_INLINE void count_closing(struct mark_ring *ring, enum mark_kind kind) {
+  uint64_t ticks = arch_cycles();
+  if (LIKELY(ticks - ring->opened <= ring->pace.slow_ticks &&
+             own_counters_end_quickly(&own.area, ring)))
+    ring_append(ring, ticks, kind, 0);
+  else
+    mark_slowly(0, kind, ring);
 }
 
 /* These two are apart from their callers, which so need no stack frame when nobody records. A call
@@ -226,6 +272,8 @@ NEVER_INLINE void mark_opening(uint64_t id, enum mark_kind kind, uint32_t record
   struct mark_ring *ring = thread_ring;
   if (LIKELY(ring->head != ring->limit && recording == ring->fast_recording))
     ring_append(ring, ring->opened = arch_cycles(), kind, id);
+  else if (recording == GATE_COUNTING)
+    count_opening(id, kind, ring);
   else
     mark_slowly(id, kind, ring);
 }
@@ -238,8 +286,38 @@ NEVER_INLINE void mark_closing(uint32_t recording, enum mark_kind kind) {
       ring_append(ring, ticks, kind, 0);
       return;
     }
+  } else if (recording == GATE_COUNTING) {
+    count_closing(ring, kind);
+    return;
   }
   mark_slowly(0, kind, ring);
+}
+
+/* The request would be judged among the wrong ones, so it is lost as if by any other mark. */
+NEVER_INLINE void drop_kind(struct mark_ring *ring) {
+  int saved_errno = errno;
+  drop(ring);
+  errno = saved_errno;
+}
+
+/* A thread without a slot, or with drops, has no request that the recorder knows of. */
+NEVER_INLINE void mark_kind(const char *kind) {
+  struct mark_ring *ring = thread_ring;
+  if (!kind || !*kind || !ring->slot || ring->drops ||
+      __atomic_load_n(&own.area.header->recording, __ATOMIC_RELAXED) < RECORDING_EXTENDED)
+    return;
+  size_t length = strnlen(kind, TARE_MAX_KIND);
+  if (!LIKELY(ring_reserve(ring, (length + KIND_ENTRY_BYTES - 1) / KIND_ENTRY_BYTES))) {
+    drop_kind(ring);
+    return;
+  }
+  uint64_t bytes = 0;
+  for (; length > KIND_ENTRY_BYTES; length -= KIND_ENTRY_BYTES, kind += KIND_ENTRY_BYTES) {
+    memcpy(&bytes, kind, sizeof bytes);
+    ring_append_extra(ring, STAMP_KIND, le64toh(bytes));
+  }
+  for (bytes = 0; length;) bytes = bytes << 8 | (unsigned char)kind[--length];
+  ring_append_extra(ring, STAMP_KIND_END, bytes);
 }
 
 void tare_request_begin(uint64_t id) {
@@ -260,4 +338,8 @@ void tare_request_pause(void) {
 void tare_request_resume(uint64_t id) {
   uint32_t recording = current_recording();
   if (recording) mark_opening(id, MARK_RESUME, recording);
+}
+
+void tare_request_kind(const char *kind) {
+  if (current_recording()) mark_kind(kind);
 }

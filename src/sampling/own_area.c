@@ -136,6 +136,7 @@ bool own_area_claim(const struct own_area *own, struct mark_ring *ring) {
     *slot = (struct mark_slot){.pid = getpid(),
                                .tid = tid,
                                .first_tid = tid,
+                               .can_count = true,
                                .pid_namespace = own->pid_namespace,
                                .ticks_are_cycles = own->ticks_are_cycles};
     *ring = (struct mark_ring){
@@ -157,4 +158,9 @@ void own_area_give_back(const struct own_area *own, struct mark_ring *ring) {
   __atomic_store_n(&own->area.header->states[ring->index], SLOT_FINISHED, __ATOMIC_RELEASE);
   mark_slot_unmap(ring->slot, own->area.capacity);
   *ring = (struct mark_ring){0};
+}
+
+void own_area_end_if_abandoned(const struct own_area *own) {
+  if (mark_area_is_abandoned(&own->area))
+    __atomic_store_n(&own->area.header->recording, NOT_RECORDING, __ATOMIC_RELAXED);
 }

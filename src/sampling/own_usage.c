@@ -9,7 +9,7 @@
 
 /* A mark cannot try a filter in a child, as the library does elsewhere: it would wait, and a filter
  * is likelier to kill for that than for the reading. A filter can come at any time. */
-static bool is_safe(uint32_t harmless_filters) {
+bool own_filters_are_harmless(uint32_t harmless_filters) {
   if (!host_has_seccomp_filter()) return true;
   if (!harmless_filters) return false;
   int cancel_state;
@@ -20,10 +20,13 @@ static bool is_safe(uint32_t harmless_filters) {
 }
 
 bool own_usage_read(struct own_usage *usage, uint32_t harmless_filters) {
+  return own_filters_are_harmless(harmless_filters) && own_usage_read_unguarded(usage);
+}
+
+bool own_usage_read_unguarded(struct own_usage *usage) {
   struct timespec time;
   struct rusage counts;
-  if (!is_safe(harmless_filters) || clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time) < 0 ||
-      getrusage(RUSAGE_THREAD, &counts) < 0)
+  if (clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time) < 0 || getrusage(RUSAGE_THREAD, &counts) < 0)
     return false;
   *usage = (struct own_usage){.cpu_ns = (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec,
                               .waits = (uint64_t)counts.ru_nvcsw,

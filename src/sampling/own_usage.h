@@ -10,7 +10,11 @@ struct own_usage {
 };
 
 /* False under seccomp filters, unless there are just `harmless_filters` of them. */
+bool own_filters_are_harmless(uint32_t harmless_filters);
+
+/* The first asks that, and the second is for a caller that has. */
 bool own_usage_read(struct own_usage *usage, uint32_t harmless_filters);
+bool own_usage_read_unguarded(struct own_usage *usage);
 
 /* How many filters the calling thread has, if they allow a reading; else 0. It starts a child. */
 uint32_t own_usage_harmless_filters(void);

@@ -1,4 +1,4 @@
-/* The events that a recorder asks threads to count for each request. */
+/* The events that a recorder asks threads to count for each request, and their prices. */
 #ifndef TARE_SAMPLING_REQUEST_EVENTS_H
 #define TARE_SAMPLING_REQUEST_EVENTS_H
 
@@ -10,9 +10,12 @@ struct request_events {
   uint32_t count;
   char list[MAX_REQUEST_LIST];  /* as tare_open() takes it */
   char names[MAX_REQUEST_LIST]; /* with a newline between two */
+  /* What threads cannot time themselves: the two inline reads of a request, or 0 if reads take a
+   * call; and what the counters add to a switch out and back in. */
+  double reads_ns, switch_ns;
 };
 
-/* Tries the options' events on the calling thread. Returns 0 or fail(). */
+/* Tries the options' events in this process, for some milliseconds. Returns 0 or fail(). */
 int request_events_choose(struct request_events *events,
                           const struct tare_sampler_options *options);
 

@@ -23,6 +23,7 @@ static void start_thread(struct slot_reader *reader, struct mark_intake *intake,
   if (reader->pid && reader->inner_pid && !only_thread) tid = translate_thread(reader, intake, tid);
   reader->is_ignored = !reader->pid || (only_thread && (tid != only_thread || reader->inner_pid));
   reader->has_mark = false;
+  extras_clear(&reader->extras);
   pairing_start(&reader->pairing, reader->pid, tid, intake->timeline->first_ns,
                 reader->first_state);
 }
@@ -70,6 +71,7 @@ static void put_gap(struct slot_reader *reader, struct sink *sink, uint64_t drop
   if (!reader->is_ignored)
     pairing_put_gap(&reader->pairing, sink, dropped - reader->drops_placed, time);
   reader->drops_placed = dropped;
+  extras_clear(&reader->extras);
 }
 
 static void put_usage(const struct slot_reader *reader, struct mark_intake *intake,
@@ -91,7 +93,13 @@ static uint64_t time_of(const struct timeline *timeline, struct mark_entry entry
 static void read_other(struct slot_reader *reader, struct mark_intake *intake,
                        struct mark_entry entry) {
   unsigned kind = entry.stamp & KIND_MASK;
-  if (kind == MARK_THREAD) {
+  if (entry.stamp == intake->count_stamp) {
+    extras_take_count(&reader->extras, entry);
+  } else if (entry.stamp == STAMP_KIND_END || entry.stamp == STAMP_KIND) {
+    if (!reader->is_ignored)
+      extras_take_kind(&reader->extras, entry, &reader->pairing, intake->sink);
+    intake->kind_entries += !reader->is_ignored;
+  } else if (kind == MARK_THREAD) {
     start_thread(reader, intake, (pid_t)entry.id);
     intake->first_marks += !reader->is_ignored;
   } else if (kind == MARK_GAP) {
@@ -122,11 +130,31 @@ ALWAYS_INLINE const struct mark_entry *read_marks(struct pairing *pairing,
   return next;
 }
 
+/* The same for a recording that counts: every end or pause of an open request has its counts. */
+NEVER_INLINE const struct mark_entry *read_counted_marks(struct slot_reader *reader,
+                                                         struct mark_intake *intake,
+                                                         const struct mark_entry *next,
+                                                         const struct mark_entry *end) {
+  struct pairing *pairing = &reader->pairing;
+  for (; next != end; next++) {
+    bool was_open = pairing->state == REQUEST_OPEN;
+    if (read_marks(pairing, intake, next, next + 1, reader->ticks_are_cycles) == next) break;
+    if (was_open && pairing->state == REQUEST_NONE) {
+      intake->counted_requests += reader->extras.value_count > 0;
+      extras_put_counts(&reader->extras, intake->event_count, pairing, intake->sink);
+    }
+    extras_clear(&reader->extras);
+  }
+  return next;
+}
+
 static void read_entries(struct slot_reader *reader, struct mark_intake *intake,
                          const struct mark_entry *next, const struct mark_entry *end) {
   while (next != end) {
     const struct mark_entry *first = next;
-    if (!reader->is_ignored)
+    if (!reader->is_ignored && intake->event_count)
+      next = read_counted_marks(reader, intake, next, end);
+    else if (!reader->is_ignored)
       next = reader->ticks_are_cycles ? read_marks(&reader->pairing, intake, next, end, true)
                                       : read_marks(&reader->pairing, intake, next, end, false);
     if (next != first) reader->has_mark = true;
@@ -143,6 +171,9 @@ void slot_reader_read(struct slot_reader *reader, struct mark_intake *intake, bo
     sink_note(intake->sink,
               "The marks of a process in another pid namespace are left out, as it could not be "
               "identified.");
+  if (count && intake->event_count && !reader->is_ignored && !slot->can_count)
+    sink_note(intake->sink,
+              LACKS_COUNTS "the program is linked with an older libtare. Link it with this one.");
   double fill = (double)count / (double)capacity;
   if (fill > intake->fullest && !reader->is_ignored) intake->fullest = fill;
   uint64_t before_wrap = count < capacity - first ? count : capacity - first;

@@ -2,7 +2,7 @@
 #ifndef TARE_SAMPLING_SLOT_READER_H
 #define TARE_SAMPLING_SLOT_READER_H
 
-#include "sampling/mark_area.h"
+#include "sampling/mark_extras.h"
 #include "sampling/mark_socket.h"
 #include "sampling/pairing.h"
 #include "sampling/process_ids.h"
@@ -16,9 +16,11 @@ struct mark_intake {
   uint64_t pid_namespace;
   struct known_threads known_threads;
   uint32_t unnamed_threads;
+  uint32_t event_count; /* for each request */
+  uint64_t count_stamp; /* of the area that is being read */
   /* Since the caller last zeroed them. */
   double fullest;
-  uint64_t first_marks, usages;
+  uint64_t first_marks, usages, kind_entries, counted_requests;
 };
 
 /* Where an area came from. */
@@ -41,6 +43,7 @@ struct slot_reader {
   bool has_mark; /* the last entry was one, to which a reading can belong */
   bool has_half_usage;
   struct mark_entry half_usage;
+  struct mark_extras extras;
   uint64_t drops_counted, drops_placed;
 };
 

@@ -86,7 +86,8 @@ static void sweep(struct watched_area *area) {
 }
 
 static void free_slot(struct watched_area *area, uint32_t index) {
-  area->slots[index].reader.slot->first_tid = 0; /* an older program does not know of it */
+  struct mark_slot *slot = area->slots[index].reader.slot;
+  slot->first_tid = 0, slot->can_count = 0; /* an older program does not know of these */
   area->slots[index].is_live = false;
   area->live_count--;
   __atomic_store_n(&area->area.header->states[index], SLOT_FREE, __ATOMIC_RELEASE);

@@ -13,6 +13,8 @@ struct watched_area {
   uint64_t unplaced;
   uint32_t processes;
   uint32_t reading_cost; /* in plain readings of a thread's usage */
+  uint32_t counting;     /* the id under which its threads were asked to count, or 0 */
+  uint32_t causes;       /* of missing counts that have become notes */
 };
 
 /* Passes over what is there from before this recording. */

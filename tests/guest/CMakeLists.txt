@@ -13,7 +13,7 @@ tare_add_test(hardware_names SOURCES names_test.cpp)
 tare_add_test(hardware_papi LIBS papi_702 tare SOURCES papi_test.cpp)
 
 tare_add_test(mark_costs LIBS tare_core tare_syscalls SOURCES
-  mark_cost_test.cpp ../native/lone_collector.c)
+  mark_cost_test.cpp mark_counts_test.cpp ../native/lone_collector.c)
 tare_add_test(hardware_sampling SOURCES mark_loops.c sampling_test.cpp)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   set(tag_option -ffixed-x28)

@@ -18,6 +18,15 @@ void loop_of_marked_requests(uint64_t count) {
   }
 }
 
+void loop_of_requests_with_kinds(uint64_t count) {
+  for (uint64_t id = 0; id < count; id++) {
+    tare_request_begin(id);
+    tare_request_kind("GET");
+    serve(id);
+    tare_request_end();
+  }
+}
+
 #ifdef HAS_FIXED_REGISTER
 void loop_of_tagged_requests(uint64_t count) {
   for (uint64_t id = 0; id < count; id++) {

@@ -10,6 +10,7 @@ extern "C" {
 
 void loop_of_plain_requests(uint64_t count);
 void loop_of_marked_requests(uint64_t count);
+void loop_of_requests_with_kinds(uint64_t count);
 void loop_of_tagged_requests(uint64_t count);
 
 /* One marked and tagged request of about `instructions`. */

@@ -23,18 +23,16 @@ testing::Matcher<int64_t> SampledLoopOf(int64_t instructions, const Sampler &sam
 constexpr int64_t kMostForMarks = 100, kMostInFreshBuffer = 115;
 
 // Prints the figure too. The fresh pages of the mark buffer fault in the middle of it.
-int64_t instructions_a_request(const char *name, void (*loop)(uint64_t),
-                               OutsideCounter::Mode mode) {
-  constexpr int64_t kRequests = 20'000;
+int64_t instructions_a_request(const char *name, void (*loop)(uint64_t), OutsideCounter::Mode mode,
+                               int64_t requests = 20'000) {
   const OutsideCounter outside = OutsideCounter::instructions(mode);
   const auto cost_of = [&](void (*measured)(uint64_t)) {
     measured(1);
     const int64_t before = outside.count();
-    measured(kRequests);
+    measured(requests);
     return outside.count() - before;
   };
-  const int64_t each =
-      (cost_of(loop) - cost_of(loop_of_plain_requests) + kRequests / 2) / kRequests;
+  const int64_t each = (cost_of(loop) - cost_of(loop_of_plain_requests) + requests / 2) / requests;
   printf("%s: %lld instructions a request (emulated)\n", name, static_cast<long long>(each));
   EXPECT_GT(each, 0);
   return each;
@@ -54,6 +52,31 @@ TEST_F(CycleSampling, MarksCostLittleWhileRecordedAndNextToNothingOtherwise) {
     EXPECT_EQ(sampler.totals.requests, 20'001U);
     EXPECT_EQ(sampler.totals.dropped_marks, 0U);
   }
+}
+
+TEST_F(CycleSampling, AKindCostsLessThanTheMarksAroundIt) {
+  const auto cost = [](const char *name) {
+    return instructions_a_request(name, loop_of_requests_with_kinds, OutsideCounter::kUser);
+  };
+  EXPECT_LE(cost("marks and a kind, unrecorded"), 40);
+  const Sampler sampler(every(INT32_MAX, "cycles", TARE_SAMPLE_MARKS));
+  EXPECT_LE(cost("marks and a kind"), 2 * kMostForMarks);
+}
+
+TEST_F(CycleSampling, MarksWithTwoCountersStayOnTheFastPath) {
+  tare_sampler_options options = every(INT32_MAX, "cpu-clock", TARE_SAMPLE_MARKS);
+  options.request_events = "instructions,cycles";
+  Sampler sampler(options);
+  EXPECT_LE(instructions_a_request("marks with two counters", loop_of_marked_requests,
+                                   OutsideCounter::kUser, 10'000),
+            260);
+  sampler.finish();
+  EXPECT_EQ(sampler.all(TARE_RECORD_COUNTS).size(), 10'001U);
+  EXPECT_THAT(sampler.notes(), testing::Not(testing::HasSubstr("no counts")));
+  loop_of_marked_requests(1);
+  EXPECT_LE(
+      instructions_a_request("marks, afterwards", loop_of_marked_requests, OutsideCounter::kUser),
+      28);
 }
 
 TEST_F(CycleSampling, TakesASampleEachPeriod) {

@@ -31,7 +31,7 @@ tare_add_test(sampling LIBS tare_core tare_syscalls SOURCES
   recording_chunks_test.cpp ../fuzz/sampling_checks.c)
 tare_add_test(marks LIBS tare_core tare_syscalls SOURCES
   foreign_marks_test.cpp lone_collector.c mark_rings_test.cpp mark_usage_test.cpp released_marks.c
-  request_marks_test.cpp)
+  request_counts_test.cpp request_kinds_test.cpp request_marks_test.cpp)
 tare_add_test(windows LIBS tare_core tare_syscalls SOURCES recording_window_test.cpp)
 target_compile_definitions(test_sampling PRIVATE TARE_TEST_DATA="${PROJECT_SOURCE_DIR}/tests/data")
 tare_add_test(recorder LIBS tare_core tare_syscalls SOURCES recorder_test.cpp waits_test.cpp)

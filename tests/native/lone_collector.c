@@ -1,5 +1,6 @@
 #include "lone_collector.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <unistd.h>
@@ -14,7 +15,8 @@ struct lone_collector {
   struct sink sink;
 };
 
-struct lone_collector *lone_collector_start(int pid, bool offer_area, uint64_t usage_spacing_ns) {
+struct lone_collector *lone_collector_start(int pid, bool offer_area, uint64_t usage_spacing_ns,
+                                            const char *events) {
   struct lone_collector *lone = calloc(1, sizeof *lone);
   if (!lone) abort();
   lone->collector = (struct collector){.family = &lone->family,
@@ -22,6 +24,11 @@ struct lone_collector *lone_collector_start(int pid, bool offer_area, uint64_t u
                                        .sink = &lone->sink,
                                        .epoll = epoll_create1(EPOLL_CLOEXEC),
                                        .usage_spacing_ns = usage_spacing_ns};
+  struct tare_sampler_options options = {.flags = TARE_SAMPLE_MARKS, .request_events = events};
+  if (request_events_choose(&lone->collector.events, &options) < 0) {
+    fputs(tare_last_error(), stderr);
+    abort();
+  }
   family_add(&lone->family, pid);
   timeline_update(&lone->timeline, NULL);
   collector_start(&lone->collector, offer_area, 0);
@@ -42,7 +49,8 @@ struct collected lone_collector_drain(struct lone_collector *lone, bool is_last,
                              .usages = collector->usages,
                              .new_rings = collector->new_rings,
                              .new_processes = collector->new_processes,
-                             .areas = collector->count};
+                             .areas = collector->count,
+                             .extras_ns = collector->extras_ns};
   for (size_t i = 0; i < collector->count; i++) {
     counts.slots += collector->areas[i].slot_count;
     counts.live_slots += collector->areas[i].live_count;
@@ -52,6 +60,10 @@ struct collected lone_collector_drain(struct lone_collector *lone, bool is_last,
 
 void lone_collector_add_member(struct lone_collector *lone, int pid) {
   family_add(&lone->family, pid);
+}
+
+void lone_collector_want_usage(struct lone_collector *lone, bool is_wanted) {
+  collector_want_usage(&lone->collector, is_wanted);
 }
 
 bool lone_collector_is_woken(const struct lone_collector *lone) {
@@ -92,6 +104,9 @@ void scribble_on_own_area(unsigned seed) {
   area.header->slots_used = seed % 2 ? SLOTS : UINT32_MAX;
   scribble(&area.header->terms, sizeof area.header->terms, &seed);
   area.header->terms.usage_spacing_ns >>= seed % 64;
+  scribble(&area.header->counting, sizeof area.header->counting, &seed);
+  area.header->counting.harmless_filters = 0;
+  area.header->counting.trouble.state = TROUBLE_TOLD;
   area.header->recording = seed | 2;
   mark_area_close(&area);
 }

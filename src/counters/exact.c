@@ -1,0 +1,113 @@
+#include "counters/exact.h"
+
+#include <errno.h>
+
+#include "counters/access.h"
+#include "counters/fast_reads.h"
+#include "counters/open.h"
+#include "counters/source_hardware.h"
+#include "kernel/syscalls.h"
+#include "support/error.h"
+
+static const char in_the_way[] =
+    "the program uses the hardware counters itself, and its own sets come first";
+
+static int check_value(const struct tare_set *hot, unsigned value) {
+  const struct event *event = set_of(hot)->values[value].event;
+  if (!event->program.additive)
+    return fail(-EINVAL,
+                "cannot count \"%.200s\" for each request: it is a ratio or a rate. Count the "
+                "events in %.200s instead.",
+                event->name, event->formula ? event->formula : "it");
+  if (meter_is_machine_wide(hot, value) || event->program.fractional)
+    return fail(-EINVAL,
+                "cannot count \"%.200s\" for each request: it is not a whole count of one thread's "
+                "work. Use `tare stat` for it.",
+                event->name);
+  return 0;
+}
+
+static bool is_in_the_way(const struct set *set) {
+  return set->uses_hardware && state_any_wide_set_runs();
+}
+
+int exact_open(struct tare_set **hot, const char *events) {
+  struct tare_options options = {sizeof options, .flags = TARE_REQUIRE_ALL | TARE_NO_MULTIPLEXING};
+  *hot = NULL;
+  int error = set_open(hot, events, &options, NULL);
+  if (error < 0) return error;
+  unsigned count = set_of(*hot)->value_count;
+  for (unsigned v = 0; v < count && !error; v++) error = check_value(*hot, v);
+  if (!error && is_in_the_way(set_of(*hot))) error = fail(-EBUSY, "%s.", in_the_way);
+  if (!error) error = tare_start(*hot);
+  if (!error) return (int)count;
+  tare_close(*hot);
+  *hot = NULL;
+  return error;
+}
+
+static const char *miss_all(const struct set *set, int64_t *values, const char *cause) {
+  for (unsigned v = 0; v < set->value_count; v++) values[v] = TARE_MISSING;
+  return cause;
+}
+
+static const char *take_exact_values(const struct set *set, struct interval interval,
+                                     int64_t *values) {
+  const char *cause = NULL;
+  if (interval_values(set, interval, values) == 0) return NULL;
+  for (unsigned v = 0; v < set->value_count; v++) {
+    struct tare_detail detail;
+    interval_detail(set, &set->values[v], interval, &detail);
+    if (detail.status == TARE_EXACT) continue;
+    values[v] = TARE_MISSING;
+    cause = detail.cause;
+  }
+  return cause;
+}
+
+/* The counts end at a glimpse, or a request would seem to work more for being switched out. */
+NEVER_INLINE const char *read_generally(struct set *set, int64_t *values) {
+  int64_t glimpse[set->counter_count];
+  bool has_glimpse = set->uses_hardware && set->cache.valid;
+  if (has_glimpse) hardware_glimpse(set, glimpse);
+  if (!access_enter(set)) return miss_all(set, values, "the thread was ending");
+  if (state_of(set) == SET_RUNNING && is_in_the_way(set)) state_disable(set, SET_STOPPED);
+  struct interval interval;
+  const char *cause;
+  if (state_of(set) != SET_RUNNING) {
+    cause = miss_all(set, values, in_the_way);
+  } else if (access_interval(set, &interval) < 0) {
+    cause = miss_all(set, values, "the program has closed the counters' descriptors");
+  } else {
+    for (unsigned c = 0; has_glimpse && c < set->counter_count; c++) {
+      uint64_t *count = &set->scratch[set->counters[c].word];
+      if (group_of(set, c)->mode == GROUP_LIVE && glimpse[c] < (int64_t)*count)
+        *count = (uint64_t)glimpse[c];
+    }
+    cause = take_exact_values(set, interval, values);
+  }
+  access_leave(set);
+  return cause;
+}
+
+const char *exact_read(struct tare_set *hot, int64_t *values) {
+  struct set *set = set_of(hot);
+  int64_t counts[set->form.input_count + 1];
+  if (meter_is_open(hot) && !loan_of(hot)->is_scaled &&
+      slots_read(hot, hot->slots, REACH_ANY, false, counts, NULL) &&
+      values_of_exact_counts(set, counts, values) == 0)
+    return NULL;
+  return read_generally(set, values);
+}
+
+bool exact_disinherit(struct tare_set *hot) {
+  struct set *set = set_of(hot);
+  if (set->lock.holder) return false; /* its thread may have been freeing the descriptors */
+  groups_forget_pages(set);
+  for (unsigned c = 0; c < set->counter_count; c++) fault_ring_close(&set->counters[c].ring);
+  for (struct group *group = set->groups; group < set->groups + set->group_count; group++) {
+    for (size_t i = 0; i < group->target_count * group->size; i++) sys_perf_close(group->fds[i]);
+    group->target_count = 0;
+  }
+  return true;
+}
