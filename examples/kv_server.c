@@ -158,8 +158,10 @@ static const struct slow_kind *slow_kind_of(uint64_t id) {
 
 SEPARATE void serve(struct worker *worker, uint64_t id, const struct slow_kind *slow) {
   tare_request_begin(id);
+  bool writes = id % 8 == 0;
+  tare_request_kind(writes ? "PUT" : "GET");
   struct entry *entry = &store[mix(id) % KEYS];
-  if (id % 8 == 0) put(entry, id);
+  if (writes) put(entry, id);
   worker->digest += get(entry);
   if (slow) slow->serve(worker);
   tare_request_end();

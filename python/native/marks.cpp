@@ -71,6 +71,7 @@ void bind_marks(nb::module_ &module) {
   module.def("request_end", tare_request_end);
   module.def("request_pause", tare_request_pause);
   module.def("request_resume", tare_request_resume);
+  module.def("request_kind", [](const nb::bytes &kind) { tare_request_kind(kind.c_str()); });
 }
 
 }  // namespace tare::python

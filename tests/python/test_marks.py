@@ -217,6 +217,8 @@ def test_bad_names_and_ids_are_refused_before_any_mark(tare):
         (lambda: tare.request(-1), ValueError, "-1"),
         (lambda: tare.request(2**64), ValueError, str(2**64)),
         (lambda: tare.request("7"), TypeError, "integer"),
+        (lambda: tare.request(7, b"GET"), TypeError, "kind must be a str"),
+        (lambda: tare.request(7).set_kind("G\0T"), ValueError, "NUL"),
     ]:
         with pytest.raises(kind, match=message):
             call()
