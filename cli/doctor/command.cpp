@@ -20,7 +20,8 @@ int doctor_command(CommandLine &line) {
   const std::unique_ptr<const tare_machine, decltype(&tare_machine_close)> machine(
       opened, tare_machine_close);
   std::vector<doctor::Finding> findings = doctor::examine_hardware(*machine);
-  for (const auto &more : {doctor::examine_permissions(*machine), doctor::check_counts()}) {
+  for (const auto &more : {doctor::examine_permissions(*machine), doctor::examine_tracing(*machine),
+                           doctor::check_counts()}) {
     findings.insert(findings.end(), more.begin(), more.end());
   }
   write_out(json ? doctor::as_json(findings, *machine) : doctor::as_text(findings));

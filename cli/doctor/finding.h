@@ -29,6 +29,7 @@ struct Finding {
 // What the machine has, and what this process may do with it.
 std::vector<Finding> examine_hardware(const tare_machine &machine);
 std::vector<Finding> examine_permissions(const tare_machine &machine);
+std::vector<Finding> examine_tracing(const tare_machine &machine);
 // Counts work whose size is known.
 std::vector<Finding> check_counts();
 

@@ -3,8 +3,11 @@
 
 #include <tare/sample.h>
 
+#include <optional>
 #include <string>
 
+#include "record/probes/event_group.h"
+#include "record/probes/kind.h"
 #include "support/command_line.h"
 
 namespace tare::cli::sampling {
@@ -21,6 +24,10 @@ class Probes {
 
  private:
   std::string request_;
+  probes::KindSource kind_;
+  bool only_lists_ = false;
+  std::optional<probes::EventGroup> events_;
+  tare_probes defined_{};
 };
 
 }  // namespace tare::cli::sampling
