@@ -116,6 +116,7 @@ int calibrate_command(CommandLine &line) {
   costs.size = sizeof costs;
   const bool kept = !(check(tare_calibrate(&options, 0, &costs)) & TARE_COSTS_NOT_KEPT);
   if (!kept) warn(tare_last_error());
+  sampling::add_unwinding(options, costs);
   options.costs = &costs;
   const sampling::Session session(options);
   write_out(json ? calibration_json(session.sampling(), costs, kept)

@@ -167,6 +167,10 @@ tare_sampler_options Choices::options() const {
   return result;
 }
 
+void add_unwinding(const tare_sampler_options &options, tare_costs &costs) {
+  if (options.flags & TARE_SAMPLE_CALL_CHAIN) costs.drain_ns += unwinding_ns();
+}
+
 tare_costs costs_for(const tare_sampler_options &options) {
   tare_costs costs{};
   costs.size = sizeof costs;
@@ -175,6 +179,7 @@ tare_costs costs_for(const tare_sampler_options &options) {
   if (!(outcome & TARE_COSTS_STORED)) {
     warn(fmt::format("calibrated: a sample costs {} here.", duration(costs.alpha)));
   }
+  add_unwinding(options, costs);
   return costs;
 }
 

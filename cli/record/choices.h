@@ -43,6 +43,9 @@ struct Choices {
   void choose_call_graph(const std::string &text);
 };
 
+// The library's calibration knows nothing of what the recorder does with a stack.
+void add_unwinding(const tare_sampler_options &options, tare_costs &costs);
+
 // The stored costs, or new ones, of which it tells on standard error.
 tare_costs costs_for(const tare_sampler_options &options);
 

@@ -1,12 +1,12 @@
 #include "record/unwinding/call_frames.h"
 
 #include <dwarf.h>
-#include <elfutils/libdwelf.h>
-#include <fmt/format.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstring>
+#include <memory>
 #include <string_view>
 
 #include "record/unwinding/allowance.h"
@@ -100,27 +100,29 @@ bool has_few_headers(int fd) {
 
 }  // namespace
 
-std::unique_ptr<CallFrames> CallFrames::open(int fd) {
-  if (!has_few_headers(fd)) return nullptr;
-  auto file = std::make_unique<CallFrames>();
+CallFrames::CallFrames(int fd) {
+  struct stat status {};
+  if (fstat(fd, &status) < 0 || !has_few_headers(fd)) return;
+  const Allowance allowance;
   elf_version(EV_CURRENT);
-  file->elf_ = elf_begin(fd, ELF_C_READ, nullptr);
-  return elf_kind(file->elf_) == ELF_K_ELF ? std::move(file) : nullptr;
+  elf_ = elf_begin(fd, ELF_C_READ, nullptr);
+  bool has_debug_frame = false;
+  is_usable_ =
+      read_segments() && survey_sections(static_cast<uint64_t>(status.st_size), has_debug_frame);
+  if (is_usable_) {
+    eh_frame_ = dwarf_getcfi_elf(elf_);
+    if (has_debug_frame) dwarf_ = dwarf_begin_elf(elf_, DWARF_C_READ, nullptr);
+    if (dwarf_) debug_frame_ = dwarf_getcfi(dwarf_);
+  } else {
+    table_bytes_ = 0;
+  }
+  if (elf_) elf_cntl(elf_, ELF_C_FDDONE);
 }
 
 CallFrames::~CallFrames() {
   if (eh_frame_) dwarf_cfi_end(eh_frame_);
   dwarf_end(dwarf_);
   elf_end(elf_);
-}
-
-std::string CallFrames::build_id() const {
-  constexpr ssize_t longest = 64;
-  const Allowance allowance;
-  const void *id = nullptr;
-  const ssize_t size = std::clamp<ssize_t>(dwelf_elf_gnu_build_id(elf_, &id), 0, longest);
-  const auto *bytes = static_cast<const uint8_t *>(id);
-  return fmt::format("{:02x}", fmt::join(bytes, bytes + size, ""));
 }
 
 bool CallFrames::read_segments() {
@@ -172,20 +174,6 @@ bool CallFrames::survey_sections(uint64_t file_size, bool &has_debug_frame) {
   if (table_bytes_ > most_table_bytes) return false;
   if (has_debug_frame) table_bytes_ += debug_frame_bytes;
   return true;
-}
-
-void CallFrames::load(uint64_t file_size) {
-  const Allowance allowance;
-  bool has_debug_frame = false;
-  is_usable_ = read_segments() && survey_sections(file_size, has_debug_frame);
-  if (is_usable_) {
-    eh_frame_ = dwarf_getcfi_elf(elf_);
-    if (has_debug_frame) dwarf_ = dwarf_begin_elf(elf_, DWARF_C_READ, nullptr);
-    if (dwarf_) debug_frame_ = dwarf_getcfi(dwarf_);
-  } else {
-    table_bytes_ = 0;
-  }
-  elf_cntl(elf_, ELF_C_FDDONE);
 }
 
 uint64_t CallFrames::bytes_held() const {

@@ -3,9 +3,7 @@
 
 #include <gelf.h>
 
-#include <memory>
 #include <optional>
-#include <string>
 #include <unordered_map>
 
 #include "record/unwinding/rule.h"
@@ -15,18 +13,11 @@ namespace tare::cli::unwinding {
 // It reads what it needs and never maps the file, which its owner may truncate at any time.
 class CallFrames {
  public:
-  // Reads the headers. Nothing if it is no ELF file.
-  static std::unique_ptr<CallFrames> open(int fd);
-
-  CallFrames() = default;
+  // The descriptor is not used afterwards.
+  explicit CallFrames(int fd);
   CallFrames(const CallFrames &) = delete;
   CallFrames &operator=(const CallFrames &) = delete;
   ~CallFrames();
-
-  // In hexadecimal; empty if there is none.
-  std::string build_id() const;
-  // Reads the tables. The descriptor is not used afterwards.
-  void load(uint64_t file_size);
 
   // Not so if it is for another machine, as a 32-bit file is, or if it is damaged or too large.
   bool is_usable() const { return is_usable_; }

@@ -31,11 +31,6 @@ Descriptor open_file_of(int32_t pid, const Mapping &mapping) {
   return mapping.path == "[vdso]" ? own_vdso() : sampling::open_mapped_file(mapping.as_record(pid));
 }
 
-uint64_t mtime_ns_of(const struct stat &status) {
-  return static_cast<uint64_t>(status.st_mtim.tv_sec) * 1'000'000'000 +
-         static_cast<uint64_t>(status.st_mtim.tv_nsec);
-}
-
 // Empty if the file that was mapped could not be told from another. Stripping keeps a build id, so
 // a stripped copy's tables serve for the original too.
 std::string identity_of(const Mapping &mapping) {
@@ -45,24 +40,9 @@ std::string identity_of(const Mapping &mapping) {
   return fmt::format("{} {} {}", mapping.file_size, mapping.file_mtime_ns, mapping.path);
 }
 
-bool is_the_mapped_one(const KnownFile &file, const Mapping &mapping) {
-  if (mapping.path == "[vdso]") return true;
-  if (!mapping.build_id.empty()) return file.frames->build_id() == mapping.build_id;
-  return static_cast<uint64_t>(file.status.st_size) == mapping.file_size &&
-         mtime_ns_of(file.status) == mapping.file_mtime_ns;
-}
-
 Descriptor open_code_of(const Site &site) {
-  if (!site.file)
-    return Descriptor(open(fmt::format("/proc/{}/mem", site.pid).c_str(), O_RDONLY | O_CLOEXEC));
-  KnownFile now;
-  Descriptor file = open_file_of(site.pid, *site.mapping);
-  if (!file || fstat(file.get(), &now.status) < 0) return Descriptor();
-  const struct stat &before = site.file->status;
-  if (now.status.st_ino == before.st_ino && mtime_ns_of(now.status) == mtime_ns_of(before))
-    return file;
-  now.frames = CallFrames::open(file.get());
-  return now.frames && is_the_mapped_one(now, *site.mapping) ? std::move(file) : Descriptor();
+  if (site.file) return open_file_of(site.pid, *site.mapping);
+  return Descriptor(open(fmt::format("/proc/{}/mem", site.pid).c_str(), O_RDONLY | O_CLOEXEC));
 }
 
 }  // namespace
@@ -71,14 +51,10 @@ std::shared_ptr<KnownFile> RuleBook::find_file(int32_t pid, const Mapping &mappi
   const std::string identity = identity_of(mapping);
   if (identity.empty()) return nullptr;
   if (const auto found = files_.find(identity); found != files_.end()) return found->second;
-  auto file = std::make_shared<KnownFile>();
   const Descriptor opened = open_file_of(pid, mapping);
-  if (!opened || fstat(opened.get(), &file->status) < 0) return nullptr;
-  file->frames = CallFrames::open(opened.get());
-  if (!file->frames || !is_the_mapped_one(*file, mapping)) return nullptr;
-  file->frames->load(static_cast<uint64_t>(file->status.st_size));
+  if (!opened) return nullptr;
   next_weighing_ = 0;
-  return files_[identity] = file;
+  return files_[identity] = std::make_shared<KnownFile>(opened.get());
 }
 
 Site RuleBook::site(int32_t pid, Mapping *mapping, uint64_t address) {
@@ -88,15 +64,17 @@ Site RuleBook::site(int32_t pid, Mapping *mapping, uint64_t address) {
     mapping->file = file = find_file(pid, *mapping);
     if (!file) mapping->failed_for = pid;
   }
-  if (!file) return mapping->may_be_generated ? Site{pid, address, mapping, nullptr} : Site{};
-  file->last_use = ++uses_;
-  return file->frames->is_usable() ? Site{pid, address, mapping, file.get()} : Site{};
+  if (file) file->last_use = ++uses_;
+  if (file ? file->frames.is_usable() : mapping->may_be_generated)
+    return {pid, address, mapping, file.get()};
+  if (unusable_file_.empty() && mapping->path[0] == '/') unusable_file_ = mapping->path;
+  return {};
 }
 
 const Rule &RuleBook::described(const Site &site, bool is_return_address) {
   static const Rule unknown, lost = Rule::of_kind(Rule::Kind::lost);
   if (!site.mapping) return lost;
-  return site.file ? site.file->frames->rule_at(site.offset() - is_return_address) : unknown;
+  return site.file ? site.file->frames.rule_at(site.offset() - is_return_address) : unknown;
 }
 
 int RuleBook::code_of(const Site &site) {
@@ -123,7 +101,7 @@ const Rule &RuleBook::read(const Site &site, int most_instructions) {
 // The least recently used go first.
 void RuleBook::forget_files() {
   const auto bytes_of = [](const KnownFile &file) {
-    return file.frames->bytes_held() + file.readings.size() * 2 * sizeof(Reading);
+    return file.frames.bytes_held() + file.readings.size() * 2 * sizeof(Reading);
   };
   uint64_t bytes = 0;
   for (const auto &[identity, file] : files_) bytes += bytes_of(*file);

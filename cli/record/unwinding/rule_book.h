@@ -1,8 +1,6 @@
 // The rules for all the code that stacks have met, within a bound on memory.
 #pragma once
 
-#include <sys/stat.h>
-
 #include <map>
 
 #include "record/unwinding/address_spaces.h"
@@ -18,8 +16,9 @@ struct Reading {
 };
 
 struct KnownFile {
-  std::unique_ptr<CallFrames> frames;
-  struct stat status {};
+  explicit KnownFile(int fd) : frames(fd) {}
+
+  CallFrames frames;
   std::unordered_map<uint64_t, Reading> readings;
   uint64_t last_use = 0;
 };
@@ -32,7 +31,7 @@ struct Site {
   KnownFile *file = nullptr;   // null for generated code
 
   uint64_t offset() const { return address - mapping->start + mapping->offset; }
-  bool is_go() const { return file && file->frames->is_go(); }
+  bool is_go() const { return file && file->frames.is_go(); }
 };
 
 // Sites and rules last until the next tidy().
@@ -45,6 +44,9 @@ class RuleBook {
   static const Rule &described(const Site &site, bool is_return_address);
   // By at most so many of the instructions from there on.
   const Rule &read(const Site &site, int most_instructions);
+
+  // The first file at which a stack ended as it could not be used, or "".
+  const std::string &unusable_file() const { return unusable_file_; }
 
   void tidy(uint64_t time);
   void close_descriptors() { opened_.clear(); }
@@ -63,6 +65,7 @@ class RuleBook {
   std::map<std::string, std::shared_ptr<KnownFile>> files_;  // by their identity
   std::map<std::pair<int32_t, uint64_t>, Reading> generated_;
   std::vector<Opened> opened_;
+  std::string unusable_file_;
   uint64_t uses_ = 0, next_weighing_ = 0, generated_since_ = 0;
 };
 

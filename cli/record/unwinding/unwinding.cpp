@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <utility>
 
 #include "record/unwinding/held_sample.h"
 #include "record/unwinding/walk.h"
@@ -14,8 +15,10 @@ uint64_t types_to_take(const tare_sampling &how) {
   uint64_t stacks = 0;
   if (how.flags & TARE_SAMPLE_CALL_CHAIN)
     stacks |= type_bits({TARE_RECORD_SAMPLE, TARE_RECORD_FAULT});
-  if (how.flags & TARE_SAMPLE_WAITS)
-    stacks |= type_bits({TARE_RECORD_WAIT_STACK, TARE_RECORD_WAKER_STACK});
+  for (uint64_t i = 0; i < how.stream_count; i++) {
+    if (how.streams[i]->role == TARE_ROLE_WAITS)
+      stacks |= type_bits({TARE_RECORD_WAIT_STACK, TARE_RECORD_WAKER_STACK});
+  }
   if (!stacks) return 0;
   return stacks |
          type_bits({TARE_RECORD_MAPPING, TARE_RECORD_FORK, TARE_RECORD_EXEC, TARE_RECORD_SPAN});
@@ -117,11 +120,20 @@ class Unwinding : public sampling::Stage {
     sample.user_registers = nullptr;
     sample.stack = nullptr;
     sample.stack_size = 0;
-    return pass(sample.record);
+    const int result = pass(sample.record);
+    return result < 0 ? result : tell_of_unusable_file(given.record.time);
+  }
+
+  int tell_of_unusable_file(uint64_t time) {
+    if (book_.unusable_file().empty() || std::exchange(has_told_, true)) return 0;
+    return pass_note("Stacks are not unwound past " + book_.unusable_file() +
+                         ", and perhaps other files. It is gone, unreadable, damaged or not "
+                         "64-bit, or its tables for unwinding are above 64 MiB.",
+                     time);
   }
 
   sampling::CallGraph how_;
-  bool is_in_order_;
+  bool is_in_order_, has_told_ = false;
   AddressSpaces spaces_;
   RuleBook book_;
   std::vector<Change> changes_;

@@ -210,7 +210,7 @@ class Walk {
     const Site sampled = site_of(sample_.ip), other = site_of(address);
     return sampled.file && sampled.mapping == other.mapping &&
            RuleBook::described(sampled, false).kind != Kind::unknown &&
-           sampled.file->frames->are_in_one_function(sampled.offset(), other.offset());
+           sampled.file->frames.are_in_one_function(sampled.offset(), other.offset());
   }
 
   // The thread ran on from `ip` until the interrupt. It may have made calls, or have returned.
