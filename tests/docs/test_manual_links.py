@@ -50,6 +50,6 @@ def test_pages_that_the_sources_name_exist():
 
 
 def test_every_json_format_is_described():
-    written = set(re.findall(r'"format", "(tare-[\w-]+)"', source_text("cli")))
+    written = set(re.findall(r'(?:"format", |document\()"(tare-[\w-]+)"', source_text("cli")))
     assert written
     assert written <= set(re.findall(r"`([\w-]+)`", (ROOT / "docs/formats.md").read_text()))

@@ -5,6 +5,7 @@ import json
 import pytest
 from recordings import (
     CHAINS,
+    EXEC,
     KERNEL,
     KERNEL_ADDRESS,
     MS,
@@ -15,6 +16,7 @@ from recordings import (
     WAIT,
     WAIT_STACK,
     WAKER_STACK,
+    Image,
 )
 from region_files import squeezed
 
@@ -90,6 +92,15 @@ def test_any_record_of_a_wait_may_be_absent(wait, waits):
         (3, WAITING, None),
         (2, [], {"pid": None, "tid": None, "name": "[interrupt]", "stack": [hex(KERNEL_ADDRESS)]}),
     ]
+
+
+def test_a_waits_stack_is_of_the_program_that_ran_then(script, wait, waits):
+    script.sample("usual")
+    script.spend(MS)
+    script.add(EXEC, 0, "program")
+    script.image = Image(script.image.path, script.image.bias + 16)
+    script.map(script.image)
+    assert waits((wait, 9))[0]["stack"] == WAITING
 
 
 def test_these_stacks_weigh_nothing(script, run, wait):
