@@ -197,7 +197,7 @@ class ExitSearch {
     bool has_frameless_switch = false;
     for (const uint64_t address : indirect_jumps(part)) {
       if (has_cases && has_frame(address)) continue;
-      if (has_cases && is_switch(address)) {
+      if (is_switch(address)) {
         has_frameless_switch = true;
       } else {
         leaving.push_back(address);

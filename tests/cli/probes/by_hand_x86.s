@@ -34,6 +34,17 @@ with_table_end1:
         jmp *%rax
         done with_table
 
+        function with_shared_case       # a branch reaches the table's only case too
+with_shared_case_begin:
+        test %edi, %edi
+        je 1f
+        add %rdx, %rax
+        jmp *%rax
+1:
+with_shared_case_end0:
+        ret
+        done with_shared_case
+
         function with_branch_out        # a tail call that may not be taken
 with_branch_out_begin:
         test %edi, %edi
