@@ -131,7 +131,8 @@ void Keeper::begin_writing(Excerpt excerpt, const std::string &cause,
   for (const std::string &note :
        {note_on_part(part, session_.totals()), note_on_trigger(slow), shortage})
     add_note(excerpt.get(), note);
-  const Written draft{"", 0, *part.totals, part.first_period, cause, part.start_unix_ns, slow};
+  const Written draft{
+      "", 0, *part.totals, part.first_period, cause, part.start_time, part.start_unix_ns, slow};
   const auto write = [&files = files_](Excerpt held, Written written) {
     const auto contents = [&held](int fd) { return tare_excerpt_write(held.get(), fd); };
     const KeptFiles::File file = written.cause == "end"

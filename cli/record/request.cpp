@@ -22,6 +22,12 @@ void refuse_missing_marks(const RecordRequest &request) {
         "--trigger needs requests, and with --no-marks there are none. Leave that out, or add "
         "--request.");
   }
+  if (request.keeping.trigger.count() && request.target.all && !request.target.cgroup &&
+      !has_probes) {
+    throw UsageError(
+        "--trigger needs requests, and -a does not look for marks. Add --request, or use -p or "
+        "-G.");
+  }
 }
 
 }  // namespace

@@ -60,6 +60,8 @@ Session::Session(const tare_sampler_options &options, CallGraph graph) {
   rings_.resize(static_cast<size_t>(check(tare_sampler_descriptors(opened, nullptr, 0))));
   tare_sampler_descriptors(opened, rings_.data(), static_cast<int>(rings_.size()));
   totals_.size = sizeof totals_;
+  for (uint64_t i = 0; i < sampling().stream_count; i++)
+    probe_streams_ |= uint64_t{sampling().streams[i]->role == TARE_ROLE_BEGINS} << i;
   if (sampling().flags & (TARE_SAMPLE_CALL_CHAIN | TARE_SAMPLE_WAITS))
     add(unwinding_stage(sampling(), graph));
 }
@@ -75,14 +77,19 @@ Child::Environment Session::environment() {
 void Session::start(int fd, const std::string &command) {
   const tare_origin origin = origin_of(command);
   check(tare_writer_open(&writer_, fd, &origin, &sampling()));
-  check(tare_sampler_start(sampler_.get()));
+  start_sampling();
 }
 
 void Session::start_in_memory(uint64_t ns, uint64_t bytes, const std::string &command) {
   const tare_origin origin = origin_of(command);
   check(tare_writer_open_window(&writer_, ns, bytes, &origin, &sampling()));
   is_in_memory_ = true;
+  start_sampling();
+}
+
+void Session::start_sampling() {
   check(tare_sampler_start(sampler_.get()));
+  drained_at_ = Clock::now();
 }
 
 Excerpt Session::excerpt() {
@@ -104,7 +111,13 @@ void Session::add(std::unique_ptr<Stage> stage) {
     special_types_ |= uint64_t{link.stage->takes(type)} << type;
 }
 
-[[gnu::noinline]] void Session::remember(const char *note) {
+[[gnu::noinline]] void Session::remember(const tare_record &record) {
+  if (record.type == TARE_RECORD_SPAN) {
+    const auto &span = reinterpret_cast<const tare_span &>(record);
+    if (probe_streams_ & ~span.streams) probes_closed_until_ = record.time;
+    return;
+  }
+  const char *note = reinterpret_cast<const tare_note &>(record).text;
   if (notes_.size() < most_notes && std::find(notes_.begin(), notes_.end(), note) == notes_.end())
     notes_.emplace_back(note);
 }
@@ -114,8 +127,12 @@ void Session::add(std::unique_ptr<Stage> stage) {
   for (; link; link = link->next) {
     if (link->stage->takes(record->type)) return link->stage->take(*record);
   }
-  if (record->type == TARE_RECORD_NOTE) remember(reinterpret_cast<const tare_note *>(record)->text);
-  return restating_ ? tare_excerpt_add(record, restating_) : tare_writer_add(record, writer_);
+  const bool is_note = record->type == TARE_RECORD_NOTE;
+  if (is_note || record->type == TARE_RECORD_SPAN) remember(*record);
+  if (!restating_) return tare_writer_add(record, writer_);
+  // A stage gives a note only once, and later files need it too.
+  const int result = is_note ? tare_writer_add(record, writer_) : 0;
+  return result < 0 ? result : tare_excerpt_add(record, restating_);
 }
 
 int Session::take_after(const tare_record *record, void *link) {
@@ -134,6 +151,7 @@ void Session::drain(bool is_last) {
   for (const Link &link : links_) result = result < 0 ? result : link.stage->end_drain(is_last);
   tare_sampler_totals(sampler_.get(), &totals_);
   if (result < 0 || tare_writer_flush(writer_, &totals_) < 0) return stop_for(tare_last_error());
+  drained_at_ = Clock::now();
   try {
     if (after_drain_ && !is_last) after_drain_();
   } catch (const Error &error) {
@@ -147,7 +165,7 @@ void Session::stop_for(const std::string &failure) {
 }
 
 Clock::time_point Session::next_drain() const {
-  return Clock::now() + std::chrono::nanoseconds(tare_sampler_wait_ns(sampler_.get()));
+  return drained_at_ + std::chrono::nanoseconds(tare_sampler_wait_ns(sampler_.get()));
 }
 
 ChildEnd Session::follow(Child &child) {

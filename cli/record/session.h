@@ -52,6 +52,9 @@ class Session {
   const tare_sampling &sampling() const { return *tare_sampler_sampling(sampler_.get()); }
   const tare_sample_totals &totals() const { return totals_; }
   const std::vector<std::string> &notes() const { return notes_; }
+  bool has_probes() const { return probe_streams_ != 0; }
+  // Whether probes were closed at any time after `time`, so that requests went unseen.
+  bool missed_requests_after(uint64_t time) const { return probes_closed_until_ > time; }
   // Why the recording ends early, or "".
   const std::string &failure() const { return failure_; }
 
@@ -65,7 +68,8 @@ class Session {
   static int take(const tare_record *record, void *session);
   static int take_after(const tare_record *record, void *link);
   int take_from(const Link *link, const tare_record *record);
-  void remember(const char *note);
+  void start_sampling();
+  void remember(const tare_record &record);
   void drain(bool is_last = false);
   void stop_for(const std::string &failure);
   Clock::time_point next_drain() const;
@@ -77,7 +81,10 @@ class Session {
   tare_excerpt *restating_ = nullptr;  // takes the records in place of the writer
   std::function<void()> after_drain_;
   std::list<Link> links_;
-  uint64_t special_types_ = type_bits({TARE_RECORD_NOTE});  // not only for the writer
+  // Those that are not only for the writer.
+  uint64_t special_types_ = type_bits({TARE_RECORD_NOTE, TARE_RECORD_SPAN});
+  uint64_t probe_streams_ = 0, probes_closed_until_ = 0;
+  Clock::time_point drained_at_;
   std::vector<int> rings_;
   tare_sample_totals totals_{};
   std::vector<std::string> notes_;

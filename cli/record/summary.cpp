@@ -12,15 +12,6 @@
 namespace tare::cli::sampling {
 namespace {
 
-bool has_probes(const tare_sampling &sampling) {
-  return std::any_of(sampling.streams, sampling.streams + sampling.stream_count,
-                     [](const tare_stream *stream) { return stream->role == TARE_ROLE_BEGINS; });
-}
-
-bool misses_requests(const tare_sampling &sampling, const tare_sample_totals &totals) {
-  return has_probes(sampling) && totals.gaps;
-}
-
 std::string pace(const tare_sampling &sampling, const Written &file) {
   const tare_sample_totals &totals = file.totals;
   if (sampling.rate) return with_commas(sampling.rate) + " a second";
@@ -83,11 +74,6 @@ std::vector<std::string> warnings(const Session &session, const tare_sample_tota
   std::vector<std::string> all = keeper ? keeper->warnings() : std::vector<std::string>();
   all.insert(all.end(), session.notes().begin(), session.notes().end());
   if (session.totals().least_budget > 0) all.push_back(overspending(session.totals()));
-  if (misses_requests(session.sampling(), totals)) {
-    all.emplace_back(
-        "The probes were off between bursts, so the requests of those times were not seen, however "
-        "slow. A larger --budget sees more.");
-  }
   if (totals.spent > 1) {
     all.emplace_back("Past 100% the cost is only a guess: it is calibrated at longer periods.");
   }
@@ -110,7 +96,7 @@ std::vector<std::string> warnings(const Session &session, const tare_sample_tota
   }
   if (totals.unbalanced_marks) {
     all.push_back(fmt::format("{} marks were unbalanced: {}.", with_commas(totals.unbalanced_marks),
-                              has_probes(session.sampling())
+                              session.has_probes()
                                   ? "a probed request began inside another, or never ended"
                                   : "a begin inside a request, or an end outside one"));
   }
@@ -184,9 +170,11 @@ std::string summary_text(const Session &session, const Written &file, const Keep
   add("samples", with_commas(totals.samples) + ", " + pace(sampling, file));
   add("total", total(sampling, totals));
   if (totals.gaps) add("coverage", coverage(totals));
-  if (totals.marks || has_probes(sampling)) {
-    add("requests", with_commas(totals.requests) +
-                        (misses_requests(sampling, totals) ? ", in the bursts alone" : ""));
+  if (totals.marks || session.has_probes()) {
+    add("requests",
+        with_commas(totals.requests) + (session.missed_requests_after(file.start_time)
+                                            ? " in bursts; those between bursts were not seen"
+                                            : ""));
   }
   add("spent", spending(sampling, totals));
   if (keeper) {
@@ -232,7 +220,7 @@ std::string summary_json(const Session &session, const Written &file, const Keep
                        {"fault_samples", totals.fault_samples},
                        {"switches", totals.switches},
                        {"requests", totals.requests},
-                       {"requests_in_bursts_only", misses_requests(sampling, totals)},
+                       {"requests_in_bursts_only", session.missed_requests_after(file.start_time)},
                        {"marks", totals.marks},
                        {"unbalanced_marks", totals.unbalanced_marks},
                        {"dropped_marks", totals.dropped_marks},

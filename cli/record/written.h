@@ -17,7 +17,7 @@ struct Written {
   uint64_t first_period = 0;
   // The rest is for --keep.
   std::string cause{};  // "signal", "slow" or "end"
-  uint64_t start_unix_ns = 0;
+  uint64_t start_time = 0, start_unix_ns = 0;
   std::optional<SlowRequest> slow{};
 };
 

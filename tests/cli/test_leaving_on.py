@@ -112,6 +112,10 @@ def functions_in(profile):
     return {row["function"] for row in profile["functions"]}
 
 
+def pids_in(tare, path):
+    return {row["pid"] for row in report(tare, path, "--by", "process")["members"]}
+
+
 def test_a_part_has_its_own_names_totals_and_requests(tare, recording):
     with recording("--keep", "300ms", "-c", "500000") as recorder:
         recorder.order("early 200", "begin 0", "idle 400")
@@ -300,7 +304,7 @@ def test_several_processes_are_recorded_until_all_have_ended(tare, obedient):
         with start(tare, "record", "--json", "--keep", "1h", *words) as recorder:
             recorder.says("recording.")
             first.order("early 50")
-            other.order("flood 10")
+            other.order("late 20")
             first.stdin.close()
             first.wait()
             recorder.save()
@@ -308,8 +312,7 @@ def test_several_processes_are_recorded_until_all_have_ended(tare, obedient):
             second.stdin.close()
             recorder.summary()
     assert {"early", "late"} <= functions_in(report(tare, "tare.rec"))
-    requests = report(tare, "tare.rec", "--slowest", "100000")["requests"]
-    assert other.pid not in {request["pid"] for request in requests}
+    assert pids_in(tare, "tare.rec") == {first.pid, second.pid}
 
 
 def test_the_path_may_name_the_process_and_the_host(recording):
@@ -343,3 +346,97 @@ def test_under_mpirun_each_rank_has_its_own_file(tare, rank_of):
     result = run(*launch, tare, "record", "--", "true", env=os.environ | MPI_SETTINGS)
     assert result.returncode == 0, result.stderr
     assert {path: rank_of(path) for path in os.listdir()} == {"tare.0.rec": 0, "tare.1.rec": 1}
+
+
+# Three programs take turns to work: one in the cgroup, one below it, and one outside.
+IN_GUEST = """
+keep() { n=$1; shift; "$@" 2>/out/$n.err; echo $? >/out/$n.status; }
+mkdir -p "/tmp/v 2" /tmp/v1 /tmp/small
+keep unmounted tare record -G /service -- true
+mount -t cgroup2 none "/tmp/v 2"
+mount -t cgroup -o none,name=old none /tmp/v1
+mount -t tmpfs -o size=4k none /tmp/small
+mkdir -p "/tmp/v 2/service/below" /tmp/v1/old
+cat >work <<'END'
+for group in service service/below ""; do
+  sh -c 'echo $$ >"/tmp/v 2/$0/cgroup.procs"; exec ./obedient <orders' "$group" >said
+  head -n 1 said
+done
+END
+echo early 300 >orders
+record() { n=$1; shift; keep $n tare record --json -e cpu-clock -c 2000000 -o /out/$n.rec "$@"; }
+record all -a -- sh work >/out/all.pids
+record cgroup -G /service --keep 1h -- sh work >/out/cgroup.pids
+record directory -G "/tmp/v 2/service" --duration 50ms
+record line -G 0::/service/below --duration 50ms
+record idle -a --duration 0.05
+record missing -G /servic -- true
+record old -G /old -- true
+record old-directory -G /tmp/v1/old -- true
+record both -a -p 1 -- true
+echo full >/tmp/small/full
+keep full tare record -e cpu-clock -c 2000000 --keep 1s -o /tmp/small/x.rec -- true
+ls -A /tmp/small >/out/full.left
+echo 2 >/proc/sys/kernel/perf_event_paranoid
+keep user-all su user -c 'tare record -e cpu-clock -o /tmp/user.rec -a -- true'
+keep user-cgroup su user -c 'tare record -e cpu-clock -o /tmp/user.rec -G /service -- true'
+"""
+
+
+@pytest.fixture(scope="module")
+def from_guest(x86_guest, obedient, tmp_path_factory):
+    out = tmp_path_factory.mktemp("guest")
+    result = x86_guest("skylake-6.1")(IN_GUEST, [obedient], out=out)
+    assert (result.returncode, result.stderr) == (0, ""), result.stdout
+    return out
+
+
+def outcome(folder, name):
+    return int((folder / f"{name}.status").read_text()), (folder / f"{name}.err").read_text()
+
+
+@pytest.mark.parametrize(("name", "recorded"), [("all", 3), ("cgroup", 2)])
+def test_a_machine_or_a_cgroup_has_its_processes_and_no_others(tare, from_guest, name, recorded):
+    status, errors = outcome(from_guest, name)
+    assert status == 0, errors
+    pids = [int(word) for word in (from_guest / f"{name}.pids").read_text().split()]
+    assert pids_in(tare, from_guest / f"{name}.rec") & set(pids) == set(pids[:recorded])
+
+
+@pytest.mark.parametrize(
+    ("name", "command"),
+    [
+        ("directory", "the processes of /tmp/v 2/service"),
+        ("line", "the processes of /tmp/v 2/service/below"),
+        ("idle", "all processes"),
+    ],
+)
+def test_a_machine_or_a_cgroup_is_recorded_for_a_duration(tare, from_guest, name, command):
+    status, errors = outcome(from_guest, name)
+    assert status == 0, errors
+    assert json.loads(errors.splitlines()[-1])["elapsed_ns"] > 40e6
+    assert report(tare, from_guest / f"{name}.rec")["recording"]["command"] == command
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("unmounted", "no cgroup2 file system is mounted"),
+        ("missing", 'no cgroup "/servic" under /tmp/v 2'),
+        ("old", "a group of cgroup v1"),
+        ("old-directory", "a group of cgroup v1"),
+        ("both", "Give only one"),
+        ("full", "No space left on device"),
+        ("user-all", "CAP_PERFMON"),
+        ("user-cgroup", "CAP_PERFMON"),
+    ],
+)
+def test_a_refusal_in_the_guest_names_its_cause(from_guest, name, cause):
+    status, errors = outcome(from_guest, name)
+    assert status != 0
+    assert cause in errors
+    assert not (from_guest / f"{name}.rec").exists()
+
+
+def test_a_full_disk_is_left_with_no_draft(from_guest):
+    assert (from_guest / "full.left").read_text() == "full\n"

@@ -1,9 +1,10 @@
 #include "sampling/recording/window.h"
 
+#include <stdlib.h>
+#include <sys/mman.h>
 #include <time.h>
 
 #include "kernel/ticks.h"
-#include "support/grow.h"
 
 /* Whole chunks are forgotten, so each is a small part of the limits. */
 enum { CHUNKS_IN_TIME = 10, CHUNKS_IN_BYTES = 16, FEWEST_CHUNKS = 2 };
@@ -35,8 +36,19 @@ static struct held_chunk *make_chunk(const struct run_part *part) {
   return chunk;
 }
 
+/* Chunks of all sizes come and go for days, which would leave ever more holes in the heap. */
+static bool resize(struct held_chunk *chunk, size_t capacity) {
+  void *bytes = chunk->bytes ? mremap(chunk->bytes, chunk->capacity, capacity, MREMAP_MAYMOVE)
+                             : mmap(NULL, capacity, PROT_READ | PROT_WRITE,
+                                    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (bytes == MAP_FAILED) return false;
+  chunk->bytes = bytes, chunk->capacity = capacity;
+  return true;
+}
+
 static bool append(struct held_chunk *chunk, const unsigned char *bytes, size_t length) {
-  if (!GROW(chunk->bytes, chunk->capacity, chunk->length + length)) return false;
+  size_t wanted = chunk->length + length;
+  if ((!chunk->bytes || wanted > chunk->capacity) && !resize(chunk, 2 * wanted)) return false;
   memcpy(chunk->bytes + chunk->length, bytes, length);
   chunk->length += length;
   return true;
@@ -51,19 +63,14 @@ struct held_chunk *held_chunk_copy(const struct held_chunk *chunk) {
 
 void held_chunk_release(struct held_chunk *chunk) {
   if (atomic_fetch_sub(&chunk->references, 1) > 1) return;
-  free(chunk->bytes);
+  if (chunk->bytes) munmap(chunk->bytes, chunk->capacity);
   free(chunk);
-}
-
-static void give_back_room(struct held_chunk *chunk) {
-  unsigned char *bytes = realloc(chunk->bytes, chunk->length);
-  if (bytes) chunk->bytes = bytes, chunk->capacity = chunk->length;
 }
 
 bool window_start_chunk(struct window *window) {
   struct held_chunk *chunk = make_chunk(&window->next_part);
   if (!chunk) return false;
-  if (window->newest) give_back_room(window->newest);
+  if (window->newest) resize(window->newest, window->newest->length);
   *(window->newest ? &window->newest->next : &window->oldest) = chunk;
   window->newest = chunk;
   window->chunks++;

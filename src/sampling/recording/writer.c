@@ -86,11 +86,14 @@ static int start_chunk(struct tare_writer *writer) {
 static bool is_chunk_over(struct tare_writer *writer, const struct tare_sample_totals *totals) {
   uint64_t bytes =
       writer->block.position - writer->chunk_position + (size_t)(writer->out - writer->buffer);
+  bool repeats_little = bytes >= CHUNK_PARTS * writer->repeated_bytes;
+  if (writer->window) {
+    return window_end_drain(writer->window, totals, repeats_little && bytes >= CHUNK_BYTES, bytes,
+                            bytes - writer->repeated_bytes);
+  }
   if (!writer->chunk_time) writer->chunk_time = writer->latest;
-  bool is_full = (bytes >= CHUNK_BYTES || writer->latest - writer->chunk_time >= chunk_ns) &&
-                 bytes >= CHUNK_PARTS * writer->repeated_bytes;
-  if (!writer->window) return is_full;
-  return window_end_drain(writer->window, totals, is_full, bytes, bytes - writer->repeated_bytes);
+  return repeats_little &&
+         (bytes >= CHUNK_BYTES || writer->latest - writer->chunk_time >= chunk_ns);
 }
 
 static void free_writer(struct tare_writer *writer) {
