@@ -60,9 +60,11 @@ void write_functions(const RecordingPair &pair, size_t limit) {
       rows, limit, [&](const FunctionChange &row) -> std::vector<std::string> {
         const uint64_t a = row.own[0].weight, b = row.own[1].weight;
         const double share_a = share_of(pair, 0, a), share_b = share_of(pair, 1, b);
+        // Unsampled time is 0 wherever chance could explain it, so it neither comes nor goes.
+        const bool is_comparable = (a && b) || row.own[0].samples || row.own[1].samples;
         return {weight_text(recorded, a),
                 weight_text(recorded, b),
-                starred(rise_text(a, b), row.weight_changed),
+                starred(is_comparable ? rise_text(a, b) : "", row.weight_changed),
                 profile::percent(share_a, 1),
                 profile::percent(share_b, 1),
                 starred(fmt::format("{:+.2f}", 100 * (share_b - share_a)), row.share_changed),

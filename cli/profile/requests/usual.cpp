@@ -44,9 +44,12 @@ void Spending::add(const Profile &profile, const Witness &witness, const Evidenc
 }
 
 bool kinds_are_mostly_rare(const Requests &requests) {
-  size_t rare = 0;
-  for (const Ranking &kind : requests.kinds) rare += is_rare(kind) ? kind.slowest_first.size() : 0;
-  return rare >= least_of_a_kind && 2 * rare > requests.all.slowest_first.size();
+  constexpr size_t least_rare_kinds = 20;  // a short recording has few requests of any kind
+  size_t kinds = 0, of_them = 0;
+  for (const Ranking &kind : requests.kinds) {
+    if (is_rare(kind)) kinds++, of_them += kind.slowest_first.size();
+  }
+  return kinds >= least_rare_kinds && 2 * of_them > requests.all.slowest_first.size();
 }
 
 Usuals::Usuals(const Profile &profile, const Witness &witness, const Requests &requests)

@@ -35,8 +35,8 @@ struct Usual {
   UsualCounts counts;
 };
 
-// Whether most requests are of kinds with too few. Their kinds then name single requests, and do
-// not sort them.
+// Whether most requests are of many kinds with too few. Their kinds then name single requests, and
+// do not sort them.
 bool kinds_are_mostly_rare(const Requests &requests);
 
 // Works out each when it is first asked for.

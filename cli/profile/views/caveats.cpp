@@ -54,8 +54,10 @@ void add_caveats_on_counts(const Profile &profile, std::vector<std::string> &not
 }
 
 void add_caveats_on_probes(const Profile &profile, std::vector<std::string> &notes) {
+  if (!profile.has_probes()) return;
+  if (profile.lost) notes.emplace_back("Hits of the probes may be among the lost records.");
   const double share = profile.coverage.share_of_elapsed(TARE_ROLE_BEGINS);
-  if (!profile.has_probes() || share >= 1) return;
+  if (share >= 1) return;
   notes.push_back(fmt::format(
       "To keep to the budget, the probes were on for {} of the time, and only requests that lay "
       "wholly in that time are here. Long ones are missed most often, so the high percentiles "

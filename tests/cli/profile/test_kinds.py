@@ -90,6 +90,13 @@ def test_a_rare_kind_is_not_compared_with_another(script, run):
     assert "in all, 8.010 ms running, 22.00 ms blocked" in text
 
 
+def test_a_short_recordings_kinds_are_not_pooled(script, run):
+    for kind in "AAABBB":
+        script.request(1, kind=kind)
+    document = run.json("report", script.write(), "--requests")
+    assert ([row["usual"] for row in document["kinds"]], document["notes"]) == ([None, None], [])
+
+
 def test_kinds_that_never_repeat_share_a_usual_request(script, run):
     for number in range(50):
         script.request(number, (script.leave_cpu, 20), kind=f"GET /{number}")
