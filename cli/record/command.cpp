@@ -86,7 +86,6 @@ int Recorder::run() {
   target_.aim(options, child_ ? child_->pid() : 0);
 
   Session session(options, request_.choices.call_graph);
-  session.add(naming_stage());
   return kept_files_ ? record_latest(session) : record_all(session);
 }
 
@@ -105,6 +104,7 @@ int Recorder::follow(Session &session) {
 
 int Recorder::record_all(Session &session) {
   Destination &destination = destination_.value();
+  session.add(naming_stage());
   session.after_each_drain([this] {
     if (supervisor_.take_request()) warn("SIGUSR2 writes a file only with --keep.");
   });
@@ -124,7 +124,7 @@ int Recorder::record_all(Session &session) {
 
 int Recorder::record_latest(Session &session) {
   const Keeping &keeping = request_.keeping;
-  Keeper keeper(keeping, kept_files_.value(), session);
+  Keeper keeper(keeping, kept_files_.value(), session, naming_stage());
   session.after_each_drain([&] {
     if (supervisor_.take_request()) keeper.ask();
     keeper.after_drain();

@@ -42,8 +42,12 @@ std::string note_on_trigger(const std::optional<SlowRequest> &slow) {
 
 }  // namespace
 
-Keeper::Keeper(const Keeping &keeping, const KeptFiles &files, Session &session)
+Keeper::Keeper(const Keeping &keeping, const KeptFiles &files, Session &session,
+               std::unique_ptr<Stage> naming)
     : keeping_(keeping), files_(files), session_(session) {
+  auto lent = std::make_unique<LentStage>(std::move(naming));
+  naming_ = lent.get();
+  session.add(std::move(lent));
   if (!keeping.trigger.count()) return;
   auto trigger = std::make_unique<Trigger>(keeping.trigger.count());
   trigger_ = trigger.get();
@@ -52,7 +56,7 @@ Keeper::Keeper(const Keeping &keeping, const KeptFiles &files, Session &session)
 
 // A request's last samples and switches can come a drain after its end.
 void Keeper::after_drain() {
-  if (writing_.valid() && writing_.wait_for(Nanoseconds(0)) != std::future_status::timeout)
+  if (writing_.valid() && writing_.wait_for(Nanoseconds(0)) == std::future_status::ready)
     end_writing();
   const uint64_t now = session_.totals().elapsed_ns;
   const bool ends_span = std::exchange(elapsed_ns_, now) != now;
@@ -133,7 +137,8 @@ void Keeper::begin_writing(Excerpt excerpt, const std::string &cause,
     add_note(excerpt.get(), note);
   const Written draft{
       "", 0, *part.totals, part.first_period, cause, part.start_time, part.start_unix_ns, slow};
-  const auto write = [&files = files_](Excerpt held, Written written) {
+  const auto write = [&files = files_](Excerpt held, LentStage::Loan names, Written written) {
+    std::move(names).restate_into(held.get());
     const auto contents = [&held](int fd) { return tare_excerpt_write(held.get(), fd); };
     const KeptFiles::File file = written.cause == "end"
                                      ? files.write_last(contents)
@@ -141,9 +146,12 @@ void Keeper::begin_writing(Excerpt excerpt, const std::string &cause,
     written.path = file.path, written.bytes = file.bytes;
     return written;
   };
-  // Where no thread can be had, it runs in end_writing().
-  writing_ =
-      std::async(std::launch::async | std::launch::deferred, write, std::move(excerpt), draft);
+  try {
+    writing_ = std::async(cause == "end" ? std::launch::deferred : std::launch::async, write,
+                          std::move(excerpt), naming_->lend(), draft);
+  } catch (const std::system_error &error) {
+    count_failure(fmt::format("cannot start a thread to write a file: {}.", error.what()));
+  }
 }
 
 void Keeper::end_writing() {
@@ -155,11 +163,15 @@ void Keeper::end_writing() {
     file_count_++;
     written_.push_back(file);
     if (written_.size() > most_listed_files) written_.pop_front();
-  } catch (const Error &error) {
-    failures_++;
-    last_failure_ = error.what();
-    warn(last_failure_ + " Recording goes on.");
+  } catch (const std::exception &error) {
+    count_failure(error.what());
   }
+}
+
+void Keeper::count_failure(const std::string &cause) {
+  failures_++;
+  last_failure_ = cause;
+  warn(cause + " Recording goes on.");
 }
 
 std::vector<std::string> Keeper::warnings() const {

@@ -6,6 +6,7 @@
 
 #include "record/keeping.h"
 #include "record/kept_files.h"
+#include "record/lent_stage.h"
 #include "record/session.h"
 #include "record/written.h"
 
@@ -13,8 +14,9 @@ namespace tare::cli::sampling {
 
 class Keeper {
  public:
-  // Adds the session's last stage.
-  Keeper(const Keeping &keeping, const KeptFiles &files, Session &session);
+  // Adds the session's last stages. `naming` is one of them, and restates for each file.
+  Keeper(const Keeping &keeping, const KeptFiles &files, Session &session,
+         std::unique_ptr<Stage> naming);
 
   // Calls for a file, which is taken after the next drain that ends a span.
   void ask() { is_asked_ = true; }
@@ -37,11 +39,13 @@ class Keeper {
   bool has_room_for_trigger();
   void begin_writing(Excerpt excerpt, const std::string &cause, std::optional<SlowRequest> slow);
   void end_writing();
+  void count_failure(const std::string &cause);
   std::string shortage_in(const tare_part &part) const;
 
   const Keeping &keeping_;
   const KeptFiles &files_;
   Session &session_;
+  LentStage *naming_;
   Trigger *trigger_ = nullptr;
   bool is_asked_ = false, had_findings_ = false;
   uint64_t elapsed_ns_ = 0, next_trigger_ns_ = 0;

@@ -93,13 +93,9 @@ void Session::start_sampling() {
 }
 
 Excerpt Session::excerpt() {
-  check(tare_excerpt_open(&restating_, writer_));
-  Excerpt excerpt(restating_, tare_excerpt_close);
-  int result = 0;
-  for (const Link &link : links_) result = result < 0 ? result : link.stage->restate();
-  restating_ = nullptr;
-  check(result);
-  return excerpt;
+  tare_excerpt *excerpt = nullptr;
+  check(tare_excerpt_open(&excerpt, writer_));
+  return {excerpt, tare_excerpt_close};
 }
 
 void Session::add(std::unique_ptr<Stage> stage) {
@@ -107,8 +103,7 @@ void Session::add(std::unique_ptr<Stage> stage) {
   Link &link = links_.emplace_back(Link{std::move(stage), this, nullptr});
   if (last) last->next = &link;
   link.stage->connect(take_after, &link);
-  for (uint32_t type = 0; type < 64; type++)
-    special_types_ |= uint64_t{link.stage->takes(type)} << type;
+  special_types_ |= link.stage->types();
 }
 
 [[gnu::noinline]] void Session::remember(const tare_record &record) {
@@ -127,12 +122,8 @@ void Session::add(std::unique_ptr<Stage> stage) {
   for (; link; link = link->next) {
     if (link->stage->takes(record->type)) return link->stage->take(*record);
   }
-  const bool is_note = record->type == TARE_RECORD_NOTE;
-  if (is_note || record->type == TARE_RECORD_SPAN) remember(*record);
-  if (!restating_) return tare_writer_add(record, writer_);
-  // A stage gives a note only once, and later files need it too.
-  const int result = is_note ? tare_writer_add(record, writer_) : 0;
-  return result < 0 ? result : tare_excerpt_add(record, restating_);
+  if (record->type == TARE_RECORD_NOTE || record->type == TARE_RECORD_SPAN) remember(*record);
+  return tare_writer_add(record, writer_);
 }
 
 int Session::take_after(const tare_record *record, void *link) {

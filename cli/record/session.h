@@ -34,7 +34,7 @@ class Session {
   void start(int fd, const std::string &command);
   // The same, into memory that holds only the latest `ns`, unless that is 0, and `bytes`.
   void start_in_memory(uint64_t ns, uint64_t bytes, const std::string &command);
-  // What that memory holds, with all that the stages restate. Call it between drains.
+  // What that memory holds. Call it between drains.
   Excerpt excerpt();
 
   // It is not called after the last. If it throws an Error, that is the session's failure.
@@ -78,7 +78,6 @@ class Session {
                                                                         tare_sampler_close};
   tare_writer *writer_ = nullptr;
   bool is_in_memory_ = false;
-  tare_excerpt *restating_ = nullptr;  // takes the records in place of the writer
   std::function<void()> after_drain_;
   std::list<Link> links_;
   // Those that are not only for the writer.

@@ -29,9 +29,10 @@ class Stage {
   // By the end of this, it must have passed on whatever it held back of this drain.
   virtual int end_drain(bool /*is_last*/) { return 0; }
   // Passes on again what a new file needs of all that it has passed before. It comes between
-  // drains.
+  // drains, from a LentStage on another thread, whose time the budget does not pay for.
   virtual int restate() { return 0; }
 
+  uint64_t types() const { return types_; }
   bool takes(uint32_t type) const { return type < 64 && types_ >> type & 1; }
   void connect(tare_record_visitor next, void *context) { next_ = next, context_ = context; }
 

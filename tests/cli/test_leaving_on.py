@@ -137,6 +137,22 @@ def test_a_part_has_its_own_names_totals_and_requests(tare, recording):
     assert any("This is the latest" in note for note in profile["notes"])
 
 
+def test_each_file_keeps_the_names_of_a_program_that_is_gone(tare, obedient):
+    copy = shutil.copy(obedient, "copy")
+    with start(tare, "record", "--json", "--keep", "1h", "-c", "500000", f"./{copy}") as recorder:
+        recorder.stdout.readline()
+        recorder.order("early 30")
+        recorder.send_signal(signal.SIGUSR2)
+        recorder.order("late 100")  # most likely while the names are looked up
+        first = recorder.next_file()
+        summary = recorder.summary()
+    os.remove(copy)
+    assert "early" in functions_in(report(tare, first))
+    last = report(tare, "tare.rec")
+    assert {"early", "late"} <= functions_in(last)
+    assert last["recording"]["samples"] == summary["samples"]
+
+
 def test_the_signal_writes_a_file_and_does_not_reach_the_program(tare, recording):
     with recording("--keep", "1h") as recorder:
         recorder.order("flood 100")
@@ -351,6 +367,7 @@ def test_under_mpirun_each_rank_has_its_own_file(tare, rank_of):
 # Three programs take turns to work: one in the cgroup, one below it, and one outside.
 IN_GUEST = """
 keep() { n=$1; shift; "$@" 2>/out/$n.err; echo $? >/out/$n.status; }
+export LD_LIBRARY_PATH=/opt/tare/lib
 mkdir -p "/tmp/v 2" /tmp/v1 /tmp/small
 keep unmounted tare record -G /service -- true
 mount -t cgroup2 none "/tmp/v 2"
@@ -363,13 +380,16 @@ for group in service service/below ""; do
   head -n 1 said
 done
 END
-echo early 300 >orders
+echo early 60 >orders
 record() { n=$1; shift; keep $n tare record --json -e cpu-clock -c 2000000 -o /out/$n.rec "$@"; }
 record all -a -- sh work >/out/all.pids
 record cgroup -G /service --keep 1h -- sh work >/out/cgroup.pids
 record directory -G "/tmp/v 2/service" --duration 50ms
 record line -G 0::/service/below --duration 50ms
 record idle -a --duration 0.05
+mount -t tracefs none /sys/kernel/tracing
+probed="--request ./obedient:slow --keep 1M --trigger 20ms"
+echo slow 30 | record probed $probed -- ./obedient >/dev/null
 record missing -G /servic -- true
 record old -G /old -- true
 record old-directory -G /tmp/v1/old -- true
@@ -400,6 +420,7 @@ def test_a_machine_or_a_cgroup_has_its_processes_and_no_others(tare, from_guest,
     status, errors = outcome(from_guest, name)
     assert status == 0, errors
     pids = [int(word) for word in (from_guest / f"{name}.pids").read_text().split()]
+    assert len(pids) == 3
     assert pids_in(tare, from_guest / f"{name}.rec") & set(pids) == set(pids[:recorded])
 
 
@@ -440,3 +461,12 @@ def test_a_refusal_in_the_guest_names_its_cause(from_guest, name, cause):
 
 def test_a_full_disk_is_left_with_no_draft(from_guest):
     assert (from_guest / "full.left").read_text() == "full\n"
+
+
+def test_probes_take_the_place_of_marks_and_trigger_a_file(tare, from_guest):
+    status, errors = outcome(from_guest, "probed")
+    assert status == 0, errors
+    summary = json.loads(errors.splitlines()[-1])
+    assert (summary["requests"], summary["requests_in_bursts_only"]) == (1, False)
+    (path,) = from_guest.glob("probed-*-slow.rec")
+    assert report(tare, path, "--requests")["latency_ns"]["max"] > 30e6
