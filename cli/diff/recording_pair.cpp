@@ -115,6 +115,7 @@ void RecordingPair::match_requests() {
     const Side &own = *sides[side];
     if (own.requests.by_tag) continue;
     std::vector<size_t> rows;
+    rows.reserve(own.recorded.kinds.size());
     for (const profile::Kind &kind : own.recorded.kinds) rows.push_back(forms[indexes[kind.name]]);
     const auto &requests = own.requests.all.slowest_first;
     for (auto each = requests.rbegin(); each != requests.rend(); ++each) {

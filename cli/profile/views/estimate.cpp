@@ -6,7 +6,8 @@
 namespace tare::cli::profile {
 
 void Estimate::add(uint64_t sample_weight) {
-  Tally::add(sample_weight);
+  samples++;
+  weight += sample_weight;
   squares += static_cast<double>(sample_weight) * sample_weight;
 }
 

@@ -4,11 +4,10 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "profile/views/hot_spots.h"
-
 namespace tare::cli::profile {
 
-struct Estimate : Tally {
+struct Estimate {
+  uint64_t samples = 0, weight = 0;
   double squares = 0;  // of its samples' weights
 
   void add(uint64_t sample_weight);

@@ -18,7 +18,7 @@ constexpr size_t shown_waits = 3, shown_frames = 12, widest_name = 60;
 constexpr size_t shown_kernel_frames = 2;
 constexpr double least_shown_share = 0.05;
 
-// These begin every stack of a wait or a wakeup, and so say nothing.
+// These are in every stack of a wait or a wakeup, and so say nothing.
 bool is_schedulers(std::string_view name) {
   name.remove_prefix(std::min(name.find_first_not_of('_'), name.size()));
   constexpr std::string_view starts[] = {"schedule",       "io_schedule", "preempt_schedule",
@@ -40,7 +40,7 @@ std::string stack_text(const Profile &profile, Index stack, Mentions &mentions) 
       missing = function;
     } else if (known.binary != Code::kernel) {
       own.push_back(function);
-    } else if (known.named && !(in_kernel.empty() && is_schedulers(known.name))) {
+    } else if (known.named && !is_schedulers(known.name)) {
       in_kernel.push_back(function);
     }
   }
