@@ -203,7 +203,8 @@ def test_a_table_cannot_make_the_recorder_fill_gigabytes(run, cache, build, comp
         check=True,
     )
     assert int(result.stdout) < 1 << 20
-    assert ";work;spin" in run("report", "--folded", "-").stdout
+    assert "[not unwound];work;spin" in run("report", "--folded", "-").stdout
+    assert b"Stacks are not unwound past" in result.stderr
 
 
 @on_x86

@@ -3,8 +3,6 @@
 
 #include <sys/resource.h>
 
-#include <chrono>
-
 namespace tare::cli::unwinding {
 
 // A few bytes of CFI can make libdw allocate and fill gigabytes. While an Allowance lives, such an
@@ -16,12 +14,8 @@ class Allowance {
   Allowance &operator=(const Allowance &) = delete;
   ~Allowance();
 
-  // Whether more CPU time has been used than one look-up in a sound table takes.
-  bool is_used_up() const;
-
  private:
   rlimit before_{};
-  std::chrono::nanoseconds start_;
 };
 
 }  // namespace tare::cli::unwinding

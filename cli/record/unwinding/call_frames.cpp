@@ -1,13 +1,16 @@
 #include "record/unwinding/call_frames.h"
 
 #include <dwarf.h>
+#include <malloc.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <cstring>
 #include <memory>
 #include <string_view>
+#include <utility>
 
 #include "record/unwinding/allowance.h"
 
@@ -16,6 +19,8 @@ namespace {
 
 constexpr uint64_t most_table_bytes = 64 << 20;
 constexpr size_t most_operations = 32;
+// libdw's state has room up to the highest register that a table names.
+constexpr size_t largest_frame_state = 64 << 10;
 
 bool starts_with(std::string_view text, std::string_view start) {
   return text.substr(0, start.size()) == start;
@@ -113,16 +118,25 @@ CallFrames::CallFrames(int fd) {
     eh_frame_ = dwarf_getcfi_elf(elf_);
     if (has_debug_frame) dwarf_ = dwarf_begin_elf(elf_, DWARF_C_READ, nullptr);
     if (dwarf_) debug_frame_ = dwarf_getcfi(dwarf_);
+    elf_cntl(elf_, ELF_C_FDDONE);
   } else {
-    table_bytes_ = 0;
+    give_up();
   }
-  if (elf_) elf_cntl(elf_, ELF_C_FDDONE);
 }
 
 CallFrames::~CallFrames() {
-  if (eh_frame_) dwarf_cfi_end(eh_frame_);
-  dwarf_end(dwarf_);
-  elf_end(elf_);
+  give_up();
+}
+
+void CallFrames::give_up() {
+  if (eh_frame_) dwarf_cfi_end(std::exchange(eh_frame_, nullptr));
+  dwarf_end(std::exchange(dwarf_, nullptr));
+  elf_end(std::exchange(elf_, nullptr));
+  debug_frame_ = nullptr;
+  index_section_ = nullptr;
+  segments_.clear();
+  table_bytes_ = 0;
+  is_usable_ = false;
 }
 
 bool CallFrames::read_segments() {
@@ -192,10 +206,13 @@ Rule CallFrames::look_up(uint64_t address) {
   const Allowance allowance;
   for (Dwarf_CFI *table : {eh_frame_, debug_frame_}) {
     Dwarf_Frame *frame = nullptr;
+    errno = 0;
     const bool is_found = table && dwarf_cfi_addrframe(table, address, &frame) == 0;
     const std::unique_ptr<Dwarf_Frame, void (*)(void *)> owner(is_found ? frame : nullptr, free);
-    is_usable_ &= !allowance.is_used_up();
-    if (!is_usable_) return Rule::of_kind(Rule::Kind::lost);
+    if (is_found ? malloc_usable_size(frame) > largest_frame_state : errno == ENOMEM) {
+      give_up();
+      return Rule::of_kind(Rule::Kind::lost);
+    }
     if (is_found) return rule_from(frame);
   }
   // Not every linker describes its stubs, nor every loader its first instructions.

@@ -43,6 +43,7 @@ class CallFrames {
   bool survey_sections(uint64_t file_size, bool &has_debug_frame);
   std::optional<uint64_t> address_of(uint64_t offset) const;
   Rule look_up(uint64_t address);
+  void give_up();
 
   Elf *elf_ = nullptr;
   Dwarf *dwarf_ = nullptr;

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "record/unwinding/held_sample.h"
-#include "record/unwinding/walk.h"
+#include "record/unwinding/skid.h"
 
 namespace tare::cli::unwinding {
 namespace {
@@ -36,7 +36,10 @@ struct Change {
 class Unwinding : public sampling::Stage {
  public:
   Unwinding(const tare_sampling &sampling, sampling::CallGraph how)
-      : Stage(types_to_take(sampling)), how_(how), is_in_order_(sampling.streams[0]->on_cpus) {}
+      : Stage(types_to_take(sampling)),
+        how_(how),
+        is_in_order_(sampling.streams[0]->on_cpus),
+        is_pebs_(sampling.mechanism == TARE_BY_PEBS) {}
 
   int take(const tare_record &record) override {
     switch (record.type) {
@@ -110,7 +113,10 @@ class Unwinding : public sampling::Stage {
   int unwind(const tare_sample &given) {
     book_.tidy(given.record.time);
     chain_.assign(given.chain, given.chain + given.kernel_depth);
-    const uint32_t end = walk_stack(given, spaces_.of(given.record.pid), book_, how_, chain_);
+    const AddressSpace &space = spaces_.of(given.record.pid);
+    const uint32_t end = has_skid(given)
+                             ? walk_back_from_skid(given, is_pebs_, space, book_, how_, chain_)
+                             : walk_stack(given, space, book_, how_, chain_);
     tare_sample sample = given;
     sample.record.size = sizeof sample;
     sample.record.flags &= ~uint32_t{TARE_STACK_TOO_DEEP | TARE_STACK_NOT_UNWOUND};
@@ -133,7 +139,7 @@ class Unwinding : public sampling::Stage {
   }
 
   sampling::CallGraph how_;
-  bool is_in_order_, has_told_ = false;
+  bool is_in_order_, is_pebs_, has_told_ = false;
   AddressSpaces spaces_;
   RuleBook book_;
   std::vector<Change> changes_;

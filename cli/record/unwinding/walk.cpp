@@ -1,7 +1,5 @@
 #include "record/unwinding/walk.h"
 
-#include <algorithm>
-
 #include "record/unwinding/frame.h"
 
 namespace tare::cli::unwinding {
@@ -40,13 +38,11 @@ class Walk {
     for (unsigned number = 0; number < register_count; number++)
       frame_.set(number, sample_.user_registers[sampled_index_of(number)]);
     stack_ = {frame_.sp(), sample_.stack_size, static_cast<const char *>(sample_.stack)};
-    const size_t first = chain_.size();
     chain_.push_back(frame_.pc());
     site_ = site_of(frame_.pc());
     End end;
     while (!end) end = step();
-    const bool has_skid = !sample_.kernel_depth && chain_[first] != sample_.ip;
-    return !has_skid || go_back_to_ip() ? *end : not_unwound;
+    return *end;
   }
 
  private:
@@ -200,28 +196,6 @@ class Walk {
     }
     if (sample_.record.flags & TARE_STACK_TOO_DEEP) return too_deep;
     return site_.is_go() && index > 1 ? complete : not_unwound;
-  }
-
-  // ---- Precise samples ----
-
-  bool is_in_function_of_ip(uint64_t address) {
-    constexpr uint64_t longest_instruction = 15;
-    if (address - sample_.ip <= longest_instruction) return true;
-    const Site sampled = site_of(sample_.ip), other = site_of(address);
-    return sampled.file && sampled.mapping == other.mapping &&
-           RuleBook::described(sampled, false).kind != Kind::unknown &&
-           sampled.file->frames.are_in_one_function(sampled.offset(), other.offset());
-  }
-
-  // The thread ran on from `ip` until the interrupt. It may have made calls, or have returned.
-  bool go_back_to_ip() {
-    constexpr size_t most_calls = 3;
-    size_t calls = 0;
-    const size_t limit = std::min(chain_.size(), most_calls + 1);
-    while (calls < limit && !is_in_function_of_ip(chain_[calls] - (calls > 0))) calls++;
-    chain_.erase(chain_.begin(), calls < limit ? chain_.begin() + calls + 1 : chain_.end());
-    chain_.insert(chain_.begin(), sample_.ip);
-    return calls < limit;
   }
 
   const tare_sample &sample_;
