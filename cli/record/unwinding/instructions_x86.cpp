@@ -127,6 +127,7 @@ struct Path {
     if (!sp || *sp + above_sp < 0 || *sp > largest_frame || (has_pushed_last && !above_sp))
       return fp == Fp::untouched ? std::optional(Rule::of_kind(Rule::Kind::lost)) : std::nullopt;
     Rule rule = Rule::without_frame(static_cast<int32_t>(*sp + above_sp));
+    rule.loses_sp = above_sp;  // before a prologue, the stack may have been realigned
     if (fp == Fp::untouched) return rule;
     if (fp_loaded_from < 0 || fp_loaded_from >= *sp) return std::nullopt;
     rule.record_offset = static_cast<int32_t>(fp_loaded_from - rule.offset);
