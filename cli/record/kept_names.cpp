@@ -3,7 +3,6 @@
 #include <sys/resource.h>
 
 #include <algorithm>
-#include <ctime>
 #include <set>
 
 #include "record/naming/processes.h"
@@ -34,14 +33,14 @@ class NamingStage final : public Stage, private Outlet {
   }
 
   int end_drain(bool is_last) override {
-    const uint64_t now = clock_now();
+    const uint64_t now = time_now();
     processes_.end_drain();
     if (is_last || now >= next_tidying_) {
       next_tidying_ = now + tidying_interval_ns;
-      processes_.forget_ended(now, is_last);
+      processes_.forget_ended(is_last);
       files_.tidy(now);
     }
-    generated_.read_maps(now, is_last);
+    generated_.read_maps(is_last);
     if (is_last) files_.resolve_all();
     return std::exchange(result_, 0);
   }
@@ -50,17 +49,11 @@ class NamingStage final : public Stage, private Outlet {
     files_.restate();
     generated_.restate();
     files_.resolve_all();
-    generated_.read_maps(clock_now(), true);
+    generated_.read_maps(true);
     return std::exchange(result_, 0);
   }
 
  private:
-  static uint64_t clock_now() {
-    timespec now{};
-    clock_gettime(CLOCK_MONOTONIC_RAW, &now);
-    return now.tv_sec * UINT64_C(1'000'000'000) + now.tv_nsec;
-  }
-
   void put(pid_t process, const profile::Identity &code, const KeptSymbol &kept, uint64_t time) {
     const tare_symbol symbol{{sizeof symbol, TARE_RECORD_SYMBOL, 0, -1, process, process, latest_},
                              code.path.c_str(),

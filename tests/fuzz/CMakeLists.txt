@@ -13,6 +13,22 @@ foreach(parser names formula preset_file region_file recording ring)
   add_dependencies(fuzzers fuzz_${parser})
 endforeach()
 
+# The command's readers of a recorded program's files, built without the rest of the command.
+set(cli ${PROJECT_SOURCE_DIR}/cli)
+add_executable(fuzz_perf_map perf_map.cpp
+  ${cli}/record/naming/perf_map.cpp ${cli}/record/naming/map_history.cpp)
+add_executable(fuzz_elf_file elf_file.cpp)
+foreach(part debug_search demangle elf_file file_functions inlined_calls source_lines symbol_table)
+  target_sources(fuzz_elf_file PRIVATE ${cli}/profile/names/${part}.cpp)
+endforeach()
+target_link_libraries(fuzz_elf_file PRIVATE dw elf iberty)
+foreach(fuzzer fuzz_perf_map fuzz_elf_file)
+  set_target_properties(${fuzzer} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  target_include_directories(${fuzzer} PRIVATE ${cli} ${PROJECT_SOURCE_DIR}/include)
+  target_link_options(${fuzzer} PRIVATE -fsanitize=fuzzer)
+  add_dependencies(fuzzers ${fuzzer})
+endforeach()
+
 foreach(fuzzer fuzz_names fuzz_formula fuzz_preset_file)
   target_sources(${fuzzer} PRIVATE rationed_advice.c)
   target_link_options(${fuzzer} PRIVATE LINKER:--wrap=nearest_names,--wrap=libpfm_explain_absence)

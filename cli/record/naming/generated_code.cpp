@@ -40,11 +40,12 @@ void GeneratedCode::catch_up(Generator &generator) {
   if (generator.history.has_ended()) give_up(generator);
 }
 
-void GeneratedCode::read_map(Generator &generator, uint64_t now, bool has_ended) {
+void GeneratedCode::read_map(Generator &generator, bool has_ended) {
   if (generator.history.has_ended()) return;
+  const uint64_t before = time_now();
   MapFile::News news = generator.file.read(has_ended);
   if (!news.is_too_large)
-    return generator.history.add(now, std::move(news.lines), news.is_rewritten);
+    return generator.history.add({before, time_now()}, std::move(news.lines), news.is_rewritten);
   catch_up(generator);
   give_up(generator);
 }
@@ -60,14 +61,14 @@ void GeneratedCode::replace(pid_t pid, uint64_t time) {
   generators_.erase(found);
 }
 
-void GeneratedCode::finish(pid_t pid, uint64_t now) {
+void GeneratedCode::finish(pid_t pid) {
   const auto found = generators_.find(pid);
   if (found == generators_.end()) return;
-  read_map(found->second, now, true);
-  replace(pid, now + 1);
+  read_map(found->second, true);
+  replace(pid, time_now() + 1);
 }
 
-void GeneratedCode::read_maps(uint64_t now, bool is_thorough) {
+void GeneratedCode::read_maps(bool is_thorough) {
   std::vector<pid_t> lost;
   for (auto &[pid, generator] : generators_) {
     if (!is_thorough && !generator.history.has_fresh_hits()) continue;
@@ -77,12 +78,14 @@ void GeneratedCode::read_maps(uint64_t now, bool is_thorough) {
       lost.push_back(pid);
       continue;
     }
-    read_map(generator, now, false);
+    read_map(generator, false);
     if (is_thorough || generator.history.backlog_bytes() <= cheap_backlog_bytes)
       catch_up(generator);
-    keep_within_bounds();
+    else
+      keep_within_bounds();
   }
   for (const pid_t pid : lost) {
+    const uint64_t now = time_now();
     replace(pid, now);
     generators_.emplace(pid, Generator{{pid, 0}, {pid, now, outlet_}});
   }

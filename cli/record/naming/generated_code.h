@@ -19,9 +19,9 @@ class GeneratedCode {
   // Its id is now another program's.
   void replace(pid_t pid, uint64_t time);
   // It has ended, and may have written its map just before.
-  void finish(pid_t pid, uint64_t now);
+  void finish(pid_t pid);
   // Reads the maps of the processes that were hit. Unless `is_thorough`, much work is put off.
-  void read_maps(uint64_t now, bool is_thorough);
+  void read_maps(bool is_thorough);
   void restate() const;
 
  private:
@@ -30,7 +30,7 @@ class GeneratedCode {
     MapHistory history;
   };
 
-  void read_map(Generator &generator, uint64_t now, bool has_ended);
+  void read_map(Generator &generator, bool has_ended);
   void catch_up(Generator &generator);
   void give_up(Generator &generator);
   void keep_within_bounds();

@@ -16,20 +16,20 @@ void MapHistory::put_by_hits() {
   quiet_hits_ = {};
 }
 
-void MapHistory::add(uint64_t time, std::string lines, bool is_rewritten) {
+void MapHistory::add(profile::Interval reading, std::string lines, bool is_rewritten) {
   // A file that is written whole, now and then, does not show when its code came.
   if (is_rewritten) last_snapshot_ = last_change_;
   if (!lines.empty()) {
     put_by_hits();
     backlog_bytes_ += sizeof(Reading) + lines.size();
     backlog_.push_back(
-        {last_snapshot_ ? last_snapshot_ : last_reading_, time, std::move(lines), {}});
-    last_change_ = time;
+        {last_snapshot_ ? last_snapshot_ : last_reading_.start, reading.end, std::move(lines), {}});
+    last_change_ = reading.start;
   }
   if (quiet_hits_.size() < most_nameless_addresses)
     quiet_hits_.insert(fresh_hits_.begin(), fresh_hits_.end());
   fresh_hits_.clear();
-  last_reading_ = time;
+  last_reading_ = reading;
 }
 
 void MapHistory::apply(const MapLine &line, const Reading &reading) {
@@ -79,7 +79,7 @@ bool MapHistory::work_through(const Reading &reading) {
 void MapHistory::catch_up() {
   put_by_hits();
   for (; !backlog_.empty(); backlog_.pop_front())
-    if (!work_through(backlog_.front())) return end(backlog_.front().doubted_since + 1);
+    if (!work_through(backlog_.front())) return end(backlog_.front().time + 1);
   backlog_bytes_ = 0;
 }
 

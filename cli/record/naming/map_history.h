@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "profile/load/address_space.h"
+#include "profile/load/interval.h"
 #include "record/naming/perf_map.h"
 #include "record/naming/symbols.h"
 
@@ -22,18 +23,18 @@ class MapHistory {
 
   // `start` is the time from which the process runs its present program.
   MapHistory(pid_t pid, uint64_t start, Outlet &outlet)
-      : pid_(pid), start_(start), last_reading_(start), last_change_(start), outlet_(outlet) {}
+      : pid_(pid), start_(start), last_reading_{start, start}, last_change_(start), outlet_(outlet) {}
 
   // An address that was sampled since the last reading.
   void hit(uint64_t address) { fresh_hits_.push_back(address); }
-  // The lines that a reading has found. They are only put by.
-  void add(uint64_t time, std::string lines, bool is_rewritten);
+  // The lines that a reading has found, and how long it took. They are only put by.
+  void add(profile::Interval reading, std::string lines, bool is_rewritten);
   // Works through what was put by, and tells the names of the code that was hit.
   void catch_up();
   // Tells that no name holds after `time`, and lets go of all but what has been told.
   void end(uint64_t time);
   // The same from the last reading on, for a file that cannot be followed.
-  void give_up() { end(last_reading_ + 1); }
+  void give_up() { end(last_reading_.end + 1); }
   void restate() const;
   // To save memory. Names that are hit again are told again.
   void forget_told();
@@ -64,7 +65,9 @@ class MapHistory {
   void tell(KeptSymbol symbol);
 
   pid_t pid_;
-  uint64_t start_, last_reading_, last_change_;
+  uint64_t start_;
+  profile::Interval last_reading_;
+  uint64_t last_change_;
   uint64_t last_snapshot_ = 0;  // if the file has been rewritten, when the one before was read
   Outlet &outlet_;
   std::vector<uint64_t> fresh_hits_;

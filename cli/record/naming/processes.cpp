@@ -1,6 +1,7 @@
 #include "record/naming/processes.h"
 
 #include <algorithm>
+#include <cerrno>
 #include <csignal>
 
 namespace tare::cli::sampling::naming {
@@ -122,11 +123,11 @@ void Processes::end_drain() {
   addresses_.clear();
 }
 
-void Processes::forget_ended(uint64_t now, bool is_last) {
+void Processes::forget_ended(bool is_last) {
   for (auto each = processes_.begin(); each != processes_.end();) {
     const bool is_idle = !std::exchange(each->second.is_active, false) || is_last;
     const bool has_ended = is_idle && kill(each->first, 0) < 0 && errno == ESRCH;
-    if (has_ended) generated_.finish(each->first, now);
+    if (has_ended) generated_.finish(each->first);
     each = has_ended ? processes_.erase(each) : std::next(each);
   }
 }

@@ -24,7 +24,7 @@ class Processes {
   void end_drain();
   // Exits between bursts have no records, so this asks the kernel. It passes over processes that
   // have had records since it was last called, unless `is_last`.
-  void forget_ended(uint64_t now, bool is_last);
+  void forget_ended(bool is_last);
 
  private:
   struct Mapped {

@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <ctime>
 #include <string>
 
 #include "profile/load/identity.h"
@@ -12,6 +13,13 @@ namespace tare::cli::sampling::naming {
 // Of files and of generated code, each: the names that are held to be restated.
 constexpr size_t most_kept_bytes = 32 << 20;
 constexpr size_t most_name_bytes = 4096;  // a recording cuts any text there
+
+// By the clock of records.
+inline uint64_t time_now() {
+  timespec now{};
+  clock_gettime(CLOCK_MONOTONIC_RAW, &now);
+  return now.tv_sec * UINT64_C(1'000'000'000) + now.tv_nsec;
+}
 
 // A TARE_RECORD_SYMBOL, but for the code that it belongs to.
 struct KeptSymbol {

@@ -1,13 +1,15 @@
 """Names and lines in files that linkers, strippers and assemblers have made unusual."""
 
 import lzma
+import os
 import platform
 import re
 import select
+import shutil
 import socket
 
 import pytest
-from recordings import SOURCE, build_image, output_of
+from recordings import CHAINS, SOURCE, build_image, output_of
 
 needs_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="the assembly is x86-64's")
 
@@ -151,3 +153,99 @@ def test_assembly_may_nest_functions_and_leave_out_their_sizes(report, tmp_path)
     )
     rest_of_brief = f"program+{image.symbols['brief'][0]:#x}"
     assert names(report(image, *places)) == ["main", "inner", "sizeless", rest_of_brief, "brief"]
+
+
+INLINING = """
+    volatile int v;
+    namespace db {
+    static inline __attribute__((always_inline)) void inner() { __asm__(".globl spot; spot:"); v++; }
+    inline __attribute__((always_inline)) void middle(int x) { v = x; inner(); v = 3; }
+    }
+    int main(int count, char **) { v = 1; db::middle(count); return v; }
+"""
+
+
+@pytest.mark.parametrize("flags", [["-gdwarf-4"], ["-gdwarf-5", "-gz"]])
+def test_a_stack_has_a_frame_for_each_inlined_call(script_for, run, tmp_path, flags):
+    image = build_image(tmp_path, INLINING, "program.cpp", flags)
+    split_off_debug_file(image, "--strip-debug")
+    spot = image.bias + int(re.search(r"(\w+) T spot", output_of("nm", image.path))[1], 16)
+    script = script_for(image)
+    script.sample(spot, period=5)
+    script.sample(image["main"] - 1, spot + 1, period=2)
+    stacks = run("report", script.write(CHAINS), "--folded=-").stdout.splitlines()
+    calls = "program;main;db::middle(int);inner"
+    assert {line.replace("db::inner()", "inner") for line in stacks} == {
+        f"{calls} 5",
+        f"{calls};main 2",
+    }
+    document = run.json("report", script.path)
+    rows = {row["function"]: (row["weight"], row["with_callees"]) for row in document["functions"]}
+    assert (rows["main"], rows["db::middle(int)"]) == ((7, 7), (0, 7))
+    assert lines(document)[0] == ("main", 4)
+
+
+def doubling_name(times):
+    """Each template argument is the one before it, twice."""
+    digits = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+    return "_Z1f1aIiiE" + "".join(f"S_IS{digit}_S{digit}_E" for digit in digits[:times])
+
+
+def test_rust_is_demangled_and_a_name_of_gigabytes_is_not(report, tmp_path):
+    readable = {
+        "_ZN37_$LT$r..Acc$u20$as$u20$r..Stepper$GT$2go17h0123456789abcdefE.llvm.12": (
+            "<r::Acc as r::Stepper>::go"
+        ),
+        "_RNvXCs6GmmlP4bgsG_1rINtB2_3AccyENtB2_2Go2go": "<r::Acc<u64> as r::Go>::go",
+        "_Run": "_Run",
+        doubling_name(1): "f(a<int, int>, a<a<int, int>, a<int, int> >)",
+        doubling_name(36): doubling_name(36),
+    }
+    image = build_image(tmp_path)
+    renamed = dict(zip(["usual", "heavy", "light", "caller", "other"], readable, strict=True))
+    output_of("objcopy", *(f"--redefine-sym={a}={b}" for a, b in renamed.items()), image.path)
+    assert names(report(image, *renamed)) == list(readable.values())
+
+
+@pytest.mark.parametrize("place", ["by id", "by name", "by path", "debug file"])
+def test_a_file_that_is_gone_is_found_by_its_build_id(report, tmp_path, place):
+    image = build_image(tmp_path, flags=["-no-pie", "-Wl,--build-id"], bias=0)
+    by_id = f".build-id/{image.build_id[:2]}/{image.build_id[2:]}"
+    places = {"by id": by_id, "by name": "program", "by path": str(image.path)[1:]}
+    copy = tmp_path / "copies" / places.get(place, f"{by_id}.debug")
+    copy.parent.mkdir(parents=True)
+    output_of("objcopy", *([] if place in places else ["--only-keep-debug"]), image.path, copy)
+    image.length += -image.length % 4096  # as the kernel maps it
+    build_image(tmp_path, SOURCE.replace("heavy", "impostor"), flags=["-no-pie"])
+    assert lines(report(image, "heavy", TARE_DEBUG_PATH="none:copies")) == [("heavy", 2)]
+    shutil.copy(image.path, copy)
+    assert not report(image, "heavy", TARE_DEBUG_PATH="copies")["functions"][0]["named"]
+
+
+def test_a_pipe_in_place_of_a_debug_file_is_not_opened(report, tmp_path):
+    image = build_image(tmp_path)
+    debug = split_off_debug_file(image, "--strip-debug")
+    debug.unlink()
+    os.mkfifo(debug)
+    assert names(report(image, "heavy")) == ["heavy"]
+
+
+def test_a_debug_file_that_nothing_vouches_for_is_not_used(report, tmp_path):
+    stranger = build_image(tmp_path, SOURCE.replace("heavy", "impostor"), "stranger.c")
+    stranger.path.rename(tmp_path / "program.debug")
+    image = build_image(tmp_path, flags=["-Wl,--build-id=none"])
+    output_of("strip", image.path)
+    image.status = image.path.stat()
+    assert not report(image, "heavy")["functions"][0]["named"]
+
+
+def test_packed_symbols_take_only_so_much_memory(script_for, tare, tmp_path):
+    image = build_image(tmp_path)
+    (tmp_path / "packed").write_bytes(lzma.compress(bytes(1 << 24), preset=0) * 256)
+    output_of("objcopy", f"--add-section=.gnu_debugdata={tmp_path}/packed", "-S", image.path)
+    script = script_for(image)
+    script.sample("heavy")
+    quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
+    child = os.posix_spawn(tare, [tare, "report", script.write()], {}, file_actions=quiet)
+    _, status, usage = os.wait4(child, 0)
+    assert (status, usage.ru_maxrss < 1 << 20) == (0, True)
