@@ -16,6 +16,19 @@
 namespace tare::cli::profile {
 namespace {
 
+std::vector<Section> sections_of(Elf *elf) {
+  std::vector<Section> sections;
+  size_t names = 0;
+  elf_getshdrstrndx(elf, &names);
+  for (Elf_Scn *handle = nullptr; (handle = elf_nextscn(elf, handle));) {
+    GElf_Shdr header;
+    if (!gelf_getshdr(handle, &header)) break;
+    const char *name = elf_strptr(elf, names, header.sh_name);
+    sections.push_back({name ? name : "", header, handle});
+  }
+  return sections;
+}
+
 void add_if_function(const GElf_Sym &symbol, const char *name, std::vector<Symbol> &symbols) {
   if (!name || !*name || symbol.st_shndx == SHN_UNDEF || symbol.st_shndx == SHN_ABS) return;
   const int type = GELF_ST_TYPE(symbol.st_info);
@@ -24,6 +37,45 @@ void add_if_function(const GElf_Sym &symbol, const char *name, std::vector<Symbo
   if (type != STT_FUNC && type != STT_GNU_IFUNC && !is_label) return;
   symbols.push_back({symbol.st_value, symbol.st_value + symbol.st_size, name,
                      GELF_ST_BIND(symbol.st_info) == STB_LOCAL || is_label});
+}
+
+// libdwfl lists symbols too, but does not check that their names end inside the table of strings.
+void add_functions_of(Elf *elf, std::vector<Symbol> &symbols) {
+  for (const Section &section : sections_of(elf)) {
+    if (section.header.sh_type != SHT_SYMTAB && section.header.sh_type != SHT_DYNSYM) continue;
+    Elf_Data *data = elf_getdata(section.handle, nullptr);
+    GElf_Sym symbol;
+    for (int i = 1; data && gelf_getsym(data, i, &symbol); i++)
+      add_if_function(symbol, elf_strptr(elf, section.header.sh_link, symbol.st_name), symbols);
+  }
+}
+
+// What libdwfl has unpacked from .gnu_debugdata, or null.
+Elf *packed_table_of(Dwfl_Module *module, const Elf *own) {
+  for (int i = 1, count = dwfl_module_getsymtab(module); i < count; i++) {
+    GElf_Sym symbol;
+    GElf_Addr address = 0;
+    Elf *source = nullptr;
+    dwfl_module_getsym_info(module, i, &symbol, &address, nullptr, &source, nullptr);
+    if (source && source != own) return source;
+  }
+  return nullptr;
+}
+
+// Nor does libdw check that.
+bool has_endless_string(Dwarf *dwarf) {
+  for (const Section &section : sections_of(dwarf_getelf(dwarf))) {
+    if (section.name.find("debug_") == std::string_view::npos ||
+        section.name.find("_str") != section.name.size() - 4) {
+      continue;
+    }
+    const Elf_Data *data = elf_getdata(section.handle, nullptr);
+    if (data && data->d_buf && data->d_size > 0 &&
+        static_cast<const char *>(data->d_buf)[data->d_size - 1] != '\0') {
+      return true;
+    }
+  }
+  return false;
 }
 
 }  // namespace
@@ -71,14 +123,7 @@ std::unique_ptr<ElfFile> ElfFile::begin(Descriptor file, Elf_Cmd reading, const 
 
 void ElfFile::read_headers() {
   constexpr ssize_t most_id_bytes = 64;
-  size_t names = 0;
-  elf_getshdrstrndx(elf_, &names);
-  for (Elf_Scn *handle = nullptr; (handle = elf_nextscn(elf_, handle));) {
-    GElf_Shdr header;
-    if (!gelf_getshdr(handle, &header)) break;
-    const char *name = elf_strptr(elf_, names, header.sh_name);
-    sections_.push_back({name ? name : "", header, handle});
-  }
+  sections_ = sections_of(elf_);
   GElf_Phdr segment;
   for (int i = 0; i < PN_XNUM && gelf_getphdr(elf_, i, &segment); i++) segments_.push_back(segment);
 
@@ -165,18 +210,8 @@ bool ElfFile::has_addresses_of(const ElfFile &other) const {
 std::vector<Symbol> ElfFile::functions() const try {
   const GrowthLimit limit(most_bytes);
   std::vector<Symbol> symbols;
-  GElf_Sym symbol{};
-  for (int i = 1, count = dwfl_module_getsymtab(module_); i < count; i++) {
-    GElf_Addr address = 0;
-    const char *name =
-        dwfl_module_getsym_info(module_, i, &symbol, &address, nullptr, nullptr, nullptr);
-    add_if_function(symbol, name, symbols);
-  }
-  // libdwfl takes any full table for a whole one, but stripping may have left only a part.
-  const Section *exports = section(".symtab") ? section(".dynsym") : nullptr;
-  Elf_Data *data = exports ? elf_getdata(exports->handle, nullptr) : nullptr;
-  for (int i = 1; data && gelf_getsym(data, i, &symbol); i++)
-    add_if_function(symbol, elf_strptr(elf_, exports->header.sh_link, symbol.st_name), symbols);
+  add_functions_of(elf_, symbols);
+  if (section(".gnu_debugdata")) add_functions_of(packed_table_of(module_, elf_), symbols);
   return symbols;
 } catch (const std::bad_alloc &) {
   return {};
@@ -189,7 +224,8 @@ Dwarf *ElfFile::dwarf() {
   Dwarf *found = dwfl_module_getdwarf(module_, &bias);
   may_search_ = false;
   // libdw would open a supplementary file by itself.
-  return leads_to_special_file_ ? nullptr : found;
+  if (!found || leads_to_special_file_) return nullptr;
+  return has_endless_string(found) || has_endless_string(dwarf_getalt(found)) ? nullptr : found;
 }
 
 std::unique_ptr<ElfFile> ElfFile::debug_file() const {

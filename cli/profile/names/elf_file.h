@@ -58,7 +58,7 @@ class ElfFile {
   // Prelinking moves a file's code, and leaves its build id and its debug file as they were.
   bool has_addresses_of(const ElfFile &other) const;
 
-  // From the best table that it has: the full one, one in .gnu_debugdata, or that of its exports.
+  // From its full table, the one that Fedora and its kin pack into .gnu_debugdata, and its exports.
   std::vector<Symbol> functions() const;
   bool is_stripped() const { return !section(".symtab") && !section(".gnu_debugdata"); }
 

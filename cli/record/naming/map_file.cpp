@@ -68,12 +68,17 @@ bool MapFile::has_lost_its_process() const {
 
 // Anybody can leave a file in /tmp. A server may have made its own before it gave up being root.
 void MapFile::open_if_replaced() {
-  if (!folder_.has_other(name_, seen_)) return;
-  Descriptor file = folder_.open_file(name_);
+  const auto is_held = [&](const struct stat &status) {
+    return file_ && status.st_ino == seen_.st_ino && status.st_dev == seen_.st_dev;
+  };
+  const std::optional<struct stat> entry = folder_.status_of(name_);
+  if (!entry || is_held(*entry)) return;
+  // A link may lead anywhere in the process's root.
+  const auto whole = S_ISLNK(entry->st_mode) ? ProcessView::of(pid_) : std::nullopt;
+  Descriptor file = whole ? whole->open_file("/tmp/" + name_) : folder_.open_file(name_);
   struct stat status {};
-  if (!file || fstat(file.get(), &status) < 0) return;
+  if (!file || fstat(file.get(), &status) < 0 || is_held(status)) return;
   if (status.st_uid != folder_.user() && status.st_uid != 0) return;
-  if (file_ && status.st_ino == seen_.st_ino && status.st_dev == seen_.st_dev) return;
   file_ = std::move(file);
   is_new_file_ = true;
 }

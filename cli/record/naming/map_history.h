@@ -23,7 +23,11 @@ class MapHistory {
 
   // `start` is the time from which the process runs its present program.
   MapHistory(pid_t pid, uint64_t start, Outlet &outlet)
-      : pid_(pid), start_(start), last_reading_{start, start}, last_change_(start), outlet_(outlet) {}
+      : pid_(pid),
+        start_(start),
+        last_reading_{start, start},
+        last_change_(start),
+        outlet_(outlet) {}
 
   // An address that was sampled since the last reading.
   void hit(uint64_t address) { fresh_hits_.push_back(address); }

@@ -159,10 +159,10 @@ Descriptor ProcessView::open_file(const std::string &path) const {
   return file && may_read(status) ? std::move(file) : Descriptor();
 }
 
-bool ProcessView::has_other(const std::string &name, const struct stat &known) const {
+std::optional<struct stat> ProcessView::status_of(const std::string &name) const {
   struct stat status {};
-  return fstatat(root_.get(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-         (status.st_ino != known.st_ino || status.st_dev != known.st_dev);
+  if (fstatat(root_.get(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) < 0) return std::nullopt;
+  return status;
 }
 
 }  // namespace tare::cli::sampling::naming

@@ -30,8 +30,8 @@ class ProcessView {
   ProcessView below(const std::string &folder) const;
   // The same rights, with this process's root.
   ProcessView from_our_root() const;
-  // Whether `name` in the root is there, and is not the file `known`.
-  bool has_other(const std::string &name, const struct stat &known) const;
+  // Of an entry in the root, even if that is a link.
+  std::optional<struct stat> status_of(const std::string &name) const;
 
  private:
   ProcessView() = default;

@@ -27,7 +27,8 @@ static int obey(const char *verb, const char *word) {
   if (!strcmp(verb, "rest")) work = NULL;
   if (!strcmp(verb, "run")) work = hot_loop;
   if (!strcmp(verb, "generated")) work = (void (*)(void))(code + SLOT_BYTES * atoi(word));
-  if (!strcmp(verb, "library")) return !(work = (void (*)(void))dlsym(dlopen(word, RTLD_NOW), "run"));
+  if (!strcmp(verb, "library"))
+    return !(work = (void (*)(void))dlsym(dlopen(word, RTLD_NOW), "run"));
   if (!strcmp(verb, "name")) return prctl(PR_SET_NAME, word);
   if (!strcmp(verb, "chroot")) return chroot(word);
   if (!strcmp(verb, "nobody")) return setgroups(0, NULL) || setgid(NOBODY) || setuid(NOBODY);
@@ -52,7 +53,8 @@ static void *serve(void *unused) {
 
 int main(void) {
   code = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  for (int slot = 0; slot < 2; slot++) memcpy(code + slot * SLOT_BYTES, (void *)hot_loop, SLOT_BYTES);
+  for (int slot = 0; slot < 2; slot++)
+    memcpy(code + slot * SLOT_BYTES, (void *)hot_loop, SLOT_BYTES);
   __builtin___clear_cache(code, code + 4096);
   prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
   serve(NULL);

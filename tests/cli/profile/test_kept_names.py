@@ -216,13 +216,15 @@ def test_an_address_that_is_used_again_has_each_name_in_its_time(
     with recording(target) as sampled:
         sampled()
         sampled()
-        target("rest", "name two")
+        target("rest", "leave", "name two")
         target.announce("JS:*second\x1b", form="no entry\n{:x} {:x} {}\r\n", mode=mode)
         target("generated 0")
         sampled()
         sampled()
     generated = {key for key in names_by_thread(run) if key[1].startswith("JS:")}
-    assert generated == {("one", "JS:*first /@scope/a.js:1"), ("two", "JS:*second\\x1b")}
+    # A map that is written whole does not show since when the second has been there.
+    first = {("one", "JS:*first /@scope/a.js:1")} if mode == "a" else set()
+    assert generated == {*first, ("two", "JS:*second\\x1b")}
 
 
 def test_an_earlier_processs_lines_name_nothing(start, recording, run, program):

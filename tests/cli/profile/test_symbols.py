@@ -239,6 +239,13 @@ def test_a_debug_file_that_nothing_vouches_for_is_not_used(report, tmp_path):
     assert not report(image, "heavy")["functions"][0]["named"]
 
 
+def test_a_name_without_an_end_is_not_read(report, tmp_path):
+    image = build_image(tmp_path)
+    output_of("objcopy", "--strip-all", "--keep-symbol=heavy", image.path)
+    image.path.write_bytes(image.path.read_bytes().replace(b"\0heavy\0", b"\0heavy!"))
+    assert not report(image, "heavy")["functions"][0]["named"]
+
+
 def test_packed_symbols_take_only_so_much_memory(script_for, tare, tmp_path):
     image = build_image(tmp_path)
     (tmp_path / "packed").write_bytes(lzma.compress(bytes(1 << 24), preset=0) * 256)
