@@ -2,7 +2,11 @@
 
 // Without this, libiberty declares a basename() that conflicts with the C library's.
 #define HAVE_DECL_BASENAME 1
+#if __has_include(<libiberty/demangle.h>)
 #include <libiberty/demangle.h>
+#else
+#include <demangle.h>  // as on Fedora
+#endif
 
 #include <csetjmp>
 

@@ -14,7 +14,9 @@ from recordings import MS, Image, output_of
 
 NOBODY = 65534
 LIBRARY = """
-static __attribute__((noinline)) void hidden_loop(void) { for (volatile int i = 0; i < 300000; i++); }
+static __attribute__((noinline)) void hidden_loop(void) {
+  for (volatile int i = 0; i < 300000; i++);
+}
 void run(void) { hidden_loop(); }
 """
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can change its user or root")
@@ -36,6 +38,7 @@ class Target:
         )
         self.code, self.pid = int(self.process.stdout.readline(), 16), self.process.pid
         self.map = Path(f"/tmp/perf-{self.pid}.map")
+        self.map.unlink(missing_ok=True)
 
     def __call__(self, *commands):
         for command in commands:
@@ -108,7 +111,8 @@ def recording(tare, tmp_path):
             drains(2)
             yield sampled
         finally:
-            recorder.send_signal(signal.SIGINT)
+            if target.process.returncode is None:
+                recorder.send_signal(signal.SIGINT)
             errors = recorder.communicate()[1]
         assert recorder.returncode == 0, errors
 
@@ -190,9 +194,10 @@ def test_the_kernels_names_are_kept(tare, run, tmp_path):
 
 
 def test_a_container_has_its_own_files_and_its_own_map(start, recording, run, program):
-    script = "exec 3<$0; mount -t tmpfs none /tmp; cat <&3 >/tmp/x; chmod +x /tmp/x; exec /tmp/x"
+    script = """set -e; read outer_pid rest </proc/self/stat; echo $outer_pid >"$0.pid"
+        exec 3<"$0"; mount -t tmpfs none /tmp; cat <&3 >/tmp/x; chmod +x /tmp/x; exec /tmp/x"""
     target = start(*namespaces("-mpf"), "sh", "-c", script, program)
-    target.pid = int(output_of("ps", "-o", "pid=", "--ppid", str(target.pid)))
+    target.pid = int(program.with_suffix(".pid").read_text())
     target.map = Path(f"/proc/{target.pid}/root/tmp/perf-1.map")
     with recording(target) as sampled:
         target("run")

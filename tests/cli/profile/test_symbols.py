@@ -158,7 +158,7 @@ def test_assembly_may_nest_functions_and_leave_out_their_sizes(report, tmp_path)
 INLINING = """
     volatile int v;
     namespace db {
-    static inline __attribute__((always_inline)) void inner() { __asm__(".globl spot; spot:"); v++; }
+    static inline __attribute__((always_inline)) void inner() { asm(".globl spot; spot:"); v++; }
     inline __attribute__((always_inline)) void middle(int x) { v = x; inner(); v = 3; }
     }
     int main(int count, char **) { v = 1; db::middle(count); return v; }
@@ -248,11 +248,14 @@ def test_a_name_without_an_end_is_not_read(report, tmp_path):
 
 def test_packed_symbols_take_only_so_much_memory(script_for, tare, tmp_path):
     image = build_image(tmp_path)
-    (tmp_path / "packed").write_bytes(lzma.compress(bytes(1 << 24), preset=0) * 256)
+    packed = lzma.compress(bytes(1 << 24), preset=0)
+    index_bytes = 4 * (int.from_bytes(packed[-8:-4], "little") + 1)
+    (tmp_path / "packed").write_bytes(packed[:12] + packed[12 : -12 - index_bytes] * 128)  # 2 GB
     output_of("objcopy", f"--add-section=.gnu_debugdata={tmp_path}/packed", "-S", image.path)
     script = script_for(image)
     script.sample("heavy")
     quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
     child = os.posix_spawn(tare, [tare, "report", script.write()], {}, file_actions=quiet)
     _, status, usage = os.wait4(child, 0)
-    assert (status, usage.ru_maxrss < 1 << 20) == (0, True)
+    assert status == 0
+    assert 1 << 17 < usage.ru_maxrss < 1 << 20
