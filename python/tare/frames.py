@@ -137,7 +137,7 @@ def requests(path: PathLike = "tare.rec") -> pd.DataFrame:
         UInt64="id",
         Int64="start_ns latency_ns running_ns faulting_ns blocked_ns preempted_ns paused_ns "
         "samples faults pid",
-        string="cause function doubt",
+        string="cause function doubt kind",
     )
     with blaming(source):
         rows = [{**row, **(row["times"] or {})} for row in report["requests"]]

@@ -227,13 +227,14 @@ def test_bad_names_and_ids_are_refused_before_any_mark(tare):
 
 def test_requests_are_recorded_and_pause_at_awaits(from_wheel, frames, tmp_path):
     code = """
-with tare.request(2**64 - 1):
+with tare.request(2**64 - 1, "unknown") as request:
+    request.set_kind("caf\\u00e9")
     time.sleep(0.05)
 async def serve():
     await asyncio.sleep(0.05)
     return "served"
 async def main():
-    both = [tare.request(id).run(serve()) for id in (1, 2)]
+    both = [tare.request(id, f"kind {id}").run(serve()) for id in (1, 2)]
     assert await asyncio.gather(*both) == ["served"] * 2
 asyncio.run(main())
 """
@@ -241,5 +242,6 @@ asyncio.run(main())
     requests = frames.requests(tmp_path / "tare.rec").set_index("id")
     assert sorted(requests.index) == [1, 2, 2**64 - 1]
     assert (requests["latency_ns"] >= 49e6).all()
+    assert requests["kind"].to_dict() == {1: "kind 1", 2: "kind 2", 2**64 - 1: "caf\u00e9"}
     assert requests.loc[2**64 - 1, "paused_ns"] == 0
     assert (requests.loc[[1, 2], "paused_ns"] >= 25e6).all()

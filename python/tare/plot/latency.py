@@ -8,6 +8,7 @@ from .style import Picture
 
 CAUSES = {
     "cpu": (style.RED, "o", 22),
+    "stalled": (style.ORANGE, "v", 22),
     "page-faults": (style.GREEN, "s", 22),
     "blocked": (style.BLUE, "^", 22),
     "preempted": (style.PINK, "D", 22),
