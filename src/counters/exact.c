@@ -27,18 +27,26 @@ static int check_value(const struct tare_set *hot, unsigned value) {
   return 0;
 }
 
-static bool is_in_the_way(const struct set *set) {
-  return set->uses_hardware && state_any_wide_set_runs();
+static bool needs_hardware(const char *events) {
+  struct event_list list;
+  bool needs = false;
+  int error = event_list_parse(&list, events, false);
+  for (const struct event *event = list.events; !error && event < list.events + list.count; event++)
+    for (size_t i = 0; i < event->encoding_count; i++)
+      needs |= event->encodings[i].pmu->kind == PMU_CORE;
+  event_list_free(&list);
+  return needs;
 }
 
 int exact_open(struct tare_set **hot, const char *events) {
   struct tare_options options = {sizeof options, .flags = TARE_REQUIRE_ALL | TARE_NO_MULTIPLEXING};
   *hot = NULL;
+  /* Even the trials of an open can push a running set off its counters. */
+  if (state_any_wide_set_runs() && needs_hardware(events)) return fail(-EBUSY, "%s.", in_the_way);
   int error = set_open(hot, events, &options, NULL);
   if (error < 0) return error;
   unsigned count = set_of(*hot)->value_count;
   for (unsigned v = 0; v < count && !error; v++) error = check_value(*hot, v);
-  if (!error && is_in_the_way(set_of(*hot))) error = fail(-EBUSY, "%s.", in_the_way);
   if (!error) error = tare_start(*hot);
   if (!error) return (int)count;
   tare_close(*hot);
@@ -71,7 +79,8 @@ NEVER_INLINE const char *read_generally(struct set *set, int64_t *values) {
   bool has_glimpse = set->uses_hardware && set->cache.valid;
   if (has_glimpse) hardware_glimpse(set, glimpse);
   if (!access_enter(set)) return miss_all(set, values, "the thread was ending");
-  if (state_of(set) == SET_RUNNING && is_in_the_way(set)) state_disable(set, SET_STOPPED);
+  if (state_of(set) == SET_RUNNING && set->uses_hardware && state_any_wide_set_runs())
+    state_disable(set, SET_STOPPED);
   struct interval interval;
   const char *cause;
   if (state_of(set) != SET_RUNNING) {

@@ -17,6 +17,7 @@
 /* Under a seccomp filter a reading also counts the filters, in /proc. */
 enum { FILTERED_READING_COST = 8 };
 
+/* For each eight bytes of a kind: twice what a current x86 core takes for a short one. */
 enum { KIND_ENTRY_NS = 8 };
 
 /* Only a process that the recorder started is sure to have the recorder's own filters. */

@@ -35,20 +35,25 @@ static int take_names(struct request_events *events) {
   return error;
 }
 
-static double time_inline_read(struct tare_set *set) {
+/* Reads that take a call are timed by the thread, which leaves out its looks at the clock. */
+static double time_read(struct tare_set *set) {
   enum { BATCHES = 5, READS = 64 };
   int64_t values[MAX_REQUEST_EVENTS];
   double least = 1e9;
   for (int batch = 0; batch < BATCHES; batch++) {
     uint64_t start = ticks_clock_ns();
-    for (int i = 0; i < READS; i++) tare_read(set, values);
+    for (int i = 0; i < READS; i++)
+      if (exact_is_inline(set))
+        tare_read(set, values);
+      else
+        ticks_now();
     least = smaller(least, (double)(ticks_clock_ns() - start) / READS);
   }
-  return exact_is_inline(set) ? least : 0;
+  return least;
 }
 
 static int try_events(struct request_events *events, struct chores *chores) {
-  /* Each value is also subtracted and logged, and the marks take a longer way. */
+  /* Two, and as much again for logging the values and for the marks' longer way. */
   const double reads_a_request = 4;
   struct tare_set *set;
   int count = exact_open(&set, events->list);
@@ -58,7 +63,7 @@ static int try_events(struct request_events *events, struct chores *chores) {
                 "count them at once. Name fewer.",
                 events->count);
   if (count < 0) return count;
-  events->reads_ns = reads_a_request * time_inline_read(set);
+  events->reads_ns = reads_a_request * time_read(set);
   double counted_ns = chore_time(chores, CHORE_SWITCH, NULL).ns;
   tare_close(set);
   events->switch_ns = larger(counted_ns - chore_time(chores, CHORE_SWITCH, NULL).ns, 0);

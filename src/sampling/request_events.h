@@ -10,8 +10,8 @@ struct request_events {
   uint32_t count;
   char list[MAX_REQUEST_LIST];  /* as tare_open() takes it */
   char names[MAX_REQUEST_LIST]; /* with a newline between two */
-  /* What threads cannot time themselves: the two inline reads of a request, or 0 if reads take a
-   * call; and what the counters add to a switch out and back in. */
+  /* What threads cannot time themselves: what counting adds to a request's two marks, and to a
+   * switch out and back in. */
   double reads_ns, switch_ns;
 };
 

@@ -71,6 +71,23 @@ TEST_F(MarkCounts, AreMissingAndNeverScaledWithoutACounter) {
   EXPECT_THAT(collector.notes, testing::HasSubstr("counters"));
 }
 
+TEST_F(MarkCounts, GiveWayToASetOfTheWholeProcess) {
+  Collector collector("instructions");
+  serve_loop(1, 1000);
+  const Set own("instructions",
+                tare_options{sizeof(tare_options), 0, TARE_SCOPE_PROCESS, 0, nullptr});
+  ASSERT_OK(tare_start(own));
+  tare_request_begin(2);
+  nap();
+  tare_request_end();
+  in_thread([] { serve_loop(3, 1000); });
+  collector.finish();
+  EXPECT_THAT(collector.counted[1], testing::ElementsAre(LoopOf(1000, 5000)));
+  EXPECT_THAT(collector.counted[2], testing::ElementsAre(TARE_MISSING));
+  EXPECT_THAT(collector.counted[3], testing::ElementsAre(TARE_MISSING));
+  EXPECT_THAT(collector.notes, testing::HasSubstr("its own sets come first"));
+}
+
 TEST_F(MarkCounts, ChargeAboutWhatTheyCost) {
   NEEDS_EXACT_COUNTS();
   for (const int naps : {0, 300}) {
