@@ -35,13 +35,18 @@ static inline void ring_append(struct mark_ring *ring, uint64_t ticks, enum mark
 }
 
 static inline void ring_append_extra(struct mark_ring *ring, uint64_t stamp, uint64_t id) {
-  ring_append_entry(ring, stamp, id);
   ring->other_entries++;
+  ring_append_entry(ring, stamp, id);
 }
 
 static inline void ring_append_other(struct mark_ring *ring, uint64_t value, enum mark_kind kind,
                                      uint64_t id) {
   ring_append_extra(ring, value << MARK_KIND_BITS | kind, id);
+}
+
+/* For the ring's next thread, after changes that no entry follows. */
+static inline void ring_release(struct mark_ring *ring) {
+  __atomic_store_n(&ring->tid, ring->tid, __ATOMIC_RELEASE);
 }
 
 static inline uint64_t ring_marks(const struct mark_ring *ring) {

@@ -80,7 +80,7 @@ static void set_up(void) {
 int marks_prepare(void) {
   if (__atomic_load_n(&own.gate, __ATOMIC_ACQUIRE) == &not_set_up) {
     if (!lock_take(&area_lock)) return -1;
-    if (own.gate == &not_set_up) set_up();
+    if (__atomic_load_n(&own.gate, __ATOMIC_RELAXED) == &not_set_up) set_up();
     lock_release(&area_lock);
   }
   return own.area.header ? own.area.fd : -1;
@@ -219,7 +219,7 @@ static void mark_in(struct mark_ring *ring, struct mark mark, uint32_t recording
   } else {
     drop(ring);
   }
-  __atomic_store_n(&ring->tid, ring->tid, __ATOMIC_RELEASE); /* for the ring's next thread */
+  ring_release(ring);
 }
 
 /* The counters' slow work lies outside the request's time, and the mark's outside its counts. */
@@ -297,6 +297,7 @@ NEVER_INLINE void mark_closing(uint32_t recording, enum mark_kind kind) {
 NEVER_INLINE void drop_kind(struct mark_ring *ring) {
   int saved_errno = errno;
   drop(ring);
+  ring_release(ring);
   errno = saved_errno;
 }
 

@@ -90,7 +90,10 @@ static void end_thread(void *unused) {
   (void)unused;
   if (!counters) return;
   thread_counters = NULL;
-  if (counters->ring) counters->ring->counters = NULL;
+  if (counters->ring) {
+    counters->ring->counters = NULL;
+    ring_release(counters->ring);
+  }
   bool is_held = roster_hold(&counters->entry);
   bool reports = is_held && counters->has_counted && may_enter_kernel(counters->own) &&
                  own_usage_read_unguarded(&usage);

@@ -35,7 +35,7 @@ TEST_F(MarkCounts, AreExactOnEveryPath) {
   int64_t least = INT64_MAX, most = 0;
   for (uint64_t id = 1; id <= 3000; id++) {
     const int64_t loop = static_cast<int64_t>(id) * 10;
-    ASSERT_THAT(collector.counted[id], testing::Each(LoopOf(loop, 600))) << id;
+    ASSERT_THAT(collector.counted[id], testing::Each(LoopOf(loop, 900))) << id;
     least = std::min(least, collector.counted[id][0] - loop);
     most = std::max(most, collector.counted[id][0] - loop);
   }

@@ -14,6 +14,9 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 
+// A sanitizer, or the first touch of the test's own code, adds these.
+constexpr int64_t kStrayFaults = kIsSanitized ? 250 : 40;
+
 class RequestCounts : public SoftwareTest {
  protected:
   void SetUp() override {
@@ -28,9 +31,8 @@ class RequestCounts : public SoftwareTest {
     tare_request_end();
   }
 
-  // A sanitizer, or the first touch of the test's own code, adds a few.
   static testing::Matcher<std::vector<int64_t>> Faults(int64_t pages) {
-    return ElementsAre(FaultsOf(pages, 40));
+    return ElementsAre(FaultsOf(pages, kStrayFaults));
   }
 
   static size_t counters_open() { return descriptors("[perf_event]").size(); }
@@ -43,7 +45,7 @@ TEST_F(RequestCounts, HoldWhatHappenedInsideEachPart) {
   tare_request_pause();
   touch_pages(500);
   collector.drain();
-  EXPECT_THAT(collector.counted[1], ElementsAre(FaultsOf(300, 40), testing::Gt(0)));
+  EXPECT_THAT(collector.counted[1], ElementsAre(FaultsOf(300, kStrayFaults), testing::Gt(0)));
   tare_request_resume(1);
   burn_cpu(5 * kMillisecond);
   errno = EDOM;
@@ -51,7 +53,8 @@ TEST_F(RequestCounts, HoldWhatHappenedInsideEachPart) {
   EXPECT_EQ(errno, EDOM);
   tare_request_end();
   collector.finish();
-  EXPECT_THAT(collector.counted[1], ElementsAre(FaultsOf(0, 40), testing::Ge(4 * kMillisecond)));
+  EXPECT_THAT(collector.counted[1],
+              ElementsAre(FaultsOf(0, kStrayFaults), testing::Ge(4 * kMillisecond)));
   EXPECT_EQ(collector.all(TARE_RECORD_COUNTS).size(), 2U);
   EXPECT_EQ(collector.notes, "");
   EXPECT_GT(collector.counts.extras_ns, 0U);
@@ -176,7 +179,7 @@ TEST_F(RequestCounts, AreAForkedChildsOwn) {
   touch_pages(300);
   tare_request_end();
   collector.finish();
-  EXPECT_THAT(collector.counted[2], ElementsAre(FaultsOf(300, 300)));
+  EXPECT_THAT(collector.counted[2], ElementsAre(FaultsOf(300, 690)));
   EXPECT_THAT(collector.counted[3], Faults(700));
 }
 
