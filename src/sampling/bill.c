@@ -11,15 +11,18 @@ static double carrying_ns(const struct tare_costs *costs, const struct usage *us
 struct bill bill_for(const struct tare_costs *costs, bool on_cpus, struct setting setting,
                      const struct usage *usage) {
   bool counts_apart = on_cpus && setting.periods[PART_TOTAL];
-  bool has_no_other = on_cpus && !counts_apart, has_probes = setting.periods[PART_BEGINS];
+  bool has_no_other = on_cpus && !counts_apart, has_probes = usage->carries_probes;
   return (struct bill){
+      .unseen_probes = usage->unseen_probe_ns,
       .probes = usage->probe_ns + (has_probes ? carrying_ns(costs, usage, 2, has_no_other) : 0),
       .waits =
           usage->wait_stacks * costs->wait_ns +
           (setting.periods[PART_WAITS] ? carrying_ns(costs, usage, 1, has_no_other && !has_probes)
                                        : 0),
       .wakers = usage->waker_stacks * costs->wait_ns +
-                (setting.periods[PART_WAKERS] ? carrying_ns(costs, usage, 1, false) : 0),
+                (setting.periods[PART_WAKERS]
+                     ? carrying_ns(costs, usage, 1, false) + usage->switches * costs->cpu_switch_ns
+                     : 0),
       .samples = usage->interrupts * costs->alpha,
       .counted_events = usage->events * costs->event_count_ns * (setting.periods[PART_SAMPLES] > 0),
       .user_states = usage->user_states * costs->user_state_ns,
@@ -69,7 +72,7 @@ double bill_fixed(const struct bill *bill, enum part part) {
 }
 
 double bill_sum(const struct bill *bill) {
-  double sum = bill->samples + bill->fault_samples + bill->lingering;
+  double sum = bill->samples + bill->fault_samples + bill->lingering + bill->unseen_probes;
   for (enum part part = 0; part < PART_COUNT; part++) sum += bill_fixed(bill, part);
   return sum;
 }

@@ -141,14 +141,14 @@ static bool shed(const struct steering *steering, struct setting *setting) {
   return false;
 }
 
-/* What the stacks of waits and their wakers would cost, by how often the program switches. A
- * wake-up is seen from both sides, and the recorder adds about half. */
+/* What the stacks of waits and their wakers would cost, by how often the program switches. Some
+ * kernels give a wake-up's stack for both sides, and the recorder adds about half. */
 static double foreseen_share(const struct ledger *ledger, struct setting setting) {
   double switches = habit_rate(ledger->raw_switches);
   struct usage usage = {.switches = switches,
                         .tasks = habit_rate(ledger->tasks),
                         .wait_stacks = setting.periods[PART_WAITS] ? 1.5 * switches : 0,
-                        .waker_stacks = setting.periods[PART_WAKERS] ? 2.5 * switches : 0};
+                        .waker_stacks = setting.periods[PART_WAKERS] ? 2 * switches : 0};
   struct bill bill = bill_for(&ledger->costs, ledger->on_cpus, setting, &usage);
   return bill.waits + bill.wakers;
 }
@@ -254,7 +254,8 @@ static double dear_lingering_ns(const struct steering *steering) {
 }
 
 static double burst_spending_ns(const struct steering *steering) {
-  double opening = steering->burst_open_ns * ledger_recorder_weight(&steering->ledger);
+  double opening = steering->burst_open_ns * ledger_recorder_weight(&steering->ledger) +
+                   steering->unseen_probe_ns;
   return larger(larger(room_of(steering) * CYCLE_NS, CHANGE_PAYBACK * opening),
                 LINGERING_PAYBACK * dear_lingering_ns(steering));
 }
@@ -284,6 +285,7 @@ static void decide_in_gap(struct steering *steering, struct setting *setting) {
   double price = spending * (1 + JITTER * (double)steering->chance / UINT32_MAX) +
                  larger(dear_lingering_ns(steering) - room_of(steering) * LINGERING_NS / 2, 0);
   if (steering->credit_ns < price) return;
+  steering->unseen_probe_ns = 0;
   steering->chance = steering->chance * 1664525 + 1013904223;
   begin_burst(steering, spending, setting);
 }
@@ -376,7 +378,8 @@ void steering_take(struct steering *steering, struct setting setting, const stru
   struct charge charge =
       ledger_add(&steering->ledger, setting, span, steering->is_fresh && span->cpu_ns > 0);
   steering->is_fresh &= span->cpu_ns == 0;
-  steering->undecided_ns += span->cpu_ns;
+  /* Other programs may be hitting the probes while this one is idle. */
+  steering->undecided_ns += larger(span->cpu_ns, span->probe_ns);
   steering->burst_left_ns -=
       charge.avoidable_ns - span->change_ns * ledger_recorder_weight(&steering->ledger);
   /* While steady, the margin below the budget is what pays for spikes and trials. */

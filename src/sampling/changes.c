@@ -8,7 +8,8 @@
 #include "sampling/sampler.h"
 #include "support/arithmetic.h"
 
-#define UNSEEN_HITS_SHARE 0.5 /* on average, half of them are in place meanwhile */
+/* Each of two probes waits for the kernel before it goes in, and after it has come out. */
+#define UNSEEN_HITS_SHARE 0.3
 
 static void note_failure(struct tare_sampler *sampler, int error) {
   if (error) sink_note(&sampler->sink, "Samples may be missing: %s", tare_last_error());
@@ -56,9 +57,10 @@ void sampler_note_refusal(struct tare_sampler *sampler) {
 
 /* Probes are hit from their opening to their closing, which take long, but seen only in between. */
 static void charge_unseen_hits(struct tare_sampler *sampler, uint64_t began_ns) {
-  const struct ledger *ledger = &sampler->steering.ledger;
-  sampler->usage.probe_ns += habit_rate(ledger->fixed[PART_BEGINS]) * habit_rate(ledger->busy) *
-                             (double)(ticks_clock_ns() - began_ns) * UNSEEN_HITS_SHARE;
+  double ns = habit_rate(sampler->stock.probe_rate) * (double)(ticks_clock_ns() - began_ns) *
+              UNSEEN_HITS_SHARE;
+  sampler->usage.unseen_probe_ns += ns;
+  sampler->steering.unseen_probe_ns += ns;
 }
 
 static int make_change(struct tare_sampler *sampler, struct setting setting, bool renews_all) {
@@ -69,13 +71,16 @@ static int make_change(struct tare_sampler *sampler, struct setting setting, boo
   int error = streams_prepare(streams, &sampler->family, change);
   sampler_note_refusal(sampler);
   if (error) return error;
+  if (before.periods[PART_BEGINS] < setting.periods[PART_BEGINS])
+    charge_unseen_hits(sampler, began_ns);
   if (!settings_have_same_streams(before, setting)) end_span(sampler, setting);
   if (renews_all && before.periods[PART_BEGINS]) sampler_empty_rings(sampler);
   if (renews_all || !setting.periods[PART_BEGINS] || !setting.periods[PART_SWITCHES])
     probe_hits_break(&sampler->waits.threads, sampler->timeline.ns, &sampler->sink);
   if (!setting.periods[PART_SWITCHES]) waits_clear(&sampler->waits);
+  began_ns = ticks_clock_ns();
   note_failure(sampler, streams_commit(streams, change));
-  if (before.periods[PART_BEGINS] != setting.periods[PART_BEGINS])
+  if (before.periods[PART_BEGINS] > setting.periods[PART_BEGINS])
     charge_unseen_hits(sampler, began_ns);
   if (!setting.periods[PART_SAMPLES]) {
     rings_close(&streams->rings);

@@ -147,6 +147,7 @@ static void take_sample(struct word_cursor *in, uint16_t misc, const struct reco
     record->flags |= TARE_ROUGH_TIME;
   if (layout->fields & PERF_SAMPLE_ADDR) sample->address = take_word(in);
   if (layout->fields & PERF_SAMPLE_PERIOD) sample->period = take_word(in);
+  if (layout->fields & PERF_SAMPLE_READ) take_words(in, layout->read_words);
   if (layout->fields & PERF_SAMPLE_CALLCHAIN) take_chain(in, layout, out);
   if (layout->fields & PERF_SAMPLE_RAW) take_entry(in, sample);
   const uint64_t *user = take_registers(in, layout->user_registers);

@@ -11,6 +11,7 @@
 struct record_layout {
   uint32_t sample_kind; /* enum tare_record_type */
   uint32_t stream;
+  uint32_t read_words;  /* that PERF_SAMPLE_READ gives */
   uint32_t most_frames; /* in a chain, at which the kernel stops */
   uint64_t fields, user_registers, interrupt_registers, period;
   uint64_t flags; /* enum tare_sample_flag */

@@ -14,7 +14,7 @@ struct held_sample {
 struct absence {
   uint64_t since; /* 0 while the thread runs */
   int cpu;
-  bool is_preempted, is_woken, by_interrupt;
+  bool is_preempted, by_interrupt;
   pid_t waker_pid, waker_tid;
   struct held_sample *stack, *waker_stack;
 };

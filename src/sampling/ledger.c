@@ -52,7 +52,7 @@ static void add_to_sums(struct ledger *ledger, const struct usage *span, const s
   ledger->switch_ns +=
       bill->switches + bill->switches_for_total + bill->lingering + bill->waits + bill->wakers;
   ledger->task_ns += bill->tasks + bill->tasks_for_total + bill->later_tasks + bill->mappings;
-  ledger->mark_ns += bill->marks + bill->probes;
+  ledger->mark_ns += bill->marks + bill->probes + bill->unseen_probes;
 }
 
 static void learn_rates(struct ledger *ledger, struct setting setting, const struct usage *span,

@@ -63,10 +63,9 @@ void probe_hit_take(const struct tare_probes *probes, struct followed *thread,
     if (probes->kind != TARE_PROBE_NO_KIND) put_kind(probes->kind, hit, sink);
     return;
   }
-  /* Deeper than the begin, it is a jump within the function. Above it, it is an outer call's end.
-   */
-  if (pairing->state == REQUEST_UNKNOWN || (probes->same_frame && frame < thread->begin_frame))
-    return;
+  /* Outside a call, or deeper than its begin, it is a jump within the function, or the return of
+   * one that it may end by jumping to. Above the begin, it is an outer call's end. */
+  if (probes->same_frame && (pairing->state != REQUEST_OPEN || frame < thread->begin_frame)) return;
   if (probes->same_frame && frame != thread->begin_frame) pairing->state = REQUEST_NONE;
   pairing_put(pairing, sink, TARE_RECORD_END, 0, hit->record.time);
   thread->request_since = 0;

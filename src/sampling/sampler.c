@@ -433,6 +433,11 @@ int tare_sampler_start(struct tare_sampler *sampler) {
   if (sampler->sampling.flags & TARE_SAMPLE_MARKS)
     collector_start(&sampler->collector, on_exec, sampler->mark_capacity);
   sampler_note_refusal(sampler);
+  const struct stream *begins = streams_find(&sampler->streams, PART_BEGINS);
+  if (begins && begins->described.on_cpus && !sampler->streams.is_for_machine)
+    sink_note(&sampler->sink,
+              "Before Linux 6.12, probes go into every process that runs their file. The budget "
+              "pays for those hits too.");
   sampler->own_cpu_ns = thread_cpu_ns();
   sampler->state = SAMPLER_RUNNING;
   sampler_choose_wait(sampler);

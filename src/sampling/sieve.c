@@ -93,7 +93,7 @@ static bool maps_a_file(const struct perf_event_header *raw) {
 
 /* Returns whether the record is for more than charging its cost. */
 static bool charge(struct tare_sampler *sampler, const struct perf_event_header *raw,
-                   enum part part) {
+                   const struct record_layout *layout, enum part part) {
   struct usage *usage = &sampler->usage;
   if (part == PART_SWITCHES) {
     usage->switches += (raw->misc & PERF_RECORD_MISC_SWITCH_OUT) != 0;
@@ -103,8 +103,7 @@ static bool charge(struct tare_sampler *sampler, const struct perf_event_header 
   usage->fault_samples += part == PART_FAULTS;
   usage->user_states += part == PART_USER_STATE;
   usage->wait_stacks += part == PART_WAITS;
-  usage->waker_stacks += part == PART_WAKERS;
-  if (part == PART_BEGINS || part == PART_ENDS) usage->probe_ns += sampler->probes.pair_ns / 2;
+  usage->waker_stacks += part == PART_WAKERS && layout->fields & PERF_SAMPLE_CALLCHAIN;
   usage->tasks += raw->type == PERF_RECORD_FORK;
   if (raw->type != PERF_RECORD_MMAP2) return true;
   *(maps_a_file(raw) ? &usage->file_mappings : &usage->memory_mappings) += 1;
@@ -236,9 +235,12 @@ static bool take_record(const struct perf_event_header *raw, void *context) {
   if (part == PART_SAMPLES && sampler->sampling.batch)
     author = with_lost_ids(author, sieve->ring->last_exit);
   if (raw->type == PERF_RECORD_FORK) follow_fork(&sampler->family, raw);
-  bool is_ours =
-      !sampler->streams.on_cpus || part == PART_WAKERS || is_the_programs(sampler, raw, author);
-  if (is_ours ? charge(sampler, raw, part) : is_about_the_cpu(raw))
+  bool is_hit = part == PART_BEGINS || part == PART_ENDS;
+  bool is_ours = part == PART_WAKERS || !(sampler->streams.on_cpus || is_hit) ||
+                 is_the_programs(sampler, raw, author);
+  /* Other programs' hits are charged too, which bounds what those can lose. */
+  if (is_hit) sampler->usage.probe_ns += sampler->probes.pair_ns / 2;
+  if (is_ours ? charge(sampler, raw, layout, part) : is_about_the_cpu(raw))
     give(sieve, raw, layout, time, is_ours ? &author : NULL);
   if (part == PART_SWITCHES && sieve->follows_waits)
     turns_take_switch(&sampler->waits.turns, sieve->ring->cpu,

@@ -12,7 +12,10 @@
 #define SWITCH_SHARE 0.3
 #define WAIT_SHARE 0.01 /* they go before any other evidence does */
 
-enum { OPEN_ATTEMPTS = 3, WAIT_STACK_BYTES = 8 << 10, WAIT_RING_BYTES = 1 << 20 };
+enum { OPEN_ATTEMPTS = 3, WAIT_RING_BYTES = 1 << 20 };
+
+/* These come in storms, which whole stacks would make dear, and whose rings they would overrun. */
+enum { WAIT_STACK_BYTES = 8 << 10, FAULT_STACK_BYTES = 2 << 10 };
 
 /* ---- Which there are ---- */
 
@@ -39,9 +42,8 @@ static uint32_t most_frames(const struct perf_event_attr *attr) {
   return (uint32_t)(most < MAX_WORDS ? most : MAX_WORDS);
 }
 
-/* Other programs must not pay for probes and stacks, as they would on a whole CPU. */
-static bool goes_on_cpus(const struct streams *streams, enum part role) {
-  return streams->on_cpus && role != PART_TOTAL && (role < PART_WAITS || streams->is_for_machine);
+static uint64_t stack_up_to(const struct mechanism *mechanism, uint64_t most) {
+  return mechanism->stack_bytes < most ? mechanism->stack_bytes : most;
 }
 
 static struct stream *add(struct streams *streams, enum part role, const char *event,
@@ -55,7 +57,7 @@ static struct stream *add(struct streams *streams, enum part role, const char *e
                                           .sample_type = attr->sample_type,
                                           .share = share,
                                           .role = TARE_ROLE_SAMPLES + (int)role,
-                                          .on_cpus = goes_on_cpus(streams, role)},
+                                          .on_cpus = streams->on_cpus && role != PART_TOTAL},
                             .role = role,
                             .sources = sources,
                             .layout = {.stream = (uint32_t)streams->count,
@@ -74,7 +76,7 @@ static void add_sampled(struct streams *streams, const struct mechanism *mechani
   if (!(mechanism->flags & TARE_SAMPLE_FAULTS)) return;
   struct sources sources = software_source(mechanism, PERF_COUNT_SW_PAGE_FAULTS);
   layout_apply(&sources.items[0].attr, mechanism->flags | TARE_SAMPLE_MEMORY, false);
-  layout_add_stack(&sources.items[0].attr, mechanism->stack_bytes);
+  layout_add_stack(&sources.items[0].attr, stack_up_to(mechanism, FAULT_STACK_BYTES));
   struct stream *faults = add(streams, PART_FAULTS, "page-faults", sources, FAULT_CEILING);
   faults->layout.sample_kind = TARE_RECORD_FAULT;
   faults->layout.flags = mechanism->flags;
@@ -89,45 +91,61 @@ static void add_user_state(struct streams *streams, const struct mechanism *mech
   stream->layout.flags = flags;
 }
 
-static struct sources tracepoint_source(const struct mechanism *mechanism, uint64_t id) {
-  struct sources sources = software_source(mechanism, id);
-  sources.items[0].attr.type = PERF_TYPE_TRACEPOINT;
-  sources.items[0].attr.exclude_kernel = 0;
-  return sources;
+/* The kernel swaps the inherited events of two threads when it switches between them. One that ends
+ * then takes the other's probes out. From Linux 6.12, a sample that reads its event prevents that.
+ */
+static bool can_keep_events_unswapped(const struct mechanism *mechanism) {
+  struct source source = record_source(mechanism).items[0];
+  source.attr.inherit = 1;
+  source.attr.sample_type |= PERF_SAMPLE_READ;
+  return source_probe(&source, ON_THREAD).error == 0;
 }
 
 static void add_probe(struct streams *streams, const struct mechanism *mechanism,
                       const struct tare_probes *probes, bool is_begin) {
-  struct sources sources =
-      tracepoint_source(mechanism, is_begin ? probes->begin_id : probes->end_id);
+  struct sources sources = software_source(mechanism, is_begin ? probes->begin_id : probes->end_id);
   struct perf_event_attr *attr = &sources.items[0].attr;
+  bool on_cpus = streams->is_for_machine || !can_keep_events_unswapped(mechanism);
+  attr->type = PERF_TYPE_TRACEPOINT;
+  attr->exclude_kernel = 0;
   attr->sample_type = BASIC_FIELDS | PERF_SAMPLE_IP |
                       (is_begin && probes->kind ? PERF_SAMPLE_RAW : 0) |
+                      (is_begin || on_cpus ? 0 : PERF_SAMPLE_READ) |
                       (probes->same_frame ? PERF_SAMPLE_REGS_USER : 0);
   attr->sample_regs_user = probes->same_frame ? SP_REGISTER : 0;
   attr->sample_id_all = 1;
   struct stream *stream = add(streams, is_begin ? PART_BEGINS : PART_ENDS, "uprobe", sources, 1);
+  stream->described.on_cpus = on_cpus;
   stream->layout.sample_kind = is_begin ? TARE_RECORD_BEGIN : TARE_RECORD_END;
   stream->layout.flags = TARE_SAMPLE_REGISTERS;
 }
 
-/* Both events happen in the kernel. The tracepoint fires for the waker's events and for those of
- * the woken thread. */
+/* Other programs must not pay for stacks, as they would on a whole CPU. */
+static void add_for_waits(struct streams *streams, enum part role, struct sources sources) {
+  bool is_waker = role == PART_WAKERS;
+  bool has_stack = sources.items[0].attr.sample_type & PERF_SAMPLE_CALLCHAIN;
+  struct stream *stream =
+      add(streams, role, is_waker ? WAKE_TRACE_NAME : "context-switches", sources, WAIT_SHARE);
+  stream->described.on_cpus = streams->is_for_machine || !has_stack;
+  stream->layout.sample_kind = is_waker ? TARE_RECORD_WAKER_STACK : TARE_RECORD_WAIT_STACK;
+}
+
+/* The program's threads give their stacks as they block and as they wake others. A bare event on
+ * each CPU tells of the wakers that are other programs or interrupts. */
 static void add_waits(struct streams *streams, const struct mechanism *mechanism) {
-  uint64_t bytes =
-      mechanism->stack_bytes < WAIT_STACK_BYTES ? mechanism->stack_bytes : WAIT_STACK_BYTES;
   struct sources sources = software_source(mechanism, PERF_COUNT_SW_CONTEXT_SWITCHES);
   struct perf_event_attr *attr = &sources.items[0].attr;
   layout_apply(attr, TARE_SAMPLE_CALL_CHAIN, false);
-  layout_add_stack(attr, bytes);
-  add(streams, PART_WAITS, "context-switches", sources, WAIT_SHARE)->layout.sample_kind =
-      TARE_RECORD_WAIT_STACK;
+  layout_add_stack(attr, stack_up_to(mechanism, WAIT_STACK_BYTES));
+  add_for_waits(streams, PART_WAITS, sources);
   if (!wake_trace_find(&streams->wake_trace)) return;
   attr->type = PERF_TYPE_TRACEPOINT;
   attr->config = streams->wake_trace.id;
   attr->sample_type |= PERF_SAMPLE_RAW;
-  add(streams, PART_WAKERS, WAKE_TRACE_NAME, sources, WAIT_SHARE)->layout.sample_kind =
-      TARE_RECORD_WAKER_STACK;
+  add_for_waits(streams, PART_WAKERS, sources);
+  attr->sample_type = BASIC_FIELDS | PERF_SAMPLE_IP | PERF_SAMPLE_RAW;
+  attr->sample_regs_user = attr->sample_stack_user = 0;
+  if (!streams->is_for_machine) add_for_waits(streams, PART_WAKERS, sources);
 }
 
 /* Mappings of data cost the program too, so they are asked for in order to be charged. */
@@ -233,6 +251,7 @@ static int open_next(struct stream *stream, uint64_t period, struct opening_plac
   opening_close(&stream->next);
   int error = opening_open(&stream->next, &sources, place, stream->described.event);
   stream->next.layout = stream->layout;
+  stream->next.layout.read_words = stream->next.counts_losses ? 4 : 3;
   stream->next.layout.period =
       stream->role == PART_SAMPLES || stream->role == PART_FAULTS ? period : 0;
   return error;

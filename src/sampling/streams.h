@@ -20,9 +20,11 @@ struct stream {
   struct opening_counts closed; /* the sum of the earlier openings */
 };
 
+enum { MOST_STREAMS = ROLE_COUNT + 1 }; /* wakers have two */
+
 struct streams {
-  struct stream items[ROLE_COUNT];
-  const struct tare_stream *described[ROLE_COUNT];
+  struct stream items[MOST_STREAMS];
+  const struct tare_stream *described[MOST_STREAMS];
   size_t count;
   struct setting setting;
   struct rings rings;

@@ -74,14 +74,13 @@ void waits_take_stack(struct waits *waits, const struct tare_sample *sample) {
   thread->absence.stack = hold(sample);
 }
 
-/* A wake-up within the program comes twice: first from the waker's event, with its whole chain. */
+/* A wake-up can come from several events. The first with a chain has the most. */
 void waits_take_waker(struct waits *waits, const struct tare_sample *sample,
                       struct wake_up wake_up) {
   struct followed *thread = followed_find(&waits->threads, wake_up.woken);
   struct absence *absence = thread ? &thread->absence : NULL;
-  if (!absence || !absence->since || absence->is_preempted || absence->is_woken) return;
+  if (!absence || !absence->since || absence->is_preempted || absence->waker_stack) return;
   struct tare_sample shown = *sample;
-  absence->is_woken = true;
   absence->by_interrupt = wake_up.by_interrupt;
   if (!wake_up.by_interrupt)
     absence->waker_pid = shown.record.pid, absence->waker_tid = shown.record.tid;
@@ -91,7 +90,7 @@ void waits_take_waker(struct waits *waits, const struct tare_sample *sample,
     shown.user_registers = shown.stack = NULL, shown.stack_size = 0;
   }
   shown.tag = (uint64_t)wake_up.woken;
-  absence->waker_stack = hold(&shown);
+  if (shown.chain_length) absence->waker_stack = hold(&shown);
 }
 
 static void end_wait(struct waits *waits, struct absence *absence, const struct tare_record *in) {

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <fstream>
 #include <optional>
+#include <set>
 
 #include "software_test.h"
 #include "support/samplers.h"
@@ -139,6 +140,21 @@ TEST_F(Waits, NameTheirWakerAndWhereItWas) {
   EXPECT_EQ(wakers[0].stack_size, 1024U);
 }
 
+TEST_F(Waits, NameAnInterruptAsTheirWaker) {
+  wake_trace trace{};
+  if (geteuid() || !wake_trace_find(&trace)) GTEST_SKIP() << "wake-ups cannot be traced here";
+  tare_request_begin(1);
+  for (int i = 0; i < 20; i++) usleep(1000);
+  tare_request_end();
+  sampler->finish();
+  std::set<std::string> wakers;
+  for (const Kept &wait : sampler->all(TARE_RECORD_WAIT))
+    if (!wait.flags) wakers.insert(wait.text);
+  EXPECT_THAT(wakers, testing::Contains("[interrupt]"));
+  for (const Kept &waker : sampler->all(TARE_RECORD_WAKER_STACK))
+    EXPECT_TRUE(waker.pid == getpid() || waker.chain.size() == waker.kernel_depth);
+}
+
 // ---- Who took the CPU ----
 
 class Turns : public testing::Test {
@@ -245,8 +261,8 @@ TEST_F(ProbeHits, EndOnlyAtTheFrameOfTheBegin) {
 
 TEST_F(ProbeHits, OfARecursiveFunctionAreCountedAsUnbalanced) {
   begin(1000), begin(900), end(900), end(1000);
-  EXPECT_EQ(marks(), "b1 b2! e2 e!");
-  EXPECT_EQ(out.totals.unbalanced_marks, 2U);
+  EXPECT_EQ(marks(), "b1 b2! e2");
+  EXPECT_EQ(out.totals.unbalanced_marks, 1U);
 }
 
 TEST_F(ProbeHits, NeverGiveACallThatWasLeftByAJumpItsCallersEnd) {
