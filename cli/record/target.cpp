@@ -7,7 +7,7 @@
 #include <fstream>
 
 #include "record/cgroup.h"
-#include "support/errors.h"
+#include "support/counter_set.h"
 #include "support/files.h"
 #include "support/text.h"
 
@@ -32,6 +32,18 @@ int64_t process_of(int64_t thread) {
     if (line.rfind("Tgid:", 0) == 0) return std::stol(line.substr(line.find(':') + 1));
   }
   return thread;
+}
+
+// So that a refusal does not have to wait for the seconds of a calibration.
+void try_to_open(const Target &target) {
+  tare_sampler_options options{};
+  options.size = sizeof options;
+  options.event = "cpu-clock";
+  options.period = 1'000'000;
+  target.aim(options, 0);
+  tare_sampler *sampler = nullptr;
+  check(tare_sampler_open(&sampler, &options));
+  tare_sampler_close(sampler);
 }
 
 std::string command_of(int64_t pid) {
@@ -79,6 +91,7 @@ void Target::resolve() {
   if (!pids.empty() && (all || cgroup))
     throw UsageError("-p, -a and -G each say which processes to record. Give only one.");
   if (cgroup) cgroup = find_cgroup(*cgroup);
+  if (all || cgroup) try_to_open(*this);
   for (const int64_t given : std::exchange(pids, {})) {
     const int64_t pid = process_of(given);
     if (std::find(pids.begin(), pids.end(), pid) == pids.end()) pids.push_back(pid);

@@ -207,6 +207,14 @@ void format_take_fields(struct cursor *cursor, uint64_t type, void *object, stru
 
 /* Passes over entries up to the first of this type, and takes it. False if there is no sound one.
  */
-bool format_take_next(struct cursor *in, uint64_t type, void *object, struct words *words);
+static inline bool format_take_next(struct cursor *in, uint64_t type, void *object,
+                                    struct words *words) {
+  struct cursor body;
+  do {
+    if (!format_take_entry(in, &body)) return false;
+  } while (take_number(&body) != type);
+  format_take_fields(&body, type, object, words);
+  return !body.bad;
+}
 
 #endif
