@@ -505,6 +505,7 @@ struct tare_costs {
   double usage_ns;       /* a thread's reading of its own usage */
   double user_state_ns;  /* a TARE_RECORD_USER_STATE; 0 if none are needed */
   double after_task_ns;  /* added for good to the start of a thread by one that has had events */
+  double carry_ns;       /* added to a switch by each further event on the thread */
   double wait_ns; /* the stack of a thread that blocks, or wakes another; 0 without the kernel */
 };
 

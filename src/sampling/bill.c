@@ -1,10 +1,10 @@
 #include "sampling/bill.h"
 
 /* Each event on a thread is switched with it, and copied for each thread that it starts. The
- * calibration prices three together, and on whole CPUs the total's counter as the first. */
+ * calibration prices three copies together, and on whole CPUs the total's counter as the first. */
 static double carrying_ns(const struct tare_costs *costs, const struct usage *usage, double events,
                           bool is_first) {
-  return usage->switches * (events * costs->switch_ns / 3 + is_first * costs->total_switch_ns) +
+  return usage->switches * (events * costs->carry_ns + is_first * costs->total_switch_ns) +
          usage->tasks * (events * costs->task_ns / 3 + is_first * costs->total_task_ns);
 }
 
@@ -116,6 +116,7 @@ bool costs_refute(struct tare_costs *costs, const struct bill *bill, double cpu_
   refuted |= refute(&costs->file_mapping_ns, bill->mappings, cpu_ns);
   refuted |= refute(&costs->memory_mapping_ns, bill->mappings, cpu_ns);
   refuted |= refute(&costs->wait_ns, bill->waits, cpu_ns);
+  refuted |= refute(&costs->carry_ns, bill->waits, cpu_ns);
   refuted |= refute(&costs->mark_ns, bill->marks, cpu_ns);
   return refuted;
 }

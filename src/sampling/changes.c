@@ -122,15 +122,13 @@ static void note_budgets(struct tare_sampler *sampler, double had_waits, double 
   const struct steering *steering = &sampler->steering;
   if (steering->budget_for_waits > had_waits)
     sink_note(&sampler->sink,
-              "Where requests waited and who woke them was not recorded all the time. That would "
-              "take a budget of about %.0f%%.",
+              "To see where every request waits and who wakes it would take a budget of about "
+              "%.0f%%, or a fixed rate.",
               to_suggest(steering->budget_for_waits, steering->budget));
   if (steering->budget_for_probes > had_probes)
-    sink_note(
-        &sampler->sink,
-        "The probes were open only in bursts. A request that outlasts its burst is not seen, "
-        "so the percentiles may be too low. All requests would take a budget of about %.0f%%.",
-        to_suggest(steering->budget_for_probes, steering->budget));
+    sink_note(&sampler->sink,
+              "To see all requests would take a budget of about %.0f%%, or a fixed rate.",
+              to_suggest(steering->budget_for_probes, steering->budget));
 }
 
 /* The counter on the threads goes, or it would soon happen again. */

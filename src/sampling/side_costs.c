@@ -91,10 +91,14 @@ static void measure_marks(struct side_study *study) {
 
 static void measure_waits(struct side_study *study) {
   if (!streams_find(&study->sampler->streams, PART_WAITS)) return;
+  struct tare_costs *costs = study->costs;
   double without = added_to(study, CHORE_SWITCH);
+  set_period(study, PART_WAITS, INT32_MAX);
+  costs->carry_ns =
+      smaller(larger(added_to(study, CHORE_SWITCH) - without, without / 50), without / 3);
   set_period(study, PART_WAITS, 1);
-  study->costs->wait_ns = larger(added_to(study, CHORE_SWITCH) - without, 0);
-  study->is_plausible &= study->costs->wait_ns > 0;
+  costs->wait_ns = larger(added_to(study, CHORE_SWITCH) - without - costs->carry_ns, 0);
+  study->is_plausible &= costs->wait_ns > 0;
   set_period(study, PART_WAITS, 0);
 }
 

@@ -257,7 +257,7 @@ static int open_next(struct stream *stream, uint64_t period, struct opening_plac
   return error;
 }
 
-static int open_next_for_waits(struct streams *streams, struct stream *stream,
+static int open_next_for_waits(struct streams *streams, struct stream *stream, uint64_t period,
                                struct opening_place place) {
   struct rings *rings = &streams->wait_rings;
   int error = 0;
@@ -269,7 +269,7 @@ static int open_next_for_waits(struct streams *streams, struct stream *stream,
     if (error) rings_close(rings);
   }
   place.rings = rings;
-  if (!error) error = open_next(stream, 1, place);
+  if (!error) error = open_next(stream, period, place);
   if (!error || error == -ESRCH) return error;
   /* Wakers take a further right, which most users are known to lack. */
   if (stream->role == PART_WAITS || (error != -EPERM && error != -EACCES))
@@ -288,9 +288,10 @@ static int open_all_next(struct streams *streams, const struct targets *threads,
   for (struct stream *stream = streams->items; stream < streams->items + streams->count && !error;
        stream++)
     if (is_to_open(streams, stream, change) && stream->described.on_cpus == !threads)
-      error = is_about_waits(stream->role)
-                  ? open_next_for_waits(streams, stream, place)
-                  : open_next(stream, change.setting.periods[stream->role], place);
+      error =
+          is_about_waits(stream->role)
+              ? open_next_for_waits(streams, stream, change.setting.periods[stream->role], place)
+              : open_next(stream, change.setting.periods[stream->role], place);
   return error;
 }
 

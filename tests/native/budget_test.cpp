@@ -17,7 +17,7 @@ tare_costs known_costs() {
   costs.switch_ns = 1000, costs.fault_ns = 500, costs.mark_ns = 20;
   costs.task_ns = 10'000, costs.after_switch_ns = 100;
   costs.cpu_switch_ns = 300, costs.total_switch_ns = 400;
-  costs.wait_ns = 3000;
+  costs.wait_ns = 3000, costs.carry_ns = 300;
   costs.cpu_task_ns = 1000, costs.total_task_ns = 2000;
   return costs;
 }
@@ -61,9 +61,10 @@ struct SteeredRun {
     span.wait_stacks = has(PART_WAITS) ? span.switches : 0;
     span.waker_stacks = has(PART_WAKERS) ? 2 * span.switches : 0;
     span.probe_ns = has(PART_BEGINS) ? habits.hits * ns * 1000 : 0;
-    const int events = has(PART_WAITS) + has(PART_WAKERS) + 2 * has(PART_BEGINS);
+    span.carries_probes = has(PART_BEGINS);
+    const int events = has(PART_WAKERS) + has(PART_WAITS) + has(PART_WAKERS) + 2 * has(PART_BEGINS);
     return (span.wait_stacks + span.waker_stacks) * 3000 + span.probe_ns +
-           events * span.switches * 1000 / 3;
+           events * span.switches * 300;
   }
 
   void drain_once(const Habits &habits) {

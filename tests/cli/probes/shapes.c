@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #if defined(__clang__)
@@ -140,8 +141,27 @@ static int is_probed(void) {
   return job__start_semaphore || job__done_semaphore || memcmp(first, code, sizeof first) != 0;
 }
 
+/* Two children take turns on a CPU, so the kernel swaps their events. One outlives the other. */
+static void run_siblings(void) {
+  int there[2], back[2], ended[2];
+  char byte = 0;
+  if (pipe(there) || pipe(back) || pipe(ended)) _exit(1);
+  pid_t first = fork();
+  if (first == 0) _exit(read(there[0], &byte, 1) != 1 || write(back[1], &byte, 1) != 1);
+  if (fork() == 0) {
+    run_case("job", 0);
+    if (write(there[1], &byte, 1) != 1 || read(back[0], &byte, 1) != 1) _exit(1);
+    if (read(ended[0], &byte, 1) != 1) _exit(1);
+    for (int i = 1; i < CALLS; i++) run_case("job", i);
+    _exit(0);
+  }
+  waitpid(first, NULL, 0);
+  if (write(ended[1], &byte, 1) == 1) wait(NULL);
+}
+
 int main(int count, char **words) {
   for (int word = 1; word < count; word++) {
+    if (strcmp(words[word], "siblings") == 0) run_siblings();
     if (strcmp(words[word], "wait") == 0) {
       char line[16];
       printf("probed %d\n", is_probed());

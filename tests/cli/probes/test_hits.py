@@ -20,6 +20,7 @@ done
 record number --request shapes:plain --request-kind arg1 ./shapes plain
 record field --request shapes:plain --request-kind arg2@8:text ./shapes plain
 record static --request $job --request-kind arg1 ./shapes job
+record siblings --request $job ./shapes siblings siblings siblings siblings
 keep mounts grep -c tracefs /proc/mounts
 keep doctor tare doctor --json
 keep user-unmounted su user -c "tare record --request $job true"
@@ -57,10 +58,11 @@ keep after-sweep defined
 """
 
 
-@pytest.fixture(scope="module")
-def out(x86_guest, shapes, tmp_path_factory):
+# The first has probes on whole CPUs, and the second on the program's threads.
+@pytest.fixture(scope="module", params=["6.1", "6.12"])
+def out(request, x86_guest, shapes, tmp_path_factory):
     folder = tmp_path_factory.mktemp("probed")
-    result = x86_guest("skylake-6.1")(SCRIPT, [shapes], out=folder)
+    result = x86_guest(f"skylake-{request.param}")(SCRIPT, [shapes], out=folder)
     assert result.returncode == 0, result.stdout + result.stderr
     return folder
 
@@ -79,14 +81,14 @@ def kinds(report):
     return Counter(request["kind"] for request in report["requests"])
 
 
-@pytest.mark.parametrize("name", ["by_pointer", "by_table", "by_cold_part"])
+@pytest.mark.parametrize("name", ["by_tail_call", "by_pointer", "by_table", "by_cold_part"])
 def test_each_call_is_one_request(report, name):
     found = report(name)
     assert (found["request_count"], found["unbalanced_marks"]) == (CALLS, 0)
 
 
-def test_a_tail_callees_other_calls_are_no_requests(report):
-    assert report("by_tail_call")["request_count"] == CALLS
+def test_a_process_keeps_its_probes_when_its_sibling_ends(report):
+    assert report("siblings")["request_count"] == 4 * CALLS
 
 
 def test_recursion_and_a_missing_return_give_counted_unbalanced_marks(report):
