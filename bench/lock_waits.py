@@ -1,10 +1,10 @@
 """Whether tare explains lock waits in Debian's PostgreSQL, unchanged. It needs root.
 
-usage: lock_waits.py [BUDGET [TARE]]
+usage: lock_waits.py [OPTIONS [TARE]]
 
 pgbench makes 200 transactions a second, each of which updates one row of pgbench_branches. Ten
 times, another connection holds that row for 0.2 s. Those updates must be the ten slowest of their
-kind, each with the waiter's stack and the holder's pid.
+kind, each with the waiter's stack and the holder's pid. The recorder's OPTIONS are "-F 99" unless given.
 """
 
 import glob
@@ -54,7 +54,7 @@ def explained(report: str, holders: list[int]) -> int:
 
 
 def main() -> None:
-    budget = sys.argv[1] if len(sys.argv) > 1 else "20"
+    options = (sys.argv[1] if len(sys.argv) > 1 else "-F 99").split()
     tare = sys.argv[2] if len(sys.argv) > 2 else str(BUILT)
     if os.geteuid() or not glob.glob("/usr/lib/postgresql/*/bin"):
         print("Skipped: it needs root, and Debian's package of PostgreSQL.")
@@ -62,7 +62,7 @@ def main() -> None:
     output_of(tare, "calibrate")
     with tempfile.TemporaryDirectory() as name, postgresql(folder := Path(name)) as server:
         recording = str(folder / "tare.rec")
-        record = [tare, "record", "-b", budget, "-o", recording, "-p", str(server.pid)]
+        record = [tare, "record", *options, "-o", recording, "-p", str(server.pid)]
         record += ["--request", "postgres:usdt:query-start,query-done", "--request-kind=arg1:text"]
         with subprocess.Popen(record) as recorder:
             time.sleep(3)

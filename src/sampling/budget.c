@@ -81,7 +81,13 @@ static double event_rate(const struct ledger *ledger) {
                 ledger->on_cpus ? ledger->costs.event_rate : 0);
 }
 
-static uint64_t sample_period(const struct ledger *ledger, double share) {
+static double capped(const struct steering *steering, double share) {
+  return steering->most_for_samples > 0 ? smaller(share, steering->most_for_samples) : share;
+}
+
+static uint64_t sample_period(const struct steering *steering, double share) {
+  const struct ledger *ledger = &steering->ledger;
+  share = capped(steering, share);
   struct tare_costs prices = ledger_prices(ledger);
   if (ledger->has_user_state) share = share_for_samples(&prices, share);
   return period_for(&prices, ledger->limits, event_rate(ledger), share);
@@ -90,7 +96,7 @@ static uint64_t sample_period(const struct ledger *ledger, double share) {
 uint64_t steering_first_period(const struct steering *steering) {
   const struct ledger *ledger = &steering->ledger;
   return period_for(&ledger->costs, ledger->limits, ledger->costs.event_rate,
-                    0.8 * steering->budget);
+                    capped(steering, 0.8 * steering->budget));
 }
 
 static uint64_t best_fault_period(const struct steering *steering, uint64_t now) {
@@ -265,7 +271,7 @@ static void begin_burst(struct steering *steering, double spending_ns, struct se
   struct setting *next = &steering->in_bursts;
   next->periods[PART_FAULTS] = best_fault_period(steering, next->periods[PART_FAULTS]);
   next->periods[PART_SAMPLES] =
-      sample_period(ledger, burst_sample_share(fixed_share(ledger, *next), room_of(steering)));
+      sample_period(steering, burst_sample_share(fixed_share(ledger, *next), room_of(steering)));
   *setting = *next;
   steering->pace = PACE_BURST;
   steering->burst_left_ns = spending_ns;
@@ -296,7 +302,7 @@ static void decide_in_burst(struct steering *steering, struct setting *setting) 
   if (steering->undecided_ns >= WINDOW_NS && fits(steering, *setting, STEADY_MARGIN)) {
     steering->pace = PACE_STEADY;
     setting->periods[PART_SAMPLES] =
-        sample_period(ledger, room_of(steering) - fixed_share(ledger, *setting));
+        sample_period(steering, room_of(steering) - fixed_share(ledger, *setting));
   } else if (steering->burst_left_ns <= room_of(steering) * CYCLE_NS / 10) {
     steering->pace = PACE_GAP;
     shed(steering, &steering->in_bursts);
@@ -304,7 +310,7 @@ static void decide_in_burst(struct steering *steering, struct setting *setting) 
   } else if (ledger->on_cpus && ledger->elapsed_ns > steering->slow_down_at_ns) {
     /* The program may have gone idle, and others would pay for the short period without end. */
     steering->slow_down_at_ns = INFINITY;
-    setting->periods[PART_SAMPLES] = sample_period(ledger, room_of(steering));
+    setting->periods[PART_SAMPLES] = sample_period(steering, room_of(steering));
   }
 }
 
@@ -319,8 +325,8 @@ static void follow_rates(struct steering *steering, struct setting *setting) {
   best.periods[PART_FAULTS] = best_fault_period(steering, setting->periods[PART_FAULTS]);
   double faults = (double)best.periods[PART_FAULTS];
   double period =
-      (double)sample_period(ledger, larger(room - fixed_share(ledger, best) - debt / REPAYMENT_NS,
-                                           least_sample_share(room, steering->budget)));
+      (double)sample_period(steering, larger(room - fixed_share(ledger, best) - debt / REPAYMENT_NS,
+                                             least_sample_share(room, steering->budget)));
   if (period <= 1.1 * now && period >= 0.8 * now) period = now;
   best.periods[PART_SAMPLES] = (uint64_t)period;
 

@@ -16,6 +16,7 @@ enum pace { PACE_STEADY, PACE_BURST, PACE_GAP };
 struct steering {
   struct ledger ledger;
   double budget;
+  double most_for_samples;   /* a share of the program's time; 0 for any */
   double shares[ROLE_COUNT]; /* as in struct tare_stream; 0 for a stream that nobody asked for */
 
   uint64_t user_state_period; /* with which the first mark opens that stream; 0 if there is none */

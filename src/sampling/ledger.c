@@ -112,7 +112,9 @@ static double own_ns(const struct ledger *ledger) {
 
 double ledger_spent(const struct ledger *ledger) {
   double spare_ns = ledger->elapsed_ns - paid_ns(ledger) - ledger->recorder_ns;
-  return paid_ns(ledger) / own_ns(ledger) + ledger->recorder_ns / larger(own_ns(ledger), spare_ns);
+  /* A whole machine's clock may not have ticked yet. */
+  double own = ledger->cpu_ns > 0 ? own_ns(ledger) : larger(spare_ns, 1);
+  return paid_ns(ledger) / own + ledger->recorder_ns / larger(own_ns(ledger), spare_ns);
 }
 
 double ledger_unavoidable(const struct ledger *ledger) {

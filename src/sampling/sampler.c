@@ -139,7 +139,7 @@ static bool suits_whole_cpus(const struct tare_sampler *sampler,
                              const struct tare_sampler_options *options) {
   if (sampler->mechanism.needs_whole_cpus || options->flags & (SAMPLE_ON_CPUS | TARE_SAMPLE_ALL))
     return true;
-  bool is_modest = options->budget > 0 ? options->budget <= MOST_BUDGET_ON_CPUS
+  bool is_modest = options->budget > 0 ? options->budget <= MOST_BUDGET_ON_CPUS || options->probes
                    : options->rate     ? options->rate <= MOST_RATE_ON_CPUS
                                        : options->period >= LEAST_PERIOD_ON_CPUS;
   /* A counter that leaves a mode out runs faster in some programs than in others. */
@@ -173,6 +173,9 @@ static void choose_streams(struct tare_sampler *sampler,
         (uint64_t)((double)sampler->mechanism.batch_capacity * 1e9 / LEAST_FILLING_NS);
   steering->ledger.limits = period_limits_of(&sampler->sampling);
   steering->budget = options->budget;
+  /* A larger budget is then for requests, as other programs pay for samples too. */
+  if (streams->on_cpus && (probes || options->cgroup))
+    steering->most_for_samples = MOST_BUDGET_ON_CPUS;
   steering->needs_switches = sampler->mechanism.kind == TARE_BY_BATCHED_PEBS || probes;
   steering->has_seen_marks = sampler->waits.has_probes = probes;
   for (size_t i = 0; i < streams->count; i++)

@@ -18,7 +18,10 @@ void add_segments(const Capture &capture, Index thread, std::vector<Segment> &se
         edge.id == segments.back().opening->id) {
       Segment &open = segments.back();
       open.end = std::max(edge.time, open.start);
-      open.closing = edge.type == Edge::Type::end ? Segment::Closing::end : Segment::Closing::pause;
+      // Probes' hits are lost with other records, so this could be a later request's end.
+      if (!capture.has_probes() || !any_within(capture.losses, open))
+        open.closing =
+            edge.type == Edge::Type::end ? Segment::Closing::end : Segment::Closing::pause;
     }
     is_open = opens;
     if (!opens) continue;

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from recordings import BEGIN, DROPPED, END, KIND, MS, PAUSE, RESUME, US
+from recordings import BEGIN, DROPPED, END, KIND, LOST, MS, PAUSE, RESUME, US
 from region_files import squeezed
 
 
@@ -152,6 +152,14 @@ def test_the_report_says_how_much_of_the_time_probes_cover(script, run):
     assert "by probes, which were on for 25.0% of the time" in text
     assert "Every request has its latency" not in text
     assert run.json("report", script.write(), "--requests")["request_coverage"] == 1
+
+
+def test_probes_do_not_pair_across_lost_records_as_marks_do(script, run):
+    script.request(1, (script.run, 1, "usual"))
+    script.request(2, (script.run, 9, "usual"), (script.add, LOST, script.now + MS, 5))
+    for probes, whole in (0, 2), (1, 1):
+        document = run.json("report", script.write(probes=probes), "--requests")
+        assert (document["request_count"], document["incomplete_requests"]) == (whole, 2 - whole)
 
 
 def test_a_kind_stays_text(script, run):
