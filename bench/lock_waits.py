@@ -4,7 +4,8 @@ usage: lock_waits.py [OPTIONS [TARE]]
 
 pgbench makes 200 transactions a second, each of which updates one row of pgbench_branches. Ten
 times, another connection holds that row for 0.2 s. Those updates must be the ten slowest of their
-kind, each with the waiter's stack and the holder's pid. The recorder's OPTIONS are "-F 99" unless given.
+kind, each with the waiter's stack and the holder's pid.
+The recorder's OPTIONS are "-F 99" unless given.
 """
 
 import glob

@@ -248,8 +248,10 @@ struct tare_symbol {
   /* As in struct tare_mapping. With a path of "", it is code that the process `pid` generated. */
   const char *path, *build_id;
   uint64_t file_size, file_mtime_ns;
-  uint64_t offset, length; /* in the file; for generated code, an address */
-  const char *name;        /* as the file has it, which may be mangled */
+  uint64_t offset, length; /* in the file; for generated code and "[kernel]", an address */
+  /* As the file has it, which may be mangled; or like "+0x4a10" for a function without a name. Of
+   * generated code it holds from the time in `file_mtime_ns`, and "" ends the earlier names. */
+  const char *name;
 };
 
 /* Sentences for the user: what could not be seen or done, why, and the remedy. */
