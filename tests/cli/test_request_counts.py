@@ -1,6 +1,7 @@
 """Kinds and `--count`, from a program's marks to the report."""
 
 import json
+import os
 import signal
 import subprocess
 from pathlib import Path
@@ -18,11 +19,10 @@ test ! -e ran
 """
 
 
-@pytest.fixture(scope="module", autouse=True)
-def _own_cache(tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
-        yield
+@pytest.fixture(scope="module")
+def own_cache(tmp_path_factory):
+    """An environment for the recorder alone, as the emulator is kept in the same cache."""
+    return os.environ | {"XDG_CACHE_HOME": str(tmp_path_factory.mktemp("cache"))}
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +30,7 @@ def stalling(compile_c):
     return compile_c(SOURCE, "stalling")
 
 
-def test_a_running_program_counts_until_the_recording_ends(tare, stalling, tmp_path):
+def test_a_running_program_counts_until_the_recording_ends(tare, stalling, own_cache, tmp_path):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen([stalling], **pipes) as server:
 
@@ -40,7 +40,7 @@ def test_a_running_program_counts_until_the_recording_ends(tare, stalling, tmp_p
 
         assert serve() == 0
         words = ["record", "-F", "100", "-p", str(server.pid), "--count", "task-clock"]
-        with subprocess.Popen([tare, *words], cwd=tmp_path) as recorder:
+        with subprocess.Popen([tare, *words], cwd=tmp_path, env=own_cache) as recorder:
             while serve() == 0:
                 assert recorder.poll() is None
             assert serve() == 1
@@ -55,9 +55,11 @@ def test_a_running_program_counts_until_the_recording_ends(tare, stalling, tmp_p
         assert request["counts"]["task-clock"] > 0
 
 
-def test_events_that_cannot_be_counted_are_refused_before_the_program_starts(tare, tmp_path):
+def test_bad_events_are_refused_before_the_program_starts(tare, own_cache, tmp_path):
     words = ["record", "-F", "100", "--count", "task-clock,page-fualts", "touch", "ran"]
-    done = subprocess.run([tare, *words], cwd=tmp_path, capture_output=True, text=True, check=False)
+    done = subprocess.run(
+        [tare, *words], cwd=tmp_path, env=own_cache, capture_output=True, text=True, check=False
+    )
     assert done.returncode != 0
     assert "Did you mean page-faults?" in done.stderr
     assert list(tmp_path.iterdir()) == []
