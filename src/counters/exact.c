@@ -42,12 +42,14 @@ int exact_open(struct tare_set **hot, const char *events) {
   struct tare_options options = {sizeof options, .flags = TARE_REQUIRE_ALL | TARE_NO_MULTIPLEXING};
   *hot = NULL;
   /* Even the trials of an open can push a running set off its counters. */
-  if (state_any_wide_set_runs() && needs_hardware(events)) return fail(-EBUSY, "%s.", in_the_way);
+  if ((state_any_wide_set_runs() || thread_uses_hardware()) && needs_hardware(events))
+    return fail(-EBUSY, "%s.", in_the_way);
   int error = set_open(hot, events, &options, NULL);
   if (error < 0) return error;
   unsigned count = set_of(*hot)->value_count;
   for (unsigned v = 0; v < count && !error; v++) error = check_value(*hot, v);
   if (!error) error = tare_start(*hot);
+  if (!error && set_of(*hot)->uses_hardware) thread_make_guest(set_of(*hot));
   if (!error) return (int)count;
   tare_close(*hot);
   *hot = NULL;

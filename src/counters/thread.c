@@ -16,6 +16,7 @@ struct counted_thread {
   struct tare_set *parked; /* or NULL, or NO_PARKING */
   struct lock lock;        /* keeps other threads from closing the sets meanwhile */
   struct set *sets;
+  struct set *guest;   /* one of them, or NULL */
   unsigned references; /* the thread and its sets */
   pid_t process;       /* a forked child must not take its parent's sets for its own */
 };
@@ -104,6 +105,7 @@ void thread_disown(struct set *set) {
     struct set **link = &thread->sets;
     while (*link != set) link = &(*link)->owner.next;
     *link = set->owner.next;
+    if (thread->guest == set) thread->guest = NULL;
     if (SHARED_LOAD(thread->parked) == hot_of(set)) SHARED_STORE(thread->parked, NULL);
     lock_release(&thread->lock);
   }
@@ -130,8 +132,38 @@ static void close_parking(struct counted_thread *thread) {
   lock_release(&thread->lock);
 }
 
+/* Only a signal handler can find the guest in use. */
+static void clear_hardware(struct counted_thread *thread) {
+  close_parking(thread);
+  if (!thread || !lock_take(&thread->lock)) return;
+  struct set *guest = thread->guest;
+  if (guest && hot_of(guest)->gate != GATE_BUSY && lock_take(&guest->lock)) {
+    gate_close(guest);
+    if (state_of(guest) == SET_RUNNING) state_disable(guest, SET_STOPPED);
+    lock_release(&guest->lock);
+    thread->guest = NULL;
+  }
+  lock_release(&thread->lock);
+}
+
 void thread_unpark(void) {
-  close_parking(this_thread());
+  clear_hardware(this_thread());
+}
+
+void thread_make_guest(struct set *set) {
+  struct counted_thread *thread = set->owner.thread;
+  lock_take(&thread->lock);
+  thread->guest = set;
+  lock_release(&thread->lock);
+}
+
+bool thread_uses_hardware(void) {
+  struct counted_thread *thread = this_thread();
+  bool uses = false;
+  if (!thread || !lock_take(&thread->lock)) return false;
+  for (const struct set *set = thread->sets; set; set = set->owner.next) uses |= set->uses_hardware;
+  lock_release(&thread->lock);
+  return uses;
 }
 
 /* On a hybrid CPU, the groups of one type are enough. */
@@ -182,7 +214,7 @@ int thread_enable(struct set *set) {
     return 0;
   }
   /* The place stays closed until a stop has looked at how crowded the PMU is. */
-  if (set->uses_hardware) close_parking(thread ? thread : this_thread());
+  if (set->uses_hardware) clear_hardware(thread ? thread : this_thread());
   return groups_enable(set);
 }
 

@@ -12,8 +12,16 @@ int thread_adopt(struct set *set);
 /* Undoes that, from any thread. Also for sets that were never adopted. */
 void thread_disown(struct set *set);
 
-/* Really disables the calling thread's parked set, so that another can have the hardware. */
+/* Really disables the calling thread's parked set, and stops its guest, so that another set can
+ * have the hardware. */
 void thread_unpark(void);
+
+/* A guest is a running set of the calling thread that the program has not asked for. It is stopped
+ * for good when the thread opens or starts a set that uses the hardware. */
+void thread_make_guest(struct set *set);
+
+/* Whether the calling thread has such a set open already. */
+bool thread_uses_hardware(void);
 
 /* These two need the set's lock held and its gate closed. The first is for any scope, and leaves
  * the state to the caller. The second is for a set that has just become SET_PARKED. */

@@ -88,6 +88,32 @@ TEST_F(MarkCounts, GiveWayToASetOfTheWholeProcess) {
   EXPECT_THAT(collector.notes, testing::HasSubstr("its own sets come first"));
 }
 
+TEST_F(MarkCounts, LeaveEveryCounterToTheThreadsOwnSet) {
+  std::string all = "instructions";
+  for (int i = free_counters(); i > 1; i--) all += ",instructions";
+  Collector collector("instructions");
+  in_thread([&] {
+    serve_loop(1, 1000);
+    tare_request_begin(2);
+    const Set later(all);
+    EXPECT_THAT(exact_counts_of_loop(later, 20 * kMillion),
+                testing::Each(LoopOf(20 * kMillion, 5000)));
+    tare_request_end();
+    serve_loop(3, 1000);
+  });
+  in_thread([&] {
+    const Set earlier(all);
+    ASSERT_OK(tare_start(earlier));
+    serve_loop(4, 20 * kMillion);
+    EXPECT_THAT(earlier.stop(), testing::Each(testing::Ge(20 * kMillion)));
+  });
+  collector.finish();
+  EXPECT_THAT(collector.counted[1], testing::ElementsAre(LoopOf(1000, 5000)));
+  for (const uint64_t id : {2, 3, 4})
+    EXPECT_THAT(collector.counted[id], testing::ElementsAre(TARE_MISSING)) << id;
+  EXPECT_THAT(collector.notes, testing::HasSubstr("its own sets come first"));
+}
+
 TEST_F(MarkCounts, ChargeAboutWhatTheyCost) {
   NEEDS_EXACT_COUNTS();
   for (const int naps : {0, 300}) {
