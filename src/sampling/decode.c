@@ -68,6 +68,7 @@ static void take_chain(struct word_cursor *in, const struct record_layout *layou
     memmove(out->chain + 1, out->chain, sample->chain_length++ * sizeof(uint64_t));
     sample->kernel_depth = 1;
   }
+  out->chain_start = sample->chain_length ? out->chain[0] : 0;
   if (!sample->chain_length) sample->chain_length = 1;
   out->chain[0] = sample->ip;
 }
@@ -107,12 +108,19 @@ static void use_registers(const uint64_t *user, const uint64_t *interrupt,
 }
 
 /* The ring has room for all that was asked, of which the kernel fills what the stack holds. */
-static void take_stack(struct word_cursor *in, const uint64_t *user, struct tare_sample *sample) {
+static void take_stack(struct word_cursor *in, const uint64_t *user, struct decoded *out) {
+  struct tare_sample *sample = &out->as.sample;
   uint64_t room = take_word(in);
   const uint64_t *stack = take_words(in, room / sizeof *stack);
   uint64_t filled = room ? take_word(in) : 0;
   if (!user || in->bad || filled > room) return;
   sample->user_registers = user, sample->stack = stack, sample->stack_size = filled;
+  if (sample->kernel_depth || !out->chain_start || out->chain_start == sample->ip) return;
+  /* The kernel puts a precise `ip` among registers that are otherwise those of the interrupt. */
+  size_t bytes = (size_t)__builtin_popcountll(GENERAL_REGISTERS) * sizeof *user;
+  sample->user_registers = memcpy(out->user_registers, user, bytes);
+  out->user_registers[__builtin_popcountll(GENERAL_REGISTERS & (IP_REGISTER - 1))] =
+      out->chain_start;
 }
 
 /* A tracepoint's entry follows its size, and is padded to whole words. */
@@ -151,7 +159,7 @@ static void take_sample(struct word_cursor *in, uint16_t misc, const struct reco
   if (layout->fields & PERF_SAMPLE_CALLCHAIN) take_chain(in, layout, out);
   if (layout->fields & PERF_SAMPLE_RAW) take_entry(in, sample);
   const uint64_t *user = take_registers(in, layout->user_registers);
-  if (layout->fields & PERF_SAMPLE_STACK_USER) take_stack(in, user, sample);
+  if (layout->fields & PERF_SAMPLE_STACK_USER) take_stack(in, user, out);
   if (layout->fields & PERF_SAMPLE_WEIGHT) sample->latency = take_word(in);
   if (layout->fields & PERF_SAMPLE_DATA_SRC) sample->data_source = take_word(in);
   use_registers(user, take_registers(in, layout->interrupt_registers), layout, out);

@@ -22,6 +22,8 @@ struct decoded {
   uint64_t inode; /* of a mapping that came without a build id */
   char build_id[BUILD_ID_TEXT_SIZE];
   uint64_t chain[MAX_WORDS];
+  uint64_t chain_start; /* the kernel's first entry */
+  uint64_t user_registers[64];
 };
 
 /* The id of the event that wrote a record. */

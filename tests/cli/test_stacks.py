@@ -236,3 +236,17 @@ def test_a_32_bit_program_is_not_unwound(stacks, tmp_path):
 )
 def test_a_wrong_method_is_refused(run, method, message):
     assert message in run("record", "--call-graph", method, "true", status=2).stderr
+
+
+def test_precise_samples_have_no_false_caller(x86_guest, build):
+    script = """
+        export XDG_CACHE_HOME=/tmp/cache
+        tare record -g -e cycles:pp -c 50021 --no-faults ./stacks calls 20 >&2
+        tare report tare.rec --folded -
+    """
+    result = x86_guest("skylake-6.1")(script, [build("frame pointers")], options=["--skid", "6"])
+    assert result.returncode == 0, result.stdout + result.stderr
+    found = checked_stacks(
+        line for line in result.stdout.splitlines() if line.startswith("stacks;")
+    )
+    assert share(found, ";main;outer", IN_CALLS) > 0.3
