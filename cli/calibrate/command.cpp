@@ -52,6 +52,12 @@ std::string calibration_text(const tare_sampling &how, const tare_costs &costs) 
   results.add({"mark", duration(costs.mark_ns),
                fmt::format("a request mark; {} more for a thread's first, and {} to read its usage",
                            duration(costs.first_mark_ns), duration(costs.usage_ns))});
+  if (costs.wait_ns > 0) {
+    results.add(
+        {"wait", duration(costs.wait_ns),
+         fmt::format("the stack of a wait or its waker; {} more a switch for each such event",
+                     duration(costs.carry_ns))});
+  }
   return fmt::format("Sampling {}, in a fixed loop\n\n{}\n{}", sampling::describe(how),
                      points.render("  "), results.render("  "));
 }
@@ -81,6 +87,8 @@ std::string calibration_json(const tare_sampling &how, const tare_costs &costs, 
                        {"task_ns", costs.task_ns},
                        {"after_switch_ns", costs.after_switch_ns},
                        {"after_task_ns", costs.after_task_ns},
+                       {"carry_ns", costs.carry_ns},
+                       {"wait_ns", costs.wait_ns},
                        {"cpu_switch_ns", costs.cpu_switch_ns},
                        {"cpu_task_ns", costs.cpu_task_ns},
                        {"total_switch_ns", costs.total_switch_ns},

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "record/unwinding/unwinding.h"
+#include "record/unwinding.h"
 #include "support/child.h"
 
 namespace tare::cli::sampling {

@@ -5,7 +5,7 @@
 
 #include <string>
 
-#include "record/unwinding/unwinding.h"
+#include "record/unwinding.h"
 #include "support/command_line.h"
 
 namespace tare::cli::sampling {

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "record/stage.h"
-#include "record/unwinding/unwinding.h"
+#include "record/unwinding.h"
 #include "support/child.h"
 
 namespace tare::cli::sampling {

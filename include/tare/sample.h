@@ -21,6 +21,7 @@ extern "C" {
  * A thread works on one request at a time. The marks never block, never fail and keep errno. They
  * enter the kernel at a process's first mark, and when a thread finds no ended thread's buffer to
  * take over. Under a budget they also do so for a struct tare_usage, outside the request's time.
+ * While events are counted for requests, they also do so to open, read and close the counters.
  * Do not call them from a signal handler. */
 
 TARE_API void tare_request_begin(uint64_t id);
@@ -33,7 +34,8 @@ TARE_API void tare_request_resume(uint64_t id);
 #define TARE_MAX_KIND 48
 
 /* Gives this thread's open request a kind, such as "GET". A report compares it with requests of
- * the same kind. The first TARE_MAX_KIND bytes of the text are copied. */
+ * the same kind. The text is copied, and cut between two characters if it has more than
+ * TARE_MAX_KIND bytes. NULL and "" do nothing. */
 TARE_API void tare_request_kind(const char *kind);
 
 /* ---- The register tag ----
@@ -233,8 +235,8 @@ struct tare_counts {
   uint32_t count;
 };
 
-/* A thread was off its CPU from `since` to `time`, probably in a request. The other thread woke it,
- * or with TARE_PREEMPTED took its CPU. Short waits have no such record. */
+/* A thread was off its CPU from `since` to `time`, in a request or just before an exit. The other
+ * thread woke it, or with TARE_PREEMPTED took its CPU. Waits below 0.1 ms have no such record. */
 struct tare_wait {
   struct tare_record record;
   uint64_t since;
@@ -439,8 +441,8 @@ TARE_API int tare_sampler_stop(struct tare_sampler *sampler);
  * rest of that drain's records are not visited. */
 typedef int (*tare_record_visitor)(const struct tare_record *record, void *context);
 
-/* Visits what has gathered, one CPU or thread after another, and steers the period to the budget.
- * One thread at a time may use a sampler. */
+/* Visits what has gathered, and steers the period to the budget. The kernel's records come in order
+ * of time, and then the marks, thread by thread. One thread at a time may use a sampler. */
 TARE_API int tare_sampler_drain(struct tare_sampler *sampler, tare_record_visitor visit,
                                 void *context);
 

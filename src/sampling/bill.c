@@ -13,7 +13,6 @@ struct bill bill_for(const struct tare_costs *costs, bool on_cpus, struct settin
   bool counts_apart = on_cpus && setting.periods[PART_TOTAL];
   bool has_no_other = on_cpus && !counts_apart, has_probes = usage->carries_probes;
   return (struct bill){
-      .unseen_probes = usage->unseen_probe_ns,
       .probes = usage->probe_ns + (has_probes ? carrying_ns(costs, usage, 2, has_no_other) : 0),
       .waits =
           usage->wait_stacks * costs->wait_ns +
@@ -72,7 +71,7 @@ double bill_fixed(const struct bill *bill, enum part part) {
 }
 
 double bill_sum(const struct bill *bill) {
-  double sum = bill->samples + bill->fault_samples + bill->lingering + bill->unseen_probes;
+  double sum = bill->samples + bill->fault_samples + bill->lingering;
   for (enum part part = 0; part < PART_COUNT; part++) sum += bill_fixed(bill, part);
   return sum;
 }

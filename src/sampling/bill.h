@@ -40,8 +40,7 @@ struct usage {
   double switches, tasks, file_mappings, memory_mappings;
   double marks, first_marks, mark_rings, marking_processes, usages;
   double mark_extras_ns, probe_ns;
-  double unseen_probe_ns; /* estimated: of hits while the probes were put in or taken out */
-  bool carries_probes;    /* they are open on its threads */
+  bool carries_probes; /* they are open on its threads */
   double wait_stacks, waker_stacks;
   double lingering_switches;  /* estimated: with nothing open that sees them, but the hooks on */
   double later_tasks;         /* started by threads whose events have all been closed */
@@ -58,7 +57,7 @@ struct bill {
   double fault_samples, counted_faults;
   double switches, switches_for_total, lingering;
   double tasks, tasks_for_total, later_tasks, mappings;
-  double marks, probes, unseen_probes, waits, wakers;
+  double marks, probes, waits, wakers;
 };
 
 struct bill bill_for(const struct tare_costs *costs, bool on_cpus, struct setting setting,

@@ -260,8 +260,7 @@ static double dear_lingering_ns(const struct steering *steering) {
 }
 
 static double burst_spending_ns(const struct steering *steering) {
-  double opening = steering->burst_open_ns * ledger_recorder_weight(&steering->ledger) +
-                   steering->unseen_probe_ns;
+  double opening = steering->burst_open_ns * ledger_recorder_weight(&steering->ledger);
   return larger(larger(room_of(steering) * CYCLE_NS, CHANGE_PAYBACK * opening),
                 LINGERING_PAYBACK * dear_lingering_ns(steering));
 }
@@ -291,7 +290,6 @@ static void decide_in_gap(struct steering *steering, struct setting *setting) {
   double price = spending * (1 + JITTER * (double)steering->chance / UINT32_MAX) +
                  larger(dear_lingering_ns(steering) - room_of(steering) * LINGERING_NS / 2, 0);
   if (steering->credit_ns < price) return;
-  steering->unseen_probe_ns = 0;
   steering->chance = steering->chance * 1664525 + 1013904223;
   begin_burst(steering, spending, setting);
 }

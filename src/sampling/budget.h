@@ -34,7 +34,6 @@ struct steering {
   double regret_ns;       /* misspent while the periods have been wrong */
   double change_ns;       /* what the last change of periods cost the recorder */
   double burst_open_ns;   /* and the last opening and closing of all streams */
-  double unseen_probe_ns; /* what the program paid meanwhile */
   double burst_left_ns;   /* what this burst may still cost */
   double slow_down_at_ns; /* the elapsed time at which it has gone on for long */
   uint32_t chance;

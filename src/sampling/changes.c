@@ -2,14 +2,10 @@
 #include <errno.h>
 #include <signal.h>
 
-#include "kernel/ticks.h"
 #include "sampling/preexisting.h"
 #include "sampling/probe_hits.h"
 #include "sampling/sampler.h"
 #include "support/arithmetic.h"
-
-/* Each of two probes waits for the kernel before it goes in, and after it has come out. */
-#define UNSEEN_HITS_SHARE 0.3
 
 static void note_failure(struct tare_sampler *sampler, int error) {
   if (error) sink_note(&sampler->sink, "Samples may be missing: %s", tare_last_error());
@@ -55,33 +51,19 @@ void sampler_note_refusal(struct tare_sampler *sampler) {
     sink_note(&sampler->sink, "Waits may lack their stacks or wakers: %s", streams->wait_refusal);
 }
 
-/* Probes are hit from their opening to their closing, which take long, but seen only in between. */
-static void charge_unseen_hits(struct tare_sampler *sampler, uint64_t began_ns) {
-  double ns = habit_rate(sampler->stock.probe_rate) * (double)(ticks_clock_ns() - began_ns) *
-              UNSEEN_HITS_SHARE;
-  sampler->usage.unseen_probe_ns += ns;
-  sampler->steering.unseen_probe_ns += ns;
-}
-
 static int make_change(struct tare_sampler *sampler, struct setting setting, bool renews_all) {
   struct streams *streams = &sampler->streams;
   struct setting before = streams->setting;
   struct stream_change change = {setting, renews_all, .inherit = sampler->first_change.inherit};
-  uint64_t began_ns = ticks_clock_ns();
   int error = streams_prepare(streams, &sampler->family, change);
   sampler_note_refusal(sampler);
   if (error) return error;
-  if (before.periods[PART_BEGINS] < setting.periods[PART_BEGINS])
-    charge_unseen_hits(sampler, began_ns);
   if (!settings_have_same_streams(before, setting)) end_span(sampler, setting);
   if (renews_all && before.periods[PART_BEGINS]) sampler_empty_rings(sampler);
   if (renews_all || !setting.periods[PART_BEGINS] || !setting.periods[PART_SWITCHES])
     probe_hits_break(&sampler->waits.threads, sampler->timeline.ns, &sampler->sink);
   if (!setting.periods[PART_SWITCHES]) waits_clear(&sampler->waits);
-  began_ns = ticks_clock_ns();
   note_failure(sampler, streams_commit(streams, change));
-  if (before.periods[PART_BEGINS] > setting.periods[PART_BEGINS])
-    charge_unseen_hits(sampler, began_ns);
   if (!setting.periods[PART_SAMPLES]) {
     rings_close(&streams->rings);
     sampler->sink.totals.gaps++;

@@ -23,7 +23,7 @@ double ledger_recorder_weight(const struct ledger *ledger) {
 
 struct tare_costs ledger_prices(const struct ledger *ledger) {
   struct tare_costs costs = ledger->costs;
-  costs.drain_ns += habit_rate(ledger->unwinding[PART_SAMPLES]);
+  costs.drain_ns = larger(costs.drain_ns, habit_rate(ledger->unwinding[PART_SAMPLES]));
   costs.fault_ns += ledger_recorder_weight(ledger) * habit_rate(ledger->unwinding[PART_FAULTS]);
   return costs;
 }
@@ -32,9 +32,11 @@ struct tare_costs ledger_prices(const struct ledger *ledger) {
  * others share the rest. */
 static void divide_recorder(const struct tare_costs *costs, const struct usage *span,
                             double parts[PART_COUNT]) {
-  double rest = span->recorder_ns - span->change_ns - span->records[PART_SAMPLES] * costs->drain_ns;
+  double rest =
+      span->recorder_ns - span->change_ns -
+      larger(span->records[PART_SAMPLES] * costs->drain_ns, span->unwinding_ns[PART_SAMPLES]);
   double efforts = 0;
-  for (enum part role = 0; role < ROLE_COUNT; role++) rest -= span->unwinding_ns[role];
+  for (enum part role = PART_FAULTS; role < ROLE_COUNT; role++) rest -= span->unwinding_ns[role];
   for (enum part part = 0; part < PART_COUNT; part++) efforts += effort[part] * span->records[part];
   for (enum part part = 0; part < PART_COUNT; part++)
     parts[part] = efforts > 0 ? larger(rest, 0) * effort[part] * span->records[part] / efforts : 0;
@@ -52,7 +54,7 @@ static void add_to_sums(struct ledger *ledger, const struct usage *span, const s
   ledger->switch_ns +=
       bill->switches + bill->switches_for_total + bill->lingering + bill->waits + bill->wakers;
   ledger->task_ns += bill->tasks + bill->tasks_for_total + bill->later_tasks + bill->mappings;
-  ledger->mark_ns += bill->marks + bill->probes + bill->unseen_probes;
+  ledger->mark_ns += bill->marks + bill->probes;
 }
 
 static void learn_rates(struct ledger *ledger, struct setting setting, const struct usage *span,

@@ -453,6 +453,7 @@ int tare_sampler_stop(struct tare_sampler *sampler) {
   collector_stop(&sampler->collector);
   error = streams_disable(&sampler->streams);
   sampler->stop_ns = ticks_clock_ns();
+  streams_take_probes_out(&sampler->streams);
   sampler->state = SAMPLER_STOPPED;
   return error;
 }

@@ -326,12 +326,27 @@ static int open_on_threads(struct streams *streams, struct family *family,
   return error;
 }
 
+static bool is_probe(enum part role) {
+  return role == PART_BEGINS || role == PART_ENDS;
+}
+
+/* Closing a probe's last event waits long for the kernel, while the program still pays for the
+ * other probe. Idle events of the caller's own put that wait off until both have been taken out. */
+static void hold_probes(struct streams *streams) {
+  struct targets self = {.items = &(struct target){0, -1}, .count = 1};
+  for (struct stream *stream = streams->items; stream < streams->items + streams->count; stream++)
+    if (is_probe(stream->role) && stream->current.count && !stream->holder.count)
+      opening_open(&stream->holder, &stream->sources, (struct opening_place){.threads = &self},
+                   stream->described.event);
+}
+
 int streams_prepare(struct streams *streams, struct family *family, struct stream_change change) {
   bool needs_rings = !streams->rings.count && change.setting.periods[PART_SAMPLES];
   int error = needs_rings ? rings_open(&streams->rings) : 0;
   if (!error) error = open_all_next(streams, NULL, change);
   if (!error) error = open_on_threads(streams, family, change);
   for (size_t i = 0; i < streams->count && error; i++) opening_close(&streams->items[i].next);
+  if (!error && !change.setting.periods[PART_BEGINS]) hold_probes(streams);
   if (error && needs_rings) rings_close(&streams->rings);
   if (error && !streams->setting.periods[PART_WAITS]) rings_close(&streams->wait_rings);
   return error;
@@ -357,6 +372,12 @@ static void retire(struct stream *stream) {
   stream->next = (struct opening){0};
 }
 
+static void close_held_probes(struct streams *streams) {
+  for (size_t i = 0; i < streams->count; i++)
+    if (streams->items[i].holder.count) retire(&streams->items[i]);
+  for (size_t i = 0; i < streams->count; i++) opening_close(&streams->items[i].holder);
+}
+
 int streams_commit(struct streams *streams, struct stream_change change) {
   int error = 0;
   /* Samples start last, so that each has the records that explain it. */
@@ -366,6 +387,7 @@ int streams_commit(struct streams *streams, struct stream_change change) {
     int result = opening_hand_over(&stream->current, &stream->next);
     if (result) error = result;
   }
+  close_held_probes(streams);
   for (size_t i = 0; i < streams->count; i++)
     if (is_changed(streams, &streams->items[i], change)) retire(&streams->items[i]);
   streams->setting = change.setting;
@@ -382,10 +404,16 @@ int streams_disable(const struct streams *streams) {
   return error;
 }
 
+void streams_take_probes_out(struct streams *streams) {
+  hold_probes(streams);
+  close_held_probes(streams);
+}
+
 void streams_free(struct streams *streams, bool is_owner) {
   for (size_t i = 0; i < streams->count; i++) {
     opening_close(&streams->items[i].current);
     opening_close(&streams->items[i].next);
+    opening_close(&streams->items[i].holder);
   }
   streams->wait_rings.epoll = -1; /* it is the main rings' */
   rings_free(&streams->wait_rings, is_owner);

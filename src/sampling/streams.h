@@ -17,6 +17,7 @@ struct stream {
   struct sources sources; /* none if another stream's event writes its records */
   struct record_layout layout;
   struct opening current, retired, next;
+  struct opening holder;        /* of a probe that is about to be closed */
   struct opening_counts closed; /* the sum of the earlier openings */
 };
 
@@ -71,6 +72,9 @@ int streams_commit(struct streams *streams, struct stream_change change);
 
 /* Disables all. Returns 0 or fail(). */
 int streams_disable(const struct streams *streams);
+
+/* Closes the probes, which cost the program even while they are disabled. */
+void streams_take_probes_out(struct streams *streams);
 
 /* The sum over all of a stream's openings. */
 struct opening_counts stream_read(const struct stream *stream);

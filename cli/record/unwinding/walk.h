@@ -1,8 +1,8 @@
 // Walks up one sample's stack, for as long as each step is certain.
 #pragma once
 
+#include "record/unwinding.h"
 #include "record/unwinding/rule_book.h"
-#include "record/unwinding/unwinding.h"
 
 namespace tare::cli::unwinding {
 
