@@ -190,22 +190,26 @@ static struct setting with_waits_that_fit(const struct steering *steering, struc
   return setting;
 }
 
-static void note_what_is_given_up(struct steering *steering, struct setting before,
-                                  struct setting now) {
-  struct setting all = before;
+static void add_need(struct habit *need, double budget, double cpu_ns) {
+  *need = (struct habit){need->amount + budget * cpu_ns, need->base_ns + cpu_ns};
+}
+
+static void note_what_is_given_up(struct steering *steering, struct setting now, double cpu_ns) {
+  const struct ledger *ledger = &steering->ledger;
+  struct setting all = steering->pace == PACE_STEADY ? now : steering->in_bursts;
   bool lacks_waits = false;
+  if (all.periods[PART_BEGINS] && steering->pace != PACE_STEADY)
+    add_need(&steering->budget_for_probes,
+             budget_for(steering, fixed_share(ledger, without_waits(all))), cpu_ns);
   all.periods[PART_SWITCHES] = 1;
   for (enum part role = PART_WAITS; role <= PART_WAKERS; role++) {
     all.periods[role] = steering->shares[role] > 0;
     lacks_waits |= all.periods[role] && !now.periods[role];
   }
-  double others = fixed_share(&steering->ledger, without_waits(all));
-  double waits = larger(fixed_share(&steering->ledger, all) - others,
-                        wait_weight(all) * foreseen_share(&steering->ledger, all));
-  if (lacks_waits && steering->has_seen_marks && steering->budget_for_waits == 0)
-    steering->budget_for_waits = budget_for(steering, others + waits);
-  if (before.periods[PART_BEGINS] && !now.periods[PART_BEGINS] && steering->budget_for_probes == 0)
-    steering->budget_for_probes = budget_for(steering, fixed_share(&steering->ledger, before));
+  if (!lacks_waits || !steering->has_seen_marks || steering->budget <= 0) return;
+  double fixed =
+      fixed_share(ledger, without_waits(all)) + wait_weight(all) * foreseen_share(ledger, all);
+  add_need(&steering->budget_for_waits, budget_for(steering, fixed), cpu_ns);
 }
 
 /* The total's counter stays closed, as its total could not become exact again. */
@@ -382,6 +386,7 @@ void steering_take(struct steering *steering, struct setting setting, const stru
   struct charge charge =
       ledger_add(&steering->ledger, setting, span, steering->is_fresh && span->cpu_ns > 0);
   steering->is_fresh &= span->cpu_ns == 0;
+  note_what_is_given_up(steering, setting, span->cpu_ns);
   /* Other programs may be hitting the probes while this one is idle. */
   steering->undecided_ns += larger(span->cpu_ns, span->probe_ns);
   steering->burst_left_ns -=
@@ -429,7 +434,6 @@ bool steering_decide(struct steering *steering, struct setting *setting) {
   if (pace == PACE_BURST) decide_in_burst(steering, setting);
   if (pace == PACE_GAP) decide_in_gap(steering, setting);
   if (pace != PACE_BURST || steering->pace != PACE_BURST) steering->undecided_ns = 0;
-  note_what_is_given_up(steering, before, *setting);
   uint64_t *periods = setting->periods;
   if (periods[PART_USER_STATE] && periods[PART_SAMPLES] != before.periods[PART_SAMPLES])
     periods[PART_USER_STATE] = user_state_period(

@@ -22,8 +22,8 @@ struct steering {
   uint64_t user_state_period; /* with which the first mark opens that stream; 0 if there is none */
   double max_rate;            /* the kernel's limit on samples a second */
   bool needs_switches; /* a stream that stays open makes them dearer, as a batch and probes do */
-  /* About the budgets that would have paid for these, when they were first given up; else 0. */
-  double budget_for_waits, budget_for_probes;
+  /* The budgets that would have paid for these, over the CPU time in which they were given up. */
+  struct habit budget_for_waits, budget_for_probes;
 
   enum pace pace;
   struct setting in_bursts;

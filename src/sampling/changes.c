@@ -5,7 +5,6 @@
 #include "sampling/preexisting.h"
 #include "sampling/probe_hits.h"
 #include "sampling/sampler.h"
-#include "support/arithmetic.h"
 
 static void note_failure(struct tare_sampler *sampler, int error) {
   if (error) sink_note(&sampler->sink, "Samples may be missing: %s", tare_last_error());
@@ -94,25 +93,6 @@ void sampler_note_closed_streams(struct tare_sampler *sampler, struct setting be
               "Context switches were too many for the budget, and were not recorded all the time.");
 }
 
-/* In per cent, rounded up to a number that one would type. */
-static double to_suggest(double budget, double present) {
-  double percent = 100 * larger(1.2 * budget, 2 * present);
-  return smaller(percent < 10 ? rounded_up(percent) : 5 * rounded_up(percent / 5), 100);
-}
-
-static void note_budgets(struct tare_sampler *sampler, double had_waits, double had_probes) {
-  const struct steering *steering = &sampler->steering;
-  if (steering->budget_for_waits > had_waits)
-    sink_note(&sampler->sink,
-              "To see where every request waits and who wakes it would take a budget of about "
-              "%.0f%%, or a fixed rate.",
-              to_suggest(steering->budget_for_waits, steering->budget));
-  if (steering->budget_for_probes > had_probes)
-    sink_note(&sampler->sink,
-              "To see all requests would take a budget of about %.0f%%, or a fixed rate.",
-              to_suggest(steering->budget_for_probes, steering->budget));
-}
-
 /* The counter on the threads goes, or it would soon happen again. */
 static void restart_stalled(struct tare_sampler *sampler) {
   struct setting setting = sampler->streams.setting;
@@ -127,11 +107,7 @@ void sampler_steer(struct tare_sampler *sampler) {
     return;
   }
   struct setting before = sampler->streams.setting, setting = before;
-  double had_waits = sampler->steering.budget_for_waits;
-  double had_probes = sampler->steering.budget_for_probes;
-  bool is_change = steering_decide(&sampler->steering, &setting);
-  note_budgets(sampler, had_waits, had_probes);
-  if (!is_change) return;
+  if (!steering_decide(&sampler->steering, &setting)) return;
   uint64_t began = thread_cpu_ns();
   int error = make_change(sampler, setting, false);
   if (error && error != -ESRCH)

@@ -51,6 +51,28 @@ static void note_lowered_limit(struct tare_sampler *sampler) {
               before, now);
 }
 
+/* It is rounded up to a number that one would type. */
+static void suggest_budget(struct tare_sampler *sampler, struct habit need, const char *purpose) {
+  const double margin = 1.2, least_missed = 0.1;
+  if (need.base_ns <= least_missed * sampler->steering.ledger.cpu_ns) return;
+  double percent = 100 * larger(margin * habit_rate(need), 2 * sampler->sampling.budget);
+  percent = percent < 10 ? rounded_up(percent) : 5 * rounded_up(percent / 5);
+  if (percent > 100)
+    sink_note(&sampler->sink, "To see %s would take a fixed rate, and much of the program's time.",
+              purpose);
+  else
+    sink_note(&sampler->sink, "To see %s would take a budget of about %.0f%%, or a fixed rate.",
+              purpose, percent);
+}
+
+static void put_last_notes(struct tare_sampler *sampler) {
+  note_missing_samples(sampler);
+  note_lowered_limit(sampler);
+  suggest_budget(sampler, sampler->steering.budget_for_probes, "all requests");
+  suggest_budget(sampler, sampler->steering.budget_for_waits,
+                 "where every request waits and who wakes it");
+}
+
 static void put_periods(struct tare_sampler *sampler) {
   if (!sampler->periods_are_new) return;
   struct tare_periods periods = {RECORD_OF(periods, TARE_RECORD_PERIOD),
@@ -137,7 +159,6 @@ static void drain(struct tare_sampler *sampler) {
   sampler->usage.records[PART_DRAINS]++;
   if (sampler->family.cgroup) greet_newcomers(sampler);
   sampler_empty_rings(sampler);
-  if (sampler_follows_waits(sampler)) waits_listen_to_marks(&sampler->waits);
   collector_drain(&sampler->collector);
   waits_settle(&sampler->waits, sampler->timeline.ns);
   follow_mark_buffers(sampler, (double)(sampler->timeline.ns - last_drain_ns));
@@ -150,8 +171,7 @@ static void drain(struct tare_sampler *sampler) {
   }
   if (is_running && sampler->sink.totals.marks)
     collector_want_usage(&sampler->collector, may_lack_evidence(sampler));
-  if (!is_running) note_missing_samples(sampler);
-  if (!is_running) note_lowered_limit(sampler);
+  if (!is_running) put_last_notes(sampler);
   put_periods(sampler);
   sink_give_notes(&sampler->sink, sampler->timeline.ns);
   sampler_choose_wait(sampler);

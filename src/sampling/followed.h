@@ -22,7 +22,6 @@ struct absence {
 struct followed {
   struct followed *next;
   pid_t tid;
-  uint64_t request_since; /* 0 if none is known to be open */
   struct absence absence;
   struct pairing pairing; /* of its probes */
   uint64_t begin_frame;   /* the stack pointer at its last begin */

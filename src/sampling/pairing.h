@@ -30,7 +30,8 @@ static inline void pairing_put(struct pairing *pairing, struct sink *sink, uint3
   struct tare_record *record = &pairing->mark.record;
   enum request_state before = pairing->state;
   bool is_unbalanced;
-  if (time > record->time) record->time = time;
+  uint64_t since = record->time;
+  if (time > since) record->time = time;
   sink->totals.marks++;
   if (type == TARE_RECORD_BEGIN || type == TARE_RECORD_RESUME) {
     pairing->state = REQUEST_OPEN;
@@ -41,6 +42,8 @@ static inline void pairing_put(struct pairing *pairing, struct sink *sink, uint3
     pairing->state = REQUEST_NONE;
     if (before == REQUEST_UNKNOWN) return;
     is_unbalanced = before == REQUEST_NONE;
+    if (__builtin_expect(time >= since + LEAST_WAIT_NS, 0) && !is_unbalanced)
+      request_log_add(&sink->long_requests, (struct logged_request){record->tid, since, time});
   }
   record->type = type;
   record->flags = 0;
@@ -49,6 +52,14 @@ static inline void pairing_put(struct pairing *pairing, struct sink *sink, uint3
     sink->totals.unbalanced_marks++;
   }
   sink_put(sink, record);
+}
+
+/* Call it when a drain has read all of the thread's marks. */
+static inline void pairing_log_open(const struct pairing *pairing, struct sink *sink) {
+  const struct tare_record *last = &pairing->mark.record;
+  if (pairing->state == REQUEST_OPEN)
+    request_log_add(&sink->long_requests,
+                    (struct logged_request){last->tid, last->time, STILL_OPEN});
 }
 
 /* `count` marks are missing since the last. Their source adds them to the totals, as it may learn

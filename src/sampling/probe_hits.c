@@ -59,7 +59,6 @@ void probe_hit_take(const struct tare_probes *probes, struct followed *thread,
   if (hit->record.type == TARE_RECORD_BEGIN) {
     pairing_put(pairing, sink, TARE_RECORD_BEGIN, sink->totals.requests + 1, hit->record.time);
     thread->begin_frame = frame;
-    thread->request_since = hit->record.time;
     if (probes->kind != TARE_PROBE_NO_KIND) put_kind(probes->kind, hit, sink);
     return;
   }
@@ -68,7 +67,6 @@ void probe_hit_take(const struct tare_probes *probes, struct followed *thread,
   if (probes->same_frame && (pairing->state != REQUEST_OPEN || frame < thread->begin_frame)) return;
   if (probes->same_frame && frame != thread->begin_frame) pairing->state = REQUEST_NONE;
   pairing_put(pairing, sink, TARE_RECORD_END, 0, hit->record.time);
-  thread->request_since = 0;
 }
 
 struct probe_break {
@@ -85,7 +83,6 @@ static void break_thread(struct followed *thread, void *context) {
     gap.record.pid = last->pid, gap.record.tid = last->tid;
     gap.record.time = at->time > last->time ? at->time : last->time;
     sink_put(at->sink, &gap.record);
-    thread->request_since = 0;
   }
   pairing->state = REQUEST_UNKNOWN;
 }

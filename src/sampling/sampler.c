@@ -365,6 +365,7 @@ static int fill(struct tare_sampler *sampler, const struct tare_sampler_options 
                                           .epoll = -1,
                                           .defers_usage = true};
   sampler->waits.sink = &sampler->sink;
+  sampler->sink.long_requests.is_kept = options->flags & TARE_SAMPLE_WAITS && !options->probes;
   if (!options->pid && !(options->flags & TARE_SAMPLE_ALL))
     sampler->family.only_thread = host_thread_id();
   int error = check_rights(options);

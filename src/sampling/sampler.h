@@ -90,9 +90,6 @@ void sampler_choose_wait(struct tare_sampler *sampler);
 /* Moves the timeline on, and gives the sink the program's records up to then. */
 void sampler_empty_rings(struct tare_sampler *sampler);
 
-/* Whether switches are being joined into waits. */
-bool sampler_follows_waits(const struct tare_sampler *sampler);
-
 /* Once the streams are disabled and the rings empty, tells of what was lost at the very end. */
 void sampler_put_last_losses(struct tare_sampler *sampler);
 

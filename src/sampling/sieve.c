@@ -299,11 +299,6 @@ static void charge_lost(struct tare_sampler *sampler, uint64_t lost) {
   usage->faults *= growth, usage->fault_samples *= growth, usage->probe_ns *= growth;
 }
 
-bool sampler_follows_waits(const struct tare_sampler *sampler) {
-  return sampler->sampling.flags & TARE_SAMPLE_WAITS &&
-         sampler->streams.setting.periods[PART_SWITCHES];
-}
-
 void sampler_empty_rings(struct tare_sampler *sampler) {
   struct streams *streams = &sampler->streams;
   struct rings *rings = &streams->rings;
@@ -311,9 +306,9 @@ void sampler_empty_rings(struct tare_sampler *sampler) {
   if (sampler->sampling.batch) opening_read(&streams->items->current);
   bool has_own_clock = sampler->mechanism.uses_scheduler_clock && rings->count;
   timeline_update(&sampler->timeline, has_own_clock ? rings->items->ring.page : NULL);
-  struct sieve sieve = {
-      .sampler = sampler,
-      .follows_waits = sampler_follows_waits(sampler) && sampler->steering.has_seen_marks};
+  struct sieve sieve = {.sampler = sampler,
+                        .follows_waits = sampler->sampling.flags & TARE_SAMPLE_WAITS &&
+                                         sampler->steering.has_seen_marks};
   take_in_order(&sieve, streams, sampler->timeline.ns);
   if (!sieve.lost) return;
   charge_lost(sampler, sieve.lost);

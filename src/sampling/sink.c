@@ -48,4 +48,5 @@ void sink_give_notes(struct sink *sink, uint64_t time) {
 void sink_free(struct sink *sink) {
   for (size_t i = 0; i < sink->note_count; i++) free(sink->notes[i]);
   free(sink->notes);
+  free(sink->long_requests.items);
 }

@@ -4,6 +4,8 @@
 
 #include <tare/sample.h>
 
+#include "sampling/request_log.h"
+
 /* What the visitor took for samples with call chains, which it may have unwound. */
 struct unwinding {
   double count, ns;
@@ -16,6 +18,7 @@ struct sink {
   int error; /* the visitor's */
   struct tare_sample_totals totals;
   struct unwinding unwinding[TARE_MAX_STREAMS]; /* by stream, since they were last cleared */
+  struct request_log long_requests;
   char **notes; /* all that were made; those from `notes_given` on await a drain */
   size_t note_count, note_capacity, notes_given;
 };

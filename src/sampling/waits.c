@@ -64,7 +64,7 @@ static struct held_sample *hold(const struct tare_sample *sample) {
 static struct followed *of_interest(struct waits *waits, const struct tare_record *record) {
   if (!waits->has_probes) return followed_get(&waits->threads, record->pid, record->tid);
   struct followed *thread = followed_find(&waits->threads, record->tid);
-  return thread && thread->request_since ? thread : NULL;
+  return thread && thread->pairing.state == REQUEST_OPEN ? thread : NULL;
 }
 
 void waits_take_stack(struct waits *waits, const struct tare_sample *sample) {
@@ -143,72 +143,20 @@ static void give_held_of(struct waits *waits, pid_t pid) {
 
 void waits_take_departure(struct waits *waits, const struct tare_record *record) {
   if (record->pid == record->tid) give_held_of(waits, record->pid);
-  /* Its last marks are yet to be read. */
-  if (record->type == TARE_RECORD_EXIT &&
-      GROW(waits->exits, waits->exit_capacity, waits->exit_count + 1))
-    waits->exits[waits->exit_count++] = record->tid;
-}
-
-/* ---- Which were in requests ---- */
-
-static void see_mark(struct waits *waits, const struct tare_record *mark) {
-  struct followed *thread = waits->last_marked;
-  if (!thread || thread->tid != mark->tid)
-    thread = waits->last_marked = followed_get(&waits->threads, mark->pid, mark->tid);
-  if (!thread) return;
-  uint64_t since = thread->request_since;
-  bool opens = mark->type == TARE_RECORD_BEGIN || mark->type == TARE_RECORD_RESUME;
-  thread->request_since = opens ? mark->time : 0;
-  if (!opens && !mark->flags && mark->time >= since + LEAST_WAIT_NS &&
-      GROW(waits->requests, waits->request_capacity, waits->request_count + 1))
-    waits->requests[waits->request_count++] = (struct long_request){mark->tid, since, mark->time};
-}
-
-static int pass_on(const struct tare_record *record, void *context) {
-  struct waits *waits = context;
-  if (record->type >= TARE_RECORD_BEGIN && record->type <= TARE_RECORD_RESUME)
-    see_mark(waits, record);
-  return waits->visit(record, waits->context);
-}
-
-void waits_listen_to_marks(struct waits *waits) {
-  struct sink *sink = waits->sink;
-  if (!sink->visit) return;
-  waits->visit = sink->visit, waits->context = sink->context;
-  sink->visit = pass_on, sink->context = waits;
-  waits->last_marked = NULL;
-}
-
-/* Those of one thread that overlap are equal. */
-static int compare_requests(const void *first, const void *second) {
-  const struct long_request *a = first, *b = second;
-  if (a->tid != b->tid) return a->tid < b->tid ? -1 : 1;
-  return a->end <= b->start ? -1 : b->end <= a->start;
-}
-
-static bool was_in_request(const struct waits *waits, const struct tare_wait *wait) {
-  const struct followed *thread = followed_find(&waits->threads, wait->record.tid);
-  if (thread && thread->request_since && thread->request_since <= wait->since) return true;
-  struct long_request key = {wait->record.tid, wait->since, wait->record.time};
-  return waits->request_count &&
-         bsearch(&key, waits->requests, waits->request_count, sizeof key, compare_requests);
+  if (record->type == TARE_RECORD_EXIT) followed_remove(&waits->threads, record->tid);
 }
 
 void waits_settle(struct waits *waits, uint64_t until) {
-  if (waits->visit) waits->sink->visit = waits->visit, waits->sink->context = waits->context;
-  waits->visit = NULL;
-  if (waits->held_count && waits->request_count)
-    qsort(waits->requests, waits->request_count, sizeof *waits->requests, compare_requests);
-  for (size_t i = 0; i < waits->held_count; i++) {
-    if (was_in_request(waits, &waits->held[i].wait)) give(waits, &waits->held[i]);
-    absence_clear(&waits->held[i].absence);
+  struct request_log *requests = &waits->sink->long_requests;
+  if (waits->held_count) request_log_sort(requests);
+  for (struct ended_wait *ended = waits->held; waits->held_count; ended++, waits->held_count--) {
+    const struct tare_wait *wait = &ended->wait;
+    if (request_log_has(requests,
+                        (struct logged_request){wait->record.tid, wait->since, wait->record.time}))
+      give(waits, ended);
+    absence_clear(&ended->absence);
   }
-  size_t kept = 0;
-  for (size_t i = 0; i < waits->request_count; i++)
-    if (waits->requests[i].end > until) waits->requests[kept++] = waits->requests[i];
-  while (waits->exit_count) followed_remove(&waits->threads, waits->exits[--waits->exit_count]);
-  waits->request_count = kept;
-  waits->held_count = 0;
+  request_log_forget(requests, until);
 }
 
 static void forget_absence(struct followed *thread, void *unused) {
@@ -226,7 +174,5 @@ void waits_clear(struct waits *waits) {
   followed_clear(&waits->threads);
   turns_clear(&waits->turns);
   free(waits->held);
-  free(waits->requests);
-  free(waits->exits);
   *waits = (struct waits){.sink = waits->sink, .has_probes = waits->has_probes};
 }

@@ -8,16 +8,11 @@
 #include "sampling/followed.h"
 #include "sampling/turns.h"
 
-enum { LEAST_WAIT_NS = 100000, THREAD_NAME_SIZE = 64, THREAD_NAMES_KEPT = 64 };
+enum { THREAD_NAME_SIZE = 64, THREAD_NAMES_KEPT = 64 };
 
 struct ended_wait {
   struct tare_wait wait;
   struct absence absence;
-};
-
-struct long_request {
-  pid_t tid;
-  uint64_t start, end;
 };
 
 struct thread_name {
@@ -33,15 +28,7 @@ struct waits {
   struct turns turns;
   struct ended_wait *held;
   size_t held_count, held_capacity;
-  struct long_request *requests; /* ended, but with waits that may be yet to come */
-  size_t request_count, request_capacity;
-  pid_t *exits;
-  size_t exit_count, exit_capacity;
   struct thread_name names[THREAD_NAMES_KEPT];
-  /* While marks are listened to. */
-  tare_record_visitor visit;
-  void *context;
-  struct followed *last_marked;
 };
 
 /* These take the program's records, in order of time. */
@@ -59,9 +46,7 @@ void waits_take_waker(struct waits *waits, const struct tare_sample *sample,
 /* Call it before the record of an exit or an exec is given, after which no stack can be unwound. */
 void waits_take_departure(struct waits *waits, const struct tare_record *record);
 
-/* Between these two, the marks that go to the sink are seen on their way. The second gives the held
- * waits of requests, and forgets what ended before `until`. */
-void waits_listen_to_marks(struct waits *waits);
+/* Once the marks have been read up to `until`, gives the held waits that were in requests. */
 void waits_settle(struct waits *waits, uint64_t until);
 
 /* Switches are missing, so no thread's present wait is known. */

@@ -121,6 +121,7 @@ size_t watched_area_drain(struct watched_area *area, struct mark_intake *intake,
       continue;
     if (is_over || is_stopped || slot_reader_has_news(&watched->reader))
       slot_reader_read(&watched->reader, intake, is_over || is_stopped);
+    pairing_log_open(&watched->reader.pairing, intake->sink);
     if (is_over) free_slot(area, i);
   }
   sweep(area);

@@ -205,7 +205,7 @@ TEST(Budget, TakesTheStacksOfWaitsOnlyForRequestsAndWhileTheyFit) {
   EXPECT_FALSE(steered.has(PART_WAITS));
   steered.run(1, {1, 0, 1e-7, 1e-6});
   EXPECT_TRUE(steered.has(PART_WAITS) && steered.has(PART_WAKERS));
-  EXPECT_EQ(steered.state.budget_for_waits, 0);
+  EXPECT_EQ(steered.state.budget_for_waits.base_ns, 0);
 
   const Habits switching{1, 0, 8e-6, 1e-6};
   EXPECT_LE(steered.run(10, switching), 1.05);
@@ -224,8 +224,8 @@ TEST(Budget, NamesOneThatWouldPayForTheWaits) {
   };
   const SteeredRun poor = run_at(0.01);
   ASSERT_FALSE(poor.has(PART_WAKERS));
-  EXPECT_TRUE(run_at(1.2 * poor.state.budget_for_waits).has(PART_WAKERS));
-  EXPECT_FALSE(run_at(0.5 * poor.state.budget_for_waits).has(PART_WAKERS));
+  EXPECT_TRUE(run_at(1.2 * habit_rate(poor.state.budget_for_waits)).has(PART_WAKERS));
+  EXPECT_FALSE(run_at(0.5 * habit_rate(poor.state.budget_for_waits)).has(PART_WAKERS));
 }
 
 TEST(Budget, ClosesProbesThatAreTooDearBetweenBursts) {
@@ -238,7 +238,7 @@ TEST(Budget, ClosesProbesThatAreTooDearBetweenBursts) {
   const SteeredRun poor = run_at(0.01);
   EXPECT_NEAR(poor.share_of_budget(), 0.88, 0.12);
   EXPECT_GT(poor.burst_starts.size(), 5U);
-  const SteeredRun rich = run_at(1.2 * poor.state.budget_for_probes);
+  const SteeredRun rich = run_at(1.2 * habit_rate(poor.state.budget_for_probes));
   EXPECT_TRUE(rich.has(PART_BEGINS) && rich.burst_starts.empty());
 }
 
