@@ -176,8 +176,8 @@ static double wait_weight(struct setting setting) {
 
 static struct setting with_waits_that_fit(const struct steering *steering, struct setting setting) {
   const struct ledger *ledger = &steering->ledger;
-  double left = most_fixed_share(room_of(steering), steering->budget) -
-                fixed_share(ledger, without_waits(setting));
+  double room = room_of(steering), left = room - least_sample_share(room, steering->budget) -
+                                          fixed_share(ledger, without_waits(setting));
   for (enum part role = PART_WAITS; role <= PART_WAKERS; role++) {
     struct setting more = setting;
     more.periods[role] = 1;

@@ -4,6 +4,7 @@
 
 #define MEMORY_NS 3e7      /* of CPU time, over which older spans fade */
 #define BUSY_MEMORY_NS 2e8 /* of elapsed time; longer than the ticks that CPU time may come in */
+#define DECODING_NS 1000   /* at most, for a sample */
 #define JUMP 1.5
 #define STACKS_REMEMBERED 16
 
@@ -23,18 +24,19 @@ double ledger_recorder_weight(const struct ledger *ledger) {
 
 struct tare_costs ledger_prices(const struct ledger *ledger) {
   struct tare_costs costs = ledger->costs;
-  costs.drain_ns = larger(costs.drain_ns, habit_rate(ledger->unwinding[PART_SAMPLES]));
+  struct habit samples = ledger->unwinding[PART_SAMPLES];
+  if (samples.base_ns >= STACKS_REMEMBERED / 2.0)
+    costs.drain_ns = habit_rate(samples) + smaller(costs.drain_ns, DECODING_NS);
   costs.fault_ns += ledger_recorder_weight(ledger) * habit_rate(ledger->unwinding[PART_FAULTS]);
   return costs;
 }
 
 /* The recorder's time is measured as a whole. Samples have a price, unwinding is timed, and the
  * others share the rest. */
-static void divide_recorder(const struct tare_costs *costs, const struct usage *span,
-                            double parts[PART_COUNT]) {
-  double rest =
-      span->recorder_ns - span->change_ns -
-      larger(span->records[PART_SAMPLES] * costs->drain_ns, span->unwinding_ns[PART_SAMPLES]);
+static void divide_recorder(double drain_ns, const struct usage *span, double parts[PART_COUNT]) {
+  double rest = span->recorder_ns - span->change_ns - span->unwinding_ns[PART_SAMPLES] -
+                span->records[PART_SAMPLES] *
+                    (span->unwound[PART_SAMPLES] > 0 ? smaller(drain_ns, DECODING_NS) : drain_ns);
   double efforts = 0;
   for (enum part role = PART_FAULTS; role < ROLE_COUNT; role++) rest -= span->unwinding_ns[role];
   for (enum part part = 0; part < PART_COUNT; part++) efforts += effort[part] * span->records[part];
@@ -86,7 +88,7 @@ struct charge ledger_add(struct ledger *ledger, struct setting setting, const st
 
   double keep = is_fresh ? 0 : decay(span->cpu_ns / MEMORY_NS), recorder[PART_COUNT];
   double weight = ledger_recorder_weight(ledger), unavoidable = 0, streams = bill.fault_samples;
-  divide_recorder(&ledger->costs, span, recorder);
+  divide_recorder(ledger->costs.drain_ns, span, recorder);
   for (enum part part = 0; part < PART_COUNT; part++) {
     double fixed = bill_fixed(&bill, part) + weight * recorder[part];
     if (part != PART_USER_STATE) *(part >= ROLE_COUNT ? &unavoidable : &streams) += fixed;
