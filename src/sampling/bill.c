@@ -1,11 +1,12 @@
 #include "sampling/bill.h"
 
-/* Each event on a thread is switched with it, and copied for each thread that it starts. The
- * calibration prices three copies together, and on whole CPUs the total's counter as the first. */
+/* Each event on a thread is switched with it, and copied for each thread that it starts. A copy of a
+ * tracepoint costs about half of what the usual events do together. On whole CPUs the first event
+ * costs as much again as the total's counter. */
 static double carrying_ns(const struct tare_costs *costs, const struct usage *usage, double events,
                           bool is_first) {
   return usage->switches * (events * costs->carry_ns + is_first * costs->total_switch_ns) +
-         usage->tasks * (events * costs->task_ns / 3 + is_first * costs->total_task_ns);
+         usage->tasks * (events * costs->task_ns / 2 + is_first * costs->total_task_ns);
 }
 
 struct bill bill_for(const struct tare_costs *costs, bool on_cpus, struct setting setting,
