@@ -113,7 +113,8 @@ enum tare_record_type {
   /* struct tare_sample: where the thread blocked, for its wait of the same `time`. */
   TARE_RECORD_WAIT_STACK = 25,
   /* struct tare_sample: where the waker was, for the wait of the thread `tag` with the same `time`.
-   * An interrupt or another program has ids of 0, and only the kernel's frames. */
+   * An interrupt, another program, or one that has called exec since, has ids of 0 and only the
+   * kernel's frames. */
   TARE_RECORD_WAKER_STACK = 26,
   TARE_RECORD_SYMBOL = 27 /* struct tare_symbol */
 };

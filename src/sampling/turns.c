@@ -25,17 +25,18 @@ static uint64_t overlap(struct turn turn, uint64_t since, uint64_t until) {
 struct turn turns_longest(const struct turns *turns, int cpu, uint64_t since, uint64_t until) {
   enum { FAIR_PART = 8 };
   struct turn longest = {0};
-  uint64_t most = (until - since) / FAIR_PART;
+  uint64_t most = (until - since) / FAIR_PART, seen = 0;
   if ((size_t)cpu >= turns->capacity) return longest;
   const struct turn *items = turns->cpus[cpu].items;
   for (const struct turn *one = items; one < items + TURNS_KEPT; one++) {
     if (!overlap(*one, since, until)) continue;
+    seen += overlap(*one, since, until);
     uint64_t sum = 0;
     for (const struct turn *other = one; other < items + TURNS_KEPT; other++)
       if (other->tid == one->tid) sum += overlap(*other, since, until);
     if (sum > most) most = sum, longest = *one;
   }
-  return longest;
+  return most + seen >= until - since ? longest : (struct turn){0};
 }
 
 void turns_clear(struct turns *turns) {

@@ -26,8 +26,8 @@ struct turns {
 
 void turns_take_switch(struct turns *turns, int cpu, struct turn thread, bool is_out);
 
-/* The thread that is known to have run longest on the CPU in that time, if that was for a fair part
- * of it. Else its ids are 0. */
+/* The thread that ran longest on the CPU in that time. Its ids are 0 if that was only a small part
+ * of the time, or if a thread that was not seen may have run longer. */
 struct turn turns_longest(const struct turns *turns, int cpu, uint64_t since, uint64_t until);
 
 void turns_clear(struct turns *turns);

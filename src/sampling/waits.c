@@ -74,6 +74,12 @@ void waits_take_stack(struct waits *waits, const struct tare_sample *sample) {
   thread->absence.stack = hold(sample);
 }
 
+static void keep_to_kernel(struct tare_sample *sample) {
+  sample->record.pid = sample->record.tid = 0;
+  sample->chain_length = sample->kernel_depth;
+  sample->user_registers = sample->stack = NULL, sample->stack_size = 0;
+}
+
 /* A wake-up can come from several events. The first with a chain has the most. */
 void waits_take_waker(struct waits *waits, const struct tare_sample *sample,
                       struct wake_up wake_up) {
@@ -84,11 +90,7 @@ void waits_take_waker(struct waits *waits, const struct tare_sample *sample,
   absence->by_interrupt = wake_up.by_interrupt;
   if (!wake_up.by_interrupt)
     absence->waker_pid = shown.record.pid, absence->waker_tid = shown.record.tid;
-  if (wake_up.by_interrupt || !wake_up.by_program) {
-    shown.record.pid = shown.record.tid = 0;
-    shown.chain_length = shown.kernel_depth;
-    shown.user_registers = shown.stack = NULL, shown.stack_size = 0;
-  }
+  if (wake_up.by_interrupt || !wake_up.by_program) keep_to_kernel(&shown);
   shown.tag = (uint64_t)wake_up.woken;
   if (shown.chain_length) absence->waker_stack = hold(&shown);
 }
@@ -141,8 +143,16 @@ static void give_held_of(struct waits *waits, pid_t pid) {
   waits->held_count = kept;
 }
 
+/* A waker's stack is given when the woken thread runs, and would be named by the new program. */
+static void forget_program(struct followed *thread, void *pid) {
+  struct held_sample *waker = thread->absence.waker_stack;
+  if (waker && waker->sample.record.pid == *(pid_t *)pid) keep_to_kernel(&waker->sample);
+}
+
 void waits_take_departure(struct waits *waits, const struct tare_record *record) {
   if (record->pid == record->tid) give_held_of(waits, record->pid);
+  if (record->type == TARE_RECORD_EXEC)
+    followed_each(&waits->threads, forget_program, &(pid_t){record->pid});
   if (record->type == TARE_RECORD_EXIT) followed_remove(&waits->threads, record->tid);
 }
 

@@ -13,6 +13,7 @@ extern "C" {
 #include "kernel/wake_trace.h"
 #include "sampling/probe_hits.h"
 #include "sampling/turns.h"
+#include "sampling/waits.h"
 }
 
 namespace support {
@@ -188,6 +189,49 @@ TEST_F(Turns, CountOneThatStillRuns) {
 TEST_F(Turns, GoToNobodyWhoWasSeenOnlyBrieflyOrNeverSeenToLeave) {
   run(11, 100, 110), run(12, 200), run(13, 990, 1000);
   EXPECT_EQ(taker(100, 1000), 0);
+}
+
+TEST_F(Turns, GoToNobodyIfAnUnseenThreadMayHaveRunLonger) {
+  run(11, 100, 400);
+  EXPECT_EQ(taker(100, 1000), 0);
+  EXPECT_EQ(taker(100, 600), 11);
+}
+
+// ---- A waker that calls exec, as the child of a vfork does ----
+
+TEST(WakersStack, LosesItsOwnFramesAtItsExec) {
+  Records records;
+  sink out{};
+  out.context = &records;
+  out.visit = [](const tare_record *record, void *kept) {
+    static_cast<Records *>(kept)->emplace_back(*record);
+    return 0;
+  };
+  waits joiner{};
+  joiner.sink = &out;
+  const auto record = [](uint32_t type, pid_t pid, uint64_t time) {
+    return tare_record{sizeof(tare_record), type, 0, 0, pid, pid, time};
+  };
+  const uint64_t chain[] = {UINT64_MAX - 0xffff, 0x401000};
+  for (const pid_t execs : {8, 9}) {
+    const tare_record leaves = record(TARE_RECORD_SWITCH_OUT, 7, 1);
+    const tare_record exec = record(TARE_RECORD_EXEC, execs, 3);
+    const tare_record returns = record(TARE_RECORD_SWITCH_IN, 7, kMillisecond);
+    tare_sample waker{};
+    waker.record = record(TARE_RECORD_WAKER_STACK, 8, 2);
+    waker.record.size = sizeof waker;
+    waker.chain = chain, waker.chain_length = 2, waker.kernel_depth = 1;
+    waits_take_switch(&joiner, &leaves);
+    waits_take_waker(&joiner, &waker, {7, false, true});
+    waits_take_departure(&joiner, &exec);
+    waits_take_switch(&joiner, &returns);
+    waits_clear(&joiner);
+  }
+  const Records wakers = of_type(records, TARE_RECORD_WAKER_STACK);
+  ASSERT_EQ(wakers.size(), 2U);
+  EXPECT_THAT(wakers[0].chain, ElementsAre(chain[0]));
+  EXPECT_THAT(wakers[1].chain, ElementsAre(chain[0], chain[1]));
+  EXPECT_EQ(of_type(records, TARE_RECORD_WAIT).at(0).other_pid, 8);
 }
 
 // ---- Probes ----
