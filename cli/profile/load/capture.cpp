@@ -35,6 +35,10 @@ std::vector<Absence> absences_of(const std::vector<Switch> &switches,
   return absences;
 }
 
+uint64_t thread_key(int pid, int tid) {
+  return uint64_t{static_cast<uint32_t>(pid)} << 32 | static_cast<uint32_t>(tid);
+}
+
 class Loader {
  public:
   explicit Loader(Capture &capture)
@@ -57,6 +61,7 @@ class Loader {
   void add_mark(const tare_mark &mark, Edge::Type type);
   void add_kind(const tare_kind_mark &mark);
   void add_counts(const tare_counts &counts);
+  void add_wait(tare_wait wait);
   void add_stack_of_wait(const tare_sample &sample);
   void add_fork(const tare_task &task);
   void add_loss(const tare_gap &gap);
@@ -76,8 +81,7 @@ class Loader {
 };
 
 Index Loader::thread_of(int pid, int tid) {
-  const uint64_t key = uint64_t{static_cast<uint32_t>(pid)} << 32 | static_cast<uint32_t>(tid);
-  const auto [found, is_new] = thread_indexes_.try_emplace(key, progress_.size());
+  const auto [found, is_new] = thread_indexes_.try_emplace(thread_key(pid, tid), progress_.size());
   if (is_new) {
     capture_.threads.push_back({pid, tid, "", {}, {}, {}, {}, {}, {}, {}, {}});
     progress_.emplace_back();
@@ -154,6 +158,15 @@ void Loader::add_counts(const tare_counts &counts) {
   counted.values.insert(counted.values.end(), counts.values, counts.values + counts.count);
 }
 
+// The recorder could not ask for the name of a thread that had ended, but it may have a record.
+void Loader::add_wait(tare_wait wait) {
+  const Index waiter = thread_of(wait.record);
+  const auto other = thread_indexes_.find(thread_key(wait.other_pid, wait.other_tid));
+  if (!*wait.other_name && wait.other_tid && other != thread_indexes_.end())
+    wait.other_name = capture_.threads[other->second].name.c_str();
+  waits_.add(wait, capture_.threads[waiter]);
+}
+
 // The waker need not be one of the program's threads, so it gets no place among them.
 void Loader::add_stack_of_wait(const tare_sample &sample) {
   if (!sample.ip) return;
@@ -221,10 +234,8 @@ void Loader::add(const tare_record &record) {
       return add_kind(as<tare_kind_mark>(record));
     case TARE_RECORD_COUNTS:
       return add_counts(as<tare_counts>(record));
-    case TARE_RECORD_WAIT: {
-      const Index waiter = thread_of(record);
-      return waits_.add(as<tare_wait>(record), capture_.threads[waiter]);
-    }
+    case TARE_RECORD_WAIT:
+      return add_wait(as<tare_wait>(record));
     case TARE_RECORD_WAIT_STACK:
     case TARE_RECORD_WAKER_STACK:
       return add_stack_of_wait(as<tare_sample>(record));

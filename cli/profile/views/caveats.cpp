@@ -73,6 +73,25 @@ void add_caveats_on_waits(const Profile &profile, std::vector<std::string> &note
                               coverage_text(share)));
 }
 
+void add_caveats_on_blocking(const Profile &profile, std::vector<std::string> &notes) {
+  const Recording &recording = profile.recording;
+  if (!recording.has(TARE_SAMPLE_WAITS)) return;
+  const double share = profile.coverage.share(TARE_ROLE_WAKERS);
+  if (!recording.has(TARE_SAMPLE_KERNEL)) {
+    notes.emplace_back(
+        "Where requests blocked, and who woke them, is recorded only if the kernel is sampled.");
+  } else if (!recording.streams_for(TARE_ROLE_WAKERS)) {
+    notes.emplace_back(
+        "Who woke a request was not recorded. That takes root, outside any container's pid "
+        "namespace; see `tare doctor`.");
+  } else if (share < profile.coverage.share(TARE_ROLE_WAITS)) {
+    notes.push_back(fmt::format(
+        "Who woke a request was recorded for {} of the CPU time. That takes room in the budget, "
+        "and the rights that `tare doctor` checks.",
+        coverage_text(share)));
+  }
+}
+
 double cost_share_in_bursts(const Profile &profile) {
   double cost_ns = 0, cpu_ns = 0;
   for (const SampledSpan &span : profile.coverage.sampled_spans()) {
@@ -232,6 +251,7 @@ std::vector<std::string> caveats_on(const Profile &profile, const Requests &requ
   add_caveats_on_pairing(profile, requests, notes);
   if (!requests.by_tag && !requests.all.slowest_first.empty())
     add_caveats_on_causes(profile, requests, notes);
+  if (mentions.has_blocking()) add_caveats_on_blocking(profile, notes);
   return notes;
 }
 

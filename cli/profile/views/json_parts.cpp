@@ -54,6 +54,7 @@ Json recording_json(const Profile &profile) {
 }
 
 Json &add_wait_json(Json &object, const Profile &profile, const Wait &wait, Mentions &mentions) {
+  mentions.add_wait(wait);
   Json other;
   if (wait.other_pid || wait.other_tid || wait.other_name != none || wait.waker_stack != none) {
     other = Json::object(

@@ -1,4 +1,4 @@
-// The functions that a view has shown, so that its notes are about those and no others.
+// The functions and waits that a view has shown, so that its notes are about those and no others.
 #pragma once
 
 #include <string>
@@ -16,12 +16,16 @@ class Mentions {
   // For an export, which has every sample.
   void add_all_samples();
 
+  void add_wait(const Wait &wait) { has_blocking_ |= !wait.preempted; }
+  bool has_blocking() const { return has_blocking_; }
+
   // In the order of their first mention.
   std::vector<Nameless> nameless() const;
 
  private:
   const Profile &profile_;
   std::vector<Index> with_unnamed_;  // binaries
+  bool has_blocking_ = false;
 };
 
 // The functions of a stack, the innermost first.

@@ -92,6 +92,7 @@ std::vector<AlikeWaits> alike_waits(const Profile &profile, const Request &reque
 
 std::string group_text(const Profile &profile, const AlikeWaits &group, Mentions &mentions) {
   const Wait &wait = *group.longest;
+  mentions.add_wait(wait);
   const std::string time =
       short_time(group.ns) + (group.count > 1 ? " in " + quantity(group.count, "wait") : "");
   const std::string other = other_text(profile, wait);

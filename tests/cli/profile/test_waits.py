@@ -9,12 +9,14 @@ from recordings import (
     KERNEL,
     KERNEL_ADDRESS,
     MS,
+    NAME,
     NOT_UNWOUND,
     PID,
     PREEMPTED,
     SWITCHES,
     WAIT,
     WAIT_STACK,
+    WAITS,
     WAKER_STACK,
     Image,
 )
@@ -94,6 +96,14 @@ def test_any_record_of_a_wait_may_be_absent(wait, waits):
     ]
 
 
+def test_a_waker_that_has_ended_has_its_recorded_name(script, wait, waits):
+    script.tid = HOLDER["tid"]
+    script.add(NAME, 0, "leaver")
+    script.tid = PID
+    [found] = waits((wait, 9, HOLDER | {"name": ""}))
+    assert found["woken_by"]["name"] == "leaver"
+
+
 def test_a_waits_stack_is_of_the_program_that_ran_then(script, wait, waits):
     script.sample("usual")
     script.spend(MS)
@@ -101,6 +111,19 @@ def test_a_waits_stack_is_of_the_program_that_ran_then(script, wait, waits):
     script.image = Image(script.image.path, script.image.bias + 16)
     script.map(script.image)
     assert waits((wait, 9))[0]["stack"] == WAITING
+
+
+@pytest.mark.parametrize(
+    ("flags", "note"), [(0, "only if the kernel is sampled"), (KERNEL, "That takes root")]
+)
+def test_a_note_says_why_a_shown_wait_is_bare(script, run, wait, flags, note):
+    script.usual_requests()
+    script.request(1, (wait, 9, HOLDER, None, None, PREEMPTED))
+    script.request(2, (wait, 5, {"pid": 0, "tid": 0, "name": ""}, None, None))
+    script.write(SWITCHES | WAITS | flags)
+    assert note not in squeezed(run.text("report", "--slowest=1"))
+    assert note in squeezed(run.text("report", "--slowest=2"))
+    assert note in " ".join(run.json("report", "--slowest=2")["notes"])
 
 
 def test_these_stacks_weigh_nothing(script, run, wait):
