@@ -95,7 +95,8 @@ std::vector<std::string> warnings(const Session &session, const tare_sample_tota
         with_commas(totals.dropped_marks)));
   }
   if (totals.unbalanced_marks) {
-    all.push_back(fmt::format("{} marks were unbalanced: {}.", with_commas(totals.unbalanced_marks),
+    all.push_back(fmt::format("{} {} unbalanced: {}.", quantity(totals.unbalanced_marks, "mark"),
+                              totals.unbalanced_marks == 1 ? "was" : "were",
                               session.has_probes()
                                   ? "a probed request began inside another, or never ended"
                                   : "a begin inside a request, or an end outside one"));
@@ -110,6 +111,13 @@ std::string kept_time(const Session &session, const tare_sample_totals &totals) 
   return fmt::format("the last {} of {}{}. The figures below are of that part.",
                      duration(static_cast<double>(totals.elapsed_ns)), whole_time,
                      std::isnan(whole.spent) ? "" : ", which spent " + percent(whole.spent));
+}
+
+std::string slow_requests(const Session &session, const Keeper &keeper) {
+  return quantity(keeper.slow_requests(), "request") +
+         (session.missed_requests_after(0)
+              ? " while the probes were on. With -F in place of a budget, they stay on."
+              : " in the whole run");
 }
 
 std::string earlier_file(const Written &file) {
@@ -178,8 +186,7 @@ std::string summary_text(const Session &session, const Written &file, const Keep
   }
   add("spent", spending(sampling, totals));
   if (keeper) {
-    if (keeper->keeping().trigger.count())
-      add("slow", quantity(keeper->slow_requests(), "request") + " in the whole run");
+    if (keeper->keeping().trigger.count()) add("slow", slow_requests(session, *keeper));
     for (const Written &earlier : keeper->written()) add("wrote", earlier_file(earlier));
     if (const uint64_t unlisted = keeper->file_count() - keeper->written().size())
       add("wrote", quantity(unlisted, "file") + " before those");
