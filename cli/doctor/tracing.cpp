@@ -45,7 +45,6 @@ Finding examine_right(const char *topic, const char *granted, const char *denied
   } catch (const Error &error) {
     Finding finding{topic, Verdict::limited, std::string(denied) + ": " + error.what()};
     finding.text.pop_back();  // findings end without a full stop
-    if (geteuid() != 0) finding.remedies = {{"To record as root", "sudo tare record ..."}};
     return finding;
   }
 }

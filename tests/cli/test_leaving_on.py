@@ -380,7 +380,8 @@ for group in service service/below ""; do
   head -n 1 said
 done
 END
-echo early 60 >orders
+# They linger, as a process that comes and goes between two drains is not seen.
+echo early 60 idle 500 >orders
 record() { n=$1; shift; keep $n tare record --json -e cpu-clock -c 2000000 -o /out/$n.rec "$@"; }
 record all -a -- sh work >/out/all.pids
 record cgroup -G /service --keep 1h -- sh work >/out/cgroup.pids
