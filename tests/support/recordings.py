@@ -150,7 +150,7 @@ class Script:
     def write(self, flags=KERNEL | SWITCHES | FAULTS, event="cpu-clock", **settings):
         given = {"has_time": 1, "total": self.periods, "command": "program", "on_cpus": 0}
         given |= {"complete": 1, "switch_cost": 0, "counted": "", "probes": 0, "rank": -1}
-        given |= settings
+        given |= {"wakers": 0} | settings
         unit = "ns" if event == "cpu-clock" else ""
         # To the writer, a rank of 0 means the launcher's.
         environment = {**os.environ, "PMI_RANK": str(given["rank"])}

@@ -72,7 +72,7 @@ void Coverage::add(const Recording &recording, Interval interval, uint64_t strea
   cpu_ns_ += cpu_ns;
   for (const tare_role role :
        {TARE_ROLE_SAMPLES, TARE_ROLE_FAULTS, TARE_ROLE_SWITCHES, TARE_ROLE_TASKS, TARE_ROLE_TOTAL,
-        TARE_ROLE_WAITS, TARE_ROLE_BEGINS}) {
+        TARE_ROLE_WAITS, TARE_ROLE_WAKERS, TARE_ROLE_BEGINS}) {
     const uint64_t own =
         role == TARE_ROLE_SAMPLES ? stream_of_samples : recording.streams_for(role);
     // A role without a stream of its own has its records from that of the samples, if at all.

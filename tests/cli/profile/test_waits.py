@@ -4,6 +4,7 @@ import json
 
 import pytest
 from recordings import (
+    ALL_STREAMS,
     CHAINS,
     EXEC,
     KERNEL,
@@ -124,6 +125,20 @@ def test_a_note_says_why_a_shown_wait_is_bare(script, run, wait, flags, note):
     assert note not in squeezed(run.text("report", "--slowest=1"))
     assert note in squeezed(run.text("report", "--slowest=2"))
     assert note in " ".join(run.json("report", "--slowest=2")["notes"])
+
+
+def test_a_note_gives_the_share_of_the_time_with_wakers(script, run, wait):
+    def notes():
+        script.write(KERNEL | SWITCHES | WAITS, wakers=1)
+        return " ".join(run.json("report", "--slowest=1")["notes"])
+
+    wakers_stream = ALL_STREAMS + 1
+    script.request(1, (wait, 9))
+    script.end_span(ALL_STREAMS | wakers_stream, cpu_ns=3 * MS)
+    assert "Who woke" not in notes()
+    script.spend(MS)
+    script.end_span(ALL_STREAMS, cpu_ns=MS)
+    assert "Who woke a request was recorded for 75.0%" in notes()
 
 
 def test_these_stacks_weigh_nothing(script, run, wait):

@@ -1,7 +1,7 @@
 /* Writes to standard output the recording that standard input describes.
  *
  *   write_recording EVENT UNIT FLAGS HAS_TIME TOTAL COMMAND ON_CPUS COMPLETE SWITCH_COST
- *                   COUNTED_EVENTS PROBES RANK [BOOT_ID]
+ *                   COUNTED_EVENTS PROBES RANK WAKERS [BOOT_ID]
  *
  * A line is a record: its type, flags, pid, tid and time, then its own fields, texts in hex. */
 #include <inttypes.h>
@@ -14,7 +14,7 @@
 #include <tare/recording.h>
 #include <unistd.h>
 
-enum { DEEPEST = 64, MOST_COUNTS = 8, MOST_STREAMS = TARE_ROLE_TOTAL + 1 };
+enum { DEEPEST = 64, MOST_COUNTS = 8, MOST_STREAMS = TARE_ROLE_TOTAL + 3 };
 
 union any_record {
   struct tare_record record;
@@ -134,7 +134,7 @@ static void read_fields(union any_record *any) {
 }
 
 int main(int count, char **words) {
-  if (count < 13) return 2;
+  if (count < 14) return 2;
   struct tare_stream streams[MOST_STREAMS];
   const struct tare_stream *pointers[MOST_STREAMS];
   for (int i = 0; i < MOST_STREAMS; i++) {
@@ -142,7 +142,12 @@ int main(int count, char **words) {
         .size = sizeof *streams, .event = words[1], .role = i + 1, .on_cpus = words[7][0] == '1'};
     pointers[i] = &streams[i];
   }
-  streams[TARE_ROLE_TOTAL].role = TARE_ROLE_BEGINS;
+  size_t stream_count = TARE_ROLE_TOTAL;
+  if (words[11][0] == '1') streams[stream_count++].role = TARE_ROLE_BEGINS;
+  if (words[13][0] == '1') {
+    streams[stream_count++].role = TARE_ROLE_WAITS;
+    streams[stream_count++].role = TARE_ROLE_WAKERS;
+  }
   struct tare_sampling sampling = {.size = sizeof sampling,
                                    .event = words[1],
                                    .unit = words[2],
@@ -152,7 +157,7 @@ int main(int count, char **words) {
                                    .mechanism = TARE_BY_TIMER,
                                    .has_time = words[4][0] == '1',
                                    .streams = pointers,
-                                   .stream_count = TARE_ROLE_TOTAL + (words[11][0] == '1'),
+                                   .stream_count = stream_count,
                                    .request_events = words[10]};
   struct tare_sample_totals totals = {.size = sizeof totals,
                                       .events = strtoll(words[5], NULL, 10),
@@ -164,7 +169,7 @@ int main(int count, char **words) {
   uint64_t cpu_of_spans = 0;
   struct tare_origin origin = {.size = sizeof origin,
                                .command = words[6],
-                               .boot_id = words[13],
+                               .boot_id = words[14],
                                .start_time = 1,
                                .rank = strtoll(words[12], NULL, 10)};
   struct tare_writer *writer;
