@@ -8,7 +8,6 @@
 #include <algorithm>
 #include <cstdio>
 
-#include "record/kept_names.h"
 #include "record/session.h"
 #include "support/counter_set.h"
 
@@ -131,7 +130,6 @@ SampledRun Runner::sampled_once(tare_sampler_options options, bool count_misses)
   options.pid = child->pid();
   options.flags |= TARE_SAMPLE_ON_EXEC;
   Session session(options, call_graph_);
-  session.add(naming_stage());
   session.start(fileno(file.get()), command_[0]);
 
   SampledRun run;

@@ -1,7 +1,7 @@
 #include "sampling/bill.h"
 
-/* Each event on a thread is switched with it, and copied for each thread that it starts. A copy of a
- * tracepoint costs about half of what the usual events do together. On whole CPUs the first event
+/* Each event on a thread is switched with it, and copied for each thread that it starts. A copy of
+ * a tracepoint costs about half of what the usual events do together. On whole CPUs the first event
  * costs as much again as the total's counter. */
 static double carrying_ns(const struct tare_costs *costs, const struct usage *usage, double events,
                           bool is_first) {

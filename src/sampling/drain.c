@@ -178,6 +178,15 @@ static void drain(struct tare_sampler *sampler) {
   if (!is_running) sampler->state = SAMPLER_DRAINED;
 }
 
+/* More than the usual comes of chores that will not recur, such as opening a file. That is a debt
+ * to make up for, and no sign of what drains cost. */
+static void charge_time_between_drains(struct tare_sampler *sampler) {
+  const double longest_usual_ns = 2e5;
+  double ns = sampler_charge_recorder(sampler);
+  if (sampler->state == SAMPLER_RUNNING)
+    sampler->usage.change_ns += larger(ns - longest_usual_ns, 0);
+}
+
 int tare_sampler_drain(struct tare_sampler *sampler, tare_record_visitor visit, void *context) {
   if (!sampler || sampler->state == SAMPLER_OPEN)
     return fail(-EINVAL, "the sampler has not been started. Call tare_sampler_start() first.");
@@ -185,11 +194,14 @@ int tare_sampler_drain(struct tare_sampler *sampler, tare_record_visitor visit, 
     return fail(-EPERM, "this sampler belongs to the process before a fork. Open a new one.");
   if (sampler->state == SAMPLER_DRAINED) return 0;
   bool has_own_thread = sampler->sampling.flags & TARE_SAMPLE_OWN_THREAD;
-  if (!has_own_thread) sampler->own_cpu_ns = thread_cpu_ns();
+  if (has_own_thread)
+    charge_time_between_drains(sampler);
+  else
+    sampler->own_cpu_ns = thread_cpu_ns();
   struct sink *sink = &sampler->sink;
   sink->visit = visit, sink->context = context, sink->error = 0;
   drain(sampler);
-  if (!has_own_thread) sampler_charge_recorder(sampler);
+  sampler_charge_recorder(sampler);
   sink->visit = NULL;
   return sink->error;
 }

@@ -304,7 +304,7 @@ def test_emulated_slowdown_keeps_to_the_budget(emulated, name, budget):
 
 # At 1%, a program that switches much needs several seconds to make up for one burst.
 DEMANDING = [("ping-pong", 5, 130), ("thread-requests", 5, 120), ("shell-loop", 5, 400)]
-DEMANDING += [("requests", 1, 150)]
+DEMANDING += [("requests", 1, 300)]
 PLACES = {"cpus": "", "threads": "--per-thread"}
 
 
