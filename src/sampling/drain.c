@@ -68,6 +68,10 @@ static void suggest_budget(struct tare_sampler *sampler, struct habit need, cons
 static void put_last_notes(struct tare_sampler *sampler) {
   note_missing_samples(sampler);
   note_lowered_limit(sampler);
+  if (sampler->probes.size && !sampler->sink.totals.marks)
+    sink_note(&sampler->sink,
+              "No probe was hit. The program may have been idle, run another copy of the file, or "
+              "have the function inlined.");
   suggest_budget(sampler, sampler->steering.budget_for_probes, "all requests");
   suggest_budget(sampler, sampler->steering.budget_for_waits,
                  "where every request waits and who wakes it");
@@ -143,6 +147,7 @@ static void greet_newcomers(struct tare_sampler *sampler) {
   size_t known = family->count;
   family->count_in(family);
   sampler->next_count_ns = sampler_after_paying_for(sampler, began);
+  if (family->count == known) return;
   struct family fresh = {.members = family->members + known, .count = family->count - known};
   struct setting setting = sampler->streams.setting;
   if (!setting.periods[PART_SAMPLES]) return;

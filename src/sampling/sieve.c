@@ -334,7 +334,11 @@ void sampler_put_last_losses(struct tare_sampler *sampler) {
   uint64_t lost = 0;
   for (size_t i = 0; i < streams->count; i++) {
     struct opening_counts counts = stream_read(&streams->items[i]);
-    if (!is_about_waits(streams->items[i].role)) lost += counts.lost;
+    if (!is_about_waits(streams->items[i].role))
+      lost += counts.lost;
+    else if (counts.lost)
+      sink_note(&sampler->sink,
+                "Some waits lack a stack or a waker, as those came too fast to be read.");
     if (counts.was_evicted && streams->items[i].role == PART_SAMPLES)
       sink_note(&sampler->sink, "Sampling stopped early, as other programs held all the counters.");
   }

@@ -132,7 +132,8 @@ void waits_take_switch(struct waits *waits, const struct tare_record *record) {
 
 static void give_held_of(struct waits *waits, pid_t pid) {
   size_t kept = 0;
-  for (struct ended_wait *ended = waits->held; ended < waits->held + waits->held_count; ended++) {
+  for (size_t i = 0; i < waits->held_count; i++) {
+    struct ended_wait *ended = &waits->held[i];
     if (pid && ended->wait.record.pid != pid && ended->wait.other_pid != pid) {
       waits->held[kept++] = *ended;
       continue;

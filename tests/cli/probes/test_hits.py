@@ -21,6 +21,7 @@ record number --request shapes:plain --request-kind arg1 ./shapes plain
 record field --request shapes:plain --request-kind arg2@8:text ./shapes plain
 record static --request $job --request-kind arg1 ./shapes job
 record siblings --request $job ./shapes siblings siblings siblings siblings
+record unhit --request $job true
 keep mounts grep -c tracefs /proc/mounts
 keep doctor tare doctor --json
 keep user-unmounted su user -c "tare record --request $job true"
@@ -89,6 +90,11 @@ def test_each_call_is_one_request(report, name):
 
 def test_a_process_keeps_its_probes_when_its_sibling_ends(report):
     assert report("siblings")["request_count"] == 4 * CALLS
+
+
+def test_probes_that_are_never_hit_are_told_of(out):
+    assert "No probe was hit" in (out / "unhit.err").read_text()
+    assert "No probe was hit" not in (out / "static.err").read_text()
 
 
 def test_recursion_and_a_missing_return_give_counted_unbalanced_marks(report):
