@@ -235,8 +235,10 @@ static bool has_lost_an_interrupt(const struct tare_sampler *sampler, int64_t ev
 static void check_costs(struct tare_sampler *sampler, bool is_counted) {
   enum { SKEW_NS = 1000000 }; /* between reading the rings and the clocks */
   struct ledger *ledger = &sampler->steering.ledger;
+  struct usage calibrated = sampler->usage;
+  calibrated.mark_extras_ns = 0;
   struct bill bill =
-      bill_for(&ledger->costs, ledger->on_cpus, sampler->streams.setting, &sampler->usage);
+      bill_for(&ledger->costs, ledger->on_cpus, sampler->streams.setting, &calibrated);
   double most = sampler->usage.cpu_ns + (is_counted ? SKEW_NS : 2 * FAMILY_CLOCK_SLACK_NS);
   if (!sampler->costs_are_stored || !costs_refute(&ledger->costs, &bill, 1.5 * most)) return;
   calibration_forget(&sampler->sampling);
