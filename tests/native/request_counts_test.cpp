@@ -129,6 +129,8 @@ TEST_F(RequestCounts, AreClosedForIdleThreadsOnceTheRecordingEnds) {
 }
 
 TEST_F(RequestCounts, SurviveRecordingsThatComeAndGoUnderBusyThreads) {
+  if (kSignalsAreHeldBack)
+    GTEST_SKIP() << "ThreadSanitizer does not see memfd_create() take a closed descriptor's number";
   std::atomic<bool> is_over{false};
   std::vector<std::thread> threads(3);
   for (std::thread &thread : threads) {
