@@ -9,6 +9,12 @@ static double carrying_ns(const struct tare_costs *costs, const struct usage *us
          usage->tasks * (events * costs->task_ns / 2 + is_first * costs->total_task_ns);
 }
 
+/* Alpha is of samples in user mode. A wait's stack has about eight of the kernel's frames, and a
+ * page fault's has none. */
+static double kernel_frame_ns(const struct tare_costs *costs) {
+  return costs->wait_ns > costs->fault_ns ? (costs->wait_ns - costs->fault_ns) / 8 : 0;
+}
+
 struct bill bill_for(const struct tare_costs *costs, bool on_cpus, struct setting setting,
                      const struct usage *usage) {
   bool counts_apart = on_cpus && setting.periods[PART_TOTAL];
@@ -23,7 +29,7 @@ struct bill bill_for(const struct tare_costs *costs, bool on_cpus, struct settin
                 (setting.periods[PART_WAKERS]
                      ? carrying_ns(costs, usage, 1, false) + usage->switches * costs->cpu_switch_ns
                      : 0),
-      .samples = usage->interrupts * costs->alpha,
+      .samples = usage->interrupts * costs->alpha + usage->kernel_frames * kernel_frame_ns(costs),
       .counted_events = usage->events * costs->event_count_ns * (setting.periods[PART_SAMPLES] > 0),
       .user_states = usage->user_states * costs->user_state_ns,
       .fault_samples = usage->fault_samples * costs->fault_ns,

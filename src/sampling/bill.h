@@ -36,6 +36,7 @@ struct setting {
 /* All that happened in a span. Times are in nanoseconds. */
 struct usage {
   double events, interrupts; /* of the sampled event */
+  double kernel_frames;      /* in its samples' call chains */
   double faults, fault_samples, user_states;
   double switches, tasks, file_mappings, memory_mappings;
   double marks, first_marks, mark_rings, marking_processes, usages;

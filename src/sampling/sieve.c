@@ -129,6 +129,7 @@ static void take_note_of(struct sieve *sieve, struct decoded *decoded) {
     case TARE_RECORD_SAMPLE:
       totals->samples++;
       totals->sampled_events += as->sample.period;
+      if (as->sample.kernel_depth > 1) sampler->usage.kernel_frames += as->sample.kernel_depth;
       break;
     case TARE_RECORD_FAULT:
       totals->fault_samples++;

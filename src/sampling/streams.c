@@ -231,6 +231,10 @@ const struct record_layout *streams_layout_of(const struct streams *streams, uin
 
 /* ---- Changing them ---- */
 
+static bool is_probe(enum part role) {
+  return role == PART_BEGINS || role == PART_ENDS;
+}
+
 static bool is_changed(const struct streams *streams, const struct stream *stream,
                        struct stream_change change) {
   return change.renews_all ||
@@ -279,19 +283,22 @@ static int open_next_for_waits(struct streams *streams, struct stream *stream, u
   return 0;
 }
 
-/* On `threads`, or with NULL those that go on CPUs. */
+/* On `threads`, or with NULL those that go on CPUs. Probes come last, as the program pays for them
+ * from their opening, and the others may have to wait for the kernel. */
 static int open_all_next(struct streams *streams, const struct targets *threads,
                          struct stream_change change) {
   struct opening_place place = {threads, &streams->rings, change.inherit, change.on_exec,
                                 !change.is_first};
   int error = 0;
-  for (struct stream *stream = streams->items; stream < streams->items + streams->count && !error;
-       stream++)
-    if (is_to_open(streams, stream, change) && stream->described.on_cpus == !threads)
-      error =
-          is_about_waits(stream->role)
-              ? open_next_for_waits(streams, stream, change.setting.periods[stream->role], place)
-              : open_next(stream, change.setting.periods[stream->role], place);
+  for (size_t turn = 0; turn < 2 * streams->count && !error; turn++) {
+    struct stream *stream = &streams->items[turn % streams->count];
+    uint64_t period = change.setting.periods[stream->role];
+    if (is_probe(stream->role) != (turn >= streams->count) ||
+        !is_to_open(streams, stream, change) || stream->described.on_cpus != !threads)
+      continue;
+    error = is_about_waits(stream->role) ? open_next_for_waits(streams, stream, period, place)
+                                         : open_next(stream, period, place);
+  }
   return error;
 }
 
@@ -324,10 +331,6 @@ static int open_on_threads(struct streams *streams, struct family *family,
   }
   targets_free(&threads);
   return error;
-}
-
-static bool is_probe(enum part role) {
-  return role == PART_BEGINS || role == PART_ENDS;
 }
 
 /* Closing a probe's last event waits long for the kernel, while the program still pays for the

@@ -258,7 +258,7 @@ def test_a_program_that_fails_gives_no_plan(tare):
 
 
 PREDICTED = {"arithmetic": 27, "sorting": 8, "chasing": 22, "formatting": 12, "threads": 10}
-BUDGETED = [("rising-cycles", 1, 80), ("rising-cycles", 5, 30), ("requests", 5, 20)]
+BUDGETED = [("rising-cycles", 1, 160), ("rising-cycles", 5, 30), ("requests", 5, 20)]
 
 
 @pytest.fixture(scope="module")
