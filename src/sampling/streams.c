@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "kernel/host.h"
+#include "kernel/ticks.h"
 #include "sampling/budget.h"
 #include "sampling/layout.h"
 #include "support/error.h"
@@ -376,8 +377,10 @@ static void retire(struct stream *stream) {
 }
 
 static void close_held_probes(struct streams *streams) {
+  uint64_t began = ticks_clock_ns();
   for (size_t i = 0; i < streams->count; i++)
     if (streams->items[i].holder.count) retire(&streams->items[i]);
+  streams->probe_exit_ns = ticks_clock_ns() - began;
   for (size_t i = 0; i < streams->count; i++) opening_close(&streams->items[i].holder);
 }
 
