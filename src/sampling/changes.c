@@ -50,13 +50,6 @@ void sampler_note_refusal(struct tare_sampler *sampler) {
     sink_note(&sampler->sink, "Waits may lack their stacks or wakers: %s", streams->wait_refusal);
 }
 
-/* Probes on whole CPUs come out only after a wait for the kernel. */
-static void charge_unseen_hits(struct tare_sampler *sampler) {
-  double ns = habit_rate(sampler->stock.probe_rate) * (double)sampler->streams.probe_exit_ns;
-  sampler->usage.probe_ns += ns;
-  sampler->steering.burst_open_ns += ns;
-}
-
 static int make_change(struct tare_sampler *sampler, struct setting setting, bool renews_all) {
   struct streams *streams = &sampler->streams;
   struct setting before = streams->setting;
@@ -71,7 +64,6 @@ static int make_change(struct tare_sampler *sampler, struct setting setting, boo
   if (!setting.periods[PART_SWITCHES]) waits_clear(&sampler->waits);
   note_failure(sampler, streams_commit(streams, change));
   if (!setting.periods[PART_SAMPLES]) {
-    if (before.periods[PART_BEGINS]) charge_unseen_hits(sampler);
     rings_close(&streams->rings);
     sampler->sink.totals.gaps++;
   } else if (!before.periods[PART_SAMPLES] || renews_all) {

@@ -29,7 +29,6 @@ struct stock {
   bool is_stalled;       /* a CPU has stopped giving samples */
   bool is_incomplete;    /* the counter could not be read */
   bool was_on_threads;
-  struct habit probe_rate; /* what hits lately cost, for each nanosecond that elapsed */
   struct family_clock clock;
   uint64_t next_reading_ns, next_census_ns;
   uint64_t next_switches_ns, unseen_switches, switches_cpu_ns;

@@ -8,7 +8,6 @@
 
 #define CLOCK_SHARE 0.03 /* of the budget, for each of reading clocks and looking for children */
 #define CENSUS_NS 1e8
-#define PROBE_MEMORY_NS 1e7
 #define FIRST_SWITCH_COUNT_NS UINT64_C(20000000)
 #define ALARM_NS 5e7 /* times the budget: a cost that is looked into at once */
 
@@ -218,16 +217,6 @@ static void count_unwinding(struct tare_sampler *sampler) {
   span->change_ns += smaller(first_ns, larger(span->recorder_ns - span->change_ns - usual_ns, 0));
 }
 
-static void count_probes(struct tare_sampler *sampler) {
-  struct usage *span = &sampler->usage;
-  if (!sampler->streams.setting.periods[PART_BEGINS]) return;
-  span->carries_probes = !streams_find(&sampler->streams, PART_BEGINS)->described.on_cpus;
-  struct habit *rate = &sampler->stock.probe_rate;
-  double keep = decay(span->elapsed_ns / PROBE_MEMORY_NS);
-  *rate =
-      (struct habit){keep * rate->amount + span->probe_ns, keep * rate->base_ns + span->elapsed_ns};
-}
-
 /* A virtual PMU can lose an interrupt that comes while a thread's counter is switched. A CPU's
  * event is never set again after that. Its samples of all programs must otherwise cover this one's
  * count. */
@@ -296,7 +285,8 @@ void sampler_take_stock(struct tare_sampler *sampler) {
   count_switches(sampler);
   count_later_tasks(sampler);
   count_marks(sampler);
-  count_probes(sampler);
+  usage->carries_probes = setting.periods[PART_BEGINS] &&
+                          !streams_find(&sampler->streams, PART_BEGINS)->described.on_cpus;
   check_costs(sampler, is_counted);
   stock->is_stalled = has_lost_an_interrupt(sampler, span.events);
   const struct ledger *ledger = &sampler->steering.ledger;

@@ -4,7 +4,8 @@
 #include <stdio.h>
 
 #include "kernel/host.h"
-#include "kernel/ticks.h"
+#include "kernel/idle_probe.h"
+#include "kernel/syscalls.h"
 #include "sampling/budget.h"
 #include "sampling/layout.h"
 #include "support/error.h"
@@ -338,8 +339,11 @@ static int open_on_threads(struct streams *streams, struct family *family,
  * other probe. Idle events of the caller's own put that wait off until both have been taken out. */
 static void hold_probes(struct streams *streams) {
   struct targets self = {.items = &(struct target){0, -1}, .count = 1};
+  const struct stream *begins = streams_find(streams, PART_BEGINS);
+  if (!begins || !begins->current.count) return;
+  streams->idle_probe = idle_probe_open();
   for (struct stream *stream = streams->items; stream < streams->items + streams->count; stream++)
-    if (is_probe(stream->role) && stream->current.count && !stream->holder.count)
+    if (is_probe(stream->role))
       opening_open(&stream->holder, &stream->sources, (struct opening_place){.threads = &self},
                    stream->described.event);
 }
@@ -377,11 +381,11 @@ static void retire(struct stream *stream) {
 }
 
 static void close_held_probes(struct streams *streams) {
-  uint64_t began = ticks_clock_ns();
   for (size_t i = 0; i < streams->count; i++)
     if (streams->items[i].holder.count) retire(&streams->items[i]);
-  streams->probe_exit_ns = ticks_clock_ns() - began;
   for (size_t i = 0; i < streams->count; i++) opening_close(&streams->items[i].holder);
+  if (streams->idle_probe > 0) sys_perf_close(streams->idle_probe);
+  streams->idle_probe = 0;
 }
 
 int streams_commit(struct streams *streams, struct stream_change change) {
@@ -419,7 +423,6 @@ void streams_free(struct streams *streams, bool is_owner) {
   for (size_t i = 0; i < streams->count; i++) {
     opening_close(&streams->items[i].current);
     opening_close(&streams->items[i].next);
-    opening_close(&streams->items[i].holder);
   }
   streams->wait_rings.epoll = -1; /* it is the main rings' */
   rings_free(&streams->wait_rings, is_owner);

@@ -33,7 +33,7 @@ struct streams {
   struct rings wait_rings;
   struct wake_trace wake_trace;
   char wait_refusal[ERROR_TEXT_SIZE]; /* why a stream of waits was given up, or "" */
-  uint64_t probe_exit_ns; /* for which the probes stayed in at their last closing, unseen */
+  int idle_probe;                     /* above 0 while the probes are about to be closed */
   bool on_cpus;
   bool is_for_machine; /* every process is the program's */
   /* Threads that began while the events were being opened, and may not have inherited them all. */
