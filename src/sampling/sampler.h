@@ -65,11 +65,13 @@ struct tare_sampler {
   struct ring_scratch scratch;
 };
 
-/* ---- sampler.c ---- */
+/* ---- sampler_options.c ---- */
 
 /* Checks a caller's options, and fills in the defaults. Returns 0 or fail(). */
 int sampler_copy_options(struct tare_sampler_options *options,
                          const struct tare_sampler_options *given);
+
+/* ---- sampler.c ---- */
 
 /* Fills in all that does not depend on the period, the rings or the process. */
 void sampler_describe(const struct mechanism *mechanism, struct tare_sampling *sampling);
