@@ -114,11 +114,15 @@ static bool can_be_spared(const struct steering *steering, enum part role) {
   return steering->ledger.on_cpus && !(role == PART_SWITCHES && steering->needs_switches);
 }
 
+static struct setting without_waits(struct setting setting) {
+  setting.periods[PART_WAITS] = setting.periods[PART_WAKERS] = 0;
+  return setting;
+}
+
 /* The total's counter makes switches dearer, so it goes when they are no longer seen. */
 static void close_stream(const struct steering *steering, struct setting *setting, enum part role) {
   if (role == PART_SWITCHES) setting->periods[PART_TOTAL] = 0;
-  if (role == PART_SWITCHES || role == PART_WAITS)
-    setting->periods[PART_WAITS] = setting->periods[PART_WAKERS] = 0;
+  if (role == PART_SWITCHES || role == PART_WAITS) *setting = without_waits(*setting);
   if (can_be_spared(steering, role)) setting->periods[role] = 0;
   if (role == PART_TOTAL && steering->shares[PART_SWITCHES] == 0 &&
       can_be_spared(steering, PART_SWITCHES))
@@ -157,11 +161,6 @@ static double foreseen_share(const struct ledger *ledger, struct setting setting
                         .waker_stacks = setting.periods[PART_WAKERS] ? 2 * switches : 0};
   struct bill bill = bill_for(&ledger->costs, ledger->on_cpus, setting, &usage);
   return bill.waits + bill.wakers;
-}
-
-static struct setting without_waits(struct setting setting) {
-  setting.periods[PART_WAITS] = setting.periods[PART_WAKERS] = 0;
-  return setting;
 }
 
 static double budget_for(const struct steering *steering, double fixed) {

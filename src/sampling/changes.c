@@ -42,7 +42,7 @@ static void note_new_periods(struct tare_sampler *sampler, struct setting before
   sampler->periods_since_ns = sampler->timeline.ns;
 }
 
-void sampler_note_refusal(struct tare_sampler *sampler) {
+void sampler_update_shares(struct tare_sampler *sampler) {
   const struct streams *streams = &sampler->streams;
   for (size_t i = 0; i < streams->count; i++)
     sampler->steering.shares[streams->items[i].role] = streams->items[i].described.share;
@@ -55,7 +55,7 @@ static int make_change(struct tare_sampler *sampler, struct setting setting, boo
   struct setting before = streams->setting;
   struct stream_change change = {setting, renews_all, .inherit = sampler->first_change.inherit};
   int error = streams_prepare(streams, &sampler->family, change);
-  sampler_note_refusal(sampler);
+  sampler_update_shares(sampler);
   if (error) return error;
   if (!settings_have_same_streams(before, setting)) end_span(sampler, setting);
   if (renews_all && before.periods[PART_BEGINS]) sampler_empty_rings(sampler);

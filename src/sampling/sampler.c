@@ -121,8 +121,7 @@ static void choose_streams(struct tare_sampler *sampler,
     steering->most_for_samples = MOST_BUDGET_ON_CPUS;
   steering->needs_switches = sampler->mechanism.kind == TARE_BY_BATCHED_PEBS || probes;
   steering->has_seen_marks = sampler->waits.has_probes = probes;
-  for (size_t i = 0; i < streams->count; i++)
-    steering->shares[streams->items[i].role] = streams->items[i].described.share;
+  sampler_update_shares(sampler);
 }
 
 static void choose_periods(struct tare_sampler *sampler,
@@ -379,7 +378,7 @@ int tare_sampler_start(struct tare_sampler *sampler) {
   if (!sampler->streams.setting.periods[PART_TOTAL]) sampler_start_clocks(sampler);
   if (sampler->sampling.flags & TARE_SAMPLE_MARKS)
     collector_start(&sampler->collector, on_exec, sampler->mark_capacity);
-  sampler_note_refusal(sampler);
+  sampler_update_shares(sampler);
   const struct stream *begins = streams_find(&sampler->streams, PART_BEGINS);
   if (begins && begins->described.on_cpus && !sampler->streams.is_for_machine)
     sink_note(&sampler->sink,

@@ -125,8 +125,8 @@ int sampler_change(struct tare_sampler *sampler, struct setting setting);
 void sampler_note_closed_streams(struct tare_sampler *sampler, struct setting before,
                                  struct setting after);
 
-/* Tells the budget and the user of streams that would not open. */
-void sampler_note_refusal(struct tare_sampler *sampler);
+/* Gives the budget the streams' shares, and tells the user of any that would not open. */
+void sampler_update_shares(struct tare_sampler *sampler);
 
 /* Makes the change that the budget asks for, if any. */
 void sampler_steer(struct tare_sampler *sampler);

@@ -236,7 +236,7 @@ static bool take_record(const struct perf_event_header *raw, void *context) {
   if (part == PART_SAMPLES && sampler->sampling.batch)
     author = with_lost_ids(author, sieve->ring->last_exit);
   if (raw->type == PERF_RECORD_FORK) follow_fork(&sampler->family, raw);
-  bool is_hit = part == PART_BEGINS || part == PART_ENDS;
+  bool is_hit = is_probe(part);
   bool is_ours = part == PART_WAKERS || !(sampler->streams.on_cpus || is_hit) ||
                  is_the_programs(sampler, raw, author);
   /* Other programs' hits are charged too, which bounds what those can lose. */

@@ -104,10 +104,9 @@ static bool can_keep_events_unswapped(const struct mechanism *mechanism) {
 }
 
 static void add_probe(struct streams *streams, const struct mechanism *mechanism,
-                      const struct tare_probes *probes, bool is_begin) {
+                      const struct tare_probes *probes, bool is_begin, bool on_cpus) {
   struct sources sources = software_source(mechanism, is_begin ? probes->begin_id : probes->end_id);
   struct perf_event_attr *attr = &sources.items[0].attr;
-  bool on_cpus = streams->is_for_machine || !can_keep_events_unswapped(mechanism);
   attr->type = PERF_TYPE_TRACEPOINT;
   attr->exclude_kernel = 0;
   attr->sample_type = BASIC_FIELDS | PERF_SAMPLE_IP |
@@ -186,8 +185,11 @@ struct setting streams_choose(struct streams *streams, const struct mechanism *m
   if (mechanism->hides_user_state &&
       (probes || mechanism->flags & (TARE_SAMPLE_TAG | TARE_SAMPLE_MARKS)))
     add_user_state(streams, mechanism);
-  if (probes) add_probe(streams, mechanism, probes, true);
-  if (probes) add_probe(streams, mechanism, probes, false);
+  if (probes) {
+    bool on_cpus = streams->is_for_machine || !can_keep_events_unswapped(mechanism);
+    add_probe(streams, mechanism, probes, true, on_cpus);
+    add_probe(streams, mechanism, probes, false, on_cpus);
+  }
   if (mechanism->flags & TARE_SAMPLE_WAITS && mechanism->flags & TARE_SAMPLE_KERNEL)
     add_waits(streams, mechanism);
   struct stream *tasks = add_tasks(streams, mechanism);
@@ -232,10 +234,6 @@ const struct record_layout *streams_layout_of(const struct streams *streams, uin
 }
 
 /* ---- Changing them ---- */
-
-static bool is_probe(enum part role) {
-  return role == PART_BEGINS || role == PART_ENDS;
-}
 
 static bool is_changed(const struct streams *streams, const struct stream *stream,
                        struct stream_change change) {
@@ -285,22 +283,26 @@ static int open_next_for_waits(struct streams *streams, struct stream *stream, u
   return 0;
 }
 
+static int open_next_if_due(struct streams *streams, struct stream *stream,
+                            struct opening_place place, struct stream_change change) {
+  if (!is_to_open(streams, stream, change) || stream->described.on_cpus != !place.threads) return 0;
+  uint64_t period = change.setting.periods[stream->role];
+  return is_about_waits(stream->role) ? open_next_for_waits(streams, stream, period, place)
+                                      : open_next(stream, period, place);
+}
+
 /* On `threads`, or with NULL those that go on CPUs. Probes come last, as the program pays for them
  * from their opening, and the others may have to wait for the kernel. */
 static int open_all_next(struct streams *streams, const struct targets *threads,
                          struct stream_change change) {
   struct opening_place place = {threads, &streams->rings, change.inherit, change.on_exec,
                                 !change.is_first};
+  struct stream *end = streams->items + streams->count;
   int error = 0;
-  for (size_t turn = 0; turn < 2 * streams->count && !error; turn++) {
-    struct stream *stream = &streams->items[turn % streams->count];
-    uint64_t period = change.setting.periods[stream->role];
-    if (is_probe(stream->role) != (turn >= streams->count) ||
-        !is_to_open(streams, stream, change) || stream->described.on_cpus != !threads)
-      continue;
-    error = is_about_waits(stream->role) ? open_next_for_waits(streams, stream, period, place)
-                                         : open_next(stream, period, place);
-  }
+  for (struct stream *stream = streams->items; stream < end && !error; stream++)
+    if (!is_probe(stream->role)) error = open_next_if_due(streams, stream, place, change);
+  for (struct stream *stream = streams->items; stream < end && !error; stream++)
+    if (is_probe(stream->role)) error = open_next_if_due(streams, stream, place, change);
   return error;
 }
 

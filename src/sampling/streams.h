@@ -45,6 +45,10 @@ struct streams {
 struct setting streams_choose(struct streams *streams, const struct mechanism *mechanism,
                               const struct tare_probes *probes, bool is_for_one_thread);
 
+static inline bool is_probe(enum part role) {
+  return role == PART_BEGINS || role == PART_ENDS;
+}
+
 static inline bool is_about_waits(enum part role) {
   return role == PART_WAITS || role == PART_WAKERS;
 }
