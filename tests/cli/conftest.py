@@ -17,6 +17,18 @@ def run(tare, tmp_path):
     return Tare(tare, tmp_path)
 
 
+@pytest.fixture(scope="module")
+def cache(tmp_path_factory):
+    return tmp_path_factory.mktemp("cache")
+
+
+@pytest.fixture
+def own_folders(cache, tmp_path, monkeypatch):
+    """A working folder for the test, and stored calibrations for its module."""
+    monkeypatch.setenv("XDG_CACHE_HOME", str(cache))
+    monkeypatch.chdir(tmp_path)
+
+
 @pytest.fixture(scope="session")
 def marked(root, compile_c):
     return compile_c(root / "tests/cli/marked.c", "marked")
