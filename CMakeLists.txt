@@ -33,6 +33,7 @@ endfunction()
 
 add_subdirectory(src)
 tare_add_directory(papi)
+tare_add_directory(hooks)
 tare_add_directory(fortran)
 if(TARE_BUILD_CLI)
   tare_add_directory(cli)

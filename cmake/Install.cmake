@@ -24,7 +24,7 @@ install(FILES ${PROJECT_BINARY_DIR}/tare.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/
 
 # Everything that is installed, so that a stage need not wait for the tests to compile.
 add_custom_target(product)
-foreach(directory src papi fortran cli)
+foreach(directory src papi hooks fortran cli)
   get_property(added DIRECTORY PROPERTY SUBDIRECTORIES)
   if(${PROJECT_SOURCE_DIR}/${directory} IN_LIST added)
     get_property(targets DIRECTORY ${directory} PROPERTY BUILDSYSTEM_TARGETS)
