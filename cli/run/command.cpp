@@ -2,11 +2,13 @@
 #include <ctime>
 #include <fstream>
 #include <optional>
+#include <utility>
 
 #include "report/notes.h"
 #include "report/region_files.h"
 #include "report/view.h"
 #include "run/forwarding.h"
+#include "run/hooks.h"
 #include "run/papi.h"
 #include "run/settings.h"
 #include "support/child.h"
@@ -66,7 +68,7 @@ void warn_of_strays(const report::Folder &folder, const std::string &id, const M
 }
 
 void report_on(const std::string &location, const std::string &id, const Moment &start,
-               const report::View &view) {
+               const report::View &view, const Hooks &hooks) {
   const report::Folder folder = report::survey(location);
   warn_of_strays(folder, id, start);
   if (std::none_of(folder.runs.begin(), folder.runs.end(),
@@ -77,10 +79,12 @@ void report_on(const std::string &location, const std::string &id, const Moment 
                     "Mark some with <tare/region.h>. Ranks on other hosts need a shared folder.\n"
                     "If the program names a folder itself, give that to -o or to `tare report`.",
                     location));
+    hooks.explain_silence(report::CallTree());
     return;
   }
   report::Report own = report::load(folder, id, view.split);
   own.other_runs.clear();
+  hooks.explain_silence(own.profile.tree);
   if (view.format == report::Format::text) write_out("\n");
   report::show(own, view);
   flush_out();
@@ -94,26 +98,40 @@ int run_command(CommandLine &line) {
   std::optional<std::string> folder;
   bool unchecked = false, quiet = false, papi = false;
   report::View view;
-  line.trailing_command(command, Need::required,
-                        "A program that marks regions, or a launcher of one such as mpirun.");
-  line.option("-e,--event", "EVENTS", event_lists,
-              "Events to count, with commas between: TARE_EVENTS or this machine's defaults "
-              "unless given.");
-  line.option(
-      "-o,--output", "DIR", [&folder](const std::string &given) { folder = given; },
-      "Where the files go: TARE_OUTPUT or tare-output unless given. Earlier runs stay.");
-  line.flag("--papi", papi,
-            "Run a program that was built for PAPI on the drop-in libpapi. -e then sets "
-            "PAPI_EVENTS, and -o the folder that papi_hl_output is made in.");
-  line.flag("--no-check", unchecked, "Run even if every event's name is unknown on this host.");
-  line.flag("--no-report", quiet, "Only record, for `tare report` or `tare diff` to read later.");
-  report::declare_view(line, view);
-  line.footer(
-      "Exits with the command's status.\n\n"
-      "  tare run -e cycles,instructions -- ./solver\n"
-      "  tare run --by rank -- mpirun -n 4 ./solver\n"
-      "  tare run --papi -- ./built-for-papi\n");
-  line.parse();
+  launch::Hooks hooks;
+  const auto parse = [&](CommandLine &words) {
+    words.trailing_command(command, Need::required,
+                           "A program that marks regions, or a launcher of one such as mpirun.");
+    words.option("-e,--event", "EVENTS", event_lists,
+                 "Events to count, with commas between: TARE_EVENTS or this machine's defaults "
+                 "unless given.");
+    words.option(
+        "-o,--output", "DIR", [&folder](const std::string &given) { folder = given; },
+        "Where the files go: TARE_OUTPUT or tare-output unless given. Earlier runs stay.");
+    hooks.declare(words);
+    words.flag("--papi", papi,
+               "Run a program that was built for PAPI on the drop-in libpapi. -e then sets "
+               "PAPI_EVENTS, and -o the folder that papi_hl_output is made in.");
+    words.flag("--no-check", unchecked, "Run even if every event's name is unknown on this host.");
+    words.flag("--no-report", quiet,
+               "Only record, for `tare report` or `tare diff` to read later.");
+    report::declare_view(words, view);
+    words.footer(
+        "Exits with the command's status.\n\n"
+        "  tare run -e cycles,instructions -- ./solver\n"
+        "  tare run --by rank -- mpirun -n 4 ./solver\n"
+        "  tare run --auto mpi,openmp -- mpirun -n 4 ./unmarked\n"
+        "  tare run --papi -- ./built-for-papi\n");
+    words.parse();
+  };
+  parse(line);
+  while (hooks.take_back_word(command)) {
+    CommandLine rest("run", "", std::exchange(command, {}));
+    parse(rest);
+  }
+  if (papi && hooks.were_asked_for()) {
+    throw UsageError("--papi cannot go with --auto or --likwid. Make a run for each.");
+  }
 
   const std::string events = papi && event_lists.empty() ? "" : launch::chosen_events(event_lists);
   // PAPI_EVENTS has a syntax of its own, which the drop-in checks.
@@ -130,6 +148,7 @@ int run_command(CommandLine &line) {
     location = launch::prepare_folder(folder.value_or(report::default_folder()));
     environment.emplace_back("TARE_OUTPUT", location);
     if (!events.empty()) environment.emplace_back("TARE_EVENTS", events);
+    hooks.load(command, environment);
   }
 
   const launch::Moment start;
@@ -141,7 +160,7 @@ int run_command(CommandLine &line) {
   try {
     // Most programs for PAPI mark no regions, and print their own counts.
     if (!quiet && (!papi || report::has_run(location, id))) {
-      launch::report_on(location, id, start, view);
+      launch::report_on(location, id, start, view, hooks);
     }
   } catch (const Error &error) {
     throw Error(error.what(), end.status ? end.status : error.status());

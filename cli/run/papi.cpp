@@ -1,37 +1,28 @@
 #include "run/papi.h"
 
-#include <dlfcn.h>
 #include <elf.h>
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <tare/tare.h>
 
 #include <cstdlib>
-#include <memory>
 
 #include "run/forwarding.h"
+#include "run/libraries.h"
 #include "support/errors.h"
 #include "support/output.h"
 
 namespace tare::cli::launch {
 namespace {
 
-// It is in tare-papi/ beside libtare, in a build tree and in an installation alike.
 std::string find_redirector() {
-  Dl_info libtare{};
-  const std::string beside = dladdr(tare_version(), &libtare) ? libtare.dli_fname : "";
-  const std::string file = beside.substr(0, beside.rfind('/') + 1) + "tare-papi/redirect.so";
-  const std::unique_ptr<char, decltype(&free)> real(realpath(file.c_str(), nullptr), free);
-  if (!real) throw os_error(fmt::format("the drop-in libpapi is not installed: \"{}\"", file));
-  if (std::strchr(real.get(), ':')) {
-    throw Error(
-        fmt::format("cannot load \"{}\": LD_AUDIT takes no path with a colon. Install tare "
-                    "elsewhere.",
-                    real.get()));
+  std::string file = installed_library("the drop-in libpapi", "tare-papi/redirect.so");
+  if (file.find(':') != std::string::npos) {
+    throw Error(fmt::format(
+        "cannot load \"{}\": LD_AUDIT takes no path with a colon. Install tare elsewhere.", file));
   }
-  return real.get();
+  return file;
 }
 
 // By texts of PAPI's own, which outlast stripping.

@@ -1,0 +1,40 @@
+// --auto and --likwid: the libraries that give regions to a program that has no marks of tare's.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "report/call_tree.h"
+#include "support/child.h"
+#include "support/command_line.h"
+
+namespace tare::cli::launch {
+
+struct Hook;
+
+class Hooks {
+ public:
+  void declare(CommandLine &line);
+
+  // The shell splits `--auto mpi, openmp`, so that "openmp" seems to begin the command. If that
+  // has happened, this takes the word back, and the rest of `command` must be parsed again.
+  bool take_back_word(std::vector<std::string> &command);
+
+  bool were_asked_for() const { return likwid_ || !lists_.empty(); }
+
+  // Adds the variables that load the hooks. One that is unknown or cannot be loaded is named in a
+  // warning, and left out.
+  void load(std::vector<std::string> &command, Child::Environment &environment);
+
+  // Says why a hook that was loaded may have added nothing to the regions.
+  void explain_silence(const report::CallTree &regions) const;
+
+ private:
+  std::vector<const Hook *> chosen() const;
+
+  std::vector<std::string> lists_;
+  bool likwid_ = false;
+  std::vector<const Hook *> loaded_;
+};
+
+}  // namespace tare::cli::launch
