@@ -24,6 +24,10 @@ extern "C" {
 /* A name that was looked up once. Any thread may use it, for as long as the process lives. */
 struct tare_region;
 
+/* A call path, for other threads to stand under. It lasts as long as the process, forks included.
+ */
+struct tare_region_place;
+
 /* For tools built on regions. Zero it and set `size`; a NULL field leaves the usual choice. */
 struct tare_region_options {
   size_t size;        /* sizeof(struct tare_region_options) */
@@ -54,6 +58,20 @@ TARE_API int tare_region_end(const char *name);
 TARE_API const struct tare_region *tare_region_handle(const char *name);
 TARE_API int tare_region_enter(const struct tare_region *region);
 TARE_API int tare_region_leave(const struct tare_region *region);
+
+/* Adds to the bytes of the thread's innermost open region, which count once that call ends. Fails
+ * with -EINVAL if none is open. Its few instructions stay in the open regions. */
+TARE_API int tare_region_add_bytes(uint64_t bytes);
+
+/* Where the thread stands: its open path, or else the one that it borrowed. NULL is the top, which
+ * is also the answer if memory ran out. */
+TARE_API const struct tare_region_place *tare_region_here(void);
+
+/* Makes the thread's next regions stand under `place`, which another thread may have taken. NULL
+ * puts them at the top again. The borrowed path gets no calls and no counts from this thread.
+ * Inside a region of the thread's own it changes nothing, and fails with -EBUSY unless that is
+ * `place`. */
+TARE_API int tare_region_borrow(const struct tare_region_place *place);
 
 /* What the thread's innermost open call of `name` has counted so far, raw; for NULL, what the
  * thread has since its first mark. The first value is elapsed nanoseconds, and then comes one for
@@ -95,6 +113,9 @@ TARE_INLINE int tare_region_nothing(size_t unused) {
 #define tare_region_handle(name) ((void)sizeof(*(name)), (const struct tare_region *)0)
 #define tare_region_enter(region) tare_region_nothing(sizeof(!(region)))
 #define tare_region_leave(region) tare_region_nothing(sizeof(!(region)))
+#define tare_region_add_bytes(bytes) tare_region_nothing(sizeof(bytes))
+#define tare_region_here() ((const struct tare_region_place *)0)
+#define tare_region_borrow(place) tare_region_nothing(sizeof(!(place)))
 #define tare_region_peek(name, values, capacity, call) \
   tare_region_nothing(sizeof(!(name)) + sizeof(!(values)) + sizeof(capacity) + sizeof(!(call)))
 #define tare_region_release() tare_region_nothing(0)

@@ -72,6 +72,9 @@ struct tare_region_path {
   uint64_t id;        /* tells it from the file's other paths, and never changes */
   int32_t inherited;  /* whether a call began before this process was forked, and so is left out */
   uint64_t other_threads; /* how many threads began it, less one */
+  uint64_t bytes;         /* from tare_region_add_bytes(), without the regions inside */
+  int32_t
+      borrowed; /* whether the thread stood under it by tare_region_borrow(), which adds no call */
 };
 
 /* The counts are TARE_MISSING where `status` is TARE_NOT_COUNTED, and never negative otherwise.

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "regions/sums.h"
+
 /* Ended threads stay apart until there are this many, or they have this many records. */
 enum { THREADS_APART = 256, RECORDS_APART = 8192 };
 
@@ -78,9 +80,10 @@ void fold_enter(struct marker *marker) {
 
 /* The record has room for only one thread's open path. */
 static void abandon_open_calls(struct marker *marker) {
-  for (struct node *node = marker->current; node != marker->top; node = node->parent)
-    if (node != marker->dropped) node->record->abandoned++;
+  for (struct node *node = marker->current; node != marker->base; node = node->parent)
+    if (node != marker->dropped) abandon_call(node->record);
   SHARED_STORE(marker->record->current, 0);
+  SHARED_STORE(marker->record->base, 0);
 }
 
 void fold_leave(struct marker *marker) {

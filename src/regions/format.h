@@ -89,7 +89,8 @@ struct thread_record {
   uint16_t ended;
   uint16_t inherited; /* this many of its first paths were open at the fork that made it */
   uint32_t column_count, series_count;
-  uint64_t other_threads;         /* that have used this record after the first; see folds.h */
+  uint64_t other_threads; /* that have used this record after the first; see folds.h */
+  uint64_t base; /* the path that it has borrowed, or 0; that and its parents are not open */
   struct column_record columns[]; /* then their strings */
 };
 
@@ -116,6 +117,19 @@ struct rare_sums {
   struct series_times times[];
 };
 
+enum path_flag {
+  PATH_NEVER_BEGUN = 1,
+  PATH_BORROWED = 2,        /* it, or a path inside it */
+  PATH_WAS_BASE = 4,        /* it was itself, so its children have calls outside its own */
+  PATH_BORROWED_AT_FORK = 8 /* and so is not among the thread's `inherited` */
+};
+
+/* Ends do no work for these. While `call` equals the path's calls, that call has not ended, and
+ * `before` is the total of those that have. */
+struct path_bytes {
+  uint64_t total, call, before;
+};
+
 /* The totals are kept twice, and copy `calls % 2` is whole. A call writes the other copy and then
  * raises `calls`, so not even SIGKILL leaves half an update. */
 struct path_record {
@@ -124,6 +138,8 @@ struct path_record {
   uint64_t abandoned;
   uint64_t calls;
   uint64_t other_threads;
+  uint64_t flags; /* enum path_flag */
+  struct path_bytes bytes;
   uint64_t copies[]; /* then the name */
 };
 

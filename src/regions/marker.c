@@ -15,7 +15,7 @@
 
 static struct node idle_node = {.quick_end = NO_QUICK_END, .salt = TABLE_MULTIPLIER};
 static struct marker idle_marker = {
-    .set = &meter_closed, .current = &idle_node, .table = EMPTY_TABLE};
+    .set = &meter_closed, .current = &idle_node, .base = &idle_node, .table = EMPTY_TABLE};
 
 _Thread_local struct marker *this_marker = &idle_marker;
 
@@ -109,9 +109,12 @@ static struct marker *set_up(void) {
 
 /* The child's regions go on under the paths that were open, whose ends are then no mistakes. */
 static void reopen_paths(struct marker *marker, struct marker *parents) {
+  tare_region_borrow(parents->base->place);
+  for (struct node *node = marker->base; node != marker->top; node = node->parent)
+    node->record->flags |= PATH_BORROWED_AT_FORK;
   struct node *outermost = NULL, *innermost = parents->current;
   if (innermost == parents->dropped) innermost = innermost->parent;
-  for (struct node *node = innermost, *next; node != parents->top; node = next) {
+  for (struct node *node = innermost, *next; node != parents->base; node = next) {
     next = node->parent;
     node->parent = outermost;
     outermost = node;

@@ -38,7 +38,8 @@ struct node {
     uint32_t unusual; /* any of those */
   };
   unsigned depth;
-  struct node *older; /* all of the thread's nodes, for freeing */
+  struct node *older;                    /* all of the thread's nodes, for freeing */
+  const struct tare_region_place *place; /* NULL until one is asked for */
   uint64_t *snapshot;
   int64_t start[]; /* a reading */
 };
@@ -47,7 +48,7 @@ struct node {
 
 struct marker {
   struct tare_set *set; /* never NULL; see marker_has_meter() */
-  struct node *current; /* `top` if no region is open */
+  struct node *current; /* `base` if no region is open */
   struct table table;
   struct thread_record *record;
   uint64_t pairs; /* ended so far */
@@ -59,6 +60,7 @@ struct marker {
   struct process *process; /* NULL until the thread's first mark */
   uint64_t offset;         /* of `record`, like a node's */
   struct node *top, *newest;
+  struct node *base;      /* `top`, or a borrowed path. It is slow, and has no open call */
   struct node *dropped;   /* is current while inside a dropped region */
   uint64_t dropped_depth; /* how many of those are open */
   enum drop drop_cause;
@@ -93,5 +95,10 @@ bool marker_came_through_fork(const struct marker *marker);
 /* The thread's marker, set up if this is its first mark or the first after a fork. NULL, after
  * fail(), if memory ran out. */
 struct marker *marker_get(void);
+
+/* The same, with no call while the gate is open, which it never is after a fork. */
+static inline struct marker *marker_get_quickly(void) {
+  return LIKELY(meter_is_open(this_marker->set)) ? this_marker : marker_get();
+}
 
 #endif

@@ -1,4 +1,5 @@
-/* Calls between the marks: looking at an open call, and letting go of the counters. */
+/* Calls between the marks: looking at an open call, adding to it, and letting go of the counters.
+ */
 #include <errno.h>
 #include <tare/region.h>
 
@@ -12,7 +13,7 @@ static const struct node *find_open(const struct marker *marker, const char *nam
   if (!name) return marker->top;
   size_t length;
   uint64_t hash = name_hash(name, &length);
-  for (const struct node *node = marker->current; node != marker->top; node = node->parent)
+  for (const struct node *node = marker->current; node != marker->base; node = node->parent)
     if (node != marker->dropped && node->hash == hash) return node;
   return NULL;
 }
@@ -46,10 +47,28 @@ int tare_region_peek(const char *name, int64_t *values, size_t capacity,
   return (int)record->column_count;
 }
 
+int tare_region_add_bytes(uint64_t bytes) {
+  if (this_marker->current == this_marker->base)
+    return fail(-EINVAL, "bytes cannot be added, as no region is open in this thread.");
+  const struct marker *marker = marker_get_quickly();
+  if (!marker) return -ENOMEM;
+  struct path_record *record = marker->current->record;
+  if (!record || marker->current->inherited) return 0; /* such a call counts in nothing */
+  uint64_t total = record->bytes.total;
+  if (record->bytes.call != record->calls) {
+    SHARED_STORE(record->bytes.before, total);
+    order_stores();
+    SHARED_STORE(record->bytes.call, record->calls);
+    order_stores();
+  }
+  SHARED_STORE(record->bytes.total, total + bytes);
+  return 0;
+}
+
 int tare_region_release(void) {
   struct marker *marker = this_marker;
   if (!marker->process || marker_came_through_fork(marker) || marker->released) return 0;
-  if (marker->current != marker->top)
+  if (marker->current != marker->base)
     return fail(-EBUSY, "a region is open. End it before releasing the counters.");
   marker->released = marker_has_meter(marker) && tare_stop(marker->set, NULL) >= 0;
   return 0;

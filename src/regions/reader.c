@@ -31,7 +31,7 @@ struct column {
 /* `offset` comes first in both, for compare_offsets(). */
 struct thread {
   uint64_t offset;
-  uint64_t current;
+  uint64_t current, base;
   size_t series_count, inherited;
   struct tare_region_thread shown;
   struct column *columns;
@@ -40,6 +40,7 @@ struct thread {
 
 struct path {
   uint64_t offset;
+  uint64_t flags;
   struct tare_region_path shown;
   struct tare_region_value *values;
 };
@@ -123,6 +124,7 @@ static int add_thread(struct tare_region_file *file, uint64_t offset) {
   file->threads[file->process.thread_count++] =
       (struct thread){.offset = offset,
                       .current = record.current,
+                      .base = record.base,
                       .series_count = record.series_count,
                       .inherited = record.inherited,
                       .shown = {.id = record.id,
@@ -146,14 +148,24 @@ static size_t totals_size(const struct layout *layout, size_t series_count) {
   return copy_size(series_count) - CHORES * sizeof(uint64_t) + layout->chores * sizeof(uint64_t);
 }
 
+/* Loads in the opposite order to the writer's stores. */
+static uint64_t bytes_of_ended_calls(const struct path_record *live, uint64_t calls) {
+  uint64_t total = __atomic_load_n(&live->bytes.total, __ATOMIC_ACQUIRE);
+  bool has_open_call = __atomic_load_n(&live->bytes.call, __ATOMIC_ACQUIRE) == calls;
+  return has_open_call ? __atomic_load_n(&live->bytes.before, __ATOMIC_RELAXED) : total;
+}
+
 /* Copies the whole totals over our first copy. A busy writer leaves a gap at its next interrupt, if
  * not sooner. */
 static bool copy_totals(const char *live, char *ours, size_t first_copy, size_t size,
-                        uint64_t *calls) {
-  const uint64_t *live_calls = &((const struct path_record *)live)->calls;
+                        uint64_t *calls, uint64_t *bytes) {
+  const struct path_record *record = (const void *)live;
+  const uint64_t *live_calls = &record->calls;
   for (unsigned attempt = 0; attempt < COPY_ATTEMPTS; attempt++) {
     *calls = __atomic_load_n(live_calls, __ATOMIC_ACQUIRE);
     memmove(ours + first_copy, live + first_copy + *calls % 2 * size, size);
+    if (first_copy >= offsetof(struct path_record, bytes) + sizeof record->bytes)
+      *bytes = bytes_of_ended_calls(record, *calls);
     order_loads();
     if (__atomic_load_n(live_calls, __ATOMIC_RELAXED) == *calls) return true;
     if (attempt > SPINS_BEFORE_BACKING_OFF) lock_back_off(attempt);
@@ -187,19 +199,25 @@ static int add_path(struct tare_region_file *file, const char *live, uint64_t of
   const char *name = string_in(stored, layout->path + 2 * size);
   int64_t parent = find_path(file, thread, record.parent);
   if (!name || parent < -1) return -EBADMSG;
-  if (!copy_totals(live + offset, bytes, layout->path, size, &record.calls)) return -EAGAIN;
+  uint64_t added_bytes = 0;
+  if (!copy_totals(live + offset, bytes, layout->path, size, &record.calls, &added_bytes))
+    return -EAGAIN;
   struct tare_region_value *values = calloc(thread->shown.column_count, sizeof *values);
   if (!values) return -ENOMEM;
   file->paths[file->process.path_count++] =
       (struct path){offset,
+                    record.flags,
                     {.name = name,
                      .thread = (size_t)(thread - file->threads),
                      .parent = parent,
                      .calls = record.calls,
                      .abandoned = record.abandoned,
                      .id = offset,
-                     .inherited = thread->path_count++ < thread->inherited,
-                     .other_threads = record.other_threads},
+                     .inherited = !(record.flags & PATH_BORROWED_AT_FORK) &&
+                                  thread->path_count++ < thread->inherited,
+                     .other_threads = record.other_threads,
+                     .bytes = added_bytes,
+                     .borrowed = (record.flags & PATH_BORROWED) != 0},
                     values};
   struct path_totals totals =
       totals_at(file, bytes + layout->path, thread->series_count, record.calls);
@@ -227,13 +245,17 @@ static int add_mistake(struct tare_region_file *file, uint64_t offset) {
 static void relate_paths(struct tare_region_file *file) {
   for (size_t t = 0; t < file->process.thread_count; t++) {
     int64_t open = find_path(file, &file->threads[t], file->threads[t].current);
-    for (; open >= 0; open = file->paths[open].shown.parent) file->paths[open].shown.open = 1;
+    for (; open >= 0 && file->paths[open].offset != file->threads[t].base;
+         open = file->paths[open].shown.parent)
+      file->paths[open].shown.open = 1;
   }
   for (size_t p = 0; p < file->process.path_count; p++) {
     const struct path *child = &file->paths[p];
     if (child->shown.parent < 0) continue;
     struct path *parent = &file->paths[child->shown.parent];
-    bool whole = !parent->shown.open && !parent->shown.abandoned && !parent->shown.inherited;
+    if (parent->flags & PATH_NEVER_BEGUN) continue;
+    bool whole = !parent->shown.open && !parent->shown.abandoned && !parent->shown.inherited &&
+                 !(parent->flags & PATH_WAS_BASE);
     for (size_t c = 0; c < file->threads[child->shown.thread].shown.column_count; c++)
       value_exclude(&parent->values[c], &child->values[c], whole);
   }

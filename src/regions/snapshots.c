@@ -35,7 +35,7 @@ static void take_once(struct marker *marker) {
 }
 
 static void skip_since(struct marker *marker, const uint64_t *from) {
-  for (struct node *node = marker->current; node != marker->top; node = node->parent)
+  for (struct node *node = marker->current; node != marker->base; node = node->parent)
     if (node != marker->dropped) meter_skip(marker->set, from, marker->snapshot, node->snapshot);
 }
 
@@ -67,7 +67,7 @@ void snapshot_resume(struct marker *marker) {
   pthread_setcancelstate(marker->paused_cancel_state, NULL);
   take_once(marker);
   if (has_looked_for_break(marker)) take_once(marker);
-  for (struct node *node = marker->current; node != marker->top; node = node->parent)
+  for (struct node *node = marker->current; node != marker->base; node = node->parent)
     node->start[0] += marker->now[0] - marker->paused_tick;
   if (marker_has_meter(marker)) skip_since(marker, marker->paused_at);
   errno = marker->paused_errno;

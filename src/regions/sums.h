@@ -82,6 +82,12 @@ static inline void publish_call(struct marker *marker, struct node *node) {
   order_stores();
 }
 
+/* For a call that will never be published. */
+static inline void abandon_call(struct path_record *record) {
+  record->abandoned++;
+  if (record->bytes.call == record->calls) record->bytes.total = record->bytes.before;
+}
+
 static inline void set_current(struct marker *marker, struct node *node) {
   marker->current = node;
   marker->record->current = node->offset;

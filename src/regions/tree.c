@@ -22,7 +22,7 @@ static struct node *new_node(struct marker *marker, const char *name, size_t len
 }
 
 bool tree_plant(struct marker *marker) {
-  marker->current = marker->top = new_node(marker, "", 0);
+  marker->current = marker->base = marker->top = new_node(marker, "", 0);
   marker->dropped = new_node(marker, "", 0);
   if (marker->top) marker->top->slow = true;
   return marker->top && marker->dropped;
@@ -35,6 +35,7 @@ static struct path_record *new_path_record(const struct marker *marker, const ch
   if (!record) return NULL;
   record->thread = marker->offset;
   record->parent = marker->current->offset;
+  record->flags = PATH_NEVER_BEGUN;
   for (size_t s = 0; s < marker->series_count; s++)
     path_sums(record, marker->series_count, 0)->series[s].minimum = INT64_MAX;
   memcpy((char *)record + name_offset, name, length);
@@ -54,11 +55,17 @@ static uint64_t save(struct marker *marker, enum record_type type, uint64_t hash
   return saved.offset;
 }
 
-bool tree_has_room(const struct marker *marker, uint64_t hash) {
-  return process_has_paths_left(marker->process) || fold_find(marker, RECORD_PATH, hash);
+/* Marks do not find a path under this key, so the thread's first own call comes to tree_add(). */
+static uint64_t key_if_only_borrowed(const struct marker *marker, uint64_t hash) {
+  return table_scramble(marker->current->salt + hash);
 }
 
-struct node *tree_add(struct marker *marker, const char *name) {
+bool tree_has_room(const struct marker *marker, uint64_t hash) {
+  return process_has_paths_left(marker->process) || fold_find(marker, RECORD_PATH, hash) ||
+         table_find(&marker->table, key_if_only_borrowed(marker, hash));
+}
+
+static struct node *add_node(struct marker *marker, const char *name, uint64_t key) {
   size_t length, series_count = marker->series_count;
   uint64_t hash = name_hash(name, &length);
   const struct saved_record *left = fold_find(marker, RECORD_PATH, hash);
@@ -66,12 +73,11 @@ struct node *tree_add(struct marker *marker, const char *name) {
   struct node *parent = marker->current, *node = new_node(marker, name, length);
   if (!node) return NULL;
   struct path_record *record = left ? left->record : new_path_record(marker, name, length);
-  if (!record || !table_insert(&marker->table, parent->salt + hash, node)) {
+  if (!record || !table_insert(&marker->table, key, node)) {
     if (!left) free(record);
     free(node);
     return NULL;
   }
-  if (left) SHARED_STORE(record->other_threads, record->other_threads + 1);
   node->offset = left ? left->offset : save(marker, RECORD_PATH, hash, &record);
   node->record = record;
   uint64_t calls = record->calls;
@@ -82,6 +88,31 @@ struct node *tree_add(struct marker *marker, const char *name) {
   node->depth = parent->depth + 1;
   node->older = marker->newest;
   return marker->newest = node;
+}
+
+struct node *tree_add(struct marker *marker, const char *name) {
+  size_t length;
+  uint64_t hash = name_hash(name, &length), key = marker->current->salt + hash;
+  struct node *node = table_find(&marker->table, key_if_only_borrowed(marker, hash));
+  if (node && !table_insert(&marker->table, key, node)) return NULL;
+  if (!node) node = add_node(marker, name, key);
+  if (!node) return NULL;
+  struct path_record *record = node->record;
+  if (record->flags & PATH_NEVER_BEGUN)
+    SHARED_STORE(record->flags, record->flags & ~(uint64_t)PATH_NEVER_BEGUN);
+  else
+    SHARED_STORE(record->other_threads, record->other_threads + 1);
+  return node;
+}
+
+struct node *tree_borrow(struct marker *marker, const char *name) {
+  size_t length;
+  uint64_t hash = name_hash(name, &length), key = key_if_only_borrowed(marker, hash);
+  struct node *node = table_find(&marker->table, marker->current->salt + hash);
+  if (!node) node = table_find(&marker->table, key);
+  if (!node) node = add_node(marker, name, key);
+  if (node) SHARED_STORE(node->record->flags, node->record->flags | PATH_BORROWED);
+  return node;
 }
 
 void tree_add_mistake(struct marker *marker, const char *name, uint64_t hash) {

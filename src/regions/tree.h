@@ -13,6 +13,9 @@ bool tree_has_room(const struct marker *marker, uint64_t hash);
 /* Adds a path under the current one, known by the name's hash. NULL if there is no room. */
 struct node *tree_add(struct marker *marker, const char *name);
 
+/* The same for a path that the thread only stands under. It may have the path already. */
+struct node *tree_borrow(struct marker *marker, const char *name);
+
 /* Counts an end that matched nothing. */
 void tree_add_mistake(struct marker *marker, const char *name, uint64_t hash);
 

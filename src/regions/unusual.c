@@ -31,7 +31,7 @@ static void pop(struct marker *marker) {
 }
 
 static void abandon(struct marker *marker) {
-  if (!marker->current->inherited) marker->current->record->abandoned++;
+  if (!marker->current->inherited) abandon_call(marker->current->record);
   pop(marker);
 }
 
@@ -171,7 +171,7 @@ static int end_unmatched(struct marker *marker, const char *name, uint64_t hash)
   struct node *node = marker->current;
   set_doubt(node, DOUBT_NONE);
   tree_add_mistake(marker, name, hash);
-  if (node == marker->top)
+  if (node == marker->base)
     return fail(-EINVAL, "region \"%.200s\" ends, but no region is open.", name);
   set_doubt(node, names_are_alike(name, node->name) ? DOUBT_MISTYPED_END : DOUBT_STRAY_END);
   return fail(-EINVAL, "region \"%.200s\" ends, but is not open; \"%.200s\" is.", name, node->name);
@@ -184,12 +184,12 @@ static int end(const char *name, struct marker *marker, bool was_fast_read) {
   }
   struct node *innermost = marker->current, *node = innermost;
   /* A call with chores is always hashed, so that its end has one cost however it began. */
-  if (node == marker->top || node->has_chores || name != node->address) {
+  if (node == marker->base || node->has_chores || name != node->address) {
     size_t length;
     if (!name) name = "(null)";
     uint64_t hash = name_hash(name, &length);
-    while (node != marker->top && node->hash != hash) node = node->parent;
-    if (node == marker->top) return end_unmatched(marker, name, hash);
+    while (node != marker->base && node->hash != hash) node = node->parent;
+    if (node == marker->base) return end_unmatched(marker, name, hash);
     add_hashing(node, length);
   }
   while (marker->current != node) abandon(marker);

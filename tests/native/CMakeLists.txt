@@ -18,7 +18,7 @@ foreach(name one two)
 endforeach()
 tare_add_test(regions DEPENDS test_named_one test_named_two SOURCES
   fault_ring_test.cpp region_file_test.cpp region_folds_test.cpp region_harm_test.cpp
-  region_marks_test.cpp)
+  region_marks_test.cpp region_places_test.cpp)
 
 tare_add_test(cpp_binding SOURCES cpp_binding_test.cpp)
 
