@@ -8,6 +8,7 @@ option(TARE_BUILD_FORTRAN "Build the Fortran module, if there is a compiler" ${P
 option(TARE_BUILD_PYTHON "Build the Python module and install as a wheel; pip sets this" OFF)
 option(TARE_BUILD_TESTS "Build the tests and benchmarks" OFF)
 option(TARE_ZYDIS "On x86-64, use Zydis 4, which `tare record --request FILE:FUNCTION` needs" ON)
+option(TARE_IBERTY "Use libiberty, without which most of Rust's names stay mangled" ON)
 option(TARE_WERROR "Treat compiler warnings as errors" OFF)
 option(TARE_UNITY "Compile each folder of the command as one unit, which is quicker from cold" ON)
 set(TARE_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=: address,undefined or thread")

@@ -11,7 +11,8 @@ set_target_properties(tare_cli PROPERTIES OUTPUT_NAME tare)
 target_include_directories(tare_cli PRIVATE .)
 target_link_libraries(tare_cli PRIVATE
   tare CLI11::CLI11 nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS}
-  ${TARE_LIBDW} ${TARE_LIBELF} ${TARE_LIBIBERTY})
+  ${TARE_LIBDW} ${TARE_LIBELF} tare_demangler
+  $<$<AND:$<CXX_COMPILER_ID:GNU>,$<VERSION_LESS:$<CXX_COMPILER_VERSION>,9>>:stdc++fs>)
 if(TARGET tare_zydis)
   target_link_libraries(tare_cli PRIVATE tare_zydis)
 endif()

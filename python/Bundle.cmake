@@ -87,7 +87,9 @@ if(command)
   foreach(library ${libraries})
     bundle(${library} ${libdir}/tare-command)
   endforeach()
-  credit(${libiberty})  # it comes only as an archive
+  if(libiberty)
+    credit(${libiberty})  # it comes only as an archive
+  endif()
   foreach(header CLI/CLI.hpp nlohmann/json.hpp)
     if(EXISTS /usr/include/${header})
       credit(/usr/include/${header})

@@ -1,48 +1,14 @@
 #include "record/session.h"
 
-#include <poll.h>
-#include <sys/syscall.h>
-
 #include <algorithm>
 
 #include "support/counter_set.h"
+#include "support/watched_processes.h"
 
 namespace tare::cli::sampling {
 namespace {
 
 constexpr size_t most_notes = 256;
-
-// Tells when processes have ended. One answers signals until its parent collects it, but a pidfd
-// tells at once.
-class Vigil {
- public:
-  explicit Vigil(const std::vector<int64_t> &processes) {
-    for (const int64_t pid : processes) {
-      living_.push_back(
-          {static_cast<pid_t>(pid), Descriptor(static_cast<int>(syscall(SYS_pidfd_open, pid, 0)))});
-    }
-  }
-
-  // All must end, so it is enough to watch one at a time.
-  bool have_all_ended() {
-    while (!living_.empty() && has_ended(living_.back())) living_.pop_back();
-    return living_.empty();
-  }
-  int descriptor() const { return living_.empty() ? -1 : living_.back().pidfd.get(); }
-
- private:
-  struct Process {
-    pid_t pid;
-    Descriptor pidfd;
-  };
-
-  static bool has_ended(const Process &process) {
-    pollfd watched{process.pidfd.get(), POLLIN, 0};
-    return process.pidfd ? poll(&watched, 1, 0) > 0 : kill(process.pid, 0) < 0 && errno == ESRCH;
-  }
-
-  std::vector<Process> living_;
-};
 
 tare_origin origin_of(const std::string &command) {
   tare_origin origin{};
@@ -169,15 +135,15 @@ ChildEnd Session::follow(Child &child) {
 
 void Session::follow(Supervisor &supervisor, const std::vector<int64_t> &processes,
                      Deadline deadline) {
-  Vigil vigil(processes);
+  WatchedProcesses living(processes);
   std::vector<int> watched = rings_;
   watched.push_back(-1);
   const Clock::time_point end = deadline.value_or(Clock::time_point::max());
   while (failure_.empty()) {
-    watched.back() = vigil.descriptor();
+    watched.back() = living.descriptor();
     supervisor.sleep(std::min(next_drain(), end), watched);
     if (supervisor.interruption() || Clock::now() >= end) return;
-    if (!processes.empty() && vigil.have_all_ended()) return;
+    if (!processes.empty() && living.have_all_ended()) return;
     drain();
   }
 }

@@ -1,59 +1,32 @@
 #include "stat/run.h"
 
-#include <poll.h>
-#include <sys/syscall.h>
-
 #include <algorithm>
 
 #include "stat/chaperone.h"
+#include "support/watched_processes.h"
 
 namespace tare::cli::totals {
 namespace {
 
-// Processes that are not tare's children, and so cannot be waited for.
-class Strangers {
- public:
-  explicit Strangers(const std::vector<int> &pids) : none_given_(pids.empty()) {
-    for (const int pid : pids) {
-      alive_.push_back({pid, Descriptor(static_cast<int>(syscall(SYS_pidfd_open, pid, 0)))});
+// Returns false if the deadline comes before an interruption and the end of the last process.
+bool wait_for(std::optional<WatchedProcesses> &processes, Supervisor &supervisor,
+              Deadline deadline) {
+  for (;;) {
+    if (supervisor.interruption() || (processes && processes->have_all_ended())) return true;
+    if (deadline && Clock::now() >= *deadline) {
+      supervisor.sleep(deadline);  // for signals, should every deadline be missed
+      return supervisor.interruption() != 0;
+    }
+    if (!processes) {
+      supervisor.sleep(deadline);
+    } else if (processes->descriptor() >= 0) {
+      supervisor.sleep(deadline, {processes->descriptor()});
+    } else {
+      const Clock::time_point next_look = Clock::now() + std::chrono::milliseconds(20);
+      supervisor.sleep(std::min(deadline.value_or(next_look), next_look));
     }
   }
-
-  // Returns false if the deadline comes before an interruption and the end of the last of them.
-  bool wait(Supervisor &supervisor, Deadline deadline) {
-    for (;;) {
-      while (!alive_.empty() && has_ended(alive_.back())) alive_.pop_back();
-      if (supervisor.interruption() || (alive_.empty() && !none_given_)) return true;
-      if (deadline && Clock::now() >= *deadline) {
-        supervisor.sleep(deadline);  // for signals, should every deadline be missed
-        return supervisor.interruption() != 0;
-      }
-      if (alive_.empty()) {
-        supervisor.sleep(deadline);
-      } else if (alive_.back().handle) {
-        supervisor.sleep(deadline, {alive_.back().handle.get()});
-      } else {
-        const Clock::time_point next_look = Clock::now() + std::chrono::milliseconds(20);
-        supervisor.sleep(std::min(deadline.value_or(next_look), next_look));
-      }
-    }
-  }
-
- private:
-  struct Process {
-    int pid;
-    Descriptor handle;  // there is none before Linux 5.3
-  };
-
-  static bool has_ended(const Process &process) {
-    if (!process.handle) return kill(process.pid, 0) < 0 && errno == ESRCH;
-    pollfd watched{process.handle.get(), POLLIN, 0};
-    return poll(&watched, 1, 0) > 0;
-  }
-
-  bool none_given_;
-  std::vector<Process> alive_;
-};
+}
 
 double seconds_between(Clock::time_point from, Clock::time_point to) {
   return std::chrono::duration<double>(to - from).count();
@@ -77,7 +50,8 @@ Span run_pass(const Request &request, const Plan &plan, const Pass &pass, Superv
   Counters counters(pass, plan.options,
                     request.counts_command() ? std::vector{child->pid()} : request.pids);
   if (!request.counts_command()) counters.require_some_event();
-  Strangers strangers(request.pids);
+  std::optional<WatchedProcesses> processes;
+  if (!request.pids.empty()) processes.emplace(request.pids);
 
   const Clock::time_point start = Clock::now();
   counters.start();
@@ -85,7 +59,7 @@ Span run_pass(const Request &request, const Plan &plan, const Pass &pass, Superv
   for (Clock::time_point from = start;;) {
     const Deadline tick = next_tick(start, request.interval_ms);
     const std::optional<ChildEnd> end = child ? child->wait(tick) : std::nullopt;
-    const bool is_last = child ? end.has_value() : strangers.wait(supervisor, tick);
+    const bool is_last = child ? end.has_value() : wait_for(processes, supervisor, tick);
     const Clock::time_point to = Clock::now();
     Span span{is_last ? counters.stop(request.per_core_type) : counters.lap(),
               seconds_between(from, to), seconds_between(start, to), end};

@@ -27,8 +27,8 @@ static bool is_code(const char *line) {
 
 static void describe_mapping(const char *line, pid_t pid, pid_t tid, uint64_t time,
                              struct sink *sink) {
-  struct tare_mapping mapping = {
-      .record = preexisting(RECORD_OF(mapping, TARE_RECORD_MAPPING), pid, tid, time)};
+  struct tare_mapping mapping = {0};
+  mapping.record = preexisting(RECORD_OF(mapping, TARE_RECORD_MAPPING), pid, tid, time);
   char build_id[BUILD_ID_TEXT_SIZE];
   uint64_t end, inode;
   int path_at = 0;

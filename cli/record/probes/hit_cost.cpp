@@ -75,7 +75,8 @@ class TrialProbe {
     attributes.config = define_own(group, name, site, fetch);
     attributes.sample_period = 1;
     attributes.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
-                             PERF_SAMPLE_REGS_USER | (fetch.empty() ? 0 : PERF_SAMPLE_RAW);
+                             PERF_SAMPLE_REGS_USER |
+                             (fetch.empty() ? 0 : uint64_t{PERF_SAMPLE_RAW});
     attributes.sample_regs_user = uint64_t{1} << stack_pointer_register;
     event_ = Descriptor(static_cast<int>(
         syscall(SYS_perf_event_open, &attributes, 0, -1, -1, PERF_FLAG_FD_CLOEXEC)));

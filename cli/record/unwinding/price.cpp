@@ -24,13 +24,14 @@ int map_own_program(dl_phdr_info *program, size_t /*size*/, void *space) {
   mapping.file_size = static_cast<uint64_t>(status.st_size);
   mapping.file_mtime_ns =
       static_cast<uint64_t>(status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec);
-  std::for_each_n(program->dlpi_phdr, program->dlpi_phnum, [&](const ElfW(Phdr) & segment) {
-    if (segment.p_type != PT_LOAD || !(segment.p_flags & PF_X)) return;
+  for (size_t i = 0; i < program->dlpi_phnum; i++) {
+    const ElfW(Phdr) &segment = program->dlpi_phdr[i];
+    if (segment.p_type != PT_LOAD || !(segment.p_flags & PF_X)) continue;
     mapping.start = program->dlpi_addr + segment.p_vaddr;
     mapping.length = segment.p_memsz;
     mapping.offset = segment.p_offset;
     static_cast<AddressSpace *>(space)->map(std::make_shared<Mapping>(mapping));
-  });
+  }
   return 1;
 }
 
