@@ -132,8 +132,11 @@ class CallAdder {
       if (record_.paths.size() == TARE_MAX_REGION_PATHS) {
         throw Error(fmt::format("it has more than {} call paths.", TARE_MAX_REGION_PATHS));
       }
-      record_.paths.push_back({{into_.keep(name), record_.threads.size(), parent, 0, 0, 0, 0, 0, 0},
-                               into_.values.size()});
+      tare_region_path facts{};
+      facts.name = into_.keep(name);
+      facts.thread = record_.threads.size();
+      facts.parent = parent;
+      record_.paths.push_back({facts, into_.values.size()});
       for (const tare_region_column &column : columns_) {
         const tare_region_value empty{0, 0, 0, 0, INT64_MAX, 0, 0, 1, TARE_EXACT, TARE_EXACT};
         record_.values.push_back(

@@ -147,7 +147,9 @@ class ExtensionReader {
                                  path.integer("open") != 0,
                                  0,
                                  path.integer("inherited") != 0,
-                                 other_threads(path)};
+                                 other_threads(path),
+                                 0,
+                                 0};
     record_.paths.push_back({facts, std::exchange(first_value_, record_.values.size())});
   }
 
