@@ -63,8 +63,14 @@ template <typename Number>
 Number number_in(const JsonObject &object, std::string_view name) {
   const std::string &text = object.text(name);
   Number number{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error == std::errc() && end == text.data() + text.size()) return number;
+  if constexpr (std::is_integral_v<Number>) {
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+    if (error == std::errc() && end == text.data() + text.size()) return number;
+  } else {  // for which GCC has no from_chars() before version 11
+    char *end = nullptr;
+    number = std::strtod(text.c_str(), &end);
+    if (!text.empty() && end == text.data() + text.size()) return number;
+  }
   throw Error(fmt::format("it is damaged: a value of \"{}\" is no number.", name));
 }
 

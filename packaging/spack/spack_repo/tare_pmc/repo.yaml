@@ -1,0 +1,3 @@
+repo:
+  namespace: tare_pmc
+  api: v2.0
