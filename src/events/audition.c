@@ -95,19 +95,12 @@ static bool is_silent(const struct event *event, uint64_t bit) {
   return any;
 }
 
-/* Arm has no flag for it, and this maker's guests bear the same name as its real machines. */
-static bool may_be_cloud_guest(void) {
-  char maker[32];
-  return sys_read_file("/sys/class/dmi/id/sys_vendor", maker, sizeof maker) > 0 &&
-         span_begins(span_of(maker), "Amazon EC2");
-}
-
 /* Asking takes a trap or some files. */
 static bool is_virtual(void) {
   static int answer;
   int known = __atomic_load_n(&answer, __ATOMIC_RELAXED);
   if (!known) {
-    known = arch_is_virtual_machine() || may_be_cloud_guest() ? 1 : -1;
+    known = arch_is_virtual_machine() ? 1 : -1;
     __atomic_store_n(&answer, known, __ATOMIC_RELAXED);
   }
   return known > 0;

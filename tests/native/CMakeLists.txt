@@ -10,7 +10,7 @@ tare_add_test(papi LIBS papi_702 tare SOURCES
 # These call what the shared library hides.
 tare_add_test(set_parts LIBS tare_core tare_syscalls SOURCES
   arithmetic_test.cpp encodings_test.cpp fault_sharing_test.cpp fixed_files_test.cpp
-  libpfm_abi_check.c ring_test.cpp)
+  firmware_test.cpp libpfm_abi_check.c ring_test.cpp)
 
 foreach(name one two)
   add_library(test_named_${name} MODULE named.c)

@@ -3,11 +3,11 @@
 #ifdef ARCH_ARM64
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/auxv.h>
 #include <ucontext.h>
 
 #include "kernel/cpu.h"
+#include "kernel/firmware.h"
 #include "kernel/host.h"
 #include "kernel/signals.h"
 #include "kernel/syscalls.h"
@@ -82,28 +82,18 @@ bool arch_counter_source(uint32_t index, unsigned width, struct tare_slot *slot)
   return true;
 }
 
-static const char *sign_of_hypervisor(void) {
-  static const char *const signs[] = {"QEMU", "KVM", "Virtual", "Google Compute", "dummy-virt"};
-  static const char *const files[] = {"/sys/class/dmi/id/sys_vendor",
-                                      "/sys/class/dmi/id/product_name",
-                                      "/sys/firmware/devicetree/base/compatible"};
-  char text[128];
-  for (size_t file = 0; file < sizeof files / sizeof *files; file++) {
-    if (sys_read_file(files[file], text, sizeof text) < 0) continue;
-    for (size_t sign = 0; sign < sizeof signs / sizeof *signs; sign++)
-      if (strstr(text, signs[sign])) return signs[sign];
-  }
-  return "";
+static const char *find_hypervisor(void) {
+  struct firmware firmware;
+  firmware_read(&firmware);
+  return firmware_hypervisor(&firmware);
 }
 
 bool arch_is_virtual_machine(void) {
-  return *sign_of_hypervisor();
+  return *find_hypervisor();
 }
 
 void arch_hypervisor(char name[CPU_TEXT_SIZE]) {
-  const char *sign = sign_of_hypervisor();
-  if (strcmp(sign, "dummy-virt") == 0) sign = "QEMU";
-  snprintf(name, CPU_TEXT_SIZE, "%s", strcmp(sign, "Virtual") == 0 ? "unknown" : sign);
+  snprintf(name, CPU_TEXT_SIZE, "%s", find_hypervisor());
 }
 
 static unsigned long read_midr(int cpu) {
