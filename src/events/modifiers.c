@@ -4,6 +4,7 @@
 #include "support/text.h"
 
 enum { MAX_PRECISE = 3 };
+enum { PACE_PERIOD = 1, PACE_FREQUENCY = 2 };
 
 static unsigned mode_of(char letter) {
   if (letter == 'h') return MODE_HYPERVISOR; /* H is the host */
@@ -17,6 +18,12 @@ static bool parse_value(struct span text, uint64_t *value) {
   return *value || span_is(text, "n") || span_is(text, "f") || span_to_integer(text, 10, value);
 }
 
+/* These two set a sampler's pace, and change no count. As in libpfm4, only one may be given. */
+static bool parse_pace(unsigned pace, uint64_t value, struct modifiers *modifiers) {
+  modifiers->paces |= pace;
+  return value && modifiers->paces == pace;
+}
+
 /* A key alone stands for key=1. */
 static bool parse_setting(struct span part, struct modifiers *modifiers) {
   bool has_value = span_find(part, '=');
@@ -27,6 +34,8 @@ static bool parse_setting(struct span part, struct modifiers *modifiers) {
     modifiers->precise = (unsigned)value;
     return true;
   }
+  if (span_is(key, "period")) return parse_pace(PACE_PERIOD, value, modifiers);
+  if (span_is(key, "freq")) return parse_pace(PACE_FREQUENCY, value, modifiers);
   unsigned mode = key.length == 1 || span_is(key, "hv") ? mode_of(text_lower(*key.text)) : 0;
   if (mode)
     *(value ? &modifiers->wanted : &modifiers->unwanted) |= mode;
@@ -36,9 +45,18 @@ static bool parse_setting(struct span part, struct modifiers *modifiers) {
     *(value ? &modifiers->sides : &modifiers->unwanted_sides) |= SIDE_HOST;
   else if (span_is(key, "g")) /* AMD's filter, which at 0 lets everything through */
     modifiers->sides |= value ? SIDE_GUEST : 0;
+  else if (span_is(key, "pinned"))
+    modifiers->pinned = value;
+  else if (span_is(key, "excl"))
+    modifiers->exclusive = value;
   else
     return false;
   return value <= 1;
+}
+
+static bool is_setting(struct span part) {
+  return span_find(part, '=') || span_is(part, "mg") || span_is(part, "mh") ||
+         span_is(part, "hv") || span_is(part, "pinned") || span_is(part, "excl");
 }
 
 static bool parse_letters(struct span part, struct modifiers *modifiers) {
@@ -63,9 +81,7 @@ bool modifiers_parse(struct span text, struct modifiers *modifiers) {
   struct modifiers parsed = *modifiers;
   while (text.length) {
     struct span part = span_take(&text, ':');
-    bool is_setting =
-        span_find(part, '=') || span_is(part, "mg") || span_is(part, "mh") || span_is(part, "hv");
-    if (!(is_setting ? parse_setting : parse_letters)(part, &parsed)) return false;
+    if (!(is_setting(part) ? parse_setting : parse_letters)(part, &parsed)) return false;
   }
   *modifiers = parsed;
   return true;
@@ -79,6 +95,7 @@ struct modifiers modifiers_within(struct modifiers inner, struct modifiers outer
   if (!inner.precise) inner.precise = outer.precise;
   inner.most_precise |= outer.most_precise;
   inner.pinned |= outer.pinned;
+  inner.exclusive |= outer.exclusive;
   return inner;
 }
 
@@ -106,6 +123,9 @@ bool modifiers_apply(struct modifiers modifiers, bool with_kernel, struct encodi
   attr->exclude_host = !(sides & SIDE_HOST);
   attr->exclude_guest = !(sides & SIDE_GUEST);
   attr->pinned = modifiers.pinned;
+  /* A software event has no counters to keep, but older kernels would keep the core's for it. */
+  attr->exclusive = modifiers.exclusive && encoding->pmu->kind != PMU_SOFTWARE &&
+                    attr->type != PERF_TYPE_TRACEPOINT;
   attr->precise_ip = modifiers.most_precise ? 0 : modifiers.precise;
   encoding->most_precise = modifiers.most_precise;
   return true;
@@ -124,5 +144,5 @@ void modifiers_print(const struct encoding *encoding, char text[MODIFIERS_TEXT_S
   if (attr->pinned) *text++ = 'D';
   if (encoding->most_precise) *text++ = 'P';
   for (unsigned i = 0; i < attr->precise_ip; i++) *text++ = 'p';
-  *text = '\0';
+  stpcpy(text, attr->exclusive ? ":excl" : ""); /* perf's letter, e, is libpfm4's edge */
 }

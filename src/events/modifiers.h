@@ -4,8 +4,9 @@
 
 #include "events/event.h"
 
-#define MODIFIERS_HELP \
-  "unknown modifier. Use u for user mode, k for kernel mode, D to pin, or one of h G H p P"
+#define MODIFIERS_HELP                                                                        \
+  "unknown modifier. Use u for user mode, k for kernel mode, D to pin, or one of h G H p P. " \
+  "libpfm4's pinned and excl work too, and either period= or freq= with a number above 0"
 
 enum { MODE_USER = 1, MODE_KERNEL = 2, MODE_HYPERVISOR = 4, MODIFIERS_TEXT_SIZE = 16 };
 enum { SIDE_GUEST = 1, SIDE_HOST = 2 };
@@ -14,7 +15,8 @@ struct modifiers {
   unsigned wanted, unwanted; /* modes */
   unsigned sides, unwanted_sides;
   unsigned precise;
-  bool most_precise, pinned;
+  unsigned paces; /* which of period= and freq= were given */
+  bool most_precise, pinned, exclusive;
 };
 
 /* Adds to `modifiers`. False, with nothing changed, if the text is anything else. */
