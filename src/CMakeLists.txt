@@ -10,7 +10,7 @@ list(REMOVE_ITEM core_sources ${syscall_sources})
 # of generic events needs.
 set(early_sources "")
 foreach(pattern "regions/(constants|identity|streams)" sampling/marks support/.* kernel/.*
-    "events/(audition|builder|formula|generic|known_work|list|modifiers|names|pmu|program|resolve|sole_core)" counters/.*)
+    "events/(audition|builder|formula|generic|known_work|list|modifiers|names|numbered|pmu|program|resolve|sole_core)" counters/.*)
   set(matching ${core_sources})
   list(FILTER matching INCLUDE REGEX "/src/${pattern}\\.c$")
   list(APPEND early_sources ${matching})

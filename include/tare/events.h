@@ -31,7 +31,7 @@ enum tare_kind {
   TARE_KIND_PRESET = 1 << 6,     /* PAPI_TOT_INS */
   TARE_KIND_METRIC = 1 << 7,     /* ipc, or a formula written in the list */
   TARE_KIND_GROUP = 1 << 8,      /* a list of metrics; see tare_group_members() */
-  TARE_KIND_RAW = 1 << 9         /* r00c0; never listed */
+  TARE_KIND_RAW = 1 << 9         /* r00c0, mem:0x1000:w; never listed */
 };
 
 enum tare_availability {
@@ -54,7 +54,10 @@ enum tare_query_flag {
   TARE_QUERY_WITH_KERNEL = 1 << 2,
   /* List tracepoints without their operands, which take a file each to read. The first one's
    * availability stands for all. */
-  TARE_QUERY_BARE_TRACEPOINTS = 1 << 3
+  TARE_QUERY_BARE_TRACEPOINTS = 1 << 3,
+  /* Describe a glob such as sched:* by an entry for each tracepoint, where a set has one value for
+   * their sum. The list may then give up to 8,192 entries. */
+  TARE_QUERY_EXPAND_GLOBS = 1 << 4
 };
 
 /* Zero it and set `size`; zero is the default of every other field. */
@@ -84,6 +87,8 @@ struct tare_entry {
   int32_t is_system_wide; /* it counts for whole CPUs or sockets, whatever the scope */
   int64_t is_formula;     /* it is worked out from counts, and is not simply one event's */
   int32_t is_additive;    /* the values of two intervals add up: not so for a ratio or a rate */
+  const char *braces_modifiers; /* what follows its braces in the described list, as ":u", or "" */
+  int64_t braces;               /* the same nonzero number for the entries in one pair of braces */
 };
 
 /* One kernel event. A name has several if it is a formula or spans PMUs, as on a hybrid CPU. */

@@ -32,6 +32,7 @@ static struct perf_event_attr attr_for(const struct filling *filling,
   attr.read_format =
       PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
   attr.disabled = leads;
+  attr.exclusive &= leads;
   attr.pinned = leads && (filling->pinned || is_pinned_whole(filling));
   attr.enable_on_exec = leads && on_task && options->flags & TARE_START_ON_EXEC;
   attr.inherit =
@@ -131,11 +132,21 @@ static unsigned end_of_unit(const struct filling *filling, unsigned first) {
   return end;
 }
 
-/* A formula whose operands cannot run together is estimated from groups that take turns. */
+static bool is_held_by_braces(const struct filling *filling, unsigned first) {
+  for (unsigned n = first, end = end_of_unit(filling, first); n < end; n++)
+    if (filling->needs[n].value->event->is_weak) return false;
+  return filling->needs[first].value->event->braces;
+}
+
+/* Weak braces give way. A formula whose operands cannot run together is estimated from groups that
+ * take turns. */
 static bool loosen(const struct filling *filling, unsigned first) {
   struct value *value = filling->needs[first].value;
-  if (value->event->braces || end_of_unit(filling, first) == first + 1) return false;
-  return value->is_loose = true;
+  unsigned end = end_of_unit(filling, first);
+  if (is_held_by_braces(filling, first) || end == first + 1) return false;
+  if (!value->event->braces) return value->is_loose = true;
+  for (unsigned n = first; n < end; n++) filling->needs[n].value->event->braces = 0;
+  return true;
 }
 
 static int refuse_as_too_large(const struct filling *filling, unsigned first, unsigned end) {
@@ -150,7 +161,7 @@ static int refuse_as_too_large(const struct filling *filling, unsigned first, un
 }
 
 struct unit {
-  bool is_wanted, is_pinned;
+  bool is_wanted, is_pinned, is_exclusive;
   const struct need *topdown; /* the first such need */
 };
 
@@ -158,6 +169,7 @@ static struct unit survey_unit(const struct filling *filling, unsigned first, un
   struct unit unit = {0};
   for (const struct need *need = filling->needs + first; need < filling->needs + end; need++) {
     if (need->value->event->error) continue;
+    if (!unit.is_wanted) unit.is_exclusive = need->encoding->attr.exclusive;
     unit.is_wanted = true;
     unit.is_pinned |= need->encoding->attr.pinned && !is_pinned_whole(filling);
     if (need->encoding->is_topdown && !unit.topdown) unit.topdown = need;
@@ -179,8 +191,9 @@ static int add_unit(struct filling *filling, unsigned first, unsigned end) {
   unsigned size_before = group->size, size_before_value = 0;
   struct unit unit = survey_unit(filling, first, end);
   if (!unit.is_wanted || unit.is_pinned != filling->pinned) return UNIT_ABSENT;
-  /* Pinning is a property of the whole group, which then runs or fails as one. */
-  if (size_before && (filling->pinned || (unit.topdown && !group->is_topdown)))
+  /* Pinning is a property of the whole group, which then runs or fails as one. So is :e. */
+  if (size_before && (filling->pinned || unit.is_exclusive || group->counters[0].attr.exclusive ||
+                      (unit.topdown && !group->is_topdown)))
     return GROUP_IS_FULL;
   int error = unit.topdown && !size_before ? lead_with_slots(filling, unit.topdown) : 0;
   bool added = false;
@@ -219,7 +232,7 @@ int fill_group(struct filling *filling, unsigned *next) {
     }
     /* One event, or one pair of braces, cannot be split. It stays, to run when the PMU has room. */
     bool divisible = units > 1 || (group->size > 1 && !filling->pinned && !group->is_topdown &&
-                                   !filling->needs[last_unit].value->event->braces);
+                                   !is_held_by_braces(filling, last_unit));
     if (!divisible || group->pmu->kind == PMU_SOFTWARE ||
         group_can_run(filling->set, group, filling->target))
       return 0;

@@ -38,7 +38,8 @@ bool attr_counts_alike(const struct perf_event_attr *a, const struct perf_event_
   return a->type == b->type && a->config == b->config && a->config1 == b->config1 &&
          a->config2 == b->config2 && a->exclude_user == b->exclude_user &&
          a->exclude_kernel == b->exclude_kernel && a->exclude_hv == b->exclude_hv &&
-         a->exclude_host == b->exclude_host && a->exclude_guest == b->exclude_guest;
+         a->exclude_host == b->exclude_host && a->exclude_guest == b->exclude_guest &&
+         a->exclude_idle == b->exclude_idle && a->bp_type == b->bp_type;
 }
 
 static enum resolution record(struct builder *builder, int error, const char *place,
@@ -105,6 +106,12 @@ enum resolution add_count(struct builder *builder, const struct usage *usage,
                           struct encoding encoding, unsigned *parts) {
   struct names *names = builder->names;
   struct event *event = builder->event;
+  if (usage->terms.length && terms_amend(builder, usage->terms, &encoding) != RESOLVED)
+    return REFUSED;
+  if (usage->modifiers.latency)
+    return refuse_name(builder,
+                       "perf's R asks for a latency from samples, which is no count. Leave it out");
+  event->is_weak |= usage->modifiers.weak;
   if (!modifiers_apply(usage->modifiers, names->with_kernel, &encoding))
     return refuse_name(builder, "its modifiers leave no mode to count in. Allow u or k");
   if (encoding.pmu->kind == PMU_CORE && !generic_is_hardware(&encoding.attr))

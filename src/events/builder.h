@@ -22,7 +22,8 @@ struct builder {
 struct usage {
   struct span name; /* for the encodings that it gives */
   struct modifiers modifiers;
-  int core_type; /* or ALL_CORE_TYPES, to sum over them */
+  struct span terms; /* as in cycles/name=x/, to be applied on top of what the name gives */
+  int core_type;     /* or ALL_CORE_TYPES, to sum over them */
 };
 
 enum resolution {

@@ -13,7 +13,7 @@
 #include "support/error.h"
 #include "support/sized.h"
 
-enum { KNOWN_FLAGS = (TARE_QUERY_BARE_TRACEPOINTS << 1) - 1, LONGEST_PATTERN = 1024 };
+enum { KNOWN_FLAGS = (TARE_QUERY_EXPAND_GLOBS << 1) - 1, LONGEST_PATTERN = 1024 };
 
 struct item {
   struct tare_entry entry;
@@ -64,6 +64,7 @@ static struct item *add_item(struct tare_catalog *catalog, const struct listed_n
                                     .formula = "",
                                     .source = "",
                                     .cause = "",
+                                    .braces_modifiers = "",
                                     .kind = listed->kind};
   return items[catalog->count++] = item;
 }
@@ -84,6 +85,8 @@ static void add_event(struct tare_catalog *catalog, const struct listed_name *li
   if (event->formula) entry->formula = event->formula;
   if (event->source) entry->source = event->source;
   if (event->kind == TARE_KIND_LIBPFM) entry->source = "libpfm4";
+  if (event->braces_modifiers) entry->braces_modifiers = event->braces_modifiers;
+  entry->braces = event->braces;
   entry->unit = event->unit;
   entry->is_fractional = event->program.fractional;
   entry->is_additive = event->program.additive;
@@ -227,6 +230,7 @@ int tare_catalog_describe(struct tare_catalog **result, const char *events,
   if (error || !*result) return finish(result, error);
   struct tare_catalog *catalog = *result;
   catalog->prober.each = true;
+  catalog->list.expands_globs = catalog->query.flags & TARE_QUERY_EXPAND_GLOBS;
   presets_load(catalog->list.names);
   error = event_list_fill(&catalog->list, events);
   for (size_t i = 0; i < catalog->list.count && !error; i++)

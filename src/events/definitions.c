@@ -72,7 +72,8 @@ static void expect_of_steps(struct event *event, size_t first_step, uint64_t kno
   for (size_t i = first_step; i < event->program.length && known_work; i++) {
     const struct step *step = &event->program.steps[i];
     if (step->operation == OP_COUNT && event->encodings[step->index].pmu->kind == PMU_CORE)
-      event->encodings[step->index].known_work |= known_work;
+      event->encodings[step->index].known_work |=
+          event->encodings[step->index].is_amended ? 0 : known_work;
   }
 }
 

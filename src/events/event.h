@@ -18,6 +18,7 @@ struct encoding {
   double scale;        /* one count in the event's unit */
   uint64_t known_work; /* the bits of known_work.h, for each name that it is a part of */
   uint16_t arm_code;   /* if not 0, the PMU's own code to open in place of a generic one */
+  bool is_amended;     /* the user's terms have changed what its name stands for */
   bool is_topdown;   /* Intel's slots, or a share of them, which counts only under a slots leader */
   bool most_precise; /* :P, for the highest attr.precise_ip that the PMU takes */
   bool precise_only; /* a PEBS-only event: sampling it needs a nonzero attr.precise_ip */
@@ -35,6 +36,8 @@ struct event {
   int kind;                     /* enum tare_kind */
   bool is_formula;              /* not just one event, summed over like PMUs */
   unsigned braces;              /* the same nonzero number for the events in one pair of braces */
+  const char *braces_modifiers; /* what follows them, or NULL */
+  bool is_weak;                 /* :W, so its braces give way if they hold too much */
   int error;                    /* a negative errno if it cannot be counted */
   char *cause;                  /* then the cause and remedy, without a full stop */
   bool unknown;                 /* the fault is in the name, not in the machine */
@@ -46,6 +49,7 @@ struct event_list {
   struct event *events;
   size_t count;
   struct names *names; /* owns the PMUs, the encodings and the programs */
+  bool expands_globs;  /* a glob gives an event for each tracepoint, and not one for their sum */
 };
 
 /* Returns 0 or fail(). A bad name is no failure here: it gives an event with an error. Without

@@ -93,9 +93,66 @@ static bool encode_cache(struct span name, const char *separators, struct perf_e
   return false;
 }
 
+/* perf's other words for each cache, operation and result, in the order of the kernel's numbers. */
+static const char *const cache_words[] = {"L1-dcache,l1-d,l1d,L1-data",
+                                          "L1-icache,l1-i,l1i,L1-instruction",
+                                          "LLC,L2",
+                                          "dTLB,d-tlb,Data-TLB",
+                                          "iTLB,i-tlb,Instruction-TLB",
+                                          "branch,branches,bpu,btb,bpc",
+                                          "node"};
+static const char *const operation_words[] = {
+    "load,loads,read", "store,stores,write",
+    "prefetch,prefetches,speculative-read,speculative-load"};
+static const char *const result_words[] = {"refs,Reference,ops,access", "misses,miss"};
+
+/* Takes a word from the front, with any hyphen after it. Returns its row, or -1. */
+static int take_word(struct span *rest, const char *const *rows, size_t count) {
+  for (size_t row = 0; row < count; row++) {
+    for (struct span words = span_of(rows[row]); words.length;) {
+      struct span word = span_take(&words, ',');
+      bool has_more = rest->length > word.length + 1 && rest->text[word.length] == '-';
+      if ((rest->length != word.length && !has_more) ||
+          !span_equals((struct span){rest->text, word.length}, word))
+        continue;
+      *rest = span_between(rest->text + word.length + has_more, span_end(*rest));
+      return (int)row;
+    }
+  }
+  return -1;
+}
+
+/* A cache, and then an operation and a result in either order. They default to loads, all of them.
+ */
+static bool encode_cache_words(struct span name, bool loosely, struct perf_event_attr *attr) {
+  /* A lone word may be a name of a preset file's, and L1D is one of libpfm4's. */
+  if (!span_find(name, '-') && (!loosely || (name.length == 3 && !memcmp(name.text, "L1", 2))))
+    return false;
+  int cache = take_word(&name, cache_words, COUNT_OF(cache_words));
+  if (cache < 0) return false;
+  int operation = take_word(&name, operation_words, COUNT_OF(operation_words));
+  int result = take_word(&name, result_words, COUNT_OF(result_words));
+  if (operation < 0) operation = take_word(&name, operation_words, COUNT_OF(operation_words));
+  if (name.length) return false;
+  attr->type = PERF_TYPE_HW_CACHE;
+  attr->config =
+      cache_config((size_t)cache, (operation > 0 ? 2 * (size_t)operation : 0) + (result > 0));
+  return true;
+}
+
+/* These two never count, so they are not listed. */
+static bool encode_placeholder(struct span name, struct perf_event_attr *attr) {
+  bool is_dummy = span_is(name, "dummy");
+  if (!is_dummy && !span_is(name, "bpf-output")) return false;
+  attr->type = PERF_TYPE_SOFTWARE;
+  attr->config = is_dummy ? PERF_COUNT_SW_DUMMY : PERF_COUNT_SW_BPF_OUTPUT;
+  return true;
+}
+
 bool generic_encode(struct span name, bool loosely, struct perf_event_attr *attr) {
   const char *separators = loosely ? "-_" : "";
-  return encode_plain(name, separators, attr) || encode_cache(name, separators, attr);
+  return encode_plain(name, separators, attr) || encode_cache(name, separators, attr) ||
+         encode_cache_words(name, loosely, attr) || (loosely && encode_placeholder(name, attr));
 }
 
 bool generic_encode_raw(struct span name, struct perf_event_attr *attr) {

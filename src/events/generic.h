@@ -8,7 +8,8 @@
 #include "support/span.h"
 
 /* Sets the type and config for one of perf's names. `loosely` adds PAPI's spellings: underscores
- * for hyphens, and the kernel's constants. */
+ * for hyphens, and the kernel's constants. It also adds single words such as node and dummy, which
+ * yield to a preset file's names. */
 bool generic_encode(struct span name, bool loosely, struct perf_event_attr *attr);
 
 /* The same for rNNNN. */

@@ -75,7 +75,8 @@ static int find_event_in(const struct libpfm *pfm, const struct libpfm_pmu *pmu,
 static int add_part(const struct libpfm *pfm, struct span part, struct spelling *spelling,
                     struct modifiers *modifiers) {
   struct modifiers with_part = *modifiers;
-  if (modifiers_parse(part, &with_part)) {
+  bool is_edge_or_invert = span_is(part, "e") || span_is(part, "i"); /* not perf's e and I */
+  if (!is_edge_or_invert && modifiers_parse(part, &with_part)) {
     int code = libpfm_find_mask(pfm, spelling->index, part);
     if (code == LIBPFM_NOT_FOUND) return *modifiers = with_part, 0;
     if (code) return code;

@@ -6,8 +6,12 @@
 
 #include "events/event.h"
 #include "events/formula.h"
+#include "events/numbered.h"
+#include "events/tracepoints.h"
 #include "support/error.h"
 #include "support/text.h"
+
+enum { MAX_EXPANDED_EVENTS = 8192 };
 
 struct parser {
   struct event_list *list;
@@ -21,45 +25,85 @@ int event_refuse(struct event *event, int error, const char *cause) {
   return event->cause ? 0 : fail_no_memory();
 }
 
+/* Where the item at the front of a list may begin its terms. */
+static const char *first_slash_of_terms(const char *item) {
+  struct span head = span_trim((struct span){item, strcspn(item, ",")});
+  const char *slash = slash_of_terms(head);
+  return slash ? slash : span_end(head);
+}
+
 /* Cuts off the text up to the next comma that is outside braces, pmu/.../ terms and the quotes of
  * a formula. */
 static char *take_item(char **rest) {
   char *item = *rest, *end = item, enclosure = formula_in_list(item) ? '"' : '/';
   bool in_braces = false, enclosed = false;
+  const char *first = enclosure == '/' ? first_slash_of_terms(item) : item;
   for (; *end && (*end != ',' || in_braces || enclosed); end++) {
     if (*end == '{' || *end == '}') in_braces = *end == '{';
-    if (*end == enclosure && !in_braces) enclosed = !enclosed && strchr(end + 1, enclosure);
+    if (*end == enclosure && !in_braces && end >= first)
+      enclosed = !enclosed && strchr(end + 1, enclosure);
   }
   *rest = *end ? end + 1 : end;
   *end = '\0';
   return text_trim(item);
 }
 
-static int add_event(struct parser *parser, const char *name, unsigned braces,
+static int add_event(struct event_list *list, const char *name, unsigned braces,
                      const char *modifiers) {
-  struct event_list *list = parser->list;
+  size_t most = list->expands_globs ? MAX_EXPANDED_EVENTS : TARE_MAX_EVENTS;
+  if (list->count == most)
+    return fail(-E2BIG, "the list has more than %zu events. Split it into several sets.", most);
+  struct event *events = realloc(list->events, (list->count + 1) * sizeof *events);
+  if (!events) return fail_no_memory();
+  list->events = events;
+  struct event *event = &events[list->count++];
+  *event = (struct event){.name = strdup(name), .unit = "", .braces = braces};
+  if (*modifiers)
+    event->braces_modifiers = arena_copy(&list->names->arena, modifiers, strlen(modifiers));
+  return event->name ? event_resolve(list->names, event, modifiers) : fail_no_memory();
+}
+
+/* Adds each tracepoint that a glob matches, with the glob's terms and modifiers. */
+static int add_matches(struct event_list *list, const char *name, unsigned braces,
+                       const char *modifiers) {
+  const char *colon = strchr(name, ':');
+  if (!colon || list->names->absent_cpu || formula_in_list(name)) return 0;
+  struct span glob = span_between(name, colon + 1 + strcspn(colon + 1, ":/"));
+  if (!tracepoint_is_glob(glob)) return 0;
+  struct span rest = tracepoints_list(list->names), match;
+  int error = 0;
+  while (!error && (match = tracepoint_take_match(&rest, glob)).length) {
+    const char *full =
+        arena_print(&list->names->arena, "%.*s%s", (int)match.length, match.text, span_end(glob));
+    error = add_event(list, full, braces, modifiers);
+  }
+  return error;
+}
+
+static int add_name(struct event_list *list, const char *name, unsigned braces,
+                    const char *modifiers) {
   if (!*name) return 0;
   if (strpbrk(name, "{}"))
     return fail(-EINVAL,
                 "the braces at \"%.80s\" are unmatched or nested. Write a group like "
                 "{cycles,instructions}.",
                 name);
-  if (list->count == TARE_MAX_EVENTS)
-    return fail(-E2BIG, "the list has more than %d events. Split it into several sets.",
-                TARE_MAX_EVENTS);
-  struct event *events = realloc(list->events, (list->count + 1) * sizeof *events);
-  if (!events) return fail_no_memory();
-  list->events = events;
-  struct event *event = &events[list->count++];
-  *event = (struct event){.name = strdup(name), .unit = "", .braces = braces};
-  return event->name ? event_resolve(list->names, event, modifiers) : fail_no_memory();
+  size_t count_before = list->count;
+  int error = list->expands_globs ? add_matches(list, name, braces, modifiers) : 0;
+  return error || list->count > count_before ? error : add_event(list, name, braces, modifiers);
+}
+
+/* perf lets a word before the opening brace name the group. */
+static char *past_group_name(char *item) {
+  while (text_is_letter(*item) || text_is_digit(*item) || *item == '-' || *item == '.') item++;
+  return item;
 }
 
 static int add_item(struct parser *parser, char *item) {
-  char *closing = *item == '{' ? strchr(item, '}') : NULL;
-  if (!closing) return add_event(parser, item, 0, "");
+  char *opening = past_group_name(item), *closing = *opening == '{' ? strchr(opening, '}') : NULL;
+  if (!closing) return add_name(parser->list, item, 0, "");
   *closing = '\0';
-  char *modifiers = text_trim(closing + 1), *rest = item + 1;
+  char *modifiers = text_trim(closing + 1), *rest = opening + 1;
   if (*modifiers && *modifiers != ':')
     return fail(-EINVAL,
                 "\"%.80s\" follows a closing brace. Put a comma, or modifiers such as :u, "
@@ -67,7 +111,7 @@ static int add_item(struct parser *parser, char *item) {
                 modifiers);
   unsigned braces = ++parser->braces_seen;
   int error = 0;
-  while (*rest && !error) error = add_event(parser, take_item(&rest), braces, modifiers);
+  while (*rest && !error) error = add_name(parser->list, take_item(&rest), braces, modifiers);
   return error;
 }
 

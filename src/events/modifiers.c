@@ -59,10 +59,17 @@ static bool is_setting(struct span part) {
          span_is(part, "hv") || span_is(part, "pinned") || span_is(part, "excl");
 }
 
+/* perf's S, b and X choose how it reads and orders events, which changes no count. */
 static bool parse_letters(struct span part, struct modifiers *modifiers) {
   unsigned small = 0, capital = 0;
   for (const char *c = part.text; c < span_end(part); c++) {
-    if (!*c || (!strchr("uUkKhHgGdDpP", *c) && !text_is_space(*c))) return false;
+    if (!*c || (!strchr("uUkKhHgGdDpPIeWRSbX", *c) && !text_is_space(*c))) return false;
+    /* Or many a word would pass for modifiers. */
+    if (strchr("IeWRSbX", *c) && span_find(span_between(part.text, c), *c)) return false;
+    modifiers->not_idle |= *c == 'I';
+    modifiers->exclusive |= *c == 'e';
+    modifiers->weak |= *c == 'W';
+    modifiers->latency |= *c == 'R';
     modifiers->wanted |= mode_of(*c);
     modifiers->pinned |= text_lower(*c) == 'd';
     if (text_lower(*c) == 'g') modifiers->sides |= SIDE_GUEST;
@@ -92,17 +99,22 @@ struct modifiers modifiers_within(struct modifiers inner, struct modifiers outer
     inner.wanted = outer.wanted, inner.unwanted = outer.unwanted;
   if (!inner.sides && !inner.unwanted_sides)
     inner.sides = outer.sides, inner.unwanted_sides = outer.unwanted_sides;
+  if (outer.of_braces) inner.wanted |= outer.wanted, inner.sides |= outer.sides;
   if (!inner.precise) inner.precise = outer.precise;
   inner.most_precise |= outer.most_precise;
   inner.pinned |= outer.pinned;
   inner.exclusive |= outer.exclusive;
+  inner.not_idle |= outer.not_idle;
+  inner.weak |= outer.weak;
+  inner.latency |= outer.latency;
   return inner;
 }
 
 static unsigned modes_for(struct modifiers modifiers, bool with_kernel, const struct pmu *pmu) {
   unsigned modes = modifiers.wanted;
   /* Uncore PMUs refuse every filter, and tracepoints fire in the kernel. */
-  if (!modes && pmu->kind == PMU_OTHER) modes = MODE_USER | MODE_KERNEL | MODE_HYPERVISOR;
+  if (!modes && pmu->kind == PMU_OTHER && pmu != &pmu_breakpoint)
+    modes = MODE_USER | MODE_KERNEL | MODE_HYPERVISOR;
   if (!modes) modes = MODE_USER | (with_kernel || modifiers.unwanted & MODE_USER ? MODE_KERNEL : 0);
   return modes & ~modifiers.unwanted;
 }
@@ -122,6 +134,7 @@ bool modifiers_apply(struct modifiers modifiers, bool with_kernel, struct encodi
   attr->exclude_hv = !(modes & MODE_HYPERVISOR);
   attr->exclude_host = !(sides & SIDE_HOST);
   attr->exclude_guest = !(sides & SIDE_GUEST);
+  attr->exclude_idle = modifiers.not_idle;
   attr->pinned = modifiers.pinned;
   /* A software event has no counters to keep, but older kernels would keep the core's for it. */
   attr->exclusive = modifiers.exclusive && encoding->pmu->kind != PMU_SOFTWARE &&
@@ -134,13 +147,15 @@ bool modifiers_apply(struct modifiers modifiers, bool with_kernel, struct encodi
 void modifiers_print(const struct encoding *encoding, char text[MODIFIERS_TEXT_SIZE]) {
   const struct perf_event_attr *attr = &encoding->attr;
   bool filtered = attr->exclude_user || attr->exclude_kernel || attr->exclude_hv;
-  if (filtered || encoding->pmu->kind == PMU_CORE || encoding->pmu->kind == PMU_SOFTWARE) {
+  if (filtered || encoding->pmu == &pmu_breakpoint || encoding->pmu->kind == PMU_CORE ||
+      encoding->pmu->kind == PMU_SOFTWARE) {
     if (!attr->exclude_user) *text++ = 'u';
     if (!attr->exclude_kernel) *text++ = 'k';
     if (!attr->exclude_hv) *text++ = 'h';
   }
   if (attr->exclude_host) *text++ = 'G';
   if (attr->exclude_guest) *text++ = 'H';
+  if (attr->exclude_idle) *text++ = 'I';
   if (attr->pinned) *text++ = 'D';
   if (encoding->most_precise) *text++ = 'P';
   for (unsigned i = 0; i < attr->precise_ip; i++) *text++ = 'p';

@@ -4,11 +4,12 @@
 
 #include "events/event.h"
 
-#define MODIFIERS_HELP                                                                        \
-  "unknown modifier. Use u for user mode, k for kernel mode, D to pin, or one of h G H p P. " \
+#define MODIFIERS_HELP                                                                           \
+  "unknown modifier. Use u for user mode, k for kernel mode, D to pin, or one of h G H I e W p " \
+  "P. "                                                                                          \
   "libpfm4's pinned and excl work too, and either period= or freq= with a number above 0"
 
-enum { MODE_USER = 1, MODE_KERNEL = 2, MODE_HYPERVISOR = 4, MODIFIERS_TEXT_SIZE = 16 };
+enum { MODE_USER = 1, MODE_KERNEL = 2, MODE_HYPERVISOR = 4, MODIFIERS_TEXT_SIZE = 24 };
 enum { SIDE_GUEST = 1, SIDE_HOST = 2 };
 
 struct modifiers {
@@ -16,13 +17,16 @@ struct modifiers {
   unsigned sides, unwanted_sides;
   unsigned precise;
   unsigned paces; /* which of period= and freq= were given */
-  bool most_precise, pinned, exclusive;
+  bool most_precise, pinned, exclusive, not_idle;
+  bool weak;      /* its braces give way if they hold too much */
+  bool latency;   /* perf's R */
+  bool of_braces; /* as in perf, these add to a member's own */
 };
 
 /* Adds to `modifiers`. False, with nothing changed, if the text is anything else. */
 bool modifiers_parse(struct span text, struct modifiers *modifiers);
 
-/* An operand's own choice of modes wins over its formula's. */
+/* An operand's own choice of modes wins over its formula's, but not over its braces'. */
 struct modifiers modifiers_within(struct modifiers inner, struct modifiers outer);
 
 /* False if they leave no mode to count in. */

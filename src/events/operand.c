@@ -1,5 +1,6 @@
 #include "events/operand.h"
 
+#include <linux/hw_breakpoint.h>
 #include <stdio.h>
 
 #include "events/generic.h"
@@ -13,6 +14,11 @@ static const char *canonical_name(struct names *names, const struct encoding *en
   struct generic_event generic;
   if (pmu->kind == PMU_WALL_CLOCK) return "duration_time";
   if (attr->type == PMU_TYPE_UNKNOWN) return encoding->terms;
+  if (pmu == &pmu_breakpoint)
+    return arena_print(arena, "mem:%#llx/%llu:%s%s%s:%s", attr->bp_addr + 0ULL, attr->bp_len + 0ULL,
+                       attr->bp_type & HW_BREAKPOINT_R ? "r" : "",
+                       attr->bp_type & HW_BREAKPOINT_W ? "w" : "",
+                       attr->bp_type & HW_BREAKPOINT_X ? "x" : "", modifiers);
   if (generic_event_of(attr, &generic))
     return pmu->one_of_core_types
                ? arena_print(arena, "%s/%s/%s", pmu->name, generic.name, modifiers)

@@ -17,6 +17,8 @@ const struct pmu pmu_software = {
     .name = "software", .kind = PMU_SOFTWARE, .type = PERF_TYPE_SOFTWARE};
 const struct pmu pmu_tracepoint = {
     .name = "tracepoint", .kind = PMU_OTHER, .type = PERF_TYPE_TRACEPOINT};
+const struct pmu pmu_breakpoint = {
+    .name = "breakpoint", .kind = PMU_OTHER, .type = PERF_TYPE_BREAKPOINT};
 const struct pmu pmu_wall_clock = {
     .name = "clock", .kind = PMU_WALL_CLOCK, .type = PMU_TYPE_UNKNOWN};
 
@@ -113,9 +115,9 @@ struct span pmu_family(const struct pmu *pmu) {
 
 bool pmu_answers_to(const struct pmu *pmu, struct span name) {
   struct span own = span_of(pmu->name), family = pmu_family(pmu);
-  if (span_equals(own, name) || span_equals(family, name)) return true;
+  if (span_matches(own, name) || span_matches(family, name)) return true;
   return span_skip(&own, "uncore_") && span_skip(&family, "uncore_") &&
-         (span_equals(own, name) || span_equals(family, name));
+         (span_matches(own, name) || span_matches(family, name));
 }
 
 static void add_core(struct names *names, struct pmu *pmu) {

@@ -41,7 +41,7 @@ struct pmu_folder {
   size_t count;
 };
 
-extern const struct pmu pmu_software, pmu_tracepoint, pmu_wall_clock;
+extern const struct pmu pmu_software, pmu_tracepoint, pmu_breakpoint, pmu_wall_clock;
 
 struct names;
 
@@ -68,7 +68,7 @@ const char *pmu_find_file(struct names *names, struct pmu *pmu, const char *fold
 /* "uncore_imc" for uncore_imc_3: the name of all the like units together. */
 struct span pmu_family(const struct pmu *pmu);
 
-/* Whether `name` is the PMU's or its family's. "uncore_" may be left out. */
+/* Whether `name` is the PMU's or its family's, or a glob for it. "uncore_" may be left out. */
 bool pmu_answers_to(const struct pmu *pmu, struct span name);
 
 #endif

@@ -6,6 +6,7 @@
 #include "events/generic.h"
 #include "events/libpfm.h"
 #include "events/nearest.h"
+#include "events/numbered.h"
 #include "events/presets.h"
 #include "events/terms.h"
 #include "events/tracepoints.h"
@@ -32,19 +33,45 @@ static bool encode_universal_preset(struct builder *builder, struct span name,
   return generic_encode(span_of(generic), false, attr);
 }
 
-static enum resolution resolve_tracepoint(struct builder *builder, struct span name,
-                                          const struct usage *usage) {
+static enum resolution add_tracepoint(struct builder *builder, struct span name,
+                                      const struct usage *usage, unsigned *parts) {
   uint64_t id;
   if (builder->names->absent_cpu || tracepoint_id(name, &id) < 0) return NOT_FOUND;
   set_kind(builder, TARE_KIND_TRACEPOINT);
   struct encoding encoding = {.attr = {.type = PERF_TYPE_TRACEPOINT, .config = id},
                               .pmu = &pmu_tracepoint};
-  return add_count(builder, usage, encoding, &(unsigned){0});
+  return add_count(builder, usage, encoding, parts);
+}
+
+/* A glob stands for the sum of its tracepoints. */
+static enum resolution resolve_tracepoint(struct builder *builder, struct span name,
+                                          const struct usage *usage) {
+  unsigned parts = 0;
+  if (!tracepoint_is_glob(name)) return add_tracepoint(builder, name, usage, &parts);
+  struct span rest = tracepoints_list(builder->names), match;
+  while ((match = tracepoint_take_match(&rest, name)).length)
+    if (add_tracepoint(builder, match, usage, &parts) == REFUSED) return REFUSED;
+  return parts ? RESOLVED : NOT_FOUND;
+}
+
+/* The kernel tells a parent these as its child ends. */
+static enum resolution refuse_command_time(struct builder *builder) {
+  set_kind(builder, TARE_KIND_SOFTWARE);
+  builder->event->unit = "ns";
+  return refuse_here(builder, -EOPNOTSUPP,
+                     "only `tare stat` gives user_time and system_time, for a whole command and "
+                     "outside formulas. Count task-clock, which is their sum");
+}
+
+static struct span without_quotes(struct span name) {
+  bool is_quoted = name.length > 2 && *name.text == '\'' && span_end(name)[-1] == '\'';
+  return is_quoted ? span_between(name.text + 1, span_end(name) - 1) : name;
 }
 
 static enum resolution resolve_name(struct builder *builder, struct span name,
                                     const struct usage *usage) {
   struct perf_event_attr attr = {0};
+  name = without_quotes(name);
   bool prefixed = span_skip(&name, "perf::");
   if (memmem(name.text, name.length, "::", 2)) return NOT_FOUND; /* libpfm4's */
   if (generic_encode(name, prefixed, &attr) || generic_encode_raw(name, &attr) ||
@@ -55,8 +82,11 @@ static enum resolution resolve_name(struct builder *builder, struct span name,
   enum resolution result = definition_resolve(builder, name, usage);
   if (result != NOT_FOUND) return result;
   if (generic_encode(name, true, &attr)) return add_generic(builder, usage, &attr);
+  if (span_is(name, "user_time") || span_is(name, "system_time"))
+    return refuse_command_time(builder);
   if (!span_find(name, ':')) return terms_resolve_alias(builder, name, usage);
-  return resolve_tracepoint(builder, name, usage);
+  result = numbered_resolve(builder, name, usage);
+  return result == NOT_FOUND ? resolve_tracepoint(builder, name, usage) : result;
 }
 
 typedef enum resolution resolver(struct builder *, struct span, const struct usage *);
@@ -90,7 +120,8 @@ static enum resolution explain_closed_tracefs(struct builder *builder, struct sp
                                               const struct usage *usage) {
   (void)usage;
   uint64_t id;
-  int error = name.length && *name.text >= 'a' ? tracepoint_id(name, &id) : -ENOENT;
+  int error =
+      name.length && (*name.text >= 'a' || *name.text == '*') ? tracepoint_id(name, &id) : -ENOENT;
   struct modifiers unused = {0};
   struct span last = name;
   span_take(&last, ':');
@@ -104,6 +135,15 @@ static enum resolution explain_closed_tracefs(struct builder *builder, struct sp
           : "tracepoints need tracefs. Run `sudo mount -t tracefs none /sys/kernel/tracing`");
 }
 
+#define BPF_OBJECT "tare loads no BPF programs. Attach it with bpftool, and name the event itself"
+
+static bool is_bpf_object(struct span text) {
+  const char *dot = memrchr(text.text, '.', text.length);
+  if (!dot || dot + 1 == span_end(text)) return false;
+  struct span ending = span_between(dot + 1, span_end(text));
+  return dot[1] >= 'a' && span_lists(span_of("o,c,bpf"), span_take(&ending, '/'));
+}
+
 static enum resolution refuse_unknown(struct builder *builder, struct span text) {
   struct names *names = builder->names;
   const struct definition *group = presets_find_on_any_type(names, LOOKUP_GROUP, text);
@@ -112,6 +152,10 @@ static enum resolution refuse_unknown(struct builder *builder, struct span text)
     return refuse_name(builder, "%.*s is a group of metrics. List its members: %.*s", QUOTED(text),
                        QUOTED(group->statement.text));
   }
+  if (is_bpf_object(text)) return refuse_name(builder, BPF_OBJECT);
+  if (span_is_glob(text) && span_find(text, ':'))
+    return refuse_name(builder,
+                       "no tracepoint matches it. `tare list --kind tracepoint` shows them");
   const char *nearest[MAX_NEAREST], *advice = "`tare list` shows the names";
   size_t count = names->suggestions_left ? nearest_names(names, text, nearest) : 0;
   if (names->suggestions_left) names->suggestions_left--;
@@ -141,24 +185,8 @@ static bool has_bad_modifier(struct builder *builder, struct span text) {
   return found && found->statement.kind != STATEMENT_EVENT;
 }
 
-static enum resolution resolve_slashed(struct builder *builder, struct span text,
-                                       struct usage usage) {
-  struct span pmu = span_take(&text, '/');
-  if (!span_find(text, '/'))
-    return refuse_name(
-        builder,
-        "its closing slash is missing. Write terms like cpu/event=0x3c/, and a formula "
-        "like ratio = instructions / cycles");
-  struct span terms = span_take(&text, '/');
-  struct modifiers own = {0};
-  if (!modifiers_parse(text, &own)) return refuse_name(builder, MODIFIERS_HELP);
-  usage.modifiers = modifiers_within(own, usage.modifiers);
-  return terms_resolve(builder, pmu, terms, &usage);
-}
-
-enum resolution resolve_text(struct builder *builder, struct span text, struct usage usage) {
-  if (text.length >= LONGEST_NAME) return refuse_name(builder, "no event has so long a name");
-  if (span_find(text, '/')) return resolve_slashed(builder, text, usage);
+static enum resolution resolve_unslashed(struct builder *builder, struct span text,
+                                         struct usage usage) {
   enum resolution result = try_each_cut(builder, text, &usage, resolve_name);
   if (result != NOT_FOUND) return result;
   /* Our own files name their operands in full, and a like name in libpfm4 may count otherwise. */
@@ -170,6 +198,40 @@ enum resolution resolve_text(struct builder *builder, struct span text, struct u
                                          libpfm_explain_absence, explain_closed_tracefs};
   for (size_t i = 0; i < COUNT_OF(explainers) && result == NOT_FOUND; i++)
     result = try_each_cut(builder, text, &usage, explainers[i]);
+  return result;
+}
+
+/* Before the slashes stands a PMU, or else an event that the terms amend. */
+static enum resolution resolve_slashed(struct builder *builder, struct span text,
+                                       struct usage usage) {
+  const char *slash = slash_of_terms(text);
+  struct span name = span_trim(span_between(text.text, slash));
+  struct span rest = span_between(slash + 1, span_end(text));
+  if (is_bpf_object(text)) return refuse_name(builder, BPF_OBJECT);
+  if (!span_find(rest, '/'))
+    return refuse_name(
+        builder,
+        "its closing slash is missing. Write terms like cpu/event=0x3c/, and a formula "
+        "like ratio = instructions / cycles");
+  struct span terms = span_take(&rest, '/');
+  struct modifiers own = {0};
+  if (!modifiers_parse(rest, &own)) return refuse_name(builder, MODIFIERS_HELP);
+  usage.modifiers = modifiers_within(own, usage.modifiers);
+  enum resolution result = terms_resolve(builder, name, terms, &usage);
+  if (result != NOT_FOUND) return result;
+  usage.terms = terms_joined(builder->names, terms, usage.terms);
+  result = resolve_unslashed(builder, name, usage);
+  if (result != NOT_FOUND) return result;
+  if (span_find(name, '.') || span_find(name, ':') || span_find(name, '-'))
+    return refuse_unknown(builder, name);
+  return refuse_name(builder, "unknown PMU \"%.*s\". `tare doctor` lists this machine's",
+                     QUOTED(name));
+}
+
+enum resolution resolve_text(struct builder *builder, struct span text, struct usage usage) {
+  if (text.length >= LONGEST_NAME) return refuse_name(builder, "no event has so long a name");
+  if (slash_of_terms(text)) return resolve_slashed(builder, text, usage);
+  enum resolution result = resolve_unslashed(builder, text, usage);
   return result == NOT_FOUND ? refuse_unknown(builder, text) : result;
 }
 
@@ -182,6 +244,7 @@ static enum resolution resolve_event(struct builder *builder, const char *outer_
       resolve_tracepoint(builder, usage.name, &usage) == RESOLVED)
     return RESOLVED;
   const char *formula = formula_in_list(event->name);
+  usage.modifiers.of_braces = !formula;
   if (!formula) return resolve_text(builder, usage.name, usage);
   struct span text = span_trim(span_of(formula));
   event->kind = TARE_KIND_METRIC;

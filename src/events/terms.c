@@ -9,7 +9,7 @@
 /* One PMU's event, as its terms are applied. */
 struct draft {
   struct builder *builder;
-  struct pmu *pmu;
+  struct pmu *pmu; /* NULL for an event with no fields, such as a generic one */
   struct encoding encoding;
   struct span parameter; /* a term that an alias leaves to the user */
 };
@@ -53,6 +53,7 @@ static enum resolution deposit(struct draft *draft, struct span term, uint64_t v
 
 static const char *find_format(struct draft *draft, struct span term, char text[PMU_FILE_SIZE]) {
   struct names *names = draft->builder->names;
+  if (!draft->pmu) return NULL;
   if (!draft->pmu->in_sysfs) return architecture_format(presets_vendor(names), term);
   const char *file = pmu_find_file(names, draft->pmu, "format", term);
   return file ? pmu_read(draft->pmu, "format", file, "", text) : NULL;
@@ -88,8 +89,42 @@ static enum resolution apply_alias(struct draft *draft, struct span alias) {
                : NOT_FOUND;
 }
 
+/* Terms that name a row, divide its count, or matter only to a sampler. */
+static bool leaves_count_alone(struct span term) {
+  return span_lists(span_of("name,metric-id,percore,period"), term);
+}
+
+/* perf's own terms that would change what is measured. NULL for any other. */
+static const char *cause_of_refusing(struct span term) {
+  if (span_lists(span_of("freq,branch_type,time,call-graph,stack-size,max-stack,nr,overwrite,"
+                         "no-overwrite,aux-output,aux-action,aux-sample-size,ratio-to-prev"),
+                 term) ||
+      span_begins(term, "@"))
+    return "is for `perf record`. Leave it out; `tare record` has options for sampling";
+  if (span_lists(span_of("inherit,no-inherit,cpu"), term))
+    return "gives one event a scope of its own. Choose it for all, as with `tare stat -i` or -C";
+  return span_is(term, "config3") ? "sets a field that tare cannot set. Leave it out" : NULL;
+}
+
+/* A comma in single quotes, as in name='a,b', ends no term. */
+static struct span take_term(struct span *terms) {
+  const char *end = terms->text;
+  for (bool quoted = false; end < span_end(*terms) && (quoted || *end != ','); end++)
+    quoted ^= *end == '\'';
+  struct span term = span_between(terms->text, end);
+  *terms = span_between(end + (end < span_end(*terms)), span_end(*terms));
+  return span_trim(term);
+}
+
 static enum resolution refuse_term(struct draft *draft, struct span term, bool has_value) {
   struct names *names = draft->builder->names;
+  const char *cause = cause_of_refusing(term);
+  if (cause) return refuse_name(draft->builder, "perf's term %.*s %s", QUOTED(term), cause);
+  if (!draft->pmu)
+    return refuse_name(draft->builder,
+                       "it has no term \"%.*s\", as the kernel chooses its encoding. Name the "
+                       "vendor's event, or write cpu/event=...,%.*s=.../",
+                       QUOTED(term), QUOTED(term));
   const char *pmu = draft->pmu->name, *known = "";
   bool exists_elsewhere =
       has_value ? draft->pmu->kind == PMU_CORE && architecture_format(span_of(""), term)
@@ -119,17 +154,22 @@ static enum resolution apply_term(struct draft *draft, struct span text, bool al
   struct span term = span_take(&text, '=');
   uint64_t value = 1;
   text = span_trim(text);
-  if (has_value && span_is(term, "name")) return RESOLVED; /* perf's label for its output */
+  if (leaves_count_alone(term)) return RESOLVED;
   if (!aliases && span_is(text, "?")) return draft->parameter = term, RESOLVED;
   if (span_equals(term, draft->parameter)) draft->parameter.length = 0;
-  if (has_value && !span_to_integer(text, 10, &value))
+  bool is_number = !has_value || span_to_integer(text, 10, &value);
+  if (!is_number && cause_of_refusing(term)) return refuse_term(draft, term, has_value);
+  if (!is_number && aliases && span_is(term, "event")) { /* perf's event=ALIAS */
+    enum resolution result = apply_alias(draft, text);
+    if (result != NOT_FOUND) return result;
+  }
+  if (!is_number)
     return refuse_name(
         draft->builder,
         "the value of %.*s is \"%.*s\". Give a decimal or 0x number of at most 64 bits",
         QUOTED(term), QUOTED(text));
   __u64 *field = has_value ? field_of(&draft->encoding.attr, term) : NULL;
   if (field) return *field = value, RESOLVED;
-  if (has_value && span_is(term, "period")) return RESOLVED; /* it matters only to a sampler */
   char buffer[PMU_FILE_SIZE];
   const char *format = find_format(draft, term, buffer);
   if (format) return deposit(draft, term, value, format);
@@ -143,10 +183,41 @@ static enum resolution apply_term(struct draft *draft, struct span text, bool al
 static enum resolution apply_terms(struct draft *draft, struct span terms, bool aliases) {
   enum resolution result = RESOLVED;
   while (terms.length && result == RESOLVED) {
-    struct span term = span_take(&terms, ',');
+    struct span term = take_term(&terms);
     if (term.length) result = apply_term(draft, term, aliases);
   }
   return result;
+}
+
+struct span terms_joined(struct names *names, struct span first, struct span second) {
+  if (!first.length || !second.length) return first.length ? first : second;
+  return span_of(arena_print(&names->arena, "%.*s,%.*s", (int)first.length, first.text,
+                             (int)second.length, second.text));
+}
+
+static struct pmu *pmu_with_fields(struct names *names, const struct encoding *encoding) {
+  if (generic_is_hardware(&encoding->attr)) return NULL;
+  if (encoding->pmu->kind == PMU_CORE) return names->cores[encoding->pmu->core_type];
+  for (size_t i = 0; i < names->pmu_count; i++)
+    if (names->pmus[i] == encoding->pmu) return names->pmus[i];
+  return NULL;
+}
+
+enum resolution terms_amend(struct builder *builder, struct span terms, struct encoding *encoding) {
+  const struct perf_event_attr *named = &encoding->attr;
+  struct draft draft = {builder, pmu_with_fields(builder->names, encoding), .encoding = *encoding};
+  unsigned depth = builder->depth;
+  builder->depth = 0; /* a fault lies in the user's text, and not in a definition */
+  enum resolution result = apply_terms(&draft, terms, false);
+  builder->depth = depth;
+  if (result != RESOLVED || attr_counts_alike(&draft.encoding.attr, named)) return result;
+  if (encoding->pmu->kind == PMU_WALL_CLOCK || encoding->terms ||
+      (generic_is_hardware(named) && builder->names->is_hybrid))
+    return refuse_name(builder, "terms cannot change its encoding. Write it as PMU/config=.../");
+  *encoding = draft.encoding;
+  encoding->is_amended = true;
+  encoding->known_work = 0;
+  return RESOLVED;
 }
 
 static enum resolution add_on(struct builder *builder, struct pmu *pmu, struct span terms,
@@ -201,9 +272,10 @@ static enum resolution resolve_missing_pmu(struct builder *builder, struct span 
   static const char *const usual[] = {"power", "uncore_", "cstate_", "cpu_",  "msr",
                                       "amd_",  "ibs_",    "arm",     "intel_"};
   struct names *names = builder->names;
-  if (!begins_with_any(pmu, usual, COUNT_OF(usual)))
-    return refuse_name(builder, "unknown PMU \"%.*s\". `tare doctor` lists this machine's",
-                       QUOTED(pmu));
+  /* An event may begin alike, as cpu_clk_unhalted.thread does. */
+  if (!begins_with_any(pmu, usual, COUNT_OF(usual)) || span_find(pmu, '.') || span_find(pmu, ':'))
+    return NOT_FOUND;
+  set_kind(builder, TARE_KIND_SYSFS);
   if (!names->absent_cpu || span_begins(pmu, "cpu_"))
     return refuse_here(
         builder, -ENOENT,
@@ -224,51 +296,108 @@ static enum resolution resolve_missing_pmu(struct builder *builder, struct span 
 /* Inside a core PMU's slashes, a generic name or a preset is counted on that type of core. */
 static bool is_name_for_core(struct builder *builder, struct span terms) {
   struct perf_event_attr unused;
-  if (span_find(terms, '=') || span_find(terms, ',')) return false;
+  if (span_find(terms, '=')) return false;
   /* A definition such as `event INST_SPEC = cpu/inst_spec/` means the alias, not itself. */
   return generic_encode(terms, false, &unused) ||
          (!builder->depth && !architecture_alias(span_of(""), terms, (char[32]){0}) &&
           (span_find(terms, ':') || presets_find_on_any_type(builder->names, LOOKUP_VALUE, terms)));
 }
 
+static bool has_alias(struct names *names, struct pmu *pmu, struct span alias) {
+  char unused[32];
+  if (pmu->in_sysfs) return pmu_find_file(names, pmu, "events", alias);
+  return names->absent_cpu && architecture_alias(presets_vendor(names), alias, unused);
+}
+
+/* Returns the name among the terms, if there is one, and makes the others amend it. */
+static struct span take_name_for_core(struct builder *builder, struct span terms,
+                                      struct usage *usage) {
+  struct span rest = terms;
+  while (rest.length) {
+    struct span before = span_between(terms.text, rest.text), name = take_term(&rest);
+    span_skip(&name, "event=");
+    /* A generic event has no fields to amend, but sysfs's alias of the same name has. */
+    bool is_amended_alias =
+        (before.length || rest.length) && has_alias(builder->names, builder->names->cores[0], name);
+    if (is_amended_alias || !is_name_for_core(builder, name)) continue;
+    usage->terms =
+        terms_joined(builder->names, terms_joined(builder->names, before, rest), usage->terms);
+    return name;
+  }
+  return rest;
+}
+
+/* A bit for each type of core that the name stands for. */
+static unsigned core_types_named(const struct names *names, struct span name) {
+  unsigned types = 0, all = (1U << names->core_count) - 1;
+  for (unsigned type = 0; type < names->core_count; type++)
+    types |= (unsigned)span_matches(span_of(names->cores[type]->name), name) << type;
+  return types ? types : span_is(name, "cpu") || pmu_answers_to(names->cores[0], name) ? all : 0;
+}
+
+/* IBS is an event in itself. Elsewhere no terms would count whatever has the code 0. */
+static enum resolution check_has_terms(struct builder *builder, struct span pmu,
+                                       struct span terms) {
+  set_kind(builder, TARE_KIND_SYSFS);
+  if (terms.length || span_begins(pmu, "ibs_")) return RESOLVED;
+  return refuse_name(builder, "nothing is between its slashes. Write it like cpu/event=0x3c/");
+}
+
 static enum resolution resolve_on_cores(struct builder *builder, struct span name,
                                         struct span terms, const struct usage *outer) {
   struct names *names = builder->names;
   struct usage usage = *outer;
-  unsigned type = 0, parts = 0;
-  while (type < names->core_count && !span_is(name, names->cores[type]->name)) type++;
-  if (type == names->core_count && !span_is(name, "cpu") && !pmu_answers_to(names->cores[0], name))
-    return NOT_FOUND;
-  if (type < names->core_count) usage.core_type = (int)type;
-  if (is_name_for_core(builder, terms)) return resolve_text(builder, terms, usage);
-  enum resolution result = RESOLVED;
-  for (type = 0; type < names->core_count && result == RESOLVED; type++)
+  unsigned types = core_types_named(names, name), parts = 0;
+  if (!types) return NOT_FOUND;
+  enum resolution result = check_has_terms(builder, name, terms);
+  if (result != RESOLVED) return result;
+  if (__builtin_popcount(types) == 1)
+    usage.core_type = __builtin_ctz(types);
+  else if (types + 1 != 1U << names->core_count)
+    return refuse_name(builder, "it matches only some types of core. Name each, or write cpu");
+  struct span event = take_name_for_core(builder, terms, &usage);
+  if (event.length) return resolve_text(builder, event, usage);
+  for (unsigned type = 0; type < names->core_count && result == RESOLVED; type++)
     if (usage_covers(&usage, type))
       result = add_on(builder, names->cores[type], terms, &usage, &parts);
   return result;
 }
 
-enum resolution terms_resolve(struct builder *builder, struct span name, struct span terms,
-                              const struct usage *usage) {
-  struct names *names = builder->names;
-  if (!pmus_find_cores(names)) return REFUSED;
-  /* IBS is an event in itself. Elsewhere no terms would count whatever has the code 0. */
-  if (!terms.length && !span_begins(name, "ibs_"))
-    return refuse_name(builder, "nothing is between its slashes. Write it like cpu/event=0x3c/");
-  set_kind(builder, TARE_KIND_SYSFS);
-  enum resolution result = resolve_on_cores(builder, name, terms, usage);
-  unsigned parts = 0;
-  if (result != NOT_FOUND) return result;
-  for (size_t i = 0; pmus_find_all(names) && i < names->pmu_count && result != REFUSED; i++)
-    if (names->pmus[i]->kind != PMU_CORE && pmu_answers_to(names->pmus[i], name))
-      result = add_on(builder, names->pmus[i], terms, usage, &parts);
-  return result == NOT_FOUND ? resolve_missing_pmu(builder, name, terms, usage) : result;
+static bool has_every_term(struct names *names, struct pmu *pmu, struct span terms) {
+  while (terms.length) {
+    struct span text = take_term(&terms), term = span_take(&text, '=');
+    if (term.length && !leaves_count_alone(term) && !span_begins(term, "config") &&
+        !pmu_find_file(names, pmu, "format", term) && !pmu_find_file(names, pmu, "events", term))
+      return false;
+  }
+  return true;
 }
 
-static bool has_alias(struct names *names, struct pmu *pmu, struct span alias) {
-  char unused[32];
-  if (pmu->in_sysfs) return pmu_find_file(names, pmu, "events", alias);
-  return names->absent_cpu && architecture_alias(presets_vendor(names), alias, unused);
+/* A glob passes over the PMUs that lack a term, as uncore_imc* does over the free-running ones. */
+static enum resolution resolve_on_others(struct builder *builder, struct span name,
+                                         struct span terms, const struct usage *usage) {
+  struct names *names = builder->names;
+  struct pmu *passed_over = NULL;
+  unsigned parts = 0;
+  for (size_t i = 0; pmus_find_all(names) && i < names->pmu_count; i++) {
+    struct pmu *pmu = names->pmus[i];
+    if (pmu->kind == PMU_CORE || !pmu_answers_to(pmu, name)) continue;
+    if (check_has_terms(builder, name, terms) != RESOLVED) return REFUSED;
+    if (span_is_glob(name) && !has_every_term(names, pmu, terms))
+      passed_over = pmu;
+    else if (add_on(builder, pmu, terms, usage, &parts) != RESOLVED)
+      return REFUSED;
+  }
+  if (parts) return RESOLVED;
+  return passed_over ? add_on(builder, passed_over, terms, usage, &parts) : NOT_FOUND;
+}
+
+enum resolution terms_resolve(struct builder *builder, struct span name, struct span terms,
+                              const struct usage *usage) {
+  if (!pmus_find_cores(builder->names)) return REFUSED;
+  enum resolution result = resolve_on_cores(builder, name, terms, usage);
+  if (result == NOT_FOUND) result = resolve_on_others(builder, name, terms, usage);
+  return result == NOT_FOUND ? resolve_missing_pmu(builder, name, terms, usage) : result;
 }
 
 enum resolution terms_resolve_alias(struct builder *builder, struct span alias,

@@ -4,9 +4,16 @@
 
 #include "events/builder.h"
 
-/* "cpu" stands for each core PMU, and "uncore_imc" for all of that family, summed. */
+/* "cpu" stands for each core PMU, and "uncore_imc" for all of that family, summed. A glob
+ * stands for those that it matches. NOT_FOUND if the name is no PMU's. */
 enum resolution terms_resolve(struct builder *builder, struct span name, struct span terms,
                               const struct usage *usage);
+
+/* Applies the terms of a named event, as in inst_retired.any/cmask=1/, to one of its encodings. */
+enum resolution terms_amend(struct builder *builder, struct span terms, struct encoding *encoding);
+
+/* Both lists as one. Either may be empty. */
+struct span terms_joined(struct names *names, struct span first, struct span second);
 
 /* An alias with no PMU before it, such as energy-pkg. */
 enum resolution terms_resolve_alias(struct builder *builder, struct span alias,

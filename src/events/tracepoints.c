@@ -31,7 +31,7 @@ int tracepoint_id(struct span name, uint64_t *id) {
   if (name.length >= LONGEST_NAME) return -ENOENT;
   for (size_t i = 0; i < name.length; i++) {
     char c = name.text[i];
-    if (!text_is_letter(c) && !text_is_digit(c) && c != '-' && c != ':') return -ENOENT;
+    if (!text_is_letter(c) && !text_is_digit(c) && (!c || !strchr("-:*?[]!", c))) return -ENOENT;
     colons += c == ':';
     folder[i] = (char)(c == ':' ? '/' : c);
     lower[i] = text_lower(folder[i]);
@@ -55,4 +55,17 @@ struct span tracepoints_list(struct names *names) {
   free(buffer);
   if (!names->tracepoints) names->tracepoints = "";
   return span_of(names->tracepoints);
+}
+
+bool tracepoint_is_glob(struct span name) {
+  struct span rest = name, system = span_take(&rest, ':');
+  return system.length && rest.length && !span_find(rest, ':') && span_is_glob(name);
+}
+
+struct span tracepoint_take_match(struct span *list, struct span glob) {
+  while (list->length) {
+    struct span name = span_take(list, '\n');
+    if (span_matches(name, glob)) return name;
+  }
+  return *list;
 }

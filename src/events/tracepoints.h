@@ -11,4 +11,11 @@ int tracepoint_id(struct span name, uint64_t *id);
 /* Every name, a line each. Empty if tracefs cannot be read. */
 struct span tracepoints_list(struct names *names);
 
+/* Whether the name is "system:name" with a wildcard on either side. */
+bool tracepoint_is_glob(struct span name);
+
+/* Takes names from the front of tracepoints_list() up to one that matches, or gives an empty one.
+ */
+struct span tracepoint_take_match(struct span *list, struct span glob);
+
 #endif

@@ -101,6 +101,11 @@ void diagnose_open(int error, const struct perf_event_attr *attr, bool on_core,
     diagnose_denial(attr, target, text);
   } else if (error == -ENODEV && target.cpu >= 0) {
     SAY("CPU %d is offline. Leave it out of the list", target.cpu);
+  } else if (attr->type == PERF_TYPE_BREAKPOINT && error == -ENOSPC) {
+    SAY("the CPU has no debug register left for it. Set fewer breakpoints");
+  } else if (attr->type == PERF_TYPE_BREAKPOINT && error == -EINVAL) {
+    SAY("this CPU has no such breakpoint. The length must be 1, 2, 4 or 8 and divide the address, "
+        "x stands alone, and x86 has rw but not r");
   } else if (error == -EBUSY) {
     SAY("another program holds the counters for itself. Stop it and try again");
   } else if (error == -EINVAL && attr->inherit_thread && attr->type == PERF_TYPE_SOFTWARE) {

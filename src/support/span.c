@@ -1,5 +1,6 @@
 #include "support/span.h"
 
+#include <fnmatch.h>
 #include <locale.h>
 #include <math.h>
 #include <stdlib.h>
@@ -46,6 +47,19 @@ bool span_skip(struct span *span, const char *prefix) {
 
 bool span_begins(struct span span, const char *prefix) {
   return span_skip(&span, prefix);
+}
+
+bool span_is_glob(struct span span) {
+  return span_find(span, '*') || span_find(span, '?') || span_find(span, '[');
+}
+
+bool span_matches(struct span text, struct span pattern) {
+  if (!span_is_glob(pattern)) return span_equals(text, pattern);
+  char name[256] = "", glob[256] = "";
+  if (text.length >= sizeof name || pattern.length >= sizeof glob) return false;
+  for (size_t i = 0; i < text.length; i++) name[i] = text_lower(text.text[i]);
+  for (size_t i = 0; i < pattern.length; i++) glob[i] = text_lower(pattern.text[i]);
+  return fnmatch(glob, name, 0) == 0;
 }
 
 bool span_lists(struct span list, struct span word) {

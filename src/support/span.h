@@ -64,6 +64,12 @@ static inline bool span_is(struct span span, const char *word) {
 bool span_skip(struct span *span, const char *prefix);
 bool span_begins(struct span span, const char *prefix);
 
+/* Whether the text has any of *, ? and [. */
+bool span_is_glob(struct span span);
+
+/* Whether the text equals the pattern, or matches it as a glob. Case is ignored. */
+bool span_matches(struct span text, struct span pattern);
+
 /* Whether a list with commas between holds the word. */
 bool span_lists(struct span list, struct span word);
 

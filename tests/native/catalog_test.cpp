@@ -58,6 +58,61 @@ TEST_F(Names, ModifiersHavePerfsAndLibpfmsForms) {
   EXPECT_OK(Set("faults:pp").opened());
 }
 
+TEST_F(Names, PerfsOtherSpellingsEncodeAsInPerf) {
+  const std::pair<const char *, const char *> cases[] = {
+      {"l1d", "3:0:u"},
+      {"l1d-miss-load", "3:10000:u"},
+      {"L1-data-write-misses", "3:10100:u"},
+      {"LLC-misses", "3:10002:u"},
+      {"L2-loads", "3:2:u"},
+      {"d-tlb-speculative-read", "3:203:u"},
+      {"bpu-miss", "3:10005:u"},
+      {"branch-misses", "0:5:u"},
+      {"dummy", "1:9:u"},
+      {"1:0x2:k", "1:2:k"},
+      {"0:1", "0:1:u"},
+      {"cycles//k", "0:0:k"},
+      {"'cycles':k", "0:0:k"},
+      {"faults/name='a:b,c=d',period=10/", "1:2:u"},
+      {"faults/config=5/", "1:5:u"},
+      {"cycles:IeSWb", "0:0:uI:excl"},
+      {"mine{cycles:u,cs}:k", "0:0:uk"},
+      {"mem:0x1000", "5:0:1000:u"},
+      {"mem:4096/8:w/name=w/k", "5:0:1000:k"}};
+  for (const auto &[written, meant] : cases)
+    EXPECT_EQ(encoding_of(written, "skx"), meant) << written;
+}
+
+TEST_F(Names, SpellingsThatWouldCountSomethingElseAreRefused) {
+  const std::pair<const char *, const char *> cases[] = {
+      {"faults/freq=10/", "perf record"},
+      {"faults/no-inherit/", "scope of its own"},
+      {"faults/call-graph=fp/", "perf record"},
+      {"software/config=2,config3=1/", "config3"},
+      {"cycles:R", "latency"},
+      {"l1d-load-store", "unknown event"},
+      {"probe.o", "BPF"},
+      {"./filters/probe.c", "BPF"},
+      {"mem:0x1000:ww", "mem:ADDRESS"},
+      {"5:0", "an address"},
+      {"9999:1", "type 9999"},
+      {"user_time", "tare stat"},
+      {"seconds/config=1/", "cannot change"}};
+  for (const auto &[written, cause] : cases) EXPECT_THAT(encoding_of(written), HasSubstr(cause));
+}
+
+TEST_F(Names, BreakpointsCountAccessesToTheirAddresses) {
+  static volatile int64_t cell;
+  const std::string at = "mem:" + std::to_string(reinterpret_cast<uintptr_t>(&cell)) + "/8";
+  const Catalog both(at + ":w," + at + ":rw:u");
+  ASSERT_EQ(both.count(), 2);
+  if (both[0].error != 0) GTEST_SKIP() << both[0].cause;
+  const Set set(std::string(both.operand(0).canonical) + "," + both[1].name);
+  ASSERT_OK(tare_start(set));
+  for (int i = 0; i < 10; i++) cell = cell + 1;
+  EXPECT_THAT(set.stop(), testing::ElementsAre(10, 20));
+}
+
 TEST_F(Names, EverySpellingOfAVendorsEventGivesOneEncoding) {
   for (const char *name :
        {"BR_INST_RETIRED.NOT_TAKEN", "br_inst_retired:not_taken", "Br_Inst_Retired_Not_Taken",
@@ -72,6 +127,8 @@ TEST_F(Names, LibpfmsNamesEncodeAsPerfsDo) {
     EXPECT_EQ(encoding_of(name, "skx"), "4:40c4:u") << name;
   EXPECT_EQ(encoding_of("skx::UOPS_ISSUED:ANY:c=1:i:k=1:u=0", "skx"),
             encoding_of("cpu/event=0xe,umask=1,cmask=1,inv/k", "skx"));
+  EXPECT_EQ(encoding_of("skx::UOPS_ISSUED:ANY:c=1:I:e", "skx"),
+            encoding_of("cpu/event=0xe,umask=1,cmask=1,inv,edge/", "skx"));
   EXPECT_EQ(encoding_of("FRONTEND_RETIRED:DSB_MISS", "skx"), "4:1c6:11:u");
   EXPECT_THAT(encoding_of("BR_INST_RETIRED:FAR_BRANCJ", "skx"),
               HasSubstr("BR_INST_RETIRED:FAR_BRANCH"));

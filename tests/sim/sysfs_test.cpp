@@ -173,6 +173,64 @@ TEST_F(Sysfs, BadTermsAreRefusedByName) {
   EXPECT_THAT(encoding_of("sched:../sched/sched_switch"), HasSubstr("unknown modifier"));
 }
 
+TEST_F(Sysfs, TermsAmendANamedEvent) {
+  Machine machine = server();
+  add_device_file(machine, "cpu/events/instructions", "event=0xc0");
+  const CheckedKernel kernel(machine);
+  const support::ScopedVariable cpu("TARE_CPU", "skx");
+  for (const char *name : {"br_inst_retired.not_taken/cmask=2/", "r10c4/cmask=2,name='a,b'/",
+                           "cpu/cmask=2,br_inst_retired.not_taken/", "4:0x10c4/cmask=2/"})
+    EXPECT_EQ(encoding_of(name), "4:20010c4:u") << name;
+  EXPECT_EQ(encoding_of("mem-loads/ldlat=30/k"), "4:1cd:1e:k");
+  EXPECT_EQ(encoding_of("cpu/event=mem-loads/"), "4:1cd:3:u");
+  EXPECT_EQ(encoding_of("cpu/instructions,cmask=1/"), "4:10000c0:u");
+  EXPECT_EQ(encoding_of("cpu/cycles,name=c/"), "0:0:u");
+  EXPECT_EQ(encoding_of("sched:sched_switch/name=s/"), "2:13d:");
+  EXPECT_THAT(encoding_of("cycles/cmask=1/"), HasSubstr("the kernel chooses its encoding"));
+  EXPECT_THAT(encoding_of("br_inst_retired.not_taken/cmsk=1/"), HasSubstr("no term \"cmsk\""));
+}
+
+TEST_F(Sysfs, AGlobAddsUpThePmusThatHaveTheTerms) {
+  const CheckedKernel kernel(server());
+  for (const char *name : {"uncore_imc*/cas_count_read/", "imc_?/cas_count_read/"})
+    EXPECT_EQ(encoding_of(name), "1e:304: 1f:304:") << name;
+  EXPECT_EQ(encoding_of("cp*/event=0x3c/"), "4:3c:u");
+  EXPECT_EQ(encoding_of("31:0x304"), "1f:304:");
+  EXPECT_THAT(encoding_of("imc_[01]/cas_count_reed/"), HasSubstr("no event \"cas_count_reed\""));
+}
+
+TEST_F(Sysfs, ATracepointGlobIsASumUnlessItIsExpanded) {
+  Machine machine = server();
+  machine.extra_files["/sys/kernel/tracing/events/sched/sched_waking/id"] = "318\n";
+  machine.extra_files["/sys/kernel/tracing/available_events"] += "sched:sched_waking\nirq:entry\n";
+  const CheckedKernel kernel(machine);
+  EXPECT_EQ(encoding_of("sched:*"), "2:13d: 2:13e:");
+  EXPECT_EQ(encoding_of("*:sched_w?king:k"), "2:13e:k");
+  EXPECT_THAT(encoding_of("sched:x*"), HasSubstr("no tracepoint matches"));
+  const Catalog each("cs,{sched:*:k}:D",
+                     Catalog::query(nullptr, 0, TARE_QUERY_NO_PROBES | TARE_QUERY_EXPAND_GLOBS));
+  ASSERT_EQ(each.count(), 3);
+  EXPECT_STREQ(each[2].name, "sched:sched_waking:k");
+  EXPECT_EQ(each.encoding(2), "2:13e:kD");
+  EXPECT_EQ((Values{each[0].braces, each[1].braces, each[2].braces}), (Values{0, 1, 1}));
+  EXPECT_STREQ(each[1].braces_modifiers, ":D");
+}
+
+TEST_F(Sysfs, WeakBracesGiveWayAndAnExclusiveEventStandsAlone) {
+  const CheckedKernel kernel(server());
+  const std::string many = "{r1,r2,r3,r4,r5,r6,r7,r8,r9,r10,r11,r12}";
+  const auto opened = [](const std::string &events, uint64_t flags) {
+    tare_set *set = nullptr;
+    const int result = open_with_flags(&set, events, flags);
+    tare_close(set);
+    return result;
+  };
+  EXPECT_EQ(opened(many, 0), -ENOSPC);
+  EXPECT_EQ(opened(many + ":W", 0), 0);
+  EXPECT_EQ(opened("r1,r2", TARE_NO_MULTIPLEXING), 0);
+  EXPECT_EQ(opened("r1,r2:e", TARE_NO_MULTIPLEXING), -ENOSPC);
+}
+
 TEST_F(Sysfs, AliasesAndTracepointsNeedNoPresets) {
   const CheckedKernel kernel(server());
   const support::ScopedVariable cpu("TARE_CPU", "unheard-of");
