@@ -1,0 +1,52 @@
+/* The bytes that a call sends, as docs/hooks.md defines them.
+ *
+ * These are for after a call has succeeded, so that its handles are valid. They touch no argument
+ * that MPI ignores on this rank, since that may be anything. */
+#ifndef TARE_HOOKS_MPI_BYTES_H
+#define TARE_HOOKS_MPI_BYTES_H
+
+#include "mpi/answers.h"
+
+/* A part of a buffer. */
+struct block {
+  int64_t count;
+  word type;
+};
+
+/* One part for each rank. Wide counts are MPI_Counts, and the others ints. `type` is an array too
+ * if `has_types`. */
+struct blocks {
+  word counts, type;
+  bool is_wide, has_types;
+};
+
+/* With a count of zero, MPICH accepts MPI_DATATYPE_NULL, whose size it is an error to ask. */
+static inline uint64_t bytes_of(struct block block) {
+  return block.count > 0 ? (uint64_t)block.count * type_size(block.type) : 0;
+}
+
+static inline uint64_t bytes_to(word rank, struct block block) {
+  return (int)rank == mpi.proc_null ? 0 : bytes_of(block);
+}
+
+static inline uint64_t bytes_to_combine(word rank, word op, struct block block) {
+  return is_same_handle(op, mpi.no_op) ? 0 : bytes_to(rank, block);
+}
+
+/* In an intercommunicator, the root's group passes MPI_ROOT or MPI_PROC_NULL, and only receives. */
+static inline uint64_t bytes_to_root(word root, struct block block) {
+  return (int)root < 0 ? 0 : bytes_of(block);
+}
+
+static inline bool is_in_place(word buffer) {
+  return buffer == mpi.in_place;
+}
+
+uint64_t bytes_of_nth(struct blocks blocks, int index);
+uint64_t bytes_of_first(struct blocks blocks, int count);
+
+/* Neighbours that are MPI_PROC_NULL, past the edge of a grid, are left out. */
+int neighbour_count(word comm);
+uint64_t bytes_to_neighbours(struct blocks blocks, word comm);
+
+#endif

@@ -1,0 +1,113 @@
+/* Makes a wrapper of each line of calls.def, under both its MPI_ and its PMPI_ name.
+ *
+ * Fortran needs no wrappers of its own: its bindings convert their arguments, and call the C
+ * function by one of those names. */
+#include "mpi/arguments.h"
+#include "mpi/bytes.h"
+#include "mpi/requests.h"
+#include "mpi/visit.h"
+
+/* Only a program that throws needs these, and it brings them. So the hook needs no libgcc_s. */
+__asm__(".weak __gcc_personality_v0, _Unwind_Resume");
+
+static inline void end_if_thrown(const bool *is_open) {
+  if (*is_open) visit_end(0, *visitor.error_number);
+}
+
+/* Measures the call that the thread is entering. `before` is a statement, and `bytes` an
+ * expression. The empty asm keeps the compiler from holding a second copy of the arguments. */
+#define BODY(name, before, bytes, ...)                                              \
+  static __attribute__((noinline)) int name(PARAMETERS(__VA_ARGS__)) {              \
+    enum { LAST = LENGTH(__VA_ARGS__) - 1 };                                        \
+    word arguments[] = {__VA_ARGS__};                                               \
+    __asm__("" : "+m"(arguments));                                                  \
+    struct call *call = visitor.entering;                                           \
+    __attribute__((cleanup(end_if_thrown))) bool is_open = visit_begin(call);       \
+    before;                                                                         \
+    __typeof__(name) *next = __atomic_load_n(&call->next, __ATOMIC_RELAXED); \
+    if (__builtin_expect(!is_open, 0)) return next(ELEMENTS(__VA_ARGS__));          \
+    int error = next(ELEMENTS(__VA_ARGS__)), error_number = *visitor.error_number;  \
+    visit_end(bytes, error_number);                                                 \
+    is_open = false;                                                                \
+    return error;                                                                   \
+  }
+
+/* Most calls share a body with all that have as many arguments. */
+#define SHARED_BODY(...)                    \
+  BODY(BY_LENGTH(measure_, __VA_ARGS__), ,  \
+       call->bytes && !error ? call->bytes(arguments, call->is_wide) : 0, __VA_ARGS__)
+SHARED_BODY(a)
+SHARED_BODY(a, b)
+SHARED_BODY(a, b, c)
+SHARED_BODY(a, b, c, d)
+SHARED_BODY(a, b, c, d, e)
+SHARED_BODY(a, b, c, d, e, f)
+SHARED_BODY(a, b, c, d, e, f, g)
+SHARED_BODY(a, b, c, d, e, f, g, h)
+SHARED_BODY(a, b, c, d, e, f, g, h, i)
+SHARED_BODY(a, b, c, d, e, f, g, h, i, j)
+SHARED_BODY(a, b, c, d, e, f, g, h, i, j, k)
+SHARED_BODY(a, b, c, d, e, f, g, h, i, j, k, l)
+SHARED_BODY(a, b, c, d, e, f, g, h, i, j, k, l, m)
+
+BODY(measure_start, struct persistent *taken = is_open ? request_take(arguments[0]) : NULL,
+     request_put_back(taken, arguments[0]) * !error, request)
+BODY(measure_startall,
+     struct persistent *taken = is_open ? requests_take(requests, (int)count) : NULL,
+     requests_put_back(taken, requests) * !error, count, requests)
+BODY(measure_free, if (library_is_known()) request_forget(request), 0, request)
+
+/* An exported name only says which call it is, and jumps to the body. */
+#define EXPORT(name, body, rule, wide, ...)                                       \
+  __attribute__((visibility("default"))) int name(PARAMETERS(__VA_ARGS__)) {      \
+    static struct call call = {.symbol = #name, .bytes = (rule), .is_wide = (wide)}; \
+    visitor.entering = &call;                                                     \
+    return body(__VA_ARGS__);                                                     \
+  }
+#define WRAP_WITH(body, name, ...) EXPORT(name, body, __VA_ARGS__) EXPORT(P##name, body, __VA_ARGS__)
+#define WRAP(name, rule, wide, ...) \
+  WRAP_WITH(BY_LENGTH(measure_, __VA_ARGS__), name, rule, wide, __VA_ARGS__)
+
+/* Makes the function `name`, which gives the value of `bytes` for the named arguments. */
+#define RULE(name, bytes, ...)                                                                 \
+  static inline uint64_t name##_of(__attribute__((unused)) bool is_wide, PARAMETERS(__VA_ARGS__)) { \
+    return bytes;                                                                              \
+  }                                                                                            \
+  static uint64_t name(const word *arguments, bool is_wide) {                                  \
+    enum { LAST = LENGTH(__VA_ARGS__) - 1 };                                                   \
+    return name##_of(is_wide, ELEMENTS(__VA_ARGS__));                                          \
+  }
+
+/* The same for a call that makes a persistent request, whose bytes count at each start. */
+#define LATER_RULE(name, bytes, ...) \
+  RULE(name, (request_remember(request, bytes), 0), __VA_ARGS__)
+
+#define COUNT(count) (is_wide ? (int64_t)(count) : (int)(count))
+#define BLOCK(count, type) ((struct block){COUNT(count), type})
+#define BLOCKS(counts, type) ((struct blocks){counts, type, is_wide, false})
+#define TYPED_BLOCKS(counts, types) ((struct blocks){counts, types, is_wide, true})
+
+/* A call that sends nothing. */
+#define CALL(name, ...) WRAP(MPI_##name, NULL, false, __VA_ARGS__)
+
+/* A call that has counts, and so a twin for large ones. */
+#define COUNTED(name, rule, ...) \
+  WRAP(MPI_##name, rule, false, __VA_ARGS__) WRAP(MPI_##name##_c, rule, true, __VA_ARGS__)
+
+/* A call that sends `bytes`, with its nonblocking form. */
+#define SENDING(name, nonblocking, bytes, ...) \
+  RULE(sent_by_##name, bytes, __VA_ARGS__)     \
+  COUNTED(name, sent_by_##name, __VA_ARGS__)   \
+  COUNTED(nonblocking, sent_by_##name, __VA_ARGS__, request)
+
+#define PERSISTENT(name, bytes, ...)                      \
+  LATER_RULE(kept_by_##name, bytes, __VA_ARGS__, request) \
+  COUNTED(name##_init, kept_by_##name, __VA_ARGS__, request)
+
+/* Open MPI 4 has the persistent collectives under MPIX_. */
+#define COLLECTIVE(name, nonblocking, bytes, ...) \
+  SENDING(name, nonblocking, bytes, __VA_ARGS__)  \
+  PERSISTENT(name, bytes, __VA_ARGS__, info)      \
+  WRAP(MPIX_##name##_init, kept_by_##name, false, __VA_ARGS__, info, request)
+
+#include "mpi/calls.def"
