@@ -1,7 +1,5 @@
 #include "mpi/answers.h"
 
-#include <dlfcn.h>
-
 struct kept_answers kept;
 
 int answer(int (*query)(word comm, int *value), word comm) {
@@ -9,20 +7,17 @@ int answer(int (*query)(word comm, int *value), word comm) {
   return query(comm, &value) == 0 ? value : 0;
 }
 
-/* MPICH says so in a handle's top bits. Open MPI's are variables, and the others are on the heap. */
-static bool is_predefined(word type) {
-  Dl_info unused;
-  return mpi.handle_mask == UINT32_MAX ? type >> 30 == 1 : dladdr((void *)type, &unused) != 0;
+static bool is_predefined(word handle) {
+  return handle - mpi.predefined[0].start < mpi.predefined[0].size ||
+         handle - mpi.predefined[1].start < mpi.predefined[1].size;
 }
 
 uint64_t ask_type_size(word type) {
   int64_t size;
   if (ask.type_size(type, &size) != 0 || size < 0) return 0;
   type &= mpi.handle_mask;
-  if (__atomic_load_n(kept_type(type), __ATOMIC_RELAXED) != type << 8) {
-    uint64_t kept_size = size <= UINT8_MAX && is_predefined(type) ? (uint64_t)size : 0;
-    __atomic_store_n(kept_type(type), type << 8 | kept_size, __ATOMIC_RELAXED);
-  }
+  if (is_predefined(type) && size <= UINT8_MAX)
+    __atomic_store_n(kept_type(type), type << 8 | (uint64_t)size, __ATOMIC_RELAXED);
   return (uint64_t)size;
 }
 

@@ -3,7 +3,8 @@
 #define TARE_HOOKS_MPI_ARGUMENTS_H
 
 /* BY_LENGTH(prefix, a, b) is `prefix2`. */
-#define BY_LENGTH(prefix, ...) WITH_LENGTH(prefix, __VA_ARGS__, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, )
+#define BY_LENGTH(prefix, ...) \
+  WITH_LENGTH(prefix, __VA_ARGS__, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, )
 #define WITH_LENGTH(prefix, a, b, c, d, e, f, g, h, i, j, k, l, m, length, ...) prefix##length
 
 /* EACH(F, a, b) is `F(1, a), F(0, b)`: the number is the distance from the end. */

@@ -33,6 +33,11 @@ static inline uint64_t bytes_to_combine(word rank, word op, struct block block) 
   return is_same_handle(op, mpi.no_op) ? 0 : bytes_to(rank, block);
 }
 
+static inline uint64_t bytes_to_each(word comm, struct block block) {
+  uint64_t bytes = bytes_of(block);
+  return bytes * (uint64_t)peer_count(comm);
+}
+
 /* In an intercommunicator, the root's group passes MPI_ROOT or MPI_PROC_NULL, and only receives. */
 static inline uint64_t bytes_to_root(word root, struct block block) {
   return (int)root < 0 ? 0 : bytes_of(block);

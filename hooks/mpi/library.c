@@ -6,7 +6,6 @@
 #include <tare/recording.h>
 #include <tare/region.h>
 
-#include "mpi/symbols.h"
 #include "mpi/weak.h"
 
 struct constants mpi;
@@ -43,7 +42,8 @@ static bool find_constants(const char *version) {
                              .root = -3,
                              .cart = 2,
                              .graph = 1,
-                             .dist_graph = 3};
+                             .dist_graph = 3,
+                             .predefined = {{0x40000000, 0x40000000}}};
   } else if (open_mpi_world && !strstr(version, "MPItrampoline")) {
     mpi = (struct constants){.handle_mask = UINTPTR_MAX,
                              .in_place = 1,
@@ -54,6 +54,9 @@ static bool find_constants(const char *version) {
                              .cart = 1,
                              .graph = 2,
                              .dist_graph = 3};
+    /* They are the library's variables, or the program's copies of those. */
+    mpi.predefined[0] = segment_around(symbol_next("ompi_mpi_double"));
+    mpi.predefined[1] = segment_around(open_mpi_world);
   }
   return mpi.handle_mask != 0;
 }

@@ -9,6 +9,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "mpi/symbols.h"
+
 typedef uintptr_t word;
 
 struct constants {
@@ -16,6 +18,7 @@ struct constants {
   word in_place, no_op, comm_world;
   int proc_null, root;
   int cart, graph, dist_graph;
+  struct span predefined[2]; /* handles in these are never freed */
 };
 
 struct queries {
@@ -43,8 +46,8 @@ static inline bool is_same_handle(word handle, word constant) {
 }
 
 static inline word handle_at(word array, int index) {
-  return mpi.handle_mask == UINT32_MAX ? ((const uint32_t *)array)[index]
-                                       : ((const word *)array)[index];
+  return mpi.handle_mask != UINTPTR_MAX ? ((const uint32_t *)array)[index]
+                                        : ((const word *)array)[index];
 }
 
 #endif

@@ -15,9 +15,13 @@ struct persistent {
 static struct persistent *buckets[1 << BUCKET_BITS];
 static bool is_locked;
 
+static __attribute__((cold, noinline)) void wait_for_lock(void) {
+  while (__atomic_test_and_set(&is_locked, __ATOMIC_ACQUIRE)) sched_yield();
+}
+
 /* It is held for a few loads, and a mutex would cost more than those. */
 static inline void lock(void) {
-  while (__atomic_test_and_set(&is_locked, __ATOMIC_ACQUIRE)) sched_yield();
+  if (__atomic_test_and_set(&is_locked, __ATOMIC_ACQUIRE)) wait_for_lock();
 }
 
 static inline void unlock(void) {
@@ -25,7 +29,7 @@ static inline void unlock(void) {
 }
 
 static struct persistent **bucket_of(word handle) {
-  return &buckets[handle * 0x9e3779b97f4a7c15 >> (64 - BUCKET_BITS)];
+  return &buckets[(uint32_t)handle * 0x9e3779b1U >> (32 - BUCKET_BITS)];
 }
 
 static inline struct persistent *take(word handle) {

@@ -30,8 +30,7 @@ static const struct tare_region *region_for(const char *symbol) {
 
 /* Threads that race here store the same values. A missing call is sought again each time, as MPI
  * may have been opened since. */
-const struct tare_region *visit_prepare(struct call *call) {
-  visitor.error_number = &errno;
+static void resolve(struct call *call) {
   int saved_errno = errno;
   void *next = __atomic_load_n(&call->next, __ATOMIC_ACQUIRE);
   if (!next || next == (void *)fail_for_lack_of_mpi) next = symbol_search(call->symbol);
@@ -40,5 +39,11 @@ const struct tare_region *visit_prepare(struct call *call) {
   __atomic_store_n(&call->next, next ? next : (void *)fail_for_lack_of_mpi, __ATOMIC_RELEASE);
   __atomic_store_n(&call->region, region, __ATOMIC_RELEASE);
   errno = saved_errno;
-  return region;
+}
+
+bool visit_prepare(struct call *call) {
+  if (!visitor.has_called) visitor.idle_errno = &errno;
+  visitor.has_called = true;
+  if (!__atomic_load_n(&call->region, __ATOMIC_ACQUIRE)) resolve(call);
+  return __atomic_load_n(&call->region, __ATOMIC_ACQUIRE) && visitor.idle_errno;
 }

@@ -17,36 +17,45 @@ struct call {
 
 struct visitor {
   struct call *entering;
-  const struct tare_region *open;
-  int *error_number; /* &errno, which would take a call to get */
+  /* &errno, which would take a call to get. NULL before the thread's first call, and inside one. */
+  int *idle_errno;
+  bool has_called;
 };
 
 extern _Thread_local struct visitor visitor
     __attribute__((visibility("hidden"), tls_model("initial-exec")));
 
-/* Readies the call and the thread, and returns the call's region. */
-const struct tare_region *visit_prepare(struct call *call);
+/* Readies the call and the thread. Returns whether the call is to be measured. */
+bool visit_prepare(struct call *call);
 
-/* Afterwards `next` is set. Returns false if the call is not measured: the MPI is unknown, or the
- * thread is inside another call. */
-static inline __attribute__((always_inline)) bool visit_begin(struct call *call) {
-  const struct tare_region *region = __atomic_load_n(&call->region, __ATOMIC_ACQUIRE);
-  if (__builtin_expect(!region || !visitor.error_number, 0) && !(region = visit_prepare(call)))
-    return false;
-  if (__builtin_expect(visitor.open != NULL, 0)) return false;
-  visitor.open = region;
-  int *error_number = visitor.error_number, saved = *error_number;
+struct visit {
+  const struct call *call;
+  int *error_number; /* NULL unless the call's region is open */
+};
+
+/* Afterwards `next` is set. No region opens if the MPI is unknown, or inside another call. */
+static inline __attribute__((always_inline)) struct visit visit_begin(struct call *call) {
+  const struct tare_region *region;
+  int *error_number;
+  while (__builtin_expect(!(region = __atomic_load_n(&call->region, __ATOMIC_ACQUIRE)) ||
+                              !(error_number = visitor.idle_errno),
+                          0))
+    if (!visit_prepare(call)) return (struct visit){call, NULL};
+  int saved = *error_number;
+  visitor.idle_errno = NULL;
   tare_region_enter(region);
   *error_number = saved;
-  return true;
+  return (struct visit){call, error_number};
 }
 
-/* Closes the thread's region, and then sets errno to `error_number`. */
-static inline __attribute__((always_inline)) void visit_end(uint64_t bytes, int error_number) {
+/* Closes the region, and then sets errno to `error_number`. */
+static inline __attribute__((always_inline)) void visit_end(struct visit *visit, uint64_t bytes,
+                                                            int error_number) {
   if (bytes) tare_region_add_bytes(bytes);
-  tare_region_leave(visitor.open);
-  visitor.open = NULL;
-  *visitor.error_number = error_number;
+  tare_region_leave(__atomic_load_n(&visit->call->region, __ATOMIC_RELAXED));
+  *visit->error_number = error_number;
+  visitor.idle_errno = visit->error_number;
+  visit->error_number = NULL;
 }
 
 #endif

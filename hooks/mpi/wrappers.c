@@ -10,8 +10,8 @@
 /* Only a program that throws needs these, and it brings them. So the hook needs no libgcc_s. */
 __asm__(".weak __gcc_personality_v0, _Unwind_Resume");
 
-static inline void end_if_thrown(const bool *is_open) {
-  if (*is_open) visit_end(0, *visitor.error_number);
+static inline __attribute__((always_inline)) void end_if_thrown(struct visit *visit) {
+  if (visit->error_number) visit_end(visit, 0, *visit->error_number);
 }
 
 /* Measures the call that the thread is entering. `before` is a statement, and `bytes` an
@@ -22,19 +22,19 @@ static inline void end_if_thrown(const bool *is_open) {
     word arguments[] = {__VA_ARGS__};                                               \
     __asm__("" : "+m"(arguments));                                                  \
     struct call *call = visitor.entering;                                           \
-    __attribute__((cleanup(end_if_thrown))) bool is_open = visit_begin(call);       \
+    __attribute__((cleanup(end_if_thrown))) struct visit visit = visit_begin(call); \
+    bool is_open = visit.error_number != NULL;                                      \
     before;                                                                         \
-    __typeof__(name) *next = __atomic_load_n(&call->next, __ATOMIC_RELAXED); \
+    __typeof__(name) *next = __atomic_load_n(&call->next, __ATOMIC_RELAXED);        \
     if (__builtin_expect(!is_open, 0)) return next(ELEMENTS(__VA_ARGS__));          \
-    int error = next(ELEMENTS(__VA_ARGS__)), error_number = *visitor.error_number;  \
-    visit_end(bytes, error_number);                                                 \
-    is_open = false;                                                                \
+    int error = next(ELEMENTS(__VA_ARGS__)), error_number = *visit.error_number;    \
+    visit_end(&visit, bytes, error_number);                                         \
     return error;                                                                   \
   }
 
 /* Most calls share a body with all that have as many arguments. */
-#define SHARED_BODY(...)                    \
-  BODY(BY_LENGTH(measure_, __VA_ARGS__), ,  \
+#define SHARED_BODY(...)                   \
+  BODY(BY_LENGTH(measure_, __VA_ARGS__), , \
        call->bytes && !error ? call->bytes(arguments, call->is_wide) : 0, __VA_ARGS__)
 SHARED_BODY(a)
 SHARED_BODY(a, b)
@@ -50,37 +50,42 @@ SHARED_BODY(a, b, c, d, e, f, g, h, i, j, k)
 SHARED_BODY(a, b, c, d, e, f, g, h, i, j, k, l)
 SHARED_BODY(a, b, c, d, e, f, g, h, i, j, k, l, m)
 
+static inline uint64_t if_sent(int error, uint64_t bytes) {
+  return error ? 0 : bytes;
+}
+
 BODY(measure_start, struct persistent *taken = is_open ? request_take(arguments[0]) : NULL,
-     request_put_back(taken, arguments[0]) * !error, request)
+     if_sent(error, request_put_back(taken, arguments[0])), request)
 BODY(measure_startall,
      struct persistent *taken = is_open ? requests_take(requests, (int)count) : NULL,
-     requests_put_back(taken, requests) * !error, count, requests)
+     if_sent(error, requests_put_back(taken, requests)), count, requests)
 BODY(measure_free, if (library_is_known()) request_forget(request), 0, request)
 
 /* An exported name only says which call it is, and jumps to the body. */
-#define EXPORT(name, body, rule, wide, ...)                                       \
-  __attribute__((visibility("default"))) int name(PARAMETERS(__VA_ARGS__)) {      \
+#define EXPORT(name, body, rule, wide, ...)                                          \
+  __attribute__((visibility("default"))) int name(PARAMETERS(__VA_ARGS__)) {         \
     static struct call call = {.symbol = #name, .bytes = (rule), .is_wide = (wide)}; \
-    visitor.entering = &call;                                                     \
-    return body(__VA_ARGS__);                                                     \
+    visitor.entering = &call;                                                        \
+    return body(__VA_ARGS__);                                                        \
   }
-#define WRAP_WITH(body, name, ...) EXPORT(name, body, __VA_ARGS__) EXPORT(P##name, body, __VA_ARGS__)
+#define WRAP_WITH(body, name, ...) \
+  EXPORT(name, body, __VA_ARGS__) EXPORT(P##name, body, __VA_ARGS__)
 #define WRAP(name, rule, wide, ...) \
   WRAP_WITH(BY_LENGTH(measure_, __VA_ARGS__), name, rule, wide, __VA_ARGS__)
 
 /* Makes the function `name`, which gives the value of `bytes` for the named arguments. */
-#define RULE(name, bytes, ...)                                                                 \
-  static inline uint64_t name##_of(__attribute__((unused)) bool is_wide, PARAMETERS(__VA_ARGS__)) { \
-    return bytes;                                                                              \
-  }                                                                                            \
-  static uint64_t name(const word *arguments, bool is_wide) {                                  \
-    enum { LAST = LENGTH(__VA_ARGS__) - 1 };                                                   \
-    return name##_of(is_wide, ELEMENTS(__VA_ARGS__));                                          \
+#define RULE(name, bytes, ...)                                           \
+  static inline uint64_t name##_of(__attribute__((unused)) bool is_wide, \
+                                   PARAMETERS(__VA_ARGS__)) {            \
+    return bytes;                                                        \
+  }                                                                      \
+  static uint64_t name(const word *arguments, bool is_wide) {            \
+    enum { LAST = LENGTH(__VA_ARGS__) - 1 };                             \
+    return name##_of(is_wide, ELEMENTS(__VA_ARGS__));                    \
   }
 
 /* The same for a call that makes a persistent request, whose bytes count at each start. */
-#define LATER_RULE(name, bytes, ...) \
-  RULE(name, (request_remember(request, bytes), 0), __VA_ARGS__)
+#define LATER_RULE(name, bytes, ...) RULE(name, (request_remember(request, bytes), 0), __VA_ARGS__)
 
 #define COUNT(count) (is_wide ? (int64_t)(count) : (int)(count))
 #define BLOCK(count, type) ((struct block){COUNT(count), type})

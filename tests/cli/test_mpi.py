@@ -4,18 +4,10 @@ import shutil
 import subprocess
 
 import pytest
+from mpi_launchers import OPEN_MPI_OPTIONS, SETTINGS
 from region_files import by_path, squeezed
 
-# Two processors are enough, and root may run it. A waiting rank or thread gives way.
-LAUNCH = ["mpirun", "--oversubscribe", "--bind-to", "none"]
-SETTINGS = {
-    "OMPI_ALLOW_RUN_AS_ROOT": "1",
-    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
-    "OMPI_MCA_mpi_yield_when_idle": "1",
-    "OMPI_MCA_btl": "^tcp,uct,openib,ofi",
-    "OMP_NUM_THREADS": "2",
-    "OMP_WAIT_POLICY": "passive",
-}
+LAUNCH = ["mpirun", *OPEN_MPI_OPTIONS]
 
 pytestmark = pytest.mark.skipif(
     not (shutil.which("mpicc") and shutil.which("ompi_info")),
@@ -82,6 +74,12 @@ def test_the_variables_reach_ranks_on_other_hosts(run, far_host, tmp_path, own_w
     result = run("run", "-e", "cs", "--", *far_host, *options, "-n", "1", *SHOW, **variables)
     own = "" if own_way in ("none", "two programs") else "own"
     assert result.stdout == f"rank has cs {tmp_path}/tare-output run {own}\n" * programs
+
+
+def test_the_hooks_reach_ranks_on_other_hosts(run, far_host, stage):
+    show = ["-n", "1", "printenv", "LD_PRELOAD"]
+    result = run("run", "--auto", "mpi", "--", *far_host, *show, **SETTINGS)
+    assert result.stdout == f"{stage}/lib/tare-hooks/mpi.so\n"
 
 
 def test_another_mpis_launcher_gets_no_options(run, tmp_path):
