@@ -106,10 +106,21 @@ static bool is_virtual(void) {
   return known > 0;
 }
 
+/* The work stalls both ends of any pipeline, and those stalls are the only unlisted events. */
+static bool is_unlisted_and_silent(const struct encoding *encoding) {
+  if (!encoding->is_unlisted) return false;
+  enum result result = recall(encoding);
+  return (result ? result : try_encoding(encoding)) == SILENT;
+}
+
 bool audition_fails(const struct event *event) {
+  if (event->error) return false;
   uint64_t bits = 0;
-  for (size_t i = 0; i < event->encoding_count; i++) bits |= event->encodings[i].known_work;
-  if (!bits || event->error || !is_virtual()) return false;
+  for (size_t i = 0; i < event->encoding_count; i++) {
+    if (is_unlisted_and_silent(&event->encodings[i])) return true;
+    bits |= event->encodings[i].known_work;
+  }
+  if (!bits || !is_virtual()) return false;
   for (; bits; bits &= bits - 1)
     if (is_silent(event, bits & -bits)) return true;
   return false;

@@ -8,8 +8,8 @@
 
 extern const char audition_cause[];
 
-/* Whether this is a virtual machine, on which the event or a preset in it stays at zero over work
- * that causes it. A process tries each encoding once. */
+/* Whether the event stays at zero over work that causes it. Presets and generic events are tried in
+ * a virtual machine, and unlisted encodings anywhere. A process tries each encoding once. */
 bool audition_fails(const struct event *event);
 
 #endif

@@ -269,8 +269,8 @@ bool terms_alias_is_known(struct span alias) {
 
 static enum resolution resolve_missing_pmu(struct builder *builder, struct span pmu,
                                            struct span terms, const struct usage *usage) {
-  static const char *const usual[] = {"power", "uncore_", "cstate_", "cpu_",  "msr",
-                                      "amd_",  "ibs_",    "arm",     "intel_"};
+  static const char *const usual[] = {"power", "uncore_", "cstate_", "cpu_", "msr",     "amd_",
+                                      "ibs_",  "arm",     "intel_",  "ali_", "ampere_", "nvidia_"};
   struct names *names = builder->names;
   /* An event may begin alike, as cpu_clk_unhalted.thread does. */
   if (!begins_with_any(pmu, usual, COUNT_OF(usual)) || span_find(pmu, '.') || span_find(pmu, ':'))
@@ -425,6 +425,14 @@ enum resolution terms_resolve_alias(struct builder *builder, struct span alias,
   return result;
 }
 
+/* KVM hides Arm's three stall-slot events from a guest's list, yet counts them. A guest has one
+ * type of core, and only the type that the thread is on could be tried. */
+static bool may_be_hidden(const struct encoding *encoding) {
+  enum { STALL_SLOT_BACKEND = 0x3d, STALL_SLOT = 0x3f };
+  return encoding->attr.config >= STALL_SLOT_BACKEND && encoding->attr.config <= STALL_SLOT &&
+         span_begins(span_of(encoding->pmu->name), "armv") && !encoding->pmu->one_of_core_types;
+}
+
 void terms_classify(struct names *names, struct encoding *encoding) {
   enum { FIRST_METRIC = 0x8000, LAST_METRIC = 0x8700 };
   uint64_t config = encoding->attr.config;
@@ -433,6 +441,8 @@ void terms_classify(struct names *names, struct encoding *encoding) {
   if (config == TOPDOWN_SLOTS ||
       (config >= FIRST_METRIC && config <= LAST_METRIC && !(config & 0xff)))
     encoding->is_topdown = has_alias(names, core, span_of("slots"));
+  if (may_be_hidden(encoding))
+    encoding->is_unlisted = !has_alias(names, core, span_of(architecture_arm_alias(config)));
   if (architecture_needs_pebs(config))
     encoding->precise_only |= core->in_sysfs
                                   ? pmu_find_file(names, core, "format", span_of("ldlat")) != NULL
@@ -443,7 +453,7 @@ enum resolution terms_check_implemented(struct builder *builder, const struct en
   if (encoding->pmu->kind != PMU_CORE || !span_begins(span_of(encoding->pmu->name), "armv"))
     return RESOLVED;
   const char *alias = architecture_arm_alias(encoding->attr.config);
-  if (!alias ||
+  if (!alias || may_be_hidden(encoding) ||
       has_alias(builder->names, builder->names->cores[encoding->pmu->core_type], span_of(alias)))
     return RESOLVED;
   return refuse_here(

@@ -5,7 +5,8 @@ set(host_syscalls ${PROJECT_SOURCE_DIR}/src/kernel/syscalls.c)
 add_library(tare_sim STATIC ${model_sources} ${host_syscalls} calls.c)
 target_link_libraries(tare_sim PUBLIC tare_core)
 target_link_options(tare_sim INTERFACE
-  LINKER:--wrap=arch_prepare_user_reads LINKER:--wrap=audition_fails)  # see model/syscalls.cpp
+  LINKER:--wrap=arch_prepare_user_reads LINKER:--wrap=audition_fails
+  LINKER:--wrap=known_work_do)  # see model/syscalls.cpp
 target_include_directories(tare_sim PUBLIC .)
 set_target_properties(tare_sim PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_compile_options(tare_sim PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O1>)
@@ -36,7 +37,7 @@ if(TARGET tare_cli)
   target_link_libraries(tare_on_sim PRIVATE tare_sim ${command_libraries})
   target_link_options(tare_on_sim PRIVATE LINKER:--wrap=tare_start)
 endif()
-tare_add_test(sim_names LIBS tare_sim SOURCES flops_test.cpp sysfs_test.cpp)
+tare_add_test(sim_names LIBS tare_sim SOURCES flops_test.cpp presets_test.cpp sysfs_test.cpp)
 tare_add_test(sim_libpfm LIBS tare_sim SOURCES libpfm_test.cpp)
 target_link_options(test_sim_libpfm PRIVATE LINKER:--wrap=getauxval)
 tare_add_test(sim_sampling LIBS tare_sim SOURCES sampling_test.cpp)

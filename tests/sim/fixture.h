@@ -33,6 +33,19 @@ inline Machine machine_of_width(int width) {
   return machine;
 }
 
+inline void add_device_file(Machine &machine, const std::string &path, const std::string &text) {
+  machine.extra_files["/sys/bus/event_source/devices/" + path] = text + "\n";
+}
+
+inline Pmu uncore(const std::string &name, uint32_t type, const std::string &cpus) {
+  Pmu pmu;
+  pmu.name = name;
+  pmu.type = type;
+  pmu.cpus = cpus;
+  pmu.system_wide = true;
+  return pmu;
+}
+
 // A kernel that fails the test if it was misused, or if anything is left open in it.
 class CheckedKernel : public Kernel {
  public:

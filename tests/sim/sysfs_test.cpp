@@ -15,19 +15,6 @@ using testing::HasSubstr;
 
 using Sysfs = Test;
 
-void add_device_file(Machine &machine, const std::string &path, const std::string &text) {
-  machine.extra_files["/sys/bus/event_source/devices/" + path] = text + "\n";
-}
-
-Pmu uncore(const std::string &name, uint32_t type, const std::string &cpus) {
-  Pmu pmu;
-  pmu.name = name;
-  pmu.type = type;
-  pmu.cpus = cpus;
-  pmu.system_wide = true;
-  return pmu;
-}
-
 // Two sockets, each with two memory controllers.
 Machine server() {
   Machine machine;

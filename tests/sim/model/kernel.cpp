@@ -52,6 +52,10 @@ void Kernel::elapse(uint64_t ns) {
 
 void Kernel::reschedule(Placement placement) {
   account_time();
+  deal_counters(placement);
+}
+
+void Kernel::deal_counters(Placement placement) {
   schedule(events_, core_, ~occupied_, placement);
   int counter = 0;
   for (Event &event : events_)

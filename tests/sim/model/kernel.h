@@ -61,6 +61,9 @@ class Kernel {
   // Replaces rate() in work().
   std::function<int64_t(Code)> rate_of = rate;
 
+  // Lets libtare try events on known work, which is one unit. It keeps the results until it exits.
+  bool tries_events = false;
+
   // Return an errno to refuse a call, or 0 to let it go on.
   std::function<int(const perf_event_attr &)> refuse_open;
   std::function<int(size_t size)> refuse_map;
@@ -92,6 +95,7 @@ class Kernel {
 
  private:
   void account_time(uint64_t extra_ns = 0);
+  void deal_counters(Placement placement);
   Core *core_for(const perf_event_attr &attr);
   bool may_join(Event &event, Event &leader);
   Event &counting(Code code);

@@ -115,7 +115,7 @@ int Kernel::ioctl(Event &event, unsigned long request, uintptr_t argument) {
       for (Event *target : targets) {
         if (target->state == Event::State::kOn) continue;
         target->state = Event::State::kOn;
-        reschedule();
+        deal_counters(Placement::kUsual);  // in no time, or it would seem to have waited
       }
       return 0;
     case PERF_EVENT_IOC_DISABLE:

@@ -28,9 +28,15 @@ decltype(sys_list_directory) host_list_directory;
 void __wrap_arch_prepare_user_reads() {}
 
 // The model counts only the work that a test declares, and is no virtual machine, as its host may
-// be.
-bool __wrap_audition_fails(const struct event * /*event*/) {
-  return false;
+// be. So events are tried only where a test asks for that.
+bool __real_audition_fails(const struct event *event);
+bool __wrap_audition_fails(const struct event *event) {
+  return sim::Kernel::current().tries_events && __real_audition_fails(event);
+}
+
+bool __wrap_known_work_do() {
+  sim::Kernel::current().work(1);
+  return true;
 }
 // NOLINTEND(bugprone-reserved-identifier)
 }

@@ -1,0 +1,46 @@
+// Metrics on machines that the emulators do not play.
+#include "fixture.h"
+#include "support/catalog.h"
+
+namespace sim {
+namespace {
+
+using support::Catalog;
+using testing::HasSubstr;
+
+using Presets = Test;
+
+// As KVM shows a Neoverse V1: no stall-slot event is listed, and the width is given as 0.
+Machine arm_guest() {
+  Machine machine;
+  machine.pmus[0].name = "armv8_pmuv3_0";
+  machine.pmus[0].general_counters = 6;
+  add_device_file(machine, "armv8_pmuv3_0/caps/slots", "0x00000000");
+  for (const auto &[name, code] :
+       Files{{"br_mis_pred", "0x10"}, {"op_retired", "0x3a"}, {"op_spec", "0x3b"}})
+    add_device_file(machine, "armv8_pmuv3_0/events/" + name, "event=" + code);
+  return machine;
+}
+
+TEST_F(Presets, StallSlotsThatAGuestDoesNotListAreCountedIfTheyPassATrial) {
+  const support::ScopedVariable cpu("TARE_CPU", "neoverse-v1");
+  CheckedKernel kernel(arm_guest());
+  kernel.tries_events = true;
+  kernel.rate_of = [](Code code) -> int64_t {
+    const std::map<Code, int64_t> rates = {{kCycles, 10},   {raw(0x10), 1},  {raw(0x3a), 30},
+                                           {raw(0x3b), 40}, {raw(0x3d), 24}, {raw(0x3e), 0},
+                                           {raw(0x3f), 40}};
+    return rates.at(code);
+  };
+  Set set("backend_bound,retiring_slots,frontend_bound");
+  set.start();
+  kernel.work(100);
+  EXPECT_EQ(set.stop(), (Values{30, 3000, TARE_MISSING}));
+  EXPECT_THAT(set.details()[2].cause, HasSubstr("stays at zero"));
+  EXPECT_EQ(Catalog("backend_bound")[0].availability, TARE_AVAILABLE);
+  EXPECT_EQ(Catalog("frontend_bound")[0].availability, TARE_UNSUPPORTED);
+  EXPECT_THAT(Catalog("PAPI_RES_STL")[0].cause, HasSubstr("has no \"stall_backend\""));
+}
+
+}  // namespace
+}  // namespace sim
