@@ -2,11 +2,14 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
+#include <cctype>
 #include <charconv>
 #include <optional>
 
 #include "report/json_objects.h"
 #include "report/papi_calls.h"
+#include "report/papi_totals.h"
 #include "support/errors.h"
 
 namespace tare::cli::report {
@@ -14,6 +17,21 @@ namespace {
 
 // PAPI says nothing of the process, and keeps one run in a folder.
 constexpr std::string_view papis_own_run = "papi";
+
+// What follows "rank_" in a file's name, less ".json"; or nothing, if PAPI gives no such name.
+// PAPI 6 writes no suffix, and random letters for a process that has no rank.
+std::optional<std::string_view> rank_in_name(std::string_view path) {
+  constexpr std::string_view stem = "rank_", suffix = ".json";
+  std::string_view name = path.substr(path.rfind('/') + 1);
+  if (name.substr(0, stem.size()) != stem) return std::nullopt;
+  name.remove_prefix(stem.size());
+  if (name.size() >= suffix.size() && name.substr(name.size() - suffix.size()) == suffix) {
+    return name.substr(0, name.size() - suffix.size());
+  }
+  const auto is_plain = [](unsigned char c) { return std::isalnum(c) != 0; };
+  if (name.size() < 4 || !std::all_of(name.begin(), name.end(), is_plain)) return std::nullopt;
+  return name;
+}
 
 Process guess_process(const std::string &path, const struct stat &status) {
   Process process;
@@ -23,8 +41,9 @@ Process guess_process(const std::string &path, const struct stat &status) {
   process.run = papis_own_run;
   process.started_ns = process.last_seen_ns = status.st_mtim.tv_sec * int64_t{1'000'000'000};
   process.described = false;
-  const size_t digits = path.find_last_not_of("0123456789", path.size() - sizeof ".json") + 1;
-  std::from_chars(path.data() + digits, path.data() + path.size(), process.rank);
+  const std::string_view rank = rank_in_name(path).value_or("");
+  const char *end = rank.data() + rank.size();
+  if (std::from_chars(rank.data(), end, process.rank).ptr != end) process.rank = -1;
   return process;
 }
 
@@ -167,15 +186,14 @@ class ExtensionReader {
 }  // namespace
 
 bool is_papi_file(const std::string &path) {
-  constexpr std::string_view suffix = ".json";
-  const std::string_view name = std::string_view(path).substr(path.rfind('/') + 1);
-  return name.rfind("rank_", 0) == 0 && name.substr(name.size() - suffix.size()) == suffix;
+  return rank_in_name(path).has_value();
 }
 
 Process papi_process(const std::string &path) {
   struct stat status {};
   if (stat(path.c_str(), &status) < 0) throw os_error("it cannot be read");
   if (!S_ISREG(status.st_mode)) throw Error("it is not a regular file.");
+  if (is_papi_6_layout(path)) return guess_process(path, status);
   std::optional<Process> described;
   read_objects(path, [&](const std::vector<JsonObject> &open) {
     if (open.size() == 3 && open[1].key == "tare" && open[2].key == "process") {
@@ -183,7 +201,7 @@ Process papi_process(const std::string &path) {
       return false;
     }
     if (open.size() == 1 && !open[0].find("papi_version")) {
-      throw Error("it is not in the layout of PAPI 7's output.");
+      throw Error("it is not in the layout of PAPI's output.");
     }
     // Only the drop-in counts a region's calls, so PAPI's long files are not read to the end.
     return open.size() != 5 || open[1].key != "threads" || open[4].find("region_count");
@@ -193,7 +211,10 @@ Process papi_process(const std::string &path) {
 
 void read_papi_file(const Process &process, OwnedRecord &into) {
   into.record.process = process;
-  if (!process.described) return add_up_papi_calls(process.file, into);
+  if (!process.described) {
+    return (is_papi_6_layout(process.file) ? read_papi_totals : add_up_papi_calls)(process.file,
+                                                                                   into);
+  }
   ExtensionReader reader(into);
   read_objects(process.file, [&reader](const std::vector<JsonObject> &open) {
     reader.take(open);

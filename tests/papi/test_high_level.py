@@ -365,6 +365,43 @@ def test_the_order_of_keys_changes_nothing(mark, folder, run, writer, arrange):
         assert after[key] == before[key]
 
 
+def papi_6_layout():
+    solve = {"region_count": "3", "cycles": {"total": "4000000", "read_1": "5"}}
+    solve |= {FAULTS: {"total": "900", "read_1": "7"}, "rapl:::PACKAGE_ENERGY:PACKAGE0": "50"}
+    setup = solve | {"region_count": "1", "cycles": "2000", FAULTS: "-4"}
+    first = {"id": "140737353934656", "regions": [{"solve": solve}, {"setup": setup}]}
+    return {"cpu in mhz": "2000", "threads": [first, {"id": "43", "regions": [{"solve": solve}]}]}
+
+
+@pytest.mark.parametrize("arrange", [list, sorted])
+@pytest.mark.parametrize("names", [["rank_0000", "rank_0001"], ["rank_a1B2c3", "rank_7xYz9Q"]])
+def test_report_adds_up_what_papi_6_wrote(folder, run, names, arrange):
+    folder.mkdir()
+    for name in names:
+        (folder / name).write_text(json.dumps(in_order(papi_6_layout(), arrange)))
+    regions = reported(run)
+    values = regions["solve"]["values"]
+    assert (regions["solve"]["calls"], values[FAULTS]["raw"]) == (12, 3600)
+    assert (values["elapsed"]["raw"], values["elapsed"]["status"]) == (8_000_000, "estimated")
+    assert values[FAULTS]["min"] is None
+    assert regions["setup"]["values"]["clock ticks"]["max"] == 2000
+    assert regions["setup"]["values"]["clock ticks"]["exclusive_status"] == "not counted"
+    assert regions["setup"]["values"][FAULTS]["status"] == "not counted"
+
+
+def test_a_damaged_file_of_papi_6_is_named_and_skipped(folder, run):
+    folder.mkdir()
+    text = json.dumps(papi_6_layout())
+    damaged = [text[:-9], text.replace('"3"', '"-3"'), text.replace("total", "sum")]
+    damaged += [text.replace('"900"', '"9x"'), '{"cpu in mhz":"1","threads":[]}']
+    for rank, content in enumerate([text, *damaged]):
+        (folder / f"rank_{rank:04}").write_text(content)
+    assert reported(run)["solve"]["calls"] == 6
+    said = squeezed(run("report", "papi_hl_output").stdout)
+    for rank in range(1, len(damaged) + 1):
+        assert f'Skipped "papi_hl_output/rank_{rank:04}": it ' in said
+
+
 def test_a_file_in_utf_16_is_named_as_such(folder, run):
     folder.mkdir()
     (folder / "rank_000000.json").write_text(json.dumps(papis_layout()), encoding="utf-16")
