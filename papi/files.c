@@ -21,6 +21,10 @@ int files_check(void) {
   return refuse(PAPI_ESYS, "a file in /proc or /sys could not be read. errno says why.");
 }
 
+int files_failure(void) {
+  return -failure;
+}
+
 static bool read_text(char *text, size_t size, const char *path_format, va_list arguments) {
   char path[256];
   vsnprintf(path, sizeof path, path_format, arguments);

@@ -24,6 +24,9 @@ long long file_number(const char *path_format, ...) __attribute__((format(printf
 void files_watch(void);
 int files_check(void);
 
+/* The negative errno for which it would refuse, or 0. */
+int files_failure(void);
+
 /* In lines of "key: value", gives where the first such key's value starts, or NULL. */
 const char *text_field(const char *text, const char *key);
 

@@ -4,8 +4,8 @@
 
 #include "errors.h"
 
-/* PAPI_VERSION of this libpapi. Outside versioned/, that macro is always the newest one's. */
-extern const int library_version;
+/* PAPI_VERSION and PAPI_END_idx of this libpapi. Outside versioned/, those are the newest one's. */
+extern const int library_version, library_preset_count;
 
 /* Returns PAPI_OK, or refuses with PAPI_ENOINIT. */
 int library_check(void);

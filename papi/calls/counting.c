@@ -3,13 +3,14 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "errors.h"
-#include "sets/sets.h"
+#include "events/components.h"
+#include "sets/values.h"
 
 int judge_result(int result) {
   if (result < 0) return refuse_as_tare(result);
+  if (result & SOME_ENERGY_LOST) return refuse(PAPI_ECLOST, ENERGY_LOST_CAUSE);
   if (result & TARE_SOME_NOT_COUNTED)
     return refuse(PAPI_ECLOST,
                   "an event has no count, and its value is LLONG_MIN. Count fewer events at once, "
@@ -20,42 +21,14 @@ int judge_result(int result) {
   return PAPI_OK;
 }
 
-/* With no time lost, an estimate is a difference of counts that came out below zero. */
-static int excused(struct tare_set *counters, int result) {
-  int count = result > 0 && result & TARE_SOME_ESTIMATED ? tare_event_count(counters) : 0;
-  if (count <= 0) return result;
-  struct tare_detail details[count];
-  if (tare_details(counters, details, sizeof *details) < 0) return result;
-  for (int i = 0; i < count; i++)
-    if (details[i].running_ns != details[i].enabled_ns) return result;
-  return result & ~TARE_SOME_ESTIMATED;
-}
-
 int judge_values(struct tare_set *counters, int result) {
-  return judge_result(excused(counters, result));
+  return judge_result(values_excuse(counters, result));
 }
 
-static bool caller_multiplexes(int handle) {
-  return thread_key(&self) == KEY_MULTIPLEXED(handle);
-}
-
-/* Like the fast calls it takes no lock, as profilers read in signal handlers. */
-static int estimate_callers(int handle, unsigned flags, long long *values) {
-  return judge_result(estimate(self.counters, set_peek(handle)->baselines, flags, values));
-}
-
-/* These two return libtare's result. */
+/* Returns libtare's result. */
 static int take_values(struct set *set, bool is_final, long long *values) {
-  if (set->plan.multiplexed)
-    return estimate(set->counters, set->baselines, is_final ? ESTIMATE_FINAL : 0, values);
-  return excused(set->counters, tare_read(set->counters, (int64_t *)values));
-}
-
-static int move_values(struct set *set, long long *totals) {
-  if (!set->plan.multiplexed)
-    return totals ? tare_accumulate(set->counters, (int64_t *)totals) : tare_reset(set->counters);
-  unsigned flags = ESTIMATE_ADD | ESTIMATE_RESET | (set_is_running(set) ? 0 : ESTIMATE_FINAL);
-  return estimate(set->counters, set->baselines, flags, totals);
+  struct view view = view_of_locked(set);
+  return values_read(&view, is_final, values);
 }
 
 static bool is_callers(const struct set *set) {
@@ -82,7 +55,8 @@ static int prepare_to_start(struct set *set) {
   if (alone && thread_runs_any(&self))
     return refuse(PAPI_EISRUN, "the thread is running another set. Stop that one first.");
   /* A set counts the thread that starts it, whichever one added its events. */
-  if (alone ? is_callers(set) : set->counters && set->opener == gettid()) return PAPI_OK;
+  if (alone ? is_callers(set) : (set->counters || set->meters) && set->opener == kernel_thread_id())
+    return PAPI_OK;
   return set_replan(set, &set->plan);
 }
 
@@ -94,6 +68,12 @@ int general_start(int handle) {
   if (error) return set_release(set, error);
   set->started = true;
   if (set->plan.multiplexed) memset(set->baselines, 0, sizeof set->baselines);
+  __atomic_store_n(&set->is_written, false, __ATOMIC_RELAXED);
+  if (set->meters) {
+    meters_start(set->meters);
+    set->running = true;
+    return set_release(set, PAPI_OK);
+  }
   if (!is_callers(set)) {
     error = tare_start(set->counters);
     set->running = !error;
@@ -105,7 +85,7 @@ int general_start(int handle) {
   __atomic_signal_fence(__ATOMIC_SEQ_CST);
   self.counters = set->counters;
   __atomic_signal_fence(__ATOMIC_SEQ_CST);
-  thread_set_key(&self, multiplexed ? KEY_MULTIPLEXED(handle) : KEY_RUNNING(handle));
+  thread_set_key(&self, KEY_RUNNING(handle) | (multiplexed ? KEY_MULTIPLEXED : 0));
   set_release(set, 0);
   error = tare_start(self.counters);
   if (error) thread_set_key(&self, KEY_NONE);
@@ -121,8 +101,12 @@ static int read_values(struct set *set, long long *values) {
   return judge_result(take_values(set, set->plan.multiplexed && !set_is_running(set), values));
 }
 
+/* Like the fast calls, these take no lock on the caller's running set, as profilers read in signal
+ * handlers. */
 int general_read(int handle, long long *values) {
-  if (values && caller_multiplexes(handle)) return estimate_callers(handle, 0, values);
+  struct view view;
+  if (values && view_of_callers(handle, &view))
+    return judge_result(values_read(&view, false, values));
   struct set *set;
   int error = set_acquire(handle, &set);
   return error ? error : set_release(set, values ? read_values(set, values) : refuse_null());
@@ -153,39 +137,41 @@ static int drain(struct set *set, long long *totals) {
   }
   if (set->final_values) {
     int result = totals ? set->final_result : 0;
-    for (int i = 0; i < set->plan.count; i++) {
-      long long value = set->final_values[i];
-      if (totals && totals[i] != TARE_MISSING)
-        totals[i] = value == TARE_MISSING ? value : totals[i] + value;
-      set->final_values[i] = 0;
-    }
+    if (totals) values_add(totals, set->final_values, set->plan.count);
+    memset(set->final_values, 0, (size_t)set->plan.count * sizeof *set->final_values);
     set->final_result = 0;
     return judge_result(result);
   }
   if (!set->started) return totals ? refuse_without_counts(set) : PAPI_OK;
-  return judge_result(move_values(set, totals));
+  struct view view = view_of_locked(set);
+  return judge_result(values_move(&view, !set_is_running(set), totals));
 }
 
 int general_accum(int handle, long long *values) {
-  if (values && caller_multiplexes(handle))
-    return estimate_callers(handle, ESTIMATE_ADD | ESTIMATE_RESET, values);
+  struct view view;
+  if (values && view_of_callers(handle, &view))
+    return judge_result(values_move(&view, false, values));
   struct set *set;
   int error = set_acquire(handle, &set);
   return error ? error : set_release(set, values ? drain(set, values) : refuse_null());
 }
 
 int general_reset(int handle) {
-  if (caller_multiplexes(handle)) return estimate_callers(handle, ESTIMATE_RESET, NULL);
+  struct view view;
+  if (view_of_callers(handle, &view)) return judge_result(values_move(&view, false, NULL));
   struct set *set;
   int error = set_acquire(handle, &set);
   return error ? error : set_release(set, drain(set, NULL));
 }
 
-/* Reads gave zeros for an event that never ran, so that is an error even with no `values`. */
-static int stop_multiplexed(struct set *set, long long *values) {
-  int result = tare_stop(set->counters, NULL);
+/* A multiplexed set's reads gave zeros for an event that never ran, so that is an error even with
+ * no `values`. */
+static int stop_counting(struct set *set, long long *values) {
+  set->running = false;
+  if (set->meters) meters_stop(set->meters);
+  int result = set->counters ? tare_stop(set->counters, NULL) : 0;
   /* Only this failure leaves the counters running. */
-  if (result != -EBUSY && caller_multiplexes(set->handle)) thread_set_key(&self, KEY_NONE);
+  if (result != -EBUSY && thread_runs(&self, set->handle)) thread_set_key(&self, KEY_NONE);
   return judge_result(result < 0 ? result : take_values(set, true, values));
 }
 
@@ -198,10 +184,7 @@ static int stop(struct set *set, long long *values) {
     if (values) return read_values(set, values);
     return set->plan.multiplexed ? judge_result(set->final_result) : PAPI_OK;
   }
-  set->running = false;
-  if (set->plan.multiplexed) return stop_multiplexed(set, values);
-  int result = tare_stop(set->counters, (int64_t *)values);
-  return result > 0 && !values ? PAPI_OK : judge_values(set->counters, result);
+  return stop_counting(set, values);
 }
 
 int general_stop(int handle, long long *values) {
@@ -210,12 +193,34 @@ int general_stop(int handle, long long *values) {
   return error ? error : set_release(set, stop(set, values));
 }
 
+/* The counters have nothing more to give, and the next start opens new ones. */
+static int write_stopped(struct set *set, const long long *values) {
+  size_t size = (size_t)set->plan.count * sizeof *values;
+  long long *copy = malloc(size);
+  if (!copy) return refuse(PAPI_ENOMEM, NULL);
+  set_drop_counters(set);
+  set->final_values = memcpy(copy, values, size);
+  set->final_result = 0;
+  return PAPI_OK;
+}
+
+static int write_values(struct set *set, const long long *values) {
+  if (set->plan.component == COMPONENT_NONE) return refuse(PAPI_ENOCMP, "the set has no events.");
+  if (plan_has_settings(&set->plan))
+    return refuse(PAPI_ENOSUPP,
+                  "tare changes no power limit. Write to the zone's file in /sys/class/powercap.");
+  if (!set->plan.count) return PAPI_OK;
+  if (!set_is_running(set)) return write_stopped(set, values);
+  if (is_another_threads(set))
+    return refuse(PAPI_EISRUN, "only the thread that started a set can write it as it runs.");
+  struct view view = view_of_locked(set);
+  return judge_result(values_write(&view, values));
+}
+
 int PAPI_write(int handle, long long *values) {
+  struct view view;
+  if (values && view_of_callers(handle, &view)) return judge_result(values_write(&view, values));
   struct set *set;
   int error = set_acquire(handle, &set);
-  if (error) return error;
-  return set_release(set, values ? refuse(PAPI_ECMP,
-                                          "Linux cannot set a counter's value. "
-                                          "PAPI_reset() makes it zero.")
-                                 : refuse_null());
+  return error ? error : set_release(set, values ? write_values(set, values) : refuse_null());
 }

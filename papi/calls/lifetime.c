@@ -24,7 +24,7 @@ int PAPI_library_init(int version) {
   if (version != library_version)
     return refuse(PAPI_EINVAL,
                   "the program was compiled for another version of PAPI than this libpapi serves. "
-                  "Link it to the libpapi.so.X.Y of its papi.h: 6.0, 7.0, 7.1 or 7.2.");
+                  "Link it to the libpapi.so.X.Y of its papi.h: 6.0, or 7.0 to 7.3.");
   int error = thread_register();
   if (error) return error;
   library_add_level(PAPI_LOW_LEVEL_INITED);

@@ -11,7 +11,9 @@ int PAPI_query_event(int code) {
   struct tare_set *counters = NULL;
   int error = library_check();
   if (!error) error = plan_add(&plan, code);
-  if (!error) error = plan_open(&plan, NULL, NULL, &counters);
+  /* Only the energy events that open have codes. */
+  if (!error && !component_is_energy(plan.component))
+    error = plan_open(&plan, NULL, NULL, &counters);
   tare_close(counters);
   return error;
 }

@@ -4,9 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "errors.h"
 #include "events/components.h"
+#include "events/energy.h"
 #include "events/names.h"
+#include "library.h"
 #include "once.h"
 
 /* A native event, or one of its unit masks, which follow it. */
@@ -33,7 +34,7 @@ static int check_entries(const struct tare_catalog *catalog, int count) {
 
 static int describe_presets(void) {
   char list[PAPI_END_idx * sizeof "PAPI_TOT_CYC,"], *end = list;
-  for (int i = 0; i < PAPI_END_idx; i++)
+  for (int i = 0; i < library_preset_count; i++)
     end = stpcpy(stpcpy(end, i ? "," : ""), event_name(PAPI_PRESET_MASK | i));
   int count = tare_catalog_describe(&presets, list, NULL), error = check_entries(presets, count);
   if (error) tare_catalog_close(presets);
@@ -56,12 +57,12 @@ bool preset_is_available(int code) {
          !components[COMPONENT_CPU].disabled;
 }
 
-static bool add_row(const char *name, const struct tare_entry *entry, bool is_mask) {
+static bool add_row(const char *name, int component, const char *description, bool is_mask) {
   struct row *row = &rows[row_count];
-  row->component = component_of_entry(entry);
+  row->component = component;
   row->event = is_mask ? rows[row_count - 1].event : row_count;
   if (native_code(name, row->component, &row->code) != PAPI_OK) return false;
-  row->description = strdup(entry->description);
+  row->description = strdup(description);
   row_count += row->description != NULL;
   return row->description != NULL;
 }
@@ -70,21 +71,35 @@ static bool add_row(const char *name, const struct tare_entry *entry, bool is_ma
 static bool add_entry(const struct tare_entry *entry) {
   const char *after_pmu = entry->kind == TARE_KIND_LIBPFM ? strstr(entry->name, "::") : NULL;
   const char *mask = after_pmu ? strchr(after_pmu + 2, ':') : NULL;
-  if (!mask) return add_row(entry->name, entry, false);
+  int component = component_of_entry(entry);
+  if (!mask) return add_row(entry->name, component, entry->description, false);
   char event[PAPI_HUGE_STR_LEN];
   snprintf(event, sizeof event, "%.*s", (int)(mask - entry->name), entry->name);
   bool is_new = !row_count || strcmp(event, event_name(rows[rows[row_count - 1].event].code)) != 0;
-  return (!is_new || add_row(event, entry, false)) && add_row(entry->name, entry, true);
+  return (!is_new || add_row(event, component, entry->description, false)) &&
+         add_row(entry->name, component, entry->description, true);
+}
+
+static bool make_room(int more) {
+  struct row *grown = realloc(rows, (size_t)(row_count + more + 1) * sizeof *rows);
+  if (grown) rows = grown;
+  return grown != NULL;
+}
+
+static int add_energies(void) {
+  int error = energy_prepare();
+  const struct energy_event *event;
+  for (int i = 0; !error && (event = energy_event_at(i)); i++)
+    if (!make_room(1) || !add_row(event->name, event->component, event->description, false))
+      error = refuse(PAPI_ENOMEM, NULL);
+  return error;
 }
 
 static int add_kinds(uint64_t kinds, uint64_t flags) {
   struct tare_catalog *catalog;
   struct tare_query query = {.size = sizeof query, .flags = flags, .kinds = kinds};
   int count = tare_catalog_list(&catalog, &query), error = check_entries(catalog, count);
-  struct row *grown =
-      error ? NULL : realloc(rows, (size_t)(row_count + 2 * count + 1) * sizeof *rows);
-  if (grown) rows = grown;
-  bool added = grown != NULL;
+  bool added = !error && make_room(2 * count);
   for (int i = 0; i < count && added; i++) {
     const struct tare_entry *entry = tare_catalog_entry(catalog, i);
     if (entry->availability == TARE_AVAILABLE && !entry->is_fractional) added = add_entry(entry);
@@ -99,6 +114,7 @@ static int list_natives(void) {
   int error = add_kinds(TARE_KIND_LIBPFM, 0);
   if (!error) error = add_kinds(TARE_KIND_GENERIC | TARE_KIND_SOFTWARE, TARE_QUERY_PROBE_EACH);
   if (!error) error = add_kinds(TARE_KIND_SYSFS | TARE_KIND_VENDOR, 0);
+  if (!error) error = add_energies();
   if (error) return error;
   codes_with_rows = native_code_count();
   row_of_code = calloc((size_t)codes_with_rows + 1, sizeof *row_of_code);

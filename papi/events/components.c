@@ -14,6 +14,10 @@ struct component components[COMPONENT_COUNT] = {
      PAPI_DOM_ALL, PAPI_GRN_SYS},
     {"sysdetect", "sysdetect", "A description of the machine's processors", false, PAPI_DOM_USER,
      PAPI_GRN_THR},
+    {"rapl", "rapl", "The energy that each package and its parts use, in nanojoules", false,
+     PAPI_DOM_ALL, PAPI_GRN_SYS},
+    {"powercap", "powercap", "The energy of the kernel's powercap zones, and their settings", false,
+     PAPI_DOM_ALL, PAPI_GRN_SYS},
 };
 
 void components_restore_defaults(void) {
@@ -31,7 +35,8 @@ int component_granularity(int component) {
 
 int component_check(int component) {
   if (component >= 0 && component < COMPONENT_COUNT) return PAPI_OK;
-  return refuse(PAPI_ENOCMP, "the components are perf_event, perf_event_uncore and sysdetect.");
+  return refuse(PAPI_ENOCMP,
+                "the components are perf_event, perf_event_uncore, sysdetect, rapl and powercap.");
 }
 
 int available_domains(void) {
@@ -57,23 +62,6 @@ int component_of_entry(const struct tare_entry *entry) {
 
 int component_of_pmu(const struct tare_pmu *pmu) {
   return pmu->kind == TARE_PMU_SYSTEM_WIDE ? COMPONENT_UNCORE : COMPONENT_CPU;
-}
-
-/* On a hybrid CPU, what every type of core has. */
-int PAPI_num_cmp_hwctrs(int component) {
-  int error = component_check(component), fewest = 0;
-  const struct tare_machine *machine = NULL;
-  if (!error && component == COMPONENT_CPU) error = hardware_machine(&machine);
-  if (error) return error;
-  for (int i = 0; machine && i < machine->core_pmu_count; i++) {
-    int counters = tare_machine_pmu(machine, i)->counters;
-    if (!i || counters < fewest) fewest = counters;
-  }
-  return fewest;
-}
-
-int PAPI_num_hwctrs(void) {
-  return PAPI_num_cmp_hwctrs(COMPONENT_CPU);
 }
 
 int PAPI_num_components(void) {

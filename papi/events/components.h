@@ -1,4 +1,4 @@
-/* PAPI divides events among components. Here they all come from libtare. */
+/* PAPI divides events among components. All but the energy components' come from libtare. */
 #ifndef TARE_PAPI_COMPONENTS_H
 #define TARE_PAPI_COMPONENTS_H
 
@@ -6,7 +6,19 @@
 #include <stdbool.h>
 #include <tare/machine.h>
 
-enum { COMPONENT_NONE = -1, COMPONENT_CPU, COMPONENT_UNCORE, COMPONENT_SYSDETECT, COMPONENT_COUNT };
+enum {
+  COMPONENT_NONE = -1,
+  COMPONENT_CPU,
+  COMPONENT_UNCORE,
+  COMPONENT_SYSDETECT,
+  COMPONENT_RAPL,
+  COMPONENT_POWERCAP,
+  COMPONENT_COUNT
+};
+
+static inline bool component_is_energy(int component) {
+  return component == COMPONENT_RAPL || component == COMPONENT_POWERCAP;
+}
 
 enum { GRANULARITIES = PAPI_GRN_THR | PAPI_GRN_PROC | PAPI_GRN_SYS | PAPI_GRN_SYS_CPU };
 

@@ -8,6 +8,7 @@
 #include <tare/events.h>
 
 #include "events/components.h"
+#include "events/energy.h"
 #include "library.h"
 
 static const char *const preset_names[] = {
@@ -36,7 +37,7 @@ static const struct native *native_of(int code) {
 
 const char *event_name(int code) {
   int index = code & PAPI_PRESET_AND_MASK;
-  if (IS_PRESET(code)) return index < PAPI_END_idx ? preset_names[index] : NULL;
+  if (IS_PRESET(code)) return index < library_preset_count ? preset_names[index] : NULL;
   const struct native *native = native_of(code);
   return native ? native->name : NULL;
 }
@@ -106,6 +107,15 @@ int name_take_cpu(const char *name, char *plain) {
   return (int)strtol(digits, NULL, 10);
 }
 
+void name_drop_pinning(char *name) {
+  static const char *const spellings[] = {":pinned", ":pinned=1", ":pinned=y", ":pinned=t"};
+  for (size_t i = 0; i < sizeof spellings / sizeof *spellings; i++) {
+    char *found = strcasestr(name, spellings[i]);
+    const char *rest = found ? found + strlen(spellings[i]) : NULL;
+    if (rest && (!*rest || *rest == ':')) memmove(found, rest, strlen(rest) + 1);
+  }
+}
+
 int event_describe(const char *name, struct tare_catalog **catalog) {
   char plain[strlen(name) + 1];
   name_take_cpu(name, plain);
@@ -142,10 +152,19 @@ static int look_up_native(const char *name, int *code) {
   return result;
 }
 
-/* Copies a name without the space around it, and without a component's "name:::" before it. */
+static int look_up_energy(const char *name, int *code) {
+  int error = energy_prepare();
+  if (error) return error;
+  const struct energy_event *event = energy_named(name);
+  return event ? native_code(event->name, event->component, code)
+               : refuse(PAPI_ENOEVNT, energy_cause_of_absence());
+}
+
+/* Copies a name without the space around it. libtare's names also lose their "component:::". */
 static void clean_name(const char *given, char *name) {
   while (isspace((unsigned char)*given)) given++;
   for (int i = 0; i < COMPONENT_COUNT; i++) {
+    if (component_is_energy(i)) continue;
     size_t length = strlen(components[i].name);
     if (strncasecmp(given, components[i].name, length) == 0 &&
         strncmp(given + length, ":::", 3) == 0)
@@ -163,11 +182,13 @@ int PAPI_event_name_to_code(const char *name, int *code) {
   if (strnlen(name, sizeof clean) == sizeof clean)
     return refuse(PAPI_ENOEVNT, "an event's name has at most 1023 bytes.");
   clean_name(name, clean);
-  for (int index = 0; index < PAPI_END_idx && strncasecmp(clean, "PAPI_", 5) == 0; index++) {
+  for (int index = 0; index < library_preset_count && strncasecmp(clean, "PAPI_", 5) == 0;
+       index++) {
     if (strcasecmp(clean, preset_names[index]) != 0) continue;
     *code = PAPI_PRESET_MASK | index;
     return PAPI_OK;
   }
+  if (is_energy_name(clean)) return look_up_energy(clean, code);
   const struct native *native = find_native(clean);
   if (!native) return look_up_native(clean, code);
   *code = native->code;

@@ -13,6 +13,9 @@ const char *event_name(int code);
  * without that, and returns the CPU or -1. `plain` has room for the whole name. */
 int name_take_cpu(const char *name, char *plain);
 
+/* Cuts libpfm4's "pinned" out of a name. PAPI takes it, but pins a whole set or none of it. */
+void name_drop_pinning(char *name);
+
 /* Returns PAPI_OK, or refuses a code that is no event's. */
 int event_check(int code);
 

@@ -18,8 +18,8 @@ set(source "#include \"papi.h\"\nvoid constants(void) {\n")
 foreach(name IN LISTS names)
   string(APPEND source "__asm__(\"\\n.ascii \\\"@${name} %0\\\"\" : : \"i\"((int)(${name})));\n")
 endforeach()
-file(WRITE ${OUT}/constants.c "${source}}\n")
-execute_process(COMMAND ${COMPILER} -S -I${HEADERS} -o - ${OUT}/constants.c
+file(WRITE constants.c "${source}}\n")
+execute_process(COMMAND ${COMPILER} -S -I${HEADERS} -o - constants.c
   OUTPUT_VARIABLE assembly COMMAND_ERROR_IS_FATAL ANY)
 string(REGEX MATCHALL "@PAPI[A-Z0-9_]+ [$#]?-?[0-9]+" constants "${assembly}")
 

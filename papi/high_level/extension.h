@@ -6,6 +6,8 @@
 
 #include "high_level/json.h"
 
-void extension_write(struct json *json, const struct tare_region_file *file);
+/* `energies` is what energies_of() gives. */
+void extension_write(struct json *json, const struct tare_region_file *file,
+                     const struct tare_region_value *energies);
 
 #endif

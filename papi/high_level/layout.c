@@ -1,20 +1,23 @@
 #include "high_level/layout.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 #include "clock.h"
+#include "events/components.h"
 #include "events/hardware.h"
+#include "high_level/energies.h"
 #include "high_level/extension.h"
 #include "high_level/readings.h"
 #include "high_level/settings.h"
 #include "library.h"
+#include "rounding.h"
 
 struct layout {
   struct json json;
   const struct tare_region_file *file;
   const struct tare_region_column *shown[MAX_COLUMNS]; /* those that some thread counted */
   int64_t *ids; /* by path: its entry's, or without one, that of the nearest around it; or -1 */
+  struct tare_region_value *energies;
 };
 
 static void find_shown(struct layout *layout) {
@@ -23,6 +26,13 @@ static void find_shown(struct layout *layout) {
     for (size_t c = 1; c < MAX_COLUMNS && (column = tare_region_file_column(layout->file, t, c));
          c++)
       if (!*column->cause) layout->shown[c] = column;
+}
+
+static void write_definition(struct json *json, const char *name, int component, bool is_level) {
+  json_open(json, name, '{');
+  json_text(json, "component", components[component].name);
+  json_text(json, "type", is_level ? "instant" : "delta");
+  json_close(json, '}');
 }
 
 static void write_heading(struct layout *layout) {
@@ -37,18 +47,16 @@ static void write_heading(struct layout *layout) {
   json_integer(json, "max_cpu_rate_mhz", cpu ? cpu->cpu_max_mhz : cycles_mhz());
   json_integer(json, "min_cpu_rate_mhz", cpu ? cpu->cpu_min_mhz : cycles_mhz());
   json_open(json, "event_definitions", '{');
-  for (size_t c = 1; c < MAX_COLUMNS; c++) {
-    if (!layout->shown[c]) continue;
-    json_open(json, layout->shown[c]->name, '{');
-    json_text(json, "component", "perf_event");
-    json_text(json, "type", settings.is_level[c] ? "instant" : "delta");
-    json_close(json, '}');
-  }
+  for (size_t c = 1; c < MAX_COLUMNS; c++)
+    if (layout->shown[c])
+      write_definition(json, layout->shown[c]->name, COMPONENT_CPU, settings.is_level[c]);
+  for (int i = 0; i < settings.energy_count; i++)
+    write_definition(json, settings.energies[i]->name, settings.energies[i]->component, false);
   json_close(json, '}');
 }
 
 static int64_t scaled(int64_t count, double scale) {
-  return count == TARE_MISSING || scale == 1 ? count : llround((double)count * scale);
+  return count == TARE_MISSING || scale == 1 ? count : rounded((double)count * scale);
 }
 
 static void write_value(struct layout *layout, const char *key, size_t path, size_t column,
@@ -99,6 +107,9 @@ static void write_thread(struct layout *layout, size_t thread) {
     for (size_t c = 1; c < MAX_COLUMNS; c++)
       if (layout->shown[c])
         write_value(layout, layout->shown[c]->name, i, c, layout->shown[c]->scale);
+    const struct tare_region_value *energies = &layout->energies[i * (size_t)settings.energy_count];
+    for (int e = 0; e < settings.energy_count; e++)
+      json_integer(json, settings.energies[e]->name, energies[e].raw);
     json_close(json, '}');
   }
   json_close(json, '}');
@@ -109,10 +120,15 @@ bool layout_write(FILE *out, const struct tare_region_file *file) {
   const struct tare_region_process *process = tare_region_file_process(file);
   struct layout layout = {
       .json = {.out = out}, .file = file, .ids = calloc(process->path_count + 1, sizeof(int64_t))};
-  if (!layout.ids) return false;
+  layout.energies = layout.ids ? energies_of(file) : NULL;
+  if (!layout.energies) {
+    free(layout.ids);
+    return false;
+  }
   find_shown(&layout);
   json_open(&layout.json, NULL, '{');
-  extension_write(&layout.json, file); /* first, so that a file's head says which run it is of */
+  /* First, so that a file's head says which run it is of. */
+  extension_write(&layout.json, file, layout.energies);
   write_heading(&layout);
   json_open(&layout.json, "threads", '{');
   library_lock(); /* for the readings */
@@ -121,5 +137,6 @@ bool layout_write(FILE *out, const struct tare_region_file *file) {
   json_close(&layout.json, '}');
   json_close(&layout.json, '}');
   free(layout.ids);
+  free(layout.energies);
   return fflush(out) == 0 && !ferror(out);
 }

@@ -3,13 +3,15 @@
 #include <tare/region.h>
 
 #include "calls/lifetime.h"
+#include "high_level/energies.h"
 #include "high_level/output.h"
 #include "high_level/readings.h"
 #include "high_level/settings.h"
 #include "library.h"
 #include "sets/implicit.h"
 
-enum state { IDLE, MARKING, MARKING_LEVELS };
+/* In the last, levels or energies are read beside the marks. */
+enum state { IDLE, MARKING, MARKING_AND_READING };
 
 static _Thread_local enum state state __attribute__((tls_model("initial-exec")));
 
@@ -20,7 +22,7 @@ static __attribute__((cold, noinline)) int refuse_mark(int error) {
 static __attribute__((cold, noinline)) int start_marking(void) {
   int saved_errno = errno, error = library_start();
   if (!error) error = output_prepare();
-  if (!error) state = settings.has_levels ? MARKING_LEVELS : MARKING;
+  if (!error) state = settings.has_levels || settings.energy_count ? MARKING_AND_READING : MARKING;
   errno = saved_errno;
   return error;
 }
@@ -33,14 +35,20 @@ static __attribute__((cold, noinline)) int begin_first(const char *region) {
   return error ? error : PAPI_hl_region_begin(region);
 }
 
-int PAPI_hl_region_begin(const char *region) {
+static __attribute__((noinline)) int begin_otherwise(const char *region) {
   if (state == IDLE) return begin_first(region);
+  int error = (tare_region_begin)(region);
+  return error ? refuse_mark(error) : energies_begin(region);
+}
+
+int PAPI_hl_region_begin(const char *region) {
+  if (state != MARKING) return begin_otherwise(region);
   int error = (tare_region_begin)(region);
   return error ? refuse_mark(error) : PAPI_OK;
 }
 
 static __attribute__((noinline)) int end_otherwise(const char *region) {
-  if (state == MARKING_LEVELS) return readings_end_with_levels(region);
+  if (state == MARKING_AND_READING) return readings_end(region);
   int error = start_marking(); /* so that the mistake is on record */
   return error ? error : PAPI_hl_region_end(region);
 }

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "errors.h"
+#include "high_level/energies.h"
 #include "high_level/folder.h"
 #include "high_level/layout.h"
 #include "high_level/readings.h"
@@ -30,6 +31,7 @@ static int set_up(void) {
     return refuse(PAPI_EPERM, NULL);
   }
   int error = settings_read();
+  if (!error) error = energies_start();
   if (error) return error;
   const char *pending = folder_choose();
   if (!pending) return refuse(PAPI_ENOMEM, NULL);
@@ -41,14 +43,18 @@ static int set_up(void) {
     tell("PAPI_EVENTS does not apply: tare's own regions were in use first, with TARE_EVENTS.");
     memset(settings.is_level, 0, sizeof settings.is_level);
     settings.has_levels = settings.counts_nothing = false;
+    settings.energy_count = 0;
   } else if (settings.verbose) {
     tell("counting %s.", settings.counts_nothing ? "elapsed time alone" : settings.events);
+    for (int i = 0; i < settings.energy_count; i++)
+      tell("counting %s.", settings.energies[i]->name);
   }
   tare_region_peek(NULL, NULL, 0, NULL); /* which makes the file */
   struct tare_region_file *file = open_regions(tare_region_output_file());
   if (file) folder_retire_older(tare_region_file_process(file));
   tare_region_file_close(file);
   pthread_atfork(NULL, NULL, readings_forget);
+  pthread_atfork(NULL, NULL, energies_forget);
   __atomic_store_n(&first_pid, getpid(), __ATOMIC_RELEASE);
   return PAPI_OK;
 }

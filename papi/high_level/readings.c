@@ -5,6 +5,7 @@
 #include <string.h>
 #include <tare/region.h>
 
+#include "high_level/energies.h"
 #include "high_level/settings.h"
 #include "library.h"
 
@@ -99,10 +100,11 @@ int readings_take(const char *region) {
   return columns < 0 ? refuse_as_tare(columns) : keep(&call, (size_t)columns, counts);
 }
 
-int readings_end_with_levels(const char *region) {
+int readings_end(const char *region) {
   struct tare_region_call call = {.size = sizeof call};
   int columns = region ? tare_region_peek(region, NULL, 0, &call) : 0;
   int ended = tare_region_end(region);
-  int error = columns > 0 ? keep(&call, (size_t)columns, NULL) : PAPI_OK;
+  if (columns > 0 && ended >= 0) energies_end(&call);
+  int error = columns > 0 && settings.has_levels ? keep(&call, (size_t)columns, NULL) : PAPI_OK;
   return ended < 0 ? refuse_as_tare(ended) : error;
 }

@@ -19,7 +19,7 @@ struct readings {
 
 /* These return PAPI_OK or refuse. The second also ends the region. */
 int readings_take(const char *region);
-int readings_end_with_levels(const char *region);
+int readings_end(const char *region);
 
 /* NULL if the path has none. The caller holds the library's lock. */
 const struct readings *readings_of(uint64_t path);

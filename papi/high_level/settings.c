@@ -10,8 +10,8 @@
 #include <strings.h>
 #include <tare/region.h>
 
-#include "errors.h"
 #include "events/names.h"
+#include "library.h"
 
 #define CPU_TIME "perf::TASK-CLOCK"
 
@@ -116,10 +116,31 @@ static const char *usual_spelling(const char *name) {
     name = component_end + 3;
   if (strcasecmp(name, CPU_TIME) == 0) return CPU_TIME;
   if (strcmp(name, "cycles") == 0) return "perf::CYCLES";
-  for (int index = 0; index < PAPI_END_idx; index++)
+  for (int index = 0; index < library_preset_count; index++)
     if (strcasecmp(name, event_name(PAPI_PRESET_MASK | index)) == 0)
       return event_name(PAPI_PRESET_MASK | index);
   return name;
+}
+
+static const char *objection_to_energy(const struct energy_event *event, bool is_level) {
+  if (!event) return energy_cause_of_absence();
+  if (event->setting || is_level) return "regions count only the energy that their calls used.";
+  return settings.energy_count == MAX_ENERGIES ? "at most 64 energies can be counted." : NULL;
+}
+
+static void choose_energy(const char *name, bool is_level) {
+  if (energy_prepare() != PAPI_OK) {
+    shortage = -ENOMEM;
+    return;
+  }
+  const struct energy_event *event = energy_named(name);
+  for (int i = 0; i < settings.energy_count; i++)
+    if (settings.energies[i] == event) return;
+  const char *objection = objection_to_energy(event, is_level);
+  if (objection)
+    refuse_event(name, objection);
+  else
+    settings.energies[settings.energy_count++] = event;
 }
 
 static void choose(char *item) {
@@ -129,6 +150,10 @@ static void choose(char *item) {
   if (is_level || strcasecmp(kind, "delta") == 0) *equals = '\0';
   const char *name = usual_spelling(trim(item));
   if (!*name || strcasecmp(name, "NONE") == 0) return;
+  if (is_energy_name(name)) {
+    choose_energy(name, is_level);
+    return;
+  }
   for (size_t i = 0; i < chosen_count; i++)
     if (strcasecmp(chosen[i], name) == 0) return;
   const char *objection = objection_to(name);

@@ -6,7 +6,9 @@
 #include <stddef.h>
 #include <tare/tare.h>
 
-enum { MAX_COLUMNS = 1 + TARE_MAX_EVENTS };
+#include "events/energy.h"
+
+enum { MAX_COLUMNS = 1 + TARE_MAX_EVENTS, MAX_ENERGIES = 64 };
 
 struct refusal {
   char *name, *cause;
@@ -21,6 +23,8 @@ struct settings {
   uint64_t flags;             /* likewise */
   struct refusal refused[TARE_MAX_EVENTS]; /* names that were kept from the regions */
   size_t refused_count;
+  const struct energy_event *energies[MAX_ENERGIES]; /* which are read beside the regions */
+  int energy_count;
 };
 
 extern struct settings settings;

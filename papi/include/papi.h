@@ -1,8 +1,9 @@
 /* PAPI's C interface, as tare's drop-in libpapi serves it. New code is better off with
  * <tare/tare.h>, which gives a status with each value.
  *
- * This describes PAPI 7.2, to match libpapi.so. For an older libpapi.so.X.Y, define TARE_PAPI_ABI
- * as 600, 700 or 701. Unless it says otherwise, a call returns PAPI_OK or a negative PAPI_E code.
+ * This describes PAPI 7.3, to match libpapi.so. For an older libpapi.so.X.Y, define TARE_PAPI_ABI
+ * as 600, 700, 701 or 702. Unless it says otherwise, a call returns PAPI_OK or a negative PAPI_E
+ * code.
  */
 #ifndef TARE_PAPI_H
 #define TARE_PAPI_H
@@ -13,13 +14,6 @@
 #include <sys/types.h>
 
 #include "papiStdEventDefs.h"
-
-#ifndef TARE_PAPI_ABI
-#define TARE_PAPI_ABI 702
-#endif
-#if TARE_PAPI_ABI != 600 && (TARE_PAPI_ABI < 700 || TARE_PAPI_ABI > 702)
-#error "TARE_PAPI_ABI must be 600, 700, 701 or 702"
-#endif
 
 #ifdef __cplusplus
 extern "C" {
@@ -41,7 +35,14 @@ extern "C" {
 #define PAPI_VERSION_MINOR(version) ((version) >> 16 & 0xff)
 #define PAPI_VERSION_REVISION(version) ((version) >> 8 & 0xff)
 #define PAPI_VERSION_INCREMENT(version) (0xff & (version))
-#define PAPI_VERSION PAPI_VERSION_NUMBER(TARE_PAPI_ABI / 100, TARE_PAPI_ABI % 100, 0, 0)
+/* Build systems search this file for one line of the first form. */
+/* clang-format off */
+#if TARE_PAPI_ABI == 703
+#define PAPI_VERSION PAPI_VERSION_NUMBER(7,3,0,0)
+#else
+#  define PAPI_VERSION (TARE_PAPI_ABI / 100 << 24 | TARE_PAPI_ABI % 100 << 16)
+#endif
+/* clang-format on */
 #define PAPI_VER_CURRENT (PAPI_VERSION & 0xffff0000)
 
 /* ---- Results ---- */
@@ -775,6 +776,7 @@ TARE_PAPI_BIND_EARLY int PAPI_read(int handle, long long *values);
 TARE_PAPI_BIND_EARLY int PAPI_read_ts(int handle, long long *values, long long *cycles);
 TARE_PAPI_BIND_EARLY int PAPI_accum(int handle, long long *values);
 int PAPI_reset(int handle);
+/* The set counts on from `values`, until its next reset or start. */
 int PAPI_write(int handle, long long *values);
 TARE_PAPI_BIND_EARLY int PAPI_stop(int handle, long long *values);
 

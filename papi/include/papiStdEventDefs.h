@@ -2,6 +2,13 @@
 #ifndef TARE_PAPI_STD_EVENT_DEFS_H
 #define TARE_PAPI_STD_EVENT_DEFS_H
 
+#ifndef TARE_PAPI_ABI
+#define TARE_PAPI_ABI 703
+#endif
+#if TARE_PAPI_ABI != 600 && (TARE_PAPI_ABI < 700 || TARE_PAPI_ABI > 703)
+#error "TARE_PAPI_ABI must be 600, 700, 701, 702 or 703"
+#endif
+
 #define PAPI_PRESET_MASK ((int)0x80000000)
 #define PAPI_NATIVE_MASK ((int)0x40000000)
 #define PAPI_UE_MASK ((int)0xC0000000)
@@ -42,6 +49,9 @@ enum {
   PAPI_L3_TCW_idx, PAPI_FML_INS_idx, PAPI_FAD_INS_idx, PAPI_FDV_INS_idx,
   PAPI_FSQ_INS_idx, PAPI_FNV_INS_idx, PAPI_FP_OPS_idx, PAPI_SP_OPS_idx,
   PAPI_DP_OPS_idx, PAPI_VEC_SP_idx, PAPI_VEC_DP_idx, PAPI_REF_CYC_idx,
+#if TARE_PAPI_ABI >= 703
+  PAPI_HP_OPS_idx, PAPI_VEC_HP_idx,
+#endif
   PAPI_END_idx
 };
 /* clang-format on */
@@ -154,6 +164,10 @@ enum {
 #define PAPI_VEC_SP (PAPI_PRESET_MASK | PAPI_VEC_SP_idx)
 #define PAPI_VEC_DP (PAPI_PRESET_MASK | PAPI_VEC_DP_idx)
 #define PAPI_REF_CYC (PAPI_PRESET_MASK | PAPI_REF_CYC_idx)
+#if TARE_PAPI_ABI >= 703
+#define PAPI_HP_OPS (PAPI_PRESET_MASK | PAPI_HP_OPS_idx)
+#define PAPI_VEC_HP (PAPI_PRESET_MASK | PAPI_VEC_HP_idx)
+#endif
 #define PAPI_END (PAPI_PRESET_MASK | PAPI_END_idx)
 
 #endif

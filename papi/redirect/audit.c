@@ -91,14 +91,12 @@ unsigned la_objopen(struct link_map *map, Lmid_t lmid, uintptr_t *cookie) {
   (void)cookie;
   const char *name = *map->l_name ? map->l_name : (const char *)getauxval(AT_EXECFN);
   if (!name) return 0;
-  size_t length = (size_t)(file_of(name) - name);
-  bool is_ours = length == strlen(folder) && strncmp(name, folder, length) == 0;
   /* A tool that only wraps some of PAPI's calls is unlikely to have both. */
-  if (!is_ours && object_defines(map, "PAPI_library_init") &&
-      object_defines(map, "PAPI_event_name_to_code") && can_use_stderr())
+  if (object_defines(map, "PAPI_library_init") && object_defines(map, "PAPI_event_name_to_code") &&
+      !object_defines(map, "PAPI_tare_drop_in") && can_use_stderr())
     dprintf(STDERR_FILENO,
             "tare: %s is not replaced, so calls to it run on PAPI itself. The drop-in takes the "
-            "place of libpapi.so.6.0, 7.0, 7.1 and 7.2, and of links to them. Load one of those, "
+            "place of libpapi.so.6.0 and 7.0 to 7.3, and of links to them. Load one of those, "
             "or build the program again with tare's papi.h.\n",
             name);
   return 0;

@@ -49,7 +49,7 @@ static enum tare_scope scope_of(const struct plan *plan) {
 }
 
 bool plan_counts_caller_alone(const struct plan *plan) {
-  return scope_of(plan) == TARE_SCOPE_THREAD;
+  return scope_of(plan) == TARE_SCOPE_THREAD && !component_is_energy(plan->component);
 }
 
 /* NO_CPU stands for all. */
@@ -69,6 +69,7 @@ static char *list_of(const struct plan *plan) {
     if (i) *end++ = ',';
     if (kernel_only) *end++ = '{';
     name_take_cpu(event_name(plan->members[i].code), end);
+    name_drop_pinning(end);
     end += strlen(end);
     if (kernel_only) end = stpcpy(end, "}:k");
   }
@@ -77,6 +78,8 @@ static char *list_of(const struct plan *plan) {
 
 int plan_open(const struct plan *plan, void (*handler)(const struct tare_overflow *), void *data,
               struct tare_set **counters) {
+  if (component_is_energy(plan->component))
+    return refuse(PAPI_ECMP, "energy events need an event set of their own.");
   struct tare_options options = {
       .size = sizeof options, .flags = TARE_REQUIRE_ALL, .scope = scope_of(plan), .pid = plan->tid};
   if (!plan->multiplexed) options.flags |= TARE_PINNED;
@@ -102,4 +105,20 @@ int plan_open(const struct plan *plan, void (*handler)(const struct tare_overflo
   free(list);
   if (result == -EINVAL) return refuse(PAPI_ENOEVNT, tare_last_error());
   return result < 0 ? refuse_as_tare(result) : PAPI_OK;
+}
+
+int plan_open_meters(const struct plan *plan, struct meters **meters) {
+  const struct energy_event *events[MAX_MEMBERS];
+  for (int i = 0; i < plan->count; i++) {
+    if (plan->members[i].threshold) return refuse(PAPI_ECMP, "energy events cannot overflow.");
+    events[i] = energy_named(event_name(plan->members[i].code));
+  }
+  if (plan->tid) return refuse(PAPI_ECMP, "energy is counted for packages, not for a thread.");
+  return meters_open(meters, events, plan->count);
+}
+
+bool plan_has_settings(const struct plan *plan) {
+  for (int i = 0; i < plan->count && component_is_energy(plan->component); i++)
+    if (energy_named(event_name(plan->members[i].code))->setting) return true;
+  return false;
 }

@@ -7,6 +7,8 @@
 #include <sys/types.h>
 #include <tare/overflow.h>
 
+#include "sets/meters.h"
+
 enum { MAX_MEMBERS = 192, NO_CPU = -1 };
 
 struct member {
@@ -32,6 +34,12 @@ bool plan_counts_caller_alone(const struct plan *plan);
 /* Overflows go to `handler`, with `data`. Returns PAPI_OK or refuses. */
 int plan_open(const struct plan *plan, void (*handler)(const struct tare_overflow *), void *data,
               struct tare_set **counters);
+
+/* The same for a plan of an energy component. */
+int plan_open_meters(const struct plan *plan, struct meters **meters);
+
+/* Whether an event is one of a powercap zone's settings. */
+bool plan_has_settings(const struct plan *plan);
 
 /* Makes the event the last member, and opens nothing. Returns PAPI_OK or refuses. */
 int plan_add(struct plan *plan, int code);

@@ -1,7 +1,6 @@
 #include "sets/sets.h"
 
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "events/components.h"
 #include "library.h"
@@ -68,6 +67,8 @@ void set_drop_counters(struct set *set) {
   }
   library_unlock();
   tare_close(counters);
+  meters_close(set->meters);
+  set->meters = NULL;
   free(final_values);
 }
 
@@ -96,15 +97,20 @@ static void lose_caller(void) {
 
 int set_replan(struct set *set, const struct plan *plan) {
   struct tare_set *counters = NULL;
+  struct meters *meters = NULL;
   thread_close_orphans();
   int error = thread_register();
-  if (!error && plan->count) error = plan_open(plan, dispatch_overflow, set, &counters);
+  if (!error && plan->count)
+    error = component_is_energy(plan->component)
+                ? plan_open_meters(plan, &meters)
+                : plan_open(plan, dispatch_overflow, set, &counters);
   if (error) return error;
   set_drop_counters(set);
   library_lock();
   if (plan != &set->plan) set->plan = *plan;
   set->counters = counters;
-  set->opener = gettid();
+  set->meters = meters;
+  set->opener = kernel_thread_id();
   self.at_end = lose_caller;
   set->owner = counters && plan_counts_caller_alone(plan) ? &self : NULL;
   library_unlock();

@@ -19,12 +19,15 @@ struct set {
   bool started;              /* whether the counters ever were, and so have values */
   bool lost;                 /* it was running when the process forked */
   struct tare_set *counters; /* or NULL, if they are to be opened at the next start */
+  struct meters *meters;     /* in their place, for an energy component */
   pid_t opener;              /* the thread that opened them */
   struct thread *owner;      /* the same, if they count it alone and it still lives */
-  long long *final_values;   /* if another thread stopped the set */
+  long long *final_values;   /* if another thread stopped the set, or it was written when stopped */
   int final_result;          /* what libtare said of those */
   struct plan plan;
   struct baseline baselines[MAX_MEMBERS]; /* if it is multiplexed */
+  bool is_written;                        /* as it ran, since its last start or reset */
+  long long written[MAX_MEMBERS];         /* which the counts are then added to */
 };
 
 /* Returns PAPI_OK or refuses. */

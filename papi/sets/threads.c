@@ -74,7 +74,7 @@ int thread_register(void) {
   library_lock();
   self.listed = self.listed || list_caller();
   __atomic_store_n(&self.registered, self.listed, __ATOMIC_RELAXED);
-  self.id = identify_thread ? identify_thread() : (unsigned long)gettid();
+  self.id = identify_thread ? identify_thread() : (unsigned long)kernel_thread_id();
   library_unlock();
   return self.listed ? PAPI_OK : refuse(PAPI_ENOMEM, "no thread-specific key is left.");
 }
@@ -90,7 +90,7 @@ void threads_forget_all(void) {
 void threads_after_fork(void) {
   threads = self.listed ? &self : NULL;
   self.next = NULL;
-  if (!identify_thread) self.id = (unsigned long)gettid();
+  if (!identify_thread) self.id = (unsigned long)kernel_thread_id();
   for (int i = 0; i < PAPI_NUM_LOCK; i++)
     if (!holds_user_lock[i]) user_locks[i] = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 }

@@ -5,15 +5,19 @@
 #include <papi.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/syscall.h>
 #include <tare/tare.h>
+#include <unistd.h>
 
 /* A thread runs one set of its own at a time. `key` says which, or which it stopped last, so that
- * one comparison stands for every check of a handle and its state. A multiplexed set runs under a
- * key of its own, which the fast calls turn away, and leaves none when it stops. */
+ * one comparison stands for every check of a handle and its state. A set that is multiplexed, or
+ * has been written, has a further bit in its key. The fast calls turn it away, and it leaves no key
+ * when it stops. */
 #define KEY_NONE UINT64_MAX
 #define KEY_RUNNING(handle) ((uint64_t)(uint32_t)(handle))
 #define KEY_STOPPED(handle) (KEY_RUNNING(handle) | UINT64_C(1) << 32)
-#define KEY_MULTIPLEXED(handle) (KEY_RUNNING(handle) | UINT64_C(1) << 33)
+#define KEY_MULTIPLEXED (UINT64_C(1) << 33)
+#define KEY_WRITTEN (UINT64_C(1) << 34)
 
 struct thread {
   uint64_t key;
@@ -33,6 +37,11 @@ struct thread {
 extern _Thread_local struct thread self
     __attribute__((tls_model("initial-exec"), visibility("hidden")));
 
+/* glibc has gettid() only from 2.30. */
+static inline pid_t kernel_thread_id(void) {
+  return (pid_t)syscall(SYS_gettid);
+}
+
 static inline uint64_t thread_key(const struct thread *thread) {
   return __atomic_load_n(&thread->key, __ATOMIC_RELAXED);
 }
@@ -45,8 +54,12 @@ static inline bool thread_runs_any(const struct thread *thread) {
   return !(thread_key(thread) & KEY_STOPPED(0));
 }
 
+static inline bool key_runs(uint64_t key, int handle) {
+  return (key & ~(KEY_MULTIPLEXED | KEY_WRITTEN)) == KEY_RUNNING(handle);
+}
+
 static inline bool thread_runs(const struct thread *thread, int handle) {
-  return (thread_key(thread) & ~KEY_MULTIPLEXED(0)) == KEY_RUNNING(handle);
+  return key_runs(thread_key(thread), handle);
 }
 
 /* Makes the calling thread known, until it ends. Returns PAPI_OK or refuses. */

@@ -3,6 +3,7 @@
 
 #include "events/catalog.h"
 #include "events/components.h"
+#include "events/energy.h"
 #include "events/hardware.h"
 #include "files.h"
 #include "library.h"
@@ -71,6 +72,18 @@ static int describe_counting(PAPI_component_info_t *info, const struct tare_mach
   return describe_read_path(info);
 }
 
+static int describe_energy(PAPI_component_info_t *info) {
+  int count = PAPI_num_cmp_hwctrs(info->CmpIdx);
+  if (count < 0) return count;
+  info->num_native_events = info->num_cntrs = info->num_mpx_cntrs = count;
+  info->available_domains = PAPI_DOM_ALL;
+  info->available_granularities = PAPI_GRN_SYS;
+  if (count) return PAPI_OK;
+  info->disabled = PAPI_ENOCMP;
+  COPY_TEXT(info->disabled_reason, energy_cause_of_absence());
+  return PAPI_OK;
+}
+
 static PAPI_component_info_t infos[COMPONENT_COUNT];
 
 static int describe_components(void) {
@@ -86,7 +99,10 @@ static int describe_components(void) {
     COPY_TEXT(info->version, tare_version());
     info->default_domain = component_domain(index);
     info->default_granularity = component_granularity(index);
-    if (index != COMPONENT_SYSDETECT) error = describe_counting(info, machine);
+    if (component_is_energy(index))
+      error = describe_energy(info);
+    else if (index != COMPONENT_SYSDETECT)
+      error = describe_counting(info, machine);
 #if TARE_PAPI_ABI >= 700
     info->initialized = 1;
 #endif

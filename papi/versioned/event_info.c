@@ -2,6 +2,7 @@
 
 #include "events/catalog.h"
 #include "events/components.h"
+#include "events/energy.h"
 #include "events/names.h"
 #include "files.h"
 #include "library.h"
@@ -30,8 +31,9 @@ static int list_terms(PAPI_event_info_t *info, struct listed listed) {
 static int describe_preset(int code, PAPI_event_info_t *info) {
   struct listed listed;
   const struct tare_entry *entry = preset_entry(code, &listed);
-  COPY_TEXT(info->short_descr, entry->description);
-  COPY_TEXT(info->long_descr, entry->description);
+  const char *description = *entry->description ? entry->description : "No preset file defines it";
+  COPY_TEXT(info->short_descr, description);
+  COPY_TEXT(info->long_descr, description);
   info->event_type = preset_classes(code);
   if (!preset_is_available(code)) return PAPI_OK;
   bool derived = entry->is_formula;
@@ -57,6 +59,19 @@ static int describe_native(int code, PAPI_event_info_t *info) {
   return PAPI_OK;
 }
 
+static int describe_energy(PAPI_event_info_t *info) {
+  const struct energy_event *event = energy_named(info->symbol);
+  COPY_TEXT(info->short_descr, event->description);
+  COPY_TEXT(info->long_descr, event->description);
+  /* PAPI gives powercap's events no units, which their names have. */
+  if (event->component == COMPONENT_RAPL) COPY_TEXT(info->units, "nJ");
+  info->location = PAPI_LOCATION_PACKAGE;
+  info->data_type = PAPI_DATATYPE_UINT64;
+  if (event->setting) info->value_type = PAPI_VALUETYPE_ABSOLUTE;
+  if (event->setting) info->timescope = PAPI_TIMESCOPE_POINT;
+  return PAPI_OK;
+}
+
 int PAPI_get_event_info(int code, PAPI_event_info_t *info) {
   if (!info) return refuse_null();
   int error = library_check();
@@ -67,5 +82,6 @@ int PAPI_get_event_info(int code, PAPI_event_info_t *info) {
   info->event_code = (unsigned)code;
   info->component_index = PAPI_get_event_component(code);
   COPY_TEXT(info->symbol, event_name(code));
+  if (component_is_energy(info->component_index)) return describe_energy(info);
   return IS_PRESET(code) ? describe_preset(code, info) : describe_native(code, info);
 }

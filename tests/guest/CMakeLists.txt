@@ -1,7 +1,7 @@
 tare_add_test(hardware_sets SOURCES
   access_test.cpp breaks_test.cpp exact_test.cpp forms_test.cpp owners_test.cpp parking_test.cpp
   scaling_test.cpp sharing_test.cpp)
-tare_add_test(hardware_costs LIBS papi_702 tare SOURCES call_loops.c cost_test.cpp papi_loops.c)
+tare_add_test(hardware_costs LIBS papi_703 tare SOURCES call_loops.c cost_test.cpp papi_loops.c)
 add_library(test_inner_names SHARED region_library.c)
 target_compile_definitions(test_inner_names PRIVATE IS_INNER)
 add_library(test_outer_names SHARED region_library.c)
@@ -10,7 +10,7 @@ tare_add_test(hardware_regions LIBS tare test_outer_names SOURCES
   region_loops.c region_test.cpp taring_test.cpp)
 tare_add_test(setup_cost SOURCES call_loops.c setup_cost_test.cpp LIBS tare ${CMAKE_DL_LIBS})
 tare_add_test(hardware_names SOURCES names_test.cpp)
-tare_add_test(hardware_papi LIBS papi_702 tare SOURCES papi_test.cpp)
+tare_add_test(hardware_papi LIBS papi_703 tare SOURCES papi_test.cpp)
 
 tare_add_test(mark_costs LIBS tare_core tare_syscalls SOURCES
   mark_cost_test.cpp mark_counts_test.cpp ../native/lone_collector.c)

@@ -64,6 +64,29 @@ TEST_P(EmulatedPapi, OnlyAMultiplexedSetTakesMoreEventsThanThereAreCounters) {
               testing::Each(Between(98 * kMillion, 102 * kMillion)));
 }
 
+TEST_F(Papi, CountsOnFromWhatWasWritten) {
+  const int set = papi_set({"PAPI_TOT_INS"});
+  long long from = 7 * kMillion;
+  const Counts counts = papi_count(set, [&] {
+    spin(kMillion);
+    PAPI_write(set, &from);
+    spin(kMillion);
+  });
+  EXPECT_THAT(counts[0] - from, LoopOf(kMillion, 3000));
+}
+
+TEST_P(EmulatedPapi, AnExclusiveEventMustComeFirstAndPinningIsTheSets) {
+  EXPECT_EQ(PAPI_add_named_event(papi_set({"instructions"}), "instructions:excl=1"), PAPI_ECNFLCT);
+  const int set = papi_set({});
+  ASSERT_OK(PAPI_set_multiplex(set));
+  for (int i = 1; i <= free_counters_on_every_type() + 2; i++) {
+    const std::string name = "instructions:pinned=1:period=" + std::to_string(i);
+    ASSERT_OK(PAPI_add_named_event(set, name.c_str()));
+  }
+  EXPECT_THAT(papi_count(set, [] { spin(100 * kMillion); }),
+              testing::Each(Between(98 * kMillion, 102 * kMillion)));
+}
+
 TEST_P(EmulatedPapi, QueriesAndOtherSetsDoNotSpoilTheRunningOne) {
   const int running = papi_set({}), later = papi_set({});
   const int events = free_counters_on_every_type() - 1;

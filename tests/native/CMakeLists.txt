@@ -3,9 +3,9 @@ tare_add_test(sets SOURCES
   scopes_test.cpp software_path_test.cpp threads_test.cpp)
 
 tare_add_test(overflow SOURCES overflow_test.cpp signals_test.cpp)
-tare_add_test(papi LIBS papi_702 tare SOURCES
+tare_add_test(papi LIBS papi_703 tare SOURCES
   papi_bad_input_test.cpp papi_counting_test.cpp papi_information_test.cpp papi_overflow_test.cpp
-  papi_stress_test.cpp)
+  papi_stress_test.cpp papi_write_test.cpp)
 
 # These call what the shared library hides.
 tare_add_test(set_parts LIBS tare_core tare_syscalls SOURCES
@@ -35,7 +35,7 @@ tare_add_test(marks LIBS tare_core tare_syscalls SOURCES
 tare_add_test(windows LIBS tare_core tare_syscalls SOURCES recording_window_test.cpp)
 target_compile_definitions(test_sampling PRIVATE TARE_TEST_DATA="${PROJECT_SOURCE_DIR}/tests/data")
 tare_add_test(recorder LIBS tare_core tare_syscalls SOURCES recorder_test.cpp waits_test.cpp)
-tare_add_test(faults LIBS papi_702 tare SOURCES
+tare_add_test(faults LIBS papi_703 tare SOURCES
   faults/faults_test.cpp faults/injector.c faults/known_work.c faults/papi_scenarios.c
   faults/scenarios.c)
 

@@ -22,7 +22,7 @@ TEST_F(PapiInformation, APresetIsCalledAvailableOnlyIfItCanBeAdded) {
     listed++;
     available += info.count > 0;
   } while (PAPI_enum_event(&code, PAPI_ENUM_EVENTS) == PAPI_OK);
-  EXPECT_EQ(listed, 108);
+  EXPECT_EQ(listed, 110);
   EXPECT_EQ(available, PAPI_get_component_info(0)->num_preset_events);
   EXPECT_EQ(available > 0, has_pmu());
 }
@@ -55,6 +55,14 @@ TEST_F(PapiInformation, NamesAreTakenAsPeopleTypeThem) {
   EXPECT_THAT(count_pages(set, kPages), testing::Each(FaultsOf(kPages)));
 }
 
+TEST_F(PapiInformation, LibpfmsModifiersLeaveTheCountsAsTheyAre) {
+  const int set = papi_set({"perf::PAGE-FAULTS:pinned=1", "perf::PAGE-FAULTS:excl=1:u=1",
+                            "perf::PAGE-FAULTS:period=7", "perf::PAGE-FAULTS:freq=100:pinned=0"});
+  EXPECT_THAT(count_pages(set, kPages), testing::Each(FaultsOf(kPages)));
+  for (const char *name : {"cs:period=0", "cs:freq=0", "cs:period=5:freq=5", "cs:excl=2"})
+    EXPECT_EQ(PAPI_add_named_event(set, name), PAPI_ENOEVNT) << name;
+}
+
 int in_data = 1, in_bss;
 
 TEST_F(PapiInformation, TheProgramsSegmentsHoldItsCodeAndVariables) {
@@ -70,7 +78,7 @@ TEST_F(PapiInformation, TheProgramsSegmentsHoldItsCodeAndVariables) {
   std::string owner;
   for (const PAPI_address_map_t *it = libraries->map; it < libraries->map + libraries->count; it++)
     if (holds(it->text_start, it->text_end, reinterpret_cast<void *>(PAPI_start))) owner = it->name;
-  EXPECT_THAT(owner, testing::EndsWith("libpapi.so.7.2"));
+  EXPECT_THAT(owner, testing::EndsWith("libpapi.so.7.3"));
 }
 
 TEST_F(PapiInformation, MemoryUseFollowsWhatIsTouched) {

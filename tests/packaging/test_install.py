@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 PROJECT = Path(__file__).parent / "project"
+PAPI_CLIENT = Path(__file__).parent / "papi_client"
 NOBODY = 65534
 
 
@@ -83,6 +84,48 @@ def test_the_command_counts_and_finds_the_drop_in(prefix, tmp_path):
     assert audit == f"{prefix}/lib/tare-papi/redirect.so\n"
 
 
+def assert_counts_on_the_drop_in(program, prefix):
+    faults, used = run(program, env={}).strip().split(" ", 1)
+    assert 1000 <= int(faults) <= 1050
+    assert Path(used).resolve() == (prefix / "lib/tare-papi/libpapi.so.7.3").resolve()
+
+
+def configure_with_papi(prefix, folder):
+    run(PAPI_CLIENT / "configure", f"--with-papi={prefix}/lib/tare-papi", cwd=folder)
+    assert_counts_on_the_drop_in(folder / "client", prefix)
+
+
+@pytest.mark.parametrize("variable", ["PAPI_PREFIX", "PAPI_DIR", "PAPI_ROOT", "CMAKE_PREFIX_PATH"])
+def test_a_find_module_takes_the_drop_in_for_papi(moved, tmp_path, variable):
+    run(
+        "cmake", "-GNinja", "-S", PAPI_CLIENT, "-B", tmp_path, f"-D{variable}={moved}/lib/tare-papi"
+    )
+    run("ninja", "-C", tmp_path)
+    assert_counts_on_the_drop_in(tmp_path / "client", moved)
+
+
+def test_a_configure_script_takes_the_drop_in_for_papi(prefix, tmp_path):
+    configure_with_papi(prefix, tmp_path)
+
+
+def test_the_build_tree_is_a_papi_prefix_too(root, stage, tmp_path):
+    configure_with_papi(root / "build/native", tmp_path)
+
+
+def test_the_drop_in_is_a_papi_prefix_with_copies_for_links_as_in_a_wheel(moved, tmp_path):
+    shutil.copytree(moved / "lib", tmp_path / "lib", ignore=shutil.ignore_patterns("libtare.a"))
+    run(PAPI_CLIENT / "configure", f"--with-papi={tmp_path}/lib/tare-papi", cwd=tmp_path)
+    assert run(tmp_path / "client").split()[1] == f"{tmp_path}/lib/tare-papi/lib/libpapi.so.7.3"
+
+
+@pytest.mark.parametrize("folder", ["pkgconfig", "lib/pkgconfig"])
+def test_pkg_config_gives_flags_that_load_the_drop_in(prefix, tmp_path, folder):
+    environment = os.environ | {"PKG_CONFIG_PATH": str(prefix / "lib/tare-papi" / folder)}
+    flags = shlex.split(run("pkg-config", "--cflags", "--libs", "papi >= 7.3", env=environment))
+    run("cc", PAPI_CLIENT / "../../papi/count_pages.c", *flags, "-ldl", cwd=tmp_path)
+    assert_counts_on_the_drop_in(tmp_path / "a.out", prefix)
+
+
 def test_the_drop_in_shadows_no_papi(prefix):
     named = [path.relative_to(prefix) for path in prefix.rglob("*papi*") if path.suffix != ".md"]
     assert Path("lib/tare-papi/libpapi.so") in named
@@ -136,8 +179,11 @@ def test_the_library_builds_with_only_a_c_compiler_and_no_root(root):
 
         settings = ["-DTARE_BUILD_CLI=OFF", "-DCMAKE_BUILD_TYPE=None"]
         settings.append("-DCMAKE_FIND_USE_CMAKE_SYSTEM_PATH=OFF")
+        triplet = run("cc", "-print-multiarch").strip()
+        settings.append(f"-DCMAKE_INSTALL_LIBDIR={f'lib/{triplet}' if triplet else 'lib64'}")
         log = run("cmake", "-S", "the source", "-B", "the build", *settings, **user)
         assert "Manual pages and shell completion are left out" in log
         run("cmake", "--build", "the build", "-j2", **user)
         run("cmake", "--install", "the build", "--prefix", home / "prefix", **user)
         build_project(home / "project", f"-DCMAKE_PREFIX_PATH={home}/prefix")
+        configure_with_papi(home / "prefix", home / "project")

@@ -126,6 +126,24 @@ def test_a_version_that_the_library_is_not_is_refused(stage, tmp_path):
     assert (result.returncode, result.stdout) == (1, b"refused\n")
 
 
+def test_7_3_differs_from_7_2_by_its_number_and_two_presets(stage, tmp_path):
+    ours, source = Papi(drop_in(stage).include, None), tmp_path / "new.c"
+    source.write_text(r"""
+        #include <papi.h>
+        #include <stdio.h>
+        int main(void) {
+          int code = 0;
+          PAPI_library_init(PAPI_VER_CURRENT);
+          int result = PAPI_event_name_to_code("PAPI_VEC_HP", &code);
+          printf("%x %x %d %x", PAPI_get_opt(PAPI_LIB_VERSION, NULL), PAPI_END, result, code);
+        }""")
+    for version, expected in {"7.2": "8000006c -7 0", "7.3": "8000006e 0 8000006d"}.items():
+        number, library = version.replace(".", "0"), drop_in(stage).lib / f"libpapi.so.{version}"
+        program = build(source, tmp_path / version, ours, f"-DTARE_PAPI_ABI={number}", library)
+        said = output_of(program, env=environment(LD_LIBRARY_PATH=library.parent))
+        assert said == f"{number}0000 {expected}"
+
+
 needs_fortran = pytest.mark.skipif(not shutil.which("gfortran"), reason="gfortran is not installed")
 
 
@@ -147,7 +165,7 @@ def test_a_fortran_program_counts(stage, built_with, tmp_path):
 def test_the_fortran_includes_have_the_same_constants(stage, header, suffix, tmp_path):
     papi = installed_papi()
     names = re.findall(r"^#define (\w+)", (papi.include / "fpapi.h").read_text(), re.M)
-    # Ours describe 7.2, whichever version is installed.
+    # Ours describe 7.3, whichever version is installed.
     names = sorted(set(names) - {"PAPI_VERSION", "PAPI_VER_CURRENT", "PAPI_NUM_ERRORS"})
     assert len(names) > 300
     lines = ["      program p", "      implicit none", f'#include "{header}"']

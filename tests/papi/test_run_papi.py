@@ -27,7 +27,7 @@ def decoy(folder, version, *flags):
 
 
 @pytest.mark.parametrize("tags", ["--disable-new-dtags", "--enable-new-dtags"])
-@pytest.mark.parametrize("version", ["6.0", "7.0", "7.1", "7.2"])
+@pytest.mark.parametrize("version", ["6.0", "7.0", "7.1", "7.2", "7.3"])
 def test_it_wins_over_a_path_in_the_program(run, stage, tmp_path, version, tags):
     flags = [f"-DTARE_PAPI_ABI={version.replace('.', '0')}", f"-Wl,{tags},-rpath,{tmp_path}"]
     headers = Papi(drop_in(stage).include, None)

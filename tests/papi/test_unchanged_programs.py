@@ -110,7 +110,7 @@ def test_software_events_count_natively(stage):
 
 def test_each_library_finds_libtare_in_a_moved_stage(stage, tmp_path):
     shutil.copytree(stage / "lib", tmp_path / "lib", symlinks=True)
-    for version in ("6.0", "7.0", "7.1", "7.2"):
+    for version in ("6.0", "7.0", "7.1", "7.2", "7.3"):
         library = tmp_path / f"lib/tare-papi/libpapi.so.{version}"
         assert f"[{library.name}]" in subprocess.check_output(["readelf", "-d", library], text=True)
         assert f"=> {tmp_path}/lib/" in subprocess.check_output(["ldd", library], text=True)
