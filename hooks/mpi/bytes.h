@@ -50,7 +50,7 @@ static inline bool is_in_place(word buffer) {
 uint64_t bytes_of_nth(struct blocks blocks, int index);
 uint64_t bytes_of_first(struct blocks blocks, int count);
 
-/* Neighbours that are MPI_PROC_NULL, past the edge of a grid, are left out. */
+/* Neighbours that are MPI_PROC_NULL, as past the edge of a grid, are left out. */
 int neighbour_count(word comm);
 uint64_t bytes_to_neighbours(struct blocks blocks, word comm);
 

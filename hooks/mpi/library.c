@@ -71,7 +71,8 @@ static bool find_queries(void) {
          (ask.cartdim_get = symbol_next("PMPI_Cartdim_get")) &&
          (ask.cart_shift = symbol_next("PMPI_Cart_shift")) &&
          (ask.graph_neighbors_count = symbol_next("PMPI_Graph_neighbors_count")) &&
-         (ask.dist_graph_neighbors_count = symbol_next("PMPI_Dist_graph_neighbors_count"));
+         (ask.dist_graph_neighbors_count = symbol_next("PMPI_Dist_graph_neighbors_count")) &&
+         (ask.dist_graph_neighbors = symbol_next("PMPI_Dist_graph_neighbors"));
 }
 
 static bool is_known;

@@ -32,6 +32,8 @@ struct queries {
   int (*cart_shift)(word comm, int dimension, int distance, int *before, int *after);
   int (*graph_neighbors_count)(word comm, int rank, int *count);
   int (*dist_graph_neighbors_count)(word comm, int *in, int *out, int *is_weighted);
+  int (*dist_graph_neighbors)(word comm, int in, int *sources, int *source_weights, int out,
+                              int *targets, int *target_weights);
 };
 
 /* Both are valid once library_is_known() has said yes. */

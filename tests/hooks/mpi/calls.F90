@@ -22,7 +22,8 @@ program calls
   call MPI_Send(values, 5, MPI_INTEGER, 1 - rank, 0, MPI_COMM_WORLD, error)
   call MPI_Send(values, 5, MPI_INTEGER, MPI_PROC_NULL, 0, MPI_COMM_WORLD, error)
   call MPI_Wait(request, MPI_STATUS_IGNORE, error)
-  call MPI_Allgather(MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, values, 3, MPI_INTEGER, MPI_COMM_WORLD, error)
+  call MPI_Allgather(MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, values, 3, MPI_INTEGER, &
+                     MPI_COMM_WORLD, error)
   if (any(values /= [1, 1, 1, 2, 2, 2])) stop 1
   call MPI_Barrier(MPI_COMM_WORLD, error)
   call MPI_Finalize(error)

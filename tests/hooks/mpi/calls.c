@@ -111,6 +111,7 @@ static void among_all(void) {
 #if MPI_VERSION >= 4
   const MPI_Count wide[] = {1, 2, 3};
   SENDS(24, MPI_Reduce_scatter_c, out, in, wide, MPI_INT, MPI_SUM, WORLD);
+  SENDS(24, MPI_Sendrecv_replace_c, in, 6, MPI_INT, next, 2, last, 2, WORLD, statuses);
   SENDS(0, MPI_Allreduce_init, out, in, 4, MPI_INT, MPI_SUM, WORLD, MPI_INFO_NULL, requests);
 #else
   MPIX_Allreduce_init(out, in, 4, MPI_INT, MPI_SUM, WORLD, MPI_INFO_NULL, requests);
@@ -137,18 +138,27 @@ static void between_groups(void) {
 }
 
 static void neighbours(void) {
-  MPI_Comm line, ring;
+  MPI_Comm line, ring, star;
   const int size = 3, periodic = 0, to[] = {1, 2}, from[] = {2, 1};
   MPI_Cart_create(WORLD, 1, &size, &periodic, 0, &line);
   SENDS(rank == 1 ? 16 : 8, MPI_Neighbor_alltoall, out, 2, MPI_INT, in, 2, MPI_INT, line);
   SENDS((rank > 0) * 4 + (rank < 2) * 8, MPI_Neighbor_alltoallv, out, to, offsets, MPI_INT, in,
         from, offsets, MPI_INT, line);
   SENDS(8, MPI_Neighbor_allgather, out, 2, MPI_INT, in, 2, MPI_INT, line);
-  MPI_Dist_graph_create_adjacent(WORLD, 1, &last, counts, 1, &next, counts, MPI_INFO_NULL, 0,
+  const int targets[] = {next, MPI_PROC_NULL}, index[] = {2, 3, 4}, edges[] = {1, 2, 0, 0};
+#ifdef OPEN_MPI
+  const int degree = 1; /* it crashes on MPI_PROC_NULL here */
+#else
+  const int degree = 2;
+#endif
+  MPI_Dist_graph_create_adjacent(WORLD, 1, &last, counts, degree, targets, counts, MPI_INFO_NULL, 0,
                                  &ring);
   SENDS(8, MPI_Neighbor_alltoall, out, 2, MPI_INT, in, 2, MPI_INT, ring);
+  MPI_Graph_create(WORLD, 3, index, edges, 0, &star);
+  SENDS(rank == 0 ? 16 : 8, MPI_Neighbor_alltoall, out, 2, MPI_INT, in, 2, MPI_INT, star);
   MPI_Comm_free(&line);
   MPI_Comm_free(&ring);
+  MPI_Comm_free(&star);
 }
 
 static void one_sided(void) {

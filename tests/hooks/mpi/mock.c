@@ -39,6 +39,7 @@ NEVER_ASKED(Cartdim_get)
 NEVER_ASKED(Cart_shift)
 NEVER_ASKED(Graph_neighbors_count)
 NEVER_ASKED(Dist_graph_neighbors_count)
+NEVER_ASKED(Dist_graph_neighbors)
 
 CALL(Init, int *argc, char ***argv) {
   return errno != EINTR;
