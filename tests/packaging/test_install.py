@@ -126,6 +126,13 @@ def test_pkg_config_gives_flags_that_load_the_drop_in(prefix, tmp_path, folder):
     assert_counts_on_the_drop_in(tmp_path / "a.out", prefix)
 
 
+def test_the_command_finds_the_hooks(prefix, tmp_path):
+    words = ["run", "--auto", "mpi", "--no-report", "--", "cat", "/proc/self/maps"]
+    maps = run(prefix / "bin/tare", *words, cwd=tmp_path)
+    assert f"{prefix}/lib/tare-hooks/mpi.so" in maps
+    assert f"{prefix}/lib/libtare.so" in maps
+
+
 def test_the_drop_in_shadows_no_papi(prefix):
     named = [path.relative_to(prefix) for path in prefix.rglob("*papi*") if path.suffix != ".md"]
     assert Path("lib/tare-papi/libpapi.so") in named
