@@ -12,6 +12,7 @@
 #include <map>
 #include <tuple>
 
+#include "report/code_names.h"
 #include "report/papi_files.h"
 #include "support/counter_set.h"
 #include "support/descriptor.h"
@@ -39,9 +40,12 @@ bool runs_on_this_host(const Process &process) {
   return command == process.command;
 }
 
-bool has_region_suffix(std::string_view name) {
-  constexpr std::string_view suffix = TARE_REGION_FILE_SUFFIX;
+bool has_suffix(std::string_view name, std::string_view suffix) {
   return name.size() > suffix.size() && name.substr(name.size() - suffix.size()) == suffix;
+}
+
+bool has_region_suffix(std::string_view name) {
+  return has_suffix(name, TARE_REGION_FILE_SUFFIX);
 }
 
 // Hidden files are left out: file managers and NFS scatter them.
@@ -156,6 +160,11 @@ Record RegionFile::record() const {
   for (size_t i = 0; i < facts.mistake_count; i++) {
     record.mistakes.push_back(*tare_region_file_mistake(file, i));
   }
+  std::vector<const char **> names;
+  names.reserve(record.paths.size() + record.mistakes.size());
+  for (PathRecord &path : record.paths) names.push_back(&path.facts.name);
+  for (tare_region_mistake &mistake : record.mistakes) names.push_back(&mistake.name);
+  name_code(path_, names);
   return record;
 }
 
@@ -179,6 +188,7 @@ Inventory take_inventory(const std::string &given) {
   Inventory inventory;
   std::map<std::tuple<std::string, int32_t, int64_t>, std::string> seen;
   for (const std::string &file : files) {
+    if (is_folder && has_suffix(file, kept_names_suffix)) continue;
     if (is_folder && !has_region_suffix(file) && !is_papi_file(file)) {
       inventory.skipped.push_back({file, "it is not a region file.", true});
       continue;
@@ -196,6 +206,18 @@ Inventory take_inventory(const std::string &given) {
     }
   }
   return inventory;
+}
+
+void keep_code_names(const std::string &folder, const std::string &run) {
+  for (const std::string &file : files_in(folder)) {
+    if (!has_region_suffix(file)) continue;
+    try {
+      const RegionFile opened(file);
+      if (opened.process().run == run) opened.record();
+    } catch (const Error &) {
+      continue;  // a report names what is wrong with it
+    }
+  }
 }
 
 }  // namespace tare::cli::report

@@ -37,4 +37,7 @@ struct Inventory {
 // `given` is a folder or one file. Throws an Error if it cannot be listed.
 Inventory take_inventory(const std::string &given);
 
+// Does for a run that is not reported now what a report would; see code_names.h.
+void keep_code_names(const std::string &folder, const std::string &run);
+
 }  // namespace tare::cli::report

@@ -96,9 +96,10 @@ bool marker_came_through_fork(const struct marker *marker);
  * fail(), if memory ran out. */
 struct marker *marker_get(void);
 
-/* The same, with no call while the gate is open, which it never is after a fork. */
-static inline struct marker *marker_get_quickly(void) {
-  return LIKELY(meter_is_open(this_marker->set)) ? this_marker : marker_get();
+/* The same, given `this_marker`. It usually makes no call. */
+static inline struct marker *marker_refreshed(struct marker *marker) {
+  return LIKELY(marker_has_meter(marker) && !meter_came_through_fork(marker->set)) ? marker
+                                                                                   : marker_get();
 }
 
 #endif

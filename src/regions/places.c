@@ -61,8 +61,9 @@ NEVER_INLINE const struct tare_region_place *first_here(void) {
 }
 
 const struct tare_region_place *tare_region_here(void) {
-  const struct node *node = this_marker->current;
-  return LIKELY(node->place || node == this_marker->base) ? node->place : first_here();
+  const struct marker *marker = this_marker;
+  const struct node *node = marker->current;
+  return LIKELY(node->place || node == marker->base) ? node->place : first_here();
 }
 
 /* A place's address is no name's, so it can be a key beside theirs. */
@@ -104,13 +105,14 @@ static inline void set_base(struct marker *marker, struct node *node) {
 }
 
 int tare_region_borrow(const struct tare_region_place *place) {
-  const struct node *current = this_marker->current;
-  if (current != this_marker->base) {
+  struct marker *marker = this_marker;
+  const struct node *current = marker->current;
+  if (current != marker->base) {
     if (place && current->place == place) return 0;
     return fail(-EBUSY, "a region is open. End it before borrowing another path.");
   }
   if (current->place == place) return 0;
-  struct marker *marker = marker_get_quickly();
+  marker = marker_refreshed(marker);
   if (!marker) return -ENOMEM;
   struct node *node = place ? table_find(&marker->table, key_of(marker, place)) : marker->top;
   if (!LIKELY(node)) node = add_chain(marker, place);

@@ -48,9 +48,10 @@ int tare_region_peek(const char *name, int64_t *values, size_t capacity,
 }
 
 int tare_region_add_bytes(uint64_t bytes) {
-  if (this_marker->current == this_marker->base)
+  struct marker *marker = this_marker;
+  if (marker->current == marker->base)
     return fail(-EINVAL, "bytes cannot be added, as no region is open in this thread.");
-  const struct marker *marker = marker_get_quickly();
+  marker = marker_refreshed(marker);
   if (!marker) return -ENOMEM;
   struct path_record *record = marker->current->record;
   if (!record || marker->current->inherited) return 0; /* such a call counts in nothing */

@@ -51,8 +51,10 @@ NEVER_INLINE void leave_out_look(struct marker *marker) {
 }
 
 void snapshot_take(struct marker *marker) {
+  int saved_errno = errno; /* a read fails if the program has closed the counters */
   take_once(marker);
   if (has_looked_for_break(marker)) leave_out_look(marker);
+  errno = saved_errno;
 }
 
 void snapshot_pause(struct marker *marker) {

@@ -1,0 +1,1 @@
+tare_add_hook(kokkos kokkos/kokkos.c labels/labels.c)
