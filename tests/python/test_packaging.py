@@ -120,6 +120,7 @@ def test_needs_only_the_c_and_cpp_runtimes_of_the_system(from_wheel):
         prefix / "bin/tare",
         *prefix.glob("_native*.so"),
         *prefix.glob("lib/tare-papi/*.so*"),
+        *(prefix / f"lib/tare-hooks/{name}.so" for name in ("mpi", "openmp", "kokkos", "likwid")),
     ]
     listing = subprocess.check_output(["ldd", *binaries], text=True, env={"PATH": os.defpath})
     needs = [line.split()[::2][:2] for line in listing.splitlines() if "=>" in line]
