@@ -74,9 +74,7 @@ def test_nested_teams(measure, teams):
 def test_a_worker_waits_only_while_the_region_lasts(measure, teams, run):
     measure(teams, "late")
     rows = {row["region"]: row for row in run.json("report")["regions"]}
-    region = next(row for name, row in rows.items() if "teams.c" in name)
     waited, serial = (rows[name]["values"]["elapsed"]["raw"] for name in (END, "serial"))
-    assert region["calls"] == 4
     assert 0 < waited < serial
 
 

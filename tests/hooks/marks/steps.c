@@ -1,7 +1,8 @@
 /* Single-steps a child, and prints how many instructions a hook adds to one round of its calls.
  * Those are the hook's own, and all that it calls in libc and libtare but the marks themselves.
  *
- * usage: steps starter|worker|kokkos|likwid */
+ * The hook is the one that is preloaded. OpenMP's is stepped in the starter, or else in a worker if
+ * the argument is "worker". */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <elf.h>
