@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 #include <cstdlib>
+#include <set>
 
 #include "run/forwarding.h"
 #include "run/libraries.h"
@@ -17,25 +18,25 @@
 namespace tare::cli::launch {
 
 struct Hook {
-  std::string_view name;  // its library is tare-hooks/NAME.so
+  std::string_view name;    // its library is tare-hooks/NAME.so
+  std::string_view prefix;  // of its regions' names; empty if those are the program's
   std::string_view why_silent;
 };
 
 namespace {
 
 constexpr Hook known_hooks[] = {
-    {"mpi",
+    {"mpi", "MPI_",
      "The program may call no MPI, have it linked in statically, or find its calls with dlsym().\n"
      "A script, a container or the launcher may also have dropped LD_PRELOAD."},
-    {"openmp",
+    {"openmp", "omp ",
      "The program may run no parallel region, or have its runtime linked in statically.\n"
      "A script, a container or the launcher may also have dropped LD_PRELOAD."},
-    {"kokkos", "The program may run no Kokkos kernel, or its Kokkos was built without libdl."},
-    {"likwid",
+    {"kokkos", "", "The program may run no Kokkos kernel, or its Kokkos was built without libdl."},
+    {"likwid", "",
      "The program may have been built without -DLIKWID_PERFMON, or have LIKWID linked in\n"
      "statically. A script, a container or the launcher may also have dropped LD_PRELOAD."}};
-constexpr const Hook *mpi_hook = &known_hooks[0], *kokkos_hook = &known_hooks[2],
-                     *likwid_hook = &known_hooks[3];
+constexpr const Hook *kokkos_hook = &known_hooks[2], *likwid_hook = &known_hooks[3];
 
 std::vector<std::string> hook_names_in(std::string list) {
   for (char &letter : list) {
@@ -79,6 +80,13 @@ void give_to_kokkos(const std::string &library, Child::Environment &environment)
         "Kokkos cannot load \"{}\", because of the semicolon. Install tare elsewhere.", library));
   }
   for (const char *variable : variables) environment.emplace_back(variable, library);
+}
+
+std::string_view hook_prefix_of(std::string_view region) {
+  for (const Hook &hook : known_hooks) {
+    if (!hook.prefix.empty() && region.rfind(hook.prefix, 0) == 0) return hook.prefix;
+  }
+  return "";
 }
 
 }  // namespace
@@ -141,19 +149,17 @@ void Hooks::load(std::vector<std::string> &command, Child::Environment &environm
   preload(preloaded, command, environment);
 }
 
-// Only MPI's regions can be told from the program's own by their names.
 void Hooks::explain_silence(const report::CallTree &regions) const {
-  bool has_mpi = false, has_others = false;
+  std::set<std::string_view> prefixes;
   for (report::PathId path = 0; path < regions.size(); path++) {
-    (regions.name(path).rfind("MPI_", 0) == 0 ? has_mpi : has_others) = true;
+    prefixes.insert(hook_prefix_of(regions.name(path)));
   }
   // `all` asks for whatever there is, so one hook's regions are enough.
   const std::vector<std::string> names = hook_names_in(join(lists_, ","));
   for (const Hook *hook : loaded_) {
     const bool was_named =
         hook == likwid_hook || std::count(names.begin(), names.end(), hook->name);
-    const bool has_own = hook == mpi_hook ? has_mpi : has_others;
-    if (was_named ? has_own : has_mpi || has_others) continue;
+    if (was_named ? prefixes.count(hook->prefix) > 0 : !prefixes.empty()) continue;
     warn(fmt::format("the hook \"{}\" gave no regions.\n{}", hook->name, hook->why_silent));
   }
 }

@@ -58,7 +58,9 @@ def test_a_hook_that_gave_no_regions_says_why(run, compile_c):
     source = """#include <tare/region.h>
         int main(void) { return tare_region_begin("own") || tare_region_end("own"); }"""
     program = compile_c(source)
-    assert 'the hook "mpi" gave no regions' in run("run", "--auto", "mpi", program).stderr
+    warnings = run("run", "--auto", "mpi,openmp", program).stderr
+    assert 'the hook "mpi" gave no regions' in warnings
+    assert 'the hook "openmp" gave no regions' in warnings
     assert run("run", "--auto", "all", program).stderr == ""
     assert "-DLIKWID_PERFMON" in run("run", "--likwid", "true").stderr
 
