@@ -15,7 +15,7 @@ enum { SOME_ENERGY_LOST = 1 << 16 };
 struct meters;
 
 /* Returns PAPI_OK or refuses. */
-int meters_open(struct meters **meters, const struct energy_event *const *events, int count);
+int meters_open(struct meters **result, const struct energy_event *const *events, int count);
 
 /* NULL is allowed. */
 void meters_close(struct meters *meters);
