@@ -41,7 +41,7 @@ Process guess_process(const std::string &path, const struct stat &status) {
   process.run = papis_own_run;
   process.started_ns = process.last_seen_ns = status.st_mtim.tv_sec * int64_t{1'000'000'000};
   process.described = false;
-  const std::string_view rank = rank_in_name(path).value_or("");
+  const std::string rank(rank_in_name(path).value_or(""));
   const char *end = rank.data() + rank.size();
   if (std::from_chars(rank.data(), end, process.rank).ptr != end) process.rank = -1;
   return process;

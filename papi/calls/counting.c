@@ -9,6 +9,7 @@
 #include "sets/values.h"
 
 int judge_result(int result) {
+  if (!result) return PAPI_OK;
   if (result < 0) return refuse_as_tare(result);
   if (result & SOME_ENERGY_LOST) return refuse(PAPI_ECLOST, ENERGY_LOST_CAUSE);
   if (result & TARE_SOME_NOT_COUNTED)
@@ -104,6 +105,9 @@ static int read_values(struct set *set, long long *values) {
 /* Like the fast calls, these take no lock on the caller's running set, as profilers read in signal
  * handlers. */
 int general_read(int handle, long long *values) {
+  /* The usual reason to be here, which needs no view. */
+  if (values && thread_key(&self) == (KEY_RUNNING(handle) | KEY_MULTIPLEXED))
+    return judge_result(estimate(self.counters, set_peek(handle)->baselines, 0, values));
   struct view view;
   if (values && view_of_callers(handle, &view))
     return judge_result(values_read(&view, false, values));
