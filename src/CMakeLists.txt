@@ -22,6 +22,15 @@ include(Presets)
 tare_embed_presets(${CMAKE_CURRENT_BINARY_DIR}/builtin_presets.c)
 list(APPEND core_sources ${CMAKE_CURRENT_BINARY_DIR}/builtin_presets.c)
 
+file(GLOB event_lists CONFIGURE_DEPENDS events/tables/lists/*.events events/tables/lists/*.def)
+set(event_tables ${CMAKE_CURRENT_BINARY_DIR}/event_tables.inc)
+set(embedder ${PROJECT_SOURCE_DIR}/cmake/EventTables.cmake)
+add_custom_command(OUTPUT ${event_tables} DEPENDS ${event_lists} ${embedder} VERBATIM
+  COMMAND ${CMAKE_COMMAND} -D LISTS=${CMAKE_CURRENT_SOURCE_DIR}/events/tables/lists
+    -D OUTPUT=${event_tables} -P ${embedder})
+set_source_files_properties(events/tables/vendor_table.c PROPERTIES
+  OBJECT_DEPENDS ${event_tables} INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})
+
 set(system_libraries Threads::Threads ${CMAKE_DL_LIBS})
 
 add_library(tare_core OBJECT ${core_sources})

@@ -7,10 +7,10 @@
 namespace tare::cli::listing {
 namespace {
 
-Json alias_array(const char *aliases) {
+Json array_of(const char *list) {
   Json array = Json::array();
-  for (const std::string_view alias : split(aliases, ',')) {
-    if (!alias.empty()) array.push(trim(alias));
+  for (const std::string_view item : split(list, ',')) {
+    if (!item.empty()) array.push(trim(item));
   }
   return array;
 }
@@ -25,14 +25,16 @@ Json operand_json(const tare_operand &operand) {
                        {"config", fmt::format("{:#x}", operand.config)},
                        {"config1", fmt::format("{:#x}", operand.config1)},
                        {"config2", fmt::format("{:#x}", operand.config2)},
-                       {"scale", operand.scale}});
+                       {"scale", operand.scale},
+                       {"counters", operand.counters},
+                       {"errata", array_of(operand.errata)}});
 }
 
 Json entry_json(const Entry &entry) {
   Json operands = Json::array();
   for (const tare_operand &operand : entry.operands) operands.push(operand_json(operand));
   Json json = Json::object({{"name", entry.name},
-                            {"aliases", alias_array(entry.aliases)},
+                            {"aliases", array_of(entry.aliases)},
                             {"kind", tare_kind_name(entry.kind)},
                             {"availability", tare_availability_name(entry.availability)},
                             {"cause", entry.cause},
@@ -62,9 +64,8 @@ std::string cpu_models_as_json() {
   Json models = Json::array();
   const tare_cpu_model *model = nullptr;
   for (int i = 0; tare_cpu_model_at(i, &model) > 0; i++) {
-    models.push(Json::object({{"name", model->name},
-                              {"title", model->title},
-                              {"aliases", alias_array(model->aliases)}}));
+    models.push(Json::object(
+        {{"name", model->name}, {"title", model->title}, {"aliases", array_of(model->aliases)}}));
   }
   return Json::object({{"format", "tare-cpus"}, {"version", 1}, {"cpus", models}}).indented();
 }

@@ -25,7 +25,7 @@ enum tare_kind {
   TARE_KIND_GENERIC = 1 << 0,    /* cycles, L1-dcache-loads: the kernel chooses the encoding */
   TARE_KIND_SOFTWARE = 1 << 1,   /* task-clock */
   TARE_KIND_SYSFS = 1 << 2,      /* power/energy-pkg/, cpu/event=0x3c/ */
-  TARE_KIND_VENDOR = 1 << 3,     /* BR_INST_RETIRED.ALL_BRANCHES, from a preset file */
+  TARE_KIND_VENDOR = 1 << 3,     /* BR_INST_RETIRED.ALL_BRANCHES, from the vendor's list */
   TARE_KIND_LIBPFM = 1 << 4,     /* skx::INST_RETIRED:ANY_P; each unit mask is an entry */
   TARE_KIND_TRACEPOINT = 1 << 5, /* sched:sched_switch */
   TARE_KIND_PRESET = 1 << 6,     /* PAPI_TOT_INS */
@@ -100,6 +100,8 @@ struct tare_operand {
   const char *modifiers;                   /* such as "u" or "ukpp" */
   uint64_t type, config, config1, config2; /* as in struct perf_event_attr */
   double scale;                            /* one count in the entry's unit, from sysfs; else 1 */
+  const char *counters; /* those that the vendor's list allows, as "0-3" or "fixed1", or "" */
+  const char *errata;   /* those that it marks the event with, as "HSD29,HSM30", or "" */
 };
 
 /* Lists the names that match. `query` may be NULL. Returns their number. */

@@ -108,7 +108,9 @@ static const struct {
                           {READS(BPU, ACCESS), 0x12},
                           {READS(BPU, MISS), 0x10}};
 
-const char *architecture_format(struct span vendor, struct span term) {
+const char *architecture_format(struct span vendor, struct span term, bool has_long_umask) {
+  if (has_long_umask && span_is(term, "umask")) return "config:8-15,40-47";
+  if (has_long_umask && span_is(term, "eq")) return "config:36";
   if (span_is(vendor, "arm")) return span_is(term, "event") ? "config:0-15" : NULL;
   if (span_is(term, "event") && !span_is(vendor, "GenuineIntel")) return "config:0-7,32-35";
   for (size_t i = 0; i < COUNT_OF(intel_formats); i++)

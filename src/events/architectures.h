@@ -9,7 +9,7 @@
 /* `vendor` is as in a preset file's `match:`. These return NULL for an unknown name. */
 
 /* The bits of a term, such as "config:0-7". */
-const char *architecture_format(struct span vendor, struct span term);
+const char *architecture_format(struct span vendor, struct span term, bool has_long_umask);
 
 /* The terms of an event alias. An empty vendor stands for any. */
 const char *architecture_alias(struct span vendor, struct span name, char terms[32]);

@@ -8,6 +8,7 @@
 #include "events/generic.h"
 #include "events/known_work.h"
 #include "events/presets.h"
+#include "events/tables/vendor_events.h"
 #include "events/terms.h"
 #include "support/error.h"
 
@@ -79,6 +80,11 @@ enum resolution refuse_absent(struct builder *builder, const char *format, ...) 
   record(builder, -ENOENT, "", format, arguments);
   va_end(arguments);
   return REFUSED;
+}
+
+const char *subject_of_cause(struct builder *builder, struct span name) {
+  if (!is_operand(builder)) return "it";
+  return arena_print(&builder->names->arena, "it needs %.*s, which", QUOTED(name));
 }
 
 enum resolution add_step(struct builder *builder, struct step step) {
@@ -165,6 +171,22 @@ struct encoding generic_on(struct names *names, struct pmu *core,
   return encoding;
 }
 
+const struct vendor_event *keep_listed(struct builder *builder, const struct vendor_event *listed) {
+  struct vendor_event *copy = arena_take(&builder->names->arena, sizeof *copy);
+  return copy ? memcpy(copy, listed, sizeof *copy) : NULL;
+}
+
+/* Of the generic events, only this one stands for an event that some core miscounts. */
+static const struct vendor_event *listed_for_generic(struct builder *builder, unsigned core_type,
+                                                     const struct perf_event_attr *attr) {
+  struct vendor_event listed;
+  return attr->type == PERF_TYPE_HARDWARE &&
+                 attr->config == PERF_COUNT_HW_STALLED_CYCLES_FRONTEND &&
+                 vendor_find_on_core(builder->names, core_type, span_of("STALL_FRONTEND"), &listed)
+             ? keep_listed(builder, &listed)
+             : NULL;
+}
+
 enum resolution add_generic(struct builder *builder, const struct usage *usage,
                             const struct perf_event_attr *attr) {
   struct names *names = builder->names;
@@ -177,8 +199,11 @@ enum resolution add_generic(struct builder *builder, const struct usage *usage,
   }
   set_kind(builder, attr->type == PERF_TYPE_RAW ? TARE_KIND_RAW : TARE_KIND_GENERIC);
   enum resolution result = pmus_find_cores(names) ? RESOLVED : REFUSED;
-  for (unsigned type = 0; type < names->core_count && result == RESOLVED; type++)
-    if (usage_covers(usage, type))
-      result = add_count(builder, usage, generic_on(names, names->cores[type], attr), &parts);
+  for (unsigned type = 0; type < names->core_count && result == RESOLVED; type++) {
+    if (!usage_covers(usage, type)) continue;
+    struct encoding encoding = generic_on(names, names->cores[type], attr);
+    encoding.listed = listed_for_generic(builder, type, attr);
+    result = add_count(builder, usage, encoding, &parts);
+  }
   return result;
 }

@@ -51,6 +51,9 @@ enum resolution add_count(struct builder *builder, const struct usage *usage,
 enum resolution add_generic(struct builder *builder, const struct usage *usage,
                             const struct perf_event_attr *attr);
 
+/* A copy for an encoding to point to, or NULL if memory ran out. */
+const struct vendor_event *keep_listed(struct builder *builder, const struct vendor_event *listed);
+
 /* A generic or raw event as one type of core takes it. */
 struct encoding generic_on(struct names *names, struct pmu *core,
                            const struct perf_event_attr *attr);
@@ -66,6 +69,9 @@ static inline bool usage_covers(const struct usage *usage, unsigned core_type) {
 static inline bool is_operand(const struct builder *builder) {
   return builder->depth || formula_in_list(builder->event->name);
 }
+
+/* "it", or the operand's name inside a formula. */
+const char *subject_of_cause(struct builder *builder, struct span name);
 
 /* The outermost name decides an event's kind. */
 static inline void set_kind(struct builder *builder, int kind) {

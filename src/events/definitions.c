@@ -5,6 +5,8 @@
 #include "events/formula.h"
 #include "events/known_work.h"
 #include "events/presets.h"
+#include "events/tables/vendor_events.h"
+#include "events/vendor.h"
 
 struct compilation {
   struct builder *builder;
@@ -50,12 +52,6 @@ enum resolution formula_compile(struct builder *builder, struct span text,
   return add_step(builder, (struct step){.operation = OP_FLOOR});
 }
 
-/* "it", or the operand's name inside a formula. */
-static const char *subject(struct builder *builder, struct span name) {
-  if (!is_operand(builder)) return "it";
-  return arena_print(&builder->names->arena, "it needs %.*s, which", QUOTED(name));
-}
-
 static const char *cpu_phrase(struct builder *builder, int core_type) {
   struct names *names = builder->names;
   const struct chain *chain = presets_chain(names, core_type < 0 ? 0 : (unsigned)core_type);
@@ -86,9 +82,9 @@ static enum resolution expand(struct builder *builder, const struct definition *
   if (builder->depth == MAX_NESTING)
     return refuse_name(builder, "definitions nest more than %d deep", MAX_NESTING);
   if (statement->kind == STATEMENT_ABSENT)
-    return refuse_absent(builder, "%s is absent on %s: %.*s", subject(builder, statement->name),
-                         cpu_phrase(builder, usage->core_type), (int)statement->text.length,
-                         statement->text.text);
+    return refuse_absent(
+        builder, "%s is absent on %s: %.*s", subject_of_cause(builder, statement->name),
+        cpu_phrase(builder, usage->core_type), (int)statement->text.length, statement->text.text);
   builder->within[builder->depth++] = definition;
   size_t first_step = builder->event->program.length;
   enum resolution result = statement->kind == STATEMENT_EVENT
@@ -108,10 +104,10 @@ static enum resolution refuse_undefined(struct builder *builder, struct span nam
     return refuse_absent(builder,
                          "%s has no definition, as tare has no presets for this CPU (%s). Generic "
                          "events still work, and TARE_PRESETS can name a file that defines it",
-                         subject(builder, name), chain_cpu(builder->names, chain));
+                         subject_of_cause(builder, name), chain_cpu(builder->names, chain));
   return refuse_absent(builder,
                        "%s has no definition for %s. `tare list` shows what can be counted",
-                       subject(builder, name), cpu_phrase(builder, core_type));
+                       subject_of_cause(builder, name), cpu_phrase(builder, core_type));
 }
 
 static bool counts_beyond_cores(const struct event *event, size_t first_step) {
@@ -130,13 +126,16 @@ static enum resolution expand_by_type(struct builder *builder,
   struct usage usage = *outer;
   unsigned parts = 0;
   for (unsigned type = 0; type < builder->names->core_count; type++) {
-    if (!found[type]) continue;
+    if (!usage_covers(outer, type)) continue;
     size_t first = event->program.length;
     usage.core_type = (int)type;
-    if (expand(builder, found[type], &usage) != RESOLVED) return REFUSED;
+    enum resolution result =
+        found[type] ? expand(builder, found[type], &usage) : vendor_resolve(builder, name, &usage);
+    if (result == NOT_FOUND) continue;
+    if (result == REFUSED) return REFUSED;
     if (counts_beyond_cores(event, first))
       return refuse_absent(builder, "%s differs between core types, yet counts outside the cores",
-                           subject(builder, name));
+                           subject_of_cause(builder, name));
     enum shape shape = program_shape(&event->program, first);
     enum operation share = shape == SHAPE_OTHER || shape == SHAPE_TIME ? OP_WEIGHT : OP_PART;
     if (add_step(builder, (struct step){share, type, 0}) != RESOLVED ||
@@ -174,17 +173,21 @@ enum resolution definition_resolve(struct builder *builder, struct span name,
   struct names *names = builder->names;
   const struct definition *found[MAX_CORE_TYPES] = {0}, *first = NULL;
   int lacking = ALL_CORE_TYPES;
+  unsigned undefined = 0; /* a bit for each type */
   bool alike = true;
   for (unsigned type = 0; pmus_find_cores(names) && type < names->core_count; type++) {
     if (!usage_covers(usage, type)) continue;
     found[type] = presets_find(names, type, LOOKUP_VALUE, name);
     if (!first) first = found[type];
-    if (!found[type]) lacking = (int)type;
+    if (!found[type]) undefined |= 1U << type;
     alike &= say_the_same(first, found[type]);
   }
   if (names_check(names)) return REFUSED;
   if (!first) return NOT_FOUND;
   note_origin(builder, found, first, alike);
+  for (unsigned type = 0; undefined >> type; type++)
+    if (undefined >> type & 1 && !vendor_find_on_core(names, type, name, &(struct vendor_event){0}))
+      lacking = (int)type;
   /* A vendor's event may belong to one type. A sum that left a type out would look whole. */
   if (lacking != ALL_CORE_TYPES && (builder->depth || first->statement.kind != STATEMENT_EVENT))
     return refuse_undefined(builder, name, lacking);

@@ -13,9 +13,10 @@
 struct encoding {
   struct perf_event_attr attr;
   const struct pmu *pmu;
-  const char *name;    /* as the formula or the list has it */
-  const char *terms;   /* pmu/.../, if only another machine's sysfs can encode it */
-  double scale;        /* one count in the event's unit */
+  const char *name;                  /* as the formula or the list has it */
+  const char *terms;                 /* pmu/.../, if only another machine's sysfs can encode it */
+  const struct vendor_event *listed; /* what the vendor's list says of it, or NULL */
+  double scale;                      /* one count in the event's unit */
   uint64_t known_work; /* the bits of known_work.h, for each name that it is a part of */
   uint16_t arm_code;   /* if not 0, the PMU's own code to open in place of a generic one */
   bool is_amended;     /* the user's terms have changed what its name stands for */

@@ -6,6 +6,7 @@
 #include "events/generic.h"
 #include "events/libpfm_spelling.h"
 #include "events/presets.h"
+#include "events/tables/cpu_choice.h"
 #include "events/terms.h"
 #include "support/text.h"
 
@@ -40,13 +41,17 @@ static bool is_switched_off(struct names *names, const struct libpfm *pfm,
   return false;
 }
 
-/* Whether a PMU is the CPU's. A chosen CPU has those that its section has as aliases. */
+/* Whether a PMU is the CPU's. A chosen CPU has the one that libpfm4 would detect there: the one
+ * that its list names, or else one that its section has as an alias. */
 static bool belongs(struct names *names, const struct libpfm *pfm, const struct libpfm_pmu *pmu) {
   if (!names_chosen_cpu(names) || pmu->type != LIBPFM_CORE_PMU)
     return pmu->flags.is_present && !names->absent_cpu && !is_switched_off(names, pfm, pmu);
   for (unsigned type = 0; pmus_find_cores(names) && type < names->core_count; type++) {
     const struct chain *chain = presets_chain(names, type);
-    for (unsigned i = 0; i < chain->count; i++) {
+    const struct vendor_list *list = cpu_list(&chain->cpu, names->cores[type]);
+    if (list && (strcmp(list->libpfm, pmu->name) == 0 || span_is(chain->cpu.name, pmu->name)))
+      return true;
+    for (unsigned i = 0; !list && i < chain->count; i++) {
       const struct section *section = chain->sections[i];
       bool own =
           section == chain->model || (type > 0 && i && chain->sections[i - 1] == chain->model);
@@ -89,10 +94,43 @@ struct search {
   struct builder *builder;
   const struct usage *usage;
   struct span prefix, event;
+  char dotted[VENDOR_NAME_SIZE];  /* as the vendor would write the event */
   unsigned parts, core_types;     /* a bit for each type that has the event */
   const struct libpfm_pmu *owner; /* the last PMU that had it */
   int fault;                      /* from a PMU that has the event, but not as it is written */
 };
+
+static const struct vendor_list *list_for(const struct libpfm_pmu *pmu) {
+  const struct vendor_match *match;
+  for (size_t i = 0; (match = vendor_match_at(i)); i++)
+    if (strcmp(vendor_list_of(match)->libpfm, pmu->name) == 0) return vendor_list_of(match);
+  return NULL;
+}
+
+/* Where libpfm4's table is a copy of Intel's list, another code is a slip. Its older tables give
+ * some names a meaning of their own, so there only a code with no event number is replaced. */
+static bool find_right_code(const struct search *search, uint16_t code,
+                            struct vendor_event *listed) {
+  struct names *names = search->builder->names;
+  const struct vendor_list *list = list_for(search->owner);
+  struct span name = span_of(search->dotted);
+  bool has_number = code & UINT8_MAX;
+  if (!list || (has_number && !(list->traits & LIST_CORRECTS_LIBPFM))) return false;
+  if (vendor_table_find(names, list, name, listed)) return true;
+  /* Intel has dropped some names since the copy was made. A later list has the missing number. */
+  return !has_number && vendor_table_find(names, vendor_table_owner(names, name), name, listed) &&
+         (vendor_event_x86_code(listed) & ~UINT8_MAX) == code;
+}
+
+static enum resolution correct(const struct search *search, struct encoding *encoding) {
+  uint16_t code = (uint16_t)encoding->attr.config;
+  struct vendor_event listed;
+  char terms[VENDOR_NAME_SIZE];
+  if (!find_right_code(search, code, &listed) || vendor_event_x86_code(&listed) == code)
+    return RESOLVED;
+  encoding->attr.config -= code;
+  return terms_amend(search->builder, vendor_event_terms(&listed, terms), encoding);
+}
 
 static enum resolution add_on_core(struct search *search, const struct usage *usage,
                                    struct encoding encoding) {
@@ -103,7 +141,9 @@ static enum resolution add_on_core(struct search *search, const struct usage *us
 #if defined(__x86_64__) || defined(__i386__)
   encoding.attr.config &= ~X86_CONTROL_BITS;
 #endif
-  if (terms_check_implemented(search->builder, &encoding) != RESOLVED) return REFUSED;
+  if (correct(search, &encoding) != RESOLVED ||
+      terms_check_implemented(search->builder, &encoding) != RESOLVED)
+    return REFUSED;
   return add_count(search->builder, usage, encoding, &search->parts);
 }
 
@@ -140,7 +180,7 @@ static enum resolution try_pmu(const struct libpfm *pfm, struct search *search,
                                const struct libpfm_pmu *pmu) {
   struct perf_event_attr attr;
   struct modifiers own = {0};
-  int code = libpfm_encode(pfm, pmu, search->event, &own, &attr);
+  int code = libpfm_encode(pfm, pmu, search->event, &own, &attr, search->dotted);
   if (code != LIBPFM_NOT_FOUND && !search->fault) search->fault = code;
   if (code) return NOT_FOUND;
   struct usage usage = *search->usage;

@@ -2,8 +2,6 @@
 
 #include <stdio.h>
 
-#include "events/libpfm_errata.h"
-
 /* libpfm4 puts unit masks in an array of 64 on its stack, and does not check for its end. One mask
  * may stand for several, but in its tables no 16 different ones come to more than 59. */
 enum { MAX_ATTRIBUTES = 16, MAX_UNDERSCORES = 12, NAME_SIZE = 1200 };
@@ -89,8 +87,19 @@ static int add_part(const struct libpfm *pfm, struct span part, struct spelling 
   return 0;
 }
 
+static const struct span *sole_mask(const struct libpfm *pfm, const struct spelling *spelling) {
+  const struct span *mask = NULL;
+  for (size_t i = 0; i < spelling->count; i++) {
+    if (libpfm_find_mask(pfm, spelling->index, spelling->attributes[i]) != 0) continue;
+    if (mask) return NULL;
+    mask = &spelling->attributes[i];
+  }
+  return mask;
+}
+
 int libpfm_encode(const struct libpfm *pfm, const struct libpfm_pmu *pmu, struct span text,
-                  struct modifiers *modifiers, struct perf_event_attr *attr) {
+                  struct modifiers *modifiers, struct perf_event_attr *attr,
+                  char dotted[VENDOR_NAME_SIZE]) {
   struct spelling spelling = {.count = 0};
   int code = find_event_in(pfm, pmu, take_part(&text), &spelling);
   while (!code && text.length) code = add_part(pfm, take_part(&text), &spelling, modifiers);
@@ -103,7 +112,8 @@ int libpfm_encode(const struct libpfm *pfm, const struct libpfm_pmu *pmu, struct
   code = pfm->call.get_os_event_encoding(name, LIBPFM_USER_MODE, LIBPFM_FOR_PERF, &encoding);
   *attr = (struct perf_event_attr){
       .type = full.type, .config = full.config, .config1 = full.config1, .config2 = full.config2};
-  for (size_t i = 0; i < spelling.count; i++)
-    libpfm_correct(spelling.event, spelling.attributes[i], attr);
+  *dotted = '\0';
+  const struct span *mask = code ? NULL : sole_mask(pfm, &spelling);
+  if (mask) snprintf(dotted, VENDOR_NAME_SIZE, "%.*s.%.*s", QUOTED(spelling.event), QUOTED(*mask));
   return code;
 }

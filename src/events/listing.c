@@ -7,6 +7,7 @@
 #include "events/generic.h"
 #include "events/libpfm.h"
 #include "events/presets.h"
+#include "events/tables/vendor_events.h"
 #include "events/tracepoints.h"
 
 static void list_generic(int kind, const struct name_visitor *visitor) {
@@ -97,6 +98,30 @@ static void list_defined(struct names *names, int kind, const struct name_visito
   }
 }
 
+struct vendor_listing {
+  struct names *names;
+  const struct name_visitor *visitor;
+};
+
+static void visit_vendors(void *context, const struct vendor_event *event) {
+  const struct vendor_listing *listing = context;
+  char name[VENDOR_NAME_SIZE];
+  vendor_event_name(event, name);
+  if (!presets_find_on_any_type(listing->names, LOOKUP_VALUE, span_of(name)))
+    name_visit(listing->visitor, TARE_KIND_VENDOR, name, "",
+               names_description(listing->names, span_of(name)));
+}
+
+static bool wants_vendors(void *context, struct span beginning) {
+  return name_is_wanted(((const struct vendor_listing *)context)->visitor, beginning);
+}
+
+static void list_vendors(struct names *names, const struct name_visitor *visitor) {
+  list_defined(names, TARE_KIND_VENDOR, visitor);
+  vendor_visit(names, &(struct vendor_visitor){visit_vendors, wants_vendors,
+                                               &(struct vendor_listing){names, visitor}});
+}
+
 void names_list(struct names *names, uint64_t kinds, const struct name_visitor *visitor) {
   for (int kind = TARE_KIND_GENERIC; kind <= TARE_KIND_GROUP; kind <<= 1) {
     if (!(kinds & (uint64_t)kind)) continue;
@@ -104,6 +129,8 @@ void names_list(struct names *names, uint64_t kinds, const struct name_visitor *
       list_generic(kind, visitor);
     else if (kind == TARE_KIND_SYSFS)
       list_sysfs(names, visitor);
+    else if (kind == TARE_KIND_VENDOR)
+      list_vendors(names, visitor);
     else if (kind == TARE_KIND_LIBPFM)
       libpfm_list(names, visitor);
     else if (kind != TARE_KIND_TRACEPOINT)

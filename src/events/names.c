@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "events/presets.h"
+#include "events/tables/cpu_choice.h"
 #include "support/error.h"
 
 enum { MAX_SUGGESTIONS = 8 };
@@ -14,7 +14,7 @@ int names_open(struct names **result, const char *absent_cpu, bool with_kernel) 
   struct span cpu = span_trim(span_of(absent_cpu ? absent_cpu : ""));
   if (!cpu.length) return 0;
   names->absent_cpu = arena_copy(&names->arena, cpu.text, cpu.length);
-  return presets_check_cpu(names);
+  return cpu_check_absent(names);
 }
 
 int names_check(const struct names *names) {

@@ -18,6 +18,7 @@ struct names {
   unsigned core_count;
   bool is_hybrid; /* an event must say which core PMU it is for */
   struct presets *presets;
+  struct span *unpacked;   /* the files of the vendors' lists that have been needed */
   const char *tracepoints; /* their list, once it has been read */
 };
 

@@ -5,6 +5,7 @@
 
 #include "events/generic.h"
 #include "events/modifiers.h"
+#include "events/tables/vendor_table.h"
 
 static const char *canonical_name(struct names *names, const struct encoding *encoding,
                                   const char *modifiers) {
@@ -35,6 +36,7 @@ static const char *canonical_name(struct names *names, const struct encoding *en
 struct tare_operand operand_of(struct names *names, const struct encoding *encoding) {
   char modifiers[MODIFIERS_TEXT_SIZE];
   modifiers_print(encoding, modifiers);
+  struct vendor_event listed = encoding->listed ? *encoding->listed : (struct vendor_event){0};
   return (struct tare_operand){
       .size = sizeof(struct tare_operand),
       .name = encoding->name,
@@ -45,5 +47,7 @@ struct tare_operand operand_of(struct names *names, const struct encoding *encod
       .config = encoding->attr.config,
       .config1 = encoding->attr.config1,
       .config2 = encoding->attr.config2,
-      .scale = encoding->pmu->kind == PMU_WALL_CLOCK ? 1 : encoding->scale};
+      .scale = encoding->pmu->kind == PMU_WALL_CLOCK ? 1 : encoding->scale,
+      .counters = arena_copy(&names->arena, listed.counters.text, listed.counters.length),
+      .errata = arena_copy(&names->arena, listed.errata.text, listed.errata.length)};
 }

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 
 #include "events/names.h"
-#include "events/presets.h"
 #include "events/sole_core.h"
+#include "events/tables/cpu_choice.h"
 #include "kernel/host.h"
 #include "kernel/syscalls.h"
 #include "support/text.h"
@@ -99,6 +99,19 @@ const char *pmu_find_file(struct names *names, struct pmu *pmu, const char *fold
   return NULL;
 }
 
+const char *pmu_bits_of(struct names *names, struct pmu *pmu, struct span term) {
+  for (const struct pmu_format *known = pmu->formats; known; known = known->next)
+    if (span_equals(known->term, term)) return known->bits;
+  char buffer[PMU_FILE_SIZE];
+  const char *file = pmu_find_file(names, pmu, "format", term);
+  const char *bits = file ? pmu_read(pmu, "format", file, "", buffer) : NULL;
+  struct pmu_format *format = bits ? arena_take(&names->arena, sizeof *format) : NULL;
+  if (!format) return NULL;
+  *format = (struct pmu_format){pmu->formats, span_of(file),
+                                arena_copy(&names->arena, bits, strlen(bits))};
+  return (pmu->formats = format)->bits;
+}
+
 /* Some drivers number their units by address, in hexadecimal. But amd_df is a whole name, and so is
  * armv8_cortex_a53. */
 static bool is_unit_number(const struct pmu *pmu, const char *text) {
@@ -183,7 +196,7 @@ bool pmus_find_cores(struct names *names) {
   if (names->core_count) return true;
   if (names->absent_cpu) {
     const char *types[MAX_CORE_TYPES];
-    unsigned count = presets_core_types(names, types);
+    unsigned count = cpu_core_types(names, types);
     for (unsigned i = 0; i < count; i++) add_stand_in(names, types[i]);
     names->is_hybrid = count > 1;
   } else {

@@ -31,6 +31,13 @@ struct pmu {
   bool in_sysfs;          /* if not, it stands in for a PMU that this machine lacks */
   bool is_loaded;
   struct pmu_folder *folders; /* what has been listed so far */
+  struct pmu_format *formats; /* and read */
+};
+
+struct pmu_format {
+  struct pmu_format *next;
+  struct span term;
+  const char *bits;
 };
 
 /* The files in a PMU's "format" or "events" folder. */
@@ -64,6 +71,9 @@ const struct pmu_folder *pmu_list(struct names *names, struct pmu *pmu, const ch
 /* The name of a file in the folder, as sysfs spells it, or NULL. */
 const char *pmu_find_file(struct names *names, struct pmu *pmu, const char *folder,
                           struct span name);
+
+/* The bits of a term, such as "config:0-7", or NULL. */
+const char *pmu_bits_of(struct names *names, struct pmu *pmu, struct span term);
 
 /* "uncore_imc" for uncore_imc_3: the name of all the like units together. */
 struct span pmu_family(const struct pmu *pmu);

@@ -25,10 +25,14 @@ struct section {
   size_t count;
 };
 
-/* What says which sections apply: a name, or else an identity. */
+enum { OWN_STEPPING = -1 }; /* this machine's, which is asked for only if it matters */
+
+/* A section's name, or else the identity, says which sections apply. The identity says which list.
+ */
 struct wanted_cpu {
   struct span name;
   struct cpu_identity identity;
+  int stepping;
 };
 
 /* The sections for one core type, those that win first. */
@@ -37,6 +41,9 @@ struct chain {
   unsigned count;
   const struct section *model; /* NULL for a CPU that no section matches */
   struct wanted_cpu cpu;
+  bool is_chosen;  /* by a section's name, or by a section of the user's */
+  bool knows_list; /* vendor_list_for() has filled in the next */
+  const struct vendor_list *list;
 };
 
 struct presets {
@@ -76,12 +83,6 @@ bool presets_are_customised(const struct names *names);
 
 /* The vendor whose encodings apply: of the chosen CPU if there is one, else of this machine. */
 struct span presets_vendor(struct names *names);
-
-/* Gives the core PMUs of the absent CPU, if it is a hybrid, and returns their number. */
-unsigned presets_core_types(struct names *names, const char *types[MAX_CORE_TYPES]);
-
-/* Refuses an absent CPU that no section is for. Returns 0 or fail(). */
-int presets_check_cpu(struct names *names);
 
 /* "file:line". */
 const char *definition_place(struct names *names, const struct definition *definition);

@@ -10,6 +10,7 @@
 #include "events/presets.h"
 #include "events/terms.h"
 #include "events/tracepoints.h"
+#include "events/vendor.h"
 
 enum { LONGEST_NAME = 1024 };
 
@@ -80,6 +81,7 @@ static enum resolution resolve_name(struct builder *builder, struct span name,
   if (span_is(name, "duration_time")) return add_elapsed(builder, usage, 1, "ns");
   if (span_is(name, "seconds")) return add_elapsed(builder, usage, 1e-9, "s");
   enum resolution result = definition_resolve(builder, name, usage);
+  if (result == NOT_FOUND) result = vendor_resolve_as_listed(builder, name, usage);
   if (result != NOT_FOUND) return result;
   if (generic_encode(name, true, &attr)) return add_generic(builder, usage, &attr);
   if (span_is(name, "user_time") || span_is(name, "system_time"))
@@ -192,10 +194,12 @@ static enum resolution resolve_unslashed(struct builder *builder, struct span te
   /* Our own files name their operands in full, and a like name in libpfm4 may count otherwise. */
   if (!builder->depth || builder->within[builder->depth - 1]->section->is_users)
     result = libpfm_resolve(builder, text, &usage);
+  if (result == NOT_FOUND) result = try_each_cut(builder, text, &usage, vendor_resolve);
   if (result == NOT_FOUND && has_bad_modifier(builder, text))
     return refuse_name(builder, MODIFIERS_HELP);
-  static resolver *const explainers[] = {definition_explain_absence, explain_missing_alias,
-                                         libpfm_explain_absence, explain_closed_tracefs};
+  static resolver *const explainers[] = {vendor_explain_absence, definition_explain_absence,
+                                         explain_missing_alias, libpfm_explain_absence,
+                                         explain_closed_tracefs};
   for (size_t i = 0; i < COUNT_OF(explainers) && result == NOT_FOUND; i++)
     result = try_each_cut(builder, text, &usage, explainers[i]);
   return result;
@@ -264,6 +268,7 @@ int event_resolve(struct names *names, struct event *event, const char *outer_mo
     enum shape shape = event->program.length == 1 ? SHAPE_COUNT : program_shape(&event->program, 0);
     event->program.additive = shape == SHAPE_COUNT || shape == SHAPE_TIME;
     event->program.fractional = program_is_fractional(&event->program, 0);
+    vendor_refuse_miscounted(&builder);
   } else {
     event->encoding_count = event->program.length = 0;
   }

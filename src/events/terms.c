@@ -5,6 +5,7 @@
 #include "events/architectures.h"
 #include "events/generic.h"
 #include "events/presets.h"
+#include "events/tables/vendor_events.h"
 
 /* One PMU's event, as its terms are applied. */
 struct draft {
@@ -12,6 +13,7 @@ struct draft {
   struct pmu *pmu; /* NULL for an event with no fields, such as a generic one */
   struct encoding encoding;
   struct span parameter; /* a term that an alias leaves to the user */
+  bool is_vendors;       /* the terms in hand are from the vendor's list */
 };
 
 static __u64 *field_of(struct perf_event_attr *attr, struct span name) {
@@ -46,17 +48,23 @@ static enum resolution deposit(struct draft *draft, struct span term, uint64_t v
     if (rest & 1) *field |= bits & -bits;
   if (!rest) return RESOLVED;
   int width = __builtin_popcountll(mask);
+  if (draft->is_vendors)
+    return refuse_here(draft->builder, -EOPNOTSUPP,
+                       "it needs a wider %.*s than the %d bits of this machine's %s PMU. A newer "
+                       "kernel or hypervisor may have that",
+                       QUOTED(term), width, draft->pmu->name);
   return refuse_name(
       draft->builder, "%.*s=%#llx is too wide: the field has %d bit%s, and holds at most %#llx",
       QUOTED(term), (unsigned long long)value, width, width == 1 ? "" : "s", (1ULL << width) - 1);
 }
 
-static const char *find_format(struct draft *draft, struct span term, char text[PMU_FILE_SIZE]) {
+static const char *find_format(struct draft *draft, struct span term) {
   struct names *names = draft->builder->names;
   if (!draft->pmu) return NULL;
-  if (!draft->pmu->in_sysfs) return architecture_format(presets_vendor(names), term);
-  const char *file = pmu_find_file(names, draft->pmu, "format", term);
-  return file ? pmu_read(draft->pmu, "format", file, "", text) : NULL;
+  if (draft->pmu->in_sysfs) return pmu_bits_of(names, draft->pmu, term);
+  const struct vendor_list *list = vendor_list_for(names, draft->pmu->core_type);
+  return architecture_format(presets_vendor(names), term,
+                             list && list->traits & LIST_HAS_LONG_UMASK);
 }
 
 static enum resolution apply_terms(struct draft *draft, struct span terms, bool aliases);
@@ -68,7 +76,24 @@ static bool is_level(struct pmu *pmu, const char *file) {
          (strcmp(pmu->name, "power") == 0 && strcmp(file, "power-pkg") == 0);
 }
 
-static enum resolution apply_alias(struct draft *draft, struct span alias) {
+static void note_listed(struct builder *builder, const struct vendor_event *listed,
+                        struct encoding *encoding) {
+  struct span unit = listed->scale;
+  if (span_take_real(&unit, &encoding->scale))
+    builder->event->unit = arena_copy(&builder->names->arena, unit.text, unit.length);
+  encoding->listed = keep_listed(builder, listed);
+}
+
+static enum resolution apply_listed(struct draft *draft, const struct vendor_event *listed) {
+  char terms[VENDOR_NAME_SIZE];
+  note_listed(draft->builder, listed, &draft->encoding);
+  draft->is_vendors = true;
+  enum resolution result = apply_terms(draft, vendor_event_terms(listed, terms), false);
+  draft->is_vendors = false;
+  return result;
+}
+
+static enum resolution apply_sysfs_alias(struct draft *draft, struct span alias) {
   struct names *names = draft->builder->names;
   char text[PMU_FILE_SIZE];
   const char *file = pmu_find_file(names, draft->pmu, "events", alias), *found = NULL;
@@ -87,6 +112,19 @@ static enum resolution apply_alias(struct draft *draft, struct span alias) {
   if (!draft->pmu->in_sysfs) found = architecture_alias(presets_vendor(names), alias, text);
   return found ? apply_terms(draft, span_of(arena_copy(&names->arena, found, strlen(found))), false)
                : NOT_FOUND;
+}
+
+/* Arm's aliases are also in the lists, which know their errata. */
+static enum resolution apply_alias(struct draft *draft, struct span alias) {
+  enum resolution result = apply_sysfs_alias(draft, alias);
+  struct vendor_event listed;
+  bool may_be_arm = !draft->pmu->in_sysfs || span_begins(span_of(draft->pmu->name), "armv");
+  if (result == REFUSED || (result == RESOLVED && !may_be_arm) ||
+      !vendor_find_on_pmu(draft->builder->names, draft->pmu, alias, &listed))
+    return result;
+  if (result == NOT_FOUND) return apply_listed(draft, &listed);
+  note_listed(draft->builder, &listed, &draft->encoding);
+  return RESOLVED;
 }
 
 /* Terms that name a row, divide its count, or matter only to a sampler. */
@@ -127,14 +165,14 @@ static enum resolution refuse_term(struct draft *draft, struct span term, bool h
                        QUOTED(term), QUOTED(term));
   const char *pmu = draft->pmu->name, *known = "";
   bool exists_elsewhere =
-      has_value ? draft->pmu->kind == PMU_CORE && architecture_format(span_of(""), term)
-                : terms_alias_is_known(term);
+      has_value ? draft->pmu->kind == PMU_CORE && architecture_format(span_of(""), term, true)
+                : terms_alias_is_known(term) || vendor_table_owner(names, term);
   if (!draft->pmu->in_sysfs && !has_value && !names->absent_cpu)
     return refuse_here(draft->builder, -ENOENT,
                        "this machine has no hardware counters. Software events such as task-clock "
                        "still work; see `tare doctor`");
   const struct builder *builder = draft->builder;
-  if (exists_elsewhere ||
+  if (exists_elsewhere || draft->is_vendors ||
       (builder->depth && !builder->within[builder->depth - 1]->section->is_users))
     return refuse_here(
         draft->builder, -ENOENT,
@@ -170,8 +208,7 @@ static enum resolution apply_term(struct draft *draft, struct span text, bool al
         QUOTED(term), QUOTED(text));
   __u64 *field = has_value ? field_of(&draft->encoding.attr, term) : NULL;
   if (field) return *field = value, RESOLVED;
-  char buffer[PMU_FILE_SIZE];
-  const char *format = find_format(draft, term, buffer);
+  const char *format = find_format(draft, term);
   if (format) return deposit(draft, term, value, format);
   enum resolution result = aliases && !has_value ? apply_alias(draft, term) : NOT_FOUND;
   struct perf_event_attr raw;
@@ -220,16 +257,32 @@ enum resolution terms_amend(struct builder *builder, struct span terms, struct e
   return RESOLVED;
 }
 
-static enum resolution add_on(struct builder *builder, struct pmu *pmu, struct span terms,
-                              const struct usage *usage, unsigned *parts) {
+static enum resolution begin_draft(struct builder *builder, struct pmu *pmu, struct draft *draft) {
   struct names *names = builder->names;
+  *draft = (struct draft){builder, pmu, .encoding = {.pmu = pmu}};
   if (pmu->kind != PMU_CORE && !pmu_load(names, pmu))
     return refuse_here(builder, -ENOENT, "sysfs gives no type for the %s PMU", pmu->name);
-  struct draft draft = {builder, pmu, .encoding = {.pmu = pmu}};
-  draft.encoding.attr.type = pmu->kind == PMU_CORE ? core_raw_type(names, pmu) : pmu->type;
-  if (pmu->type == PERF_TYPE_SOFTWARE) draft.encoding.pmu = &pmu_software;
-  if (pmu->type == PERF_TYPE_TRACEPOINT) draft.encoding.pmu = &pmu_tracepoint;
-  if (apply_terms(&draft, terms, true) != RESOLVED) return REFUSED;
+  draft->encoding.attr.type = pmu->kind == PMU_CORE ? core_raw_type(names, pmu) : pmu->type;
+  if (pmu->type == PERF_TYPE_SOFTWARE) draft->encoding.pmu = &pmu_software;
+  if (pmu->type == PERF_TYPE_TRACEPOINT) draft->encoding.pmu = &pmu_tracepoint;
+  return RESOLVED;
+}
+
+enum resolution terms_add_listed(struct builder *builder, struct pmu *pmu,
+                                 const struct vendor_event *listed, const struct usage *usage,
+                                 unsigned *parts) {
+  struct draft draft;
+  if (begin_draft(builder, pmu, &draft) != RESOLVED || apply_listed(&draft, listed) != RESOLVED ||
+      terms_check_implemented(builder, &draft.encoding) != RESOLVED)
+    return REFUSED;
+  return add_count(builder, usage, draft.encoding, parts);
+}
+
+static enum resolution add_on(struct builder *builder, struct pmu *pmu, struct span terms,
+                              const struct usage *usage, unsigned *parts) {
+  struct draft draft;
+  if (begin_draft(builder, pmu, &draft) != RESOLVED || apply_terms(&draft, terms, true) != RESOLVED)
+    return REFUSED;
   if (draft.parameter.length)
     return refuse_name(builder, "it needs a value for %.*s. Add that to its terms",
                        QUOTED(draft.parameter));
@@ -267,15 +320,9 @@ bool terms_alias_is_known(struct span alias) {
   return architecture_alias(span_of(""), alias, unused);
 }
 
-static enum resolution resolve_missing_pmu(struct builder *builder, struct span pmu,
-                                           struct span terms, const struct usage *usage) {
-  static const char *const usual[] = {"power", "uncore_", "cstate_", "cpu_", "msr",     "amd_",
-                                      "ibs_",  "arm",     "intel_",  "ali_", "ampere_", "nvidia_"};
+static enum resolution add_elsewhere(struct builder *builder, struct span pmu, struct span terms,
+                                     struct encoding encoding, const struct usage *usage) {
   struct names *names = builder->names;
-  /* An event may begin alike, as cpu_clk_unhalted.thread does. */
-  if (!begins_with_any(pmu, usual, COUNT_OF(usual)) || span_find(pmu, '.') || span_find(pmu, ':'))
-    return NOT_FOUND;
-  set_kind(builder, TARE_KIND_SYSFS);
   if (!names->absent_cpu || span_begins(pmu, "cpu_"))
     return refuse_here(
         builder, -ENOENT,
@@ -286,11 +333,34 @@ static enum resolution resolve_missing_pmu(struct builder *builder, struct span 
   if (!stand_in) return REFUSED;
   *stand_in = (struct pmu){arena_copy(&names->arena, pmu.text, pmu.length), PMU_OTHER,
                            .system_wide = !span_is(pmu, "msr"), .type = PMU_TYPE_UNKNOWN};
-  struct encoding encoding = {
-      .attr.type = PMU_TYPE_UNKNOWN,
-      .pmu = stand_in,
-      .terms = arena_print(&names->arena, "%.*s/%.*s/", QUOTED(pmu), QUOTED(terms))};
+  encoding.attr.type = PMU_TYPE_UNKNOWN;
+  encoding.pmu = stand_in;
+  encoding.terms = arena_print(&names->arena, "%.*s/%.*s/", QUOTED(pmu), QUOTED(terms));
   return add_count(builder, usage, encoding, &(unsigned){0});
+}
+
+enum resolution terms_add_listed_elsewhere(struct builder *builder,
+                                           const struct vendor_event *listed,
+                                           const struct usage *usage) {
+  struct encoding encoding = {0};
+  char terms[VENDOR_NAME_SIZE];
+  struct span second = listed->pmu, pmu = span_take(&second, ',');
+  if (second.length)
+    pmu = span_of(arena_print(&builder->names->arena, "%.*s*_%.*s*", QUOTED(pmu), QUOTED(second)));
+  note_listed(builder, listed, &encoding);
+  return add_elsewhere(builder, pmu, vendor_event_terms(listed, terms), encoding, usage);
+}
+
+static enum resolution resolve_missing_pmu(struct builder *builder, struct span pmu,
+                                           struct span terms, const struct usage *usage) {
+  static const char *const usual[] = {"power",   "uncore_", "cstate_", "cpu_",   "msr",
+                                      "amd_",    "ibs_",    "arm",     "intel_", "ali_",
+                                      "ampere_", "nvidia_", "hisi_"};
+  /* An event may begin alike, as cpu_clk_unhalted.thread does. */
+  if (!begins_with_any(pmu, usual, COUNT_OF(usual)) || span_find(pmu, '.') || span_find(pmu, ':'))
+    return NOT_FOUND;
+  set_kind(builder, TARE_KIND_SYSFS);
+  return add_elsewhere(builder, pmu, terms, (struct encoding){0}, usage);
 }
 
 /* Inside a core PMU's slashes, a generic name or a preset is counted on that type of core. */
@@ -367,7 +437,8 @@ static bool has_every_term(struct names *names, struct pmu *pmu, struct span ter
   while (terms.length) {
     struct span text = take_term(&terms), term = span_take(&text, '=');
     if (term.length && !leaves_count_alone(term) && !span_begins(term, "config") &&
-        !pmu_find_file(names, pmu, "format", term) && !pmu_find_file(names, pmu, "events", term))
+        !pmu_find_file(names, pmu, "format", term) && !pmu_find_file(names, pmu, "events", term) &&
+        !vendor_find_on_pmu(names, pmu, term, &(struct vendor_event){0}))
       return false;
   }
   return true;

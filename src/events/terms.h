@@ -3,6 +3,7 @@
 #define TARE_EVENTS_TERMS_H
 
 #include "events/builder.h"
+#include "events/tables/vendor_table.h"
 
 /* "cpu" stands for each core PMU, and "uncore_imc" for all of that family, summed. A glob
  * stands for those that it matches. NOT_FOUND if the name is no PMU's. */
@@ -18,6 +19,16 @@ struct span terms_joined(struct names *names, struct span first, struct span sec
 /* An alias with no PMU before it, such as energy-pkg. */
 enum resolution terms_resolve_alias(struct builder *builder, struct span alias,
                                     const struct usage *usage);
+
+/* An event from the vendor's list, on one PMU. `parts` is as for add_count(). */
+enum resolution terms_add_listed(struct builder *builder, struct pmu *pmu,
+                                 const struct vendor_event *listed, const struct usage *usage,
+                                 unsigned *parts);
+
+/* The same for an uncore event whose PMU is not here. */
+enum resolution terms_add_listed_elsewhere(struct builder *builder,
+                                           const struct vendor_event *listed,
+                                           const struct usage *usage);
 
 /* Whether some machine has such an alias, though this one does not. */
 bool terms_alias_is_known(struct span alias);

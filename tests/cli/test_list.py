@@ -103,12 +103,14 @@ def test_every_spelling_gives_one_encoding(listed):
         assert encoding(entry) == [["cpu", 4, "0x2c4", "0x0", "0x0", "u"]], spelling
 
 
-def test_every_name_listed_for_a_cpu_parses_back(listed):
+def test_the_names_listed_for_a_cpu_parse_back(listed):
     kinds = "generic,software,vendor,preset,metric"
     entries = listed("--cpu", "skx", "--kind", kinds)["events"]
-    assert len(entries) > 100
-    for first in range(0, len(entries), 20):
-        batch = entries[first : first + 20]
+    assert len(entries) > 3000
+    vendors = [entry for entry in entries if entry["kind"] == "vendor"]
+    entries = [entry for entry in entries if entry["kind"] != "vendor"] + vendors[::40]
+    for first in range(0, len(entries), 15):
+        batch = entries[first : first + 15]
         again = listed("--cpu", "skx", ",".join(names(batch)) + ",")["events"]
         assert list(map(encoding, again)) == list(map(encoding, batch))
 

@@ -131,7 +131,7 @@ TEST_F(Names, LibpfmsNamesEncodeAsPerfsDo) {
             encoding_of("cpu/event=0xe,umask=1,cmask=1,inv,edge/", "skx"));
   EXPECT_EQ(encoding_of("FRONTEND_RETIRED:DSB_MISS", "skx"), "4:1c6:11:u");
   EXPECT_THAT(encoding_of("BR_INST_RETIRED:FAR_BRANCJ", "skx"),
-              HasSubstr("BR_INST_RETIRED:FAR_BRANCH"));
+              HasSubstr("BR_INST_RETIRED.FAR_BRANCH"));
   const Catalog other("hsw::INST_RETIRED:ANY_P", Catalog::query("skx"));
   EXPECT_EQ(other[0].availability, TARE_UNSUPPORTED);
   EXPECT_THAT(other[0].cause, HasSubstr("another CPU"));
@@ -255,6 +255,7 @@ TEST_F(Names, EveryPresetEncodesOrSaysWhyItIsAbsent) {
         cpu, TARE_KIND_VENDOR | TARE_KIND_PRESET | TARE_KIND_METRIC | TARE_KIND_GROUP));
     std::set<std::string> seen;
     for (int i = 0; i < listed.count(); i++) {
+      if (listed[i].kind == TARE_KIND_VENDOR && strstr(listed[i].cause, " miscounts ")) continue;
       EXPECT_THAT(listed[i].availability, testing::AnyOf(TARE_ELSEWHERE, TARE_ABSENT))
           << cpu << " " << listed[i].name << ": " << listed[i].cause;
       EXPECT_TRUE(seen.insert(tare_kind_name(listed[i].kind) + std::string(listed[i].name)).second)

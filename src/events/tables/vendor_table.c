@@ -1,0 +1,261 @@
+#include "events/tables/vendor_table.h"
+
+#include "event_tables.inc"
+#include "events/tables/inflate.h"
+#include "support/text.h"
+
+enum { FIRST_KEY = 128 }; /* a line ends with a byte for each list that has it */
+
+/* Each use of the index defines only the macros that it needs. */
+enum file {
+#define PLAIN_FILE(name) FILE_##name,
+#define PACKED_FILE(name) FILE_##name,
+#include "events/tables/lists/index.def"
+  FILE_none
+};
+
+enum {
+#define LIST(key, ...) KEY_##key,
+#include "events/tables/lists/index.def"
+  KEY_COUNT
+};
+_Static_assert(FIRST_KEY + KEY_COUNT <= UINT8_MAX, "a list's key must fit a byte");
+
+static const struct vendor_list lists[] = {
+#define LIST(key, name, aliases, title, version, core_type, libpfm, plain, packed, traits) \
+  {name, aliases, title, version, core_type, libpfm, FILE_##plain, FILE_##packed, traits},
+#include "events/tables/lists/index.def"
+};
+
+static const struct vendor_match matches[] = {
+#define MATCH(key, ...) {__VA_ARGS__, KEY_##key},
+#include "events/tables/lists/index.def"
+};
+
+static const char packed_prefixes[][20] = {
+#define PACKED_PREFIX(text) text,
+#include "events/tables/lists/index.def"
+};
+
+const struct vendor_match *vendor_match_at(size_t index) {
+  return index < COUNT_OF(matches) ? &matches[index] : NULL;
+}
+
+const struct vendor_list *vendor_list_of(const struct vendor_match *match) {
+  return &lists[match->list];
+}
+
+const struct vendor_list *vendor_list_of_chips(void) {
+  return &lists[KEY_soc];
+}
+
+static struct span unpacked(struct names *names, enum file file, struct span bytes, size_t size) {
+  if (!names->unpacked) names->unpacked = arena_take(&names->arena, FILE_none * sizeof bytes);
+  if (!names->unpacked) return span_of("");
+  if (!names->unpacked[file].text) names->unpacked[file] = inflate_into(&names->arena, bytes, size);
+  return names->unpacked[file];
+}
+
+static struct span text_of(struct names *names, enum file file) {
+#define PLAIN_FILE(name) \
+  if (file == FILE_##name) return (struct span)SPAN(name##_bytes);
+#define PACKED_FILE(name)  \
+  if (file == FILE_##name) \
+    return unpacked(names, file, (struct span)SPAN(name##_bytes), name##_size);
+#include "events/tables/lists/index.def"
+  return span_of("");
+}
+
+static bool is_packed(struct span name) {
+  for (size_t i = 0; i < COUNT_OF(packed_prefixes); i++)
+    if (span_begins(name, packed_prefixes[i])) return true;
+  return false;
+}
+
+static bool is_separator(char c) {
+  return c == '.' || c == ':' || c == '_' || c == '-';
+}
+
+static int folded(char c) {
+  return is_separator(c) ? '_' : (unsigned char)text_lower(c);
+}
+
+/* As strcmp(), with the line that begins at `line`. */
+static int compare_heading(struct span heading, const char *line) {
+  for (size_t i = 0; i < heading.length; i++) {
+    if (line[i] == '\n') return 1;
+    int difference = heading.text[i] == line[i] ? 0 : folded(heading.text[i]) - folded(line[i]);
+    if (difference) return difference;
+  }
+  return line[heading.length] == '\n' ? 0 : -1;
+}
+
+static const char *next_line(const char *place, const char *end) {
+  return (const char *)memchr(place, '\n', (size_t)(end - place)) + 1;
+}
+
+/* The text from a heading on, or nothing. Headings are sorted, and other lines are indented. */
+static struct span from_heading(struct span text, struct span heading) {
+  const char *low = text.text, *high = span_end(text), *end = high;
+  while (low < high) {
+    const char *middle = low + (high - low) / 2, *line = middle;
+    while (line < high && (*line == ' ' || (line > text.text && line[-1] != '\n')))
+      line = next_line(line, end);
+    int order = line < high ? compare_heading(heading, line) : -1;
+    if (order == 0) return span_between(line, end);
+    if (order < 0)
+      high = middle;
+    else
+      low = line + 1;
+  }
+  return span_between(end, end);
+}
+
+/* Unlike span_take(), this leaves the line's indent. */
+static struct span take_line(struct span *rest) {
+  const char *next = next_line(rest->text, span_end(*rest));
+  struct span line = span_between(rest->text, next - 1);
+  *rest = span_between(next, span_end(*rest));
+  return line;
+}
+
+/* The last list that has the line, or if one is wanted, that one or NULL. */
+static const struct vendor_list *list_with(struct span line, const struct vendor_list *wanted) {
+  for (const char *key = span_end(line) - 1; (unsigned char)*key >= FIRST_KEY; key--) {
+    const struct vendor_list *list = &lists[(unsigned char)*key - FIRST_KEY];
+    if (!wanted || list == wanted) return list;
+  }
+  return NULL;
+}
+
+static struct span take_suffix(struct span *line) {
+  *line = span_between(line->text + 1, span_end(*line));
+  struct span suffix = span_take(line, ' ');
+  return span_is(suffix, "-") ? span_of("") : suffix;
+}
+
+static struct vendor_event event_of(const struct vendor_list *list, struct span heading,
+                                    struct span line) {
+  struct vendor_event event = {.list = list, .heading = heading, .suffix = take_suffix(&line)};
+  event.code = span_take(&line, ' ');
+  while ((unsigned char)*line.text < FIRST_KEY) {
+    struct span fact = span_take(&line, ' ');
+    if (*fact.text == '[') {
+      event.counters = span_between(fact.text + 1, span_end(fact) - 1);
+    } else if (span_skip(&fact, "pmu=")) {
+      event.pmu = fact;
+    } else if (span_skip(&fact, "identifier=")) {
+      event.identifiers = fact;
+    } else if (span_skip(&fact, "scale=")) {
+      event.scale = fact;
+    } else {
+      event.miscounts = span_is(span_take(&fact, '='), "miscounts");
+      event.errata = fact;
+    }
+  }
+  return event;
+}
+
+/* Seeks the name in one list, or with none in the newest that has it. */
+static bool find_cut(struct span text, const struct vendor_list *wanted, struct span name,
+                     const char *cut, struct vendor_event *event) {
+  struct span rest = from_heading(text, span_between(name.text, cut));
+  if (!rest.length) return false;
+  struct span heading = take_line(&rest), suffix = span_between(cut, span_end(name));
+  const struct vendor_list *best = NULL;
+  while (rest.length && *rest.text == ' ' && !(wanted && best)) {
+    struct span line = take_line(&rest), words = line;
+    const struct vendor_list *list = list_with(line, wanted);
+    if (!list || (best && list < best) || !span_spells(take_suffix(&words), suffix, ".:_-"))
+      continue;
+    best = list;
+    *event = event_of(list, heading, line);
+  }
+  return best;
+}
+
+/* RS_EMPTY.COUNT and RS.EMPTY_COUNT may both exist, so underscores are tried only after a dot. */
+static bool find_in(struct span text, const struct vendor_list *wanted, struct span name,
+                    struct vendor_event *event) {
+  const char *end = span_end(name), *cut = name.text;
+  while (cut < end && *cut != '.' && *cut != ':') cut++;
+  if (find_cut(text, wanted, name, cut, event)) return true;
+  while (cut > name.text)
+    if (*--cut == '_' && find_cut(text, wanted, name, cut, event)) return true;
+  return false;
+}
+
+bool vendor_table_find(struct names *names, const struct vendor_list *list, struct span name,
+                       struct vendor_event *event) {
+  if (!list || !name.length || name.length >= VENDOR_NAME_SIZE) return false;
+  bool packed = list->packed_file != FILE_none && is_packed(name);
+  return find_in(text_of(names, packed ? list->packed_file : list->plain_file), list, name, event);
+}
+
+const struct vendor_list *vendor_table_owner(struct names *names, struct span name) {
+  const struct vendor_list *owner = NULL;
+  struct vendor_event event;
+  for (size_t i = KEY_COUNT; i-- > 0 && name.length && name.length < VENDOR_NAME_SIZE;) {
+    enum file file = is_packed(name) ? lists[i].packed_file : lists[i].plain_file;
+    bool is_new = i + 1 == KEY_COUNT || is_packed(name) || file != lists[i + 1].plain_file;
+    if (owner && owner >= &lists[i]) break;
+    if (is_new && find_in(text_of(names, file), NULL, name, &event) &&
+        (!owner || event.list > owner))
+      owner = event.list;
+  }
+  return owner;
+}
+
+static void visit_text(struct span rest, const struct vendor_list *list,
+                       const struct vendor_visitor *visitor) {
+  struct span heading = {0};
+  bool is_wanted = false;
+  while (rest.length) {
+    struct span line = take_line(&rest);
+    if (*line.text != ' ') {
+      heading = line;
+      is_wanted = visitor->wants(visitor->context, heading);
+    } else if (is_wanted && list_with(line, list)) {
+      struct vendor_event event = event_of(list, heading, line);
+      visitor->visit(visitor->context, &event);
+    }
+  }
+}
+
+void vendor_table_visit(struct names *names, const struct vendor_list *list,
+                        const struct vendor_visitor *visitor) {
+  if (!list) return;
+  visit_text(text_of(names, list->plain_file), list, visitor);
+  bool wants_packed = false;
+  for (size_t i = 0; i < COUNT_OF(packed_prefixes); i++)
+    wants_packed |= visitor->wants(visitor->context, span_of(packed_prefixes[i]));
+  if (wants_packed) visit_text(text_of(names, list->packed_file), list, visitor);
+}
+
+static char *append(char *end, const char *text, struct span span) {
+  end = stpcpy(end, text);
+  if (span.length) end = mempcpy(end, span.text, span.length);
+  *end = '\0';
+  return end;
+}
+
+void vendor_event_name(const struct vendor_event *event, char name[VENDOR_NAME_SIZE]) {
+  append(append(name, "", event->heading), "", event->suffix);
+}
+
+uint16_t vendor_event_x86_code(const struct vendor_event *event) {
+  struct span rest = event->code, numbers = span_take(&rest, ',');
+  uint64_t number, umask;
+  span_to_integer(span_take(&numbers, ':'), 16, &number);
+  span_to_integer(numbers, 16, &umask);
+  return (uint16_t)(umask << 8 | (number & UINT8_MAX));
+}
+
+struct span vendor_event_terms(const struct vendor_event *event, char terms[VENDOR_NAME_SIZE]) {
+  struct span others = event->code, numbers = span_take(&others, ',');
+  if (span_find(numbers, '=')) return event->code;
+  char *end = append(terms, "event=0x", span_take(&numbers, ':'));
+  if (numbers.length) end = append(end, ",umask=0x", numbers);
+  if (others.length) end = append(end, ",", others);
+  return span_between(terms, end);
+}
