@@ -59,7 +59,7 @@ static void run_body(int32_t *thread, int32_t *thread_in_team, const struct para
                    w[9], w[10], w[11]);
   else
     REAL(*runtime, __kmp_invoke_microtask)
-    (parallel->body, *thread, *thread_in_team, parallel->word_count, w, &frame);
+  (parallel->body, *thread, *thread_in_team, parallel->word_count, w, &frame);
   if (team_may_wait_at_end(&parallel->team) && wait_begin(last_barrier)) {
     REAL(*runtime, __kmpc_barrier)(parallel->at, *thread);
     wait_end();

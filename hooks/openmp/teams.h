@@ -90,6 +90,7 @@ static inline const struct runtime *runtime_of_caller(const void *address,
 }
 
 /* Define an entry point in which a thread waits for its team. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments come in theirs. */
 #define WAITING(interface, call)                                                             \
   const struct runtime *runtime = runtime_of_caller(__builtin_return_address(0), interface); \
   bool began = wait_begin(inner_barrier);                                                    \
@@ -104,5 +105,6 @@ static inline const struct runtime *runtime_of_caller(const void *address,
     WAITING(interface, type result = REAL(*runtime, name) arguments);     \
     return result;                                                        \
   }
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #endif

@@ -114,7 +114,11 @@ int tare_region_borrow(const struct tare_region_place *place) {
   if (current->place == place) return 0;
   marker = marker_refreshed(marker);
   if (!marker) return -ENOMEM;
-  struct node *node = place ? table_find(&marker->table, key_of(marker, place)) : marker->top;
+  if (!place) {
+    set_base(marker, marker->top);
+    return 0;
+  }
+  struct node *node = table_find(&marker->table, key_of(marker, place));
   if (!LIKELY(node)) node = add_chain(marker, place);
   set_base(marker, node ? node : marker->top);
   if (LIKELY(node)) return 0;
