@@ -8,15 +8,14 @@ enum { SLOT_BITS = 9, SLOTS = 1 << SLOT_BITS, NO_SLOT = -1 };
 
 /* Calls X with each slot's number, in octal. */
 #define EIGHT(X, n) X(n##0) X(n##1) X(n##2) X(n##3) X(n##4) X(n##5) X(n##6) X(n##7)
+/* clang-format off */
 #define SIXTY_FOUR(X, n) \
-  EIGHT(X, n##0)         \
-  EIGHT(X, n##1)         \
-  EIGHT(X, n##2) EIGHT(X, n##3) EIGHT(X, n##4) EIGHT(X, n##5) EIGHT(X, n##6) EIGHT(X, n##7)
-#define EACH_SLOT(X)                                                                        \
-  SIXTY_FOUR(X, 00)                                                                         \
-  SIXTY_FOUR(X, 01)                                                                         \
-  SIXTY_FOUR(X, 02) SIXTY_FOUR(X, 03) SIXTY_FOUR(X, 04) SIXTY_FOUR(X, 05) SIXTY_FOUR(X, 06) \
-      SIXTY_FOUR(X, 07)
+  EIGHT(X, n##0) EIGHT(X, n##1) EIGHT(X, n##2) EIGHT(X, n##3) \
+  EIGHT(X, n##4) EIGHT(X, n##5) EIGHT(X, n##6) EIGHT(X, n##7)
+#define EACH_SLOT(X) \
+  SIXTY_FOUR(X, 00) SIXTY_FOUR(X, 01) SIXTY_FOUR(X, 02) SIXTY_FOUR(X, 03) \
+  SIXTY_FOUR(X, 04) SIXTY_FOUR(X, 05) SIXTY_FOUR(X, 06) SIXTY_FOUR(X, 07)
+/* clang-format on */
 
 static void *functions[SLOTS];
 
