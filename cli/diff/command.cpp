@@ -96,6 +96,7 @@ int diff_command(CommandLine &line) {
   diff::Source a{report::default_folder(), ""}, b{"", "latest"};
   diff::Basis basis;
   std::vector<diff::Threshold> thresholds;
+  std::vector<std::string> event_lists;
   report::View view;
   line.positional(
       "A", a.location, Need::optional,
@@ -108,7 +109,7 @@ int diff_command(CommandLine &line) {
       [&](const std::string &text) { thresholds.push_back(diff::parse_threshold(text)); },
       "Exit with 3 if a count rose by more than this, or cannot be checked. Repeat it to give "
       "events their own.");
-  line.option("-e,--event", "EVENTS", view.events, "Compare only these events.");
+  line.option("-e,--event", "EVENTS", event_lists, "Compare only these events.");
   line.flag("--per-call", basis.per_call, "Compare the mean of a call, and not the total.");
   line.flag("--exclusive", basis.exclusive, "Leave out the regions inside each region.");
   line.option("--run-a", "RUN", a.run, "Which of A's runs, as for `tare report --run`.");
@@ -126,7 +127,7 @@ int diff_command(CommandLine &line) {
     return 0;
   }
   const diff::Comparison comparison = diff::compare(a, b, basis);
-  std::vector<size_t> events = report::find_events(comparison.event_names(), view.events);
+  std::vector<size_t> events = report::find_events(comparison.event_names(), event_lists);
   const diff::Gate gate(comparison, thresholds, events);
   if (view.format == report::Format::text) {
     diff::write_text({comparison, gate, events}, static_cast<size_t>(view.limit));

@@ -21,7 +21,7 @@ std::string first_given(const CommandLine &line, const std::vector<std::string> 
 // Settles `path`, and refuses the options that are for the other kind of input.
 bool means_recording(const CommandLine &line, std::string &path) {
   const std::string for_regions =
-      first_given(line, {"--run", "--list", "--event", "--brief", "--csv"});
+      first_given(line, {"--run", "--list", "--event", "--metrics", "--flat", "--brief", "--csv"});
   const std::string for_recordings = first_given(line, profile::own_options());
   const auto exists = [](const std::string &name) { return access(name.c_str(), F_OK) == 0; };
   if (path.empty()) {
@@ -57,7 +57,10 @@ int report_command(CommandLine &line) {
               "Which of the folder's runs to show: latest unless given, previous, an id or its "
               "beginning, or all to add them up.");
   line.flag("--list", list, "List the folder's runs.");
-  line.option("-e,--event", "EVENTS", view.events, "Show only these events.");
+  line.option("-e,--event", "EVENTS", view.selection.events, "Show only these events.");
+  line.option("-M,--metrics", "LIST", view.selection.metrics,
+              "Show only these groups of metrics, metrics or formulas, such as flops or "
+              "'per_fault = instructions / faults'.");
   report::declare_view(line, view);
   profile::Wishes wishes;
   profile::declare_wishes(line, wishes);
@@ -88,7 +91,7 @@ int report_command(CommandLine &line) {
   if (list) {
     report::write_run_list(folder, view.format);
   } else {
-    report::show(report::load(folder, std::string(trim(choice)), view.split), view);
+    report::show(report::load(folder, std::string(trim(choice)), view.split, view.flat), view);
   }
   return 0;
 }

@@ -49,11 +49,11 @@ void add_value(Fields &fields, const Value &value, const Event &event) {
   fields.boolean("exclusive_within_noise", only_if(own.counted(), own.within_noise()));
 }
 
-void add_ratio(Fields &fields, const std::optional<Ratio> &ratio) {
-  const Status known = ratio && ratio->estimated ? Status::estimated : Status::exact;
-  fields.real("value", ratio ? std::optional(ratio->value) : std::nullopt);
-  fields.word("status", status_name(ratio ? known : Status::not_counted));
-  fields.boolean("within_noise", ratio ? std::optional(ratio->within_noise) : std::nullopt);
+void add_metric(Fields &fields, const std::optional<MetricValue> &metric) {
+  const Status known = metric && metric->estimated ? Status::estimated : Status::exact;
+  fields.real("value", metric ? std::optional(metric->value) : std::nullopt);
+  fields.word("status", status_name(metric ? known : Status::not_counted));
+  fields.boolean("within_noise", metric ? std::optional(metric->within_noise) : std::nullopt);
 }
 
 }  // namespace
@@ -161,23 +161,24 @@ void add_member(Fields &fields, const Process &process, int32_t thread) {
   fields.integer("tid", only_if<int64_t>(thread != 0, thread));
 }
 
-void add_tally(Fields &fields, const RegionProfile &profile, const Tally &tally,
-               const std::vector<size_t> &events, const std::vector<Metric> &metrics) {
+void add_tally(Fields &fields, const RegionProfile &profile, const Contents &contents,
+               const Tally &tally, const Tally &total) {
   fields.integer("calls", static_cast<int64_t>(tally.calls()));
   fields.integer("threads", tally.threads());
   fields.integer("open", tally.open());
   fields.integer("abandoned", static_cast<int64_t>(tally.abandoned()));
+  if (profile.has_bytes) fields.integer("bytes", static_cast<int64_t>(tally.bytes()));
   fields.open("values", false);
-  for (const size_t event : events) {
+  for (const size_t event : contents.events) {
     fields.open(profile.events[event].name);
     add_value(fields, tally.value(event), profile.events[event]);
     fields.close();
   }
   fields.close();
   fields.open("metrics");
-  for (const Metric &metric : metrics) {
+  for (const Metric &metric : contents.metrics) {
     fields.open(metric.name);
-    add_ratio(fields, metric.of(tally));
+    add_metric(fields, metric.of(tally, total));
     fields.close();
   }
   fields.close();

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "report/metrics.h"
+#include "report/contents.h"
 #include "report/region_profile.h"
 
 namespace tare::cli::report {
@@ -58,7 +58,8 @@ std::vector<PathId> number_rows(const std::vector<PathId> &order);
 
 void add_member(Fields &fields, const Process &process, int32_t thread);
 
-void add_tally(Fields &fields, const RegionProfile &profile, const Tally &tally,
-               const std::vector<size_t> &events, const std::vector<Metric> &metrics);
+// `tally` is `total` or a member's share of it.
+void add_tally(Fields &fields, const RegionProfile &profile, const Contents &contents,
+               const Tally &tally, const Tally &total);
 
 }  // namespace tare::cli::report

@@ -15,6 +15,33 @@ int64_t end_in_order(const Process &process) {
   return known ? end : INT64_MAX;
 }
 
+// Containers on one machine have their own host names, but its boot id.
+const std::string &machine_of(const Process &process) {
+  return process.boot.empty() ? process.host : process.boot;
+}
+
+// Machines' clocks differ, so a launch is taken to begin on all of them at once.
+std::map<const Process *, Span> find_lives(const std::vector<const Run *> &runs) {
+  std::map<const Process *, Span> lives;
+  for (const Run *run : runs) {
+    std::map<uint64_t, double> launched;
+    std::map<std::pair<uint64_t, std::string>, double> launched_on;
+    for (const Process &process : run->processes) {  // the earliest comes first
+      Span &life = lives[&process];
+      if (!process.described) continue;
+      life.begin = static_cast<double>(process.order_ns);
+      if (process.rank >= 0) {
+        const double first = launched.try_emplace(process.launch, life.begin).first->second;
+        const auto here = launched_on.try_emplace({process.launch, machine_of(process)}, life.begin);
+        life.begin -= here.first->second - first;
+      }
+      life.end = life.begin + (static_cast<double>(process.last_seen_ns) -
+                               static_cast<double>(process.started_ns));
+    }
+  }
+  return lives;
+}
+
 }  // namespace
 
 std::vector<RankGap> missing_ranks(const std::vector<const Run *> &runs) {
@@ -45,7 +72,7 @@ std::vector<RankGap> missing_ranks(const std::vector<const Run *> &runs) {
   return gaps;
 }
 
-std::map<const Process *, size_t> number_crowds(const std::vector<const Run *> &runs) {
+std::map<const Process *, Whereabouts> place_processes(const std::vector<const Run *> &runs) {
   std::vector<const Process *> processes;
   for (const Run *run : runs) {
     for (const Process &process : run->processes) processes.push_back(&process);
@@ -57,16 +84,16 @@ std::map<const Process *, size_t> number_crowds(const std::vector<const Run *> &
     int64_t end_ns = INT64_MIN;
   };
   std::map<std::string, Crowd> latest;
-  std::map<const Process *, size_t> numbers;
+  const std::map<const Process *, Span> lives = find_lives(runs);
+  std::map<const Process *, Whereabouts> places;
   size_t count = 0;
   for (const Process *process : processes) {
-    // Containers on one machine have their own host names, but its boot id.
-    Crowd &crowd = latest[process->boot.empty() ? process->host : process->boot];
+    Crowd &crowd = latest[machine_of(*process)];
     if (process->order_ns >= crowd.end_ns) crowd.number = count++;
     crowd.end_ns = std::max(crowd.end_ns, end_in_order(*process));
-    numbers[process] = crowd.number;
+    places[process] = {crowd.number, lives.at(process)};
   }
-  return numbers;
+  return places;
 }
 
 }  // namespace tare::cli::report

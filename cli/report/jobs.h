@@ -4,6 +4,7 @@
 #include <map>
 #include <vector>
 
+#include "report/pace.h"
 #include "report/runs.h"
 
 namespace tare::cli::report {
@@ -16,7 +17,12 @@ struct RankGap {
 // Each launch is checked by itself, as one `tare run` may hold several.
 std::vector<RankGap> missing_ranks(const std::vector<const Run *> &runs);
 
-// Gives the same number to the processes that lived on one machine at overlapping times.
-std::map<const Process *, size_t> number_crowds(const std::vector<const Run *> &runs);
+// Where and when a process ran, among the others.
+struct Whereabouts {
+  size_t crowd;  // the same for the processes that lived on one machine at overlapping times
+  Span life;
+};
+
+std::map<const Process *, Whereabouts> place_processes(const std::vector<const Run *> &runs);
 
 }  // namespace tare::cli::report

@@ -1,8 +1,7 @@
 #include "report/json_output.h"
 
 #include "report/fields.h"
-#include "report/notes.h"
-#include "report/spread.h"
+#include "report/mpi_output.h"
 #include "report/view.h"
 #include "support/output.h"
 
@@ -14,6 +13,7 @@ Json json_of(const Process &process) {
   const bool exited = process.ending == Ending::exited;
   return Json::object({{"file", process.file},
                        {"host", process.host},
+                       {"cpu", process.cpu.empty() ? Json() : Json(process.cpu)},
                        {"pid", process.pid},
                        {"rank", process.rank < 0 ? Json() : Json(process.rank)},
                        {"command", process.command},
@@ -57,17 +57,26 @@ Json json_of(const std::vector<Item> &items) {
   return array;
 }
 
-Json head_of(const Report &report, const std::vector<size_t> &events,
-             const std::vector<Metric> &metrics, const std::vector<PathId> &ids) {
+Json json_of(const RegionProfile &profile, const Metric &metric) {
+  const auto quotient = metric.as_quotient();
+  Json events = Json::array();
+  for (const size_t event : metric.events()) events.push(profile.events[event].name);
+  return Json::object(
+      {{"name", metric.name},
+       {"unit", metric.unit},
+       {"numerator", quotient ? Json(profile.events[quotient->first].name) : Json()},
+       {"denominator", quotient ? Json(profile.events[quotient->second].name) : Json()},
+       {"formula", *metric.formula() ? Json(metric.formula()) : Json()},
+       {"events", events},
+       {"missing", *metric.missing() ? Json(metric.missing()) : Json()},
+       {"is_rate", metric.is_rate()}});
+}
+
+Json head_of(const Report &report, const Contents &contents, const std::vector<PathId> &ids) {
   const RegionProfile &profile = report.profile;
   Json event_list = Json::array(), metric_list = Json::array(), ends = Json::array();
-  for (const size_t event : events) event_list.push(json_of(profile.events[event]));
-  for (const Metric &metric : metrics) {
-    metric_list.push(Json::object({{"name", metric.name},
-                                   {"unit", metric.in_percent ? "%" : ""},
-                                   {"numerator", profile.events[metric.numerator].name},
-                                   {"denominator", profile.events[metric.denominator].name}}));
-  }
+  for (const size_t event : contents.events) event_list.push(json_of(profile.events[event]));
+  for (const Metric &metric : contents.metrics) metric_list.push(json_of(profile, metric));
   for (const auto &[end, count] : profile.unmatched_ends) {
     ends.push(Json::object({{"region", end.first},
                             {"inside", end.second == no_path ? Json() : Json(ids[end.second])},
@@ -80,23 +89,25 @@ Json head_of(const Report &report, const std::vector<size_t> &events,
                     {"runs", json_list(report.runs)},
                     {"other_runs", json_list(report.other_runs)},
                     {"by", profile.split == Split::none ? Json() : Json(split_name(profile.split))},
+                    {"flat", profile.flat},
                     {"threads", profile.threads}});
   head.set("processes", json_of(profile.processes))
       .set("events", std::move(event_list))
       .set("metrics", std::move(metric_list))
+      .set("mpi", mpi_json(profile))
       .set("unmatched_ends", std::move(ends))
       .set("dropped", json_of(profile.dropped))
       .set("skipped", json_of(report.skipped))
-      .set("notes", json_list(notes_on(report)));
+      .set("notes", json_list(contents.notes));
   return head;
 }
 
 void add_spreads(Fields &fields, const RegionProfile &profile, PathId path,
-                 const std::vector<size_t> &events) {
+                 const Contents &contents) {
   fields.open("spread");
-  for (const size_t index : events) {
+  for (const size_t index : contents.events) {
     const Event &event = profile.events[index];
-    const std::optional<Spread> spread = spread_of(profile.shares[path], index);
+    const std::optional<Spread> spread = contents.spreads.of(path, index);
     if (!spread) continue;
     fields.open(event.name);
     fields.integer("members", static_cast<int64_t>(spread->members));
@@ -106,6 +117,7 @@ void add_spreads(Fields &fields, const RegionProfile &profile, PathId path,
     fields.real("deviation", spread->deviation * event.scale);
     fields.real("imbalance", spread->imbalance());
     fields.word("status", status_name(spread->estimated ? Status::estimated : Status::exact));
+    fields.boolean("joined", contents.spreads.is_joined(path));
     for (const auto &[key, member] :
          {std::pair("min_in", spread->least_member), std::pair("max_in", spread->most_member)}) {
       fields.open(key);
@@ -131,25 +143,26 @@ void write_up_to_array(const Json &object, const char *key) {
   print_out("{},\n  \"{}\": [", std::string_view(text).substr(0, text.rfind("\n}")), key);
 }
 
-void write_json(const Report &report, const std::vector<size_t> &events) {
+void write_json(const Report &report, const Contents &contents) {
   const RegionProfile &profile = report.profile;
-  const std::vector<Metric> metrics = metrics_of(profile, events);
   const std::vector<PathId> order = profile.tree.in_order(profile.weights());
   const std::vector<PathId> ids = number_rows(order);
-  write_up_to_array(head_of(report, events, metrics, ids), "regions");
+  write_up_to_array(head_of(report, contents, ids), "regions");
 
   Fields fields(Fields::Syntax::json);
   for (const PathId path : order) {
     add_place(fields, profile.tree, path, ids);
-    add_tally(fields, profile, profile.totals[path], events, metrics);
-    if (profile.split != Split::none) add_spreads(fields, profile, path, events);
+    const Tally &total = profile.totals[path];
+    add_tally(fields, profile, contents, total, total);
+    if (profile.split != Split::none) add_spreads(fields, profile, path, contents);
     print_out("{}\n    {{{}", path == order.front() ? "" : ",", fields.take());
     if (profile.split != Split::none) {
-      const char *separator = ",\"members\":[";
+      write_out(",\"members\":[");
+      const char *separator = "";
       for (const Share &share : profile.shares[path]) {
         const Member &member = profile.members[share.member];
         add_member(fields, profile.processes[member.process], member.thread);
-        add_tally(fields, profile, share.tally, events, metrics);
+        add_tally(fields, profile, contents, share.tally, total);
         print_out("{}\n      {{{}}}", std::exchange(separator, ","), fields.take());
       }
       write_out("]");

@@ -38,10 +38,10 @@ void require_runs(const Folder &folder) {
   throw Error(message + "\nMark regions with <tare/region.h>, and use `tare run -- COMMAND`.");
 }
 
-Report load(const Folder &folder, const std::string &choice, Split split) {
+Report load(const Folder &folder, const std::string &choice, Split split, bool flat) {
   require_runs(folder);
   const std::vector<size_t> chosen = choose_runs(folder.runs, choice, folder.location);
-  Report report{folder.location, {}, {}, folder.skipped, RegionProfile(split), {}};
+  Report report{folder.location, {}, {}, folder.skipped, RegionProfile(split, flat), {}};
   std::vector<const Run *> runs;
   std::vector<const Process *> processes;
   for (size_t i = 0; i < folder.runs.size(); i++) {
@@ -54,7 +54,7 @@ Report load(const Folder &folder, const std::string &choice, Split split) {
   std::stable_sort(processes.begin(), processes.end(),
                    [](const Process *a, const Process *b) { return a->rank < b->rank; });
 
-  const std::map<const Process *, size_t> crowds = number_crowds(runs);
+  const std::map<const Process *, Whereabouts> places = place_processes(runs);
   for (const Process *process : processes) {
     std::optional<RegionFile> file;
     OwnedRecord json;
@@ -68,7 +68,7 @@ Report load(const Folder &folder, const std::string &choice, Split split) {
       report.skipped.push_back({process->file, error.what(), false});
       continue;
     }
-    report.profile.add(file ? file->record() : json.record, crowds.at(process));
+    report.profile.add(file ? file->record() : json.record, places.at(process));
   }
   if (report.profile.processes.empty()) require_runs({folder.location, {}, report.skipped});
   // Whoever names one file asks for that process alone.

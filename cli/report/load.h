@@ -36,6 +36,7 @@ bool has_run(const std::string &location, const std::string &id);
 void require_runs(const Folder &folder);
 
 // Holds one file in memory at a time. `choice` is as for choose_runs().
-Report load(const Folder &folder, const std::string &choice, Split split = Split::none);
+Report load(const Folder &folder, const std::string &choice, Split split = Split::none,
+            bool flat = false);
 
 }  // namespace tare::cli::report

@@ -1,94 +1,91 @@
 #include "report/metrics.h"
 
 #include <algorithm>
-#include <cctype>
-
-#include "support/text.h"
+#include <cmath>
 
 namespace tare::cli::report {
-namespace {
 
-struct Definition {
-  const char *name;
-  bool in_percent;
-  const char *numerators;  // names for the same thing, in lower case with "-" for "_"
-  const char *denominators;
-};
-
-constexpr const char *cycle_names = "cycles cpu-cycles papi-tot-cyc";
-
-// One that `tare list` has too keeps that name and unit.
-constexpr Definition definitions[] = {
-    {"ipc", false, "instructions papi-tot-ins", cycle_names},
-    {"ghz", false, cycle_names, "task-clock"},
-    {"cpu_use", true, "task-clock", "elapsed"},
-    {"branch_miss_ratio", true, "branch-misses papi-br-msp",
-     "branches branch-instructions papi-br-ins"},
-    {"cache_miss_ratio", true, "cache-misses", "cache-references"},
-    {"l1d_load_miss_ratio", true, "l1-dcache-load-misses", "l1-dcache-loads"},
-    {"l1d_miss_ratio", true, "papi-l1-dcm", "papi-l1-dca"},
-    {"l2_miss_ratio", true, "papi-l2-tcm", "papi-l2-tca"},
-    {"l3_miss_ratio", true, "papi-l3-tcm", "papi-l3-tca"},
-    {"llc_load_miss_ratio", true, "llc-load-misses", "llc-loads"},
-    {"dtlb_load_miss_ratio", true, "dtlb-load-misses", "dtlb-loads"},
-    {"frontend_stall_ratio", true, "stalled-cycles-frontend idle-cycles-frontend", cycle_names},
-    {"backend_stall_ratio", true, "stalled-cycles-backend idle-cycles-backend", cycle_names},
-};
-
-struct Spelling {
-  std::string base;
-  std::string modifiers;  // ":k" for example. User mode is the default, so ":u" is left out.
-};
-
-Spelling spelling_of(const Event &event) {
-  std::string name = event.name;
-  for (char &letter : name) {
-    letter = letter == '_' ? '-' : static_cast<char>(std::tolower(static_cast<uint8_t>(letter)));
+Metric::Metric(const RegionProfile &profile, std::string label, std::string its_unit,
+               std::optional<Formula> formula)
+    : name(std::move(label)),
+      unit(std::move(its_unit)),
+      profile_(&profile),
+      formula_(std::move(formula)) {
+  if (!formula_ || *missing()) return;
+  events_ = formula_->operands();
+  is_rate_ = (*formula_)->is_rate;
+  for (const size_t event : events_) {
+    const Event &facts = profile.events[event];
+    if (facts.machine_wide) machine_event_ = event;
+    has_own_event_ = has_own_event_ || !facts.machine_wide;
+    // One time over another, as in cpu_use, is a ratio.
+    is_rate_ = is_rate_ && facts.unit != "ns";
   }
-  const size_t colon = std::min(name.find(':'), name.size());
-  const std::string modifiers = name.substr(colon);
-  return {name.substr(0, colon), modifiers == ":u" ? "" : modifiers};
+  if ((*formula_)->uses_time) events_.push_back(elapsed_event);
 }
 
-bool is_one_of(const Spelling &spelling, const char *names) {
-  const std::vector<std::string_view> all = split(names, ' ');
-  return std::find(all.begin(), all.end(), spelling.base) != all.end();
+double Metric::evaluate(const std::vector<double> &inputs) const {
+  return formula_->evaluate(inputs, inputs[elapsed_event]);
 }
 
-}  // namespace
-
-std::optional<Ratio> Metric::of(const Tally &tally) const {
-  const Amount above = tally.value(numerator).inclusive, below = tally.value(denominator).inclusive;
-  if (!above.whole() || !below.whole() || below.net == 0 || below.within_noise()) return {};
-  return Ratio{
-      (in_percent ? 100 : 1) * static_cast<double>(above.net) / static_cast<double>(below.net),
-      above.status == Status::estimated || below.status == Status::estimated, above.within_noise()};
-}
-
-std::vector<Metric> metrics_of(const RegionProfile &profile, const std::vector<size_t> &chosen) {
-  std::vector<std::pair<size_t, Spelling>> counted;
-  for (const size_t event : chosen) {
-    if (profile.events[event].counting_threads == 0) continue;
-    counted.emplace_back(event, spelling_of(profile.events[event]));
+// A machine's count is of all its threads, and is the largest that one of them saw.
+Status Metric::status_of_scopes(const Tally &tally, const Tally &total) const {
+  if (machine_event_ && !is_rate_ && tally.pace(elapsed_event).took_turns()) return Status::partial;
+  if (!mixes_scopes()) return Status::exact;
+  if (total.was_borrowed() || tally.shares_machine(total, *machine_event_) ||
+      total.threads() < (profile_->threads + 1) / 2) {
+    return Status::partial;
   }
+  return total.threads() < profile_->threads ? Status::estimated : Status::exact;
+}
 
-  std::vector<Metric> metrics;
-  for (const Definition &definition : definitions) {
-    for (const auto &[numerator, above] : counted) {
-      if (!is_one_of(above, definition.numerators)) continue;
-      for (const auto &[denominator, below] : counted) {
-        if (!is_one_of(below, definition.denominators) || above.modifiers != below.modifiers) {
-          continue;
-        }
-        const std::string name = definition.name + above.modifiers;
-        if (std::none_of(metrics.begin(), metrics.end(),
-                         [&name](const Metric &metric) { return metric.name == name; })) {
-          metrics.push_back({name, definition.in_percent, numerator, denominator});
-        }
-      }
+// A rate is linear in its counts, so it is worked out from those of one nanosecond.
+double Metric::input(size_t event, const Tally &tally, const Amount &amount) const {
+  if (event != elapsed_event) {
+    const double count = is_rate_ ? tally.together(event).rate() : static_cast<double>(amount.net);
+    return count * profile_->events[event].scale;
+  }
+  if (is_rate_) return amount.net > 0 ? 1 : 0;
+  return machine_event_ ? tally.together(*machine_event_).ns : static_cast<double>(amount.net);
+}
+
+std::optional<MetricValue> Metric::of(const Tally &tally, const Tally &total) const {
+  if (events_.empty()) return {};
+  Status status = status_of_scopes(tally, total);
+  if (is_rate_ && tally.pace(elapsed_event).is_guessed()) {
+    status = std::max(status, Status::estimated);
+  }
+  std::vector<double> inputs(profile_->events.size()), without_noise(inputs.size());
+  for (const size_t event : events_) {
+    const Amount amount = tally.value(event).inclusive;
+    status = std::max(status, amount.status);
+    if (status > Status::estimated) return {};
+    inputs[event] = input(event, tally, amount);
+    without_noise[event] = amount.within_noise() ? 0 : inputs[event];
+  }
+  const double value = evaluate(inputs), certain = evaluate(without_noise);
+  if (std::isnan(value) || std::isnan(certain)) return {};
+  const bool has_noise = std::any_of(events_.begin(), events_.end(), [&tally](size_t event) {
+    return tally.value(event).inclusive.within_noise();
+  });
+  return MetricValue{value, status == Status::estimated, has_noise && certain == 0};
+}
+
+std::optional<std::pair<size_t, size_t>> Metric::as_quotient() const {
+  if (events_.size() != 2) return {};
+  for (const auto &[above, below] :
+       {std::pair(events_[0], events_[1]), std::pair(events_[1], events_[0])}) {
+    const auto at = [this, above = above, below = below](double numerator, double denominator) {
+      std::vector<double> inputs(profile_->events.size());
+      inputs[above] = numerator;
+      inputs[below] = denominator;
+      return evaluate(inputs);
+    };
+    if (at(1, 1) != 0 && at(4, 1) == 4 * at(1, 1) && at(1, 4) == at(1, 1) / 4) {
+      return std::pair(above, below);
     }
   }
-  return metrics;
+  return {};
 }
 
 }  // namespace tare::cli::report

@@ -103,6 +103,9 @@ void note_events(const RegionProfile &profile, Notes &notes) {
       notes.push_back(fmt::format("{} was not counted{}: {}", in_quotes(event.name), where(threads),
                                   as_sentence(cause)));
     }
+    for (const StoredMetric &stored : profile.stored_metrics) {
+      if (stored.name == event.name) asked += stored.threads;
+    }
     if (event.machine_wide && event.counting_threads > 1) {
       notes.push_back(
           fmt::format("{} counts for a whole machine. Of the threads that shared one, the largest "
@@ -254,6 +257,17 @@ Notes notes_on(const Report &report) {
   note_forks(report.profile, notes);
   note_dropped(report.profile.dropped, notes);
   return notes;
+}
+
+Notes notes_on_joined_paths(const CallTree &tree,
+                            const std::vector<std::pair<PathId, PathId>> &roots) {
+  if (roots.empty()) return {};
+  const auto &[root, other] = roots.front();
+  return {fmt::format(
+      "Some threads have {} where others have {}{}. Such paths show one spread, over all their "
+      "threads. --flat merges them, and `tare run --auto openmp` gives workers the whole path.",
+      in_quotes(tree.name(root)), in_quotes(tree.full_name(other)),
+      roots.size() > 1 ? ", and so for " + quantity(roots.size() - 1, "other name") : "")};
 }
 
 std::string notes_as_text(const Notes &notes) {

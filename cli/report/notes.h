@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "report/load.h"
@@ -21,6 +22,10 @@ std::vector<std::string> notes_on_files(const std::vector<SkippedFile> &skipped)
 
 // Skipped files, missing ranks, uncounted events, mistakes, open regions and dropped calls.
 std::vector<std::string> notes_on(const Report &report);
+
+// For Spreads::joined_roots().
+std::vector<std::string> notes_on_joined_paths(const CallTree &tree,
+                                               const std::vector<std::pair<PathId, PathId>> &roots);
 
 // Nothing if there are no notes.
 std::string notes_as_text(const std::vector<std::string> &notes);

@@ -168,6 +168,8 @@ class ExtensionReader {
                                  path.integer("inherited") != 0,
                                  other_threads(path),
                                  0,
+                                 0,
+                                 0,
                                  0};
     record_.paths.push_back({facts, std::exchange(first_value_, record_.values.size())});
   }

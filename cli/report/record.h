@@ -31,6 +31,7 @@ struct Process {
   int32_t job_size = 0;
   bool run_may_repeat = false;
   int64_t order_ns = 0;  // started_ns without the steps of the wall clock; see sort_into_runs()
+  std::string cpu = {};  // empty in files that do not say
 };
 
 struct ThreadRecord {

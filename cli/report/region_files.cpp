@@ -112,6 +112,7 @@ Process RegionFile::process() const {
                   facts.family, facts.started_ns, facts.ended_ns, facts.pid,
                   facts.rank,   Ending::exited};
   process.boot = facts.boot;
+  process.cpu = facts.cpu;
   process.since_boot_ns = facts.since_boot_ns;
   process.launch = facts.launch;
   process.job_size = facts.job_size;

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "report/flat_record.h"
 #include "support/errors.h"
 #include "support/text.h"
 
@@ -32,6 +33,15 @@ size_t event_of(RegionProfile &profile, const tare_region_column &column) {
   return profile.events.size() - 1;
 }
 
+void add_stored_metric(RegionProfile &profile, const tare_region_column &column, size_t threads) {
+  std::vector<StoredMetric> &all = profile.stored_metrics;
+  auto known = std::find_if(all.begin(), all.end(),
+                            [&column](const StoredMetric &each) { return each.name == column.name; });
+  if (known == all.end()) known = all.insert(known, {column.name, column.unit, column.cause});
+  known->threads += threads;
+  known->differs = known->differs || known->formula != column.cause;
+}
+
 std::vector<Placement> add_thread(RegionProfile &profile, const ThreadRecord &thread) {
   const size_t threads = 1 + thread.facts.other_threads;
   profile.threads += threads;
@@ -42,6 +52,10 @@ std::vector<Placement> add_thread(RegionProfile &profile, const ThreadRecord &th
   std::vector<Placement> placements;
   for (size_t i = 0; i < thread.columns.size(); i++) {
     const tare_region_column &column = thread.columns[i];
+    if (column.flags & TARE_COLUMN_METRIC) {
+      add_stored_metric(profile, column, threads);
+      continue;
+    }
     const size_t index = event_of(profile, column);
     const auto repeats = [index](const Placement &earlier) { return earlier.event == index; };
     if (std::any_of(placements.begin(), placements.end(), repeats)) continue;
@@ -98,18 +112,89 @@ Tally &share_of(std::vector<Share> &shares, size_t member) {
   return at->tally;
 }
 
-// For each value, the noise of the regions just inside, which an exclusive count takes on.
-std::vector<double> inner_noise_of(const Record &record) {
-  std::vector<double> noise(record.values.size());
+// A thread that only stood under another's path is not one of that path's threads.
+bool is_only_borrowed(const tare_region_path &path) {
+  return path.borrowed && !path.calls && !path.open && !path.abandoned && !path.inherited;
+}
+
+// A time within the noise of the marks would give a rate without bound.
+Contribution contribution_of(const Record &record, const PathRecord &path, Span life) {
+  const tare_region_value &elapsed = *record.values[path.first_value];
+  return {path.facts, static_cast<double>(std::max<int64_t>(elapsed.raw, 1)),
+          std::max(static_cast<double>(elapsed.net), elapsed.noise), life};
+}
+
+std::vector<PathId> add_to_tree(RegionProfile &profile, const Record &record) {
+  std::vector<PathId> ids;
+  ids.reserve(record.paths.size());
+  const auto id_of = [&ids](int64_t path) {
+    return path < 0 ? no_path : ids.at(static_cast<size_t>(path));
+  };
   for (const PathRecord &path : record.paths) {
-    if (path.facts.parent < 0) continue;
-    const size_t outer = record.paths[static_cast<size_t>(path.facts.parent)].first_value;
-    for (size_t column = 0; column < record.threads[path.facts.thread].columns.size(); column++) {
-      const double more = record.values[path.first_value + column]->noise;
-      if (more > 0) noise.at(outer + column) += more;
+    ids.push_back(profile.tree.child(id_of(path.facts.parent), path.facts.name));
+  }
+  profile.totals.resize(profile.tree.size());
+  if (profile.split != Split::none) profile.shares.resize(profile.tree.size());
+  for (const tare_region_mistake &mistake : record.mistakes) {
+    profile.unmatched_ends[{mistake.name, id_of(mistake.inside)}] += mistake.count;
+  }
+  return ids;
+}
+
+void add_paths(RegionProfile &profile, const Record &record, const std::vector<double> &inner_noise,
+               const Whereabouts &whereabouts) {
+  const size_t first_member = add_members(profile, record);
+  std::vector<std::vector<Placement>> placements;
+  placements.reserve(record.threads.size());
+  for (const ThreadRecord &thread : record.threads) {
+    placements.push_back(add_thread(profile, thread));
+  }
+  const std::vector<PathId> ids = add_to_tree(profile, record);
+  const auto tallies_of = [&](size_t i) {
+    const tare_region_path &path = record.paths[i].facts;
+    std::vector<Tally *> tallies = {&profile.totals[ids[i]]};
+    if (profile.split == Split::none) return tallies;
+    const bool by_thread = profile.split == Split::thread;
+    tallies.push_back(&share_of(profile.shares[ids[i]], first_member + (by_thread ? path.thread : 0)));
+    if (by_thread && path.other_threads) tallies.back()->pool();
+    return tallies;
+  };
+
+  for (size_t i = 0; i < ids.size(); i++) {
+    const auto &[path, first] = record.paths[i];
+    if (path.borrowed) profile.totals[ids[i]].note_borrower();
+    if (is_only_borrowed(path)) continue;
+    profile.has_bytes = profile.has_bytes || path.bytes > 0;
+    const Contribution from = contribution_of(record, record.paths[i], whereabouts.life);
+    const tare_region_thread &thread = record.threads[path.thread].facts;
+    for (Tally *tally : tallies_of(i)) {
+      tally->add_calls(from);
+      if (Dropped{thread.too_deep, thread.too_long, thread.too_many, record.unsaved}.any()) {
+        tally->doubt();
+      }
+      for (const auto &[column, event, factor, machine_wide] : placements[path.thread]) {
+        tally->add_value(from, event, rescaled(*record.values[first + column], factor),
+                         inner_noise[first + column] * factor,
+                         machine_wide ? std::optional(whereabouts.crowd) : std::nullopt);
+      }
     }
   }
-  return noise;
+  for (size_t i = 0; i < ids.size(); i++) {
+    if (is_only_borrowed(record.paths[i].facts)) continue;
+    for (Tally *tally : tallies_of(i)) tally->end_process(whereabouts.life);
+  }
+}
+
+void add_mpi_time(RegionProfile &profile, const Record &record) {
+  std::optional<MpiTime> time = mpi_time_of(record);
+  if (!time) return;
+  const int32_t rank = record.process.rank;
+  std::vector<MpiTime> &times = profile.mpi_times;
+  if (rank >= 0 && !times.empty() && profile.processes[times.back().process].rank == rank) {
+    return times.back().add(*time);
+  }
+  time->process = profile.processes.size() - 1;
+  times.push_back(*time);
 }
 
 std::optional<size_t> index_of(const std::vector<std::string> &known, const std::string &name) {
@@ -138,57 +223,18 @@ std::optional<double> Mean::get() const {
   return count ? std::optional(sum / static_cast<double>(count)) : std::nullopt;
 }
 
-RegionProfile::RegionProfile(Split by) : split(by), events(1) {
+RegionProfile::RegionProfile(Split by, bool by_name) : split(by), flat(by_name), events(1) {
   events[elapsed_event].name = "elapsed";
   events[elapsed_event].unit = "ns";
 }
 
-void RegionProfile::add(const Record &record, size_t crowd) {
+void RegionProfile::add(const Record &record, const Whereabouts &whereabouts) {
   processes.push_back(record.process);
   dropped.unsaved += record.unsaved;
-  const size_t first_member = add_members(*this, record);
-  std::vector<std::vector<Placement>> placements;
-  placements.reserve(record.threads.size());
-  for (const ThreadRecord &thread : record.threads) placements.push_back(add_thread(*this, thread));
-
-  std::vector<PathId> ids;
-  ids.reserve(record.paths.size());
-  const auto id_of = [&ids](int64_t path) {
-    return path < 0 ? no_path : ids.at(static_cast<size_t>(path));
-  };
-  for (const PathRecord &path : record.paths) {
-    ids.push_back(tree.child(id_of(path.facts.parent), path.facts.name));
-  }
-  totals.resize(tree.size());
-  if (split != Split::none) shares.resize(tree.size());
-
-  const std::vector<double> inner_noise = inner_noise_of(record);
-  for (size_t i = 0; i < ids.size(); i++) {
-    const auto &[path, first] = record.paths[i];
-    const int64_t elapsed = placements[path.thread].empty() ? 0 : record.values[first]->raw;
-    const Contribution from{path, static_cast<double>(std::max<int64_t>(elapsed, 1))};
-    const auto add_to = [&, first = first](Tally &tally) {
-      tally.add_calls(from);
-      const tare_region_thread &thread = record.threads[from.path.thread].facts;
-      if (Dropped{thread.too_deep, thread.too_long, thread.too_many, record.unsaved}.any()) {
-        tally.doubt();
-      }
-      for (const auto &[column, event, factor, machine_wide] : placements[from.path.thread]) {
-        tally.add_value(from, event, rescaled(*record.values[first + column], factor),
-                        inner_noise[first + column] * factor,
-                        machine_wide ? std::optional(crowd) : std::nullopt);
-      }
-    };
-    add_to(totals[ids[i]]);
-    if (split == Split::none) continue;
-    Tally &share =
-        share_of(shares[ids[i]], first_member + (split == Split::thread ? path.thread : 0));
-    add_to(share);
-    if (split == Split::thread && path.other_threads) share.pool();
-  }
-  for (const tare_region_mistake &mistake : record.mistakes) {
-    unmatched_ends[{mistake.name, id_of(mistake.inside)}] += mistake.count;
-  }
+  add_mpi_time(*this, record);
+  if (!flat) return add_paths(*this, record, inner_noise_of(record), whereabouts);
+  const FlatRecord merged(record);
+  add_paths(*this, merged.record, merged.inner_noise, whereabouts);
 }
 
 std::vector<double> RegionProfile::weights() const {
@@ -198,13 +244,6 @@ std::vector<double> RegionProfile::weights() const {
     all.push_back(static_cast<double>(tally.value(elapsed_event).inclusive.net));
   }
   return all;
-}
-
-std::vector<size_t> RegionProfile::choose_events(const std::vector<std::string> &names) const {
-  std::vector<std::string> known;
-  known.reserve(events.size());
-  for (const Event &event : events) known.push_back(event.name);
-  return find_events(known, names);
 }
 
 size_t find_event(const std::vector<std::string> &known, const std::string &typed) {

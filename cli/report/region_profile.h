@@ -8,6 +8,8 @@
 #include <vector>
 
 #include "report/call_tree.h"
+#include "report/jobs.h"
+#include "report/mpi_time.h"
 #include "report/record.h"
 #include "report/tally.h"
 
@@ -37,6 +39,15 @@ struct Event {
   Mean pair_cost;
 };
 
+// A ratio or a rate that the program was asked for, as its own machine defined it.
+struct StoredMetric {
+  std::string name;
+  std::string unit;
+  std::string formula;  // of events' names
+  size_t threads = 0;
+  bool differs = false;  // between threads
+};
+
 // A rank or a thread. With Split::rank, a process that has no rank stands for itself.
 struct Member {
   size_t process;        // the first, if a rank has several
@@ -61,26 +72,28 @@ struct Dropped {
 constexpr size_t elapsed_event = 0;
 
 struct RegionProfile {
-  explicit RegionProfile(Split by = Split::none);
+  explicit RegionProfile(Split by = Split::none, bool by_name = false);
 
-  // The processes of a rank must be added one after the other. `crowd` is from number_crowds().
-  void add(const Record &record, size_t crowd);
+  // The processes of a rank must be added one after the other.
+  void add(const Record &record, const Whereabouts &whereabouts);
 
   // For CallTree::in_order().
   std::vector<double> weights() const;
-  // The events with these names, or all for none. Throws a UsageError for one that is not here.
-  std::vector<size_t> choose_events(const std::vector<std::string> &names) const;
 
   Split split;
+  bool flat;  // paths are merged by their last name
   std::vector<Process> processes;
   size_t threads = 0;
   std::vector<Event> events;
+  std::vector<StoredMetric> stored_metrics;
+  bool has_bytes = false;
   CallTree tree;
   std::vector<Tally> totals;  // by path
   std::vector<Member> members;
   std::vector<std::vector<Share>> shares;  // by path, then by member; empty with Split::none
   std::map<std::pair<std::string, PathId>, uint64_t> unmatched_ends;  // by name and open path
   Dropped dropped;
+  std::vector<MpiTime> mpi_times;  // by rank
 };
 
 // The index of the name that `typed` spells in any case. Throws a UsageError if there is none.

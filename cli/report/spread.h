@@ -1,6 +1,9 @@
 #pragma once
 
+#include <map>
 #include <optional>
+#include <utility>
+#include <vector>
 
 #include "report/region_profile.h"
 
@@ -21,6 +24,27 @@ struct Spread {
   std::optional<double> imbalance() const;
 };
 
-std::optional<Spread> spread_of(const std::vector<Share> &shares, size_t event);
+// A worker's paths may begin at its own first mark, so that its "kernel" is the "step/kernel" of the
+// thread that started it. Either path alone would blame the wrong thread. Such paths are joined,
+// with those inside them, and each has the spread of them all.
+class Spreads {
+ public:
+  // The profile must outlast it.
+  explicit Spreads(const RegionProfile &profile);
+
+  std::optional<Spread> of(PathId path, size_t event) const;
+  bool is_joined(PathId path) const;
+  // Each outermost path that was joined, with one of the others.
+  const std::vector<std::pair<PathId, PathId>> &joined_roots() const { return joined_roots_; }
+
+ private:
+  void join_roots();
+  void join_children();
+
+  const RegionProfile &profile_;
+  std::vector<std::vector<PathId>> groups_;
+  std::map<PathId, size_t> group_of_;
+  std::vector<std::pair<PathId, PathId>> joined_roots_;
+};
 
 }  // namespace tare::cli::report

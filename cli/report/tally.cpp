@@ -4,6 +4,15 @@
 
 namespace tare::cli::report {
 
+namespace {
+
+Span span_of(const tare_region_path &path) {
+  if (path.last_ns == 0) return {};
+  return {static_cast<double>(path.first_ns), static_cast<double>(path.last_ns)};
+}
+
+}  // namespace
+
 const char *status_name(Status status) {
   constexpr const char *names[] = {"exact", "estimated", "partial", "not counted"};
   return names[static_cast<size_t>(status)];
@@ -51,6 +60,7 @@ void Tally::add_calls(const Contribution &from) {
   constexpr uint64_t most = INT64_MAX;  // only a damaged file gets there
   calls_ = std::min(calls_ + std::min(from.path.calls, most), most);
   abandoned_ = std::min(abandoned_ + std::min(from.path.abandoned, most), most);
+  bytes_ = std::min(bytes_ + std::min(from.path.bytes, most), most);
   open_ += from.path.open != 0;
   inherited_ = inherited_ || from.path.inherited != 0;
   threads_ += 1 + static_cast<uint32_t>(from.path.other_threads);
@@ -62,22 +72,55 @@ void Tally::add_calls(const Contribution &from) {
 void Tally::add_value(const Contribution &from, size_t event, const tare_region_value &value,
                       double inner_noise, std::optional<size_t> crowd) {
   if (from.path.calls == 0 || value.status == TARE_NOT_COUNTED) return;
-  if (event >= events_.size()) events_.resize(event + 1);
+  if (event >= events_.size()) {
+    events_.resize(event + 1);
+    paces_.resize(event + 1);
+  }
   Sums &sums = events_[event];
+  Stint stint{from.life, static_cast<double>(value.net), from.ns};
   if (!crowd) {
+    stint.span = span_of(from.path);
+    paces_[event].add_thread(stint);
     sums.add(value, inner_noise);
   } else if (const auto known =
                  std::find_if(sums.largest.rbegin(), sums.largest.rend(),
                               [&](const Largest &each) { return each.crowd == *crowd; });
              known == sums.largest.rend()) {
-    sums.largest.push_back({*crowd, value, inner_noise, 1});
+    sums.largest.push_back({*crowd, value, inner_noise, 1, stint});
   } else {
-    if (value.raw > known->value.raw) *known = {*crowd, value, inner_noise, known->threads};
+    if (value.raw > known->value.raw) *known = {*crowd, value, inner_noise, known->threads, stint};
     known->threads++;
   }
   if (value.minimum >= 0) sums.minimum = std::min(sums.minimum, value.minimum);
   sums.maximum = std::max(sums.maximum, value.maximum);
   sums.covered_weight += from.weight * value.coverage;
+}
+
+void Tally::end_process(Span life) {
+  for (Pace &each : paces_) each.end_process(life);
+}
+
+const Pace &Tally::pace(size_t event) const {
+  static const Pace none;
+  return event < paces_.size() ? paces_[event] : none;
+}
+
+Stint Tally::together(size_t event) const {
+  if (event >= events_.size() || events_[event].largest.empty()) return pace(event).total();
+  std::vector<Stint> machines;
+  machines.reserve(events_[event].largest.size());
+  for (const Largest &each : events_[event].largest) machines.push_back(each.stint);
+  return combined(std::move(machines));
+}
+
+bool Tally::shares_machine(const Tally &total, size_t event) const {
+  if (this == &total || event >= events_.size()) return false;
+  for (const Largest &own : events_[event].largest) {
+    for (const Largest &all : total.events_[event].largest) {
+      if (all.crowd == own.crowd && all.threads > own.threads) return true;
+    }
+  }
+  return false;
 }
 
 Value Tally::value(size_t event) const {

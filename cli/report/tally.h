@@ -7,6 +7,8 @@
 #include <optional>
 #include <vector>
 
+#include "report/pace.h"
+
 namespace tare::cli::report {
 
 // From best to worst. A partial value lacks the share of some threads, and so is a lower bound.
@@ -38,6 +40,8 @@ struct Value {
 struct Contribution {
   const tare_region_path &path;
   double weight;  // of its coverage among other threads'
+  double ns;      // net elapsed time
+  Span life;      // of its process
 };
 
 class Tally {
@@ -48,6 +52,13 @@ class Tally {
   void add_value(const Contribution &from, size_t event, const tare_region_value &value,
                  double inner_noise, std::optional<size_t> crowd);
 
+  // After the last thread of each process.
+  void end_process(Span life);
+
+  // Another thread worked under this path, and its counts are in the paths inside alone.
+  void note_borrower() { was_borrowed_ = true; }
+  bool was_borrowed() const { return was_borrowed_; }
+
   // A rank, a record or a call is missing, and may have been on this path.
   void doubt() { may_lack_threads_ = true; }
 
@@ -57,6 +68,13 @@ class Tally {
 
   Value value(size_t event) const;
 
+  // The event's rate over all threads, and the time for which they had it.
+  Stint together(size_t event) const;
+  const Pace &pace(size_t event) const;
+  // Whether `total` has more threads than this on a machine that counted the event.
+  bool shares_machine(const Tally &total, size_t event) const;
+
+  uint64_t bytes() const { return bytes_; }
   uint64_t calls() const { return calls_; }
   uint64_t abandoned() const { return abandoned_; }
   uint32_t open() const { return open_; }
@@ -80,6 +98,7 @@ class Tally {
     tare_region_value value;
     double inner_noise;
     uint32_t threads;
+    Stint stint;
   };
   struct Sums {
     Sum inclusive;
@@ -94,15 +113,18 @@ class Tally {
   };
 
   uint64_t calls_ = 0;
+  uint64_t bytes_ = 0;
   uint64_t abandoned_ = 0;
   uint32_t open_ = 0;
   bool inherited_ = false;
   bool pooled_ = false;
+  bool was_borrowed_ = false;
   bool may_lack_threads_ = false;
   uint32_t threads_ = 0;
   uint32_t threads_with_calls_ = 0;
   double weight_ = 0;
   std::vector<Sums> events_;
+  std::vector<Pace> paces_;  // by event; empty for those of the whole machine
 };
 
 }  // namespace tare::cli::report

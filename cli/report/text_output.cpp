@@ -1,9 +1,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "report/metrics.h"
+#include "report/mpi_output.h"
 #include "report/notes.h"
-#include "report/spread.h"
 #include "report/tree_table.h"
 #include "report/view.h"
 #include "report/wording.h"
@@ -15,11 +14,29 @@ namespace {
 
 using Cells = std::vector<std::string>;
 
-// With more ranks or threads than this on a path, only their spread is shown.
-constexpr size_t most_members_listed = 16;
-
 std::string calls_cell(const Tally &tally) {
   return short_count(static_cast<double>(tally.calls()));
+}
+
+// They are of the same calls as the elapsed time, and so a lower bound where that is.
+std::string bytes_cell(const Tally &tally, double divisor = 1) {
+  if (!tally.bytes()) return "";
+  const bool partial = tally.value(elapsed_event).inclusive.status == Status::partial;
+  return (partial && divisor == 1 ? ">" : "") +
+         short_count(static_cast<double>(tally.bytes()) / divisor);
+}
+
+std::string metric_text(double value, const std::string &unit) {
+  const double size = std::abs(value);
+  if (unit == "%") return fmt::format("{:.1f}%", value);
+  if (size >= 1e4) return short_count(value);
+  const bool is_small = size > 0 && size < (unit.empty() ? 0.1 : 1);
+  return is_small ? fmt::format("{:.3g}", value) : fmt::format("{:.2f}", value);
+}
+
+TreeTable::Heading heading_of(const Metric &metric) {
+  if (metric.unit.empty() || metric.unit == "%") return {"", metric.name};
+  return {metric.name, metric.unit};
 }
 
 // Rounded down, so that an estimate never claims 100%.
@@ -31,19 +48,22 @@ std::string coverage_cell(const Value &value) {
 
 class Page {
  public:
-  Page(const RegionProfile &profile, size_t limit)
-      : profile_(profile), paths_(profile.tree.in_order(profile.weights(), limit)) {}
+  Page(const RegionProfile &profile, const Contents &contents, size_t limit)
+      : profile_(profile), contents_(contents), paths_(profile.tree.in_order(profile.weights(), limit)) {}
 
   std::string event_table(size_t event);
   std::string spread_table(size_t event);
-  std::string member_table(const std::vector<size_t> &events, const std::vector<Metric> &metrics);
+  std::string member_table(const std::vector<size_t> &events);
+  std::string bytes_table() const;
+  std::string mpi_table() { return report::mpi_table(profile_, marks_); }
   std::string footer() const;
 
  private:
   std::string nothing_to_show(size_t event) const;
-  std::string metric_cell(const Metric &metric, const Tally &tally);
+  std::string metric_cell(const Metric &metric, const Tally &tally, const Tally &total);
 
   const RegionProfile &profile_;
+  const Contents &contents_;
   std::vector<PathId> paths_;
   Marks marks_;
 };
@@ -94,7 +114,7 @@ std::string Page::spread_table(size_t event) {
     return some == all ? std::to_string(all) : fmt::format("{}/{}", some, all);
   };
   for (const PathId path : paths_) {
-    const std::optional<Spread> spread = spread_of(profile_.shares[path], event);
+    const std::optional<Spread> spread = contents_.spreads.of(path, event);
     if (!spread) {
       table.add(profile_.tree, path,
                 {members_cell(0), marks_.missing(), marks_.missing(), marks_.missing()});
@@ -113,37 +133,59 @@ std::string Page::spread_table(size_t event) {
   return table.render();
 }
 
-std::string Page::metric_cell(const Metric &metric, const Tally &tally) {
-  const std::optional<Ratio> ratio = metric.of(tally);
-  if (!ratio) return marks_.missing();
-  return marks_.mark(metric.in_percent ? fmt::format("{:.1f}%", ratio->value)
-                                       : fmt::format("{:.2f}", ratio->value),
-                     ratio->estimated ? Status::estimated : Status::exact, ratio->within_noise);
+std::string Page::metric_cell(const Metric &metric, const Tally &tally, const Tally &total) {
+  const std::optional<MetricValue> found = metric.of(tally, total);
+  if (!found) return marks_.missing();
+  return marks_.mark(metric_text(found->value, metric.unit),
+                     found->estimated ? Status::estimated : Status::exact, found->within_noise);
+}
+
+// Only the paths that sent any, and those around them.
+std::string Page::bytes_table() const {
+  std::vector<bool> shown(profile_.tree.size());
+  for (auto path = paths_.rbegin(); path != paths_.rend(); ++path) {
+    if (profile_.totals[*path].bytes()) shown[*path] = true;
+    const PathId parent = profile_.tree.parent(*path);
+    if (shown[*path] && parent != no_path) shown[parent] = true;
+  }
+  TreeTable table("bytes sent", {{"", "calls"}, {"", "total"}, {"", "per call"}});
+  for (const PathId path : paths_) {
+    if (!shown[path]) continue;
+    const Tally &tally = profile_.totals[path];
+    const auto calls = static_cast<double>(std::max<uint64_t>(tally.calls(), 1));
+    table.add(profile_.tree, path,
+              {calls_cell(tally), bytes_cell(tally), bytes_cell(tally, calls)});
+  }
+  return table.render();
 }
 
 // Net inclusive values side by side, and under each path those of its ranks or threads.
-std::string Page::member_table(const std::vector<size_t> &events,
-                               const std::vector<Metric> &metrics) {
+std::string Page::member_table(const std::vector<size_t> &events) {
   std::vector<TreeTable::Heading> headings = {{"", "calls"}};
   for (const size_t event : events) {
     headings.push_back({"", title_of(profile_.events[event])});
     headings.push_back({"", "counted"});
   }
-  for (const Metric &metric : metrics) headings.push_back({"", metric.name});
+  headings.push_back({"", "bytes sent"});
+  for (const Metric &metric : contents_.metrics) headings.push_back(heading_of(metric));
 
-  const auto cells_of = [&](const Tally &tally) {
+  const auto cells_of = [&](const Tally &tally, const Tally &total) {
     Cells cells = {calls_cell(tally)};
     for (const size_t event : events) {
       const Value value = tally.value(event);
       cells.push_back(marks_.net(value.inclusive, profile_.events[event]));
       cells.push_back(coverage_cell(value));
     }
-    for (const Metric &metric : metrics) cells.push_back(metric_cell(metric, tally));
+    cells.push_back(events.empty() ? "" : bytes_cell(tally));
+    for (const Metric &metric : contents_.metrics) {
+      cells.push_back(metric_cell(metric, tally, total));
+    }
     return cells;
   };
   TreeTable table(events.empty() ? "metrics" : "net, incl.", headings);
   for (const PathId path : paths_) {
-    table.add(profile_.tree, path, cells_of(profile_.totals[path]));
+    const Tally &total = profile_.totals[path];
+    table.add(profile_.tree, path, cells_of(total, total));
     if (profile_.split == Split::none) continue;
     const std::vector<Share> &shares = profile_.shares[path];
     if (shares.size() > most_members_listed) {
@@ -152,7 +194,7 @@ std::string Page::member_table(const std::vector<size_t> &events,
       continue;
     }
     for (const Share &share : shares) {
-      table.add_detail(member_name(profile_, share.member), cells_of(share.tally));
+      table.add_detail(member_name(profile_, share.member), cells_of(share.tally, total));
     }
   }
   return table.render();
@@ -169,33 +211,36 @@ std::string Page::footer() const {
          marks_.legend();
 }
 
-std::string tables_of(const RegionProfile &profile, const View &view, std::vector<size_t> events) {
-  const std::vector<Metric> metrics = metrics_of(profile, events);
+std::string tables_of(const RegionProfile &profile, const View &view, const Contents &contents) {
+  std::vector<size_t> events = contents.events;
   // The notes name the events that nobody counted.
   const auto uncounted = [&](size_t event) { return profile.events[event].counting_threads == 0; };
   events.erase(std::remove_if(events.begin(), events.end(), uncounted), events.end());
 
-  Page page(profile, static_cast<size_t>(view.limit));
+  Page page(profile, contents, static_cast<size_t>(view.limit));
   const bool by_member = profile.split != Split::none;
   std::string text;
-  if (by_member || view.brief) text += page.member_table(events, metrics);
-  if (view.brief) return text + page.footer();
-  for (const size_t event : events) {
-    text += by_member ? page.spread_table(event) : page.event_table(event);
+  if (by_member || view.brief) text += page.member_table(events);
+  if (!view.brief) {
+    for (const size_t event : events) {
+      text += by_member ? page.spread_table(event) : page.event_table(event);
+    }
+    if (!by_member && !contents.metrics.empty()) text += page.member_table({});
+    if (!by_member && profile.has_bytes) text += page.bytes_table();
   }
-  if (!by_member && !metrics.empty()) text += page.member_table({}, metrics);
+  text += page.mpi_table();
   return text + page.footer();
 }
 
 }  // namespace
 
-void write_text(const Report &report, const View &view, const std::vector<size_t> &events) {
+void write_text(const Report &report, const View &view, const Contents &contents) {
   const std::string header = describe_run(report);
   for (const std::string_view line : split(header, '\n')) write_out(paragraph(line));
   if (!report.other_runs.empty()) write_out(paragraph(note_on_other_runs(report)));
   write_out(report.profile.tree.size() == 0 ? "\nNo region was begun.\n"
-                                            : tables_of(report.profile, view, events));
-  write_out(notes_as_text(notes_on(report)));
+                                            : tables_of(report.profile, view, contents));
+  write_out(notes_as_text(contents.notes));
 }
 
 }  // namespace tare::cli::report

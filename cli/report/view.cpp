@@ -48,21 +48,22 @@ void declare_view(CommandLine &line, View &view) {
         view.split = view.by == "thread" ? Split::thread : Split::rank;
       },
       "Show the spread and the imbalance between threads, processes or ranks.");
+  line.flag("--flat", view.flat, "Merge regions by name, whatever the regions around them.");
   line.flag("--brief", view.brief, "Show only net inclusive values, with the events side by side.");
   declare_limit(line, view.limit);
   declare_format(line, view.format);
 }
 
 void show(const Report &report, const View &view) {
-  const std::vector<size_t> events = report.profile.choose_events(view.events);
-  if (view.format == Format::text) return write_text(report, view, events);
+  const Contents contents(report, view.selection);
+  if (view.format == Format::text) return write_text(report, view, contents);
 
   if (!report.other_runs.empty()) warn(note_on_other_runs(report));
   const bool json = view.format == Format::json;
-  for (const std::string &note : json ? notes_on_files(report.skipped) : notes_on(report)) {
+  for (const std::string &note : json ? notes_on_files(report.skipped) : contents.notes) {
     warn(note);
   }
-  (json ? write_json : write_csv)(report, events);
+  (json ? write_json : write_csv)(report, contents);
 }
 
 }  // namespace tare::cli::report

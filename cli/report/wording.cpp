@@ -57,15 +57,17 @@ std::string date_and_time(int64_t ns) {
   return {text, strftime(text, sizeof text, "%Y-%m-%d %H:%M:%S", &parts)};
 }
 
+std::string rank_name(const Process &process) {
+  return process.rank < 0 ? fmt::format("pid {}", process.pid)
+                          : fmt::format("rank {}", process.rank);
+}
+
 std::string member_name(const RegionProfile &profile, size_t member) {
   const Process &process = profile.processes[profile.members[member].process];
   const int32_t thread = profile.members[member].thread;
   if (profile.members[member].several) return "several threads";
-  if (process.rank < 0) {
-    return thread ? fmt::format("tid {}", thread) : fmt::format("pid {}", process.pid);
-  }
-  return thread ? fmt::format("rank {} tid {}", process.rank, thread)
-                : fmt::format("rank {}", process.rank);
+  if (!thread) return rank_name(process);
+  return fmt::format("{}tid {}", process.rank < 0 ? "" : rank_name(process) + ' ', thread);
 }
 
 }  // namespace tare::cli::report

@@ -10,6 +10,9 @@
 
 namespace tare::cli::report {
 
+// With more ranks or threads than this, a table shows only how they spread.
+constexpr size_t most_members_listed = 16;
+
 // A count of the event, in its unit: "1.235 ms".
 std::string short_value(double count, const Event &event);
 
@@ -34,6 +37,8 @@ class Marks {
 // In UTC.
 std::string date_and_time(int64_t ns);
 
+// "rank 2", or "pid 4711" for a process without one.
+std::string rank_name(const Process &process);
 // "rank 2", "pid 4711", "rank 2 tid 4712".
 std::string member_name(const RegionProfile &profile, size_t member);
 

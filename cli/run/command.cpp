@@ -82,7 +82,7 @@ void report_on(const std::string &location, const std::string &id, const Moment 
     hooks.explain_silence(report::CallTree());
     return;
   }
-  report::Report own = report::load(folder, id, view.split);
+  report::Report own = report::load(folder, id, view.split, view.flat);
   own.other_runs.clear();
   hooks.explain_silence(own.profile.tree);
   if (view.format == report::Format::text) write_out("\n");
@@ -98,13 +98,17 @@ int run_command(CommandLine &line) {
   std::optional<std::string> folder;
   bool unchecked = false, quiet = false, papi = false;
   report::View view;
+  view.selection.with_other_metrics = true;
   launch::Hooks hooks;
   const auto parse = [&](CommandLine &words) {
     words.trailing_command(command, Need::required,
                            "A program that marks regions, or a launcher of one such as mpirun.");
     words.option("-e,--event", "EVENTS", event_lists,
                  "Events to count, with commas between: TARE_EVENTS or this machine's defaults "
-                 "unless given.");
+                 "unless given. For a metric such as ipc, its events are counted.");
+    words.option("-M,--metrics", "LIST", view.selection.metrics,
+                 "Groups of metrics, metrics or formulas to count the events of, such as "
+                 "flops,memory. `tare list --kind group` shows the groups.");
     words.option(
         "-o,--output", "DIR", [&folder](const std::string &given) { folder = given; },
         "Where the files go: TARE_OUTPUT or tare-output unless given. Earlier runs stay.");
@@ -119,6 +123,7 @@ int run_command(CommandLine &line) {
     words.footer(
         "Exits with the command's status.\n\n"
         "  tare run -e cycles,instructions -- ./solver\n"
+        "  tare run -M flops,memory -- ./solver\n"
         "  tare run --by rank -- mpirun -n 4 ./solver\n"
         "  tare run --auto mpi,openmp -- mpirun -n 4 ./unmarked\n"
         "  tare run --papi -- ./built-for-papi\n");
@@ -132,8 +137,12 @@ int run_command(CommandLine &line) {
   if (papi && hooks.were_asked_for()) {
     throw UsageError("--papi cannot go with --auto or --likwid. Make a run for each.");
   }
+  if (papi && !view.selection.metrics.empty()) {
+    throw UsageError("--papi cannot go with -M. Name the metrics' presets with -e.");
+  }
 
-  const std::string events = papi && event_lists.empty() ? "" : launch::chosen_events(event_lists);
+  const std::string events =
+      papi && event_lists.empty() ? "" : launch::chosen_events(event_lists, view.selection.metrics);
   // PAPI_EVENTS has a syntax of its own, which the drop-in checks.
   if (!unchecked && !papi) launch::check_events(events);
   const std::string id = launch::new_run_id();

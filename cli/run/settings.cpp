@@ -12,18 +12,24 @@
 
 #include "support/catalog.h"
 #include "support/errors.h"
+#include "support/formulas.h"
 #include "support/text.h"
 
 namespace tare::cli::launch {
 
-std::string chosen_events(const std::vector<std::string> &lists) {
+std::string chosen_events(const std::vector<std::string> &lists,
+                          const std::vector<std::string> &metric_lists) {
   std::string events;
   for (const std::string &list : lists) {
     if (trim(list).empty()) throw UsageError("-e needs an event, such as task-clock.");
     events += (events.empty() ? "" : ",") + list;
   }
   const char *inherited = std::getenv("TARE_EVENTS");
-  return events.empty() && inherited ? std::string(trim(inherited)) : events;
+  if (events.empty() && inherited) events = trim(inherited);
+  for (const std::string &metric : metrics_in(metric_lists, {})) {
+    events += (events.empty() ? "" : ",") + metric;
+  }
+  return events;
 }
 
 void check_events(const std::string &events) {
@@ -36,18 +42,12 @@ void check_events(const std::string &events) {
   const bool unknown =
       std::all_of(catalog.entries().begin(), catalog.entries().end(),
                   [](const Entry &entry) { return entry.availability == TARE_UNKNOWN_NAME; });
+  if (!unknown) return;
   for (const Entry &entry : catalog.entries()) {
-    if (unknown) {
-      faults.push_back(
-          as_sentence(fmt::format("cannot count \"{}\": {}", entry.name, entry.cause)));
-    } else if (!entry.error && !entry.is_additive) {
-      faults.push_back(fmt::format(
-          "\"{}\" does not add up over calls. Count the events of its formula instead: {}.",
-          entry.name, entry.formula));
-    }
+    faults.push_back(as_sentence(fmt::format("cannot count \"{}\": {}", entry.name, entry.cause)));
   }
-  if (unknown) faults.emplace_back("For a name that only the ranks' hosts know, add --no-check.");
-  if (!faults.empty()) throw Error(join(faults, "\n"), exit_usage);
+  faults.emplace_back("For a name that only the ranks' hosts know, add --no-check.");
+  throw Error(join(faults, "\n"), exit_usage);
 }
 
 std::string prepare_folder(const std::string &folder) {

@@ -6,10 +6,12 @@
 
 namespace tare::cli::launch {
 
-// The lists joined, or else TARE_EVENTS. Empty leaves the choice to the library.
-std::string chosen_events(const std::vector<std::string> &lists);
+// The lists joined, or else TARE_EVENTS, and then the metrics of -M. Empty leaves the choice to the
+// library.
+std::string chosen_events(const std::vector<std::string> &lists,
+                          const std::vector<std::string> &metric_lists);
 
-// Throws if every name is unknown, or for a ratio. An event that this machine cannot count passes,
+// Throws if every name is unknown. An event that this machine cannot count passes,
 // as a rank's machine may.
 void check_events(const std::string &events);
 

@@ -10,6 +10,7 @@
 #include "stat/passes.h"
 #include "support/catalog.h"
 #include "support/counter_set.h"
+#include "support/formulas.h"
 #include "support/text.h"
 
 namespace tare::cli::totals {
@@ -25,34 +26,10 @@ Catalog encode(const std::string &list, bool with_kernel) {
   }
 }
 
-[[noreturn]] void refuse_group(const std::string &name) {
-  tare_query query{};
-  query.flags = TARE_QUERY_NO_PROBES;
-  query.kinds = TARE_KIND_GROUP;
-  const Catalog groups = Catalog::list(query);
-  std::vector<std::string> known;
-  for (const Entry &group : groups.entries()) known.emplace_back(group.name);
-  throw Error(fmt::format("\"{}\" is not a group of metrics.{}\nThe groups are {}.", name,
-                          did_you_mean(name, known), join(known, ", ")),
-              exit_usage);
-}
-
-// As in perf, a single metric may stand where a group does.
-std::string members_of(const std::string &group) {
-  std::string members(TARE_MAX_LIST_LENGTH, '\0');
-  const int length = tare_group_members(group.c_str(), nullptr, members.data(), members.size());
-  if (length != -ENOENT) return members.substr(0, static_cast<size_t>(check(length)));
-  if (encode(group, false).entries().at(0).kind != TARE_KIND_METRIC) refuse_group(group);
-  return group;
-}
-
 std::string whole_list(const Request &request) {
   std::vector<std::string> lists = request.event_lists;
-  for (const std::string &groups : request.metric_groups) {
-    if (trim(groups).empty()) refuse_group(groups);
-    for (const std::string_view group : split(groups, ',')) {
-      if (!trim(group).empty()) lists.push_back(members_of(std::string(trim(group))));
-    }
+  for (std::string &metric : metrics_in(request.metric_groups, {})) {
+    lists.push_back(std::move(metric));
   }
   if (!request.event_lists.empty() || !request.metric_groups.empty()) return join(lists, ",");
   return fmt::format(

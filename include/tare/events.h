@@ -57,7 +57,9 @@ enum tare_query_flag {
   TARE_QUERY_BARE_TRACEPOINTS = 1 << 3,
   /* Describe a glob such as sched:* by an entry for each tracepoint, where a set has one value for
    * their sum. The list may then give up to 8,192 entries. */
-  TARE_QUERY_EXPAND_GLOBS = 1 << 4
+  TARE_QUERY_EXPAND_GLOBS = 1 << 4,
+  /* Leave out the files that TARE_PRESETS names. */
+  TARE_QUERY_NO_USER_PRESETS = 1 << 5
 };
 
 /* Zero it and set `size`; zero is the default of every other field. */
@@ -128,6 +130,42 @@ TARE_API int tare_group_members(const char *group, const char *cpu, char *list, 
 
 /* Up to three names that are close to a mistyped one, the closest first. */
 TARE_API int tare_nearest_names(const char *name, const char *cpu, char *list, size_t size);
+
+/* Metrics as formulas of counts that were taken earlier, perhaps on another machine. */
+struct tare_metrics;
+
+struct tare_metric {
+  size_t size;
+  const char *name;
+  const char *unit;
+  const char *formula;     /* of time, and of counts that add up, each in quotes */
+  const char *missing;     /* the counts that it lacks, as a list for tare_open(); or "" */
+  const int32_t *operands; /* the places of its counts among those given; none if any is missing */
+  int32_t operand_count;
+  int32_t uses_time;
+  int32_t is_rate; /* counts over time, so the values of threads that run at once add up */
+};
+
+/* Works out how to get a metric from the `count` events in `counted`, under whichever names they
+ * were counted. `wanted` is a metric or "name = formula". NULL gives every ratio and rate that lacks
+ * nothing, except those of tare's own whose counts an earlier one has, as cpi has those of ipc.
+ * The query's `cpu` is the one that counted, or "any" for the formulas that hold on every CPU.
+ * Nothing is opened. Returns the number of metrics. */
+TARE_API int tare_metrics_open(struct tare_metrics **metrics, const char *wanted,
+                               const char *const *counted, size_t count,
+                               const struct tare_query *query);
+
+/* NULL past the end. It lasts until the metrics are closed. */
+TARE_API const struct tare_metric *tare_metrics_entry(const struct tare_metrics *metrics,
+                                                      int index);
+
+/* `counts` has a value for each of `counted`, in that event's unit. Gives NaN if a count is missing
+ * or NaN, or a divisor is 0. */
+TARE_API double tare_metrics_evaluate(const struct tare_metrics *metrics, int index,
+                                      const double *counts, double elapsed_ns);
+
+/* NULL is allowed. */
+TARE_API void tare_metrics_close(struct tare_metrics *metrics);
 
 /* A CPU for which there are presets. */
 struct tare_cpu_model {

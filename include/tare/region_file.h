@@ -31,10 +31,12 @@ struct tare_region_process {
   uint64_t launch;        /* the same for the ranks that one launcher started; 0 if unknown */
   int32_t job_size;       /* how many ranks it started; 0 if unknown */
   int32_t run_may_repeat; /* whether a rank's next family under this `run` is another run */
+  const char *cpu; /* its model, as tare_query.cpu takes it; "" if unknown */
 };
 
 enum tare_region_column_flag {
-  TARE_COLUMN_MACHINE_WIDE = 1 /* every thread on the machine sees the same counter */
+  TARE_COLUMN_MACHINE_WIDE = 1, /* every thread on the machine sees the same counter */
+  TARE_COLUMN_METRIC = 2 /* a ratio or a rate. It has no values, and its `cause` is its formula */
 };
 
 /* One thing that a thread measured. The first is always "elapsed", in wall-clock nanoseconds. */
@@ -75,6 +77,9 @@ struct tare_region_path {
   uint64_t bytes;         /* from tare_region_add_bytes(), without the regions inside */
   int32_t
       borrowed; /* whether the thread stood under it by tare_region_borrow(), which adds no call */
+  /* About when its first call began and its last one ended, by a clock that the process's threads
+   * share. The end is INT64_MAX if calls may have gone on. Both are 0 in a file that does not say. */
+  int64_t first_ns, last_ns;
 };
 
 /* The counts are TARE_MISSING where `status` is TARE_NOT_COUNTED, and never negative otherwise.

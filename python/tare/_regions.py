@@ -137,11 +137,6 @@ def configure_regions(
     for event in describe(os.fsdecode(names)) if names else []:
         if event.availability == "unknown":
             raise TareError(f'cannot count "{event.name}": {event.cause.rstrip(".")}.')
-        if event.available and not event.additive:
-            raise TareError(
-                f'"{event.name}" does not add up over calls. '
-                f"Count the events of its formula instead: {event.formula}."
-            )
     folder = c_string("" if output is None else os.path.abspath(output), "the output folder")
     _native.configure_regions(names, folder)
     # Workers that are spawned, and not forked, know only the environment.

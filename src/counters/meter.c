@@ -17,17 +17,40 @@ int meter_open_clock(struct tare_set **hot) {
   return set_open(hot, "duration_time", &(struct tare_options){0}, NULL);
 }
 
-void meter_refuse_ratios(struct tare_set *hot) {
-  const struct set *set = set_of(hot);
+static void refuse_ratio(struct event *event) {
+  if (event->error) event->reduced = NULL;
+  if (event->error || event->program.additive) return;
+  char cause[ERROR_TEXT_SIZE];
+  snprintf(cause, sizeof cause,
+           "it cannot be worked out from sums over calls. Count the events in %.200s instead",
+           event->formula ? event->formula : "it");
+  if (event_refuse(event, -EINVAL, event->reduced ? event->reduced : cause) == 0) return;
+  event->error = -ENOMEM;
+  event->reduced = NULL;
+}
+
+/* tare_region_peek() gives the list's own values by their places. */
+static void put_added_values_last(struct set *set) {
+  unsigned own = 0;
   for (unsigned v = 0; v < set->value_count; v++) {
-    struct event *event = set->values[v].event;
-    if (event->error || event->program.additive) continue;
-    char cause[ERROR_TEXT_SIZE];
-    snprintf(cause, sizeof cause,
-             "a ratio or a rate cannot be added up over calls. Count the events in %.200s instead",
-             event->formula ? event->formula : "it");
-    if (event_refuse(event, -EINVAL, cause) < 0) event->error = -ENOMEM;
+    struct value value = set->values[v];
+    if (value.event->is_added) continue;
+    memmove(&set->values[own + 1], &set->values[own], (v - own) * sizeof value);
+    set->values[own++] = value;
   }
+}
+
+int meter_open(struct tare_set **hot, const char *events, const struct tare_options *options) {
+  int result = set_open_with_operands(hot, events, options);
+  if (result < 0) return result;
+  struct set *set = set_of(*hot);
+  for (unsigned v = 0; v < set->value_count; v++) refuse_ratio(set->values[v].event);
+  put_added_values_last(set);
+  return result;
+}
+
+bool meter_is_metric(const struct tare_set *hot, unsigned value) {
+  return set_of(hot)->values[value].event->reduced != NULL;
 }
 
 int meter_drop_missing(struct tare_set *hot) {

@@ -17,9 +17,15 @@ extern struct tare_set meter_closed __attribute__((visibility("hidden")));
 /* Opens a set of nothing but elapsed time, whatever the environment says. Returns 0 or fail(). */
 int meter_open_clock(struct tare_set **hot);
 
-/* For a set that has not been started. The first makes ratios and rates values that cannot be
- * counted. The second takes all such values out, and returns how many are left, or fail(). */
-void meter_refuse_ratios(struct tare_set *hot);
+/* As tare_open(). A ratio or a rate does not add up over calls, so it is a value that cannot be
+ * counted. The counts that it needs follow the list's own values. */
+int meter_open(struct tare_set **hot, const char *events, const struct tare_options *options);
+
+/* Whether the value is such a metric. Its cause is then its formula, of other values' names. */
+bool meter_is_metric(const struct tare_set *hot, unsigned value);
+
+/* For a set that has not been started. Takes out the values that cannot be counted, and returns how
+ * many are left, or fail(). */
 int meter_drop_missing(struct tare_set *hot);
 
 bool meter_is_fractional(const struct tare_set *hot, unsigned value);

@@ -16,6 +16,7 @@
 #include "counters/state.h"
 #include "counters/thread.h"
 #include "events/audition.h"
+#include "events/reduction.h"
 #include "kernel/host.h"
 #include "support/error.h"
 #include "support/sized.h"
@@ -164,12 +165,20 @@ static int build(struct set *set, const struct tare_overflow_options *overflow) 
   return error ? error : result;
 }
 
-int set_open(struct tare_set **handle, const char *events, const struct tare_options *options,
-             const struct tare_overflow_options *overflow) {
+static bool has_ratio(const struct event_list *list) {
+  for (size_t i = 0; i < list->count; i++)
+    if (!list->events[i].error && !list->events[i].program.additive) return true;
+  return false;
+}
+
+static int open_list(struct tare_set **handle, const char *events,
+                     const struct tare_options *options,
+                     const struct tare_overflow_options *overflow, bool with_operands) {
   ticks_init();
   struct event_list list = {0};
   struct set *set = NULL;
   int result = event_list_parse(&list, events, options->flags & TARE_WITH_KERNEL);
+  if (!result && with_operands && has_ratio(&list)) result = event_list_add_operands(&list);
   if (!result) result = check_names(&list, options->flags);
   if (!result) result = memory_take(most_counters(&list), &set);
   if (!set) {
@@ -185,6 +194,18 @@ int set_open(struct tare_set **handle, const char *events, const struct tare_opt
   else
     *handle = hot_of(set);
   return result;
+}
+
+int set_open(struct tare_set **handle, const char *events, const struct tare_options *options,
+             const struct tare_overflow_options *overflow) {
+  return open_list(handle, events, options, overflow, false);
+}
+
+int set_open_with_operands(struct tare_set **handle, const char *events,
+                           const struct tare_options *given) {
+  struct tare_options options;
+  int error = take_options(&options, given);
+  return error ? error : open_list(handle, events, &options, NULL, true);
 }
 
 static int open_set(struct tare_set **handle, const char *events, const struct tare_options *given,

@@ -10,10 +10,10 @@
 #include "events/operand.h"
 #include "events/presets.h"
 #include "events/probe.h"
+#include "events/query.h"
 #include "support/error.h"
-#include "support/sized.h"
 
-enum { KNOWN_FLAGS = (TARE_QUERY_EXPAND_GLOBS << 1) - 1, LONGEST_PATTERN = 1024 };
+enum { LONGEST_PATTERN = 1024 };
 
 struct item {
   struct tare_entry entry;
@@ -172,12 +172,7 @@ static int open_catalog(struct tare_catalog **result, const struct tare_query *g
   struct tare_catalog *catalog = *result = calloc(1, sizeof *catalog);
   if (!catalog) return fail_no_memory();
   struct tare_query *query = &catalog->query;
-  int error = sized_copy_in(query, sizeof *query, given, "tare_query");
-  if (!error && query->flags & ~(uint64_t)KNOWN_FLAGS)
-    error = fail(-EINVAL, "the query's flags %#llx are unknown to this libtare. Use a newer one.",
-                 (unsigned long long)(query->flags & ~(uint64_t)KNOWN_FLAGS));
-  if (!error)
-    error = names_open(&catalog->list.names, query->cpu, query->flags & TARE_QUERY_WITH_KERNEL);
+  int error = query_open(query, given, &catalog->list.names);
   catalog->prober =
       (struct prober){.names = catalog->list.names, .each = query->flags & TARE_QUERY_PROBE_EACH};
   return error;

@@ -1,6 +1,7 @@
 #include "events/definitions.h"
 
 #include <errno.h>
+#include <math.h>
 
 #include "events/formula.h"
 #include "events/known_work.h"
@@ -27,10 +28,34 @@ static bool compile_operand(void *context, struct span text) {
   return resolve_text(compilation->builder, text, usage) == RESOLVED;
 }
 
+static bool is_whole(double number) {
+  return fabs(number) < 0x1p62 && number == (double)(int64_t)number;
+}
+
+/* Multiplies out `number * (count + count...)` where sysfs scales the counts by fractions, if that
+ * leaves whole numbers. Bytes of memory traffic then stay exact, and have all 64 bits. */
+static bool cancel_scales(struct program *program) {
+  struct step *end = program->steps + program->length, *first = end;
+  while (first - program->steps > 3 && first[-1].operation == OP_ADD &&
+         first[-2].operation == OP_COUNT)
+    first -= 2;
+  if (first[-1].operation != OP_COUNT || first[-2].operation != OP_NUMBER) return false;
+  double factor = (--first)[-1].number;
+  for (const struct step *step = first; step < end; step++)
+    if (step->operation == OP_COUNT && (is_whole(step->number) || !is_whole(factor * step->number)))
+      return false;
+  for (struct step *step = first; step < end; step++)
+    step[-1] = (struct step){step->operation, step->index, factor * step->number};
+  program->length--;
+  return true;
+}
+
 static bool compile_step(void *context, struct step step) {
   struct compilation *compilation = context;
   compilation->builder->event->is_formula = true;
   compilation->subtracts |= step.operation == OP_SUBTRACT;
+  if (step.operation == OP_MULTIPLY && cancel_scales(&compilation->builder->event->program))
+    return true;
   return add_step(compilation->builder, step) == RESOLVED;
 }
 
@@ -145,11 +170,6 @@ static enum resolution expand_by_type(struct builder *builder,
   return RESOLVED;
 }
 
-static bool say_the_same(const struct definition *a, const struct definition *b) {
-  return a && b && a->statement.kind == b->statement.kind &&
-         span_equals(a->statement.text, b->statement.text);
-}
-
 static void note_origin(struct builder *builder, const struct definition *const *found,
                         const struct definition *first, bool alike) {
   struct names *names = builder->names;
@@ -180,7 +200,7 @@ enum resolution definition_resolve(struct builder *builder, struct span name,
     found[type] = presets_find(names, type, LOOKUP_VALUE, name);
     if (!first) first = found[type];
     if (!found[type]) undefined |= 1U << type;
-    alike &= say_the_same(first, found[type]);
+    alike &= definitions_agree(first, found[type]);
   }
   if (names_check(names)) return REFUSED;
   if (!first) return NOT_FOUND;

@@ -45,6 +45,8 @@ struct event {
   bool unknown;                 /* the fault is in the name, not in the machine */
   bool absent;                  /* it has no definition for this CPU */
   const char *formula, *source; /* from its preset file, or NULL */
+  const char *reduced;          /* these two are set by event_list_add_operands() */
+  bool is_added;
 };
 
 struct event_list {
@@ -59,7 +61,7 @@ struct event_list {
  * A sampler wants one event that is not a formula, and opens each of its encodings. */
 int event_list_parse(struct event_list *list, const char *text, bool with_kernel);
 
-/* The same for a list that holds nothing but its `names`. */
+/* The same for a list that has its `names`. The events go after any that it holds. */
 int event_list_fill(struct event_list *list, const char *text);
 
 void event_list_free(struct event_list *list);

@@ -10,6 +10,7 @@ struct names {
   struct arena arena;
   const char *absent_cpu;    /* the model to encode for, or NULL for this machine */
   bool with_kernel;          /* an event with neither :u nor :k counts kernel mode too */
+  bool without_users_files; /* TARE_PRESETS is not read */
   unsigned suggestions_left; /* each takes a pass over every name, so a list gets only a few */
   int error;                 /* from fail(): a fault that no single name is to blame for */
   struct pmu **pmus;         /* all that sysfs has */
@@ -24,6 +25,9 @@ struct names {
 
 /* Returns 0 or fail(). */
 int names_open(struct names **result, const char *absent_cpu, bool with_kernel);
+
+/* Before any lookup. NULL or a blank name leaves this machine. Returns 0 or fail(). */
+int names_choose_cpu(struct names *names, const char *absent_cpu);
 
 /* The fault, if any, that has made the lookups so far void. Returns 0 or fail(). */
 int names_check(const struct names *names);

@@ -77,13 +77,30 @@ const struct chain *presets_chain(struct names *names, unsigned core_type) {
   return names->error ? &none : chain;
 }
 
+static void print_cpu(struct wanted_cpu cpu, char text[CPU_TEXT_SIZE]) {
+  if (cpu.name.length)
+    snprintf(text, CPU_TEXT_SIZE, "%.*s", QUOTED(cpu.name));
+  else
+    cpu_identity_print(&cpu.identity, text);
+}
+
 const char *chain_cpu(struct names *names, const struct chain *chain) {
   char text[CPU_TEXT_SIZE];
-  if (chain->cpu.name.length)
-    snprintf(text, sizeof text, "%.*s", QUOTED(chain->cpu.name));
-  else
-    cpu_identity_print(&chain->cpu.identity, text);
+  print_cpu(chain->cpu, text);
   return arena_copy(&names->arena, text, strlen(text));
+}
+
+void presets_identify_cpu(char text[CPU_TEXT_SIZE]) {
+  struct names *names;
+  *text = '\0';
+  bool is_known = names_open(&names, NULL, false) == 0 && pmus_find_cores(names);
+  if (is_known) print_cpu(cpu_wanted(names, names->cores[0]), text);
+  for (unsigned type = 1; is_known && type < names->core_count; type++) {
+    char other[CPU_TEXT_SIZE];
+    print_cpu(cpu_wanted(names, names->cores[type]), other);
+    if (strcmp(text, other) != 0) *text = '\0';
+  }
+  names_close(names);
 }
 
 struct span presets_vendor(struct names *names) {

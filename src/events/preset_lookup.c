@@ -81,6 +81,19 @@ const struct definition *presets_find_on_any_type(struct names *names, enum look
   return found;
 }
 
+const struct definition *presets_find_general(struct names *names, struct span name) {
+  const struct presets *presets = presets_load(names);
+  for (size_t i = 0; i < presets->count; i++)
+    if (!presets->sections[i].is_users && span_is(presets->sections[i].name, "any"))
+      return find_in(names, &presets->sections[i], LOOKUP_VALUE, name);
+  return NULL;
+}
+
+bool definitions_agree(const struct definition *a, const struct definition *b) {
+  return a && b && a->statement.kind == b->statement.kind &&
+         span_equals(a->statement.text, b->statement.text);
+}
+
 const struct definition *presets_find_anywhere(struct names *names, struct span name) {
   const struct presets *presets = presets_load(names);
   const struct definition *found = presets_find_on_any_type(names, LOOKUP_DESCRIPTION, name);

@@ -10,13 +10,13 @@
 
 enum { MAX_USER_FILES = 16, MAX_SECTIONS = 1024 };
 
-static const char *users_files(void) {
-  const char *paths = secure_getenv("TARE_PRESETS");
+static const char *users_files(const struct names *names) {
+  const char *paths = names->without_users_files ? NULL : secure_getenv("TARE_PRESETS");
   return paths ? paths : "";
 }
 
 bool presets_are_customised(const struct names *names) {
-  return *users_files() || names_chosen_cpu(names);
+  return *users_files(names) || names_chosen_cpu(names);
 }
 
 /* Reads only the headings. Most sections are for other CPUs, and are never indexed. */
@@ -62,7 +62,7 @@ static int read_users_file(struct names *names, struct preset_file *file) {
 static int add_users_files(struct names *names) {
   unsigned count = 0;
   int error = 0;
-  for (struct span rest = span_of(users_files()); rest.length && !error;) {
+  for (struct span rest = span_of(users_files(names)); rest.length && !error;) {
     struct span path = span_take(&rest, ':');
     if (!path.length) continue;
     if (++count > MAX_USER_FILES)

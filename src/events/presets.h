@@ -62,6 +62,9 @@ const struct chain *presets_chain(struct names *names, unsigned core_type);
 /* The id of the chain's CPU, or the name that was chosen. */
 const char *chain_cpu(struct names *names, const struct chain *chain);
 
+/* This machine's CPU as tare_query.cpu takes it, or "" if its types of core are different models. */
+void presets_identify_cpu(char text[CPU_TEXT_SIZE]);
+
 /* By its name or an alias. */
 bool section_is_called(const struct section *section, struct span name);
 
@@ -74,6 +77,12 @@ const struct definition *presets_find(struct names *names, unsigned core_type, e
 /* The first core type's that has one. */
 const struct definition *presets_find_on_any_type(struct names *names, enum lookup lookup,
                                                   struct span name);
+
+/* In our own section for any CPU, which another may override. */
+const struct definition *presets_find_general(struct names *names, struct span name);
+
+/* False if either is NULL. */
+bool definitions_agree(const struct definition *a, const struct definition *b);
 
 /* A definition or description of the name for whatever CPU. */
 const struct definition *presets_find_anywhere(struct names *names, struct span name);

@@ -20,7 +20,7 @@ static int open_events(struct process *process, const char **events, struct tare
   struct tare_options lenient = {sizeof lenient, .flags = process->flags | TARE_ALLOW_MISSING};
   *events = process->events;
   if (!*events) *events = __atomic_load_n(&process->default_events, __ATOMIC_RELAXED);
-  if (*events) return tare_open(set, *events, &lenient);
+  if (*events) return meter_open(set, *events, &lenient);
   int result = tare_open(set, *events = HARDWARE_DEFAULT, &strict);
   if (result < 0) result = tare_open(set, *events = SOFTWARE_DEFAULT, &lenient);
   if (result >= 0) __atomic_store_n(&process->default_events, *events, __ATOMIC_RELAXED);
@@ -65,7 +65,7 @@ static void name_missing_events(struct process *process, const struct tare_detai
                                 size_t count) {
   bool ours_to_name = false;
   for (size_t i = 0; i < count; i++) {
-    if (!details[i].error) continue;
+    if (!details[i].error || details[i].value & TARE_COLUMN_METRIC) continue;
     if (!ours_to_name &&
         __atomic_exchange_n(&process->named_missing_events, true, __ATOMIC_RELAXED))
       return;
@@ -77,11 +77,11 @@ static void name_missing_events(struct process *process, const struct tare_detai
 }
 
 static void describe_columns(struct tare_set *set, struct tare_detail *details, size_t count) {
-  meter_refuse_ratios(set);
   tare_details(set, details, sizeof *details);
   for (unsigned v = 0; v < count; v++) {
     details[v].real = meter_is_fractional(set, v) ? 1.0 / PARTS_OF_A_UNIT : 1;
     details[v].value = meter_is_machine_wide(set, v) ? TARE_COLUMN_MACHINE_WIDE : 0;
+    if (meter_is_metric(set, v)) details[v].value = TARE_COLUMN_METRIC;
   }
 }
 

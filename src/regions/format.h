@@ -39,6 +39,7 @@ struct file_header {
   int64_t since_boot_ns;
   int32_t job_size, run_may_repeat;
   char boot[40];
+  char cpu[64];
 };
 
 enum record_type { RECORD_PADDING = 1, RECORD_THREAD, RECORD_PATH, RECORD_MISTAKE };
@@ -140,6 +141,8 @@ struct path_record {
   uint64_t other_threads;
   uint64_t flags; /* enum path_flag */
   struct path_bytes bytes;
+  /* When calls began. The latest is 0 until the thread ends, or makes the process exit. */
+  uint64_t first_tick, latest_tick;
   uint64_t copies[]; /* then the name */
 };
 

@@ -5,6 +5,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "events/presets.h"
 #include "kernel/syscalls.h"
 #include "kernel/ticks.h"
 #include "regions/ancestors.h"
@@ -94,6 +95,8 @@ void identify_process(struct file_header *header) {
   gethostname(header->host, sizeof header->host - 1);
   find_boot(header->boot, sizeof header->boot);
   find_command(header->command, sizeof header->command);
+  _Static_assert(sizeof header->cpu == CPU_TEXT_SIZE, "a file's fields keep their size");
+  presets_identify_cpu(header->cpu);
   launcher_identify(header);
   if (!family) {
     struct ancestor head = find_loader();

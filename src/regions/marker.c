@@ -38,9 +38,18 @@ bool marker_came_through_fork(const struct marker *marker) {
 
 static void end_thread(void *state) {
   struct marker *marker = state;
-  if (!marker_came_through_fork(marker)) fold_leave(marker);
+  if (!marker_came_through_fork(marker)) {
+    tree_note_latest_calls(marker);
+    fold_leave(marker);
+  }
   this_marker = &idle_marker;
   free_marker(marker);
+}
+
+/* The thread that calls exit() does not come to end_thread(). */
+__attribute__((destructor)) static void note_exiting_thread(void) {
+  const struct marker *marker = this_marker;
+  if (marker->process && !marker_came_through_fork(marker)) tree_note_latest_calls(marker);
 }
 
 static void create_key(void) {

@@ -186,6 +186,18 @@ static struct path_totals totals_at(const struct tare_region_file *file, const c
                               .ns_per_tick = file->ns_per_tick};
 }
 
+/* The latest call took no less than the shortest one. */
+static void find_span(const struct tare_region_file *file, const struct path_record *record,
+                      struct path *path) {
+  uint64_t latest = record->latest_tick;
+  if (!latest && record->calls == 1 && !record->abandoned) latest = record->first_tick;
+  double first = (double)record->first_tick * file->ns_per_tick;
+  double last = (double)latest * file->ns_per_tick + (double)path->values[0].minimum;
+  if (!record->calls || first < 1 || first >= 0x1p63) return;
+  path->shown.first_ns = (int64_t)first;
+  path->shown.last_ns = latest && last >= first && last < 0x1p63 ? (int64_t)last : INT64_MAX;
+}
+
 static int add_path(struct tare_region_file *file, const char *live, uint64_t offset) {
   const struct layout *layout = &file->header.layout;
   char *bytes = file->bytes + offset;
@@ -225,6 +237,7 @@ static int add_path(struct tare_region_file *file, const char *live, uint64_t of
     const struct column *column = &thread->columns[c];
     if (!value_compute(totals, &column->record, column->chore_costs, &values[c])) return -EBADMSG;
   }
+  find_span(file, &record, &file->paths[file->process.path_count - 1]);
   return 0;
 }
 
@@ -293,12 +306,14 @@ static void take_header(struct tare_region_file *file) {
   header->run[sizeof header->run - 1] = '\0';
   header->command[sizeof header->command - 1] = '\0';
   header->boot[sizeof header->boot - 1] = '\0';
+  header->cpu[sizeof header->cpu - 1] = '\0';
   file->ns_per_tick = (double)header->scaled_ns / (1U << TICKS_SHIFT);
   file->process =
       (struct tare_region_process){header->host,   header->command,    header->run,
                                    header->family, header->started_ns, header->ended_ns,
                                    header->pid,    header->rank,       .unsaved = header->unsaved};
   file->process.boot = header->boot;
+  file->process.cpu = header->cpu;
   file->process.since_boot_ns = header->since_boot_ns;
   file->process.launch = header->launch;
   file->process.job_size = header->job_size;

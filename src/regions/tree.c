@@ -4,6 +4,7 @@
 #include <string.h>
 #include <tare/region.h>
 
+#include "kernel/ticks.h"
 #include "regions/folds.h"
 #include "regions/names.h"
 
@@ -98,6 +99,8 @@ struct node *tree_add(struct marker *marker, const char *name) {
   if (!node) node = add_node(marker, name, key);
   if (!node) return NULL;
   struct path_record *record = node->record;
+  if (!record->first_tick) SHARED_STORE(record->first_tick, ticks_now());
+  SHARED_STORE(record->latest_tick, 0);
   if (record->flags & PATH_NEVER_BEGUN)
     SHARED_STORE(record->flags, record->flags & ~(uint64_t)PATH_NEVER_BEGUN);
   else
@@ -140,6 +143,11 @@ void tree_add_mistake(struct marker *marker, const char *name, uint64_t hash) {
     table_insert(&marker->table, key, record);
   else
     free(record);
+}
+
+void tree_note_latest_calls(const struct marker *marker) {
+  for (const struct node *node = marker->newest; node; node = node->older)
+    if (node->start[0]) SHARED_STORE(node->record->latest_tick, (uint64_t)node->start[0]);
 }
 
 void tree_prune(struct marker *marker) {

@@ -24,4 +24,7 @@ void tree_prune(struct marker *marker);
 
 void tree_free(struct marker *marker);
 
+/* For a thread that is ending. Marks do not store this, which would make each one dearer. */
+void tree_note_latest_calls(const struct marker *marker);
+
 #endif
