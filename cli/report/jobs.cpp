@@ -32,7 +32,8 @@ std::map<const Process *, Span> find_lives(const std::vector<const Run *> &runs)
       life.begin = static_cast<double>(process.order_ns);
       if (process.rank >= 0) {
         const double first = launched.try_emplace(process.launch, life.begin).first->second;
-        const auto here = launched_on.try_emplace({process.launch, machine_of(process)}, life.begin);
+        const auto here =
+            launched_on.try_emplace({process.launch, machine_of(process)}, life.begin);
         life.begin -= here.first->second - first;
       }
       life.end = life.begin + (static_cast<double>(process.last_seen_ns) -

@@ -120,9 +120,9 @@ std::vector<std::string> MetricChoice::notes_on(const std::vector<Metric> &metri
   }
   for (const Metric &metric : metrics) {
     // One that the program could not count has a note already, with the cause.
-    const bool was_refused =
-        std::any_of(profile_.events.begin(), profile_.events.end(),
-                    [&metric](const Event &event) { return formula_label(event.name) == metric.name; });
+    const bool was_refused = std::any_of(
+        profile_.events.begin(), profile_.events.end(),
+        [&metric](const Event &event) { return formula_label(event.name) == metric.name; });
     if (*metric.missing() && !was_refused) {
       notes.push_back(fmt::format(
           "{} is missing, as not all its events were counted. Add these to `tare run -e`: {}",

@@ -66,7 +66,8 @@ std::string mpi_table(const RegionProfile &profile, Marks &marks) {
       add(fmt::format("{}: ", place), known[(known.size() - 1) * quarters++ / 4]);
     }
   }
-  if (known.size() > 1) table.add(row_of("  " + quantity(known.size(), "rank"), total_of(known), marks));
+  if (known.size() > 1)
+    table.add(row_of("  " + quantity(known.size(), "rank"), total_of(known), marks));
   const size_t unknown = profile.mpi_times.size() - known.size();
   if (unknown == 0) return '\n' + table.render();
   return '\n' + table.render() +

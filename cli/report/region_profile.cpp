@@ -35,8 +35,9 @@ size_t event_of(RegionProfile &profile, const tare_region_column &column) {
 
 void add_stored_metric(RegionProfile &profile, const tare_region_column &column, size_t threads) {
   std::vector<StoredMetric> &all = profile.stored_metrics;
-  auto known = std::find_if(all.begin(), all.end(),
-                            [&column](const StoredMetric &each) { return each.name == column.name; });
+  auto known = std::find_if(all.begin(), all.end(), [&column](const StoredMetric &each) {
+    return each.name == column.name;
+  });
   if (known == all.end()) known = all.insert(known, {column.name, column.unit, column.cause});
   known->threads += threads;
   known->differs = known->differs || known->formula != column.cause;
@@ -155,7 +156,8 @@ void add_paths(RegionProfile &profile, const Record &record, const std::vector<d
     std::vector<Tally *> tallies = {&profile.totals[ids[i]]};
     if (profile.split == Split::none) return tallies;
     const bool by_thread = profile.split == Split::thread;
-    tallies.push_back(&share_of(profile.shares[ids[i]], first_member + (by_thread ? path.thread : 0)));
+    tallies.push_back(
+        &share_of(profile.shares[ids[i]], first_member + (by_thread ? path.thread : 0)));
     if (by_thread && path.other_threads) tallies.back()->pool();
     return tallies;
   };

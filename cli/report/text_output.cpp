@@ -49,7 +49,9 @@ std::string coverage_cell(const Value &value) {
 class Page {
  public:
   Page(const RegionProfile &profile, const Contents &contents, size_t limit)
-      : profile_(profile), contents_(contents), paths_(profile.tree.in_order(profile.weights(), limit)) {}
+      : profile_(profile),
+        contents_(contents),
+        paths_(profile.tree.in_order(profile.weights(), limit)) {}
 
   std::string event_table(size_t event);
   std::string spread_table(size_t event);

@@ -18,7 +18,7 @@ struct View {
   Split split = Split::none;  // the same for region files, in which every process is a rank
   bool flat = false;
   bool brief = false;
-  int64_t limit = 100;              // call paths in a table; 0 for all
+  int64_t limit = 100;  // call paths in a table; 0 for all
   Selection selection;
 };
 

@@ -35,10 +35,10 @@ std::vector<std::string> names_in(const Catalog &catalog) {
 
 [[noreturn]] void refuse_group(const std::string &name, const Catalog &groups, tare_query query) {
   query.kinds = TARE_KIND_GROUP | TARE_KIND_METRIC;
-  throw Error(fmt::format("\"{}\" is not a group of metrics, or a metric.{}\nThe groups are {}.",
-                          name, did_you_mean(name, names_in(Catalog::list(query))),
-                          join(names_in(groups), ", ")),
-              exit_usage);
+  throw Error(
+      fmt::format("\"{}\" is not a group of metrics, or a metric.{}\nThe groups are {}.", name,
+                  did_you_mean(name, names_in(Catalog::list(query))), join(names_in(groups), ", ")),
+      exit_usage);
 }
 
 bool is_metric(const std::string &item, const tare_query &query) {

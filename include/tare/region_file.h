@@ -31,7 +31,7 @@ struct tare_region_process {
   uint64_t launch;        /* the same for the ranks that one launcher started; 0 if unknown */
   int32_t job_size;       /* how many ranks it started; 0 if unknown */
   int32_t run_may_repeat; /* whether a rank's next family under this `run` is another run */
-  const char *cpu; /* its model, as tare_query.cpu takes it; "" if unknown */
+  const char *cpu;        /* its model, as tare_query.cpu takes it; "" if unknown */
 };
 
 enum tare_region_column_flag {
@@ -78,7 +78,8 @@ struct tare_region_path {
   int32_t
       borrowed; /* whether the thread stood under it by tare_region_borrow(), which adds no call */
   /* About when its first call began and its last one ended, by a clock that the process's threads
-   * share. The end is INT64_MAX if calls may have gone on. Both are 0 in a file that does not say. */
+   * share. The end is INT64_MAX if calls may have gone on. Both are 0 in a file that does not say.
+   */
   int64_t first_ns, last_ns;
 };
 

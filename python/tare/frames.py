@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from . import _extras, _native
 from ._errors import FileError, TareError
-from ._files import Document, PathLike, blaming, open_source
+from ._files import Document, PathLike, Source, blaming, open_source
 
 _extras.require("pandas")
 
@@ -22,6 +22,7 @@ __all__ = [
     "cost",
     "functions",
     "lines",
+    "metrics",
     "plans",
     "regions",
     "requests",
@@ -60,6 +61,32 @@ def _require_run(path: str, saved: list[str], run: str) -> None:
         )
 
 
+def _region_report(source: Source, by: str | None, run: str, *options: str) -> Document:
+    if by not in (None, "rank", "thread"):
+        raise ValueError(f'by must be "rank", "thread" or None, not {by!r}')
+    report = source.document(f"--run={run}", *([f"--by={by}"] if by else []), *options)
+    with blaming(source):
+        if by and report["by"] != by:
+            raise FileError(f'"{source.path}" is not split by {by}. Write it with --by {by}.')
+        if source.saved and run.strip() not in ("latest", "all"):
+            _require_run(source.path, report["runs"], run.strip())
+    return report
+
+
+def _region_frame(
+    report: Document, rows: Sequence[Document], columns: dict[str, str], by: str | None
+) -> pd.DataFrame:
+    if by:
+        columns = columns | _columns(Int64="rank pid tid", string="host")
+    notes, others = list(report["notes"]), report["other_runs"]
+    if others:
+        notes.append(
+            f"Not included: {len(others):,} other run{'s' if len(others) > 1 else ''} in the "
+            'folder. Choose a run by its id, or "all".'
+        )
+    return _frame(rows, columns, notes, runs=report["runs"], other_runs=others)
+
+
 def regions(
     path: PathLike = "tare-output",
     *,
@@ -72,23 +99,15 @@ def regions(
     for `tare report --run`. The first event is always "elapsed". attrs has the ids of the `runs`
     that were read, and of the `other_runs`.
     """
-    if by not in (None, "rank", "thread"):
-        raise ValueError(f'by must be "rank", "thread" or None, not {by!r}')
     source = open_source(path, "regions", "report")
-    report = source.document(f"--run={run}", *([f"--by={by}"] if by else []))
+    report = _region_report(source, by, run)
     columns = _columns(
         string="path region event unit status exclusive_status",
-        Int64="id parent depth calls threads open abandoned",
+        Int64="id parent depth calls threads open abandoned bytes",
         Float64="net raw net_exclusive raw_exclusive min max coverage noise",
         boolean="within_noise",
     )
-    if by:
-        columns |= _columns(Int64="rank pid tid") | {"host": "string"}
     with blaming(source):
-        if by and report["by"] != by:
-            raise FileError(f'"{source.path}" is not split by {by}. Write it with --by {by}.')
-        if source.saved and run.strip() not in ("latest", "all"):
-            _require_run(source.path, report["runs"], run.strip())
         units = {event["name"]: event["unit"] for event in report["events"]}
         rows = [
             {**region, **member, **member["values"][event], "event": event, "unit": unit}
@@ -96,13 +115,38 @@ def regions(
             for member in (region["members"] if by else [region])
             for event, unit in units.items()
         ]
-        notes, others = list(report["notes"]), report["other_runs"]
-        if others:
-            notes.append(
-                f"Not included: {len(others):,} other run{'s' if len(others) > 1 else ''} in the "
-                'folder. Choose a run by its id, or "all".'
-            )
-        return _frame(rows, columns, notes, runs=report["runs"], other_runs=others)
+        return _region_frame(report, rows, columns, by)
+
+
+def metrics(
+    path: PathLike = "tare-output",
+    *,
+    metrics: str | None = None,
+    by: Literal["rank", "thread"] | None = None,
+    run: str = "latest",
+) -> pd.DataFrame:
+    """A row for each call path and metric, with the arguments of regions().
+
+    `metrics` is as for `tare report -M`. Saved JSON gives the metrics that it has.
+    """
+    source = open_source(path, "regions", "report")
+    report = _region_report(source, by, run, *([f"--metrics={metrics}"] if metrics else []))
+    columns = _columns(
+        string="path region metric unit status",
+        Int64="id parent depth calls threads",
+        Float64="value elapsed_ns",
+        boolean="within_noise",
+    )
+    with blaming(source):
+        units = {metric["name"]: metric["unit"] for metric in report["metrics"]}
+        rows = [
+            {**region, **member, **member["metrics"][name], "metric": name, "unit": unit}
+            | {"elapsed_ns": member["values"].get("elapsed", {}).get("net")}
+            for region in report["regions"]
+            for member in (region["members"] if by else [region])
+            for name, unit in units.items()
+        ]
+        return _region_frame(report, rows, columns, by)
 
 
 def _profile_table(path: PathLike, key: str, columns: dict[str, str]) -> pd.DataFrame:

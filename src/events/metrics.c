@@ -99,7 +99,8 @@ static void offer(struct tare_metrics *metrics, const char *name, struct span mo
       arena_print(&names->arena, "%s%.*s", name, (int)modifiers.length, modifiers.text);
   struct reduction reduction = reducer_reduce(metrics->reducer, text, span_of(""));
   enum shape shape = program_shape(&reduction.program, 0);
-  if (reduction.fault || *reduction.missing || (shape != SHAPE_RATE && shape != SHAPE_OTHER)) return;
+  if (reduction.fault || *reduction.missing || (shape != SHAPE_RATE && shape != SHAPE_OTHER))
+    return;
   struct item item = item_of(names, text, reduction);
   for (size_t i = 0; i < metrics->count; i++)
     if (repeats(&item, &metrics->items[i])) return;

@@ -10,7 +10,7 @@ struct names {
   struct arena arena;
   const char *absent_cpu;    /* the model to encode for, or NULL for this machine */
   bool with_kernel;          /* an event with neither :u nor :k counts kernel mode too */
-  bool without_users_files; /* TARE_PRESETS is not read */
+  bool without_users_files;  /* TARE_PRESETS is not read */
   unsigned suggestions_left; /* each takes a pass over every name, so a list gets only a few */
   int error;                 /* from fail(): a fault that no single name is to blame for */
   struct pmu **pmus;         /* all that sysfs has */

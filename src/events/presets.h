@@ -62,7 +62,8 @@ const struct chain *presets_chain(struct names *names, unsigned core_type);
 /* The id of the chain's CPU, or the name that was chosen. */
 const char *chain_cpu(struct names *names, const struct chain *chain);
 
-/* This machine's CPU as tare_query.cpu takes it, or "" if its types of core are different models. */
+/* This machine's CPU as tare_query.cpu takes it, or "" if its types of core are different models.
+ */
 void presets_identify_cpu(char text[CPU_TEXT_SIZE]);
 
 /* By its name or an alias. */

@@ -69,8 +69,8 @@ static bool compile_step(void *context, struct step step) {
 
 static bool lists(const char *list, struct span name) {
   size_t length = strlen(list);
-  for (const char *at = list; (at = memmem(at, length - (size_t)(at - list), name.text, name.length));
-       at++)
+  for (const char *at = list;
+       (at = memmem(at, length - (size_t)(at - list), name.text, name.length)); at++)
     if ((at == list || at[-1] == ',') && (!at[name.length] || at[name.length] == ',')) return true;
   return false;
 }
@@ -131,7 +131,8 @@ struct rewriting {
 static bool rewrite_operand(void *context, struct span name) {
   struct rewriting *rewriting = context;
   struct reducer *reducer = rewriting->reducer;
-  bool is_quoted = name.text > rewriting->copied && span_find(span_between(rewriting->copied, name.text), '"');
+  bool is_quoted =
+      name.text > rewriting->copied && span_find(span_between(rewriting->copied, name.text), '"');
   const char *start = name.text, *end = span_end(name);
   while (is_quoted && *--start != '"') continue;
   while (is_quoted && *end++ != '"') continue;

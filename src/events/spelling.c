@@ -116,5 +116,6 @@ bool spellings_count_alike(struct spelling a, struct spelling b) {
   if (a.core_type != b.core_type || !span_spells(a.base, b.base, ".:_")) return false;
   struct modifiers x = parsed(a.modifiers), y = parsed(b.modifiers);
   return modes_of(x) == modes_of(y) && x.sides == y.sides && x.unwanted_sides == y.unwanted_sides &&
-         x.not_idle == y.not_idle && x.precise == y.precise && x.most_precise == y.most_precise && x.pinned == y.pinned;
+         x.not_idle == y.not_idle && x.precise == y.precise && x.most_precise == y.most_precise &&
+         x.pinned == y.pinned;
 }

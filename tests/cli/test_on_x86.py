@@ -42,6 +42,11 @@ ON_SKYLAKE = """
 level 0
 keep doctor tare doctor --json
 keep list tare list --json
+keep flops tare run --json -M dp_gflops ./known_flops
+keep flops-group tare run --json -M flops ./known_flops
+keep flops-in-turn tare run --json -e dp_gflops ./known_flops threads
+keep flops-ranks tare run --json --by rank -M dp_gflops sh -c \\
+  'for rank in 0 1; do PMI_RANK=$rank PMI_SIZE=2 ./known_flops & done; wait'
 keep modes tare stat -x, -e cycles:k,instructions:u,branches,branch-misses true
 for n in 1 2; do level $n; keep doctor-level-$n as_user tare doctor --json; done
 level 4
@@ -100,8 +105,14 @@ def runs_of(boot: Callable[..., Any], script: str, out: Path, files: tuple[Path,
 
 
 @pytest.fixture(scope="module")
-def skylake(x86_guest: Callable[..., Any], tmp_path_factory: pytest.TempPathFactory) -> Runs:
-    return runs_of(x86_guest("skylake-6.1"), ON_SKYLAKE, tmp_path_factory.mktemp("skylake"))
+def skylake(
+    x86_guest: Callable[..., Any],
+    compile_c: Callable[..., Path],
+    tmp_path_factory: pytest.TempPathFactory,
+) -> Runs:
+    boot = x86_guest("skylake-6.1")
+    files = (compile_c(Path(__file__).parent / "programs/known_flops.c", "known_flops"),)
+    return runs_of(boot, ON_SKYLAKE, tmp_path_factory.mktemp("skylake"), files)
 
 
 @pytest.fixture(scope="module")
@@ -189,6 +200,25 @@ def test_stat_takes_no_ratio_across_modes(skylake: Runs) -> None:
 def test_at_paranoid_level_four_the_kernels_answer_decides_for_stat(skylake: Runs) -> None:
     assert re.search(r"[1-9][\d,]{5,} +instructions", skylake["stat-level-4"].err)
     assert "kernel.perf_event_paranoid is 4" in skylake["stat-level-4as_user"].err
+
+
+@pytest.mark.parametrize(
+    ("name", "processes"), [("flops", 1), ("flops-in-turn", 1), ("flops-ranks", 2)]
+)
+def test_known_operations_show_their_rate(skylake: Runs, name: str, processes: int) -> None:
+    own_rates = sorted(map(float, skylake[name].err.split()))
+    (kernel,) = json.loads(skylake[name].out)["regions"]
+    rates = [row["metrics"]["dp_gflops"]["value"] for row in kernel.get("members", [kernel])]
+    assert len(own_rates) == processes
+    assert sorted(rates) == pytest.approx(own_rates, rel=0.01)
+    assert kernel["metrics"]["dp_gflops"]["value"] == pytest.approx(sum(own_rates), rel=0.01)
+
+
+def test_a_rate_whose_events_took_turns_is_an_estimate(skylake: Runs) -> None:
+    run = skylake["flops-group"]
+    found = json.loads(run.out)["regions"][0]["metrics"]["dp_gflops"]
+    assert found["status"] == "estimated"
+    assert found["value"] == pytest.approx(float(run.err), rel=0.05)
 
 
 def test_the_split_by_core_type_adds_up_and_is_not_scaled(alder_lake: Runs) -> None:

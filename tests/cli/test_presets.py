@@ -19,7 +19,7 @@ COUNTERS |= dict.fromkeys(["neoverse-n1", "neoverse-n2", "neoverse-v1", "neovers
 PAPI_7_2_PRESETS = {"hsw": 50, "bdw": 54, "skx": 53, "icx": 37, "spr": 39}
 PAPI_7_2_PRESETS |= {"amd64_fam17h_zen2": 16, "amd64_fam19h_zen3": 27, "amd64_fam19h_zen4": 30}
 
-GROUPS = {"ipc", "branches", "cache", "tlb", "flops", "memory", "energy", "topdown"}
+GROUPS = {"ipc", "branches", "cache", "tlb", "flops", "memory", "energy", "topdown", "roofline"}
 PERF_TYPE_HARDWARE = 0
 
 

@@ -121,11 +121,6 @@ def test_a_list_with_no_known_event_is_refused_before_the_start(run, tmp_path, g
     assert list(tmp_path.iterdir()) == []
 
 
-def test_a_ratio_is_refused_as_its_sum_would_mean_nothing(run):
-    result = run("run", "-e", "rate = page-faults / task-clock", "true", status=2)
-    assert "does not add up over calls" in result.stderr
-
-
 def test_an_unchecked_list_may_have_no_known_event(run, marked):
     words = ["--no-check", "-e", "elsewhere", marked, "+a", "-a"]
     assert '"elsewhere" was not counted' in run.text("run", *words)

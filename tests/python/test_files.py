@@ -12,6 +12,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+from region_files import SECOND, Column, Region, Thread, write_process
 
 REGION = "_$x^{$ --> </svg><script>alert(1)</script>&amp;"
 FUNCTION = "<b>$a_$;&"
@@ -250,6 +251,24 @@ def test_bars_and_marks_have_the_datas_sizes(tare, frames, data):
     assert slow.get_offsets().tolist() == [[requests["start_ns"][0], requests["latency_ns"][0]]]
     assert slow.get_label().startswith("blocked: 1")
     assert len(usual.get_offsets()) == 99
+
+
+def test_a_roofline_places_regions_under_the_peaks(tare, frames, plot, tmp_path):
+    columns = [Column(name) for name in ("PAPI_FP_OPS", "memory_read_bytes", "memory_write_bytes")]
+    counts = {"_triad": (10, 60, 20), "dgemm": (400, 15, 5), "copy": (0, 9, 9)}
+    regions = [Region(name, 1, [n * SECOND for n in (1, *each)]) for name, each in counts.items()]
+    write_process(tmp_path / "out", Thread(regions, columns))
+    frame = frames.metrics(tmp_path / "out", metrics="roofline")
+    picture = importlib.import_module("tare.plot.pictures").roofline(frame, 800, {"DRAM": 100})
+    assert sorted(picture.table[1:]) == [
+        ["_triad", "0.125", "10", "80%", "memory"],
+        ["dgemm", "20", "400", "50%", "arithmetic"],
+    ]
+    words = ["--kind", "roofline", "-o", tmp_path / "roof.svg", "--peak-flops", "AVX=800"]
+    assert "--peak-bandwidth" in plot(tmp_path / "out", *words, status=2)
+    assert "Left out" in plot(tmp_path / "out", *words, "--peak-bandwidth", "100")
+    assert "_triad: 80%" in (tmp_path / "roof.svg").read_text()
+    assert "PAPI_FP_OPS" in plot("tare-output", *words, "--peak-bandwidth", "100", status=1)
 
 
 def test_processes_without_a_rank_are_not_called_ranks(tare, frames, data):

@@ -213,7 +213,6 @@ def test_bad_names_and_ids_are_refused_before_any_mark(tare):
         (lambda: tare.region(stream), TypeError, "asynchronous generator"),
         (lambda: tare.region(dict), TypeError, "decorates functions"),
         (lambda: tare.configure_regions(["page-falts"]), tare.TareError, "page-falts.*page-faults"),
-        (lambda: tare.configure_regions("r = page-faults / task-clock"), tare.TareError, "add up"),
         (lambda: tare.request(-1), ValueError, "-1"),
         (lambda: tare.request(2**64), ValueError, str(2**64)),
         (lambda: tare.request("7"), TypeError, "integer"),

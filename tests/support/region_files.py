@@ -11,7 +11,7 @@ import zlib
 from dataclasses import dataclass, field
 
 SECOND = 10**9
-SEAL_AT = 768
+SEAL_AT, CPU_AT = 768, 864
 THREAD, PATH, MISTAKE, UNKNOWN = 2, 3, 4, 77
 pids = itertools.count(100)
 
@@ -30,6 +30,10 @@ class Layout:
         """Zeros for the fields that this tare may know, and then others."""
         return bytes(min(self.new_bytes, 128)).ljust(self.new_bytes, b"\xa5")
 
+    def with_fields(self, fields):
+        """The same, beginning with those of the fields that there is room for."""
+        return (fields + self.new[len(fields) :])[: self.new_bytes]
+
     @property
     def header_size(self):
         return SEAL_AT if self.version == 1 else 1024 + 8 * self.new_bytes
@@ -45,6 +49,7 @@ class Column:
     pair_cost: float = 0
     noise: float = 0
     last_chore_cost: float = 0
+    flags: int = 0
 
 
 @dataclass
@@ -61,6 +66,9 @@ class Region:
     open: bool = False
     abandoned: int = 0
     last_chores: int = 0
+    borrowed: bool = False
+    sent: int = 0
+    span: tuple | None = None  # the seconds at which its first call began and its last ended
 
 
 @dataclass
@@ -85,7 +93,8 @@ def thread_record(thread, tid, layout):
         for text in (column.name, column.unit, column.cause):
             table += struct.pack("<I", strings_at + len(strings))
             strings += text.encode() + b"\0"
-        table += struct.pack("<hhd", -1 if column.cause else series, 0, column.scale) + layout.new
+        table += struct.pack("<hhd", -1 if column.cause else series, 0, column.scale)
+        table += layout.with_fields(struct.pack("<Q", column.flags))
         table += struct.pack("<4d", column.own_cost, column.noise, column.pair_cost, column.noise)
         table += bytes(8 * layout.chores - 8) + struct.pack("<d", column.last_chore_cost)
         series += not column.cause
@@ -104,7 +113,13 @@ def path_record(region, thread_at, parent_at, layout):
     chores = bytes(8 * layout.chores - 8) + struct.pack("<Q", region.last_chores)
     copy = sums + chores + struct.pack("<Q", region.totals[0]) + times
     head = struct.pack("<4Q", thread_at, parent_at, region.abandoned, region.calls)
-    return record(PATH, head + layout.new + 2 * copy + os.fsencode(region.name) + b"\0")
+    first, last = (int(seconds * SECOND) for seconds in region.span or (0, 0))
+    latest = last and last - region.totals[0] // region.calls
+    bytes_sent = (region.sent, region.calls - 1, 0) if region.sent else (0, 0, 0)
+    head += layout.with_fields(
+        struct.pack("<7Q", 0, 3 * region.borrowed, *bytes_sent, first, latest)
+    )
+    return record(PATH, head + 2 * copy + os.fsencode(region.name) + b"\0")
 
 
 def seal_of(data):
@@ -115,7 +130,8 @@ def seal_of(data):
 def write_process(folder, *threads, rank=-1, run="run", span=(1, 2), **facts):
     """`span` is the start and the end in seconds; an end of 0 is a process that did not exit."""
     pid = next(pids)
-    layout = facts.get("layout", Layout())
+    is_recent = "cpu" in facts or any(c.flags for thread in threads for c in thread.columns)
+    layout = facts.get("layout", Layout(2, new_bytes=64) if is_recent else Layout())
     body = bytearray(layout.header_size - layout.new_bytes) + b"\xa5" * layout.new_bytes
     for number, thread in enumerate(threads):
         thread_at = len(body)
@@ -144,6 +160,7 @@ def write_process(folder, *threads, rank=-1, run="run", span=(1, 2), **facts):
     if layout.version > 1:
         sizes = (size + layout.new_bytes for size in (56, 24, 40, 32))
         struct.pack_into("<5I", body, SEAL_AT + 8, layout.chores, *sizes)
+        struct.pack_into("64s", body, CPU_AT, facts.get("cpu", "").encode())
         body[SEAL_AT : SEAL_AT + 8] = seal_of(body) if span[1] else bytes(8)
     folder.mkdir(exist_ok=True)
     path = folder / f"{pid}.tare"

@@ -5,6 +5,7 @@ KINDS = {
     "calibration": "the line whose slope is a sample's cost, from `tare calibrate --json`",
     "prediction": "predicted against measured time, from files of `tare plan --verify --json`",
     "regions": "regions by rank, from region output",
+    "roofline": "FLOP/s under the peaks that you give, from `tare run -M roofline`",
     "flame": "a flame graph, from a recording",
     "requests": "request latency with the slow ones marked, from a recording",
 }

@@ -18,6 +18,11 @@ def _parse() -> argparse.Namespace:
         parser.error(f'"{printable(str(wishes.output))}" must end in one of {", ".join(FORMATS)}')
     if wishes.slowest is not None and wishes.slowest < 1:
         parser.error("--slowest must be at least 1")
+    peaks = wishes.peak_flops, wishes.peak_bandwidth
+    if not all(peaks) and (any(peaks) or "roofline" in (wishes.kind or [])):
+        parser.error("a roofline needs --peak-flops in GFLOP/s and --peak-bandwidth in GB/s")
+    if any(len(dict(given)) < len(given) for given in peaks):
+        parser.error("give each of several peaks its own name, as in --peak-flops scalar=80")
     return wishes
 
 
@@ -34,7 +39,8 @@ def _plot(wishes: argparse.Namespace) -> None:
             raise FileError(f'"{source.path}" has no stacks. Give the recording itself.')
         if wishes.output.exists() and wishes.output.samefile(source):
             raise FileError(f'"{source.path}" is an input. Choose another output with -o.')
-    offers = list(offered(sources, wishes.event, wishes.by, wishes.run, wishes.slowest))
+    peaks = dict(wishes.peak_flops), dict(wishes.peak_bandwidth)
+    offers = list(offered(sources, wishes.event, wishes.by, wishes.run, wishes.slowest, peaks))
     for kind in wishes.kind or []:
         if all(kind != offer[0] for offer in offers):
             raise FileError(f'none of the files gives "{kind}", which is {KINDS[kind]}.')
@@ -50,7 +56,8 @@ def _plot(wishes: argparse.Namespace) -> None:
         except NothingToDrawError as error:
             refusals.append((files[0].path, f'cannot draw {kind} from "{files[0].path}": {error}'))
     # A recording need not have both samples and requests, unless both were asked for.
-    if faults := [text for path, text in refusals if wishes.kind or path not in drawn]:
+    asked = wishes.kind or all(peaks)
+    if faults := [text for path, text in refusals if asked or path not in drawn]:
         raise FileError("\n".join(faults))
 
     with blaming(*sources):

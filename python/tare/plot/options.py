@@ -1,6 +1,7 @@
 """The options of `tare-plot`. Its manual page is made from them, before the module is built."""
 
 import argparse
+import math
 from pathlib import Path
 
 from . import KINDS
@@ -8,6 +9,16 @@ from . import KINDS
 
 def _word(text: str) -> str:
     return text.strip().lower()
+
+
+def _peak(text: str) -> tuple[str, float]:
+    name, _, number = text.rpartition("=")
+    try:
+        if 0 < float(number) < math.inf:
+            return name.strip(), float(number)
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"{text!r} is no peak. Write it like 250 or DRAM=250")
 
 
 def parser(version: str = "") -> argparse.ArgumentParser:
@@ -41,5 +52,8 @@ def parser(version: str = "") -> argparse.ArgumentParser:
     add("--by", type=_word, choices=("rank", "thread"), help="what the regions' bars stand for")
     add("--run", default="latest", help="which of a folder's runs, as for `tare report`")
     add("--slowest", type=int, metavar="N", help="mark N requests; the slowest 1%% unless given")
+    for option, unit in (("--peak-flops", "GFLOP/s"), ("--peak-bandwidth", "GB/s")):
+        text = f"a roof of the roofline, in {unit} for the whole run; may be repeated"
+        add(option, action="append", type=_peak, default=[], metavar="[NAME=]PEAK", help=text)
     add("--version", action="version", version=f"tare-plot {version}", help="show the version")
     return result

@@ -1,6 +1,6 @@
 """Each function takes a frame from tare.frames and gives a Picture, with a matplotlib `figure`."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Literal
 
@@ -16,6 +16,7 @@ from .latency import requests  # noqa: E402
 from .model import calibration, prediction  # noqa: E402
 from .output import save  # noqa: E402
 from .regions import regions  # noqa: E402
+from .roofline import roofline  # noqa: E402
 from .style import NothingToDrawError, Picture  # noqa: E402
 
 __all__ = [
@@ -27,6 +28,7 @@ __all__ = [
     "prediction",
     "regions",
     "requests",
+    "roofline",
     "save",
 ]
 
@@ -37,6 +39,7 @@ def offered(
     by: Literal["rank", "thread"] | None,
     run: str,
     slowest: int | None,
+    peaks: tuple[Mapping[str, float], Mapping[str, float]],
 ) -> Iterator[tuple[str, Sequence[Source], Callable[[], Picture]]]:
     """Each picture that files may give: its kind, its files, and a call that draws it."""
 
@@ -45,6 +48,8 @@ def offered(
         if kind == "regions":
             split = by or (first.saved or {}).get("by") or "rank"
             return regions(frames.regions(first, by=split, run=run), event)
+        if kind == "roofline":
+            return roofline(frames.metrics(first, metrics="roofline", run=run), *peaks)
         if kind == "flame":
             return flame(frames.stacks(first))
         if kind == "requests":
@@ -55,7 +60,8 @@ def offered(
             return calibration(frames.calibration(first))
         return prediction(frames.plans(*files))
 
-    kinds = {"recording": ["flame", "requests"], "report": ["regions"], "plan": ["prediction"]}
+    kinds = {"recording": ["flame", "requests"], "plan": ["prediction"]}
+    kinds["regions"] = kinds["report"] = ["regions", "roofline"] if all(peaks) else ["regions"]
     plans = [source for source in sources if source.kind == "plan"]
     for source in sources:
         files = plans if source.kind == "plan" else [source]

@@ -82,11 +82,8 @@ def regions(frame: pd.DataFrame, event: str = "elapsed") -> Picture:
             picture.tips[tip] = f"{path}, {names[bar]}: {style.amount(value, unit)}"
             picture.tips[tip] += doubts.get(bar, "")
         starts = starts + np.bincount(places, values, len(names))
-        # A path's end tells it from its neighbours.
-        name = style.label(path, 10_000)
-        name = name if len(name) <= 36 else "…" + name[-35:]
         doubt = "".join(sorted(set(doubts.values())))
-        handles.append(Patch(color=colour, label=name + doubt))
+        handles.append(Patch(color=colour, label=style.path_label(path) + doubt))
         spread = (values.min(), values.mean(), values.max())
         picture.table.append([path + doubt, *(style.amount(value, unit) for value in spread)])
 
@@ -108,8 +105,5 @@ def regions(frame: pd.DataFrame, event: str = "elapsed") -> Picture:
     elif starts.max() >= 10:
         axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     axes.grid(axis="x")
-    # Labels are set afterwards, as a legend leaves out those that start with an underscore.
-    legend = axes.legend(handles, ["-"] * len(handles), loc="upper left", bbox_to_anchor=(1, 1))
-    for text, handle in zip(legend.get_texts(), handles, strict=True):
-        text.set_text(handle.get_label())
+    style.legend_beside(axes, handles, [str(handle.get_label()) for handle in handles])
     return picture

@@ -3,13 +3,14 @@
 import contextlib
 import io
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import matplotlib as mpl
 import numpy as np
 import pandas as pd
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
@@ -88,6 +89,22 @@ def new_picture(kind: str, title: str, frame: pd.DataFrame, height: float) -> Pi
 def label(text: object, width: int = 40) -> str:
     shown = printable(str(text))
     return shown if len(shown) <= width else shown[: width - 1] + "…"
+
+
+def path_label(path: object) -> str:
+    """A path's end tells it from its neighbours."""
+    name = printable(str(path))
+    return name if len(name) <= 36 else "…" + name[-35:]
+
+
+def legend_beside(
+    axes: Axes, handles: Sequence[Artist], names: Sequence[str], title: str | None = None
+) -> None:
+    # Labels are set afterwards, as a legend leaves out those that start with an underscore.
+    blanks = ["-"] * len(handles)
+    legend = axes.legend(handles, blanks, loc="upper left", bbox_to_anchor=(1, 1), title=title)
+    for text, name in zip(legend.get_texts(), names, strict=True):
+        text.set_text(name)
 
 
 def numbers(column: "pd.Series[Any]") -> NDArray[np.float64]:
