@@ -46,7 +46,7 @@ def _draw_roofs(axes: Axes, flops: Mapping[str, float], bandwidths: Mapping[str,
             x,
             1.12 * x * peak,
             text,
-            rotation=np.degrees(np.arctan(peak)),
+            rotation=np.degrees(np.arctan(1.12 * peak)),
             rotation_mode="anchor",
             transform_rotates_text=True,
         )
@@ -96,7 +96,7 @@ def roofline(
         names.append(f"{style.path_label(path)}: {share:.0%}{doubt}")
         picture.tips[tip] = f"{path}: {y:.3g} GFLOP/s at {x:.3g} FLOP/B{doubt}"
         picture.table.append([path + doubt, f"{x:.3g}", f"{y:.4g}", f"{share:.0%}", bound])
-    style.legend_beside(axes, handles, names, "share of the roof above it")
+    style.legend_beside(axes, handles, names, "share of the highest roof")
     axes.set(xlabel="operations per byte of DRAM traffic", ylabel="GFLOP/s")
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,g}"))
