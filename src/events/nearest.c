@@ -8,8 +8,15 @@
 
 enum { LONGEST = 96, MOST_EDITS = 3 };
 
+/* The first cache that a name speaks of. One letter changes it, and with it all that is counted. */
+struct cache {
+  char level; /* a digit, 't' for a TLB, or 0 for none */
+  char side;  /* 'd', 'i', or 0 if it is not said */
+};
+
 struct ranking {
   struct names *names;
+  struct cache cache;
   char typed[LONGEST]; /* folded */
   unsigned length;
   unsigned limit; /* of edits; it falls as closer names turn up */
@@ -28,6 +35,43 @@ static char fold(char c) {
 
 static unsigned least(unsigned a, unsigned b) {
   return a < b ? a : b;
+}
+
+static struct span take_word(struct span *rest) {
+  const char *end = rest->text;
+  while (end < span_end(*rest) && fold(*end) != '_') end++;
+  struct span word = span_between(rest->text, end);
+  *rest = span_between(end + (end < span_end(*rest)), span_end(*rest));
+  return word;
+}
+
+static char side_of(struct span word) {
+  char letter = word.length ? text_lower(*word.text) : '\0';
+  return letter == 'd' || letter == 'i' ? letter : '\0';
+}
+
+/* Takes a word, and the next too if both name one cache, as in L1-dcache. */
+static struct cache take_cache(struct span *rest) {
+  struct span word = take_word(rest), after = *rest;
+  if (span_lists(span_of("llc,ll"), word)) return (struct cache){'3', 0};
+  if (span_lists(span_of("tlb,dtlb,itlb"), word)) return (struct cache){'t', side_of(word)};
+  if (word.length > 3 || !span_skip(&word, "l") || !word.length || !text_is_digit(*word.text))
+    return (struct cache){0};
+  struct cache cache = {*word.text, side_of(span_between(word.text + 1, span_end(word)))};
+  struct span next = take_word(&after);
+  if (cache.side || !span_lists(span_of("d,i,dcache,icache,data,instruction"), next)) return cache;
+  *rest = after;
+  return (struct cache){cache.level, side_of(next)};
+}
+
+static struct cache cache_in(struct span name) {
+  struct cache cache = {0};
+  while (name.length && !cache.level) cache = take_cache(&name);
+  return cache;
+}
+
+static bool caches_differ(struct cache a, struct cache b) {
+  return a.level && b.level && (a.level != b.level || (a.side && b.side && a.side != b.side));
 }
 
 /* Insertions, deletions, changes and swaps of neighbours. Only the band of the table that can stay
@@ -67,7 +111,7 @@ static bool may_begin_with(void *context, struct span beginning) {
 static void consider(struct ranking *ranking, struct span compared, struct span name) {
   if (!compared.length || compared.length + ranking->limit < ranking->length) return;
   unsigned distance = count_edits(ranking, compared).to_whole;
-  if (distance > ranking->limit) return;
+  if (distance > ranking->limit || caches_differ(ranking->cache, cache_in(compared))) return;
   if (distance < ranking->limit) ranking->count = 0;
   ranking->limit = distance;
   for (size_t i = 0; i < ranking->count; i++)
@@ -94,15 +138,32 @@ static struct span without_modifiers(struct span text) {
   return text;
 }
 
-size_t nearest_names(struct names *names, struct span typed, const char *nearest[MAX_NEAREST]) {
-  span_skip(&typed, "perf::");
-  typed = span_trim(without_modifiers(typed));
+static size_t rank(struct names *names, struct span typed, const char *nearest[MAX_NEAREST]) {
   if (!typed.length || typed.length > LONGEST) return 0;
-  struct ranking ranking = {.names = names, .length = (unsigned)typed.length, .nearest = nearest};
+  struct ranking ranking = {.names = names,
+                            .cache = cache_in(typed),
+                            .length = (unsigned)typed.length,
+                            .nearest = nearest};
   ranking.limit = least(MOST_EDITS, (ranking.length + 1) / 3);
   for (size_t i = 0; i < typed.length; i++) ranking.typed[i] = fold(typed.text[i]);
   uint64_t kinds =
       ~(uint64_t)(TARE_KIND_GROUP | (span_find(typed, ':') ? 0 : TARE_KIND_TRACEPOINT));
   names_list(names, kinds, &(struct name_visitor){consider_listed, &ranking, may_begin_with});
   return ranking.count;
+}
+
+/* How the generic names begin for a cache, or NULL. */
+static const char *generic_word(struct cache cache) {
+  if (cache.level == '1') return cache.side == 'i' ? "L1-icache" : "L1-dcache";
+  return cache.level == '3' ? "LLC" : NULL;
+}
+
+size_t nearest_names(struct names *names, struct span typed, const char *nearest[MAX_NEAREST]) {
+  span_skip(&typed, "perf::");
+  typed = span_trim(without_modifiers(typed));
+  size_t count = rank(names, typed, nearest);
+  const char *word = count ? NULL : generic_word(take_cache(&typed));
+  return word ? rank(names, span_of(arena_print(&names->arena, "%s-%.*s", word, QUOTED(typed))),
+                     nearest)
+              : count;
 }
