@@ -1,10 +1,47 @@
 /* Finds a name's definition in the sections. */
 #include "events/presets.h"
+#include "support/text.h"
+
+static enum lookup lookup_of(enum statement_kind kind) {
+  if (kind == STATEMENT_DESCRIBE) return LOOKUP_DESCRIPTION;
+  return kind == STATEMENT_GROUP ? LOOKUP_GROUP : LOOKUP_VALUE;
+}
+
+static bool is_spelled(struct span written, struct span name) {
+  return span_spells(written, name, ".:_");
+}
+
+/* The definition's slot, or the empty one where it would be. The hash keeps only letters and
+ * digits, in which all spellings agree. */
+static const struct definition **slot_for(const struct section *section, enum lookup lookup,
+                                          struct span name) {
+  uint32_t hash = lookup;
+  for (const char *c = name.text; c < span_end(name); c++)
+    if (text_is_digit(*c) || (text_is_letter(*c) && *c != '_'))
+      hash = (hash ^ (unsigned char)text_lower(*c)) * 16777619;
+  for (size_t place = hash;; place++) {
+    const struct definition **slot = &section->slots[place % section->slot_count];
+    if (!*slot ||
+        (lookup_of((*slot)->statement.kind) == lookup && is_spelled((*slot)->statement.name, name)))
+      return slot;
+  }
+}
+
+/* A later definition wins over an earlier one. */
+static void fill_slots(struct names *names, struct section *section) {
+  section->slot_count = 2 * section->count + 1;
+  section->slots = arena_take(&names->arena, section->slot_count * sizeof(struct definition *));
+  for (size_t i = 0; i < section->count && section->slots; i++) {
+    const struct statement *statement = &section->definitions[i].statement;
+    *slot_for(section, lookup_of(statement->kind), statement->name) = &section->definitions[i];
+  }
+}
 
 const struct section *presets_index(struct names *names, struct section *section) {
   struct definition definition = {.source = span_of(""), .section = section};
   struct span rest = section->body;
-  while (!section->is_indexed && preset_take_statement(&rest, &definition.statement) &&
+  if (section->is_indexed) return section;
+  while (preset_take_statement(&rest, &definition.statement) &&
          definition.statement.kind < STATEMENT_SECTION) {
     if (definition.statement.kind == STATEMENT_SOURCE)
       definition.source = definition.statement.text;
@@ -15,17 +52,9 @@ const struct section *presets_index(struct names *names, struct section *section
     section->definitions = all;
     all[section->count++] = definition;
   }
+  fill_slots(names, section);
   section->is_indexed = true;
   return section;
-}
-
-static enum lookup lookup_of(enum statement_kind kind) {
-  if (kind == STATEMENT_DESCRIBE) return LOOKUP_DESCRIPTION;
-  return kind == STATEMENT_GROUP ? LOOKUP_GROUP : LOOKUP_VALUE;
-}
-
-static bool is_spelled(struct span written, struct span name) {
-  return span_spells(written, name, ".:_");
 }
 
 static struct statement statement_at(const struct preset_file *file, uint32_t line) {
@@ -52,16 +81,10 @@ static const struct definition *find_entry(struct names *names, const struct sec
   return found;
 }
 
-/* A later definition wins over an earlier one. */
 static const struct definition *find_in(struct names *names, struct section *section,
                                         enum lookup lookup, struct span name) {
   if (section->entries && !section->is_indexed) return find_entry(names, section, lookup, name);
-  for (size_t i = presets_index(names, section)->count; i > 0; i--) {
-    const struct statement *statement = &section->definitions[i - 1].statement;
-    if (lookup_of(statement->kind) == lookup && is_spelled(statement->name, name))
-      return &section->definitions[i - 1];
-  }
-  return NULL;
+  return presets_index(names, section)->slots ? *slot_for(section, lookup, name) : NULL;
 }
 
 const struct definition *presets_find(struct names *names, unsigned core_type, enum lookup lookup,

@@ -23,6 +23,8 @@ struct section {
   bool is_indexed;
   struct definition *definitions;
   size_t count;
+  const struct definition **slots; /* a hash table of the definitions that win */
+  size_t slot_count;
 };
 
 enum { OWN_STEPPING = -1 }; /* this machine's, which is asked for only if it matters */
