@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstring>
@@ -39,16 +39,34 @@ const char *kind_title(int kind) {
   }
 }
 
-std::string encoding_of(const tare_operand &operand, const Entry &entry) {
-  if (!kernel_type(operand)) return operand.canonical;
+std::string remarks_on(const tare_operand &operand) {
+  std::string text;
+  if (*operand.counters) text += fmt::format("; counters {}", operand.counters);
+  if (*operand.errata) text += fmt::format("; errata {}", operand.errata);
+  return text;
+}
+
+// A server has dozens of cache slices and memory channels, which differ only in their numbers.
+bool are_like_units(const tare_operand &a, const tare_operand &b) {
+  const auto family = [](std::string_view pmu) {
+    return pmu.substr(0, pmu.find_last_not_of("0123456789") + 1);
+  };
+  return a.type != b.type && a.config == b.config && a.config1 == b.config1 &&
+         family(a.pmu) == family(b.pmu) && std::strcmp(a.name, b.name) == 0;
+}
+
+std::string encoding_of(const tare_operand &operand, ptrdiff_t others, const Entry &entry) {
+  if (!kernel_type(operand)) return operand.canonical + remarks_on(operand);
   std::string text =
-      fmt::format("{}: type {}, config {:#x}", operand.pmu, operand.type, operand.config);
+      others ? fmt::format("{} and {} like it: config {:#x}", operand.pmu, others, operand.config)
+             : fmt::format("{}: type {}, config {:#x}", operand.pmu, operand.type, operand.config);
   if (operand.config1) text += fmt::format(", config1 {:#x}", operand.config1);
   if (operand.config2) text += fmt::format(", config2 {:#x}", operand.config2);
   if (*operand.modifiers && std::string_view(operand.modifiers) != "u") {
     text += fmt::format(", modifiers {}", operand.modifiers);
   }
   if (operand.scale != 1) text += fmt::format(", scale {}", operand.scale);
+  text += remarks_on(operand);
   const bool name_is_news = entry.operands.size() > 1 && *entry.formula;
   return name_is_news ? fmt::format("{} is {}", operand.name, text) : text;
 }
@@ -66,8 +84,12 @@ std::string entry_text(const Entry &entry) {
   if (*entry.formula && entry.kind != TARE_KIND_GROUP) {  // a group's description has its members
     text += indented(fmt::format("= {}", entry.formula), indent);
   }
-  for (const tare_operand &operand : entry.operands) {
-    const std::string encoding = encoding_of(operand, entry);
+  for (auto first = entry.operands.begin(), next = first; first != entry.operands.end();
+       first = next) {
+    next = std::find_if_not(first + 1, entry.operands.end(), [first](const tare_operand &other) {
+      return are_like_units(*first, other);
+    });
+    const std::string encoding = encoding_of(*first, next - first - 1, entry);
     if (encoding != entry.name) text += indented(encoding, indent);
   }
   if (entry.is_system_wide) text += indented("It counts for whole CPUs or sockets.", indent);
