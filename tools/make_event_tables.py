@@ -127,12 +127,13 @@ TERMS = {
 REGISTERS = {0x3F6: "ldlat", 0x3F7: "frontend"}
 REGISTERS |= dict.fromkeys([0x1A6, 0x1A7, *range(0x3E0, 0x3E4)], "offcore_rsp")
 UNITS = {"L3PMC": "amd_l3", "DFPMC": "amd_df", "UMCPMC": "amd_umc"}
-# Intel numbers its fixed counters' events apart, but not every kernel knows those numbers.
-GENERAL_CODES = {
-    "INST_RETIRED.ANY": 0xC0,
-    "CPU_CLK_UNHALTED.THREAD": 0x3C,
-    "CPU_CLK_UNHALTED.THREAD_ANY": 0x3C,
-    "CPU_CLK_UNHALTED.CORE": 0x3C,
+# What a fixed counter can count, under the event and unit mask that every kernel knows.
+KERNELS_CODES = {
+    "INST_RETIRED.ANY": (0xC0, 0),
+    "CPU_CLK_UNHALTED.THREAD": (0x3C, 0),
+    "CPU_CLK_UNHALTED.THREAD_ANY": (0x3C, 0),
+    "CPU_CLK_UNHALTED.CORE": (0x3C, 0),
+    "CPU_CLK_UNHALTED.REF": (0, 3),
 }
 
 
@@ -180,10 +181,6 @@ class EventList:
             sys.exit(f"{self.name} has two events called {event.name}")
 
 
-def folded(name: str) -> str:
-    return re.sub("[.:-]", "_", name.lower())
-
-
 def number(entry: Json, key: str) -> int:
     """Where the list offers several values, any will do."""
     first = str(entry.get(key) or 0).split(",")[0].strip().lower()
@@ -201,11 +198,9 @@ def ranges(numbers: list[int]) -> list[tuple[int, int]]:
 
 
 def code_of(entry: Json) -> str:
-    name = entry["EventName"]
     event = number(entry, "EventCode") | number(entry, "ExtSel") << 8
     umask = number(entry, "UMask") | number(entry, "UMaskExt") << 8
-    if name in GENERAL_CODES:
-        event, umask = GENERAL_CODES[name], 0
+    event, umask = KERNELS_CODES.get(entry["EventName"], (event, umask))
     terms = [f"{event:x}:{umask:x}" if umask else f"{event:x}"]
     for key, term in ("ConfigCode", "config"), ("EventidCode", "eventid"):
         if key in entry:
@@ -326,12 +321,12 @@ def arm_id(midr: int) -> CpuId:
 
 
 def arm_lists(arch: Path, arm_data: Path) -> Iterator[EventList]:
-    common = {folded(e["EventName"]): e for e in entries_in(arch) if "EventName" in e}
+    common = {e["EventName"].lower(): e for e in entries_in(arch) if "EventName" in e}
 
     def filled(found: EventList, folders: list[str]) -> EventList:
         names, erratum = UNLISTED_ERRATA.get(found.key, ("", ""))
         for own in (entry for folder in folders for entry in entries_in(arch / folder)):
-            entry = common.get(folded(own.get("ArchStdEvent", "")), {}) | own
+            entry = common.get(own.get("ArchStdEvent", "").lower(), {}) | own
             if "EventName" not in entry:
                 continue
             event = event_of(entry)
@@ -368,10 +363,10 @@ def event_files(lists: list[EventList]) -> dict[str, str]:
     files = {}
     for file, events in keys.items():
         lines, heading = [], None
-        for event in sorted(events, key=lambda e: (folded(e.name.split(".")[0]), e.name.lower())):
+        for event in sorted(events, key=lambda e: e.name.lower().partition(".")):
             first, dot, rest = event.name.partition(".")
-            if folded(first) != heading:
-                heading = folded(first)
+            if first.lower() != heading:
+                heading = first.lower()
                 lines.append(first)
             words = [dot + rest or "-", event.code]
             words += [f"[{event.counters}]"] if event.counters else []

@@ -72,19 +72,11 @@ static bool is_packed(struct span name) {
   return false;
 }
 
-static bool is_separator(char c) {
-  return c == '.' || c == ':' || c == '_' || c == '-';
-}
-
-static int folded(char c) {
-  return is_separator(c) ? '_' : (unsigned char)text_lower(c);
-}
-
 /* As strcmp(), with the line that begins at `line`. */
 static int compare_heading(struct span heading, const char *line) {
   for (size_t i = 0; i < heading.length; i++) {
     if (line[i] == '\n') return 1;
-    int difference = heading.text[i] == line[i] ? 0 : folded(heading.text[i]) - folded(line[i]);
+    int difference = (unsigned char)text_lower(heading.text[i]) - text_lower(line[i]);
     if (difference) return difference;
   }
   return line[heading.length] == '\n' ? 0 : -1;
@@ -166,7 +158,7 @@ static bool find_cut(struct span text, const struct vendor_list *wanted, struct 
   while (rest.length && *rest.text == ' ' && !(wanted && best)) {
     struct span line = take_line(&rest), words = line;
     const struct vendor_list *list = list_with(line, wanted);
-    if (!list || (best && list < best) || !span_spells(take_suffix(&words), suffix, ".:_-"))
+    if (!list || (best && list < best) || !span_spells(take_suffix(&words), suffix, ".:_"))
       continue;
     best = list;
     *event = event_of(list, heading, line);
