@@ -7,6 +7,7 @@
 
 #include "doctor/finding.h"
 #include "doctor/known_loop.h"
+#include "doctor/validation/validate.h"
 #include "support/counter_set.h"
 #include "support/text.h"
 
@@ -86,7 +87,7 @@ Finding check_loop() {
 Finding check_branches() {
   constexpr const char *topic = "branch-check";
   const std::optional<std::string> obstacle = why_not_countable("PAPI_BR_INS");
-  if (obstacle && obstacle->find("stays at zero") != std::string::npos) {
+  if (obstacle && validation::stays_at_zero(*obstacle)) {
     return {topic, Verdict::limited,
             "PAPI_BR_INS opens and stays at zero. This PMU accepts events that it does not count, "
             "as an emulator's does. tare refuses such presets, but cannot try a raw event"};

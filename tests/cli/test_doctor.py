@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+import stepped_kernels
 
 TOPICS = {"hypervisor", "pmu", "paranoid", "seccomp", "user-access", "nmi-watchdog"}
 TOPICS |= {"locked-memory", "precise-sampling", "read-path", "loop-check", "fault-check"}
@@ -75,25 +76,54 @@ def test_a_counter_sixteen_times_too_high_fails_and_is_named(miscounting, start)
     )
 
 
+ARM64_TOOLS = "aarch64-linux-gnu-"
+
+
 @pytest.fixture(scope="module")
-def emulated(guest, tmp_path_factory):
-    """Reports before and after the doctor's own commands have put a restricted machine right."""
+def arm64_stepper(tmp_path_factory):
+    return stepped_kernels.build(tmp_path_factory.mktemp("stepper"), ARM64_TOOLS)
+
+
+@pytest.fixture(scope="module")
+def arm64_outputs(guest, arm64_stepper, tmp_path_factory):
     out = tmp_path_factory.mktemp("doctor")
     result = guest(
         """set -e
         sudo() { "$@"; }
         examine() { su user -c 'ulimit -l 0; tare doctor --json' >/out/$1; }
         tare doctor --json >/out/root
+        tare doctor --validate --json >/out/validation || [ $? = 1 ]
+        ./stepped_kernels >/out/steps
         sysctl -w kernel.perf_user_access=0 kernel.perf_event_paranoid=2
         sysctl -w kernel.perf_event_mlock_kb=0
         examine before
         eval "$(sed -n 's/.*"command": "\\(.*sudo.*\\)"/\\1/p' /out/before)"
         examine after
         """,
+        [arm64_stepper],
         out=out,
     )
     assert result.returncode == 0, result.stdout + result.stderr
-    return {path.name: findings(path.read_text()) for path in out.iterdir()}
+    return {path.name: path.read_text() for path in out.iterdir()}
+
+
+@pytest.fixture(scope="module")
+def emulated(arm64_outputs):
+    """Reports before and after the doctor's own commands have put a restricted machine right."""
+    return {name: findings(arm64_outputs[name]) for name in ("root", "before", "after")}
+
+
+def test_the_arm64_kernels_do_what_they_claim(arm64_outputs, arm64_stepper):
+    names = stepped_kernels.check(arm64_outputs["steps"], arm64_stepper, ARM64_TOOLS)
+    assert names >= {"taken", "calls", "stores", "neon-fma-sp", "code-in-l2", "barriers"}
+
+
+def test_only_instructions_and_cycles_are_valid_on_the_arm64_emulator(arm64_outputs):
+    [core] = json.loads(arm64_outputs["validation"])["cores"]
+    verdicts = {preset["name"]: preset["verdict"] for preset in core["presets"]}
+    passed = {name for name, verdict in verdicts.items() if verdict == "passed"}
+    assert passed == {"PAPI_TOT_INS", "PAPI_TOT_CYC"}
+    assert (verdicts["PAPI_BR_INS"], verdicts["PAPI_LD_INS"]) == ("failed", "failed")
 
 
 def test_the_loop_is_counted_on_a_real_pmu_driver(emulated):

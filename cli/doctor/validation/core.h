@@ -1,0 +1,40 @@
+// The core on which kernels run.
+#pragma once
+
+#include <sched.h>
+
+#include <array>
+#include <cstddef>
+#include <optional>
+#include <string_view>
+
+namespace tare::cli::validation {
+
+// In bytes. A size is 0 if Linux does not give it.
+struct Caches {
+  size_t line = 64;
+  size_t l1_data = 0, l1_code = 0, l2 = 0, l3 = 0;
+};
+
+Caches caches_of(int cpu);
+
+// Moves this thread among the CPUs that it was allowed at first, and in the end gives it all again.
+class Pinner {
+ public:
+  Pinner();
+  Pinner(const Pinner &) = delete;
+  Pinner &operator=(const Pinner &) = delete;
+  ~Pinner();
+
+  // Stays on one of a list such as "0-3,8", or on any if that is empty, and returns which.
+  std::optional<int> stay_on_one_of(std::string_view cpus) const;
+
+ private:
+  using Mask = std::array<cpu_set_t, 8>;  // for Linux's most, 8,192 CPUs
+
+  bool stay_on(int cpu) const;
+
+  Mask allowed_ = {};
+};
+
+}  // namespace tare::cli::validation
