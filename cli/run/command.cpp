@@ -76,7 +76,8 @@ void report_on(const std::string &location, const std::string &id, const Moment 
     for (const std::string &note : report::notes_on_files(folder.skipped)) warn(note);
     warn(
         fmt::format("the command left no regions in \"{}\".\n"
-                    "Mark some with <tare/region.h>. Ranks on other hosts need a shared folder.\n"
+                    "Mark some with <tare/region.h>, or let --auto make them of MPI and OpenMP.\n"
+                    "Ranks on other hosts need a shared folder.\n"
                     "If the program names a folder itself, give that to -o or to `tare report`.",
                     location));
     hooks.explain_silence(report::CallTree());
@@ -167,6 +168,7 @@ int run_command(CommandLine &line) {
         fmt::format("the command was ended by signal {} ({}).", end.signal, strsignal(end.signal)));
   }
   try {
+    if (quiet && hooks.were_asked_for()) report::keep_code_names(location, id);
     // Most programs for PAPI mark no regions, and print their own counts.
     if (!quiet && (!papi || report::has_run(location, id))) {
       launch::report_on(location, id, start, view, hooks);
