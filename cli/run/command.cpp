@@ -168,7 +168,7 @@ int run_command(CommandLine &line) {
         fmt::format("the command was ended by signal {} ({}).", end.signal, strsignal(end.signal)));
   }
   try {
-    if (quiet && hooks.were_asked_for()) report::keep_code_names(location, id);
+    if (quiet && hooks.store_addresses()) report::keep_code_names(location, id);
     // Most programs for PAPI mark no regions, and print their own counts.
     if (!quiet && (!papi || report::has_run(location, id))) {
       launch::report_on(location, id, start, view, hooks);

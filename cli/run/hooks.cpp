@@ -36,7 +36,8 @@ constexpr Hook known_hooks[] = {
     {"likwid", "",
      "The program may have been built without -DLIKWID_PERFMON, or have LIKWID linked in\n"
      "statically. A script, a container or the launcher may also have dropped LD_PRELOAD."}};
-constexpr const Hook *kokkos_hook = &known_hooks[2], *likwid_hook = &known_hooks[3];
+constexpr const Hook *openmp_hook = &known_hooks[1], *kokkos_hook = &known_hooks[2],
+                     *likwid_hook = &known_hooks[3];
 
 std::vector<std::string> hook_names_in(std::string list) {
   for (char &letter : list) {
@@ -147,6 +148,10 @@ void Hooks::load(std::vector<std::string> &command, Child::Environment &environm
     }
   }
   preload(preloaded, command, environment);
+}
+
+bool Hooks::store_addresses() const {
+  return std::find(loaded_.begin(), loaded_.end(), openmp_hook) != loaded_.end();
 }
 
 void Hooks::explain_silence(const report::CallTree &regions) const {

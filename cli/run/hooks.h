@@ -26,6 +26,9 @@ class Hooks {
   // warning, and left out.
   void load(std::vector<std::string> &command, Child::Environment &environment);
 
+  // Whether a hook was loaded whose regions have addresses for names; see report/code_names.h.
+  bool store_addresses() const;
+
   // Says why a hook that was loaded may have added nothing to the regions.
   void explain_silence(const report::CallTree &regions) const;
 
