@@ -23,7 +23,7 @@ function(tare_index_matches list)
   set(matches "${matches}" PARENT_SCOPE)
 endfunction()
 
-# Appends to `definitions` and `sections` the tables of src/events/preset_file.h for one of our own
+# Appends to `definitions` and `sections` the tables of events/tables/preset_file.h for one of our own
 # files, which indent nothing and use no tabs. INDEX is its place in builtin_preset_files.
 function(tare_index_presets text index)
   string(REGEX REPLACE "[][;\\]" "|" lines "${text}[cpu end]")  # these would upset a list
@@ -90,7 +90,7 @@ function(tare_embed_presets output)
     math(EXPR count "${count} + 1")
   endforeach()
   file(CONFIGURE OUTPUT ${output} @ONLY CONTENT [[
-#include "events/preset_file.h"
+#include "events/tables/preset_file.h"
 
 #define LENGTH(text) (sizeof(text) - 1)
 

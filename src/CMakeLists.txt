@@ -10,7 +10,9 @@ list(REMOVE_ITEM core_sources ${syscall_sources})
 # of generic events needs.
 set(early_sources "")
 foreach(pattern "regions/(constants|identity|streams)" sampling/marks support/.* kernel/.*
-    "events/(audition|builder|formula|generic|known_work|list|modifiers|names|numbered|pmu|program|resolve|sole_core)" counters/.*)
+    "events/[a-z]*" "events/tables/(cores|generic|known_work|sole_core)"
+    "events/name/(builder|counts|modifiers|numbered)" events/formulas/resolve
+    "events/lists/(audition|list)" counters/.*)
   set(matching ${core_sources})
   list(FILTER matching INCLUDE REGEX "/src/${pattern}\\.c$")
   list(APPEND early_sources ${matching})

@@ -6,6 +6,7 @@
 #include "counters/fast_reads.h"
 #include "counters/open.h"
 #include "counters/source_hardware.h"
+#include "events/lists/list.h"
 #include "kernel/syscalls.h"
 #include "support/error.h"
 

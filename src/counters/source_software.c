@@ -6,7 +6,7 @@
 #include "counters/group.h"
 #include "counters/slots.h"
 #include "counters/source.h"
-#include "events/generic.h"
+#include "events/tables/generic.h"
 #include "kernel/host.h"
 
 static bool is_fault(const struct perf_event_attr *attr) {

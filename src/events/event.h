@@ -1,4 +1,4 @@
-/* From a list of names to what the kernel must count. Nothing here opens an event. */
+/* What the kernel must count for a list of names. */
 #ifndef TARE_EVENTS_EVENT_H
 #define TARE_EVENTS_EVENT_H
 
@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "events/names.h"
+#include "events/pmu.h"
 #include "events/program.h"
 
 /* One kernel event. `attr` says what to count and in which modes, not how to read it. */
@@ -55,20 +55,6 @@ struct event_list {
   struct names *names; /* owns the PMUs, the encodings and the programs */
   bool expands_globs;  /* a glob gives an event for each tracepoint, and not one for their sum */
 };
-
-/* Returns 0 or fail(). A bad name is no failure here: it gives an event with an error. Without
- * `with_kernel`, an event with neither :u nor :k counts user mode. Free the list either way.
- * A sampler wants one event that is not a formula, and opens each of its encodings. */
-int event_list_parse(struct event_list *list, const char *text, bool with_kernel);
-
-/* The same for a list that has its `names`. The events go after any that it holds. */
-int event_list_fill(struct event_list *list, const char *text);
-
-void event_list_free(struct event_list *list);
-
-/* Fills in the rest of an event from its name and its braces' modifiers. An event whose kind is
- * already TARE_KIND_TRACEPOINT is sought in tracefs first. Returns 0 or fail(). */
-int event_resolve(struct names *names, struct event *event, const char *outer_modifiers);
 
 /* Records that the event cannot be counted. Returns 0, or fail() if memory ran out. */
 int event_refuse(struct event *event, int error, const char *cause);

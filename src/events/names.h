@@ -3,8 +3,10 @@
 #ifndef TARE_EVENTS_NAMES_H
 #define TARE_EVENTS_NAMES_H
 
-#include "events/pmu.h"
 #include "support/arena.h"
+#include "support/span.h"
+
+enum { MAX_CORE_TYPES = 4 };
 
 struct names {
   struct arena arena;
@@ -24,10 +26,7 @@ struct names {
 };
 
 /* Returns 0 or fail(). */
-int names_open(struct names **result, const char *absent_cpu, bool with_kernel);
-
-/* Before any lookup. NULL or a blank name leaves this machine. Returns 0 or fail(). */
-int names_choose_cpu(struct names *names, const char *absent_cpu);
+int names_open(struct names **result, bool with_kernel);
 
 /* The fault, if any, that has made the lookups so far void. Returns 0 or fail(). */
 int names_check(const struct names *names);

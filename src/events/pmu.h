@@ -6,9 +6,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "events/names.h"
 #include "support/span.h"
 
-enum { MAX_CORE_TYPES = 4, PMU_FILE_SIZE = 512 };
+enum { PMU_FILE_SIZE = 512 };
 
 #define PMU_TYPE_UNKNOWN UINT32_MAX
 
@@ -50,21 +51,15 @@ struct pmu_folder {
 
 extern const struct pmu pmu_software, pmu_tracepoint, pmu_breakpoint, pmu_wall_clock;
 
-struct names;
-
-/* Fills in names->cores, once. There is always a core PMU, unless it returns false because memory
- * ran out. */
-bool pmus_find_cores(struct names *names);
-
-/* The same, and names->pmus too. A server has a hundred, which few names need. */
-bool pmus_find_all(struct names *names);
-
 /* Reads the type and CPUs of one of names->pmus. False if they cannot be read. */
 bool pmu_load(struct names *names, struct pmu *pmu);
 
 /* Gives the trimmed text of the file `folder`/`file``suffix`, or NULL. */
 const char *pmu_read(const struct pmu *pmu, const char *folder, const char *file,
                      const char *suffix, char text[PMU_FILE_SIZE]);
+
+/* The name of every PMU in sysfs, with each family together. False if some are missing. */
+bool pmu_list_names(struct names *names, struct pmu_folder *all);
 
 const struct pmu_folder *pmu_list(struct names *names, struct pmu *pmu, const char *folder);
 

@@ -6,6 +6,7 @@
 #include <tare/region_file.h>
 
 #include "counters/meter.h"
+#include "events/lists/list.h"
 #include "kernel/descriptor_share.h"
 #include "kernel/host.h"
 #include "support/error.h"

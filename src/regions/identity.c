@@ -5,7 +5,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "events/presets.h"
+#include "events/tables/preset_chain.h"
 #include "kernel/syscalls.h"
 #include "kernel/ticks.h"
 #include "regions/ancestors.h"

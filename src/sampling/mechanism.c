@@ -3,8 +3,10 @@
 #include <errno.h>
 #include <string.h>
 
-#include "events/builder.h"
-#include "events/generic.h"
+#include "events/lists/list.h"
+#include "events/name/builder.h"
+#include "events/name/counts.h"
+#include "events/tables/generic.h"
 #include "kernel/diagnosis.h"
 #include "kernel/host.h"
 #include "kernel/syscalls.h"

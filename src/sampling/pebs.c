@@ -6,9 +6,9 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "events/architectures.h"
-#include "events/builder.h"
-#include "events/generic.h"
+#include "events/name/builder.h"
+#include "events/tables/architectures.h"
+#include "events/tables/generic.h"
 #include "kernel/cpu.h"
 #include "kernel/ring.h"
 #include "kernel/syscalls.h"

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "counters/exact.h"
+#include "events/lists/list.h"
 #include "sampling/chores.h"
 #include "support/arithmetic.h"
 #include "support/error.h"

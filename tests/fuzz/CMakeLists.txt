@@ -36,8 +36,10 @@ endforeach()
 
 # Tracing the comparisons of these table searches would take most of the time. Dictionaries give
 # the fuzzers the tables' words instead.
-foreach(file events/presets.c events/preset_chain.c events/preset_lookup.c events/generic.c
-    events/nearest.c events/listing.c events/architectures.c events/libpfm.c support/span.c)
+foreach(file events/tables/presets.c events/tables/preset_chain.c events/tables/preset_lookup.c
+    events/tables/generic.c events/tables/architectures.c events/tables/cpu_choice.c
+    events/tables/vendor_table.c events/tables/inflate.c events/name/nearest.c
+    events/name/listing.c events/name/libpfm.c support/span.c)
   set_property(SOURCE ${PROJECT_SOURCE_DIR}/src/${file} TARGET_DIRECTORY tare_core
     APPEND PROPERTY COMPILE_OPTIONS -fno-sanitize-coverage=trace-cmp)
 endforeach()

@@ -1,8 +1,8 @@
 /* Advice on an unknown name takes a pass over every known one, and nearly all that a fuzzer makes
  * up is unknown. The linker sends those passes here, where one name in many gets the real thing.
  * The choice follows from the name, so a failing input fails again. */
-#include "events/libpfm.h"
-#include "events/nearest.h"
+#include "events/name/libpfm.h"
+#include "events/name/nearest.h"
 
 enum { ONE_IN = 61 };
 

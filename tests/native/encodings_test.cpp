@@ -3,6 +3,7 @@
 
 extern "C" {
 #include "events/event.h"
+#include "events/lists/list.h"
 }
 
 namespace support {

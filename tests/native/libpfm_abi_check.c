@@ -2,7 +2,7 @@
 #if __has_include(<perfmon/pfmlib.h>)
 #include <perfmon/pfmlib.h>
 
-#include "events/libpfm_abi.h"
+#include "events/tables/libpfm_abi.h"
 
 #define SAME(ours, theirs) _Static_assert((long)(ours) == (long)(theirs), #ours)
 #define SAME_PLACE(ours, member, theirs, field) \

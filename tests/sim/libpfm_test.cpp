@@ -9,7 +9,7 @@
 #include "support/catalog.h"
 
 extern "C" {
-#include "events/libpfm_loader.h"
+#include "events/tables/libpfm_loader.h"
 }
 
 // libpfm4 reads its PMUs' types by itself. Unit N of any uncore PMU has the type 30 + N.

@@ -4,6 +4,7 @@
 
 extern "C" {
 #include "events/event.h"
+#include "events/lists/list.h"
 }
 
 namespace sim {

@@ -179,7 +179,10 @@ unsigned cpu_core_types(struct names *names, const char *types[MAX_CORE_TYPES]) 
   return count;
 }
 
-int cpu_check_absent(struct names *names) {
+int cpu_choose(struct names *names, const char *absent_cpu) {
+  struct span name = span_trim(span_of(absent_cpu ? absent_cpu : ""));
+  if (!name.length) return 0;
+  names->absent_cpu = arena_copy(&names->arena, name.text, name.length);
   struct wanted_cpu wanted = cpu_wanted(names, NULL);
   if (any_section(names, &wanted) || cpu_list(&wanted, NULL) || names_check(names))
     return names_check(names);

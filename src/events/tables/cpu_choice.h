@@ -2,7 +2,7 @@
 #ifndef TARE_EVENTS_CPU_CHOICE_H
 #define TARE_EVENTS_CPU_CHOICE_H
 
-#include "events/presets.h"
+#include "events/tables/presets.h"
 #include "events/tables/vendor_table.h"
 
 /* A NULL core stands for any type, here and below. */
@@ -23,7 +23,8 @@ bool section_suits(const struct section *section, const struct pmu *core);
 /* Gives the core PMUs of the absent CPU, if it is a hybrid, and returns their number. */
 unsigned cpu_core_types(struct names *names, const char *types[MAX_CORE_TYPES]);
 
-/* Refuses an absent CPU that has neither a section nor a list. Returns 0 or fail(). */
-int cpu_check_absent(struct names *names);
+/* Makes the names those of an absent CPU, before any lookup. NULL or a blank name leaves this
+ * machine. Returns 0, or fail() if the CPU has neither a section nor a list. */
+int cpu_choose(struct names *names, const char *absent_cpu);
 
 #endif

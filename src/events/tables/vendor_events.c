@@ -1,7 +1,8 @@
 #include "events/tables/vendor_events.h"
 
-#include "events/presets.h"
+#include "events/tables/cores.h"
 #include "events/tables/cpu_choice.h"
+#include "events/tables/preset_chain.h"
 #include "support/text.h"
 
 const struct vendor_list *vendor_list_for(struct names *names, unsigned core_type) {

@@ -1,0 +1,169 @@
+#include "events/name/nearest.h"
+
+#include <tare/events.h>
+
+#include "events/name/listing.h"
+#include "events/name/modifiers.h"
+#include "support/text.h"
+
+enum { LONGEST = 96, MOST_EDITS = 3 };
+
+/* The first cache that a name speaks of. One letter changes it, and with it all that is counted. */
+struct cache {
+  char level; /* a digit, 't' for a TLB, or 0 for none */
+  char side;  /* 'd', 'i', or 0 if it is not said */
+};
+
+struct ranking {
+  struct names *names;
+  struct cache cache;
+  char typed[LONGEST]; /* folded */
+  unsigned length;
+  unsigned limit; /* of edits; it falls as closer names turn up */
+  const char **nearest;
+  size_t count;
+};
+
+/* Past the limit, each is any larger number. */
+struct edits {
+  unsigned to_whole, to_a_beginning; /* of what was typed */
+};
+
+static char fold(char c) {
+  return (char)(c == '-' || c == '.' || c == ':' ? '_' : text_lower(c));
+}
+
+static unsigned least(unsigned a, unsigned b) {
+  return a < b ? a : b;
+}
+
+static struct span take_word(struct span *rest) {
+  const char *end = rest->text;
+  while (end < span_end(*rest) && fold(*end) != '_') end++;
+  struct span word = span_between(rest->text, end);
+  *rest = span_between(end + (end < span_end(*rest)), span_end(*rest));
+  return word;
+}
+
+static char side_of(struct span word) {
+  char letter = word.length ? text_lower(*word.text) : '\0';
+  return letter == 'd' || letter == 'i' ? letter : '\0';
+}
+
+/* Takes a word, and the next too if both name one cache, as in L1-dcache. */
+static struct cache take_cache(struct span *rest) {
+  struct span word = take_word(rest), after = *rest;
+  if (span_lists(span_of("llc,ll"), word)) return (struct cache){'3', 0};
+  if (span_lists(span_of("tlb,dtlb,itlb"), word)) return (struct cache){'t', side_of(word)};
+  if (word.length > 3 || !span_skip(&word, "l") || !word.length || !text_is_digit(*word.text))
+    return (struct cache){0};
+  struct cache cache = {*word.text, side_of(span_between(word.text + 1, span_end(word)))};
+  struct span next = take_word(&after);
+  if (cache.side || !span_lists(span_of("d,i,dcache,icache,data,instruction"), next)) return cache;
+  *rest = after;
+  return (struct cache){cache.level, side_of(next)};
+}
+
+static struct cache cache_in(struct span name) {
+  struct cache cache = {0};
+  while (name.length && !cache.level) cache = take_cache(&name);
+  return cache;
+}
+
+static bool caches_differ(struct cache a, struct cache b) {
+  return a.level && b.level && (a.level != b.level || (a.side && b.side && a.side != b.side));
+}
+
+/* Insertions, deletions, changes and swaps of neighbours. Only the band of the table that can stay
+ * within the limit is filled, and most names are given up after a few letters. */
+static struct edits count_edits(const struct ranking *ranking, struct span name) {
+  const char *typed = ranking->typed;
+  unsigned limit = ranking->limit, too_many = limit + 1, best = 0, last = limit;
+  if (name.length > ranking->length + limit) return (struct edits){too_many, too_many};
+  unsigned rows[3][LONGEST + 2] = {{0}};
+  for (unsigned j = 0; j <= too_many; j++) rows[0][j] = j;
+  char letter = 0;
+  for (unsigned i = 1; i <= name.length && best <= limit; i++) {
+    unsigned *row = rows[i % 3], *above = rows[(i + 2) % 3], *before = rows[(i + 1) % 3];
+    unsigned first = i > limit ? i - limit : 1;
+    char previous = letter;
+    letter = fold(name.text[i - 1]);
+    last = least(i + limit, ranking->length);
+    best = row[first - 1] = least(i, too_many);
+    row[last + 1] = too_many;
+    for (unsigned j = first; j <= last; j++) {
+      row[j] = least(above[j - 1] + (letter != typed[j - 1]), least(above[j], row[j - 1]) + 1);
+      if (i > 1 && j > 1 && letter == typed[j - 2] && previous == typed[j - 1])
+        row[j] = least(row[j], before[j - 2] + 1);
+      best = least(best, row[j]);
+    }
+  }
+  bool whole = best <= limit && last >= ranking->length;
+  return (struct edits){whole ? rows[name.length % 3][ranking->length] : too_many, best};
+}
+
+static bool may_begin_with(void *context, struct span beginning) {
+  const struct ranking *ranking = context;
+  return count_edits(ranking, beginning).to_a_beginning <= ranking->limit;
+}
+
+/* Only names as close as the closest are kept: the others would be noise beside it. */
+static void consider(struct ranking *ranking, struct span compared, struct span name) {
+  if (!compared.length || compared.length + ranking->limit < ranking->length) return;
+  unsigned distance = count_edits(ranking, compared).to_whole;
+  if (distance > ranking->limit || caches_differ(ranking->cache, cache_in(compared))) return;
+  if (distance < ranking->limit) ranking->count = 0;
+  ranking->limit = distance;
+  for (size_t i = 0; i < ranking->count; i++)
+    if (span_spells(span_of(ranking->nearest[i]), name, ".:_")) return;
+  if (ranking->count < MAX_NEAREST)
+    ranking->nearest[ranking->count++] = arena_copy(&ranking->names->arena, name.text, name.length);
+}
+
+static void consider_listed(void *context, const struct listed_name *listed) {
+  struct span name = span_of(listed->name), inner = name;
+  const char *colons = strstr(listed->name, "::");
+  consider(context, name, name);
+  consider(context, span_of(listed->aliases), span_of(listed->aliases));
+  if (colons) consider(context, span_of(colons + 2), span_of(colons + 2));
+  span_take(&inner, '/');
+  consider(context, span_take(&inner, '/'), name);
+}
+
+static struct span without_modifiers(struct span text) {
+  const char *colon;
+  while ((colon = memrchr(text.text, ':', text.length)) &&
+         modifiers_parse(span_between(colon, span_end(text)), &(struct modifiers){0}))
+    text = span_between(text.text, colon);
+  return text;
+}
+
+static size_t rank(struct names *names, struct span typed, const char *nearest[MAX_NEAREST]) {
+  if (!typed.length || typed.length > LONGEST) return 0;
+  struct ranking ranking = {.names = names,
+                            .cache = cache_in(typed),
+                            .length = (unsigned)typed.length,
+                            .nearest = nearest};
+  ranking.limit = least(MOST_EDITS, (ranking.length + 1) / 3);
+  for (size_t i = 0; i < typed.length; i++) ranking.typed[i] = fold(typed.text[i]);
+  uint64_t kinds =
+      ~(uint64_t)(TARE_KIND_GROUP | (span_find(typed, ':') ? 0 : TARE_KIND_TRACEPOINT));
+  names_list(names, kinds, &(struct name_visitor){consider_listed, &ranking, may_begin_with});
+  return ranking.count;
+}
+
+/* How the generic names begin for a cache, or NULL. */
+static const char *generic_word(struct cache cache) {
+  if (cache.level == '1') return cache.side == 'i' ? "L1-icache" : "L1-dcache";
+  return cache.level == '3' ? "LLC" : NULL;
+}
+
+size_t nearest_names(struct names *names, struct span typed, const char *nearest[MAX_NEAREST]) {
+  span_skip(&typed, "perf::");
+  typed = span_trim(without_modifiers(typed));
+  size_t count = rank(names, typed, nearest);
+  const char *word = count ? NULL : generic_word(take_cache(&typed));
+  return word ? rank(names, span_of(arena_print(&names->arena, "%s-%.*s", word, QUOTED(typed))),
+                     nearest)
+              : count;
+}
