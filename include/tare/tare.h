@@ -73,7 +73,8 @@ enum tare_flag {
   TARE_ALLOW_MISSING = 1 << 5,
   /* Count kernel mode as well, for events with neither :u nor :k. */
   TARE_WITH_KERNEL = 1 << 6,
-  /* Count child processes as well, in the inherit and process scopes. */
+  /* Count child processes as well, in the inherit and process scopes. In the task scope, count the
+   * threads and processes that the thread starts. */
   TARE_WITH_CHILDREN = 1 << 7,
   /* In the process and task scopes, the first start takes effect at the target's next exec. */
   TARE_START_ON_EXEC = 1 << 8,
@@ -81,7 +82,15 @@ enum tare_flag {
   TARE_NO_MULTIPLEXING = 1 << 9,
   /* The same, and go ahead of other users' events that take turns. A set that still finds no
    * counters is not counted until its next start. */
-  TARE_PINNED = 1 << 10
+  TARE_PINNED = 1 << 10,
+  /* In the process scope, count only the threads that exist at tare_open(). */
+  TARE_NO_INHERIT = 1 << 11,
+  /* In the CPU scope, count only a cgroup and those below it. `pid` is then a descriptor of its
+   * directory, which may be closed after tare_open(). */
+  TARE_IN_CGROUP = 1 << 12,
+  /* In the CPU scope, count an uncore or energy event only where `cpus` has the CPU that stands for
+   * its socket. Otherwise such an event covers the whole machine. */
+  TARE_ONLY_THESE_SOCKETS = 1 << 13
 };
 
 /* Zero it and set `size`; zero is the default of every other field. */
@@ -155,6 +164,11 @@ TARE_API int tare_accumulate(struct tare_set *set, int64_t *totals);
 
 /* Stops counting and gives the final counts. `values` may be NULL. */
 TARE_API int tare_stop(struct tare_set *set, int64_t *values);
+
+/* Starts a stopped set again and keeps its counts, so that its values, ratios included, cover all
+ * the stretches since the last start or reset. A new set starts from zero. This is not for the
+ * thread scope, where tare_accumulate() is far cheaper. */
+TARE_API int tare_resume(struct tare_set *set);
 
 /* Like tare_read(), with a detail for each value. `detail_size` is sizeof(struct tare_detail).
  * Before the first start it gives names and paths, and nothing is counted. */

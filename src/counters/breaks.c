@@ -75,6 +75,7 @@ static bool some_group_is_on_pmu(const struct set *set) {
 
 /* Only what runs all the while has a clock that must move: a CPU, or the caller. */
 static bool is_stalled(const struct set *set) {
+  if (set->options.flags & TARE_IN_CGROUP) return false;
   bool counts_caller = set->ledger.thread == set->breaks.opener &&
                        set->ledger.thread == host_thread_id() &&
                        !(set->options.flags & TARE_START_ON_EXEC);

@@ -24,10 +24,15 @@ static bool is_pinned_whole(const struct filling *filling) {
   return filling->set->options.flags & TARE_PINNED && filling->group->pmu->kind != PMU_SOFTWARE;
 }
 
+static bool is_inherited(const struct tare_options *options) {
+  if (options->scope == TARE_SCOPE_PROCESS) return !(options->flags & TARE_NO_INHERIT);
+  return options->scope == TARE_SCOPE_INHERIT || options->flags & TARE_WITH_CHILDREN;
+}
+
 static struct perf_event_attr attr_for(const struct filling *filling,
                                        const struct encoding *encoding) {
   const struct tare_options *options = &filling->set->options;
-  bool leads = filling->group->size == 0, on_task = filling->target.pid != -1;
+  bool leads = filling->group->size == 0, on_task = filling->target.pid >= 0;
   struct perf_event_attr attr = encoding_counting_attr(encoding);
   attr.read_format =
       PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
@@ -35,8 +40,7 @@ static struct perf_event_attr attr_for(const struct filling *filling,
   attr.exclusive &= leads;
   attr.pinned = leads && (filling->pinned || is_pinned_whole(filling));
   attr.enable_on_exec = leads && on_task && options->flags & TARE_START_ON_EXEC;
-  attr.inherit =
-      on_task && (options->scope == TARE_SCOPE_INHERIT || options->scope == TARE_SCOPE_PROCESS);
+  attr.inherit = on_task && is_inherited(options);
   attr.inherit_thread = attr.inherit && !(options->flags & TARE_WITH_CHILDREN);
   if (encoding->pmu->kind == PMU_CORE && !path_obstacle(filling->set, encoding->pmu))
     arch_request_user_access(&attr);

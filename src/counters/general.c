@@ -71,6 +71,39 @@ int general_start(struct tare_set *hot) {
   return result;
 }
 
+/* Starts, and moves the new baseline back by what had been counted. */
+static int resume(struct set *set) {
+  if (state_of(set) != SET_STOPPED) return start(set);
+  uint64_t earlier_base[set->word_count];
+  memcpy(earlier_base, set->base, sizeof earlier_base);
+  int error = start(set);
+  if (error) return error;
+  set->base[WORD_BREAKS] -= set->end[WORD_BREAKS] - earlier_base[WORD_BREAKS];
+  for (const struct group *group = set->groups; group < set->groups + set->group_count; group++) {
+    const uint64_t *from = earlier_base + group->word, *to = set->end + group->word;
+    uint64_t *base = set->base + group->word;
+    if (from[WORD_HEALTH] == HEALTH_EVICTED || to[WORD_HEALTH] == HEALTH_EVICTED)
+      base[WORD_HEALTH] = HEALTH_EVICTED;
+    for (unsigned word = WORD_ENABLED; word < WORD_COUNTS + group->size; word++)
+      base[word] -= to[word] - from[word];
+  }
+  return 0;
+}
+
+int tare_resume(struct tare_set *hot) {
+  int result = access_enter_to_change(hot, "resume");
+  if (result) return result;
+  struct set *set = set_of(hot);
+  result = set->options.scope != TARE_SCOPE_THREAD
+               ? resume(set)
+               : fail(-EINVAL,
+                      "cannot resume the set of \"%.80s\": it has the thread scope. Call "
+                      "tare_accumulate() before each stop, and tare_start() to go on.",
+                      set->events.events[0].name);
+  access_leave(set);
+  return result;
+}
+
 static __attribute__((noinline)) int read_as_visitor(struct set *set, int64_t *values) {
   uint64_t buffer[2 * set->word_count + 1];
   struct interval interval;

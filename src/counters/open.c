@@ -23,7 +23,7 @@
 #include "support/sized.h"
 #include "support/text.h"
 
-enum { KNOWN_FLAGS = (TARE_PINNED << 1) - 1, SNAPSHOTS = 4 };
+enum { KNOWN_FLAGS = (TARE_ONLY_THESE_SOCKETS << 1) - 1, SNAPSHOTS = 4 };
 
 static int take_options(struct tare_options *options, const struct tare_options *given) {
   int error = sized_copy_in(options, sizeof *options, given, "tare_options");

@@ -1,6 +1,7 @@
 #include "counters/scope.h"
 
 #include <errno.h>
+#include <fcntl.h>
 
 #include "counters/group.h"
 #include "counters/grouping.h"
@@ -16,14 +17,23 @@ int scope_check(const struct tare_options *options) {
     return fail(-EINVAL, "%d is not a scope. Use one of TARE_SCOPE_*.", scope);
   if (options->pid < 0 || (scope == TARE_SCOPE_TASK && !options->pid))
     return fail(-EINVAL, "%d is not the id of a process or thread.", options->pid);
-  if (!takes_pid && (options->pid || options->flags & TARE_START_ON_EXEC))
+  bool in_cgroup = options->flags & TARE_IN_CGROUP;
+  if (scope != TARE_SCOPE_CPU && options->flags & (TARE_IN_CGROUP | TARE_ONLY_THESE_SOCKETS))
+    return fail(-EINVAL, "TARE_IN_CGROUP and TARE_ONLY_THESE_SOCKETS need TARE_SCOPE_CPU.");
+  if (!takes_pid && ((options->pid && !in_cgroup) || options->flags & TARE_START_ON_EXEC))
     return fail(-EINVAL,
                 "a pid and TARE_START_ON_EXEC need TARE_SCOPE_PROCESS or TARE_SCOPE_TASK.");
+  if (in_cgroup && fcntl(options->pid, F_GETFD) < 0)
+    return fail(-EBADF, "%d is not an open descriptor of a cgroup's directory.", options->pid);
   if (scope != TARE_SCOPE_CPU && options->cpus)
     return fail(-EINVAL, "a list of CPUs needs TARE_SCOPE_CPU.");
-  if (options->flags & TARE_WITH_CHILDREN && scope != TARE_SCOPE_INHERIT &&
-      scope != TARE_SCOPE_PROCESS)
-    return fail(-EINVAL, "TARE_WITH_CHILDREN needs TARE_SCOPE_INHERIT or TARE_SCOPE_PROCESS.");
+  if (options->flags & TARE_WITH_CHILDREN && scope != TARE_SCOPE_INHERIT && !takes_pid)
+    return fail(
+        -EINVAL,
+        "TARE_WITH_CHILDREN needs TARE_SCOPE_INHERIT, TARE_SCOPE_PROCESS or TARE_SCOPE_TASK.");
+  if (options->flags & TARE_NO_INHERIT &&
+      (scope != TARE_SCOPE_PROCESS || options->flags & TARE_WITH_CHILDREN))
+    return fail(-EINVAL, "TARE_NO_INHERIT needs TARE_SCOPE_PROCESS, without TARE_WITH_CHILDREN.");
   return 0;
 }
 
@@ -55,20 +65,42 @@ static bool appears_earlier(const struct set *set, unsigned value, size_t encodi
   return false;
 }
 
+static int add_cpus_of_pmu(struct targets *own, const struct pmu *pmu,
+                           const struct targets *among) {
+  int error = pmu->cpus && *pmu->cpus ? targets_add_cpus(own, pmu->cpus) : 0;
+  size_t kept = 0;
+  for (size_t i = 0; i < own->count; i++)
+    if (!among || targets_contain(among, own->items[i])) own->items[kept++] = own->items[i];
+  own->count = kept;
+  return error;
+}
+
 /* A system-wide PMU opens on its own CPUs. In the CPU scope, a type of core opens on those of the
  * chosen CPUs that it has, which may be none. */
 static int open_pmu(struct set *set, const struct pmu *pmu, const struct targets *targets) {
-  bool by_cpu = pmu->cpus && pmu->kind == PMU_CORE && set->options.scope == TARE_SCOPE_CPU;
-  if (!pmu->system_wide && !by_cpu) return open_groups(set, pmu, targets);
+  const struct tare_options *options = &set->options;
+  bool by_cpu = pmu->system_wide
+                    ? options->flags & TARE_ONLY_THESE_SOCKETS
+                    : pmu->cpus && pmu->kind == PMU_CORE && options->scope == TARE_SCOPE_CPU;
+  bool in_cgroup = options->flags & TARE_IN_CGROUP;
+  if (!pmu->system_wide && !by_cpu && !in_cgroup) return open_groups(set, pmu, targets);
   struct targets own = {0};
-  int error = pmu->cpus && *pmu->cpus ? targets_add_cpus(&own, pmu->cpus) : 0;
-  size_t kept = 0;
-  for (size_t i = 0; i < own.count; i++)
-    if (!by_cpu || targets_contain(targets, own.items[i])) own.items[kept++] = own.items[i];
-  own.count = kept;
-  if (!error && kept) error = open_groups(set, pmu, &own);
+  int error = pmu->system_wide || by_cpu ? add_cpus_of_pmu(&own, pmu, by_cpu ? targets : NULL)
+                                         : targets_add_cpus(&own, options->cpus);
+  for (size_t i = 0; i < own.count && in_cgroup; i++)
+    own.items[i].pid = pid_of_cgroup(options->pid);
+  if (!error && own.count) error = open_groups(set, pmu, &own);
   targets_free(&own);
   return error;
+}
+
+static int refuse_if_system_wide(struct event *event) {
+  for (size_t i = 0; i < event->encoding_count; i++)
+    if (event->encodings[i].pmu->system_wide)
+      return event_refuse(event, -EOPNOTSUPP,
+                          "its PMU counts for whole sockets, and cannot tell one cgroup from "
+                          "another. Count it without a cgroup");
+  return 0;
 }
 
 static int refuse_if_unplaced(const struct value *value) {
@@ -91,6 +123,8 @@ static int open_every_pmu(struct set *set, const struct targets *targets) {
   for (unsigned v = 0; v < set->value_count; v++)
     for (size_t i = 0; i < set->values[v].event->encoding_count; i++)
       set->values[v].counters[i] = NO_COUNTER;
+  for (unsigned v = 0; v < set->value_count && !error && set->options.flags & TARE_IN_CGROUP; v++)
+    error = refuse_if_system_wide(set->values[v].event);
   for (unsigned v = 0; v < set->value_count; v++)
     for (size_t i = 0; i < set->values[v].event->encoding_count && !error; i++)
       if (!appears_earlier(set, v, i))

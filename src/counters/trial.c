@@ -127,10 +127,10 @@ static bool fits_beside_watchdog_alone(const struct group *group, struct target 
 
 bool group_can_run(const struct set *set, const struct group *group, struct target target) {
   bool beside_pinned_set = group->pmu->kind == PMU_CORE && state_any_pinned_set_runs();
-  /* The calling thread stands in for another task, which may be asleep. It does for a whole CPU
-   * too where a pinned copy there would end the count of a thread's pinned set. */
-  bool stand_in = target.pid > 0 || group->counters[0].attr.enable_on_exec ||
-                  (target.pid == -1 && beside_pinned_set);
+  /* The calling thread stands in for another task or a cgroup, which may be asleep. It does for a
+   * whole CPU too where a pinned copy there would end the count of a thread's pinned set. */
+  bool stand_in = target.pid > 0 || pid_is_cgroup(target.pid) ||
+                  group->counters[0].attr.enable_on_exec || (target.pid == -1 && beside_pinned_set);
   if (stand_in) target = (struct target){0, -1};
   if (runs_beside_pinned(set, 0, group, target, stand_in)) return true;
   /* One pinned set may be opened while another runs, to be started after it. */

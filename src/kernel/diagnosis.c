@@ -28,7 +28,7 @@ static bool everything_fails_with(int error) {
 
 static void diagnose_denial(const struct perf_event_attr *attr, struct target target, char *text) {
   long level = host_setting("perf_event_paranoid", 2);
-  int needed = target.pid == -1 ? 0 : attr->exclude_kernel ? 2 : 1;
+  int needed = target.pid < 0 ? 0 : attr->exclude_kernel ? 2 : 1;
   static const char *const purposes[] = {"counting a whole CPU", "counting in kernel mode",
                                          "counting"};
   if (level > needed)
@@ -101,6 +101,11 @@ void diagnose_open(int error, const struct perf_event_attr *attr, bool on_core,
     diagnose_denial(attr, target, text);
   } else if (error == -ENODEV && target.cpu >= 0) {
     SAY("CPU %d is offline. Leave it out of the list", target.cpu);
+  } else if (pid_is_cgroup(target.pid) && error == -EBADF) {
+    SAY("its descriptor is not of a cgroup's directory. Open one under /sys/fs/cgroup");
+  } else if (pid_is_cgroup(target.pid) && error == -ENOENT && !on_core) {
+    SAY("its cgroup is gone, or lacks the perf_event controller. /proc/cgroups shows which "
+        "hierarchy has that; in cgroup v2, enable any controller in cgroup.subtree_control first");
   } else if (attr->type == PERF_TYPE_BREAKPOINT && error == -ENOSPC) {
     SAY("the CPU has no debug register left for it. Set fewer breakpoints");
   } else if (attr->type == PERF_TYPE_BREAKPOINT && error == -EINVAL) {

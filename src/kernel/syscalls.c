@@ -20,7 +20,9 @@ int sys_perf_open(struct perf_event_attr *attr, pid_t pid, int cpu, int group_fd
   if (seccomp_verdict(pid, cpu, group_fd) != SECCOMP_HARMLESS) return -EPERM;
   struct grant grant;
   if (!share_reserve(&grant, attr, pid, cpu)) return -EMFILE;
-  long fd = syscall(SYS_perf_event_open, attr, pid, cpu, group_fd, PERF_FLAG_FD_CLOEXEC);
+  unsigned long flags = PERF_FLAG_FD_CLOEXEC;
+  if (pid_is_cgroup(pid)) flags |= PERF_FLAG_PID_CGROUP, pid = pid_of_cgroup(pid);
+  long fd = syscall(SYS_perf_event_open, attr, pid, cpu, group_fd, flags);
   if (fd >= 0) return share_place(&grant, (int)fd);
   share_cancel();
   return -errno;

@@ -4,9 +4,20 @@
 #define TARE_KERNEL_SYSCALLS_H
 
 #include <linux/perf_event.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/types.h>
+
+/* A pid below -1 stands for a cgroup, by a descriptor of its directory. Applied to such a pid,
+ * this gives the descriptor back. */
+static inline pid_t pid_of_cgroup(int fd) {
+  return -2 - fd;
+}
+
+static inline bool pid_is_cgroup(pid_t pid) {
+  return pid < -1;
+}
 
 /* Returns a descriptor that closes on exec. Once the program has closed it, a read or an ioctl
  * gives -EBADF, and none of these calls touches the file that has its number by then. */

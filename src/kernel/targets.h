@@ -7,7 +7,7 @@
 #include <stddef.h>
 #include <sys/types.h>
 
-/* As perf_event_open takes them: pid 0 is the calling thread, and -1 is "any". */
+/* As sys_perf_open() takes them: pid 0 is the calling thread, and -1 is "any". */
 struct target {
   pid_t pid;
   int cpu;

@@ -58,7 +58,8 @@ TEST_F(Options, ThoseThatTheScopeWouldIgnoreAreRefused) {
   with_cpus.cpus = "0";
   for (const tare_options &options :
        {with_cpus, in_scope(TARE_SCOPE_THREAD, getpid()), with_flags(TARE_WITH_CHILDREN),
-        with_flags(TARE_START_ON_EXEC)})
+        with_flags(TARE_NO_INHERIT), with_flags(TARE_IN_CGROUP),
+        with_flags(TARE_ONLY_THESE_SOCKETS), with_flags(TARE_START_ON_EXEC)})
     EXPECT_TRUE(fails_with(Set("task-clock", options).opened(), EINVAL, {"TARE_SCOPE_"}));
 }
 

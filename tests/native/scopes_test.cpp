@@ -104,6 +104,35 @@ TEST_F(Scopes, ATaskThatNeverRanCountsAnExactZero) {
   kill(child.id(), SIGCONT);
 }
 
+TEST_F(Scopes, FlagsChooseWhetherNewThreadsCount) {
+  Worker parent(Worker::kThread, [] {
+    touch_a_share();
+    in_thread(touch_a_share);
+  });
+  const Set present("page-faults", in_scope(TARE_SCOPE_PROCESS, 0, TARE_NO_INHERIT));
+  const Set family("page-faults", in_scope(TARE_SCOPE_TASK, parent.id(), TARE_WITH_CHILDREN));
+  ASSERT_OK(tare_start(present));
+  ASSERT_OK(tare_start(family));
+  parent.do_job();
+  EXPECT_THAT(present.stop()[0], Shares(1));
+  EXPECT_THAT(family.stop()[0], Shares(2));
+}
+
+TEST_F(Scopes, AResumedSetKeepsItsCountsAndLeavesOutThePauses) {
+  Worker child(Worker::kProcess, touch_a_share);
+  const Set set("page-faults", in_scope(TARE_SCOPE_PROCESS, child.id()));
+  for (int64_t stretch = 1; stretch <= 3; stretch++) {
+    ASSERT_OK(tare_resume(set));
+    EXPECT_EQ(tare_resume(set), -EALREADY);
+    child.do_job();
+    EXPECT_THAT(set.stop()[0], Shares(stretch));
+    child.do_job();
+  }
+  ASSERT_OK(tare_start(set));
+  EXPECT_THAT(set.stop()[0], Shares(0));
+  EXPECT_TRUE(fails_with(tare_resume(Set("page-faults")), EINVAL, {"tare_accumulate"}));
+}
+
 TEST_F(Scopes, ATaskIsOneThread) {
   Worker chosen(Worker::kThread, touch_a_share), other(Worker::kThread, touch_a_share);
   const Set set("page-faults", in_scope(TARE_SCOPE_TASK, chosen.id()));

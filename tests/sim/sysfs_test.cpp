@@ -240,6 +240,24 @@ TEST_F(Sysfs, EveryListedNameParsesBack) {
   EXPECT_TRUE(listed.named("uncore_imc/cas_count_read/").is_system_wide);
 }
 
+TEST_F(Sysfs, AnUncoreEventMayBeKeptToOneSocket) {
+  Machine machine = server();
+  machine.extra_files["/sys/devices/system/cpu/online"] = "0-15\n";
+  CheckedKernel kernel(machine);
+  const auto events_opened = [&kernel](const char *cpus, uint64_t flags) {
+    const tare_options options{sizeof options, flags, TARE_SCOPE_CPU, 0, cpus};
+    tare_set *set = nullptr;
+    const int result = tare_open(&set, "power/energy-pkg/", &options);
+    const auto count = static_cast<int>(kernel.descriptors.size());
+    tare_close(set);
+    return result < 0 ? result : count;
+  };
+  EXPECT_EQ(events_opened("0", 0), 2);
+  EXPECT_EQ(events_opened("0", TARE_ONLY_THESE_SOCKETS), 1);
+  EXPECT_EQ(events_opened("1", TARE_ONLY_THESE_SOCKETS), -ENODEV);
+  EXPECT_EQ(events_opened("0", TARE_IN_CGROUP), -EOPNOTSUPP);
+}
+
 TEST_F(Sysfs, UncoreEventsAreSummedOverUnitsAndSocketsAndScaled) {
   CheckedKernel kernel(server());
   const support::ScopedVariable cpu("TARE_CPU", "skx");
