@@ -63,7 +63,7 @@ static char *list_of(const struct plan *plan) {
   bool kernel_only = !(plan->domain & PAPI_DOM_USER) && plan->component == COMPONENT_CPU;
   size_t size = 1;
   for (int i = 0; i < plan->count; i++)
-    size += strlen(event_name(plan->members[i].code)) + sizeof ",{}:k";
+    size += strlen(event_name(plan->members[i].code)) + sizeof ",{}:u=0";
   char *list = malloc(size), *end = list;
   for (int i = 0; i < plan->count && list; i++) {
     if (i) *end++ = ',';
@@ -71,7 +71,7 @@ static char *list_of(const struct plan *plan) {
     name_take_cpu(event_name(plan->members[i].code), end);
     name_drop_pinning(end);
     end += strlen(end);
-    if (kernel_only) end = stpcpy(end, "}:k");
+    if (kernel_only) end = stpcpy(end, "}:u=0"); /* :k would add to an event's own :u */
   }
   return list;
 }
