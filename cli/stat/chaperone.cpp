@@ -8,15 +8,14 @@ Chaperone::Chaperone()
   check(tare_start(set_.get()));
 }
 
-void Chaperone::mark_if_escaped(std::vector<Reading> &readings, const Pass &pass,
-                                const Plan &plan) const {
+void Chaperone::mark_if_escaped(std::vector<Reading> &readings, const Plan &plan) const {
   tare_detail time{};
   check(tare_lap(set_.get(), &time, sizeof time));
   if (time.error || time.status != TARE_NOT_COUNTED) return;
-  for (size_t value = 0; value < readings.size(); value++) {
-    if (!plan.events[pass.events[value]].follows_tasks) continue;
-    for (Count &count : readings[value]) {
-      if (count.amount) count = {count.core_type, {}, true, 0, 0, time.cause};
+  for (size_t event = 0; event < readings.size(); event++) {
+    if (!plan.events[event].follows_tasks) continue;
+    for (Count &count : readings[event]) {
+      if (count.amount) count = not_counted(time.cause, count.core_type);
     }
   }
 }

@@ -17,7 +17,7 @@ class Chaperone {
   Chaperone();
 
   // Takes the counts away if that has come to light since the last call.
-  void mark_if_escaped(std::vector<Reading> &readings, const Pass &pass, const Plan &plan) const;
+  void mark_if_escaped(std::vector<Reading> &readings, const Plan &plan) const;
 
  private:
   CounterSet set_;

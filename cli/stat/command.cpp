@@ -8,6 +8,7 @@
 #include "stat/run.h"
 #include "stat/tally.h"
 #include "stat/writer.h"
+#include "support/output.h"
 
 namespace tare::cli {
 namespace totals {
@@ -17,8 +18,9 @@ class Measurement {
  public:
   explicit Measurement(const Request &request)
       : request_(request),
+        control_(request.control),
         plan_(make_plan(request)),
-        writer_(request),
+        writer_(request, plan_),
         runs_(request.repeats * static_cast<int64_t>(plan_.passes.size())) {}
 
   // Returns the exit status.
@@ -26,60 +28,78 @@ class Measurement {
     if (request_.interval_ms) {
       follow_intervals();
     } else {
-      writer_.write(average_runs());
+      average_runs();
     }
     note_circumstances();
     const bool is_written = writer_.finish();
     if (first_failure_) return first_failure_->status;
+    if (failed_script_) return failed_script_;
     if (runs_kept_ < runs_) return exit_by_signal + supervisor_.interruption();
     return is_written ? 0 : exit_failure;
   }
 
  private:
   void follow_intervals() {
-    const Pass &pass = plan_.passes[0];
-    const auto write_interval = [&](const Span &span) {
-      Tally tally(plan_);
-      tally.add(pass, span);
+    const auto write_interval = [this](const Span &span) {
+      writer_.trace(span.readings);
+      Tally tally(request_, plan_);
+      tally.add(span);
       Report report = tally.report();
       report.ends_at = span.ends_at;
       writer_.write(report);
     };
-    const Span last = run_pass(request_, plan_, pass, supervisor_, write_interval);
-    write_interval(last);
-    keep_run(last);
+    if (!run_script("--pre", request_.before_each_run)) return;
+    keep_run(run_pass(request_, plan_, plan_.passes[0], supervisor_, control_, write_interval));
+    run_script("--post", request_.after_each_run);
   }
 
-  Report average_runs() {
-    Tally tally(plan_);
+  void average_runs() {
+    Tally tally(request_, plan_);
+    add_runs(tally);
+    if (runs_kept_ > 0 || !failed_script_) writer_.write(tally.report());
+  }
+
+  void add_runs(Tally &tally) {
     const Progress progress(runs_);
     const off_t input_start = lseek(STDIN_FILENO, 0, SEEK_CUR);
-    while (runs_kept_ < runs_ && !supervisor_.interruption()) {
+    while (runs_kept_ < runs_ && !supervisor_.interruption() && !failed_script_) {
+      progress.show(runs_kept_);
+      if (!run_script("--pre", request_.before_each_run)) break;
       // Or each run after the first would find a redirected file at its end.
       if (runs_kept_ > 0 && input_start >= 0) lseek(STDIN_FILENO, input_start, SEEK_SET);
-      progress.show(runs_kept_);
       const Pass &pass = plan_.passes[static_cast<size_t>(runs_kept_) % plan_.passes.size()];
-      const Span span = run_pass(request_, plan_, pass, supervisor_, {});
-      supervisor_.sleep(Clock::now());  // to see a Ctrl-C that came with the command's end
-      // A run that was cut short would spoil the mean of whole ones.
-      if (supervisor_.interruption() && runs_kept_ > 0) break;
-      tally.add(pass, span);
-      keep_run(span);
+      run_pass(request_, plan_, pass, supervisor_, control_, [&](const Span &span) {
+        supervisor_.sleep(Clock::now());  // to see a Ctrl-C that came with the command's end
+        // A run that was cut short would spoil the mean of whole ones.
+        if (supervisor_.interruption() && runs_kept_ > 0) return;
+        writer_.trace(span.readings);
+        tally.add(span);
+        keep_run(span.end);
+      });
+      run_script("--post", request_.after_each_run);
     }
-    return tally.report();
   }
 
-  void keep_run(const Span &span) {
+  // Returns whether it succeeded. If not, no further run is made.
+  bool run_script(const char *option, const std::string &script) {
+    if (script.empty()) return true;
+    Child shell(supervisor_, {"/bin/sh", "-c", script});
+    shell.release();
+    failed_script_ = shell.wait().status;
+    if (failed_script_)
+      warn(fmt::format("the script of {} failed with status {}.", option, failed_script_));
+    return !failed_script_;
+  }
+
+  void keep_run(const std::optional<ChildEnd> &end) {
     runs_kept_++;
-    if (!span.end || span.end->status == 0) return;
-    if (failures_++ == 0) first_failure_ = span.end;
+    if (!end || end->status == 0) return;
+    if (failures_++ == 0) first_failure_ = end;
   }
 
   void note_circumstances() {
-    if (plan_.left_out_kernel) {
-      writer_.note(
-          ":u marks counts of user mode alone. `tare doctor` shows how to add the kernel.");
-    }
+    if (failed_script_ && runs_kept_ == 0) return;
+    for (const std::string &note : plan_.notes) writer_.note(note);
     if (plan_.passes.size() > 1) {
       writer_.note(fmt::format("The events were counted in {} groups, each in runs of its own.",
                                plan_.passes.size()));
@@ -98,12 +118,14 @@ class Measurement {
   }
 
   const Request &request_;
+  Control control_;  // first, before tare has descriptors that its numbers could name by mistake
   Supervisor supervisor_;
   const Plan plan_;
   Writer writer_;
   const int64_t runs_;
   int64_t runs_kept_ = 0;
   int64_t failures_ = 0;
+  int failed_script_ = 0;  // the status of --pre or --post
   std::optional<ChildEnd> first_failure_;
 };
 

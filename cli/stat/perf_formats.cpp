@@ -34,17 +34,41 @@ int decimals_of(const Event &event) {
   return event.is_fractional ? 6 : 0;
 }
 
+std::string place_as_json(const Row &row, const Request &request) {
+  if (request.breakdown == Breakdown::none) return "";
+  const std::string place =
+      fmt::format(R"("{}" : {}, )", place_kind(request), as_json_string(row.place->label));
+  if (!request.adds_up_cpus()) return place;
+  return fmt::format(R"({}"aggregate-number" : {}, )", place, row.cpu_count());
+}
+
 }  // namespace
+
+const char *place_kind(const Request &request) {
+  static const char *const kinds[] = {"", "cpu", "core", "socket", "thread"};
+  return kinds[static_cast<int>(request.breakdown)];
+}
+
+std::string place_name(const Row &row, const Request &request) {
+  return (request.breakdown == Breakdown::cpu ? "CPU" : "") + row.place->label;
+}
 
 std::string as_separated(const Report &report, const Request &request) {
   std::string text;
   for (const Row &row : report.rows) {
     std::vector<std::string> fields;
     if (report.ends_at) fields.push_back(fmt::format("{:16.9f}", *report.ends_at));
+    if (request.breakdown != Breakdown::none) {
+      fields.push_back(as_field(place_name(row, request), request.separator));
+    }
+    if (request.adds_up_cpus()) fields.push_back(std::to_string(row.cpu_count()));
     fields.push_back(row.amount ? fmt::format("{:.{}f}", *row.amount, decimals_of(row.event))
                                 : row.placeholder());
     fields.push_back(as_field(row.event.unit, request.separator));
     fields.push_back(as_field(row.event.name, request.separator));
+    if (!request.cgroup_lists.empty()) {
+      fields.push_back(as_field(row.event.cgroup, request.separator));
+    }
     if (request.repeats > 1) fields.push_back(fmt::format("{:.2f}%", row.percent_error));
     fields.push_back(std::to_string(row.running_ns));
     fields.push_back(fmt::format("{:.2f}", row.percent_counted));
@@ -61,9 +85,13 @@ std::string as_json_lines(const Report &report, const Request &request) {
   for (const Row &row : report.rows) {
     text += '{';
     if (report.ends_at) text += fmt::format(R"("interval" : {:.9f}, )", *report.ends_at);
+    text += place_as_json(row, request);
     text += fmt::format(R"("counter-value" : "{}", "unit" : {}, "event" : {}, )",
                         row.amount ? fmt::format("{:.6f}", *row.amount) : row.placeholder(),
                         as_json_string(row.event.unit), as_json_string(row.event.name));
+    if (!request.cgroup_lists.empty()) {
+      text += fmt::format(R"("cgroup" : {}, )", as_json_string(row.event.cgroup));
+    }
     if (request.repeats > 1) text += fmt::format(R"("variance" : {:.2f}, )", row.percent_error);
     const std::optional<Remark> metric = metric_fields(row);
     text += fmt::format(

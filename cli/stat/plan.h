@@ -5,10 +5,14 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
+#include "stat/passes.h"
+#include "stat/places.h"
 #include "stat/request.h"
+#include "support/descriptor.h"
 
 namespace tare::cli::totals {
 
@@ -24,6 +28,9 @@ struct Identity {
   bool is_clock() const;
 };
 
+// perf's user_time and system_time, which the kernel tells tare as the command ends.
+enum class CommandTime : uint8_t { none, user, system };
+
 struct Event {
   std::string name;  // as it is shown: with :u if kernel mode had to be left out
   std::string unit;
@@ -31,19 +38,20 @@ struct Event {
   bool is_fractional = false;
   bool is_metric = false;
   bool follows_tasks = false;  // it is not just of elapsed time and the whole machine
-};
-
-// The events that one run counts.
-struct Pass {
-  std::string list;
-  std::vector<size_t> events;  // for each value of the list, its place in Plan::events
+  bool is_system_wide = false;
+  bool is_one_for_all = false;  // a time that is the same at every place
+  CommandTime command_time = CommandTime::none;
+  std::string cgroup;
+  std::string encoding;  // for -vv
 };
 
 struct Plan {
   std::vector<Event> events;
-  std::vector<Pass> passes;  // several only for --exact
-  tare_options options{};    // all but the pid
-  bool left_out_kernel = false;
+  std::vector<Place> places;
+  std::vector<Pass> passes;                   // several only for --exact
+  tare_options options{};                     // all but the place and the cgroup
+  std::map<std::string, Descriptor> cgroups;  // their directories, by name
+  std::vector<std::string> notes;
 };
 
 // Throws if a name is unknown. The plan refers to the request.

@@ -36,8 +36,9 @@ constexpr Ratio ratios[] = {
 };
 
 template <typename Match>
-std::optional<double> find_divisor(const Report &report, Match matches) {
+std::optional<double> find_divisor(const Row &of, const Report &report, Match matches) {
   for (const Row &row : report.rows) {
+    if (row.event.cgroup != of.event.cgroup) continue;
     if (row.amount > 0 && matches(row.event.identity)) return static_cast<double>(*row.amount);
   }
   return std::nullopt;
@@ -58,7 +59,7 @@ std::optional<Remark> remark_on(const Row &row, const Report &report) {
 
   for (const Ratio &ratio : ratios) {
     if (!identity.is(ratio.type, ratio.numerator)) continue;
-    const std::optional<double> divisor = find_divisor(report, [&](const Identity &other) {
+    const std::optional<double> divisor = find_divisor(row, report, [&](const Identity &other) {
       return other.is(ratio.type, ratio.denominator) && other.domain == identity.domain;
     });
     if (!divisor) continue;
@@ -66,7 +67,8 @@ std::optional<Remark> remark_on(const Row &row, const Report &report) {
                   ratio.is_percentage};
   }
 
-  const auto msec = find_divisor(report, [](const Identity &other) { return other.is_clock(); });
+  const auto msec =
+      find_divisor(row, report, [](const Identity &other) { return other.is_clock(); });
   if (!msec) return std::nullopt;
   if (identity.is(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES)) {
     return Remark{amount / *msec / 1e6, "GHz", 3, false};

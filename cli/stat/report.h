@@ -29,8 +29,12 @@ struct Row {
   double percent_error;    // the standard error of the mean
   std::string cause;
   std::optional<Remark> remark;
+  const Place *place = nullptr;
+  size_t event_index = 0;
 
   const char *placeholder() const { return is_supported ? "<not counted>" : "<not supported>"; }
+  // One CPU counts for all of a socket.
+  int cpu_count() const { return event.is_system_wide ? 1 : place->cpu_count; }
 };
 
 struct Report {
@@ -42,12 +46,17 @@ struct Report {
   std::optional<double> user_seconds, system_seconds;
 };
 
-// Gives each row the remark that perf would, where the rows that it needs were counted.
+// Gives each row of one place the remark that perf would, where the rows that it needs were
+// counted.
 void add_remarks(Report &report);
 
 std::string as_separated(const Report &report, const Request &request);
 std::string as_json_lines(const Report &report, const Request &request);
 std::string as_table(const Report &report, const Request &request);
-std::string interval_heading();
+std::string interval_heading(const Request &request);
+
+// "cpu", "core", "socket" or "thread", and the name of a row's in the table and with -x.
+const char *place_kind(const Request &request);
+std::string place_name(const Row &row, const Request &request);
 
 }  // namespace tare::cli::totals

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "stat/control.h"
 #include "stat/counters.h"
 #include "stat/plan.h"
 #include "stat/request.h"
@@ -13,15 +14,16 @@ namespace tare::cli::totals {
 
 // What was counted over a whole run, or over one interval of it.
 struct Span {
-  std::vector<Reading> readings;
+  Readings readings;
   double seconds;
   double ends_at;               // in seconds from the start of the run
   std::optional<ChildEnd> end;  // if the command ended with it
 };
 
-// Counts one pass until the command or the processes end, or tare is interrupted. Returns the last
-// span; with -I the earlier ones go to `on_interval`.
-Span run_pass(const Request &request, const Plan &plan, const Pass &pass, Supervisor &supervisor,
-              const std::function<void(const Span &)> &on_interval);
+// Counts one pass until the command or the tasks end, the time is up, or tare is interrupted. The
+// counts go to `on_span`: once, or with -I for each interval. Returns how the command ended.
+std::optional<ChildEnd> run_pass(const Request &request, const Plan &plan, const Pass &pass,
+                                 Supervisor &supervisor, Control &control,
+                                 const std::function<void(const Span &)> &on_span);
 
 }  // namespace tare::cli::totals

@@ -17,17 +17,21 @@ Amount Mean::standard_error() const {
   return count_ > 1 ? std::sqrt(squares_ / static_cast<Amount>(count_ * (count_ - 1))) : 0;
 }
 
-void Tally::add(const Pass &pass, const Span &span) {
-  for (size_t value = 0; value < pass.events.size(); value++) {
-    const Reading &reading = span.readings[value];
-    std::vector<Series> &parts = events_[pass.events[value]];
-    parts.resize(std::max(parts.size(), reading.size()));
-    for (size_t i = 0; i < reading.size(); i++) {
-      const Count &count = parts[i].last = reading[i];
-      if (count.amount) parts[i].amount.add(*count.amount);
-      parts[i].running_ns.add(static_cast<Amount>(count.running_ns));
-      parts[i].coverage.add(count.amount ? count.coverage : 0);
-      if (!count.cause.empty()) parts[i].cause = count.cause;
+void Tally::Series::add(const Count &count) {
+  last = count;
+  if (count.amount) amount.add(*count.amount);
+  running_ns.add(static_cast<Amount>(count.running_ns));
+  coverage.add(count.amount ? count.coverage : 0);
+  if (!count.cause.empty()) cause = count.cause;
+}
+
+void Tally::add(const Span &span) {
+  for (size_t place = 0; place < places_.size(); place++) {
+    for (size_t event = 0; event < plan_.events.size(); event++) {
+      const Reading &reading = span.readings[place][event];
+      std::vector<Series> &parts = places_[place][event];
+      parts.resize(std::max(parts.size(), reading.size()));
+      for (size_t i = 0; i < reading.size(); i++) parts[i].add(reading[i]);
     }
   }
   seconds_.add(span.seconds);
@@ -62,18 +66,57 @@ Row Tally::row_for(Event event, const Series &series) {
   return row;
 }
 
-Report Tally::report() const {
+// These are the rows that perf leaves out.
+bool Tally::has_row(size_t place, size_t event) const {
+  if (request_.breakdown == Breakdown::none) return true;
+  const auto is_open = [event](const Events &events) {
+    return !events[event].empty() && events[event][0].last.is_supported;
+  };
+  const std::vector<Series> &parts = places_[place][event];
+  if (parts.empty()) return false;
+  if (plan_.events[event].is_system_wide) {
+    return is_open(places_[place]) || std::none_of(places_.begin(), places_.end(), is_open);
+  }
+  if (plan_.events[event].is_one_for_all) return place == 0;
+  if (request_.breakdown != Breakdown::thread || !request_.whole_cpus) return true;
+  const bool is_idle = parts[0].amount.count() > 0 && parts[0].amount.value() == 0;
+  return is_open(places_[place]) ? !is_idle : place == 0;
+}
+
+std::vector<Row> Tally::rows_of(size_t place) const {
+  Series never_run;
+  never_run.cause = "tare was interrupted before the run that would have counted it";
   Report report;
-  for (size_t event = 0; event < events_.size(); event++) {
-    for (const Series &series : events_[event]) {
+  report.seconds = static_cast<double>(seconds_.value());
+  for (size_t event = 0; event < plan_.events.size(); event++) {
+    if (!has_row(place, event)) continue;
+    const std::vector<Series> &parts = places_[place][event];
+    for (const Series &series : parts.empty() ? std::vector{never_run} : parts) {
       report.rows.push_back(row_for(plan_.events[event], series));
-    }
-    if (events_[event].empty()) {
-      Series never_run;
-      never_run.cause = "tare was interrupted before the run that would have counted it";
-      report.rows.push_back(row_for(plan_.events[event], never_run));
+      report.rows.back().place = &plan_.places[place];
+      report.rows.back().event_index = event;
     }
   }
+  add_remarks(report);
+  return report.rows;
+}
+
+// perf keeps a core's or a socket's rows together. Otherwise it goes by event, and puts the busiest
+// thread first.
+void Tally::sort(std::vector<Row> &rows) const {
+  if (request_.breakdown != Breakdown::cpu && request_.breakdown != Breakdown::thread) return;
+  std::stable_sort(rows.begin(), rows.end(), [this](const Row &a, const Row &b) {
+    if (a.event_index != b.event_index) return a.event_index < b.event_index;
+    return request_.breakdown == Breakdown::thread && a.amount > b.amount;
+  });
+}
+
+Report Tally::report() const {
+  Report report;
+  for (size_t place = 0; place < places_.size(); place++) {
+    for (Row &row : rows_of(place)) report.rows.push_back(std::move(row));
+  }
+  sort(report.rows);
   report.runs = seconds_.count();
   report.seconds = static_cast<double>(seconds_.value());
   report.seconds_error = static_cast<double>(seconds_.standard_error());
@@ -81,7 +124,6 @@ Report Tally::report() const {
     report.user_seconds = static_cast<double>(user_seconds_.value());
     report.system_seconds = static_cast<double>(system_seconds_.value());
   }
-  add_remarks(report);
   return report;
 }
 

@@ -26,9 +26,10 @@ class Mean {
 // Averages spans.
 class Tally {
  public:
-  explicit Tally(const Plan &plan) : plan_(plan), events_(plan.events.size()) {}
+  Tally(const Request &request, const Plan &plan)
+      : request_(request), plan_(plan), places_(plan.places.size(), Events(plan.events.size())) {}
 
-  void add(const Pass &pass, const Span &span);
+  void add(const Span &span);
   Report report() const;
 
  private:
@@ -36,12 +37,20 @@ class Tally {
     Count last;
     Mean amount, running_ns, coverage;
     std::string cause;
+
+    void add(const Count &count);
   };
 
-  static Row row_for(Event event, const Series &series);
+  using Events = std::vector<std::vector<Series>>;
 
+  static Row row_for(Event event, const Series &series);
+  bool has_row(size_t place, size_t event) const;
+  std::vector<Row> rows_of(size_t place) const;
+  void sort(std::vector<Row> &rows) const;
+
+  const Request &request_;
   const Plan &plan_;
-  std::vector<std::vector<Series>> events_;  // shaped like their readings
+  std::vector<Events> places_;  // shaped like their readings
   Mean seconds_, user_seconds_, system_seconds_;
 };
 

@@ -12,13 +12,39 @@
 
 namespace tare::cli::totals {
 
-Writer::Writer(const Request &request) : request_(request) {
-  if (!request.output) return;
-  const int flags = O_WRONLY | O_CREAT | O_CLOEXEC | (request.append ? O_APPEND : O_TRUNC);
-  file_ = Descriptor(open(request.output->c_str(), flags, 0666));
-  if (!file_) throw os_error("cannot write to \"" + *request.output + '"');
-  const time_t now = std::time(nullptr);
-  put(fmt::format("# started on {}\n", std::ctime(&now)));
+Writer::Writer(const Request &request, const Plan &plan) : request_(request), plan_(plan) {
+  if (request_.log_fd) {
+    file_name_ = fmt::format("descriptor {}", request_.log_fd);
+    file_ = Descriptor(fcntl(static_cast<int>(request_.log_fd), F_DUPFD_CLOEXEC, 0));
+    if (!file_) throw os_error("cannot write to " + file_name_);
+    if (request_.append) lseek(file_.get(), 0, SEEK_END);
+  }
+  if (request_.output) {
+    const int flags = O_WRONLY | O_CREAT | O_CLOEXEC | (request_.append ? O_APPEND : O_TRUNC);
+    file_name_ = '"' + *request_.output + '"';
+    file_ = Descriptor(open(request_.output->c_str(), flags, 0666));
+    if (!file_) throw os_error("cannot write to " + file_name_);
+    const time_t now = std::time(nullptr);
+    put(fmt::format("# started on {}\n", std::ctime(&now)));
+  }
+  for (const Event &event : plan_.events) {
+    if (request_.verbosity < 2 || event.encoding.empty()) continue;
+    write_error(terminal_safe(fmt::format("{} is {}", event.name, event.encoding)) + '\n');
+  }
+}
+
+// perf's lines: the count before scaling, and the times enabled and running.
+void Writer::trace(const Readings &readings) {
+  for (size_t place = 0; request_.verbosity > 0 && place < readings.size(); place++) {
+    const std::string &label = plan_.places[place].label;
+    for (size_t event = 0; event < plan_.events.size(); event++) {
+      const Reading &reading = readings[place][event];
+      if (reading.empty() || !reading[0].is_supported) continue;
+      put(fmt::format("{}: {} {} {}\n",
+                      terminal_safe(plan_.events[event].name + (label.empty() ? "" : ": " + label)),
+                      reading[0].unscaled, reading[0].enabled_ns, reading[0].running_ns));
+    }
+  }
 }
 
 void Writer::write(const Report &report) {
@@ -28,7 +54,8 @@ void Writer::write(const Report &report) {
   } else if (request_.format == Format::json) {
     put(as_json_lines(report, request_));
   } else {
-    put((report.ends_at && !has_written_ ? interval_heading() : "") + as_table(report, request_));
+    put((report.ends_at && !has_written_ ? interval_heading(request_) : "") +
+        as_table(report, request_));
   }
   has_written_ = true;
 }
@@ -64,7 +91,7 @@ bool Writer::finish() {
   // Sentences would break a script that parses standard error.
   if (request_.format == Format::text) {
     put((request_.interval_ms && !text.empty() ? "\n" : "") + text);
-  } else if (request_.output || isatty(STDERR_FILENO)) {
+  } else if (request_.output || request_.verbosity > 0 || isatty(STDERR_FILENO)) {
     write_error(text);
   }
   return !has_failed_;
@@ -75,7 +102,7 @@ void Writer::put(std::string_view text) {
   for (std::string_view rest = text; file_ && !rest.empty();) {
     const ssize_t written = TEMP_FAILURE_RETRY(::write(file_.get(), rest.data(), rest.size()));
     if (written < 0) {
-      warn(os_error("cannot write to \"" + *request_.output + '"').what());
+      warn(os_error("cannot write to " + file_name_).what());
       has_failed_ = true;
       file_ = Descriptor();
     } else {

@@ -13,8 +13,10 @@ namespace tare::cli::totals {
 class Writer {
  public:
   // Throws if the file cannot be opened.
-  explicit Writer(const Request &request);
+  Writer(const Request &request, const Plan &plan);
 
+  // Writes what -v adds for a run or an interval.
+  void trace(const Readings &readings);
   void write(const Report &report);
   void note(std::string sentence);
   // Writes why any count was not exact, and the notes. Returns false if the file is incomplete.
@@ -30,7 +32,9 @@ class Writer {
   void put(std::string_view text);
 
   const Request &request_;
+  const Plan &plan_;
   Descriptor file_;
+  std::string file_name_;  // for messages
   bool has_written_ = false;
   bool has_failed_ = false;
   std::vector<Cause> causes_;

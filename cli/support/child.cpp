@@ -124,6 +124,10 @@ std::optional<ChildEnd> Child::wait(Deadline deadline, const std::vector<int> &r
   }
 }
 
+void Child::terminate() const {
+  if (!end_) kill(pid_, SIGTERM);
+}
+
 void Child::reap(int options) {
   int status = 0;
   rusage usage{};

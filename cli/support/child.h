@@ -50,6 +50,9 @@ class Child {
   // Gives nothing if the deadline passes, or one of `readable` is ready, before the program ends.
   std::optional<ChildEnd> wait(Deadline deadline, const std::vector<int> &readable = {});
 
+  // Asks the program to end, with SIGTERM.
+  void terminate() const;
+
  private:
   void reap(int options);
 

@@ -70,6 +70,11 @@ void CommandLine::flag(const std::string &names, bool &target, const std::string
       names, "", [&target](const std::string &) { target = true; }, help);
 }
 
+void CommandLine::flag(const std::string &names, int &times, const std::string &help) {
+  option(
+      names, "", [&times](const std::string &) { times++; }, help);
+}
+
 void CommandLine::option(const std::string &names, const std::string &value_name, Handler handler,
                          const std::string &help) {
   options_.push_back({names, value_name, help, std::move(handler)});
@@ -92,6 +97,10 @@ void CommandLine::option(const std::string &names, const std::string &value_name
   const auto keep = [&target, range, name = std::string(split(names, ',').back())](
                         const std::string &value) { target = parse_integer(name, value, range); };
   option(names, value_name, keep, help);
+}
+
+void CommandLine::lacks(const std::string &names, const std::string &reason) {
+  for (const std::string_view name : split(names, ',')) reasons_for_lacking_.emplace(name, reason);
 }
 
 void CommandLine::positional(const std::string &name, std::string &target, Need need,
@@ -201,8 +210,11 @@ void CommandLine::refuse_option(const std::string &word) const {
     }
   }
   const std::string typed = word.substr(0, word.find('='));
-  throw UsageError(
-      fmt::format("`tare {}` has no option \"{}\".{}", name_, typed, did_you_mean(typed, known)));
+  const auto lacked = reasons_for_lacking_.find(typed[1] == '-' ? typed : typed.substr(0, 2));
+  const bool has_reason = lacked != reasons_for_lacking_.end();
+  throw UsageError(fmt::format("`tare {}` has no option \"{}\".{}", name_,
+                               has_reason ? lacked->first : typed,
+                               has_reason ? ' ' + lacked->second : did_you_mean(typed, known)));
 }
 
 std::string CommandLine::help() const {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -30,6 +31,8 @@ class CommandLine {
   CommandLine(std::string name, std::string summary, std::vector<std::string> words);
 
   void flag(const std::string &names, bool &target, const std::string &help);
+  // Counts how often it is given, as in -ddd.
+  void flag(const std::string &names, int &times, const std::string &help);
 
   // Calls `handler` with each value, in the order typed.
   void option(const std::string &names, const std::string &value_name, Handler handler,
@@ -41,6 +44,9 @@ class CommandLine {
               std::vector<std::string> &target, const std::string &help);
   void option(const std::string &names, const std::string &value_name, int64_t &target, Range range,
               const std::string &help);
+
+  // Options that a like program has and this command lacks. `reason` follows the refusal.
+  void lacks(const std::string &names, const std::string &reason);
 
   void positional(const std::string &name, std::string &target, Need need, const std::string &help);
   // All the remaining words that are not options.
@@ -81,6 +87,7 @@ class CommandLine {
   std::string footer_;
   std::vector<std::string> words_;
   std::vector<Option> options_;
+  std::map<std::string, std::string> reasons_for_lacking_;
   std::vector<std::string> given_;
   std::vector<Positional> positionals_;
   bool has_trailing_command_ = false;
