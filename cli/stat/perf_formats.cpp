@@ -36,7 +36,7 @@ int decimals_of(const Event &event) {
 
 std::string place_as_json(const Row &row, const Request &request) {
   if (request.breakdown == Breakdown::none) return "";
-  const std::string place =
+  std::string place =
       fmt::format(R"("{}" : {}, )", place_kind(request), as_json_string(row.place->label));
   if (!request.adds_up_cpus()) return place;
   return fmt::format(R"({}"aggregate-number" : {}, )", place, row.cpu_count());
