@@ -18,8 +18,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-MODELS = ["core", "hsw", "bdw", "skx", "icx", "spr"]
-MODELS += ["amd64_fam17h_zen2", "amd64_fam19h_zen3", "amd64_fam19h_zen4", "amd64_fam1ah_zen5"]
+MODELS = ["core", "hsw", "bdw", "skx", "icx", "spr", "gnr"]
+MODELS += ["amd64_fam17h_zen1", "amd64_fam17h_zen2", "amd64_fam19h_zen3", "amd64_fam19h_zen4"]
+MODELS += ["amd64_fam1ah_zen5"]
 
 PERF_TYPE_HARDWARE = 0
 # What the kernel programs for its generic events, by their numbers.
@@ -116,14 +117,17 @@ def formula_sum(formula: str, look_up: Callable[[str], Sum]) -> Sum:
 
 
 def tare_sum(entries: dict[str, Any], model: str, name: str) -> Sum:
-    entry = entries[name]
-    if entry["kind"] == "preset":
-        return formula_sum(entry["formula"], lambda operand: tare_sum(entries, model, operand))
-    operand = entry["operands"][0]
-    code = int(operand["config"], 16)
-    if operand["type"] == PERF_TYPE_HARDWARE:
-        code = (AMD_GENERIC if model.startswith("amd") else INTEL_GENERIC)[code]
-    return event_sum(model, code)
+    operands = {operand["name"]: operand for operand in entries[name]["operands"]}
+
+    def look_up(text: str) -> Sum:
+        if text.startswith("PAPI_"):
+            return tare_sum(entries, model, text)
+        code = int(operands[text]["config"], 16)
+        if operands[text]["type"] == PERF_TYPE_HARDWARE:
+            code = (AMD_GENERIC if model.startswith("amd") else INTEL_GENERIC)[code]
+        return event_sum(model, code)
+
+    return formula_sum(entries[name]["formula"], look_up)
 
 
 def show(terms: Sum) -> str:
@@ -131,7 +135,7 @@ def show(terms: Sum) -> str:
 
 
 def compare(tare: Path, prefix: Path, model: str) -> None:
-    options = ["--cpu", model, "--kind", "generic,vendor,preset", "--all", "--json"]
+    options = ["--cpu", model, "--kind", "preset", "--all", "--json"]
     listing = json.loads(output_of(tare, "list", *options))
     entries = {entry["name"]: entry for entry in listing["events"]}
     causes = {entry["name"]: entry["cause"] for entry in listing["unavailable"]}
@@ -147,9 +151,9 @@ def compare(tare: Path, prefix: Path, model: str) -> None:
             lines.append(f"{name:14}tare {show(ours)}, PAPI {show(terms)}")
         else:
             tally["same"] += 1
-    count = sum(entry["kind"] == "preset" for entry in entries.values())
     verdicts = ", ".join(f"{tally[word]} {word}" for word in ("same", "different", "absent"))
-    print(f"{model}: tare has {count}; of PAPI's {len(theirs)}, {verdicts}", *lines, sep="\n  ")
+    summary = f"{model}: tare has {len(entries)}; of PAPI's {len(theirs)}, {verdicts}"
+    print(summary, *lines, sep="\n  ")
 
 
 def main() -> None:

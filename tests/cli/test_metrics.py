@@ -100,7 +100,7 @@ def test_a_missing_metric_names_the_events_to_add(run, folder):
     write_process(folder, kernel(2))
     text = squeezed(run.text("report", "-M", "roofline"))
     assert "kernel 2 2.00 n/a n/a" in text
-    assert "Add these to `tare run -e`: memory_read_bytes,memory_write_bytes" in text
+    assert "Add these to `tare run -e`: memory_bytes" in text
     assert 'Did you mean "flops"?' in run("report", "-M", "flps", status=2).stderr
     assert "cannot work out" in run("report", "-M", "x = (cs", status=2).stderr
 

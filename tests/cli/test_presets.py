@@ -8,19 +8,18 @@ import subprocess
 
 import pytest
 
-# General counters that one thread can use.
-COUNTERS = {"core2": 2, "alderlake-n": 6, "alderlake": 6, "armv8": 6, "cortex-a57": 6}
-COUNTERS |= dict.fromkeys(["haswell", "haswell-ep", "broadwell", "broadwell-ep"], 4)
-COUNTERS |= dict.fromkeys(["skylake", "skylake-sp"], 4)
-COUNTERS |= dict.fromkeys(["icelake", "icelake-sp", "tigerlake", "sapphirerapids"], 8)
-COUNTERS |= dict.fromkeys(["zen2", "zen3", "zen4", "zen5"], 5)  # the NMI watchdog takes the sixth
-COUNTERS |= dict.fromkeys(["neoverse-n1", "neoverse-n2", "neoverse-v1", "neoverse-v2"], 6)
+CPUS = ["core2", "haswell", "haswell-ep", "broadwell", "broadwell-ep", "skylake", "skylake-sp"]
+CPUS += ["icelake", "icelake-sp", "tigerlake", "sapphirerapids", "graniterapids", "sierraforest"]
+CPUS += ["alderlake", "alderlake-n", "meteorlake", "lunarlake", "arrowlake", "arrowlake-h"]
+CPUS += ["zen1", "zen2", "zen2-ryzen", "zen3", "zen3-ryzen", "zen4", "zen5"]
+CPUS += ["armv8", "cortex-a57", "ampereone", "ampereone-x", "a64fx"]
+CPUS += [f"neoverse-{core}" for core in ("n1", "n2", "n3", "v1", "v2", "v3")]
 
 PAPI_7_2_PRESETS = {"hsw": 50, "bdw": 54, "skx": 53, "icx": 37, "spr": 39}
 PAPI_7_2_PRESETS |= {"amd64_fam17h_zen2": 16, "amd64_fam19h_zen3": 27, "amd64_fam19h_zen4": 30}
 
-GROUPS = {"ipc", "branches", "cache", "tlb", "flops", "memory", "energy", "topdown", "roofline"}
-PERF_TYPE_HARDWARE = 0
+GROUPS = {"ipc", "branches", "cache", "tlb", "flops", "memory", "energy", "roofline"}
+GROUPS |= {"topdown", "topdown2"}
 
 
 def tare_list(tare, *words):
@@ -62,10 +61,10 @@ def configs(entry):
 
 
 def test_every_cpu_is_checked_here(tare):
-    assert {cpu["name"] for cpu in tare_list(tare, "--cpus")["cpus"]} == set(COUNTERS)
+    assert {cpu["name"] for cpu in tare_list(tare, "--cpus")["cpus"]} == set(CPUS)
 
 
-@pytest.mark.parametrize("cpu", COUNTERS)
+@pytest.mark.parametrize("cpu", CPUS)
 def test_each_standard_preset_encodes_or_is_absent_with_a_reason(listing, cpu):
     present = of_kind(listing(cpu)["events"], "preset")
     absent = of_kind(listing(cpu)["unavailable"], "preset")
@@ -75,7 +74,7 @@ def test_each_standard_preset_encodes_or_is_absent_with_a_reason(listing, cpu):
     assert [e["name"] for e in absent if e["availability"] != "absent" or not e["cause"]] == []
 
 
-@pytest.mark.parametrize("cpu", COUNTERS)
+@pytest.mark.parametrize("cpu", CPUS)
 def test_each_metric_of_each_group_encodes_or_is_absent(listing, cpu):
     entries = listing(cpu)["events"] + listing(cpu)["unavailable"]
     groups = {entry["name"]: entry["formula"] for entry in of_kind(entries, "group")}
@@ -84,24 +83,6 @@ def test_each_metric_of_each_group_encodes_or_is_absent(listing, cpu):
     for name in re.findall(r"\w+", ",".join(groups.values())):
         assert metrics[name]["description"]
         assert metrics[name]["availability"] in ("not tried", "absent"), metrics[name]
-
-
-@pytest.mark.parametrize("cpu", COUNTERS)
-def test_the_operands_of_a_formula_fit_the_counters(defined, cpu):
-    for entry in of_kind(defined(cpu).values(), "preset", "metric"):
-        for pmu in {operand["pmu"] for operand in entry["operands"]}:
-            operands = [o for o in entry["operands"] if o["pmu"] == pmu]
-            codes = [int(o["config"], 16) for o in operands]
-            # Cycles, instructions and reference cycles have counters of their own, except on AMD.
-            fixed = sum(o["type"] == PERF_TYPE_HARDWARE and o["config"] != "0x4" for o in operands)
-            if cpu.startswith("zen"):
-                needed = len(codes) + sum(code & 0xFF == 0x03 for code in codes)
-            else:
-                needed = len(codes) - fixed
-            assert needed <= COUNTERS[cpu], entry["name"]
-            if COUNTERS[cpu] == 8:
-                on_first_four = [code for code in codes if code & 0xFF in (0x24, 0x51, 0xD0, 0xD1)]
-                assert len(on_first_four) <= 4, entry["name"]
 
 
 @pytest.mark.parametrize(("cpu", "count"), PAPI_7_2_PRESETS.items())
@@ -127,6 +108,19 @@ def test_there_are_at_least_as_many_presets_as_in_papi(listing, cpu, count):
         ("zen4", "PAPI_FP_OPS", [0x1F03]),
         ("zen4", "PAPI_REF_CYC", [0x100000120]),
         ("zen5", "PAPI_DP_OPS", [0x8F03, 0xAF03]),
+        ("zen1", "PAPI_DP_OPS", [0xF003]),
+        ("zen1", "PAPI_TLB_IM", [0x85]),
+        ("AuthenticAMD-26-D0", "PAPI_L1_DCM", [0xE060]),
+        ("gnr", "PAPI_TLB_DM", [0x0E12, 0x0E13]),
+        ("sierraforest", "PAPI_DP_OPS", [0x01C8]),
+        ("meteorlake", "retiring_slots", [0x72, 0x02C2]),
+        ("lunarlake", "PAPI_BR_CN", [0x7EC4, 0x100000011C4]),
+        ("arrowlake-h", "frontend_bound_slots", [0x71, 0x019C, 0x019C]),
+        ("ampereone", "PAPI_LD_INS", [0x70]),
+        ("ampereone", "frontend_bound_slots", [0, 0x3B, 0x3D]),
+        ("a64fx", "PAPI_L2_DCM", [0x17, 0x325, 0x326]),
+        ("neoverse-n3", "PAPI_L2_TCM", [0x17, 0x28]),
+        ("neoverse-v3", "PAPI_L2_DCM", [0x17]),
         ("neoverse-n1", "PAPI_L1_LDM", [0x42]),
         ("neoverse-v2", "PAPI_FP_OPS", [0x80C0, 0x80C1]),
     ],
@@ -155,33 +149,98 @@ def test_intel_operations_are_weighed_by_their_elements(weights, cpu, widest):
         ("bdw", "PAPI_L3_LDM", "BDM100"),
         ("zen3", "PAPI_FML_INS", "not the instructions"),
         ("zen3", "retiring", "Zen 4"),
+        ("zen3", "memory_read_bandwidth", "reads and writes together"),
         ("neoverse-n2", "frontend_bound", "r0p3"),
+        ("ampereone", "PAPI_STL_ICY", "AC03_CPU_29"),
+        ("sierraforest", "PAPI_BR_CN", "SRF7"),
+        ("lunarlake", "l3_miss_ratio", "have no L3"),
+        ("arrowlake-h", "PAPI_L3_TCA", "cpu_lowpower cores"),
     ],
 )
 def test_what_cannot_be_right_is_absent(listing, cpu, name, reason):
     assert reason in {e["name"]: e["cause"] for e in listing(cpu)["unavailable"]}[name]
 
 
-@pytest.mark.parametrize("cpu", ["hsw", "skx", "icx", "spr", "gracemont", "arm_v1", "arm_v2"])
+@pytest.mark.parametrize(
+    ("cpu", "name", "codes"),
+    [
+        ("lunarlake", "PAPI_L1_DCM", [0x0451]),
+        ("lunarlake", "PAPI_L2_DCH", [0x4124, 0x4224]),
+        ("arrowlake", "PAPI_BR_TKN", [0x100000001C4]),
+        ("arrowlake", "PAPI_FUL_ICY", [0x080001AE]),
+        ("meteorlake", "PAPI_L1_DCM", [0x0151]),
+        ("meteorlake", "PAPI_L2_DCH", [0xC124, 0xC224]),
+    ],
+)
+def test_lion_cove_has_its_own_codes(tare, cpu, name, codes):
+    (entry,) = tare_list(tare, "--cpu", cpu, f"cpu_core/{name}/")["events"]
+    assert configs(entry) == codes
+
+
+@pytest.mark.parametrize(
+    ("cpu", "pmu", "events"),
+    [
+        ("gnr", "uncore_imc", 4),
+        ("zen1", "amd_df", 2),
+        ("rome", "amd_df", 8),
+        ("AuthenticAMD-25-21", "amd_df", 2),
+        ("neoverse-n1", "arm_dmc620", 2),
+        ("neoverse-n2", "ali_drw", 3),
+        ("neoverse-v2", "nvidia_scf_pmu", 2),
+        ("ampereone", "ampere_mcu_pmu", 2),
+    ],
+)
+def test_memory_traffic_comes_from_the_chips_own_controllers(defined, cpu, pmu, events):
+    assert [o["pmu"] for o in defined(cpu)["memory_bytes"]["operands"]] == [pmu] * events
+
+
+def test_a_users_file_keeps_its_event_lines_and_may_lend_a_cpu_our_names(
+    tare, tmp_path, monkeypatch
+):
+    (tmp_path / "mine").write_text(
+        "tare-presets 1\n[cpu mine]\nmatch: GenuineIntel-6-FE\ninherits: sapphirerapids\n"
+        "event L1D.REPLACEMENT = cpu/event=0x51,umask=0x04/\n"
+    )
+    monkeypatch.setenv("TARE_PRESETS", str(tmp_path / "mine"))
+    (entry,) = tare_list(tare, "--cpu", "GenuineIntel-6-FE", "PAPI_L1_TCM")["events"]
+    assert configs(entry) == [0x0451, 0xE424]
+
+
+def made_up_value(entries, name):
+    """A name's value if each event counted a number of its own."""
+    if name == "STALL_SLOT":
+        return sum(made_up_value(entries, f"STALL_SLOT_{end}END") for end in ("FRONT", "BACK"))
+    entry = entries.get(name)
+    if not entry or entry["kind"] not in ("preset", "metric"):
+        return 1000 + sum(name.encode())
+    operand = r'"[^"]*"|[A-Za-z][\w.]*'
+    return eval(re.sub(operand, lambda m: f"({made_up_value(entries, m[0])})", entry["formula"]))
+
+
+@pytest.mark.parametrize(
+    "cpu",
+    ["hsw", "skx", "icx", "spr", "gracemont", "srf", "ampereone"]
+    + [f"arm_{core}" for core in ("v1", "v2", "v3", "n3")],
+)
 def test_the_topdown_shares_add_up(defined, cpu):
-    entries = defined(cpu)
-
-    def value(name):
-        if name == "STALL_SLOT":
-            return value("STALL_SLOT_FRONTEND") + value("STALL_SLOT_BACKEND")
-        entry = entries[name]
-        if entry["kind"] not in ("preset", "metric"):
-            return 1000 + configs(entry)[0] % 997
-        return eval(re.sub(r"[A-Za-z][\w.]*", lambda m: f"({value(m[0])})", entry["formula"]))
-
     shares = ["retiring", "bad_speculation", "frontend_bound", "backend_bound"]
-    assert sum(map(value, shares)) == pytest.approx(100)
+    assert sum(made_up_value(defined(cpu), share) for share in shares) == pytest.approx(100)
+
+
+@pytest.mark.parametrize("cpu", ["skx", "icx", "gnr", "zen4", "zen5", "arm_v3"])
+def test_the_second_level_adds_up_to_the_first(listing, defined, cpu):
+    groups = {e["name"]: e["formula"] for e in of_kind(listing(cpu)["events"], "group")}
+    first = ["frontend_bound", "backend_bound"]
+    first += [] if cpu == "arm_v3" else ["retiring", "bad_speculation"]
+    value = functools.partial(made_up_value, defined(cpu))
+    second = groups["topdown2"].split(",")
+    assert sum(map(value, second)) == pytest.approx(sum(map(value, first)))
 
 
 def test_the_manual_gives_each_cpus_number_of_presets(root, listing):
     manual = (root / "docs" / "presets.md").read_text().partition("\n## Groups")[0]
     rows = re.findall(r"^\| `([\w-]+)` \|[^|]+\| (\d+) \|", manual, re.MULTILINE)
-    counts = {cpu: str(len(of_kind(listing(cpu)["events"], "preset"))) for cpu in COUNTERS}
+    counts = {cpu: str(len(of_kind(listing(cpu)["events"], "preset"))) for cpu in CPUS}
     assert dict(rows) == counts
 
 

@@ -57,6 +57,14 @@ class CheckedKernel : public Kernel {
   }
 };
 
+inline void take_turns(Kernel &kernel, int turns, int64_t units) {
+  for (int turn = 0; turn < turns; turn++) {
+    kernel.work(units);
+    kernel.elapse(kAge / 100);
+    kernel.rotate();
+  }
+}
+
 inline int open_with_flags(tare_set **set, const std::string &events, uint64_t flags) {
   tare_options options = {};
   options.size = sizeof options;

@@ -7,14 +7,6 @@ namespace {
 
 using Flops = Test;
 
-void take_turns(Kernel &kernel, int turns, int64_t units) {
-  for (int turn = 0; turn < turns; turn++) {
-    kernel.work(units);
-    kernel.elapse(kAge / 100);
-    kernel.rotate();
-  }
-}
-
 TEST_F(Flops, ScalarAddsAndVectorFmasGiveNineOperationsAPair) {
   CheckedKernel kernel;
   // Intel counts a fused multiply-add as two instructions; AMD counts the operations themselves.

@@ -42,5 +42,27 @@ TEST_F(Presets, StallSlotsThatAGuestDoesNotListAreCountedIfTheyPassATrial) {
   EXPECT_THAT(Catalog("PAPI_RES_STL")[0].cause, HasSubstr("has no \"stall_backend\""));
 }
 
+TEST_F(Presets, AMetricWithMoreOperandsThanCountersIsAnEstimate) {
+  const support::ScopedVariable cpu("TARE_CPU", "skylake");
+  Machine machine;
+  for (const auto &[term, bits] : Files{{"edge", "config:18"}, {"cmask", "config:24-31"}})
+    add_device_file(machine, "cpu/format/" + term, bits);
+  CheckedKernel kernel(machine);
+  // Of 400 slots, 60 are issued and 40 retire, and 20 go to recovery. 3 in 4 flushes are branches.
+  kernel.rate_of = [](Code code) -> int64_t {
+    const Code branch_misses{PERF_TYPE_HARDWARE, PERF_COUNT_HW_BRANCH_MISSES};
+    const std::map<Code, int64_t> rates = {{kCycles, 100},     {raw(0x10e), 60},
+                                           {raw(0x2c2), 40},   {raw(0x10d), 5},
+                                           {branch_misses, 3}, {raw(0x10401c3), 1}};
+    return rates.at(code);
+  };
+  Set set("branch_mispredicts");
+  set.start();
+  take_turns(kernel, 12, 100);
+  set.stop();
+  EXPECT_EQ(set.details()[0].status, TARE_ESTIMATED);
+  EXPECT_NEAR(set.details()[0].real, 7.5, 0.1);
+}
+
 }  // namespace
 }  // namespace sim

@@ -104,9 +104,7 @@ def roofline(
     axes.grid()
 
     if np.any(ys > np.minimum(top, xs * widest)):
-        picture.notes.append(
-            "A region is above the roof. Give the peaks of the whole run."
-        )
+        picture.notes.append("A region is above the roof. Give the peaks of the whole run.")
     if left_out:
         picture.notes.append(f"Left out for lack of FLOP/s or of an intensity: {left_out:,}.")
     if len(points) > len(shown):
