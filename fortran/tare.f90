@@ -33,7 +33,7 @@ module tare
                                 TARE_WITH_CHILDREN = 128, TARE_START_ON_EXEC = 256, &
                                 TARE_NO_MULTIPLEXING = 512, TARE_PINNED = 1024, &
                                 TARE_NO_INHERIT = 2048, TARE_IN_CGROUP = 4096, &
-                                TARE_ONLY_THESE_SOCKETS = 8192
+                                TARE_ONLY_THESE_SOCKETS = 8192, TARE_NET = 16384
 
   ! Returned for an array that is shorter than the set. tare_last_error() does not know of it.
   integer, parameter, public :: TARE_ARRAY_TOO_SHORT = -34  ! -ERANGE
@@ -52,7 +52,7 @@ module tare
   type :: tare_detail
     character(:), allocatable :: name, unit, cause, path
     integer(tare_count) :: value, raw
-    real(c_double) :: real, coverage
+    real(c_double) :: real, coverage, overhead
     integer :: status
   end type
 
@@ -73,6 +73,7 @@ module tare
     integer(c_int32_t) :: status, path
     type(c_ptr) :: cause, path_reason
     integer(c_int64_t) :: error
+    real(c_double) :: overhead
   end type
 
   ! One more than TARE_MAX_REGION_NAME, so that the library sees when a name is too long.
@@ -242,6 +243,7 @@ contains
       details(i)%raw = given(i)%raw
       details(i)%real = given(i)%real
       details(i)%coverage = given(i)%coverage
+      details(i)%overhead = given(i)%overhead
       details(i)%status = given(i)%status
     end do
   end function

@@ -51,10 +51,16 @@ TARE_BIND_EARLY(tare_stop, (struct tare_set * set, int64_t *values), (set, value
 TARE_BIND_EARLY(tare_accumulate, (struct tare_set * set, int64_t *totals), (set, totals))
 TARE_BIND_EARLY(tare_start, (struct tare_set * set), (set))
 TARE_BIND_EARLY(tare_reset, (struct tare_set * set), (set))
+TARE_BIND_EARLY(tare_details, (struct tare_set * set, struct tare_detail *details, size_t size),
+                (set, details, size))
+TARE_BIND_EARLY(tare_lap, (struct tare_set * set, struct tare_detail *details, size_t size),
+                (set, details, size))
 #define tare_start(...) tare_start_bound(__VA_ARGS__)
 #define tare_reset(...) tare_reset_bound(__VA_ARGS__)
 #define tare_stop(...) tare_stop_bound(__VA_ARGS__)
 #define tare_accumulate(...) tare_accumulate_bound(__VA_ARGS__)
+#define tare_details(...) tare_details_bound(__VA_ARGS__)
+#define tare_lap(...) tare_lap_bound(__VA_ARGS__)
 #endif
 
 #if (defined(__x86_64__) || defined(__aarch64__)) && defined(__LP64__)

@@ -90,7 +90,10 @@ enum tare_flag {
   TARE_IN_CGROUP = 1 << 12,
   /* In the CPU scope, count an uncore or energy event only where `cpus` has the CPU that stands for
    * its socket. Otherwise such an event covers the whole machine. */
-  TARE_ONLY_THESE_SOCKETS = 1 << 13
+  TARE_ONLY_THESE_SOCKETS = 1 << 13,
+  /* Tare the set: its values leave out the calls on it. Formulas are worked out from tared counts,
+   * and a count that would go below zero is 0. Only for the thread scope. Each call costs more. */
+  TARE_NET = 1 << 14
 };
 
 /* Zero it and set `size`; zero is the default of every other field. */
@@ -127,6 +130,7 @@ struct tare_detail {
   const char *cause;       /* why the value is not exact, or "" */
   const char *path_reason; /* why it is read by this path */
   int64_t error;           /* the negative errno for which the event is not open, or 0 */
+  double overhead;         /* what a start and a stop add, in `unit`; or NaN. See tare_details() */
 };
 
 /* How often a set has left its fast path. */
@@ -166,12 +170,16 @@ TARE_API int tare_accumulate(struct tare_set *set, int64_t *totals);
 TARE_API int tare_stop(struct tare_set *set, int64_t *values);
 
 /* Starts a stopped set again and keeps its counts, so that its values, ratios included, cover all
- * the stretches since the last start or reset. A new set starts from zero. This is not for the
- * thread scope, where tare_accumulate() is far cheaper. */
+ * the stretches since the last start or reset. A new set starts from zero. In the thread scope
+ * it needs TARE_NET; without that, tare_accumulate() is far cheaper. */
 TARE_API int tare_resume(struct tare_set *set);
 
 /* Like tare_read(), with a detail for each value. `detail_size` is sizeof(struct tare_detail).
- * Before the first start it gives names and paths, and nothing is counted. */
+ * Before the first start it gives names and paths, and nothing is counted.
+ *
+ * With TARE_NET, `overhead` has been taken out of the value. Otherwise it is still in, and is
+ * measured once, when the counted thread first asks for the details of a stopped set with no
+ * estimates. It is NaN until then, for ratios and rates, and outside the thread scope. */
 TARE_API int tare_details(struct tare_set *set, struct tare_detail *details, size_t detail_size);
 
 /* tare_details() and tare_reset() at one instant, for counting by intervals. */
@@ -182,6 +190,14 @@ TARE_API int tare_lap(struct tare_set *set, struct tare_detail *details, size_t 
  * details. Where cores are alike there is one; a value with no core events has none. */
 TARE_API int tare_split(struct tare_set *set, int index, struct tare_detail *details,
                         size_t detail_size, int capacity);
+
+/* Starts a set and stops it, with nothing in between. Returns a negative errno to give up. */
+typedef int tare_trial(void *context);
+
+/* For code that wraps these calls, and so adds work of its own between a start and a stop. This
+ * runs `trial` 30 times or more, with signals blocked, and makes what it counts the set's
+ * overhead, which TARE_NET then takes out. The set must be stopped, and keeps its values. */
+TARE_API int tare_measure_overhead(struct tare_set *set, tare_trial *trial, void *context);
 
 /* The number of values in the set. */
 TARE_API int tare_event_count(const struct tare_set *set);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "counters/breaks.h"
+#include "counters/net.h"
 #include "counters/overflow.h"
 #include "support/error.h"
 
@@ -41,8 +42,19 @@ int access_enter_to_change(struct tare_set *hot, const char *action) {
 int access_snapshot(struct set *set, uint64_t *snapshot) {
   if (!set->owner.thread) breaks_look(set);
   int error = set->cache.is_used ? cache_snapshot(set, snapshot) : groups_read(set, snapshot);
-  if (error || !set->owner.thread || !breaks_look_back(set, snapshot)) return error;
-  return groups_read(set, snapshot);
+  if (error || !set->owner.thread) return error;
+  if (breaks_look_back(set, snapshot)) error = groups_read(set, snapshot);
+  if (!error && is_net(hot_of(set))) net_take_snapshot(set, snapshot);
+  return error;
+}
+
+static bool peek(const struct set *set, uint64_t *base, uint64_t *end, enum set_state *state) {
+  const struct kept_counts *kept = set->kept_counts;
+  if (!kept) return gate_peek(set, base, end, state);
+  memcpy(base, kept->base, set->word_count * sizeof *base);
+  memcpy(end, kept->end, set->word_count * sizeof *end);
+  *state = kept->state;
+  return true;
 }
 
 int access_visit(struct set *set, uint64_t *buffer, struct interval *interval) {
@@ -50,7 +62,7 @@ int access_visit(struct set *set, uint64_t *buffer, struct interval *interval) {
   enum set_state state;
   bool locked = lock_take(&set->lock);
   /* The lock is let go meanwhile, as a signal handler of the counted thread may want it. */
-  for (unsigned round = 0; !gate_peek(set, base, end, &state) && round < MOST_PEEKS; round++) {
+  for (unsigned round = 0; !peek(set, base, end, &state) && round < MOST_PEEKS; round++) {
     if (locked) lock_release(&set->lock);
     lock_back_off(round);
     locked = locked && lock_take(&set->lock);

@@ -1,13 +1,16 @@
 /* The calls that describe a set and its values. */
+#define TARE_NO_INLINE
 #include <errno.h>
 
 #include "counters/access.h"
+#include "counters/net.h"
+#include "counters/overhead.h"
 #include "counters/paths.h"
 #include "kernel/host.h"
 #include "support/error.h"
 #include "support/sized.h"
 
-static int check_details(const struct tare_detail *details, size_t detail_size) {
+static int check_details(const void *details, size_t detail_size) {
   if (!details) return fail(-EINVAL, "the array of details is null. Pass one for each event.");
   return sized_check(detail_size, "tare_detail");
 }
@@ -27,13 +30,15 @@ static bool watchdog_is_on(struct set *set) {
 }
 
 /* Adds what the interval alone does not tell. */
-static void complete(struct set *set, const struct value *value, struct tare_detail *detail) {
+static void complete(struct set *set, const struct value *value, int only_type,
+                     struct tare_detail *detail) {
   static const char *const causes[][2] = {{shared_cause, SHARED_CAUSE WATCHDOG_REMEDY},
                                           {starved_cause, STARVED_CAUSE WATCHDOG_REMEDY},
                                           {evicted_cause, EVICTED_CAUSE WATCHDOG_REMEDY}};
   for (size_t i = 0; i < COUNT_OF(causes); i++)
     if (detail->cause == causes[i][0] && watchdog_is_on(set)) detail->cause = causes[i][1];
   detail->path = (int32_t)path_of(set, value, &detail->path_reason);
+  detail->overhead = overhead_of(set, value, only_type);
 }
 
 static int describe(struct set *set, struct interval interval, void *details, size_t detail_size) {
@@ -41,16 +46,17 @@ static int describe(struct set *set, struct interval interval, void *details, si
   for (unsigned v = 0; v < set->value_count; v++) {
     struct tare_detail detail;
     result |= interval_detail(set, &set->values[v], interval, &detail);
-    complete(set, &set->values[v], &detail);
+    complete(set, &set->values[v], -1, &detail);
     sized_copy_out((char *)details + v * detail_size, detail_size, &detail, sizeof detail);
   }
   return result;
 }
 
-int tare_details(struct tare_set *hot, struct tare_detail *details, size_t detail_size) {
+static int details_call(struct tare_set *hot, void *details, size_t detail_size) {
   int result = access_check(hot, "read");
   if (!result) result = check_details(details, detail_size);
   if (result) return result;
+  if (detail_size > offsetof(struct tare_detail, overhead)) overhead_measure_if_due(hot);
   struct set *set = set_of(hot);
   uint64_t buffer[2 * set->word_count + 1];
   struct interval interval;
@@ -61,7 +67,11 @@ int tare_details(struct tare_set *hot, struct tare_detail *details, size_t detai
   return result;
 }
 
-int tare_lap(struct tare_set *hot, struct tare_detail *details, size_t detail_size) {
+int tare_details(struct tare_set *hot, struct tare_detail *details, size_t detail_size) {
+  return call_on_set(hot, NET_DETAILS, details_call, details, detail_size);
+}
+
+static int lap_call(struct tare_set *hot, void *details, size_t detail_size) {
   int result = hot ? check_details(details, detail_size) : 0;
   if (!result) result = access_enter_to_change(hot, "reset");
   if (result) return result;
@@ -72,6 +82,10 @@ int tare_lap(struct tare_set *hot, struct tare_detail *details, size_t detail_si
   if (result >= 0) access_reset(set);
   access_leave(set);
   return result;
+}
+
+int tare_lap(struct tare_set *hot, struct tare_detail *details, size_t detail_size) {
+  return call_on_set(hot, NET_LAP, lap_call, details, detail_size);
 }
 
 static int split(struct set *set, const struct value *value, struct interval interval,
@@ -87,15 +101,22 @@ static int split(struct set *set, const struct value *value, struct interval int
     struct tare_detail detail;
     interval_part(set, value, interval, type, &detail);
     detail.name = cores[type]->name;
-    complete(set, value, &detail);
+    complete(set, value, type, &detail);
     sized_copy_out((char *)details + (size_t)(count - 1) * detail_size, detail_size, &detail,
                    sizeof detail);
   }
   return count;
 }
 
-int tare_split(struct tare_set *hot, int index, struct tare_detail *details, size_t detail_size,
-               int capacity) {
+struct split_request {
+  struct tare_detail *details;
+  int index, capacity;
+};
+
+static int split_call(struct tare_set *hot, void *asked, size_t detail_size) {
+  const struct split_request *request = asked;
+  struct tare_detail *details = request->details;
+  int index = request->index, capacity = request->capacity;
   int result = access_check(hot, "read");
   if (!result && capacity > 0) result = check_details(details, detail_size);
   if (result) return result;
@@ -110,6 +131,12 @@ int tare_split(struct tare_set *hot, int index, struct tare_detail *details, siz
   if (!result) result = split(set, &set->values[index], interval, details, detail_size, capacity);
   if (entered) access_leave(set);
   return result;
+}
+
+int tare_split(struct tare_set *hot, int index, struct tare_detail *details, size_t detail_size,
+               int capacity) {
+  struct split_request request = {details, index, capacity};
+  return call_on_set(hot, NET_DETAILS, split_call, &request, detail_size);
 }
 
 int tare_event_count(const struct tare_set *hot) {

@@ -2,6 +2,7 @@
 #define TARE_NO_INLINE
 #include "counters/fast_reads.h"
 #include "counters/general.h"
+#include "counters/net.h"
 #include "counters/slots.h"
 
 ALWAYS_INLINE uintptr_t load_gate(const struct tare_set *hot) {
@@ -120,6 +121,7 @@ int tare_reset(struct tare_set *hot) {
 
 /* Resetting afterwards keeps the general start's own work out of the counts. */
 NEVER_INLINE int start_slowly(struct tare_set *hot) {
+  if (is_net(hot)) return general_start(hot);
   int error = general_start(hot);
   return error || load_gate(hot) == GATE_CLOSED ? error : tare_reset(hot);
 }

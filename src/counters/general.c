@@ -5,6 +5,7 @@
 
 #include "counters/access.h"
 #include "counters/breaks.h"
+#include "counters/net.h"
 #include "counters/overflow.h"
 #include "counters/source_hardware.h"
 #include "support/error.h"
@@ -63,7 +64,8 @@ static int start(struct set *set) {
   return 0;
 }
 
-int general_start(struct tare_set *hot) {
+static int start_call(struct tare_set *hot, void *no_output, size_t no_size) {
+  (void)no_output, (void)no_size;
   int result = access_enter_to_change(hot, "start");
   if (result) return result;
   result = start(set_of(hot));
@@ -71,9 +73,13 @@ int general_start(struct tare_set *hot) {
   return result;
 }
 
+int general_start(struct tare_set *hot) {
+  return call_on_set(hot, NET_BEGIN, start_call, NULL, 0);
+}
+
 /* Starts, and moves the new baseline back by what had been counted. */
 static int resume(struct set *set) {
-  if (state_of(set) != SET_STOPPED) return start(set);
+  if (state_of(set) != SET_STOPPED && state_of(set) != SET_PARKED) return start(set);
   uint64_t earlier_base[set->word_count];
   memcpy(earlier_base, set->base, sizeof earlier_base);
   int error = start(set);
@@ -90,18 +96,24 @@ static int resume(struct set *set) {
   return 0;
 }
 
-int tare_resume(struct tare_set *hot) {
+static int resume_call(struct tare_set *hot, void *no_output, size_t no_size) {
+  (void)no_output, (void)no_size;
   int result = access_enter_to_change(hot, "resume");
   if (result) return result;
   struct set *set = set_of(hot);
-  result = set->options.scope != TARE_SCOPE_THREAD
+  result = set->options.scope != TARE_SCOPE_THREAD || is_net(hot)
                ? resume(set)
                : fail(-EINVAL,
                       "cannot resume the set of \"%.80s\": it has the thread scope. Call "
-                      "tare_accumulate() before each stop, and tare_start() to go on.",
+                      "tare_accumulate() before each stop, and tare_start() to go on; or open it "
+                      "with TARE_NET.",
                       set->events.events[0].name);
   access_leave(set);
   return result;
+}
+
+int tare_resume(struct tare_set *hot) {
+  return call_on_set(hot, NET_BEGIN, resume_call, NULL, 0);
 }
 
 static __attribute__((noinline)) int read_as_visitor(struct set *set, int64_t *values) {
@@ -112,7 +124,8 @@ static __attribute__((noinline)) int read_as_visitor(struct set *set, int64_t *v
   return interval.to ? interval_values(set, interval, values) : fail_not_started(set, "read");
 }
 
-int general_read(struct tare_set *hot, int64_t *values) {
+static int read_call(struct tare_set *hot, void *values, size_t no_size) {
+  (void)no_size;
   int result = access_check(hot, "read");
   if (result) return result;
   if (!values) return fail_no_values("read");
@@ -126,7 +139,12 @@ int general_read(struct tare_set *hot, int64_t *values) {
   return result;
 }
 
-int general_reset(struct tare_set *hot) {
+int general_read(struct tare_set *hot, int64_t *values) {
+  return call_on_set(hot, NET_READ, read_call, values, 0);
+}
+
+static int reset_call(struct tare_set *hot, void *no_output, size_t no_size) {
+  (void)no_output, (void)no_size;
   int result = access_enter_to_change(hot, "reset");
   if (result) return result;
   struct interval interval;
@@ -136,7 +154,12 @@ int general_reset(struct tare_set *hot) {
   return result;
 }
 
-int general_accumulate(struct tare_set *hot, int64_t *totals) {
+int general_reset(struct tare_set *hot) {
+  return call_on_set(hot, NET_BEGIN, reset_call, NULL, 0);
+}
+
+static int accumulate_call(struct tare_set *hot, void *totals, size_t no_size) {
+  (void)no_size;
   if (hot && !totals) return fail_no_values("accumulate");
   int result = access_enter_to_change(hot, "accumulate");
   if (result) return result;
@@ -149,6 +172,10 @@ int general_accumulate(struct tare_set *hot, int64_t *totals) {
   if (result >= 0) access_rebase(set);
   access_leave(set);
   return result;
+}
+
+int general_accumulate(struct tare_set *hot, int64_t *totals) {
+  return call_on_set(hot, NET_ACCUMULATE, accumulate_call, totals, 0);
 }
 
 /* Exact counts end where the call began, so that they leave out the work of a refresh. */
@@ -190,18 +217,23 @@ static int stop(struct set *set, const int64_t *glimpse, int64_t *values) {
   return interval_values(set, interval, values ? values : unwanted);
 }
 
-int general_stop(struct tare_set *hot, int64_t *values) {
+static int stop_call(struct tare_set *hot, void *values, size_t no_size) {
+  (void)no_size;
   int result = access_check(hot, "stop");
   if (result) return result;
   struct set *set = set_of(hot);
   int64_t glimpse[set->counter_count + 1];
-  bool glimpsed = set_is_callers(set) && set->uses_hardware && set->cache.valid;
+  bool glimpsed = set_is_callers(set) && set->uses_hardware && set->cache.valid && !is_net(hot);
   if (glimpsed) hardware_glimpse(set, glimpse);
   result = access_enter_to_change(hot, "stop");
   if (result) return result;
   result = stop(set, glimpsed ? glimpse : NULL, values);
   access_leave(set);
   return result;
+}
+
+int general_stop(struct tare_set *hot, int64_t *values) {
+  return call_on_set(hot, values ? NET_STOP : NET_STOP_WITHOUT_VALUES, stop_call, values, 0);
 }
 
 int general_finish_stop(struct tare_set *hot) {

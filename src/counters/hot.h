@@ -68,7 +68,8 @@ struct loan {
   uint64_t cache_tick;
   uint64_t scaled_ns; /* the cache's tick rate, and how long that holds */
   uint64_t window;
-  uint64_t reads; /* by calls for mixed slots, since the fault rings last heard of them */
+  uint64_t reads;  /* by calls for mixed slots, since the fault rings last heard of them */
+  struct net *net; /* of a set with TARE_NET, which lends nothing */
   bool has_clock;
   bool is_mixed;    /* it is beyond REACH_HARDWARE */
   bool is_direct;   /* each slot is a value as it is, and within REACH_SOFTWARE */

@@ -10,6 +10,7 @@
 #include "counters/gate.h"
 #include "counters/group.h"
 #include "counters/memory.h"
+#include "counters/net.h"
 #include "counters/overflow.h"
 #include "counters/paths.h"
 #include "counters/scope.h"
@@ -23,7 +24,7 @@
 #include "support/sized.h"
 #include "support/text.h"
 
-enum { KNOWN_FLAGS = (TARE_ONLY_THESE_SOCKETS << 1) - 1, SNAPSHOTS = 4 };
+enum { KNOWN_FLAGS = (TARE_NET << 1) - 1, SNAPSHOTS = 4 };
 
 static int take_options(struct tare_options *options, const struct tare_options *given) {
   int error = sized_copy_in(options, sizeof *options, given, "tare_options");
@@ -143,6 +144,8 @@ static int refuse_silent_events(struct set *set) {
 }
 
 static int build(struct set *set, const struct tare_overflow_options *overflow) {
+  if (overflow && set->options.flags & TARE_NET)
+    return fail(-EINVAL, "a set with overflow cannot have TARE_NET, as its handler's work varies.");
   int error = overflow ? overflow_prepare(set, overflow) : 0;
   if (!error) error = allocate_values(set);
   if (error) return error;
@@ -159,6 +162,7 @@ static int build(struct set *set, const struct tare_overflow_options *overflow) 
   error = allocate_snapshots(set);
   if (!error) error = form_compile(set);
   if (!error && set->options.scope == TARE_SCOPE_THREAD) error = thread_adopt(set);
+  if (!error && set->options.flags & TARE_NET) error = net_open(set);
   if (!error) error = exec_witness_open(set);
   if (!error) error = paths_choose(set);
   if (!error && overflow) error = overflow_arm(set, overflow);

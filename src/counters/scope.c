@@ -25,6 +25,10 @@ int scope_check(const struct tare_options *options) {
                 "a pid and TARE_START_ON_EXEC need TARE_SCOPE_PROCESS or TARE_SCOPE_TASK.");
   if (in_cgroup && fcntl(options->pid, F_GETFD) < 0)
     return fail(-EBADF, "%d is not an open descriptor of a cgroup's directory.", options->pid);
+  if (scope != TARE_SCOPE_THREAD && options->flags & TARE_NET)
+    return fail(-EINVAL,
+                "TARE_NET needs TARE_SCOPE_THREAD. In other scopes, what is counted during a call "
+                "is not that call's work alone.");
   if (scope != TARE_SCOPE_CPU && options->cpus)
     return fail(-EINVAL, "a list of CPUs needs TARE_SCOPE_CPU.");
   if (options->flags & TARE_WITH_CHILDREN && scope != TARE_SCOPE_INHERIT && !takes_pid)

@@ -35,12 +35,14 @@ struct counter {
   user_page *page;
   struct fault_ring ring; /* of a count of faults */
   unsigned group;
-  unsigned word;         /* of its count in a snapshot */
-  unsigned input;        /* of the set's form */
-  bool from_rusage;      /* a switch count that perf withholds from this user */
-  bool is_claimed;       /* by a name that is no formula; operands may still share it */
-  bool armed;            /* for overflow, which then owns the page */
-  bool was_paused;       /* since the last reset, for overflowing too often */
+  unsigned word;    /* of its count in a snapshot */
+  unsigned input;   /* of the set's form */
+  bool from_rusage; /* a switch count that perf withholds from this user */
+  bool is_claimed;  /* by a name that is no formula; operands may still share it */
+  bool armed;       /* for overflow, which then owns the page */
+  bool was_paused;  /* since the last reset, for overflowing too often */
+  bool has_overhead;
+  int64_t overhead;      /* overhead.c; with TARE_NET, only what a wrapper adds */
   struct tare_slot slot; /* while the cache is valid; `bias` gives the kernel's own count */
   uint64_t floor;        /* of a clock: the most that the cache has given out */
 };
@@ -120,6 +122,12 @@ struct breaks {
   uint64_t enabled_ns; /* or 0 */
 };
 
+/* A stopped set's values, while overhead.c makes trials on it. */
+struct kept_counts {
+  uint64_t *base, *end;
+  enum set_state state;
+};
+
 /* Whether the NMI watchdog holds a counter. */
 enum watchdog { WATCHDOG_UNKNOWN, WATCHDOG_OFF, WATCHDOG_ON };
 
@@ -144,7 +152,9 @@ struct set {
   struct ledger ledger;           /* ledger.c */
   uint64_t *base, *end, *scratch; /* access.c, and gate.c as it takes a loan back */
   unsigned visitors;              /* access.c: other threads that are using the descriptors */
-  uint8_t watchdog;               /* details.c: enum watchdog */
+  const struct kept_counts *kept_counts; /* overhead.c: what visitors see, or NULL */
+  bool was_tried;                        /* overhead.c */
+  uint8_t watchdog;                      /* details.c: enum watchdog */
 };
 
 /* The set lies just before its hot part, in memory that a fork keeps. */

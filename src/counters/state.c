@@ -8,16 +8,16 @@
 #define TO(state) (1U << SET_##state)
 
 /* A fork leads from any state to SET_FORKED, and nothing leads out of that. A count that cannot be
- * read leads to SET_NEW. fast.c makes the changes among the last four states by itself, as the
- * kernel counts on throughout. */
+ * read leads to SET_NEW, and so does the end of a new set's trials. fast.c makes the changes among
+ * the last four states by itself, as the kernel counts on throughout. */
 static const uint8_t legal_changes[] = {
     [SET_NEW] = TO(AWAITS_EXEC) | TO(STARTING) | TO(NEW),
     [SET_AWAITS_EXEC] = TO(STARTING) | TO(NEW),
-    [SET_STOPPED] = TO(STARTING) | TO(STOPPED),
+    [SET_STOPPED] = TO(STARTING) | TO(STOPPED) | TO(NEW),
     /* To the last two only if a signal handler ends the thread. */
     [SET_STARTING] = TO(RUNNING) | TO(PARKED) | TO(PARKED_FAST) | TO(STOPPED) | TO(NEW),
     [SET_RUNNING] = TO(STARTING) | TO(PARKED) | TO(PARKED_FAST) | TO(STOPPED) | TO(NEW),
-    [SET_PARKED] = TO(STARTING) | TO(RUNNING) | TO(STOPPED),
+    [SET_PARKED] = TO(STARTING) | TO(RUNNING) | TO(STOPPED) | TO(NEW),
     [SET_PARKED_FAST] = TO(STARTING) | TO(RUNNING) | TO(PARKED),
 };
 

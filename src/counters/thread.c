@@ -166,6 +166,17 @@ bool thread_uses_hardware(void) {
   return uses;
 }
 
+bool thread_would_compete(const struct set *set) {
+  struct counted_thread *thread = set->owner.thread;
+  if (!set->uses_hardware) return false;
+  if (state_any_wide_set_runs() || !lock_take(&thread->lock)) return true;
+  bool competes = false;
+  for (const struct set *other = thread->sets; other; other = other->owner.next)
+    competes |= other->uses_hardware && state_of(other) == SET_RUNNING;
+  lock_release(&thread->lock);
+  return competes;
+}
+
 /* On a hybrid CPU, the groups of one type are enough. */
 static bool is_seen_on_pmu(const struct set *set) {
   unsigned types = 0, waiting_types = 0;

@@ -23,6 +23,9 @@ void thread_make_guest(struct set *set);
 /* Whether the calling thread has such a set open already. */
 bool thread_uses_hardware(void);
 
+/* Whether enabling the set could take counters from one that is running. */
+bool thread_would_compete(const struct set *set);
+
 /* These two need the set's lock held and its gate closed. The first is for any scope, and leaves
  * the state to the caller. The second is for a set that has just become SET_PARKED. */
 int thread_enable(struct set *set);
