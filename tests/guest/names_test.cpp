@@ -65,6 +65,70 @@ TEST_F(EmulatedNames, EverySpellingCountsTheLoop) {
   }
 }
 
+// What perf 7.3 passed to perf_event_open() on these machines: config, then config1 if it is set.
+std::map<std::string, std::string> perfs_encodings() {
+  if (emulates({"alderlake"}))
+    return {{"br_inst_retired.near_call", "2c4 f9c4"},
+            {"br_misp_retired.cond", "11c5 7ec5"},
+            {"l2_rqsts.all_code_rd", "e424"},
+            {"cycle_activity.stalls_l1d_miss", "c000ca3"},
+            {"machine_clears.count", "10401c3"},
+            {"frontend_retired.dsb_miss", "1c6:11"},
+            {"inst_retired.any", "c0 c0"},
+            {"uops_retired.stalls", "18002c2"},
+            {"mem_uops_retired.all_loads", "81d0"},
+            {"ocr.demand_data_rd.l3_miss", "12a:3fbfc00001 1b7:3f84400001"}};
+  std::map<std::string, std::string> all;
+  if (emulates_intel())
+    all = {{"br_inst_retired.near_call", "2c4"},
+           {"uops_issued.any", "10e"},
+           {"l2_rqsts.all_code_rd", "e424"},
+           {"cycle_activity.stalls_l1d_miss", "c000ca3"},
+           {"machine_clears.count", "10401c3"},
+           {"frontend_retired.dsb_miss", "1c6:11"},
+           {"inst_retired.any", "c0"},
+           {"cpu_clk_unhalted.ref_tsc", "300"},
+           {"uops_retired.stall_cycles", "18002c2"}};
+  if (emulates({"skylake"})) all["offcore_response.demand_data_rd.any_response"] = "1b7:10001";
+  if (emulates({"icelake"})) all["ocr.demand_data_rd.l3_hit"] = "1b7:3f803c0001";
+  if (emulates_amd())
+    all = {{"ex_ret_instr", "c0"},
+           {"ex_ret_brn", "c2"},
+           {"ex_ret_near_ret", "c8"},
+           {"ls_dispatch.ld_dispatch", "129"},
+           {"l2_request_g1.rd_blk_l", "8060"}};
+  if (emulates({"zen2"}))
+    all.insert({{"ic_fw32", "80"},
+                {"bp_l1_btb_correct", "8a"},
+                {"ex_tagged_ibs_ops.ibs_count_rollover", "1000004cf"},
+                {"ex_ret_fus_brnch_inst", "1000000d0"},
+                {"ls_l1_d_tlb_miss.all", "ff45"}});
+  if (emulates({"zen4"}))
+    all.insert({{"de_no_dispatch_per_slot.backend_stalls", "100001ea0"},
+                {"op_cache_hit_miss.op_cache_miss", "20000048f"},
+                {"ic_tag_hit_miss.instruction_cache_miss", "10000188e"},
+                {"ls_any_fills_from_sys.all", "ff44"},
+                {"fp_ret_sse_avx_ops.all", "1f03"}});
+  return all;
+}
+
+TEST_F(EmulatedNames, VendorsNamesOpenAsUnderPerf) {
+  if (emulates({"arm64"}) || emulates_kvm())
+    GTEST_SKIP() << "perf was run on the bare x86 machines";
+  const auto encodings = perfs_encodings();
+  ASSERT_EQ(encodings.size(), 10U);
+  for (const auto &[name, expected] : encodings) {
+    const Catalog described(name);
+    EXPECT_EQ(described[0].availability, TARE_AVAILABLE) << name << ": " << described[0].cause;
+    std::ostringstream found;
+    for (int i = 0; i < described[0].operand_count; i++) {
+      found << std::hex << (i != 0 ? " " : "") << described.operand(0, i).config;
+      if (described.operand(0, i).config1 != 0) found << ':' << described.operand(0, i).config1;
+    }
+    EXPECT_EQ(found.str(), expected) << name;
+  }
+}
+
 TEST_F(EmulatedNames, EveryListedNameParsesBack) {
   expect_every_name_parses_back(Catalog::query());
 }

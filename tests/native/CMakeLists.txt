@@ -10,7 +10,7 @@ tare_add_test(papi LIBS papi_703 tare SOURCES
 # These call what the shared library hides.
 tare_add_test(set_parts LIBS tare_core tare_syscalls SOURCES
   arithmetic_test.cpp encodings_test.cpp fault_sharing_test.cpp fixed_files_test.cpp
-  firmware_test.cpp libpfm_abi_check.c ring_test.cpp)
+  firmware_test.cpp inflate_test.cpp libpfm_abi_check.c ring_test.cpp)
 
 foreach(name one two)
   add_library(test_named_${name} MODULE named.c)
@@ -24,7 +24,7 @@ tare_add_test(cpp_binding SOURCES cpp_binding_test.cpp)
 
 tare_add_test(names SOURCES
   catalog_test.cpp formulas_test.cpp libpfm_sharing_test.cpp parser_properties_test.cpp preset_files_test.cpp
-  ../fuzz/checks.c)
+  vendor_lists_test.cpp ../fuzz/checks.c)
 
 tare_add_test(sampling LIBS tare_core tare_syscalls SOURCES
   budget_test.cpp recording_test.cpp sampler_test.cpp

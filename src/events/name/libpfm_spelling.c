@@ -87,7 +87,9 @@ static int add_part(const struct libpfm *pfm, struct span part, struct spelling 
   return 0;
 }
 
+/* Asking is slow for an event with many masks, and no list takes a lone modifier for a mask. */
 static const struct span *sole_mask(const struct libpfm *pfm, const struct spelling *spelling) {
+  if (spelling->count == 1) return spelling->attributes;
   const struct span *mask = NULL;
   for (size_t i = 0; i < spelling->count; i++) {
     if (libpfm_find_mask(pfm, spelling->index, spelling->attributes[i]) != 0) continue;

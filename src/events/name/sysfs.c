@@ -77,14 +77,21 @@ static enum resolution resolve_missing_pmu(struct builder *builder, struct span 
   return add_elsewhere(builder, pmu, terms, (struct encoding){0}, usage);
 }
 
-/* Inside a core PMU's slashes, a generic name or a preset is counted on that type of core. */
+static bool is_vendors_only(struct names *names, struct span name) {
+  return vendor_table_owner(names, name) && !terms_has_alias(names, names->cores[0], name) &&
+         !pmu_find_file(names, names->cores[0], "format", name);
+}
+
+/* Inside a core PMU's slashes, a generic name, a vendor's or a preset is counted on that type of
+ * core. */
 static bool is_name_for_core(struct builder *builder, struct span terms) {
   struct perf_event_attr unused;
   if (span_find(terms, '=')) return false;
   /* A definition such as `event INST_SPEC = cpu/inst_spec/` means the alias, not itself. */
   return generic_encode(terms, false, &unused) ||
          (!builder->depth && !architecture_alias(span_of(""), terms, (char[32]){0}) &&
-          (span_find(terms, ':') || presets_find_on_any_type(builder->names, LOOKUP_VALUE, terms)));
+          (span_find(terms, ':') || presets_find_on_any_type(builder->names, LOOKUP_VALUE, terms) ||
+           is_vendors_only(builder->names, terms)));
 }
 
 /* Returns the name among the terms, if there is one, and makes the others amend it. */

@@ -74,16 +74,16 @@ enum resolution vendor_explain_absence(struct builder *builder, struct span name
   if (!owner) return NOT_FOUND;
   set_kind(builder, TARE_KIND_VENDOR);
   const char *subject = subject_of_cause(builder, name);
+  builder->event->absent = builder->depth > 0;
   struct vendor_event unused;
   for (unsigned type = 0; usage->core_type >= 0 && type < names->core_count; type++)
     if (vendor_find_on_core(names, type, name, &unused))
-      return refuse_absent(builder, "%s is an event of the %s cores, and not of the %s ones",
-                           subject, names->cores[type]->name, names->cores[usage->core_type]->name);
+      return refuse_here(builder, -ENOENT, "%s is an event of the %s cores, and not of the %s ones",
+                         subject, names->cores[type]->name, names->cores[usage->core_type]->name);
   const char *advice = "`tare list` shows what can be counted here";
   if (!vendor_list_for(names, 0))
     advice = arena_print(&names->arena, "tare has no list for this one (%s). %s",
                          chain_cpu(names, presets_chain(names, 0)), advice);
-  builder->event->absent = builder->depth > 0;
   return refuse_here(builder, -ENOENT, "%s is an event of another CPU, such as %s. %s", subject,
                      owner->title, advice);
 }
