@@ -58,7 +58,7 @@ set_source_files_properties(counters/fast.c counters/fast_reads.c regions/marks.
 include(CheckCCompilerFlag)
 check_c_compiler_flag(-mtls-dialect=gnu2 TARE_HAS_TLS_DESCRIPTORS)
 if(TARE_HAS_TLS_DESCRIPTORS)
-  set_property(SOURCE regions/marks.c sampling/marks.c APPEND PROPERTY
+  set_property(SOURCE regions/marks.c regions/progress.c sampling/marks.c APPEND PROPERTY
     COMPILE_OPTIONS -mtls-dialect=gnu2)
 endif()
 

@@ -1,46 +1,64 @@
 #include "mpi/answers.h"
 
+#include <stdlib.h>
+
+#include "mpi/neighbours.h"
+
 struct kept_answers kept;
 
-int answer(int (*query)(word comm, int *value), word comm) {
-  int value;
-  return query(comm, &value) == 0 ? value : 0;
-}
-
-static bool is_predefined(word handle) {
-  return handle - mpi.predefined[0].start < mpi.predefined[0].size ||
-         handle - mpi.predefined[1].start < mpi.predefined[1].size;
-}
-
-uint64_t ask_type_size(word type) {
+static uint64_t ask_type_size(word type) {
   int64_t size;
-  if (ask.type_size(type, &size) != 0 || size < 0) return 0;
-  type &= mpi.handle_mask;
-  if (is_predefined(type) && size <= UINT8_MAX)
-    __atomic_store_n(kept_type(type), type << 8 | (uint64_t)size, __ATOMIC_RELAXED);
-  return (uint64_t)size;
+  return ask.type_size(type, &size) == 0 && size > 0 ? (uint64_t)size : 0;
 }
 
-static inline void keep_if_world(word comm) {
-  if (!is_same_handle(comm, mpi.comm_world)) return;
-  __atomic_store_n(&kept.world_rank, answer(ask.comm_rank, comm), __ATOMIC_RELAXED);
-  __atomic_store_n(&kept.world_size, answer(ask.comm_size, comm), __ATOMIC_RELEASE);
+static uint64_t ask_peers(word comm) {
+  bool is_between_groups = ask_number(ask.comm_test_inter, comm);
+  int self = is_between_groups ? mpi.root : ask_number(ask.comm_rank, comm);
+  int peers = ask_number(is_between_groups ? ask.comm_remote_size : ask.comm_size, comm);
+  return (uint64_t)(uint32_t)self << 32 | (uint32_t)peers;
 }
 
-int ask_rank(word comm) {
-  keep_if_world(comm);
-  return answer(ask.comm_rank, comm);
+static uint64_t ask_group(word comm) {
+  return (uint64_t)ask_number(ask.comm_size, comm);
 }
 
-int ask_size(word comm) {
-  keep_if_world(comm);
-  return answer(ask.comm_size, comm);
+static uint64_t ask_neighbours(word comm) {
+  struct neighbours neighbours = neighbours_in(comm);
+  uint64_t count = 0;
+  for (int place = 0; place < neighbours.places; place++) count += has_rank(neighbours, place);
+  free(neighbours.ranks);
+  return count;
 }
 
-int ask_peer_count(word comm) {
-  return answer(ask.comm_test_inter, comm) ? answer(ask.comm_remote_size, comm) : ask_size(comm);
+static uint64_t ask_any_neighbour(word comm) {
+  return ask_neighbours(comm) > 0;
 }
 
-bool ask_is_root(int root, word comm) {
-  return root == mpi.root || (root == ask_rank(comm) && !answer(ask.comm_test_inter, comm));
+static void fill(int question, size_t slot, word handle, uint64_t value) {
+  __atomic_store_n(&kept.values[question][slot], value, __ATOMIC_RELAXED);
+  __atomic_store_n(&kept.checks[question][slot], check_of(handle, value), __ATOMIC_RELAXED);
+}
+
+uint64_t answer_anew(enum question question, word handle) {
+  static uint64_t (*const askers[QUESTIONS])(word) = {[TYPE_SIZE] = ask_type_size,
+                                                      [PEERS] = ask_peers,
+                                                      [GROUP] = ask_group,
+                                                      [NEIGHBOURS] = ask_neighbours,
+                                                      [ANY_NEIGHBOUR] = ask_any_neighbour};
+  uint64_t value = askers[question](handle);
+  fill(question, slot_of(handle), handle, value);
+  return value;
+}
+
+/* No valid handle is zero. */
+static void empty(size_t slot) {
+  for (int question = 0; question < QUESTIONS; question++) fill(question, slot, 0, 0);
+}
+
+void answers_forget(word handle) {
+  empty(slot_of(handle));
+}
+
+void answers_forget_all(void) {
+  for (size_t slot = 0; slot < 1 << SLOT_BITS; slot++) empty(slot);
 }

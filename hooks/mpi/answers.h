@@ -1,61 +1,68 @@
 /* What the hook asks MPI about a handle, once a call has shown that it is valid.
  *
- * Answers are kept only for predefined types and MPI_COMM_WORLD. Any other handle may be freed
- * where no wrapper sees it, and then come to mean something else. */
+ * An answer is kept until the handle is freed, after which it may come to mean something else. */
 #ifndef TARE_HOOKS_MPI_ANSWERS_H
 #define TARE_HOOKS_MPI_ANSWERS_H
 
 #include "mpi/library.h"
 
+/* Of a communicator, the answer's lower half is a number of ranks. */
+enum question {
+  TYPE_SIZE,
+  PEERS,      /* that a collective sends to: between two groups, the other's. See self_in() too */
+  GROUP,      /* this rank's own */
+  NEIGHBOURS, /* without those that are MPI_PROC_NULL */
+  ANY_NEIGHBOUR, /* one or none */
+  QUESTIONS
+};
+enum { SLOT_BITS = 8 };
+
+/* Threads use these without a lock. A check holds only with its own handle and value, so a slot
+ * that is half written matches nothing. */
 struct kept_answers {
-  uint64_t types[256];        /* a handle, and below it a byte with its size */
-  int world_size, world_rank; /* valid once the size is not zero */
+  uint64_t values[QUESTIONS][1 << SLOT_BITS], checks[QUESTIONS][1 << SLOT_BITS];
 };
 
 extern __attribute__((visibility("hidden"))) struct kept_answers kept;
 
-/* Zero if the query fails. */
-int answer(int (*query)(word comm, int *value), word comm);
-
-/* Cold, so that the kept answers need save no registers for them. */
-__attribute__((cold)) uint64_t ask_type_size(word type);
-__attribute__((cold)) int ask_rank(word comm);
-__attribute__((cold)) int ask_size(word comm);
-__attribute__((cold)) int ask_peer_count(word comm);
-__attribute__((cold)) bool ask_is_root(int root, word comm);
-
-static inline uint64_t *kept_type(word type) {
-  return &kept.types[(uint32_t)type * 0x9e3779b1U >> 24];
+static inline size_t slot_of(word handle) {
+  return (uint32_t)handle * 0x9e3779b1U >> (32 - SLOT_BITS);
 }
 
-static inline uint64_t type_size(word type) {
-  uint64_t size =
-      __atomic_load_n(kept_type(type), __ATOMIC_RELAXED) - ((type & mpi.handle_mask) << 8);
-  return __builtin_expect(size - 1 < UINT8_MAX, 1) ? size : ask_type_size(type);
+static inline uint64_t check_of(word handle, uint64_t value) {
+  return value * 0x7f4a7c15 + (handle & mpi.handle_mask);
 }
 
-static inline bool is_kept_world(word comm) {
-  return is_same_handle(comm, mpi.comm_world) &&
-         __atomic_load_n(&kept.world_size, __ATOMIC_ACQUIRE);
+/* Asks MPI, and keeps the answer. Cold, so that the kept answers need save no registers for it. */
+__attribute__((cold)) uint64_t answer_anew(enum question question, word handle);
+
+static inline bool recall(enum question question, word handle, uint64_t *value) {
+  size_t slot = slot_of(handle);
+  *value = __atomic_load_n(&kept.values[question][slot], __ATOMIC_RELAXED);
+  uint64_t check = __atomic_load_n(&kept.checks[question][slot], __ATOMIC_RELAXED);
+  return __builtin_expect(check == check_of(handle, *value), 1);
 }
 
-static inline int own_rank(word comm) {
-  return is_kept_world(comm) ? __atomic_load_n(&kept.world_rank, __ATOMIC_RELAXED) : ask_rank(comm);
+static inline uint64_t answer(enum question question, word handle) {
+  uint64_t value;
+  return recall(question, handle, &value) ? value : answer_anew(question, handle);
 }
 
-static inline int group_size(word comm) {
-  return is_kept_world(comm) ? __atomic_load_n(&kept.world_size, __ATOMIC_RELAXED) : ask_size(comm);
+/* For before the handle is freed, as another thread may get it at once. */
+void answers_forget(word handle);
+void answers_forget_all(void);
+
+static inline int rank_count(enum question question, word comm) {
+  return (int)(uint32_t)answer(question, comm);
 }
 
-/* The ranks that a collective sends to: the other group's, in an intercommunicator. */
-static inline int peer_count(word comm) {
-  return is_kept_world(comm) ? __atomic_load_n(&kept.world_size, __ATOMIC_RELAXED)
-                             : ask_peer_count(comm);
+/* What this rank passes as the root: its rank, or MPI_ROOT between two groups. */
+static inline int self_in(uint64_t peers) {
+  return (int)(uint32_t)(peers >> 32);
 }
 
 static inline bool is_root(word root, word comm) {
-  return is_kept_world(comm) ? (int)root == __atomic_load_n(&kept.world_rank, __ATOMIC_RELAXED)
-                             : ask_is_root((int)root, comm);
+  return (int)root == self_in(answer(PEERS, comm));
 }
 
 #endif

@@ -22,7 +22,7 @@ struct blocks {
 
 /* With a count of zero, MPICH accepts MPI_DATATYPE_NULL, whose size it is an error to ask. */
 static inline uint64_t bytes_of(struct block block) {
-  return block.count > 0 ? (uint64_t)block.count * type_size(block.type) : 0;
+  return block.count > 0 ? (uint64_t)block.count * answer(TYPE_SIZE, block.type) : 0;
 }
 
 static inline uint64_t bytes_to(word rank, struct block block) {
@@ -33,9 +33,24 @@ static inline uint64_t bytes_to_combine(word rank, word op, struct block block) 
   return is_same_handle(op, mpi.no_op) ? 0 : bytes_to(rank, block);
 }
 
-static inline uint64_t bytes_to_each(word comm, struct block block) {
-  uint64_t bytes = bytes_of(block);
-  return bytes * (uint64_t)peer_count(comm);
+__attribute__((cold)) uint64_t ask_bytes_to_each(enum question ranks, word comm,
+                                                 struct block block);
+__attribute__((cold)) uint64_t ask_bytes_scattered(word root, word comm, struct block block);
+
+/* These two need two answers. With only a tail call for a missing one, they save no registers. */
+static inline uint64_t bytes_to_each(enum question ranks, word comm, struct block block) {
+  uint64_t count, size;
+  if (!recall(ranks, comm, &count) || !recall(TYPE_SIZE, block.type, &size))
+    return ask_bytes_to_each(ranks, comm, block);
+  return (uint32_t)count * size * (uint64_t)block.count;
+}
+
+static inline uint64_t bytes_scattered(word root, word comm, struct block block) {
+  uint64_t peers, size;
+  if (!recall(PEERS, comm, &peers)) return ask_bytes_scattered(root, comm, block);
+  if ((int)root != self_in(peers)) return 0;
+  if (!recall(TYPE_SIZE, block.type, &size)) return ask_bytes_scattered(root, comm, block);
+  return (uint32_t)peers * size * (uint64_t)block.count;
 }
 
 /* In an intercommunicator, the root's group passes MPI_ROOT or MPI_PROC_NULL, and only receives. */
@@ -51,7 +66,6 @@ uint64_t bytes_of_nth(struct blocks blocks, int index);
 uint64_t bytes_of_first(struct blocks blocks, int count);
 
 /* Neighbours that are MPI_PROC_NULL, as past the edge of a grid, are left out. */
-int neighbour_count(word comm);
 uint64_t bytes_to_neighbours(struct blocks blocks, word comm);
 
 #endif

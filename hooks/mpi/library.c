@@ -6,6 +6,7 @@
 #include <tare/recording.h>
 #include <tare/region.h>
 
+#include "mpi/symbols.h"
 #include "mpi/weak.h"
 
 struct constants mpi;
@@ -32,31 +33,25 @@ static bool has_standard_abi(void) {
 
 static bool find_constants(const char *version) {
   if (has_standard_abi()) return false;
-  void *open_mpi_world = symbol_variable("ompi_mpi_comm_world");
+  void *open_mpi_no_op = symbol_variable("ompi_mpi_op_no_op");
   if (strstr(version, "MPICH") || strstr(version, "MVAPICH") || strstr(version, "Intel(R) MPI")) {
     mpi = (struct constants){.handle_mask = UINT32_MAX,
                              .in_place = (word)-1,
                              .no_op = 0x5800000e,
-                             .comm_world = 0x44000000,
                              .proc_null = -1,
                              .root = -3,
                              .cart = 2,
                              .graph = 1,
-                             .dist_graph = 3,
-                             .predefined = {{0x40000000, 0x40000000}}};
-  } else if (open_mpi_world && !strstr(version, "MPItrampoline")) {
+                             .dist_graph = 3};
+  } else if (open_mpi_no_op && !strstr(version, "MPItrampoline")) {
     mpi = (struct constants){.handle_mask = UINTPTR_MAX,
                              .in_place = 1,
-                             .no_op = (word)symbol_variable("ompi_mpi_op_no_op"),
-                             .comm_world = (word)open_mpi_world,
+                             .no_op = (word)open_mpi_no_op,
                              .proc_null = -2,
                              .root = -4,
                              .cart = 1,
                              .graph = 2,
                              .dist_graph = 3};
-    /* They are the library's variables, or the program's copies of those. */
-    mpi.predefined[0] = segment_around(symbol_next("ompi_mpi_double"));
-    mpi.predefined[1] = segment_around(open_mpi_world);
   }
   return mpi.handle_mask != 0;
 }

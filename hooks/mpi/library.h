@@ -9,16 +9,13 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "mpi/symbols.h"
-
 typedef uintptr_t word;
 
 struct constants {
   word handle_mask;
-  word in_place, no_op, comm_world;
+  word in_place, no_op;
   int proc_null, root;
   int cart, graph, dist_graph;
-  struct span predefined[2]; /* handles in these are never freed */
 };
 
 struct queries {
@@ -42,6 +39,12 @@ extern __attribute__((visibility("hidden"))) struct queries ask;
 
 /* The first call looks, and names an MPI that it does not know in a warning. */
 bool library_is_known(void);
+
+/* Zero if the query fails. */
+static inline int ask_number(int (*query)(word comm, int *number), word comm) {
+  int number;
+  return query(comm, &number) == 0 ? number : 0;
+}
 
 static inline bool is_same_handle(word handle, word constant) {
   return (handle & mpi.handle_mask) == constant;

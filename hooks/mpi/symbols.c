@@ -68,22 +68,3 @@ void *symbol_search(const char *name) {
   }
   return found;
 }
-
-static int widen_to_segment(struct dl_phdr_info *object, size_t size, void *context) {
-  (void)size;
-  struct span *span = context;
-  for (unsigned i = 0; i < object->dlpi_phnum; i++) {
-    const Elf64_Phdr *segment = &object->dlpi_phdr[i];
-    uintptr_t start = object->dlpi_addr + segment->p_vaddr;
-    if (segment->p_type != PT_LOAD || span->start - start >= segment->p_memsz) continue;
-    *span = (struct span){start, segment->p_memsz};
-    return 1;
-  }
-  return 0;
-}
-
-struct span segment_around(const void *address) {
-  struct span span = {(uintptr_t)address, 0};
-  dl_iterate_phdr(widen_to_segment, &span);
-  return span;
-}

@@ -3,11 +3,6 @@
 #define TARE_HOOKS_MPI_SYMBOLS_H
 
 #include <stdbool.h>
-#include <stdint.h>
-
-struct span {
-  uintptr_t start, size;
-};
 
 /* The next definition after the hook's, or NULL. It also looks in libraries that were opened with
  * RTLD_LOCAL, as mpi4py's is. */
@@ -20,8 +15,5 @@ void *symbol_next(const char *name);
 void *symbol_variable(const char *name);
 
 bool symbol_is_ours(const void *address);
-
-/* The loaded segment that holds the address, or an empty span. */
-struct span segment_around(const void *address);
 
 #endif

@@ -9,8 +9,7 @@
 /* One exported name. Its first call fills in the last two. */
 struct call {
   const char *symbol;
-  uint64_t (*bytes)(const word *arguments, bool is_wide); /* NULL if it sends nothing */
-  bool is_wide;
+  uint64_t (*bytes)(const word *arguments); /* NULL if it sends nothing */
   void *next;
   const struct tare_region *region; /* NULL if the MPI is unknown */
 };

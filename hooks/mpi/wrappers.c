@@ -33,9 +33,9 @@ static inline __attribute__((always_inline)) void end_if_thrown(struct visit *vi
   }
 
 /* Most calls share a body with all that have as many arguments. */
-#define SHARED_BODY(...)                   \
-  BODY(BY_LENGTH(measure_, __VA_ARGS__), , \
-       call->bytes && !error ? call->bytes(arguments, call->is_wide) : 0, __VA_ARGS__)
+#define SHARED_BODY(...)                                                                       \
+  BODY(BY_LENGTH(measure_, __VA_ARGS__), , call->bytes && !error ? call->bytes(arguments) : 0, \
+       __VA_ARGS__)
 SHARED_BODY(a)
 SHARED_BODY(a, b)
 SHARED_BODY(a, b, c)
@@ -61,27 +61,49 @@ BODY(measure_startall,
      if_sent(error, requests_put_back(taken, requests)), count, requests)
 BODY(measure_free, if (library_is_known()) request_forget(request), 0, request)
 
+/* A call that is given no handle fails. */
+static word handle_to_free(word address) {
+  return address && library_is_known() ? handle_at(address, 0) : 0;
+}
+
+BODY(measure_comm_free, answers_forget(handle_to_free(comm)), 0, comm)
+
+/* It is no region, so its callbacks' calls are measured, and may have the answer kept again. */
+static int free_type(word type) {
+  struct call *call = visitor.entering;
+  visit_prepare(call);
+  word freed = handle_to_free(type);
+  answers_forget(freed);
+  __typeof__(free_type) *next = __atomic_load_n(&call->next, __ATOMIC_RELAXED);
+  int error = next(type);
+  answers_forget(freed);
+  return error;
+}
+
 /* An exported name only says which call it is, and jumps to the body. */
-#define EXPORT(name, body, rule, wide, ...)                                          \
-  __attribute__((visibility("default"))) int name(PARAMETERS(__VA_ARGS__)) {         \
-    static struct call call = {.symbol = #name, .bytes = (rule), .is_wide = (wide)}; \
-    visitor.entering = &call;                                                        \
-    return body(__VA_ARGS__);                                                        \
+#define EXPORT(name, body, rule, ...)                                        \
+  __attribute__((visibility("default"))) int name(PARAMETERS(__VA_ARGS__)) { \
+    static struct call call = {.symbol = #name, .bytes = (rule)};            \
+    visitor.entering = &call;                                                \
+    return body(__VA_ARGS__);                                                \
   }
 #define WRAP_WITH(body, name, ...) \
   EXPORT(name, body, __VA_ARGS__) EXPORT(P##name, body, __VA_ARGS__)
-#define WRAP(name, rule, wide, ...) \
-  WRAP_WITH(BY_LENGTH(measure_, __VA_ARGS__), name, rule, wide, __VA_ARGS__)
+#define WRAP(name, rule, ...) WRAP_WITH(BY_LENGTH(measure_, __VA_ARGS__), name, rule, __VA_ARGS__)
 
-/* Makes the function `name`, which gives the value of `bytes` for the named arguments. */
-#define RULE(name, bytes, ...)                                           \
-  static inline uint64_t name##_of(__attribute__((unused)) bool is_wide, \
-                                   PARAMETERS(__VA_ARGS__)) {            \
-    return bytes;                                                        \
-  }                                                                      \
-  static uint64_t name(const word *arguments, bool is_wide) {            \
-    enum { LAST = LENGTH(__VA_ARGS__) - 1 };                             \
-    return name##_of(is_wide, ELEMENTS(__VA_ARGS__));                    \
+/* Makes the function `name`, which gives the value of `bytes` for the named arguments, and
+ * `name_wide`, for which the counts are MPI_Counts. */
+#define RULE(name, bytes, ...)                                                        \
+  static inline __attribute__((always_inline))                                        \
+  uint64_t name##_of(__attribute__((unused)) bool is_wide, PARAMETERS(__VA_ARGS__)) { \
+    return bytes;                                                                     \
+  }                                                                                   \
+  RULE_OF_WIDTH(name, name##_of, false, __VA_ARGS__)                                  \
+  RULE_OF_WIDTH(name##_wide, name##_of, true, __VA_ARGS__)
+#define RULE_OF_WIDTH(name, rule, is_wide, ...)                         \
+  static __attribute__((unused)) uint64_t name(const word *arguments) { \
+    enum { LAST = LENGTH(__VA_ARGS__) - 1 };                            \
+    return rule(is_wide, ELEMENTS(__VA_ARGS__));                        \
   }
 
 /* The same for a call that makes a persistent request, whose bytes count at each start. */
@@ -93,11 +115,12 @@ BODY(measure_free, if (library_is_known()) request_forget(request), 0, request)
 #define TYPED_BLOCKS(counts, types) ((struct blocks){counts, types, is_wide, true})
 
 /* A call that sends nothing. */
-#define CALL(name, ...) WRAP(MPI_##name, NULL, false, __VA_ARGS__)
+#define CALL(name, ...) WRAP(MPI_##name, NULL, __VA_ARGS__)
 
-/* A call that has counts, and so a twin for large ones. */
+/* Calls that have counts, and so a twin for large ones. The first sends nothing. */
+#define CALL_AND_TWIN(name, ...) CALL(name, __VA_ARGS__) CALL(name##_c, __VA_ARGS__)
 #define COUNTED(name, rule, ...) \
-  WRAP(MPI_##name, rule, false, __VA_ARGS__) WRAP(MPI_##name##_c, rule, true, __VA_ARGS__)
+  WRAP(MPI_##name, rule, __VA_ARGS__) WRAP(MPI_##name##_c, rule##_wide, __VA_ARGS__)
 
 /* A call that sends `bytes`, with its nonblocking form. */
 #define SENDING(name, nonblocking, bytes, ...) \
@@ -113,6 +136,6 @@ BODY(measure_free, if (library_is_known()) request_forget(request), 0, request)
 #define COLLECTIVE(name, nonblocking, bytes, ...) \
   SENDING(name, nonblocking, bytes, __VA_ARGS__)  \
   PERSISTENT(name, bytes, __VA_ARGS__, info)      \
-  WRAP(MPIX_##name##_init, kept_by_##name, false, __VA_ARGS__, info, request)
+  WRAP(MPIX_##name##_init, kept_by_##name, __VA_ARGS__, info, request)
 
 #include "mpi/calls.def"

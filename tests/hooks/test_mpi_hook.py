@@ -78,14 +78,16 @@ def test_each_call_has_its_name_and_its_bytes(mpi, run, build, paths, stage):
 
 
 @each_mpi
-@pytest.mark.parametrize("binding", [1, 2, 3], ids=["mpif.h", "mpi", "mpi_f08"])
-def test_fortran_gives_the_regions_that_c_would(mpi, binding, run, build, paths):
-    flags = [f"-DBINDING={binding}", "-w", "-fallow-argument-mismatch"]
-    program = build(f"mpif90.{mpi}", "calls.F90", "calls", *flags)
+def test_fortran_gives_the_regions_that_c_would(mpi, run, build, paths):
+    program = build(f"mpif90.{mpi}", "calls.F90", "calls", "-w", "-fallow-argument-mismatch")
     run(*AUTO, "--", *launcher(mpi), "-n", "2", program, **SETTINGS)
-    silent = ("MPI_Init", "MPI_Irecv", "MPI_Wait", "MPI_Barrier", "MPI_Finalize")
-    sending = {"MPI_Send": (4, 40), "MPI_Allgather": (2, 24)}
-    assert totals(paths()) == dict.fromkeys(silent, (2, 0)) | sending
+    assert totals(paths()) == {
+        **dict.fromkeys(("MPI_Init", "MPI_Finalize"), (2, 0)),
+        **dict.fromkeys(("MPI_Irecv", "MPI_Wait"), (12, 0)),
+        "MPI_Barrier": (6, 0),
+        "MPI_Send": (18, 120),
+        "MPI_Allgather": (6, 72),
+    }
 
 
 @each_mpi
@@ -103,20 +105,17 @@ def test_a_late_rank_shows_as_waiting_in_the_others(mpi, run, build, tmp_path):
 
 
 @each_mpi
-def test_the_hooks_own_code_takes_at_most_150_instructions(mpi, run, build):
+def test_the_hook_adds_at_most_150_instructions(mpi, run, build):
     program = build(f"mpicc.{mpi}", "steps.c", "steps", "-fPIE", "-pie", "-ldl")
     script = f"{program} || echo $?"
     command = [*launcher(mpi), "-n", "1", "sh", "-c", script]
     printed = run(*AUTO, "--no-report", "--", *command, **SETTINGS).stdout
     if printed == f"{CANNOT_TRACE}\n":
         pytest.skip("ptrace is forbidden here")
-    rows = [line.split("\t") for line in printed.splitlines()]
-    assert len(rows) == 12, printed
+    counts = [int(line.split()[1]) for line in printed.splitlines()]
     print(printed)  # for docs/hooks.md, with pytest -s
-    for call, own, _, answering in rows:
-        if " " not in call:  # a predefined type, and MPI_COMM_WORLD where its size or rank matters
-            assert 30 < int(own) <= 150, printed
-            assert int(answering) == 0, printed
+    assert len(counts) == 14, printed
+    assert all(30 < count <= 150 for count in counts), printed
 
 
 def test_each_wrapper_has_as_many_arguments_as_mpichs_header_says(root, build):

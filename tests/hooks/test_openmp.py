@@ -125,13 +125,14 @@ SMALL = "volatile int n;\nvoid work(void) {\n#pragma omp parallel\n  n = 1;\n}\n
 MAIN = "int main(void) { work(); }\n"
 
 
-@pytest.mark.parametrize("build_id", ["sha1", "none"])
+@pytest.mark.parametrize(("build_id", "launched"), [("sha1", {}), ("none", {"PMI_RANK": "0"})])
 def test_names_outlast_a_rebuild_and_are_never_another_builds(
-    measure, run, stage, tmp_path, build_id
+    run, stage, tmp_path, build_id, launched
 ):
     source, flags = tmp_path / "a.c", ["-g", f"-Wl,--build-id={build_id}"]
     source.write_text(SMALL + MAIN)
-    measure(build("gcc", stage, source, tmp_path / "a", *flags))
+    program = build("gcc", stage, source, tmp_path / "a", *flags)
+    run("run", "--auto", "openmp", "--no-report", "--", program, **SETTINGS | launched)
     source.write_text("\n" + SMALL.replace("work", "other") + MAIN.replace("work", "other"))
     build("gcc", stage, source, tmp_path / "a", *flags)
     assert "omp work a.c:3" in calls_of(run.json("report"))
@@ -197,12 +198,19 @@ def steps(compiler, stage, tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    ("hook", "kind", "pairs"),
-    [("openmp", "starter", 2), ("openmp", "worker", 2), ("kokkos", "-", 1), ("likwid", "-", 1)],
+    ("compiler", "hook", "kind", "pairs"),
+    [
+        *((name, "openmp", kind, 2) for name in ("gcc", "clang") for kind in ("starter", "worker")),
+        ("gcc", "kokkos", "-", 1),
+        ("gcc", "likwid", "-", 1),
+    ],
+    indirect=["compiler"],
+    scope="module",
 )
 def test_a_hook_adds_at_most_150_instructions_to_a_pair(steps, stage, tmp_path, hook, kind, pairs):
+    # With a counter, each step's switch would send the marks down a long path, which is slow to step.
     environment = clean_environment(
-        LD_PRELOAD=f"{stage}/lib/tare-hooks/{hook}.so", TARE_EVENTS="task-clock", **SETTINGS
+        LD_PRELOAD=f"{stage}/lib/tare-hooks/{hook}.so", TARE_EVENTS="duration_time", **SETTINGS
     )
     result = subprocess.run(
         [steps, kind], cwd=tmp_path, env=environment, capture_output=True, timeout=120, check=False

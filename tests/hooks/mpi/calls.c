@@ -137,6 +137,20 @@ static void between_groups(void) {
   MPI_Comm_free(&group);
 }
 
+/* Each communicator may well get the handle of the one before. */
+static void reused_handles(void) {
+  MPI_Comm comm;
+  MPI_Comm_dup(WORLD, &comm);
+  SENDS((rank == 0) * 24, MPI_Scatter, out, 2, MPI_INT, in, 2, MPI_INT, 0, comm);
+  MPI_Comm_free(&comm);
+  MPI_Comm_split(WORLD, rank, 0, &comm);
+  SENDS(8, MPI_Scatter, out, 2, MPI_INT, in, 2, MPI_INT, 0, comm);
+  MPI_Comm_disconnect(&comm);
+  MPI_Comm_split(WORLD, 0, -rank, &comm);
+  SENDS((rank == 2) * 24, MPI_Scatter, out, 2, MPI_INT, in, 2, MPI_INT, 0, comm);
+  MPI_Comm_free(&comm);
+}
+
 static void neighbours(void) {
   MPI_Comm line, ring, star;
   const int size = 3, periodic = 0, to[] = {1, 2}, from[] = {2, 1};
@@ -213,6 +227,7 @@ int main(int argc, char **argv) {
   rooted();
   among_all();
   between_groups();
+  reused_handles();
   neighbours();
   one_sided();
   files();

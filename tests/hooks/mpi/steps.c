@@ -1,6 +1,5 @@
 /* Counts the instructions that the hook adds to calls, by stepping through them: all that runs
- * inside the wrapper, less the call itself and the two marks. Each line has a label, the hook's own
- * instructions, those of tare_region_add_bytes(), and those in which MPI answers its queries. */
+ * inside the wrapper, less the call itself and the two marks. Each line has a name and a count. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <elf.h>
@@ -27,48 +26,48 @@
 enum { CANNOT_TRACE = 77 };
 
 static struct {
-  const char *label;
-  void *wrapper, *skipped[3], *add_bytes, *queries[4];
+  const char *name;
+  void *wrapper, *skipped[3];
 } * shared;
 
-static void announce(const char *label, const char *name) {
+static void announce(const char *name) {
   Dl_info library;
   dladdr((void *)MPI_Comm_rank, &library);
-  shared->label = label;
+  shared->name = name;
   shared->wrapper = dlsym(RTLD_DEFAULT, name);
   shared->skipped[0] = dlsym(dlopen(library.dli_fname, RTLD_LAZY), name);
   shared->skipped[1] = dlsym(RTLD_DEFAULT, "tare_region_enter");
   shared->skipped[2] = dlsym(RTLD_DEFAULT, "tare_region_leave");
-  shared->add_bytes = dlsym(RTLD_DEFAULT, "tare_region_add_bytes");
-  const char *queries[] = {"PMPI_Type_size_x", "PMPI_Comm_rank", "PMPI_Comm_size",
-                           "PMPI_Comm_test_inter"};
-  for (int i = 0; i < 4; i++) shared->queries[i] = dlsym(RTLD_DEFAULT, queries[i]);
   raise(SIGUSR1);
 }
 
-#define STEP(label, function, ...) \
-  (is_warm ? announce(#function label, #function) : (void)0, function(__VA_ARGS__))
+/* The call is made twice, as the first may have to ask MPI about its handles. `after` ends it. */
+#define STEP(after, function, ...) \
+  (function(__VA_ARGS__), after, announce(#function), function(__VA_ARGS__), after)
 
-static void make_calls(int is_warm, MPI_Comm copy, MPI_Datatype pair) {
-  double out[4] = {0}, in[4];
-  MPI_Request requests[2];
-  MPI_Status statuses[2];
-  STEP("", MPI_Irecv, in, 4, MPI_DOUBLE, 0, 0, copy, &requests[0]);
-  STEP("", MPI_Isend, out, 4, MPI_DOUBLE, 0, 0, copy, &requests[1]);
-  STEP("", MPI_Waitall, 2, requests, statuses);
-  STEP("", MPI_Sendrecv, out, 4, MPI_DOUBLE, 0, 0, in, 4, MPI_DOUBLE, 0, 0, copy, statuses);
-  STEP(" of a derived type", MPI_Allgather, out, 1, pair, in, 1, pair, copy);
-  STEP("", MPI_Barrier, copy);
-  STEP("", MPI_Allreduce, out, in, 4, MPI_DOUBLE, MPI_SUM, copy);
-  STEP("", MPI_Bcast, out, 4, MPI_DOUBLE, 0, MPI_COMM_WORLD);
-  STEP(" on a copy", MPI_Bcast, out, 4, MPI_DOUBLE, 0, copy);
-  STEP("", MPI_Alltoall, out, 4, MPI_DOUBLE, in, 4, MPI_DOUBLE, MPI_COMM_WORLD);
-  STEP(" on a copy", MPI_Alltoall, out, 4, MPI_DOUBLE, in, 4, MPI_DOUBLE, copy);
-  MPI_Irecv(in, 4, MPI_DOUBLE, 0, 0, copy, &requests[0]);
-  MPI_Send_init(out, 4, MPI_DOUBLE, 0, 0, copy, &requests[1]);
-  STEP("", MPI_Start, &requests[1]);
-  MPI_Waitall(2, requests, statuses);
-  MPI_Request_free(&requests[1]);
+static void make_calls(MPI_Comm ring, MPI_Datatype pair) {
+  double out[8] = {0}, in[8];
+  MPI_Request request;
+  MPI_Status status;
+#define SEND MPI_Send(out, 1, pair, 0, 0, ring)
+#define RECEIVE MPI_Recv(in, 1, pair, 0, 0, ring, &status)
+#define WAIT MPI_Wait(&request, &status)
+  STEP((SEND, WAIT), MPI_Irecv, in, 1, pair, 0, 0, ring, &request);
+  STEP((RECEIVE, WAIT), MPI_Isend, out, 1, pair, 0, 0, ring, &request);
+  STEP(0, MPI_Waitall, 1, &request, &status);
+  STEP(0, MPI_Sendrecv, out, 1, pair, 0, 0, in, 1, pair, 0, 0, ring, &status);
+  STEP(0, MPI_Barrier, ring);
+  STEP(0, MPI_Allreduce, out, in, 4, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+  STEP(0, MPI_Allgather, out, 1, pair, in, 1, pair, ring);
+  STEP(0, MPI_Bcast, out, 1, pair, 0, ring);
+  STEP(0, MPI_Gather, out, 1, pair, in, 1, pair, 0, ring);
+  STEP(0, MPI_Scatter, out, 1, pair, in, 1, pair, 0, ring);
+  STEP(0, MPI_Alltoall, out, 1, pair, in, 1, pair, ring);
+  STEP(0, MPI_Neighbor_alltoall, out, 1, pair, in, 1, pair, ring);
+  STEP(0, MPI_Neighbor_allgather, out, 1, pair, in, 1, pair, ring);
+  MPI_Send_init(out, 1, pair, 0, 0, ring, &request);
+  STEP((RECEIVE, WAIT), MPI_Start, &request);
+  MPI_Request_free(&request);
 }
 
 struct place {
@@ -89,13 +88,6 @@ static struct place step(pid_t child) {
 #endif
 }
 
-static struct place step_to(pid_t child, const void *instruction, int *steps) {
-  struct place place;
-  do place = step(child), ++*steps;
-  while (place.instruction != instruction);
-  return place;
-}
-
 /* Steps are slow, so a call that is not counted runs up to a breakpoint. */
 static struct place run_to(pid_t child, void *instruction) {
   long code = ptrace(PTRACE_PEEKTEXT, child, instruction, 0);
@@ -113,19 +105,16 @@ static struct place run_to(pid_t child, void *instruction) {
 }
 
 static void count_one_call(pid_t child) {
-  int before = 0, own = 0, adding = 0, answering = 0;
-  struct place place = step_to(child, shared->wrapper, &before);
-  for (void *end = place.return_address; place.instruction != end; own++) {
+  struct place place;
+  do place = step(child);
+  while (place.instruction != shared->wrapper);
+  int count = 0;
+  for (void *end = place.return_address; place.instruction != end; count++) {
     place = step(child);
     for (int i = 0; i < 3; i++)
       if (place.instruction == shared->skipped[i]) place = run_to(child, place.return_address);
-    if (place.instruction == shared->add_bytes)
-      place = step_to(child, place.return_address, &adding);
-    for (int i = 0; i < 4; i++)
-      if (place.instruction == shared->queries[i])
-        place = step_to(child, place.return_address, &answering);
   }
-  printf("%s\t%d\t%d\t%d\n", shared->label, own, adding, answering);
+  printf("%s %d\n", shared->name, count);
 }
 
 int main(int argc, char **argv) {
@@ -133,14 +122,13 @@ int main(int argc, char **argv) {
   pid_t child = fork();
   if (child == 0) {
     if (ptrace(PTRACE_TRACEME, 0, 0, 0)) return CANNOT_TRACE;
-    MPI_Comm copy;
+    MPI_Comm ring;
     MPI_Datatype pair;
     MPI_Init(&argc, &argv);
-    MPI_Comm_dup(MPI_COMM_WORLD, &copy);
+    MPI_Cart_create(MPI_COMM_WORLD, 1, (int[]){1}, (int[]){1}, 0, &ring);
     MPI_Type_contiguous(2, MPI_DOUBLE, &pair);
     MPI_Type_commit(&pair);
-    make_calls(0, copy, pair);
-    make_calls(1, copy, pair);
+    make_calls(ring, pair);
     return MPI_Finalize();
   }
   int status;
