@@ -32,11 +32,12 @@ double Metric::evaluate(const std::vector<double> &inputs) const {
 Status Metric::status_of_scopes(const Tally &tally, const Tally &total) const {
   if (machine_event_ && !is_rate_ && tally.pace(elapsed_event).took_turns()) return Status::partial;
   if (!mixes_scopes()) return Status::exact;
-  if (total.was_borrowed() || tally.shares_machine(total, *machine_event_) ||
-      total.threads() < (profile_->threads + 1) / 2) {
+  const size_t threads = total.threads() + total.workers();
+  if ((total.workers() && !tally.workers()) || tally.shares_machine(total, *machine_event_) ||
+      threads < (profile_->threads + 1) / 2) {
     return Status::partial;
   }
-  return total.threads() < profile_->threads ? Status::estimated : Status::exact;
+  return threads < profile_->threads ? Status::estimated : Status::exact;
 }
 
 // A rate is linear in its counts, so it is worked out from those of one nanosecond.
@@ -57,7 +58,7 @@ std::optional<MetricValue> Metric::of(const Tally &tally, const Tally &total) co
   }
   std::vector<double> inputs(profile_->events.size()), without_noise(inputs.size());
   for (const size_t event : events_) {
-    const Amount amount = tally.value(event).inclusive;
+    const Amount amount = tally.with_workers(event);
     status = std::max(status, amount.status);
     if (status > Status::estimated) return {};
     inputs[event] = input(event, tally, amount);
@@ -66,7 +67,7 @@ std::optional<MetricValue> Metric::of(const Tally &tally, const Tally &total) co
   const double value = evaluate(inputs), certain = evaluate(without_noise);
   if (std::isnan(value) || std::isnan(certain)) return {};
   const bool has_noise = std::any_of(events_.begin(), events_.end(), [&tally](size_t event) {
-    return tally.value(event).inclusive.within_noise();
+    return tally.with_workers(event).within_noise();
   });
   return MetricValue{value, status == Status::estimated, has_noise && certain == 0};
 }

@@ -1,4 +1,5 @@
-// A metric's value for a call path, from the net inclusive counts of its threads.
+// A metric's value for a call path, from the net inclusive counts of its threads and of the workers
+// that ran under it.
 #pragma once
 
 #include <optional>

@@ -166,6 +166,35 @@ void note_forks(const RegionProfile &profile, Notes &notes) {
       others ? " and " + quantity(others, "other call path") : ""));
 }
 
+void note_teams(const RegionProfile &profile, Notes &notes) {
+  const auto borrowed = std::find_if(profile.totals.begin(), profile.totals.end(),
+                                     [](const Tally &total) { return total.workers() > 0; });
+  if (borrowed != profile.totals.end()) {
+    notes.push_back(fmt::format(
+        "Workers ran under {}. Their counts are in the regions inside it, and not in its own. Its "
+        "metrics include them.",
+        in_quotes(profile.tree.full_name(static_cast<PathId>(borrowed - profile.totals.begin())))));
+  }
+  const auto has_waits = [](const std::vector<Share> &shares) {
+    return std::any_of(shares.begin(), shares.end(),
+                       [](const Share &share) { return share.tally.has_waits(); });
+  };
+  if (std::any_of(profile.shares.begin(), profile.shares.end(), has_waits)) {
+    notes.emplace_back(
+        "The spread of a parallel region, and of those inside it, leaves out the waits at "
+        "barriers. So its largest value is in the thread that the others waited for.");
+  }
+}
+
+void note_papi(const Process &process, Notes &notes) {
+  if (process.described) return;
+  notes.emplace_back("PAPI wrote these files, so the cost of its marks is still in every value.");
+  if (!process.has_only_totals) return;
+  notes.emplace_back(
+      "PAPI 6 records no nesting, so all regions stand at the top. It records no time either: "
+      "elapsed is its clock ticks over the CPU's highest frequency, and may be too short.");
+}
+
 void note_dropped(const Dropped &dropped, Notes &notes) {
   const auto note = [&notes](uint64_t calls, const std::string &cause) {
     if (calls) notes.push_back(fmt::format("Dropped {}: {}.", quantity(calls, "call"), cause));
@@ -248,13 +277,12 @@ Notes notes_on_files(const std::vector<SkippedFile> &skipped) {
 Notes notes_on(const Report &report) {
   Notes notes = notes_on_files(report.skipped);
   note_missing_ranks(report.missing_ranks, notes);
-  if (!report.profile.processes.front().described) {
-    notes.emplace_back("PAPI wrote these files, so the cost of its marks is still in every value.");
-  }
+  note_papi(report.profile.processes.front(), notes);
   note_endings(report.profile, notes);
   note_events(report.profile, notes);
   note_mistakes(report.profile, notes);
   note_forks(report.profile, notes);
+  note_teams(report.profile, notes);
   note_dropped(report.profile.dropped, notes);
   return notes;
 }

@@ -60,6 +60,10 @@ Stint combined(std::vector<Stint> stints) {
   return total;
 }
 
+void Pace::add_to_last_process(double count) {
+  if (!stints_.empty()) stints_.back().count += count;
+}
+
 void Pace::end_process(Span life) {
   const auto first = stints_.begin() + static_cast<ptrdiff_t>(processes_);
   if (first == stints_.end()) return;

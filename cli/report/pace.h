@@ -33,6 +33,8 @@ class Pace {
  public:
   void add_thread(const Stint &stint) { stints_.push_back(stint); }
   void end_process(Span life);
+  // What other threads counted in the same time.
+  void add_to_last_process(double count);
 
   Stint total() const { return combined(stints_); }
   // Some process had threads that ran one after another.

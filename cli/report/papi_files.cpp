@@ -195,7 +195,11 @@ Process papi_process(const std::string &path) {
   struct stat status {};
   if (stat(path.c_str(), &status) < 0) throw os_error("it cannot be read");
   if (!S_ISREG(status.st_mode)) throw Error("it is not a regular file.");
-  if (is_papi_6_layout(path)) return guess_process(path, status);
+  if (is_papi_6_layout(path)) {
+    Process process = guess_process(path, status);
+    process.has_only_totals = true;
+    return process;
+  }
   std::optional<Process> described;
   read_objects(path, [&](const std::vector<JsonObject> &open) {
     if (open.size() == 3 && open[1].key == "tare" && open[2].key == "process") {
@@ -214,8 +218,7 @@ Process papi_process(const std::string &path) {
 void read_papi_file(const Process &process, OwnedRecord &into) {
   into.record.process = process;
   if (!process.described) {
-    return (is_papi_6_layout(process.file) ? read_papi_totals : add_up_papi_calls)(process.file,
-                                                                                   into);
+    return (process.has_only_totals ? read_papi_totals : add_up_papi_calls)(process.file, into);
   }
   ExtensionReader reader(into);
   read_objects(process.file, [&reader](const std::vector<JsonObject> &open) {

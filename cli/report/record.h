@@ -32,6 +32,7 @@ struct Process {
   bool run_may_repeat = false;
   int64_t order_ns = 0;  // started_ns without the steps of the wall clock; see sort_into_runs()
   std::string cpu = {};  // empty in files that do not say
+  bool has_only_totals = false;  // as in the files of PAPI 6
 };
 
 struct ThreadRecord {

@@ -5,8 +5,10 @@
 #include <fmt/core.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
+#include <tare/recording.h>
 
 #include <algorithm>
+#include <cctype>
 #include <cstdlib>
 #include <limits>
 #include <map>
@@ -38,6 +40,15 @@ bool runs_on_this_host(const Process &process) {
   }
   std::replace(command.begin(), command.end(), '\0', ' ');
   return command == process.command;
+}
+
+// The part that a region file's name surely begins with, as other characters are replaced there.
+std::string start_of_host_name() {
+  utsname system{};
+  uname(&system);
+  const std::string_view host = system.nodename;
+  const auto is_plain = [](unsigned char letter) { return std::isalnum(letter) || letter == '-'; };
+  return {host.begin(), std::find_if_not(host.begin(), host.end(), is_plain)};
 }
 
 bool has_suffix(std::string_view name, std::string_view suffix) {
@@ -210,8 +221,11 @@ Inventory take_inventory(const std::string &given) {
 }
 
 void keep_code_names(const std::string &folder, const std::string &run) {
+  // If each rank has its own `tare run`, they must not all read the whole job's files.
+  const std::string start = '/' + (tare_launcher_rank(nullptr) < 0 ? "" : start_of_host_name());
   for (const std::string &file : files_in(folder)) {
-    if (!has_region_suffix(file)) continue;
+    if (!has_region_suffix(file) || file.compare(file.rfind('/'), start.size(), start) != 0)
+      continue;
     try {
       const RegionFile opened(file);
       if (opened.process().run == run) opened.record();

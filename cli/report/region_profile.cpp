@@ -6,8 +6,10 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <set>
 
 #include "report/flat_record.h"
+#include "report/teams.h"
 #include "support/errors.h"
 #include "support/text.h"
 
@@ -20,6 +22,12 @@ struct Placement {
   size_t event;
   double factor;  // hosts may count one event in steps of different size
   bool machine_wide;
+};
+
+// Where a record's threads go.
+struct Seating {
+  size_t first_member;
+  std::vector<std::vector<Placement>> placements;  // by thread
 };
 
 size_t event_of(RegionProfile &profile, const tare_region_column &column) {
@@ -113,11 +121,6 @@ Tally &share_of(std::vector<Share> &shares, size_t member) {
   return at->tally;
 }
 
-// A thread that only stood under another's path is not one of that path's threads.
-bool is_only_borrowed(const tare_region_path &path) {
-  return path.borrowed && !path.calls && !path.open && !path.abandoned && !path.inherited;
-}
-
 // A time within the noise of the marks would give a rate without bound.
 Contribution contribution_of(const Record &record, const PathRecord &path, Span life) {
   const tare_region_value &elapsed = *record.values[path.first_value];
@@ -142,14 +145,17 @@ std::vector<PathId> add_to_tree(RegionProfile &profile, const Record &record) {
   return ids;
 }
 
-void add_paths(RegionProfile &profile, const Record &record, const std::vector<double> &inner_noise,
-               const Whereabouts &whereabouts) {
-  const size_t first_member = add_members(profile, record);
-  std::vector<std::vector<Placement>> placements;
-  placements.reserve(record.threads.size());
+Seating add_threads(RegionProfile &profile, const Record &record) {
+  Seating seating{add_members(profile, record), {}};
+  seating.placements.reserve(record.threads.size());
   for (const ThreadRecord &thread : record.threads) {
-    placements.push_back(add_thread(profile, thread));
+    seating.placements.push_back(add_thread(profile, thread));
   }
+  return seating;
+}
+
+void add_paths(RegionProfile &profile, const Record &record, const std::vector<double> &inner_noise,
+               const Seating &seating, const Whereabouts &whereabouts) {
   const std::vector<PathId> ids = add_to_tree(profile, record);
   const auto tallies_of = [&](size_t i) {
     const tare_region_path &path = record.paths[i].facts;
@@ -157,14 +163,13 @@ void add_paths(RegionProfile &profile, const Record &record, const std::vector<d
     if (profile.split == Split::none) return tallies;
     const bool by_thread = profile.split == Split::thread;
     tallies.push_back(
-        &share_of(profile.shares[ids[i]], first_member + (by_thread ? path.thread : 0)));
+        &share_of(profile.shares[ids[i]], seating.first_member + (by_thread ? path.thread : 0)));
     if (by_thread && path.other_threads) tallies.back()->pool();
     return tallies;
   };
 
   for (size_t i = 0; i < ids.size(); i++) {
     const auto &[path, first] = record.paths[i];
-    if (path.borrowed) profile.totals[ids[i]].note_borrower();
     if (is_only_borrowed(path)) continue;
     profile.has_bytes = profile.has_bytes || path.bytes > 0;
     const Contribution from = contribution_of(record, record.paths[i], whereabouts.life);
@@ -174,7 +179,7 @@ void add_paths(RegionProfile &profile, const Record &record, const std::vector<d
       if (Dropped{thread.too_deep, thread.too_long, thread.too_many, record.unsaved}.any()) {
         tally->doubt();
       }
-      for (const auto &[column, event, factor, machine_wide] : placements[path.thread]) {
+      for (const auto &[column, event, factor, machine_wide] : seating.placements[path.thread]) {
         tally->add_value(from, event, rescaled(*record.values[first + column], factor),
                          inner_noise[first + column] * factor,
                          machine_wide ? std::optional(whereabouts.crowd) : std::nullopt);
@@ -184,6 +189,78 @@ void add_paths(RegionProfile &profile, const Record &record, const std::vector<d
   for (size_t i = 0; i < ids.size(); i++) {
     if (is_only_borrowed(record.paths[i].facts)) continue;
     for (Tally *tally : tallies_of(i)) tally->end_process(whereabouts.life);
+  }
+}
+
+Amount rescaled(Amount amount, double factor) {
+  if (factor == 1) return amount;
+  const double net = static_cast<double>(amount.net) * factor;
+  if (!(net >= 0 && net < 0x1p63)) return {};
+  return {std::llround(net), std::llround(net), amount.noise * factor, amount.status};
+}
+
+// Where add_paths() has put each path. One inside its own name has no place in a flat profile, as
+// the outer one has its counts already.
+std::vector<PathId> find_in_tree(RegionProfile &profile, const Record &record) {
+  std::vector<PathId> ids;
+  ids.reserve(record.paths.size());
+  const auto facts_of = [&record](int64_t path) -> const tare_region_path & {
+    return record.paths[static_cast<size_t>(path)].facts;
+  };
+  for (const auto &[path, first] : record.paths) {
+    int64_t outer = path.parent;
+    while (profile.flat && outer >= 0 &&
+           (std::string_view(facts_of(outer).name) != path.name ||
+            is_only_borrowed(facts_of(outer)) != is_only_borrowed(path))) {
+      outer = facts_of(outer).parent;
+    }
+    const PathId parent = outer < 0 ? no_path : ids[static_cast<size_t>(outer)];
+    ids.push_back(profile.flat && outer >= 0 ? no_path : profile.tree.child(parent, path.name));
+  }
+  return ids;
+}
+
+void add_waits(RegionProfile &profile, const Record &record, const std::vector<Amount> &waits,
+               const Seating &seating) {
+  if (waits.empty() || profile.split != Split::thread) return;
+  const std::vector<PathId> ids = find_in_tree(profile, record);
+  for (size_t i = 0; i < ids.size(); i++) {
+    const auto &[path, first] = record.paths[i];
+    if (ids[i] == no_path || !path.calls || waits[first].raw == 0) continue;
+    Tally &tally = share_of(profile.shares[ids[i]], seating.first_member + path.thread);
+    for (const Placement &place : seating.placements[path.thread]) {
+      tally.add_waits(place.event, rescaled(waits[first + place.column], place.factor));
+    }
+  }
+}
+
+void add_lent(RegionProfile &profile, const Record &record, const std::vector<Amount> &lent,
+              const Seating &seating) {
+  if (lent.empty()) return;
+  const std::vector<PathId> ids = find_in_tree(profile, record);
+  std::map<PathId, std::set<size_t>> callers, workers;
+  for (size_t i = 0; i < ids.size(); i++) {
+    if (record.paths[i].facts.calls) callers[ids[i]].insert(record.paths[i].facts.thread);
+  }
+  for (size_t i = 0; i < ids.size(); i++) {
+    const auto &[path, first] = record.paths[i];
+    if (ids[i] == no_path || !path.borrowed) continue;
+    const bool has_caller = callers.count(ids[i]) > 0;
+    // Nothing tells what a thread counted in its own calls from what it did under another's.
+    const bool is_known = has_caller && !callers[ids[i]].count(path.thread);
+    const bool is_new = workers[ids[i]].insert(path.thread).second;
+    const auto threads = static_cast<uint32_t>(1 + record.threads[path.thread].facts.other_threads);
+    std::vector<Tally *> tallies = {&profile.totals[ids[i]]};
+    if (profile.split == Split::rank && has_caller) {
+      tallies.push_back(&share_of(profile.shares[ids[i]], seating.first_member));
+    }
+    for (Tally *tally : tallies) {
+      if (is_new) tally->add_workers(threads);
+      for (const auto &[column, event, factor, machine_wide] : seating.placements[path.thread]) {
+        if (machine_wide) continue;
+        tally->add_lent(event, is_known ? rescaled(lent[first + column], factor) : Amount());
+      }
+    }
   }
 }
 
@@ -234,9 +311,16 @@ void RegionProfile::add(const Record &record, const Whereabouts &whereabouts) {
   processes.push_back(record.process);
   dropped.unsaved += record.unsaved;
   add_mpi_time(*this, record);
-  if (!flat) return add_paths(*this, record, inner_noise_of(record), whereabouts);
-  const FlatRecord merged(record);
-  add_paths(*this, merged.record, merged.inner_noise, whereabouts);
+  const Seating seating = add_threads(*this, record);
+  if (flat) {
+    const FlatRecord merged(record);
+    add_paths(*this, merged.record, merged.inner_noise, seating, whereabouts);
+  } else {
+    add_paths(*this, record, inner_noise_of(record), seating, whereabouts);
+  }
+  const TeamCounts counts = team_counts_of(record);
+  add_waits(*this, record, counts.waits, seating);
+  add_lent(*this, record, counts.lent, seating);
 }
 
 std::vector<double> RegionProfile::weights() const {

@@ -36,13 +36,8 @@ std::map<size_t, Amount> amounts_of(const RegionProfile &profile, const std::vec
   std::map<size_t, Amount> amounts;
   for (const PathId path : paths) {
     for (const auto &[member, tally] : profile.shares[path]) {
-      const Amount more = tally.pooled() ? Amount() : tally.value(event).inclusive;
-      const auto [at, is_new] = amounts.try_emplace(member, more);
-      if (is_new) continue;
-      Amount &sum = at->second;
-      sum.noise += more.noise;
-      sum.status = std::max(sum.status, more.status);
-      if (__builtin_add_overflow(sum.net, more.net, &sum.net)) sum.status = Status::not_counted;
+      const Amount more = tally.pooled() ? Amount() : tally.work(event);
+      amounts.try_emplace(member, Amount::zero()).first->second.add(more);
     }
   }
   return amounts;

@@ -10,6 +10,7 @@
 namespace tare::cli::report {
 
 // How a net inclusive count differs between the ranks or threads that have the whole of it.
+// Threads' waits at barriers are left out, as they would make every team look even.
 struct Spread {
   size_t members;
   Amount least;

@@ -11,7 +11,20 @@ Span span_of(const tare_region_path &path) {
   return {static_cast<double>(path.first_ns), static_cast<double>(path.last_ns)};
 }
 
+void add_at(std::vector<Amount> &amounts, size_t event, const Amount &more) {
+  if (event >= amounts.size()) amounts.resize(event + 1, Amount::zero());
+  amounts[event].add(more);
+}
+
 }  // namespace
+
+void Amount::add(const Amount &more) {
+  noise += more.noise;
+  status = std::max(status, more.status);
+  if (__builtin_add_overflow(net, more.net, &net) || __builtin_add_overflow(raw, more.raw, &raw)) {
+    *this = {};
+  }
+}
 
 const char *status_name(Status status) {
   constexpr const char *names[] = {"exact", "estimated", "partial", "not counted"};
@@ -98,6 +111,35 @@ void Tally::add_value(const Contribution &from, size_t event, const tare_region_
 
 void Tally::end_process(Span life) {
   for (Pace &each : paces_) each.end_process(life);
+}
+
+void Tally::add_lent(size_t event, const Amount &lent) {
+  add_at(lent_, event, lent);
+  if (event < paces_.size()) paces_[event].add_to_last_process(static_cast<double>(lent.net));
+}
+
+Amount Tally::with_workers(size_t event) const {
+  Amount amount = value(event).inclusive;
+  if (event >= lent_.size()) return amount;
+  amount.add(lent_[event]);
+  // Workers may have counted inside a call whose time is in no total.
+  if (open_ || abandoned_ || inherited_) amount.status = std::max(amount.status, Status::partial);
+  return amount;
+}
+
+void Tally::add_waits(size_t event, const Amount &waits) {
+  add_at(waits_, event, waits);
+}
+
+Amount Tally::work(size_t event) const {
+  Amount amount = value(event).inclusive;
+  if (event >= waits_.size()) return amount;
+  const Amount &waits = waits_[event];
+  amount.add({-std::min(waits.net, amount.net), -std::min(waits.raw, amount.raw), waits.noise,
+              waits.status});
+  // Some of the waits may be those of an unfinished call.
+  if (open_ || abandoned_ || inherited_) amount.status = std::max(amount.status, Status::estimated);
+  return amount;
 }
 
 const Pace &Tally::pace(size_t event) const {

@@ -22,6 +22,10 @@ struct Amount {
   double noise = 0;
   Status status = Status::not_counted;
 
+  static Amount zero() { return {0, 0, 0, Status::exact}; }
+  // The sum has the worse of the two statuses.
+  void add(const Amount &more);
+
   bool counted() const { return status != Status::not_counted; }
   bool whole() const { return status <= Status::estimated; }
   bool within_noise() const { return counted() && noise > 0 && static_cast<double>(net) <= noise; }
@@ -55,9 +59,17 @@ class Tally {
   // After the last thread of each process.
   void end_process(Span life);
 
-  // Another thread worked under this path, and its counts are in the paths inside alone.
-  void note_borrower() { was_borrowed_ = true; }
-  bool was_borrowed() const { return was_borrowed_; }
+  // After end_process(): threads of that process which worked under this path, and their counts.
+  void add_workers(uint32_t count) { workers_ += count; }
+  void add_lent(size_t event, const Amount &lent);
+  uint32_t workers() const { return workers_; }
+  // The inclusive count with those of the workers, which value() leaves to the paths inside.
+  Amount with_workers(size_t event) const;
+
+  void add_waits(size_t event, const Amount &waits);
+  bool has_waits() const { return !waits_.empty(); }
+  // The inclusive count without the waits.
+  Amount work(size_t event) const;
 
   // A rank, a record or a call is missing, and may have been on this path.
   void doubt() { may_lack_threads_ = true; }
@@ -118,13 +130,14 @@ class Tally {
   uint32_t open_ = 0;
   bool inherited_ = false;
   bool pooled_ = false;
-  bool was_borrowed_ = false;
   bool may_lack_threads_ = false;
   uint32_t threads_ = 0;
   uint32_t threads_with_calls_ = 0;
+  uint32_t workers_ = 0;
   double weight_ = 0;
   std::vector<Sums> events_;
-  std::vector<Pace> paces_;  // by event; empty for those of the whole machine
+  std::vector<Amount> lent_, waits_;  // by event
+  std::vector<Pace> paces_;           // by event; empty for those of the whole machine
 };
 
 }  // namespace tare::cli::report

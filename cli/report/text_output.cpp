@@ -39,9 +39,10 @@ TreeTable::Heading heading_of(const Metric &metric) {
   return {metric.name, metric.unit};
 }
 
-// Rounded down, so that an estimate never claims 100%.
+// Rounded down, so that it never claims 100%. Some estimates have other causes, and no cell.
 std::string coverage_cell(const Value &value) {
   if (!value.inclusive.counted() || value.inclusive.status == Status::exact) return "";
+  if (*value.coverage >= 1) return "";
   const double percent = std::floor(*value.coverage * 100);
   return percent < 1 ? "<1%" : fmt::format("{:.0f}%", std::min(percent, 99.0));
 }

@@ -183,6 +183,59 @@ def test_a_worker_counts_in_nothing_that_it_borrowed(run, folder):
     )
 
 
+def team_member(work, waited, gigaflops=0, traffic=(), is_starter=False, **step):
+    """A thread in step/omp/loop, which waits at the loop's end. Times are in seconds."""
+
+    def totals(seconds, operations):
+        return [seconds * SECOND, operations * GIGA, *(part * GIGA for part in traffic)]
+
+    barrier = Region("omp barrier", 1, totals(waited, 0), span=(2, 9))
+    loop = Region("loop", 1, totals(work + waited, gigaflops), [barrier], span=(1, 9))
+    region = Region("omp f a.c:1", 1, loop.totals, [loop], span=(1, 9))
+    if is_starter:
+        outer = Region("step", 1, totals(8, gigaflops), [region], span=(1, 9), **step)
+    else:
+        outer = Region("step", 0, [0] * len(loop.totals), [region], borrowed=True)
+    return Thread([outer], [OPERATIONS, *TRAFFIC[: len(traffic)]])
+
+
+@pytest.mark.parametrize("words", [[], ["--flat"]])
+def test_the_imbalance_names_the_thread_that_the_team_waited_for(run, folder, words):
+    team = [team_member(1, 4, is_starter=True), team_member(4, 0), team_member(1, 3)]
+    write_process(folder, *team, cpu="")
+    rows = run.json("report", "--by", "thread", *words)["regions"]
+    spreads = {row["region"]: row["spread"]["elapsed"] for row in rows}
+    for name in ("omp f a.c:1", "loop"):
+        assert (spreads[name]["imbalance"], spreads[name]["max_in"]["tid"] % 10) == (2, 1)
+    assert spreads["step"]["max"] == 8 * SECOND
+    assert "leaves out the waits" in squeezed(run.text("report", "--by", "thread", *words))
+
+
+@pytest.mark.parametrize("words", [[], ["--flat"]])
+def test_a_regions_metrics_include_the_workers_under_it(run, folder, words):
+    for rank in range(2):
+        team = [team_member(4, 0, 8, (48, 16), is_starter=n == 1) for n in range(4)]
+        write_process(folder, *team, rank=rank, host=f"n{rank}")
+    each = {"gflops": 4, "memory_bandwidth": 8, "operational_intensity": 0.5}
+
+    def step(by):
+        return by_path(run.json("report", "-M", "roofline", "--by", by, *words))["step"]
+
+    assert values(step("rank")) == pytest.approx(each | {"gflops": 8, "memory_bandwidth": 16})
+    assert values(step("rank")["members"][1]) == pytest.approx(each)
+    own = each | {"gflops": 1, "operational_intensity": None}
+    assert values(step("thread")["members"][0]) == pytest.approx(own)
+    assert 'Workers ran under "step"' in squeezed(run.text("report"))
+
+
+@pytest.mark.parametrize("doubt", [{"abandoned": 1}, {"borrowed": True}])
+def test_there_is_no_rate_if_the_workers_counts_fit_no_time(run, folder, doubt):
+    write_process(folder, team_member(4, 0, 8, (), True, **doubt), team_member(4, 0, 8), cpu="")
+    rows = by_path(run.json("report"))
+    assert values(rows["step"]) == {"gflops": None}
+    assert values(rows["step/omp f a.c:1"]) == {"gflops": pytest.approx(4)}
+
+
 def mpi_rank(waited):
     wait = Region("MPI_Wait", 3, [int(waited * SECOND)], [Region("MPI_Test", 1, [99])])
     start, end = (Region(name, 1, [SECOND]) for name in ("MPI_Init", "MPI_Finalize"))

@@ -387,6 +387,9 @@ def test_report_adds_up_what_papi_6_wrote(folder, run, names, arrange):
     assert regions["setup"]["values"]["clock ticks"]["max"] == 2000
     assert regions["setup"]["values"]["clock ticks"]["exclusive_status"] == "not counted"
     assert regions["setup"]["values"][FAULTS]["status"] == "not counted"
+    said = squeezed(run("report", "papi_hl_output").stdout)
+    assert "over the CPU's highest frequency" in said
+    assert "99%" not in said
 
 
 def test_a_damaged_file_of_papi_6_is_named_and_skipped(folder, run):
