@@ -9,6 +9,7 @@
 #include "errors.h"
 #include "events/components.h"
 #include "events/names.h"
+#include "files.h"
 
 int plan_find(const struct plan *plan, int code) {
   for (int i = 0; i < plan->count; i++)
@@ -76,6 +77,22 @@ static char *list_of(const struct plan *plan) {
   return list;
 }
 
+/* An uncore PMU counts on one CPU of each of its units: a cache, a die or a socket. For another
+ * CPU, this tries those that it shares ever more with, until one of them is the PMU's. */
+static int open_in_unit_of(int cpu, const char *list, struct tare_options options,
+                           struct tare_set **counters) {
+  static const char *const wider[] = {"cache/index3/shared_cpu_list", "topology/die_cpus_list",
+                                      "topology/core_siblings_list"};
+  char cpus[4096];
+  options.flags |= TARE_ONLY_THESE_SOCKETS;
+  int result = tare_open(counters, list, &options);
+  options.cpus = cpus;
+  for (size_t i = 0; result == -ENODEV && i < sizeof wider / sizeof *wider; i++)
+    if (file_text(cpus, sizeof cpus, CPU_FOLDER "/cpu%d/%s", cpu, wider[i]) && *cpus)
+      result = tare_open(counters, list, &options);
+  return result;
+}
+
 int plan_open(const struct plan *plan, void (*handler)(const struct tare_overflow *), void *data,
               struct tare_set **counters) {
   if (component_is_energy(plan->component))
@@ -100,8 +117,13 @@ int plan_open(const struct plan *plan, void (*handler)(const struct tare_overflo
     return refuse(PAPI_ECMP, "only a set that counts the calling thread alone can overflow.");
   char *list = list_of(plan);
   if (!list) return refuse(PAPI_ENOMEM, NULL);
-  int result = overflows ? tare_open_with_overflow(counters, list, &options, &overflow)
-                         : tare_open(counters, list, &options);
+  int result;
+  if (overflows)
+    result = tare_open_with_overflow(counters, list, &options, &overflow);
+  else if (plan->component == COMPONENT_UNCORE && options.cpus)
+    result = open_in_unit_of(cpu_of(plan), list, options, counters);
+  else
+    result = tare_open(counters, list, &options);
   free(list);
   if (result == -EINVAL) return refuse(PAPI_ENOEVNT, tare_last_error());
   return result < 0 ? refuse_as_tare(result) : PAPI_OK;

@@ -194,7 +194,7 @@ def test_libraries_with_their_own_runtime_or_at_a_used_address(measure, stage, t
 @pytest.fixture(scope="module")
 def steps(compiler, stage, tmp_path_factory):
     output = tmp_path_factory.mktemp("steps") / "steps"
-    return build(compiler, stage, PROGRAMS / "steps.c", output, "-w", "-ldl")
+    return build(compiler, stage, PROGRAMS / "steps.c", output, "-w", "-rdynamic", "-ldl")
 
 
 @pytest.mark.parametrize(
@@ -208,9 +208,8 @@ def steps(compiler, stage, tmp_path_factory):
     scope="module",
 )
 def test_a_hook_adds_at_most_150_instructions_to_a_pair(steps, stage, tmp_path, hook, kind, pairs):
-    # With a counter, each step's switch would send the marks down a long path, which is slow to step.
     environment = clean_environment(
-        LD_PRELOAD=f"{stage}/lib/tare-hooks/{hook}.so", TARE_EVENTS="duration_time", **SETTINGS
+        LD_PRELOAD=f"{stage}/lib/tare-hooks/{hook}.so", TARE_EVENTS="task-clock", **SETTINGS
     )
     result = subprocess.run(
         [steps, kind], cwd=tmp_path, env=environment, capture_output=True, timeout=120, check=False

@@ -31,7 +31,7 @@ static int is_counter(int fd) {
 static const char *redirected(const char *path) {
   int is_made_up = strstr(path, "/sys/class/powercap") == path ||
                    strstr(path, "/sys/bus/event_source") == path ||
-                   strstr(path, "/physical_package_id") != NULL;
+                   strstr(path, "/sys/devices/system/cpu/") == path;
   return path + is_made_up;
 }
 

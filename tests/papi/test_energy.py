@@ -1,4 +1,4 @@
-"""The rapl and powercap components, on a made-up machine of two packages."""
+"""The rapl, powercap and uncore components, on a made-up machine of two packages."""
 
 import json
 import subprocess
@@ -166,3 +166,16 @@ def test_regions_count_energy(calls, tare, tmp_path):
     assert (outer["min"], outer["max"]) == (11_000, 100_000)
     assert regions["a/b"]["values"]["powercap:::ENERGY_UJ:ZONE1"]["raw"] == 500
     assert regions["long"]["values"][FIRST]["status"] == "not counted"
+
+
+@pytest.mark.parametrize(
+    ("units", "cpu", "counting"), [("0,8", 0, 0), ("0,8", 13, 8), ("0,4,8,12", 13, 12)]
+)
+def test_an_uncore_event_with_a_cpu_counts_only_its_unit(calls, units, cpu, counting):
+    pmu, cpus = "sys/bus/event_source/devices/uncore_x", "sys/devices/system/cpu"
+    files = {f"{pmu}/type": 42, f"{pmu}/cpumask": units, f"{pmu}/format/event": "config:0-7"}
+    files |= {f"{cpus}/online": "0-15", f"{cpus}/cpu13/cache/index3/shared_cpu_list": "12-15"}
+    files |= {f"{cpus}/cpu13/topology/core_siblings_list": "8-15"}
+    files |= {f"counts/1-{counting}": 0}  # the other CPUs refuse it
+    assert calls(files, f"uncore_x/event=1/:cpu={cpu}") == [], calls.said
+    assert calls(files, "uncore_x/event=1/") != []

@@ -1,5 +1,6 @@
 /* Single-steps a child, and prints how many instructions a hook adds to one round of its calls.
  * Those are the hook's own, and all that it calls in libc and libtare but the marks themselves.
+ * The marks are replaced here, as each step would make them refresh the counters at length.
  *
  * The hook is the one that is preloaded. OpenMP's is stepped in the starter, or else in a worker if
  * the argument is "worker". */
@@ -23,7 +24,17 @@
 enum { CANNOT_TRACE = 77, WARM_ROUNDS = 3 };
 
 static int ready[2];
-static const char label[] = "CalcForceForNodes::hour"; /* 23 bytes */
+/* 23 bytes, far from a page's end, near which libc compares strings more slowly. */
+static const char label[] __attribute__((aligned(4096))) = "CalcForceForNodes::hour";
+
+#define EMPTY_MARK(name)         \
+  int name(const void *region) { \
+    return !region;              \
+  }
+EMPTY_MARK(tare_region_begin)
+EMPTY_MARK(tare_region_end)
+EMPTY_MARK(tare_region_enter)
+EMPTY_MARK(tare_region_leave)
 
 static __attribute__((noinline, noclone)) void tick(void) {
   static int rounds;
@@ -38,7 +49,7 @@ static void run_rounds(const char *kind) {
   void (*end)(uint64_t) = dlsym(RTLD_DEFAULT, "kokkosp_end_parallel_for");
   int (*start)(const char *) = dlsym(RTLD_DEFAULT, "likwid_markerStartRegion");
   int (*stop)(const char *) = dlsym(RTLD_DEFAULT, "likwid_markerStopRegion");
-  int (*begin_region)(const char *) = dlsym(RTLD_DEFAULT, "tare_region_begin");
+  int (*begin_region)(const char *) = dlsym(RTLD_NEXT, "tare_region_begin");
   int traced = strcmp(kind, "worker") == 0;
   begin_region("step");
   for (uint64_t id;;) {
@@ -70,25 +81,17 @@ static int count_a_round(pid_t thread) {
   while (step(thread) != (uintptr_t)tick) {
   }
   int count = 0;
-  bool counting = false, was_in_hook = false;
+  bool counting = false;
   for (uintptr_t at, page = 0; (at = step(thread)) != (uintptr_t)tick; count += counting) {
     if (at / 4096 == page) continue;
     page = at / 4096;
     Dl_info place;
     if (!dladdr((void *)at, &place)) continue;
-    bool in_library = strstr(place.dli_fname, "libtare.so");
-    bool in_hook = !in_library && strstr(place.dli_fname, "tare-hooks/");
-    if (in_library) {
-      const char *call = place.dli_sname ? place.dli_sname : "";
-      if (was_in_hook)
-        counting = !strstr("tare_region_begin tare_region_end tare_region_enter tare_region_leave",
-                           call) ||
-                   !*call;
-    } else if (!strstr(place.dli_fname, "libc.so") && !strstr(place.dli_fname, "ld-linux") &&
-               !strstr(place.dli_fname, "vdso")) {
-      counting = in_hook;
-    }
-    was_in_hook = in_hook;
+    const char *file = place.dli_fname;
+    if (strstr(file, "libtare.so") || strstr(file, "tare-hooks/"))
+      counting = true;
+    else if (!strstr(file, "libc.so") && !strstr(file, "ld-linux") && !strstr(file, "vdso"))
+      counting = false;
   }
   return count;
 }
