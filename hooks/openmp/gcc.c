@@ -56,7 +56,6 @@ static const struct runtime *start(struct parallel *parallel, gcc_body *body, vo
 }
 
 static void end(const struct parallel *parallel) {
-  team_end(&parallel->team);
   open_split = parallel->outer_split;
 }
 

@@ -83,7 +83,6 @@ EXPORTED void __kmpc_fork_call(struct location *at, int32_t word_count, llvm_bod
   team_start(&parallel.team, (const void *)body, INTERFACE_LLVM, at ? at->source : NULL);
   REAL(parallel.team.object->runtime, __kmpc_fork_call)
   (at, 1, (llvm_body *)(void (*)(void))run_body, &parallel);
-  team_end(&parallel.team);
 }
 
 EXPORTED void *__kmpc_omp_task_alloc(struct location *at, int32_t thread, int32_t flags,

@@ -16,6 +16,8 @@ static const char *function_in(const char *source) {
 
 const struct tare_region *site_add(struct object *object, const void *body, const char *source) {
   int saved_errno = errno;
+  /* This sets up the starter's marks, for which the team would otherwise wait. */
+  tare_region_peek(NULL, NULL, 0, NULL);
   const char *function = function_in(source);
   size_t length = strcspn(function, ";");
   struct site *site = malloc(sizeof *site);

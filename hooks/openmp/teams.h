@@ -29,26 +29,21 @@ extern _Thread_local struct member this_member
 extern const char inner_barrier[] __attribute__((visibility("hidden")));
 extern const char last_barrier[] __attribute__((visibility("hidden")));
 
-/* For the starter, around the runtime's call. `source` is as for site_region(). */
+/* For the starter, before the runtime's call. `source` is as for site_region(). */
 static inline void team_start(struct team *team, const void *body, enum interface interface,
                               const char *source) {
   team->object = object_at(body, interface);
   team->region = site_region(team->object, body, source);
   team->place = tare_region_here();
   team->starter = &this_member;
-  tare_region_enter(team->region);
 }
 
-static inline void team_end(const struct team *team) {
-  tare_region_leave(team->region);
-}
-
-/* For each of the team's threads, around the body. The second takes what the first gave. */
+/* For each of the team's threads, around the body. The second takes what the first gave. Starting
+ * and joining the team stay outside, or the starter would always seem to have the most work. */
 static inline struct member team_join(const struct team *team) {
   struct member before = this_member;
   this_member = (struct member){team, NULL};
-  if (team->starter == &this_member) return before;
-  tare_region_borrow(team->place);
+  if (team->starter != &this_member) tare_region_borrow(team->place);
   tare_region_enter(team->region);
   return before;
 }
@@ -56,9 +51,8 @@ static inline struct member team_join(const struct team *team) {
 static inline void team_leave(struct member before) {
   const struct team *team = this_member.team;
   this_member = before;
-  if (team->starter == &this_member) return;
   tare_region_leave(team->region);
-  tare_region_borrow(NULL);
+  if (team->starter != &this_member) tare_region_borrow(NULL);
 }
 
 /* A thread that has cancelled the region would meet the others in one of their barriers. */

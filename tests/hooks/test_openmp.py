@@ -78,6 +78,14 @@ def test_a_worker_waits_only_while_the_region_lasts(measure, teams, run):
     assert 0 < waited < serial
 
 
+def test_the_imbalance_does_not_blame_the_starter_for_starting_the_team(run, teams):
+    words = ["--auto", "openmp", "-e", "faults", "--by", "thread", "--", teams, "uneven"]
+    rows = by_path(run.json("run", *words, **SETTINGS))
+    region = named("uneven", "uneven")
+    (slow,) = rows[f"{region}/slow"]["members"]
+    assert rows[region]["spread"]["faults"]["max_in"]["tid"] == slow["tid"]
+
+
 def test_tasks_are_not_part_of_a_wait(measure, teams):
     calls = calls_of(measure(teams, "tasks")[0])
     assert calls[named("tasks", "tasks") + "/task"] == 15

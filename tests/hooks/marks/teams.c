@@ -4,6 +4,7 @@
 #include <omp.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <tare/region.h>
 #include <unistd.h>
@@ -51,6 +52,18 @@ static void late(void) {
     tare_region_begin("serial");
     if (i == 0) usleep(1000000);
     tare_region_end("serial");
+  }
+}
+
+/* The starter touches fresh stacks for the workers, but only one worker touches pages in the body.
+ */
+static void uneven(void) {
+  enum { PAGES = 32, PAGE = 65536 };
+  char *pages = mmap(NULL, PAGES * PAGE, PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+#pragma omp parallel num_threads(48) /* line: uneven */
+  if (omp_get_thread_num() == 2) {
+    mark("slow");
+    for (int i = 0; i < PAGES; i++) pages[i * PAGE] = 1;
   }
 }
 
@@ -160,6 +173,7 @@ int main(int count, char **words) {
   CASE(paths);
   CASE(nested);
   CASE(late);
+  CASE(uneven);
   CASE(tasks);
   CASE(forms);
   CASE(cancelled);
