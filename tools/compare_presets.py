@@ -18,7 +18,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-MODELS = ["core", "hsw", "bdw", "skx", "icx", "spr", "gnr"]
+MODELS = ["core", "hsw", "bdw", "skx", "icx", "spr"]
 MODELS += ["amd64_fam17h_zen1", "amd64_fam17h_zen2", "amd64_fam19h_zen3", "amd64_fam19h_zen4"]
 MODELS += ["amd64_fam1ah_zen5"]
 
