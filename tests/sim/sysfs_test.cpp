@@ -277,6 +277,20 @@ TEST_F(Sysfs, UncoreEventsAreSummedOverUnitsAndSocketsAndScaled) {
   for (const Event &event : kernel.events()) EXPECT_THAT(event.cpu, testing::AnyOf(0, 8));
 }
 
+// Regions keep a fractional value in millionths, which would overflow at 9 TB.
+TEST_F(Sysfs, MemoryTrafficIsInWholeBytes) {
+  CheckedKernel kernel(server());
+  const support::ScopedVariable cpu("TARE_CPU", "skx");
+  EXPECT_FALSE(Catalog("memory_read_bytes").named("memory_read_bytes").is_fractional);
+  constexpr int64_t kLines = (int64_t{1} << 40) + 1;
+  kernel.rate_of = [](Code) { return kLines; };
+  Set set("memory_read_bytes");
+  set.start();
+  kernel.work(1);
+  EXPECT_EQ(set.stop()[0], 2 * 2 * 64 * kLines);
+  EXPECT_EQ(set.result(), 0);
+}
+
 TEST_F(Sysfs, UnitsThatAreNumberedInHexadecimalAreAllSummed) {
   Machine machine;
   uint32_t type = 0x20;
