@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 #include <strings.h>
 
+#include <algorithm>
 #include <cstring>
 
 #include "list/listing.h"
@@ -53,6 +54,17 @@ Catalog describe_pattern(const tare_query &query) {
     throw Error(as_sentence(fmt::format("nothing matches \"{}\": {}", entry.name, entry.cause)));
   }
   return described;
+}
+
+// libpfm4's names mostly repeat the vendor's, and take longer to list than all the others.
+std::optional<Catalog> without_repeats(tare_query query) {
+  query.kinds = ~uint64_t{TARE_KIND_LIBPFM};
+  Catalog found = Catalog::list(query);
+  const bool has_list =
+      std::any_of(found.entries().begin(), found.entries().end(), [](const Entry &entry) {
+        return entry.kind == TARE_KIND_VENDOR && !*entry.formula && is_usable(entry);
+      });
+  return has_list ? std::optional(std::move(found)) : std::nullopt;
 }
 
 Catalog find_entries(tare_query query) {
@@ -109,6 +121,13 @@ int list_command(CommandLine &line) {
   if (verify) query.flags |= TARE_QUERY_PROBE_EACH;
   if (!verify && !json && !query.pattern) query.flags |= TARE_QUERY_BARE_TRACEPOINTS;
 
+  const bool is_overview = !query.pattern && !query.kinds && !all && !verify && !json && !names;
+  std::optional<Catalog> brief = is_overview ? listing::without_repeats(query) : std::nullopt;
+  if (brief) {
+    write_out(listing::as_text(*brief, cpu, false) +
+              "\n`tare list --kind libpfm4` shows libpfm4's names, which have descriptions.\n");
+    return 0;
+  }
   const Catalog catalog = listing::find_entries(query);
   if (names) {
     write_out(listing::as_names(catalog, all || query.pattern));
