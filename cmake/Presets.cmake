@@ -23,7 +23,16 @@ function(tare_index_matches list)
   set(matches "${matches}" PARENT_SCOPE)
 endfunction()
 
-# Appends to `definitions` and `sections` the tables of events/tables/preset_file.h for one of our own
+# Appends rows to a table, with the row of zeros that ends them, and notes where they begin.
+macro(append_rows table rows)
+  set(first_of_${table} ${count_of_${table}})
+  string(APPEND ${table} "${${rows}}{0},\n")
+  string(REGEX MATCHALL "{" added "${${rows}}{")
+  list(LENGTH added added)
+  math(EXPR count_of_${table} "${count_of_${table}} + ${added}")
+endmacro()
+
+# Appends to `entries`, `models` and `sections` the rows of the tables of events/tables/preset_file.h for one of our own
 # files, which indent nothing and use no tabs. INDEX is its place in builtin_preset_files.
 function(tare_index_presets text index)
   string(REGEX REPLACE "[][;\\]" "|" lines "${text}[cpu end]")  # these would upset a list
@@ -32,32 +41,36 @@ function(tare_index_presets text index)
   set(name "")
   foreach(line IN LISTS lines)
     if(line MATCHES "^\\|cpu ([^|]+)\\|")
+      set(next_name ${CMAKE_MATCH_1})
       if(name)
-        string(APPEND definitions "static const struct preset_entry in${index}_${body}[] = {\n"
-               "${entries}{0}};\n"
-               "static const struct preset_match for${index}_${body}[] = {${matches}{0}};\n")
-        string(APPEND sections "{&builtin_preset_files[${index}], SPAN(\"${name}\"), {${heading}}, "
-               "{text${index} + ${body}, ${offset} - ${body}}, in${index}_${body}, "
-               "for${index}_${body}},\n")
+        if(heading STREQUAL "")
+          set(heading "{0}")
+        endif()
+        append_rows(entries own_entries)
+        append_rows(models matches)
+        string(APPEND sections "{${index}, ${first_of_entries}, ${first_of_models}, ${place}, "
+               "{${body}, ${offset} - ${body}}, {${heading}}},\n")
       endif()
-      set(name ${CMAKE_MATCH_1})
+      set(name ${next_name})
+      set(place "{${offset} + LENGTH(\"[cpu \"), LENGTH(\"${name}\")}")
       string(LENGTH "${line}" length)
       math(EXPR body "${offset} + ${length}")
       set(heading "")
-      set(entries "")
+      set(own_entries "")
       set(matches "")
       set(source 0)
     elseif(line MATCHES "^source:")
       set(source ${offset})
-    elseif(line MATCHES "^(title|aliases|match|core-type|inherits): *([^#]*[^# ])")
+    elseif(line MATCHES "^(title|aliases|match|core-type|inherits)(: *)([^#]*[^# ])")
       string(MAKE_C_IDENTIFIER "${CMAKE_MATCH_1}" key)
       string(TOUPPER "${key}" key)
-      string(APPEND heading "[STATEMENT_${key}] = SPAN(\"${CMAKE_MATCH_2}\"), ")
+      string(APPEND heading "[STATEMENT_${key}] = {${offset} + "
+             "LENGTH(\"${CMAKE_MATCH_1}${CMAKE_MATCH_2}\"), LENGTH(\"${CMAKE_MATCH_3}\")}, ")
       if(key STREQUAL "MATCH")
-        tare_index_matches("${CMAKE_MATCH_2}")
+        tare_index_matches("${CMAKE_MATCH_3}")
       endif()
     elseif(line MATCHES "^(event +|group +|describe +|)([A-Za-z0-9_.]+) *[=|]")
-      string(APPEND entries "{${offset}, ${source}, LENGTH(\"${CMAKE_MATCH_1}\"), "
+      string(APPEND own_entries "{${offset}, ${source}, LENGTH(\"${CMAKE_MATCH_1}\"), "
              "LENGTH(\"${CMAKE_MATCH_2}\")},\n")
     elseif(line MATCHES "^[^#]" AND name)
       message(FATAL_ERROR "cannot index this line of the presets for ${name}: ${line}")
@@ -65,8 +78,9 @@ function(tare_index_presets text index)
     string(LENGTH "${line}" length)
     math(EXPR offset "${offset} + ${length} + 1")
   endforeach()
-  set(definitions "${definitions}" PARENT_SCOPE)
-  set(sections "${sections}" PARENT_SCOPE)
+  foreach(result entries models sections count_of_entries count_of_models)
+    set(${result} "${${result}}" PARENT_SCOPE)
+  endforeach()
 endfunction()
 
 # tare_embed_presets(OUTPUT) writes a C file that holds src/events/presets/*.presets as strings,
@@ -75,8 +89,11 @@ function(tare_embed_presets output)
   file(GLOB files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/events/presets/*.presets)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${files})
   set(texts "")
+  set(named_texts "")
   set(entries "")
-  set(definitions "")
+  set(models "")
+  set(count_of_entries 0)
+  set(count_of_models 0)
   set(sections "")
   set(count 0)
   foreach(path ${files})
@@ -84,7 +101,7 @@ function(tare_embed_presets output)
     file(READ ${path} hex HEX)
     string(REGEX REPLACE "(..)" "\\\\x\\1" escaped "${hex}")
     string(APPEND texts "static const char text${count}[] = \"${escaped}\";\n")
-    string(APPEND entries "    {\"${name}\", SPAN(text${count})},\n")
+    string(APPEND named_texts "    {\"${name}\", SPAN(text${count})},\n")
     file(READ ${path} text)
     tare_index_presets("${text}" ${count})
     math(EXPR count "${count} + 1")
@@ -96,10 +113,13 @@ function(tare_embed_presets output)
 
 @texts@
 const struct preset_file builtin_preset_files[] = {
-@entries@};
+@named_texts@};
 const size_t builtin_preset_file_count = @count@;
 
-@definitions@
+const struct preset_entry builtin_preset_entries[] = {
+@entries@};
+const struct preset_match builtin_preset_matches[] = {
+@models@};
 const struct preset_section builtin_preset_sections[] = {
 @sections@};
 const size_t builtin_preset_section_count = COUNT_OF(builtin_preset_sections);

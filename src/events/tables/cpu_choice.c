@@ -127,11 +127,13 @@ struct section *cpu_section(const struct presets *presets, const struct wanted_c
   }
   for (size_t i = 0; i < presets->count; i++) {
     struct section *section = &presets->sections[i];
-    if (section->is_users != users || !section_suits(section, core)) continue;
+    if (users && !section->is_users) break; /* theirs come first */
+    if (section->is_users != users) continue;
     enum fit fit = name.length ? (section_is_called(section, name) ? FIT_MODEL : FIT_NONE)
                                : fit_of(section, &wanted->identity);
+    if (fit == FIT_NONE || !section_suits(section, core)) continue;
     if (fit == FIT_MODEL) return section;
-    if (fit == FIT_VENDOR && !best) best = section;
+    if (!best) best = section;
   }
   return best;
 }

@@ -23,6 +23,24 @@ static void extend_chain(struct names *names, struct chain *chain, struct sectio
              MAX_CHAIN, chain->sections[0]->file->path);
 }
 
+static bool may_join(const struct chain *chain, const struct section *section,
+                     const struct pmu *core) {
+  return section_suits(section, core) && !chain_holds(chain, section);
+}
+
+/* Ours name their parents in full, which spares a search of every section's aliases. */
+static struct section *find_parent(const struct presets *presets, const struct chain *chain,
+                                   const struct section *section, const struct pmu *core) {
+  struct span name = section->heading[STATEMENT_INHERITS];
+  for (size_t i = 0; i < presets->count && name.length; i++) {
+    struct section *other = &presets->sections[i];
+    bool is_called = section->is_users ? section_is_called(other, name)
+                                       : span_equals(other->name, name) && !other->is_users;
+    if (is_called && may_join(chain, other, core)) return other;
+  }
+  return NULL;
+}
+
 /* Adds a section and those that it inherits from. A user's section of the same name as one of ours
  * comes along with it. */
 static void add_lineage(struct names *names, struct chain *chain, const struct pmu *core,
@@ -30,18 +48,10 @@ static void add_lineage(struct names *names, struct chain *chain, const struct p
   const struct presets *presets = presets_load(names);
   while (section && !names->error && !chain_holds(chain, section)) {
     extend_chain(names, chain, section);
-    struct section *parent = NULL;
-    for (size_t i = 0; i < presets->count; i++) {
-      struct section *other = &presets->sections[i];
-      if (!section_suits(other, core) || chain_holds(chain, other)) continue;
-      if (other->is_users && !section->is_users && section_is_called(section, other->name))
+    for (struct section *other = presets->sections; other->is_users && !section->is_users; other++)
+      if (section_is_called(section, other->name) && may_join(chain, other, core))
         extend_chain(names, chain, other);
-      else if (!parent && section->heading[STATEMENT_INHERITS].length &&
-               other->is_users <= section->is_users &&
-               section_is_called(other, section->heading[STATEMENT_INHERITS]))
-        parent = other;
-    }
-    section = parent;
+    section = find_parent(presets, chain, section, core);
   }
 }
 

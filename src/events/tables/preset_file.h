@@ -41,15 +41,22 @@ struct preset_match {
   uint16_t family, first_model, last_model;
 };
 
+struct preset_place {
+  uint32_t offset, length;
+};
+
+/* It has places in its file and in the tables below, as pointers would be relocated at start-up. */
 struct preset_section {
-  const struct preset_file *file;
-  struct span name, heading[HEADING_KINDS], body;
-  const struct preset_entry *entries; /* the last is all zeros */
-  const struct preset_match *matches; /* likewise; none for "any" */
+  uint32_t file;
+  uint32_t first_entry; /* a row of zeros ends them */
+  uint32_t first_match; /* likewise; none for "any" */
+  struct preset_place name, body, heading[HEADING_KINDS];
 };
 
 /* CMake writes these from presets/. */
 extern const struct preset_file builtin_preset_files[];
+extern const struct preset_entry builtin_preset_entries[];
+extern const struct preset_match builtin_preset_matches[];
 extern const struct preset_section builtin_preset_sections[];
 extern const size_t builtin_preset_file_count, builtin_preset_section_count;
 

@@ -76,6 +76,10 @@ static int add_users_files(struct names *names) {
   return error;
 }
 
+static struct span span_at(const struct preset_file *file, struct preset_place place) {
+  return (struct span){file->text.text + place.offset, place.length};
+}
+
 static int add_builtin_sections(struct names *names) {
   struct presets *presets = names->presets;
   struct section *all =
@@ -86,13 +90,13 @@ static int add_builtin_sections(struct names *names) {
   for (size_t i = 0; i < builtin_preset_section_count; i++) {
     const struct preset_section *ours = &builtin_preset_sections[i];
     struct section *section = &all[presets->count++];
-    *section = (struct section){ours->file,
-                                false,
-                                ours->name,
-                                .body = ours->body,
-                                .entries = ours->entries,
-                                .matches = ours->matches};
-    memcpy(section->heading, ours->heading, sizeof section->heading);
+    section->file = &builtin_preset_files[ours->file];
+    section->name = span_at(section->file, ours->name);
+    section->body = span_at(section->file, ours->body);
+    section->entries = &builtin_preset_entries[ours->first_entry];
+    section->matches = &builtin_preset_matches[ours->first_match];
+    for (size_t kind = 0; kind < HEADING_KINDS; kind++)
+      section->heading[kind] = span_at(section->file, ours->heading[kind]);
   }
   return 0;
 }
