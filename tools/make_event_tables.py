@@ -216,7 +216,7 @@ def code_of(entry: Json) -> str:
 
 
 def counters_of(entry: Json) -> str:
-    text = entry.get("Counter", "").lower()
+    text: str = entry.get("Counter", "").lower()
     if not text or text.startswith("fixed"):
         return text.replace(" counter ", "")
     spans = ranges([int(n) for n in text.split(",")])
