@@ -17,28 +17,28 @@
 
 // A function with an instruction for each way of handling, and then one more of each for an end.
 extern "C" {
-[[gnu::visibility("hidden")]] void tare_trial(const char *kind);
-[[gnu::visibility("hidden")]] extern const char tare_trial_nop[], tare_trial_push[],
-    tare_trial_step[], tare_trial_end_nop[], tare_trial_end_step[], tare_trial_exit[];
+[[gnu::visibility("hidden")]] void tare_timed(const char *kind);
+[[gnu::visibility("hidden")]] extern const char tare_timed_nop[], tare_timed_push[],
+    tare_timed_step[], tare_timed_end_nop[], tare_timed_end_step[], tare_timed_exit[];
 }
 
 #if defined(__x86_64__)
-#define TARE_TRIAL_PUSH "push %rbx; pop %rbx"
-#define TARE_TRIAL_STEP "mov %rdi, %rax"
+#define TARE_TIMED_PUSH "push %rbx; pop %rbx"
+#define TARE_TIMED_STEP "mov %rdi, %rax"
 #else
-#define TARE_TRIAL_PUSH "stp x29, x30, [sp, #-16]!; ldp x29, x30, [sp], #16"
-#define TARE_TRIAL_STEP "mov x1, x0"
+#define TARE_TIMED_PUSH "stp x29, x30, [sp, #-16]!; ldp x29, x30, [sp], #16"
+#define TARE_TIMED_STEP "mov x1, x0"
 #endif
-#define TARE_TRIAL_SITE(name, code) ".globl " #name "; .hidden " #name "; " #name ": " code "\n"
+#define TARE_TIMED_SITE(name, code) ".globl " #name "; .hidden " #name "; " #name ": " code "\n"
 // clang-format off
 __asm__(".pushsection .text\n.balign 16\n"
-        TARE_TRIAL_SITE(tare_trial, "")
-        TARE_TRIAL_SITE(tare_trial_nop, "nop")
-        TARE_TRIAL_SITE(tare_trial_push, TARE_TRIAL_PUSH)
-        TARE_TRIAL_SITE(tare_trial_step, TARE_TRIAL_STEP)
-        TARE_TRIAL_SITE(tare_trial_end_nop, "nop")
-        TARE_TRIAL_SITE(tare_trial_end_step, TARE_TRIAL_STEP)
-        TARE_TRIAL_SITE(tare_trial_exit, "ret")
+        TARE_TIMED_SITE(tare_timed, "")
+        TARE_TIMED_SITE(tare_timed_nop, "nop")
+        TARE_TIMED_SITE(tare_timed_push, TARE_TIMED_PUSH)
+        TARE_TIMED_SITE(tare_timed_step, TARE_TIMED_STEP)
+        TARE_TIMED_SITE(tare_timed_end_nop, "nop")
+        TARE_TIMED_SITE(tare_timed_end_step, TARE_TIMED_STEP)
+        TARE_TIMED_SITE(tare_timed_exit, "ret")
         ".popsection");
 // clang-format on
 
@@ -51,10 +51,10 @@ constexpr int stack_pointer_register = PERF_REG_X86_SP;
 constexpr int stack_pointer_register = PERF_REG_ARM64_SP;
 #endif
 
-const char *trial_site(Handling handling, bool is_end) {
-  if (handling == Handling::nop) return is_end ? tare_trial_end_nop : tare_trial_nop;
-  if (is_end) return handling == Handling::exit ? tare_trial_exit : tare_trial_end_step;
-  return handling == Handling::push ? tare_trial_push : tare_trial_step;
+const char *timed_site(Handling handling, bool is_end) {
+  if (handling == Handling::nop) return is_end ? tare_timed_end_nop : tare_timed_nop;
+  if (is_end) return handling == Handling::exit ? tare_timed_exit : tare_timed_end_step;
+  return handling == Handling::push ? tare_timed_push : tare_timed_step;
 }
 
 uint64_t define_own(EventGroup &group, const char *name, const char *site,
@@ -66,9 +66,9 @@ uint64_t define_own(EventGroup &group, const char *name, const char *site,
 }
 
 // A probe on the recorder, whose hits write what those of a recording do.
-class TrialProbe {
+class OwnProbe {
  public:
-  TrialProbe(EventGroup &group, const char *name, const char *site, const std::string &fetch) {
+  OwnProbe(EventGroup &group, const char *name, const char *site, const std::string &fetch) {
     perf_event_attr attributes{};
     attributes.size = sizeof attributes;
     attributes.type = PERF_TYPE_TRACEPOINT;
@@ -88,9 +88,9 @@ class TrialProbe {
     ring_ = mmap(nullptr, ring_bytes_, PROT_READ, MAP_SHARED, event_.get(), 0);
     if (ring_ == MAP_FAILED) throw os_error("cannot map a probe's ring");
   }
-  TrialProbe(const TrialProbe &) = delete;
-  TrialProbe &operator=(const TrialProbe &) = delete;
-  ~TrialProbe() { munmap(ring_, ring_bytes_); }
+  OwnProbe(const OwnProbe &) = delete;
+  OwnProbe &operator=(const OwnProbe &) = delete;
+  ~OwnProbe() { munmap(ring_, ring_bytes_); }
 
   uint64_t hits() const {
     uint64_t count = 0;
@@ -113,16 +113,16 @@ double own_cpu_ns() {
 
 double measure_pair(EventGroup &group, Handling begin, Handling end, tare_probe_kind kind) {
   const Site entry{0, begin, "", 0, entry_arguments(own_machine)};
-  const TrialProbe first(group, "trial_begin", trial_site(begin, false),
-                         kind_fetch({kind, 1, {}}, entry, own_machine));
-  const TrialProbe second(group, "trial_end", trial_site(end, true), "");
+  const OwnProbe first(group, "trial_begin", timed_site(begin, false),
+                       kind_fetch({kind, 1, {}}, entry, own_machine));
+  const OwnProbe second(group, "trial_end", timed_site(end, true), "");
 
   constexpr int calls = 64;
   const std::string text(TARE_MAX_KIND, 'k');
   std::array<double, 9> rounds{};
   for (double &ns : rounds) {
     const double start = own_cpu_ns();
-    for (int i = 0; i < calls; i++) tare_trial(text.c_str());
+    for (int i = 0; i < calls; i++) tare_timed(text.c_str());
     ns = (own_cpu_ns() - start) / calls;
   }
   if (first.hits() != calls * rounds.size() || second.hits() != first.hits()) {
@@ -134,7 +134,7 @@ double measure_pair(EventGroup &group, Handling begin, Handling end, tare_probe_
 }
 
 uint64_t define_idle_event(EventGroup &group, const char *name) {
-  return define_own(group, name, tare_trial_end_nop, "");
+  return define_own(group, name, tare_timed_end_nop, "");
 }
 
 }  // namespace tare::cli::probes
