@@ -114,9 +114,9 @@ int calibrate_command(CommandLine &line) {
   choices.declare_layout(line);
   line.flag("--json", json, "Write JSON instead of a table.");
   line.footer(
-      "Finds alpha, the time that a sample takes from the program, and keeps it for\n"
-      "this CPU, kernel, mechanism and sample layout. plan and record do so when they\n"
-      "need to.\n");
+      "Measures alpha, the time that one sample takes from the program. The result is\n"
+      "stored for this CPU, this kernel and these options. You rarely need to run it:\n"
+      "`tare record` and `tare plan` calibrate when nothing is stored.\n");
   line.parse();
 
   tare_sampler_options options = choices.options();

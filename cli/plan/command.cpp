@@ -31,8 +31,8 @@ class Description {
  public:
   explicit Description(tare_sampler_options options) {
     options.pid = getpid();
-    const sampling::Session trial(options);
-    how_ = trial.sampling();
+    const sampling::Session session(options);
+    how_ = session.sampling();
     event_ = how_.event;
     samples_ = *how_.streams[0];
     how_.event = samples_.event = event_.c_str();
@@ -175,8 +175,8 @@ int plan_command(CommandLine &line) {
   choices.declare_layout(line);
   line.flag("--verify", verify, "Run the program again, sampled, and give the prediction's error.");
   line.flag("--tune-buffer", tune,
-            "Run it at least three times with each of up to 12 ring sizes, watermarks and sizes "
-            "of PEBS's batch, and recommend one.");
+            "Try up to 12 settings of --ring, --watermark and --batch, and recommend one. Each "
+            "takes at least three runs.");
   line.option("-r,--repeat", "N", repeats, {1, 1000},
               "Make each run N times, and take the median.");
   line.flag("--json", json, "Write JSON. The program's output then goes to standard error.");

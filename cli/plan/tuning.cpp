@@ -43,32 +43,34 @@ std::optional<uint64_t> last_level_share() {
 constexpr int least_rounds = 3;
 
 // A loss in any run shows that the setting can lose.
-uint64_t most_lost(const Trial &trial) {
+uint64_t most_lost(const Candidate &candidate) {
   uint64_t most = 0;
-  for (const SampledRun &run : trial.runs) most = std::max<uint64_t>(most, run.totals.lost);
+  for (const SampledRun &run : candidate.runs) most = std::max<uint64_t>(most, run.totals.lost);
   return most;
 }
 
-using Trials = std::vector<const Trial *>;
+using Candidates = std::vector<const Candidate *>;
 
 // Drops those whose measure is above the best by more than a share of that, and more than `noise`.
 template <typename Measure>
-void keep_near_best(Trials &left, double share, double noise, Measure measure) {
-  const auto of = [&](const Trial *trial) { return static_cast<double>(measure(*trial)); };
+void keep_near_best(Candidates &left, double share, double noise, Measure measure) {
+  const auto of = [&](const Candidate *candidate) {
+    return static_cast<double>(measure(*candidate));
+  };
   double best = of(left[0]);
-  for (const Trial *trial : left) best = std::min(best, of(trial));
+  for (const Candidate *candidate : left) best = std::min(best, of(candidate));
   const double limit = best + std::max(best * share, noise);
-  const auto is_worse = [&](const Trial *trial) { return of(trial) > limit; };
+  const auto is_worse = [&](const Candidate *candidate) { return of(candidate) > limit; };
   left.erase(std::remove_if(left.begin(), left.end(), is_worse), left.end());
 }
 
 // The most by which a measure differs between two runs of one setting.
 template <typename Measure>
-double noise_of(const Trials &trials, Measure measure) {
+double noise_of(const Candidates &candidates, Measure measure) {
   double noise = 0;
-  for (const Trial *trial : trials) {
+  for (const Candidate *candidate : candidates) {
     const auto [least, most] =
-        std::minmax_element(trial->runs.begin(), trial->runs.end(),
+        std::minmax_element(candidate->runs.begin(), candidate->runs.end(),
                             [&](const auto &a, const auto &b) { return measure(a) < measure(b); });
     noise = std::max(noise, static_cast<double>(measure(*most) - measure(*least)));
   }
@@ -78,47 +80,48 @@ double noise_of(const Trials &trials, Measure measure) {
 // In turn: the fewest losses, a time within 1% of the best, a ring within the core's share of the
 // cache, wake-ups within a quarter of the fewest, and the smallest ring. Noise decides nothing.
 void recommend(Tuning &tuning) {
-  Trials left;
-  left.reserve(tuning.trials.size());
-  for (const Trial &trial : tuning.trials) left.push_back(&trial);
+  Candidates left;
+  left.reserve(tuning.candidates.size());
+  for (const Candidate &candidate : tuning.candidates) left.push_back(&candidate);
   tuning.noise_ns = noise_of(left, [](const SampledRun &run) { return run.elapsed_ns; });
-  const auto keep_quickest = [&tuning](Trials &trials) {
-    keep_near_best(trials, 0.01, tuning.noise_ns,
-                   [](const Trial &trial) { return trial.median().elapsed_ns; });
+  const auto keep_quickest = [&tuning](Candidates &candidates) {
+    keep_near_best(candidates, 0.01, tuning.noise_ns,
+                   [](const Candidate &candidate) { return candidate.median().elapsed_ns; });
   };
-  Trials quickest = left;
+  Candidates quickest = left;
   keep_quickest(quickest);
   tuning.times_differ = quickest.size() < left.size();
 
   keep_near_best(left, 0, 0, most_lost);
   keep_quickest(left);
-  keep_near_best(left, 0, 0, [&tuning](const Trial &trial) {
-    return trial.median().ring_bytes > tuning.cache_share.value_or(UINT64_MAX);
+  keep_near_best(left, 0, 0, [&tuning](const Candidate &candidate) {
+    return candidate.median().ring_bytes > tuning.cache_share.value_or(UINT64_MAX);
   });
   // Wake-ups range from one to thousands, so only the noise of those near the fewest applies.
-  const auto wakeups = [](const Trial &trial) { return trial.median().totals.drains; };
-  Trials calmest = left;
+  const auto wakeups = [](const Candidate &candidate) { return candidate.median().totals.drains; };
+  Candidates calmest = left;
   keep_near_best(calmest, 0.25, 0, wakeups);
   const double noise = noise_of(calmest, [](const SampledRun &run) { return run.totals.drains; });
   keep_near_best(left, 0.25, noise, wakeups);
-  keep_near_best(left, 0, 0, [](const Trial &trial) { return trial.median().ring_bytes; });
-  tuning.recommended = static_cast<size_t>(left[0] - tuning.trials.data());
+  keep_near_best(left, 0, 0,
+                 [](const Candidate &candidate) { return candidate.median().ring_bytes; });
+  tuning.recommended = static_cast<size_t>(left[0] - tuning.candidates.data());
 }
 
 std::string options_for(const Tuning &tuning) {
-  const SampledRun &run = tuning.trials[tuning.recommended].median();
+  const SampledRun &run = tuning.candidates[tuning.recommended].median();
   std::string text =
       fmt::format("--ring {}K --watermark {}K", run.ring_bytes >> 10, run.watermark_bytes >> 10);
-  if (run.batch == tuning.trials[0].median().batch) return text;
+  if (run.batch == tuning.candidates[0].median().batch) return text;
   return run.batch ? fmt::format("{} --batch {}", text, run.batch) : text + " --unbatched";
 }
 
-std::vector<Trial> first_round(Runner &runner, const tare_sampler_options &given) {
-  std::vector<Trial> trials;
+std::vector<Candidate> first_round(Runner &runner, const tare_sampler_options &given) {
+  std::vector<Candidate> candidates;
   // Returns the ring that was granted.
   const auto add = [&](const tare_sampler_options &options) {
-    trials.push_back({options, {runner.sampled_once(options, true)}});
-    return trials.back().runs[0].ring_bytes;
+    candidates.push_back({options, {runner.sampled_once(options, true)}});
+    return candidates.back().runs[0].ring_bytes;
   };
   tare_sampler_options options = given;
   uint64_t granted = 0;
@@ -131,7 +134,7 @@ std::vector<Trial> first_round(Runner &runner, const tare_sampler_options &given
     }
     if (granted < options.ring_bytes) break;  // no more may be locked
   }
-  if (!given.batch) return trials;
+  if (!given.batch) return candidates;
   // A deeper batch would leave the recorder less time before the CPU's buffer is full.
   options = given;
   for (const uint64_t part : {2, 4, 16}) {
@@ -141,14 +144,14 @@ std::vector<Trial> first_round(Runner &runner, const tare_sampler_options &given
   options.batch = 0;
   options.flags |= TARE_SAMPLE_UNBATCHED;
   add(options);
-  return trials;
+  return candidates;
 }
 
 std::string noise_text(const Tuning &tuning) {
   return wrap(fmt::format(
       "Each row is the median of {} runs, with the most that any lost. Runs of one setting differ "
       "by up to {}. {}",
-      tuning.trials[0].runs.size(), duration(tuning.noise_ns),
+      tuning.candidates[0].runs.size(), duration(tuning.noise_ns),
       tuning.times_differ
           ? "Times that are closer than that, or than 1%, count as equal."
           : "No setting is quicker by more than that and 1%, so the choice rests on losses, the "
@@ -161,14 +164,14 @@ Tuning tune_buffer(Runner &runner, const tare_sampler_options &options) {
   Tuning tuning;
   tuning.cache_share = last_level_share();
   // The settings take turns, so that a drift of the machine's speed shows as noise.
-  tuning.trials = first_round(runner, options);
+  tuning.candidates = first_round(runner, options);
   for (int round = 1; round < std::max(runner.repeats(), least_rounds); round++) {
-    for (Trial &trial : tuning.trials) {
-      trial.runs.push_back(runner.sampled_once(trial.options, true));
+    for (Candidate &candidate : tuning.candidates) {
+      candidate.runs.push_back(runner.sampled_once(candidate.options, true));
     }
   }
-  for (Trial &trial : tuning.trials) {
-    std::sort(trial.runs.begin(), trial.runs.end(),
+  for (Candidate &candidate : tuning.candidates) {
+    std::sort(candidate.runs.begin(), candidate.runs.end(),
               [](const SampledRun &a, const SampledRun &b) { return a.elapsed_ns < b.elapsed_ns; });
   }
   recommend(tuning);
@@ -183,12 +186,12 @@ std::string tuning_text(const Tuning &tuning) {
   }
   Table table(columns);
   const auto size = [](uint64_t bytes) { return size_text(static_cast<double>(bytes)); };
-  for (const Trial &trial : tuning.trials) {
-    const SampledRun &run = trial.median();
-    table.add({&trial == &tuning.trials[tuning.recommended] ? "*" : "", size(run.ring_bytes),
-               size(run.watermark_bytes), run.batch ? with_commas(run.batch) : "none",
-               duration(run.elapsed_ns), with_commas(run.totals.drains), size(run.bytes),
-               with_commas(most_lost(trial)),
+  for (const Candidate &candidate : tuning.candidates) {
+    const SampledRun &run = candidate.median();
+    table.add({&candidate == &tuning.candidates[tuning.recommended] ? "*" : "",
+               size(run.ring_bytes), size(run.watermark_bytes),
+               run.batch ? with_commas(run.batch) : "none", duration(run.elapsed_ns),
+               with_commas(run.totals.drains), size(run.bytes), with_commas(most_lost(candidate)),
                run.cache_misses ? with_commas(*run.cache_misses) : "not counted"});
   }
   return fmt::format("\n{}\n{}{}\nRecommended (*): {}\n", table.render(), noise_text(tuning),
@@ -200,8 +203,8 @@ std::string tuning_text(const Tuning &tuning) {
 
 Json tuning_json(const Tuning &tuning) {
   Json runs = Json::array();
-  for (const Trial &trial : tuning.trials) {
-    const SampledRun &run = trial.median();
+  for (const Candidate &candidate : tuning.candidates) {
+    const SampledRun &run = candidate.median();
     runs.push(Json::object({{"ring_bytes", run.ring_bytes},
                             {"watermark_bytes", run.watermark_bytes},
                             {"batched", run.batch > 0},
@@ -209,12 +212,12 @@ Json tuning_json(const Tuning &tuning) {
                             {"elapsed_ns", run.elapsed_ns},
                             {"wakeups", run.totals.drains},
                             {"bytes_written", run.bytes},
-                            {"lost", most_lost(trial)},
+                            {"lost", most_lost(candidate)},
                             {"cache_misses", run.cache_misses}}));
   }
   return Json::object({{"cache_share_bytes", tuning.cache_share},
                        {"runs", runs},
-                       {"rounds", tuning.trials[0].runs.size()},
+                       {"rounds", tuning.candidates[0].runs.size()},
                        {"noise_ns", tuning.noise_ns},
                        {"times_differ", tuning.times_differ},
                        {"recommended", tuning.recommended},

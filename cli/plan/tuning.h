@@ -7,7 +7,7 @@
 namespace tare::cli::sampling {
 
 // The runs of one setting.
-struct Trial {
+struct Candidate {
   tare_sampler_options options;
   std::vector<SampledRun> runs;  // the quickest first
 
@@ -15,7 +15,7 @@ struct Trial {
 };
 
 struct Tuning {
-  std::vector<Trial> trials;
+  std::vector<Candidate> candidates;
   size_t recommended = 0;
   double noise_ns = 0;                  // the most by which two runs of one setting differ
   bool times_differ = false;            // whether any two settings do by more

@@ -146,7 +146,7 @@ void declare_wishes(CommandLine &line, Wishes &wishes) {
             "Show a recording's request latencies: percentiles and a histogram.");
   line.option(
       "--slowest", "N", wishes.slowest, {1, 1'000'000'000},
-      "Show what each of the N slowest requests did that the usual one of its kind does not.");
+      "Explain the N slowest requests, by comparing each with a usual request of its kind.");
   line.option("--kind", "NAME", keep_in(wishes.kind),
               "Show only the requests of this kind. The start of its name is enough.");
   line.option("--perf-data", "FILE", keep_in(wishes.perf_data),

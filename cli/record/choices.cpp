@@ -94,42 +94,42 @@ void Choices::choose_call_graph(const std::string &text) {
 
 void Choices::declare_layout(CommandLine &line) {
   line.option("-e,--event", "EVENT", event,
-              "The event to sample: cycles unless given, or cpu-clock with -g or without hardware "
-              "counters. "
-              "With --memory it is mem-loads, where the CPU has that.");
+              "The event to sample. The default is cycles, or cpu-clock with -g or without "
+              "hardware counters. With --memory it is mem-loads, if the CPU has that.");
   line.flag("-g,--call-chain", call_chain,
-            "Record the call chain, with or without frame pointers.");
+            "Record call stacks. The program needs no frame pointers.");
   line.option(
       "--call-graph", "METHOD", [this](const std::string &text) { choose_call_graph(text); },
-      "As -g, by one method: fp, dwarf, or auto for both. dwarf,SIZE and auto,SIZE give the bytes "
-      "of stack that a sample copies: 16K unless given, and 60K at most.");
+      "Like -g, but choose how to unwind: fp, dwarf, or auto for both. Add a size, as in auto,32K, "
+      "to set how much stack each sample copies. The default is 16K, and the limit 60K.");
   line.flag("--registers", registers, "Record the general registers.");
-  line.flag("--memory", memory, "Record the data's address, source and latency.");
+  line.flag("--memory", memory, "Record each memory access's address, source and latency.");
   line.flag("--tag", tag, "Record the request id that tare_tag_begin() keeps in a register.");
   line.flag("--precise", precise, "Fail unless samples are precise, by PEBS or IBS.");
   line.flag("--unbatched", unbatched, "Take an interrupt for each sample, even if PEBS can batch.");
-  line.flag("--user-only", user_only, "Leave out the kernel, even if this user may sample it.");
+  line.flag("--user-only", user_only, "Leave out the kernel, even if you may sample it.");
 }
 
 void Choices::declare_recording(CommandLine &line) {
   line.option(
       "-b,--budget", "PERCENT", [this](const std::string &text) { budget = parse_budget(text); },
-      "The most that sampling may cost, of the program's CPU time: 1% unless given.");
+      "How much sampling may slow the program, as a share of its CPU time. The default is 1%.");
   line.option("-c,--period", "N", period, {1, int64_t{1} << 61},
-              "Instead, sample every N events, or every N nanoseconds of a clock.");
+              "Sample every N events, or every N nanoseconds of a clock, in place of a budget.");
   line.option(
       "--ring", "SIZE",
       [this](const std::string &text) { ring_bytes = parse_size("--ring", text); },
-      "The kernel's buffer for each CPU: 512K unless given, and 1G at most.");
+      "The size of the kernel's buffer for each CPU. The default is 512K, and the limit 1G.");
   line.option(
       "--watermark", "SIZE",
       [this](const std::string &text) { watermark_bytes = parse_size("--watermark", text); },
-      "Wake the recorder when a ring holds this much: at most half unless given.");
+      "Wake the recorder when that buffer holds this much. The default is half of it, or less with "
+      "a budget.");
   line.option("--batch", "RECORDS", batch, {1, 1 << 20},
-              "The records that batched PEBS gathers before the recorder takes them: a third of "
-              "what the kernel's 64 KiB hold unless given.");
+              "How many records batched PEBS gathers before the recorder takes them. The default "
+              "is a third of what fits in the kernel's 64 KiB.");
   line.flag("--per-thread", per_thread,
-            "Open events on the program's threads, even if this user may sample whole CPUs.");
+            "Sample only on the program's threads, even if you may sample whole CPUs.");
   line.flag("--no-switches", no_switches, "Leave out context switches.");
   line.flag("--no-waits", no_waits, "Leave out where requests wait, and who wakes them.");
   line.flag("--no-faults", no_faults, "Leave out the samples of page faults.");

@@ -3,10 +3,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include <cstdio>
-#include <cstdlib>
-
-#include "record/claim.h"
+#include "record/output_lock.h"
 #include "support/errors.h"
 
 namespace tare::cli::sampling {
@@ -19,24 +16,23 @@ Destination::Destination(std::string path, bool overwrite) : path_(std::move(pat
         "a file or a named pipe; ./- is a file named -.");
   }
   struct stat earlier {};
-  if (stat(path_.c_str(), &earlier) < 0) {
+  const bool is_new = stat(path_.c_str(), &earlier) < 0;
+  if (is_new) {
     file_ = Descriptor(open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
     if (!file_ && errno == EEXIST) throw exists_error(path_);
-    if (file_) draft_ = path_;
   } else if (!S_ISREG(earlier.st_mode) || earlier.st_size == 0) {
     file_ = Descriptor(open(path_.c_str(), O_WRONLY | O_CLOEXEC));
   } else {
-    replaced_ = claim_to_replace(path_, overwrite);
-    std::string draft = path_ + ".XXXXXX";
-    file_ = Descriptor(mkostemp(draft.data(), O_CLOEXEC));
-    if (file_) draft_ = draft;
+    replaced_ = lock_to_replace(path_, overwrite);
+    draft_.emplace(path_);
   }
-  if (!file_) throw os_error("cannot write to " + path_);
-  if (!draft_.empty() || S_ISREG(earlier.st_mode)) claim(file_, path_);
+  if (!file()) throw os_error("cannot write to " + path_);
+  removes_path_ = is_new;
+  if (is_new || S_ISREG(earlier.st_mode)) lock_output(file(), path_);
 }
 
 Destination::~Destination() {
-  if (!draft_.empty()) unlink(draft_.c_str());
+  if (removes_path_) unlink(path_.c_str());
 }
 
 uint64_t Destination::bytes() const {
@@ -45,10 +41,8 @@ uint64_t Destination::bytes() const {
 }
 
 void Destination::keep() {
-  const std::string draft = std::exchange(draft_, "");
-  if (!draft.empty() && draft != path_ && rename(draft.c_str(), path_.c_str()) < 0) {
-    throw os_error("cannot replace " + path_ + " with " + draft);
-  }
+  removes_path_ = false;
+  if (draft_ && !draft_->replace(path_)) throw os_error("cannot replace " + path_);
 }
 
 }  // namespace tare::cli::sampling

@@ -2,9 +2,10 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
-#include "support/descriptor.h"
+#include "support/draft_file.h"
 
 namespace tare::cli::sampling {
 
@@ -16,14 +17,17 @@ class Destination {
   // Removes a file that was made here, unless keep() was called.
   ~Destination();
 
-  int fd() const { return file_.get(); }
+  int fd() const { return file().get(); }
   uint64_t bytes() const;
 
   void keep();
 
  private:
+  const Descriptor &file() const { return draft_ ? draft_->file() : file_; }
+
   std::string path_;
-  std::string draft_;
+  bool removes_path_ = false;
+  std::optional<DraftFile> draft_;  // in place of file_, if there is a file to replace
   Descriptor file_, replaced_;
 };
 

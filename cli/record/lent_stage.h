@@ -1,4 +1,4 @@
-// Lets another thread have a stage restate, which can take long, while draining goes on.
+// Lends a stage to another thread, which calls its slow restate() while draining goes on.
 #pragma once
 
 #include <tare/recording.h>
@@ -12,8 +12,8 @@
 
 namespace tare::cli::sampling {
 
-// The inner stage must pass on each record unchanged and at once. While it is lent, records pass it
-// by, and it is shown copies of them afterwards.
+// The inner stage must pass on each record unchanged and at once. While it is lent, records bypass
+// it. It gets copies of them when it comes back.
 class LentStage : public Stage {
  public:
   // Any thread may use it. The stage goes back when the promise is destroyed.

@@ -12,7 +12,7 @@
 namespace tare::cli::sampling {
 namespace {
 
-std::string pace(const tare_sampling &sampling, const Written &file) {
+std::string rate_text(const tare_sampling &sampling, const Written &file) {
   const tare_sample_totals &totals = file.totals;
   if (sampling.rate) return with_commas(sampling.rate) + " a second";
   if (!totals.period_changes) return "one every " + period_text(sampling, totals.period);
@@ -70,8 +70,8 @@ std::string overspending(const tare_sample_totals &totals) {
 }
 
 std::vector<std::string> warnings(const Session &session, const tare_sample_totals &totals,
-                                  const Keeper *keeper) {
-  std::vector<std::string> all = keeper ? keeper->warnings() : std::vector<std::string>();
+                                  const ExcerptWriter *excerpts) {
+  std::vector<std::string> all = excerpts ? excerpts->warnings() : std::vector<std::string>();
   all.insert(all.end(), session.notes().begin(), session.notes().end());
   if (session.totals().least_budget > 0) all.push_back(overspending(session.totals()));
   if (totals.spent > 1) {
@@ -113,8 +113,8 @@ std::string kept_time(const Session &session, const tare_sample_totals &totals) 
                      std::isnan(whole.spent) ? "" : ", which spent " + percent(whole.spent));
 }
 
-std::string slow_requests(const Session &session, const Keeper &keeper) {
-  return quantity(keeper.slow_requests(), "request") +
+std::string slow_requests(const Session &session, const ExcerptWriter &excerpts) {
+  return quantity(excerpts.slow_requests(), "request") +
          (session.missed_requests_after(0)
               ? " while the probes were on. With -F in place of a budget, they stay on."
               : " in the whole run");
@@ -138,21 +138,21 @@ Json file_json(const Written &file) {
                                              : Json()}});
 }
 
-Json keep_json(const Session &session, const Written &last, const Keeper &keeper) {
-  const Keeping &keeping = keeper.keeping();
+Json keep_json(const Session &session, const Written &last, const ExcerptWriter &excerpts) {
+  const KeepOptions &keep_options = excerpts.keep_options();
   const tare_sample_totals &whole = session.totals();
   const auto time_json = [](Nanoseconds time) {
     return time.count() ? Json(time.count()) : Json();
   };
   Json files = Json::array();
-  for (const Written &file : keeper.written()) files.push(file_json(file));
+  for (const Written &file : excerpts.written()) files.push(file_json(file));
   files.push(file_json(last));
   return Json::object(
-      {{"ns", time_json(keeping.time)},
-       {"bytes", keeping.bytes},
-       {"trigger_ns", time_json(keeping.trigger)},
-       {"slow_requests", keeping.trigger.count() ? Json(keeper.slow_requests()) : Json()},
-       {"file_count", keeper.file_count() + 1},
+      {{"ns", time_json(keep_options.time)},
+       {"bytes", keep_options.bytes},
+       {"trigger_ns", time_json(keep_options.trigger)},
+       {"slow_requests", keep_options.trigger.count() ? Json(excerpts.slow_requests()) : Json()},
+       {"file_count", excerpts.file_count() + 1},
        {"files", files},
        {"whole_run", Json::object({{"elapsed_ns", whole.elapsed_ns},
                                    {"cpu_ns", whole.cpu_ns},
@@ -164,7 +164,8 @@ Json keep_json(const Session &session, const Written &last, const Keeper &keeper
 
 }  // namespace
 
-std::string summary_text(const Session &session, const Written &file, const Keeper *keeper) {
+std::string summary_text(const Session &session, const Written &file,
+                         const ExcerptWriter *excerpts) {
   const tare_sampling &sampling = session.sampling();
   const tare_sample_totals &totals = file.totals;
   std::string text = fmt::format("tare: recorded {} ({})\n", terminal_safe(file.path),
@@ -173,9 +174,9 @@ std::string summary_text(const Session &session, const Written &file, const Keep
     constexpr size_t indent = 12;
     text += fmt::format("  {:<10}{}", label, wrap(terminal_safe(line), indent));
   };
-  if (keeper) add("kept", kept_time(session, totals));
+  if (excerpts) add("kept", kept_time(session, totals));
   add("event", describe(sampling));
-  add("samples", with_commas(totals.samples) + ", " + pace(sampling, file));
+  add("samples", with_commas(totals.samples) + ", " + rate_text(sampling, file));
   add("total", total(sampling, totals));
   if (totals.gaps) add("coverage", coverage(totals));
   if (totals.marks || session.has_probes()) {
@@ -185,17 +186,18 @@ std::string summary_text(const Session &session, const Written &file, const Keep
                                             : ""));
   }
   add("spent", spending(sampling, totals));
-  if (keeper) {
-    if (keeper->keeping().trigger.count()) add("slow", slow_requests(session, *keeper));
-    for (const Written &earlier : keeper->written()) add("wrote", earlier_file(earlier));
-    if (const uint64_t unlisted = keeper->file_count() - keeper->written().size())
+  if (excerpts) {
+    if (excerpts->keep_options().trigger.count()) add("slow", slow_requests(session, *excerpts));
+    for (const Written &earlier : excerpts->written()) add("wrote", earlier_file(earlier));
+    if (const uint64_t unlisted = excerpts->file_count() - excerpts->written().size())
       add("wrote", quantity(unlisted, "file") + " before those");
   }
-  for (const std::string &warning : warnings(session, totals, keeper)) add("note", warning);
+  for (const std::string &warning : warnings(session, totals, excerpts)) add("note", warning);
   return text;
 }
 
-std::string summary_json(const Session &session, const Written &file, const Keeper *keeper) {
+std::string summary_json(const Session &session, const Written &file,
+                         const ExcerptWriter *excerpts) {
   const tare_sampling &sampling = session.sampling();
   const tare_sample_totals &totals = file.totals;
   const auto unless_zero = [](auto value) { return value > 0 ? Json(value) : Json(); };
@@ -203,7 +205,7 @@ std::string summary_json(const Session &session, const Written &file, const Keep
     return std::isnan(totals.spent) ? Json() : Json(ns);
   };
   Json notes = Json::array();
-  for (const std::string &warning : warnings(session, totals, keeper)) notes.push(warning);
+  for (const std::string &warning : warnings(session, totals, excerpts)) notes.push(warning);
   return Json::object({{"format", "tare-record-summary"},
                        {"version", 1},
                        {"path", file.path},
@@ -240,7 +242,7 @@ std::string summary_json(const Session &session, const Written &file, const Keep
                                                  {"tasks", modelled(totals.task_cost)},
                                                  {"marks", modelled(totals.mark_cost)},
                                                  {"recorder", totals.recorder_cost}})},
-                       {"keep", keeper ? keep_json(session, file, *keeper) : Json()},
+                       {"keep", excerpts ? keep_json(session, file, *excerpts) : Json()},
                        {"notes", notes}})
       .one_line();
 }

@@ -3,12 +3,14 @@
 
 #include <string>
 
-#include "record/keeper.h"
+#include "record/excerpt_writer.h"
 
 namespace tare::cli::sampling {
 
-// The figures are those of `file`. `keeper` is null without --keep.
-std::string summary_text(const Session &session, const Written &file, const Keeper *keeper);
-std::string summary_json(const Session &session, const Written &file, const Keeper *keeper);
+// The figures are those of `file`. `excerpts` is null without --keep.
+std::string summary_text(const Session &session, const Written &file,
+                         const ExcerptWriter *excerpts);
+std::string summary_json(const Session &session, const Written &file,
+                         const ExcerptWriter *excerpts);
 
 }  // namespace tare::cli::sampling

@@ -57,7 +57,8 @@ std::string command_of(int64_t pid) {
 void Target::declare(CommandLine &line) {
   line.option(
       "-p,--pid", "PID[,PID...]", [this](const std::string &text) { add_pids(text, pids); },
-      "Record running processes and their children, until all of them or COMMAND end, or Ctrl-C.");
+      "Record these running processes and their children. Stop when they have all ended, when "
+      "COMMAND ends, or at Ctrl-C.");
   line.flag("-a,--all", all, "Record every process, until COMMAND ends or Ctrl-C.");
   line.option(
       "-G,--cgroup", "CGROUP",
@@ -65,7 +66,8 @@ void Target::declare(CommandLine &line) {
         if (cgroup) throw UsageError("-G takes one cgroup. Give one that holds the others.");
         cgroup = text;
       },
-      "Likewise, those in or below a cgroup: a path as in /proc/PID/cgroup, or a directory.");
+      "Record the processes in or below a cgroup. Give its path as in /proc/PID/cgroup, or its "
+      "directory.");
   line.option(
       "--duration", "TIME",
       [this](const std::string &text) {

@@ -11,7 +11,7 @@ void keep_within_limit(Table &table) {
   if (table.size() < most_followed) return;
   std::vector<uint64_t> starts;
   starts.reserve(table.size());
-  for (const auto &[key, stint] : table) starts.push_back(stint.is_open ? stint.start : 0);
+  for (const auto &[key, segment] : table) starts.push_back(segment.is_open ? segment.start : 0);
   const auto middle = starts.begin() + static_cast<ptrdiff_t>(starts.size() / 2);
   std::nth_element(starts.begin(), middle, starts.end());
   for (auto item = table.begin(); item != table.end();) {
@@ -27,37 +27,37 @@ Trigger::Trigger(uint64_t threshold_ns)
                        TARE_RECORD_DROPPED})),
       threshold_ns_(threshold_ns) {}
 
-Trigger::Stint &Trigger::stint_of(int32_t tid) {
-  if (recent_stint_ && tid == recent_tid_) return *recent_stint_;
+Trigger::Segment &Trigger::segment_of(int32_t tid) {
+  if (recent_segment_ && tid == recent_tid_) return *recent_segment_;
   keep_within_limit(threads_);
   recent_tid_ = tid;
-  return *(recent_stint_ = &threads_[tid]);
+  return *(recent_segment_ = &threads_[tid]);
 }
 
 int Trigger::take(const tare_record &record) {
-  Stint &stint = stint_of(record.tid);
-  const bool was_open = std::exchange(stint.is_open, false);
+  Segment &segment = segment_of(record.tid);
+  const bool was_open = std::exchange(segment.is_open, false);
   if (record.type == TARE_RECORD_DROPPED) {
     last_drop_ = std::max(last_drop_, record.time);
     return pass(record);
   }
   const uint64_t id = reinterpret_cast<const tare_mark &>(record).id;
   if (record.type == TARE_RECORD_BEGIN || record.type == TARE_RECORD_RESUME) {
-    stint = {{record.pid, id, record.time, record.time}, true, record.type == TARE_RECORD_RESUME};
-  } else if (was_open && id == stint.id && !(record.flags & TARE_UNBALANCED)) {
-    stint.end = std::max(record.time, stint.start);
-    stint.pauses = record.type == TARE_RECORD_PAUSE;
-    if (stint.resumes || stint.pauses) {
-      unsorted_.push_back(stint);
+    segment = {{record.pid, id, record.time, record.time}, true, record.type == TARE_RECORD_RESUME};
+  } else if (was_open && id == segment.id && !(record.flags & TARE_UNBALANCED)) {
+    segment.end = std::max(record.time, segment.start);
+    segment.pauses = record.type == TARE_RECORD_PAUSE;
+    if (segment.resumes || segment.pauses) {
+      unsorted_.push_back(segment);
     } else {
-      judge(stint);
+      judge(segment);
     }
   }
   return pass(record);
 }
 
 int Trigger::end_drain(bool is_last) {
-  std::sort(unsorted_.begin(), unsorted_.end(), [](const Stint &a, const Stint &b) {
+  std::sort(unsorted_.begin(), unsorted_.end(), [](const Segment &a, const Segment &b) {
     return std::pair(a.start, a.resumes) < std::pair(b.start, b.resumes);
   });
   auto next = unsorted_.begin();
@@ -67,18 +67,19 @@ int Trigger::end_drain(bool is_last) {
   return 0;
 }
 
-// Marks that were dropped during a pause could be this request's end, and a namesake's beginning.
-void Trigger::follow(const Stint &stint) {
-  const auto earlier = paused_.extract({stint.pid, stint.id});
-  Stint whole = stint;
-  if (stint.resumes) {
+// Marks that were dropped during a pause could include this request's end, and the begin of another
+// with the same id.
+void Trigger::follow(const Segment &segment) {
+  const auto earlier = paused_.extract({segment.pid, segment.id});
+  Segment whole = segment;
+  if (segment.resumes) {
     if (!earlier || earlier.mapped().end < last_drop_) return;
     whole.start = earlier.mapped().start;
   }
-  if (!stint.pauses) return judge(whole);
+  if (!segment.pauses) return judge(whole);
   whole.is_open = true;
   keep_within_limit(paused_);
-  paused_[{stint.pid, stint.id}] = whole;
+  paused_[{segment.pid, segment.id}] = whole;
 }
 
 void Trigger::judge(const SlowRequest &request) {

@@ -37,22 +37,22 @@ class Trigger : public Stage {
 
  private:
   // One thread's work on a request.
-  struct Stint : SlowRequest {
+  struct Segment : SlowRequest {
     bool is_open = false, resumes = false, pauses = false;
   };
 
-  Stint &stint_of(int32_t tid);
-  void follow(const Stint &stint);
+  Segment &segment_of(int32_t tid);
+  void follow(const Segment &segment);
   void judge(const SlowRequest &request);
 
   uint64_t threshold_ns_;
-  std::unordered_map<int32_t, Stint> threads_;
-  Stint *recent_stint_ = nullptr;
+  std::unordered_map<int32_t, Segment> threads_;
+  Segment *recent_segment_ = nullptr;
   int32_t recent_tid_ = 0;
   // Of requests that pause. Marks come a thread at a time, so they wait a drain to be put in order.
-  std::vector<Stint> unsorted_;
+  std::vector<Segment> unsorted_;
   uint64_t settled_ = 0, last_drop_ = 0;
-  std::map<std::pair<int32_t, uint64_t>, Stint> paused_;
+  std::map<std::pair<int32_t, uint64_t>, Segment> paused_;
   std::optional<Findings> findings_;
 };
 

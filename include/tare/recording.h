@@ -1,4 +1,4 @@
-/* The files that `tare record` writes. Both directions stream, in bounded memory.
+/* Reads and writes the files of `tare record`, one record at a time and in bounded memory.
  *
  *   struct tare_recording *recording;
  *   const struct tare_record *record;
@@ -37,8 +37,8 @@ struct tare_origin {
   int64_t rank;
 };
 
-/* This process's rank by the variables of mpirun, srun and the like, or -1. `ranks`, unless NULL,
- * gets their number, or 0 if that is unknown. */
+/* Returns this process's rank, from the environment variables of mpirun, srun and the like; or -1.
+ * Unless `ranks` is NULL, it gets the number of ranks, or 0 if that is unknown. */
 TARE_API int tare_launcher_rank(int *ranks);
 
 /* ---- Reading ---- */
@@ -55,20 +55,20 @@ enum tare_ending {
 /* Fails with -EILSEQ if the file is no recording, and -ENOTSUP if it is of a later version. */
 TARE_API int tare_recording_open(struct tare_recording **recording, const char *path);
 
-/* Returns 1 and a record that lasts until the next call, or 0 after the last one.
+/* Returns 1 and a record, which is valid until the next call. Returns 0 after the last record.
  *
- * Records come in order of time, except for the few that reached the recorder more than a drain
- * late: a mark in which its thread was preempted, or batched samples. One thread's marks are always
- * in order. The notes say what this recording could not see; most come first.
+ * Records come in order of time. The exceptions reached the recorder more than one drain late:
+ * batched samples, or a mark during which its thread was preempted. One thread's marks are always
+ * in order. Notes say what this recording could not see, and most of them come first.
  *
- * A damaged chunk is skipped. In its place come a note that names it, and a TARE_RECORD_LOST of
- * every CPU over its time. Each thread's next mark then follows a TARE_RECORD_DROPPED. The `count`
- * of both is 0, as it is not known. A file that lacks its first chunks has such a note and loss
- * too.
+ * A damaged chunk is skipped. In its place you get a note that names it, and a TARE_RECORD_LOST
+ * that covers its time on every CPU. Each thread's next mark is then preceded by a
+ * TARE_RECORD_DROPPED. The `count` of both is 0, as it is not known. A file that lacks its first
+ * chunks gives such a note and loss too.
  *
- * In either case, a process's mappings and its threads' names come with TARE_PREEXISTING, ahead of
- * the records that need them. An exec with that flag only says that the mappings given before no
- * longer hold. */
+ * After missing chunks, a process's mappings and its threads' names are given again before the
+ * records that need them. They have the flag TARE_PREEXISTING. An exec with that flag only means
+ * that the mappings given earlier no longer hold. */
 TARE_API int tare_recording_next(struct tare_recording *recording,
                                  const struct tare_record **record);
 
@@ -79,17 +79,18 @@ TARE_API int tare_recording_skip(struct tare_recording *recording, int type);
 /* Goes back to the first record. */
 TARE_API int tare_recording_rewind(struct tare_recording *recording);
 
-/* These last until the close. */
+/* The results of these two are valid until the close. */
 TARE_API const struct tare_origin *tare_recording_origin(const struct tare_recording *recording);
 TARE_API const struct tare_sampling *tare_recording_sampling(
     const struct tare_recording *recording);
 
-/* Final once tare_recording_next() has returned 0. A recording that was cut short has those of its
- * last whole drain; before the first, `events` is TARE_MISSING and `spent` NaN. */
+/* The totals are final once tare_recording_next() has returned 0. If the recording was cut short,
+ * they are those of its last whole drain. If it has no whole drain, `events` is TARE_MISSING and
+ * `spent` is NaN. */
 TARE_API const struct tare_sample_totals *tare_recording_totals(
     const struct tare_recording *recording);
 
-/* An enum tare_ending. */
+/* Returns how the recording ended, as an enum tare_ending. */
 TARE_API int tare_recording_ending(const struct tare_recording *recording);
 
 /* NULL is allowed. */
@@ -99,18 +100,19 @@ TARE_API void tare_recording_close(struct tare_recording *recording);
 
 struct tare_writer;
 
-/* Starts a recording on a descriptor, which stays the caller's. What `origin` leaves NULL or 0 is
- * filled in from this machine. */
+/* Starts a recording on a descriptor, which the caller must still close. Fields of `origin` that
+ * are NULL or 0 are filled in from this machine. */
 TARE_API int tare_writer_open(struct tare_writer **writer, int fd, const struct tare_origin *origin,
                               const struct tare_sampling *sampling);
 
-/* A tare_record_visitor, whose context is the writer. After a failed write, every call fails. A
- * sample can have 65,536 `bytes`. If the sampling had no streams, those that its flags imply are
- * described, and a sample's `stream` is ignored. */
+/* Adds a record. It is a tare_record_visitor whose context is the writer, so it can be passed to
+ * tare_sampler_drain(). After a failed write, every call fails. A sample can have up to 65,536
+ * `bytes`. If the sampling listed no streams, the writer describes those that its flags imply, and
+ * ignores each sample's `stream`. */
 TARE_API int tare_writer_add(const struct tare_record *record, void *writer);
 
-/* Ends a drain, and writes out all that was added. The reader sorts across two drains. A chunk
- * ends only here. */
+/* Ends a drain, and writes out all that was added. A reader sorts the records of two drains
+ * together, so a record may be one drain late. A chunk can end only here. */
 TARE_API int tare_writer_flush(struct tare_writer *writer, const struct tare_sample_totals *totals);
 
 /* Marks the recording as complete, unless `totals` is NULL, and frees the writer either way. */
@@ -120,8 +122,8 @@ TARE_API int tare_writer_close(struct tare_writer *writer, const struct tare_sam
 
 struct tare_excerpt;
 
-/* What an excerpt holds. A reader of its file gets the same, as the origin, the sampling's period
- * and the totals. */
+/* Describes the part of the run that an excerpt holds. A reader of the excerpt's file gets the same
+ * values from the origin, the sampling's period and the totals. */
 struct tare_part {
   size_t size;
   uint64_t start_time, start_unix_ns;
@@ -129,25 +131,27 @@ struct tare_part {
   const struct tare_sample_totals *totals;
 };
 
-/* Starts a recording in memory, of which each flush keeps at most `bytes`, or else one chunk.
- * Unless `ns` is 0, it also forgets what is not needed to reach that far back. Spans give it its
- * times. */
+/* Starts a recording in memory, called a window. Each flush drops the oldest chunks until at most
+ * `bytes` are left, but always keeps one chunk. Unless `ns` is 0, it also drops those that are not
+ * needed to cover the last `ns` nanoseconds. Time is taken from the span records. */
 TARE_API int tare_writer_open_window(struct tare_writer **writer, uint64_t ns, uint64_t bytes,
                                      const struct tare_origin *origin,
                                      const struct tare_sampling *sampling);
 
-/* Takes what a window holds, and copies only its last chunk. Call it after a flush. The totals
- * agree with the records if that drain had a span. The excerpt no longer depends on the writer, so
- * another thread may use it. */
+/* Takes a snapshot of a window. Only the last chunk is copied, and the others are shared. Call it
+ * after a flush. The totals agree with the records if that drain had a span record. The excerpt
+ * does not depend on the writer, so another thread may use it. */
 TARE_API int tare_excerpt_open(struct tare_excerpt **excerpt, struct tare_writer *writer);
 
-/* A tare_record_visitor, whose context is the excerpt: adds a note or a symbol to it alone. */
+/* Adds a note or a symbol to this excerpt alone. It is a tare_record_visitor whose context is the
+ * excerpt. */
 TARE_API int tare_excerpt_add(const struct tare_record *record, void *excerpt);
 
-/* It lasts until the close. */
+/* Describes the excerpt. The result is valid until the close. */
 TARE_API const struct tare_part *tare_excerpt_part(const struct tare_excerpt *excerpt);
 
-/* Writes a complete recording. The ends of requests that began before it are not read from that. */
+/* Writes the excerpt as a complete recording. A reader of it does not get the ends of requests that
+ * began earlier. */
 TARE_API int tare_excerpt_write(struct tare_excerpt *excerpt, int fd);
 
 /* NULL is allowed. */

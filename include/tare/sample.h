@@ -18,16 +18,18 @@ extern "C" {
 
 /* ---- Request marks ----
  *
- * A thread works on one request at a time. The marks never block, never fail and keep errno. They
- * enter the kernel at a process's first mark, and when a thread finds no ended thread's buffer to
- * take over. Under a budget they also do so for a struct tare_usage, outside the request's time.
- * While events are counted for requests, they also do so to open, read and close the counters.
- * Do not call them from a signal handler. */
+ * A thread works on one request at a time. The marks never block, never fail and do not change
+ * errno. Do not call them from a signal handler.
+ *
+ * A mark usually makes no system call. It makes some at a process's first mark, and when a new
+ * thread cannot reuse the buffer of an ended one. Under a budget it sometimes reads a struct
+ * tare_usage, outside the request's time. While events are counted for requests, it also opens,
+ * reads and closes the counters. */
 
 TARE_API void tare_request_begin(uint64_t id);
 TARE_API void tare_request_end(void);
 
-/* Sets this thread's request aside, for any thread to resume. */
+/* Sets this thread's request aside. Any thread of the process can then resume it. */
 TARE_API void tare_request_pause(void);
 TARE_API void tare_request_resume(uint64_t id);
 
@@ -104,17 +106,18 @@ enum tare_record_type {
   TARE_RECORD_NOTE = 18,     /* struct tare_note */
   TARE_RECORD_SPAN = 19,     /* struct tare_span */
   TARE_RECORD_USAGE = 20,    /* struct tare_usage */
-  /* struct tare_sample, of a slow timer, which weighs nothing. It has the tag, and the instruction
-   * that entered the kernel, where the event's own samples in the kernel lack them. */
+  /* struct tare_sample, from a slow timer. It does not count in a profile. It supplies the tag, and
+   * the instruction that entered the kernel, where samples in the kernel lack them. */
   TARE_RECORD_USER_STATE = 21,
   TARE_RECORD_KIND = 22,   /* struct tare_kind_mark */
   TARE_RECORD_COUNTS = 23, /* struct tare_counts */
   TARE_RECORD_WAIT = 24,   /* struct tare_wait */
   /* struct tare_sample: where the thread blocked, for its wait of the same `time`. */
   TARE_RECORD_WAIT_STACK = 25,
-  /* struct tare_sample: where the waker was, for the wait of the thread `tag` with the same `time`.
-   * An interrupt, another program, or one that has called exec since, has ids of 0 and only the
-   * kernel's frames. */
+  /* struct tare_sample: the stack of the thread that ended a wait. The wait is that of the thread
+   * whose id is in `tag`, with the same `time`. The waker may be an interrupt, another program, or
+   * a process that has called exec since. Its ids are then 0, and it has only the kernel's
+   * frames. */
   TARE_RECORD_WAKER_STACK = 26,
   TARE_RECORD_SYMBOL = 27 /* struct tare_symbol */
 };
@@ -127,8 +130,8 @@ enum tare_record_flag {
   TARE_ROUGH_TIME = 1 << 3,  /* `time` is when the sample was drained: tie no request to it */
   TARE_PREEMPTED = 1 << 4,   /* switched out while it could still run; if not, it blocked */
   TARE_PREEXISTING = 1 << 5, /* a mapping or name that was there before sampling started */
-  /* A begin or resume while another request was open, which so has no known end; or an end or
-   * pause with none open, whose `id` means nothing. */
+  /* A begin or resume came while another request was open, so that request has no known end. Or an
+   * end or pause came while none was open, and its `id` means nothing. */
   TARE_UNBALANCED = 1 << 6,
   /* A sample's chain is right as far as it goes, but its outer callers are missing: */
   TARE_STACK_TOO_DEEP = 1 << 7,   /* they lay beyond the most frames or bytes that are taken */
@@ -169,8 +172,8 @@ struct tare_sample {
   uint64_t stack_size;
 };
 
-/* An end or a pause has the id that its thread began or resumed. If that was before sampling
- * started, or was dropped, the end or pause is left out. */
+/* An end or a pause has the id of the request that its thread began or resumed. It is left out if
+ * that begin or resume was dropped, or came before sampling started. */
 struct tare_mark {
   struct tare_record record;
   uint64_t id;
@@ -202,9 +205,10 @@ struct tare_periods {
   uint64_t period, fault_period; /* the second is 0 while faults are not sampled */
 };
 
-/* What was recorded from `since` to `time`. Each span starts where the one before it ended, and
- * comes after its own records. A span without the stream of samples is a gap between bursts. The
- * samples of the two spans beside a gap stand for the gap too. */
+/* Which streams were open from `since` to `time`, and what the program used in that time. Each span
+ * starts where the one before it ended, and comes after its own records. A span in which the stream
+ * of samples was closed is a gap between bursts. A reader should scale up the samples on both sides
+ * of a gap to fill it. */
 struct tare_span {
   struct tare_record record;
   uint64_t since;
@@ -214,8 +218,8 @@ struct tare_span {
   uint64_t cost_ns; /* the part that recording added to the kernel's work, apart from samples */
 };
 
-/* What a thread has used since it started, as it read that itself at the mark of the same `time`.
- * Under a budget a thread does so now and then, and at the end of a slow request. */
+/* What a thread has used since it started. The thread read this itself, at the mark with the same
+ * `time`. Under a budget it does so now and then, and at the end of a slow request. */
 struct tare_usage {
   struct tare_record record;
   uint64_t cpu_ns;
@@ -236,8 +240,9 @@ struct tare_counts {
   uint32_t count;
 };
 
-/* A thread was off its CPU from `since` to `time`, in a request or just before an exit. The other
- * thread woke it, or with TARE_PREEMPTED took its CPU. Waits below 0.1 ms have no such record. */
+/* A thread was off its CPU from `since` to `time`, during a request or just before an exit.
+ * `other_tid` is the thread that woke it. With TARE_PREEMPTED, it is the thread that took its CPU.
+ * Waits below 0.1 ms have no such record. */
 struct tare_wait {
   struct tare_record record;
   uint64_t since;
@@ -245,15 +250,17 @@ struct tare_wait {
   const char *other_name;       /* the thread's, "[interrupt]", or "" if unknown */
 };
 
-/* A name that is kept for code whose file may not be there when the recording is read. */
+/* A function's name. It is stored because the function's file may be gone when the recording is
+ * read. */
 struct tare_symbol {
   struct tare_record record;
   /* As in struct tare_mapping. With a path of "", it is code that the process `pid` generated. */
   const char *path, *build_id;
   uint64_t file_size, file_mtime_ns;
   uint64_t offset, length; /* in the file; for generated code and "[kernel]", an address */
-  /* As the file has it, which may be mangled; or like "+0x4a10" for a function without a name. Of
-   * generated code it holds from the time in `file_mtime_ns`, and "" ends the earlier names. */
+  /* The name as the file has it, which may be mangled. A function without one is named like
+   * "+0x4a10". For generated code, `file_mtime_ns` is the time from which the name holds, and ""
+   * ends the earlier names. */
   const char *name;
 };
 
@@ -296,8 +303,7 @@ enum tare_sample_flag {
   /* Where requests block, and who wakes or preempts them, as far as this user may see. It needs
    * TARE_SAMPLE_SWITCHES. These stacks are taken even without TARE_SAMPLE_CALL_CHAIN. */
   TARE_SAMPLE_WAITS = 1 << 14,
-  /* Every process but the recorder's, in place of `pid`. It needs the right to sample whole CPUs.
-   */
+  /* Every process but the recorder, in place of `pid`. It needs the right to sample whole CPUs. */
   TARE_SAMPLE_ALL = 1 << 15
 };
 
@@ -309,26 +315,30 @@ struct tare_probes {
   uint64_t begin_id, end_id; /* as their `id` files in tracefs give them */
   double pair_ns;            /* what a hit of each costs the program, together */
   int32_t kind; /* enum tare_probe_kind: what the begin's first argument is, an s64 or a string */
-  /* 1 if the probes are at a function's entry and at return instructions. A hit of the second is
-   * then an end only at the stack pointer of a begin. */
+  /* Set it to 1 if the probes are at a function's entry and its return instructions. A hit of the
+   * end probe then counts only if its stack pointer is that of the begin. */
   int32_t same_frame;
 };
 
-/* Set to the recorder's process id, it lets a new program's very first marks be recorded. */
+/* An environment variable. Set it to the recorder's process id for a program that you start, so
+ * that its very first marks are recorded. */
 #define TARE_RECORDER_VARIABLE "TARE_RECORDER"
 
 /* Zero it and set `size`; zero is the default of every other field. */
 struct tare_sampler_options {
   size_t size;    /* sizeof(struct tare_sampler_options) */
   uint64_t flags; /* enum tare_sample_flag */
-  /* One name. NULL is cycles, or cpu-clock where those cannot be sampled or their interrupts would
-   * be slow, as with call chains; but with TARE_SAMPLE_MEMORY, mem-loads where the CPU has that. */
+  /* The name of one event. NULL means cycles. It means cpu-clock if cycles cannot be sampled, or if
+   * their interrupts would be slow, as with call chains. With TARE_SAMPLE_MEMORY it means
+   * mem-loads, if the CPU has that. */
   const char *event;
-  /* The share of the program's CPU time that sampling may cost, above 0 and at most 1. The period
-   * then follows the program. If this, `period` and `rate` are 0, it is 0.01. */
+  /* The share of the program's CPU time that sampling may cost, above 0 and at most 1. The sampler
+   * then adjusts the period to the program. If this, `period` and `rate` are all 0, the budget is
+   * 0.01. */
   double budget;
   uint64_t period; /* a fixed period, or with a budget the first one */
-  /* What things cost. NULL for the stored calibration, which a budget makes if there is none. */
+  /* The costs to assume. NULL takes the stored calibration. If none is stored and there is a
+   * budget, the open calibrates first. */
   const struct tare_costs *costs;
   uint64_t ring_bytes;      /* for each CPU; rounded down to a power of two */
   uint64_t watermark_bytes; /* how full a ring is when its descriptor becomes readable */
@@ -421,8 +431,9 @@ struct tare_sample_totals {
   /* By the calibration, or 0 without one. */
   uint64_t sample_cost, fault_cost, switch_cost, mark_cost;
   uint64_t recorder_cost; /* measured */
-  /* All costs, as a share of the CPU time without them; NaN without a calibration. For a program
-   * that keeps less than one core busy, the recorder's part is a share of one core. */
+  /* All costs, as a share of the CPU time that the program would have used without them. It is NaN
+   * without a calibration. If the program keeps less than one core busy, the recorder's time is
+   * taken as a share of one core. */
   double spent;
   double least_budget; /* if the budget was not kept, the least that could be; else 0 */
   uint64_t task_cost;  /* of threads, processes and mappings that came and went */
@@ -430,7 +441,7 @@ struct tare_sample_totals {
   uint64_t gap_cpu_ns; /* the part of `cpu_ns` that fell in them */
 };
 
-/* Takes the best mechanism that there is for the event, and opens it stopped. */
+/* Chooses the best mechanism for the event, and opens a sampler that is not yet started. */
 TARE_API int tare_sampler_open(struct tare_sampler **sampler,
                                const struct tare_sampler_options *options);
 
@@ -442,29 +453,33 @@ TARE_API int tare_sampler_stop(struct tare_sampler *sampler);
  * rest of that drain's records are not visited. */
 typedef int (*tare_record_visitor)(const struct tare_record *record, void *context);
 
-/* Visits what has gathered, and steers the period to the budget. The kernel's records come in order
- * of time, and then the marks, thread by thread. One thread at a time may use a sampler. */
+/* Calls `visit` for each record since the last drain, and adjusts the sampling to the budget. The
+ * kernel's records come first, in order of time. The marks follow, thread by thread. Only one
+ * thread at a time may use a sampler. */
 TARE_API int tare_sampler_drain(struct tare_sampler *sampler, tare_record_visitor visit,
                                 void *context);
 
-/* Drain again after this long, or as soon as one of the descriptors is readable. */
+/* Returns how long to wait before the next drain. Drain sooner if one of the descriptors becomes
+ * readable. */
 TARE_API int tare_sampler_wait_ms(const struct tare_sampler *sampler);
 
-/* The same, more finely: batched PEBS and short bursts can need less than a millisecond. */
+/* Returns the wait before the next drain in nanoseconds. Batched PEBS and short bursts can need
+ * less than a millisecond. */
 TARE_API int64_t tare_sampler_wait_ns(const struct tare_sampler *sampler);
 
-/* Returns their number, and fills in at most `capacity`. They stay the same until the close. */
+/* Gives the descriptors to poll between drains. Returns their number, and fills in at most
+ * `capacity`. They stay the same until the close. */
 TARE_API int tare_sampler_descriptors(const struct tare_sampler *sampler, int *descriptors,
                                       int capacity);
 
-/* It lasts until the close. */
+/* Describes how the sampler samples. The result is valid until the close. */
 TARE_API const struct tare_sampling *tare_sampler_sampling(const struct tare_sampler *sampler);
 
-/* As of the last drain. The caller sets `size`. */
+/* Fills in the totals as of the last drain. The caller sets `size`. */
 TARE_API int tare_sampler_totals(const struct tare_sampler *sampler,
                                  struct tare_sample_totals *totals);
 
-/* NULL is allowed. */
+/* Closes the sampler. NULL is allowed. */
 TARE_API void tare_sampler_close(struct tare_sampler *sampler);
 
 /* "timer", "overflow", "IBS", "PEBS" or "batched PEBS". */
@@ -520,8 +535,9 @@ enum tare_calibration_flag {
   TARE_COSTS_NOT_KEPT = 1 << 1 /* do not store new ones; they were not, see tare_last_error() */
 };
 
-/* Measures the costs of sampling with these options, on the calling thread, in a few seconds.
- * They are stored in $XDG_CACHE_HOME/tare or ~/.cache/tare. The caller sets costs->size. */
+/* Measures the costs of sampling with these options. It runs on the calling thread, and takes a few
+ * seconds. The result is stored in $XDG_CACHE_HOME/tare or ~/.cache/tare. The caller sets
+ * costs->size. */
 TARE_API int tare_calibrate(const struct tare_sampler_options *options, int flags,
                             struct tare_costs *costs);
 
@@ -542,7 +558,8 @@ struct tare_plan {
   double coverage;     /* below 1, sampling would be in bursts, for this share of the time */
 };
 
-/* Chooses the period for sampling->budget, or without one takes sampling->period. */
+/* Predicts the cost and the elapsed time of a sampled run. With sampling->budget it chooses the
+ * period, and otherwise it takes sampling->period. */
 TARE_API int tare_plan_sampling(const struct tare_sampling *sampling,
                                 const struct tare_costs *costs, struct tare_plan *plan);
 

@@ -1,4 +1,5 @@
-/* Measures alpha: the slope of a fixed loop's time against the samples taken in it. */
+/* Measures alpha, the time that one sample takes from the program. A fixed loop is run at several
+ * periods, and alpha is the slope of its time against the number of samples. */
 #include <alloca.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -20,10 +21,10 @@
 
 enum { POINTS = 7, LEAST_ROUNDS = 3, MOST_ROUNDS = 25, ATTEMPTS = 3, FAULT_PAGES = 512 };
 
-#define LOOP_NS 1e6      /* at most, so that many trials fit between two switches */
+#define LOOP_NS 1e6      /* at most, so that many runs fit between two switches */
 #define LONGEST_NS 3e9   /* after which no more rounds begin */
-#define GOOD_MARGIN 0.02 /* of alpha, at which no more are needed */
-#define WORST_MARGIN 0.2 /* with which it is still kept */
+#define GOOD_MARGIN 0.02 /* of alpha; an interval this narrow ends the rounds */
+#define WORST_MARGIN 0.2 /* with a wider interval, the result is not stored */
 
 /* Between two samples at the shortest period: several times what one usually costs. */
 #define INTERRUPT_SPACING_NS 2e4
@@ -33,7 +34,7 @@ enum { POINTS = 7, LEAST_ROUNDS = 3, MOST_ROUNDS = 25, ATTEMPTS = 3, FAULT_PAGES
 #define LEAST_ALPHA_NS 10
 #define MOST_ALPHA_NS 3e5
 
-struct trials {
+struct runs {
   double samples[MOST_ROUNDS], elapsed_ns[MOST_ROUNDS];
   size_t count;
 };
@@ -43,10 +44,10 @@ struct study {
   struct tare_writer *writer;
   bool by_faults;
   uint64_t work;
-  struct trials trials[POINTS];
+  struct runs runs[POINTS];
   double intervals[MOST_ROUNDS], drains[MOST_ROUNDS]; /* at the shortest period */
   size_t interval_count;
-  uint64_t first_time, last_time, timed_samples; /* in one trial */
+  uint64_t first_time, last_time, timed_samples; /* in one run */
 };
 
 static void touch_pages(uint64_t pages) {
@@ -96,9 +97,9 @@ static double timed_drain(struct study *study) {
   return (double)(thread_cpu_ns() - start);
 }
 
-/* A trial in which the thread was switched out says nothing, and is not kept. Switching the event
- * on and off is timed too: that is the same in each trial, and is when a batch is emptied. */
-static bool run_trial(struct study *study, size_t point) {
+/* A run in which the thread was switched out is discarded. Switching the event on and off is timed
+ * too. That takes the same time in each run, and it is when the kernel empties a batch. */
+static bool time_one_run(struct study *study, size_t point) {
   struct tare_sampler *sampler = study->sampler;
   const struct tare_sample_totals *totals = &sampler->sink.totals;
   const struct opening *sampled = &sampler->streams.items->current;
@@ -114,20 +115,21 @@ static bool run_trial(struct study *study, size_t point) {
   double drain = timed_drain(study), samples = (double)(totals->samples - before.samples);
   if (was_disturbed || totals->lost != before.lost) return false;
 
-  struct trials *trials = &study->trials[point];
+  struct runs *runs = &study->runs[point];
   if (point == 0) {
-    /* A throttled trial still has its samples' cost, but not their rhythm. */
+    /* Throttling leaves a sample's cost valid, but not the interval between samples. */
     if (study->timed_samples > 1 && totals->throttles == before.throttles)
       study->intervals[study->interval_count++] =
           (double)(study->last_time - study->first_time) / (double)(study->timed_samples - 1);
-    study->drains[trials->count] = (drain - timed_drain(study)) / larger(samples, 1);
+    study->drains[runs->count] = (drain - timed_drain(study)) / larger(samples, 1);
   }
-  trials->samples[trials->count] = samples;
-  trials->elapsed_ns[trials->count++] = elapsed;
+  runs->samples[runs->count] = samples;
+  runs->elapsed_ns[runs->count++] = elapsed;
   return true;
 }
 
-/* The best time for a trial is just after a switch, and trying again also breaks a rhythm. */
+/* A run that starts just after a switch is the least likely to meet another, so a disturbed one is
+ * repeated at once. */
 static int try_period(struct study *study, size_t point, uint64_t period) {
   struct tare_sampler *sampler = study->sampler;
   struct setting setting = sampler->streams.setting;
@@ -136,32 +138,32 @@ static int try_period(struct study *study, size_t point, uint64_t period) {
   int error = sampler_change(sampler, setting);
   if (error) return error;
   opening_hand_over(&sampler->streams.items->current, NULL);
-  for (int attempt = 0; attempt < ATTEMPTS && !run_trial(study, point); attempt++) {
+  for (int attempt = 0; attempt < ATTEMPTS && !time_one_run(study, point); attempt++) {
   }
   return 0;
 }
 
-/* Noise only ever adds time, so each period is represented by a trial among its faster ones. */
+/* Noise only ever adds time, so each period is represented by one of its faster runs. */
 static bool summarise(const struct study *study, uint64_t first_period, struct tare_costs *costs) {
   costs->point_count = 0;
   for (size_t point = 0; point < POINTS; point++) {
-    const struct trials *trials = &study->trials[point];
-    struct trials sorted = *trials;
-    if (!trials->count) continue;
+    const struct runs *runs = &study->runs[point];
+    struct runs sorted = *runs;
+    if (!runs->count) continue;
     median_of(sorted.elapsed_ns, sorted.count);
     size_t chosen = 0;
-    while (trials->elapsed_ns[chosen] != sorted.elapsed_ns[trials->count / 3]) chosen++;
+    while (runs->elapsed_ns[chosen] != sorted.elapsed_ns[runs->count / 3]) chosen++;
     costs->points[costs->point_count++] = (struct tare_fit_point){
-        first_period << point, trials->samples[chosen], trials->elapsed_ns[chosen]};
+        first_period << point, runs->samples[chosen], runs->elapsed_ns[chosen]};
   }
   if (costs->point_count < 3 || costs->points[0].samples < 1) return false;
   fit_costs(costs);
   return costs->alpha > 0;
 }
 
-/* A trial must not fill its ring, nor a batch, whose interrupt would make the kernel lower its
- * limit on samples. That limit holds for each tick, and starts afresh with each trial's event, so
- * a low one calls for short trials and not for long periods. */
+/* A run must not fill its ring. Nor may it fill a batch, whose interrupt would make the kernel
+ * lower its limit on samples. That limit applies to each tick, and starts afresh with each run's
+ * event. So where the limit is low, the runs get shorter and the periods stay the same. */
 static double most_samples(const struct tare_sampler *sampler) {
   double most = (double)sampler->sampling.ring_bytes / sampler_sample_bytes(sampler);
   if (sampler->mechanism.batch_capacity)
@@ -184,11 +186,11 @@ static double event_rate_in_loop(struct study *study) {
 
 /* Sizes the loop, finds the event's rate in it, and returns the shortest period to use. */
 static uint64_t prepare(struct study *study, struct tare_costs *costs) {
-  enum { TRIAL_WORK = 20000, FEWEST_SAMPLES = 2, PERIOD_STEP = 16 };
+  enum { FIRST_WORK = 20000, FEWEST_SAMPLES = 2, PERIOD_STEP = 16 };
   struct tare_sampler *sampler = study->sampler;
-  study->work = study->by_faults ? FAULT_PAGES : TRIAL_WORK;
+  study->work = study->by_faults ? FAULT_PAGES : FIRST_WORK;
   if (!study->by_faults)
-    study->work = (uint64_t)(TRIAL_WORK * LOOP_NS / larger(least_time(study), 1));
+    study->work = (uint64_t)(FIRST_WORK * LOOP_NS / larger(least_time(study), 1));
   costs->event_rate = event_rate_in_loop(study);
   if (study->by_faults) return 1;
 
@@ -223,7 +225,7 @@ static int run_rounds(struct study *study, struct tare_costs *costs) {
                 "cannot calibrate: the machine is too busy for the cost of a sample to show, or no "
                 "samples came. Try again, or give a fixed period.");
   double interval = median_of(study->intervals, study->interval_count);
-  costs->drain_ns = larger(median_of(study->drains, study->trials[0].count), 0);
+  costs->drain_ns = larger(median_of(study->drains, study->runs[0].count), 0);
   if (interval > 0 && !study->by_faults)
     costs->echo =
         smaller(larger((double)first_period - (interval - costs->alpha) * costs->event_rate, 0),
@@ -259,7 +261,7 @@ int measure_alpha(struct tare_sampler_options options, struct tare_costs *costs)
   bool needs_timer = false;
   int sink = descriptor_off_streams(open("/dev/null", O_WRONLY | O_CLOEXEC));
   int error = sink < 0 ? fail(sink, "cannot calibrate without /dev/null.") : 0;
-  if (!error) error = sampler_open(&study->sampler, &options, false);
+  if (!error) error = sampler_open(&study->sampler, &options, NULL);
   if (!error) error = tare_writer_open(&study->writer, sink, NULL, &study->sampler->sampling);
   if (!error) error = tare_sampler_start(study->sampler);
   if (!error) {

@@ -2,17 +2,10 @@
 
 #include <errno.h>
 
+#include "sampling/cost_store.h"
 #include "sampling/sampler.h"
 #include "support/error.h"
 #include "support/sized.h"
-
-const char *calibration_event(const struct tare_sampling *sampling) {
-  if (sampling->mechanism == TARE_BY_TIMER) return "cpu-clock";
-  bool is_kernels = sampling->type == PERF_TYPE_SOFTWARE ||
-                    sampling->type == PERF_TYPE_TRACEPOINT ||
-                    sampling->type == PERF_TYPE_BREAKPOINT;
-  return is_kernels ? "page-faults" : "cycles";
-}
 
 int calibration_get(const struct tare_sampling *sampling, int flags, struct tare_costs *costs) {
   if (flags & TARE_COSTS_STORED && calibration_load(sampling, costs)) return TARE_COSTS_STORED;
@@ -23,7 +16,7 @@ int calibration_get(const struct tare_sampling *sampling, int flags, struct tare
   struct tare_sampler_options options = {.event = calibration_event(sampling),
                                          .flags = sampling->flags & LAYOUT,
                                          .stack_bytes = sampling->stack_bytes};
-  /* The stand-in must not get a better mechanism than the event that it stands for. */
+  /* The event that is calibrated on must use the same mechanism as the real one. */
   if (sampling->mechanism == TARE_BY_OVERFLOW) options.flags |= SAMPLE_WITH_SKID;
   if (sampling->mechanism != TARE_BY_BATCHED_PEBS) options.flags |= TARE_SAMPLE_UNBATCHED;
   options.batch = sampling->mechanism == TARE_BY_BATCHED_PEBS; /* at any period */

@@ -11,19 +11,19 @@ static void note_failure(struct tare_sampler *sampler, int error) {
 }
 
 static void charge_change(struct tare_sampler *sampler) {
-  sampler->usage.change_ns += sampler_charge_recorder(sampler);
+  sampler->activity.change_ns += sampler_charge_recorder(sampler);
 }
 
-/* A span has one set of streams from end to end. */
-static void end_span(struct tare_sampler *sampler, struct setting next) {
+/* The set of streams never changes within a span. */
+static void end_span_before(struct tare_sampler *sampler, struct setting next) {
   struct setting now = sampler->streams.setting;
   if (!next.periods[PART_SAMPLES]) note_failure(sampler, streams_disable(&sampler->streams));
   sampler_empty_rings(sampler);
   if (!next.periods[PART_SAMPLES]) sampler_put_last_losses(sampler);
   /* The next burst must know every process. */
-  sampler->stock.next_census_ns = 0;
+  sampler->last_span.next_scan_ns = 0;
   charge_change(sampler);
-  sampler_take_stock(sampler);
+  sampler_end_span(sampler);
   if (now.periods[PART_TOTAL] && !next.periods[PART_TOTAL]) sampler_start_clocks(sampler);
   bool on_cpus = sampler->streams.on_cpus;
   if (setting_needs_hooks(now, on_cpus) && !setting_needs_hooks(next, on_cpus))
@@ -45,7 +45,7 @@ static void note_new_periods(struct tare_sampler *sampler, struct setting before
 void sampler_update_shares(struct tare_sampler *sampler) {
   const struct streams *streams = &sampler->streams;
   for (size_t i = 0; i < streams->count; i++)
-    sampler->steering.shares[streams->items[i].role] = streams->items[i].described.share;
+    sampler->control.shares[streams->items[i].role] = streams->items[i].described.share;
   if (streams->wait_refusal[0])
     sink_note(&sampler->sink, "Waits may lack their stacks or wakers: %s", streams->wait_refusal);
 }
@@ -57,7 +57,7 @@ static int make_change(struct tare_sampler *sampler, struct setting setting, boo
   int error = streams_prepare(streams, &sampler->family, change);
   sampler_update_shares(sampler);
   if (error) return error;
-  if (!settings_have_same_streams(before, setting)) end_span(sampler, setting);
+  if (!settings_have_same_streams(before, setting)) end_span_before(sampler, setting);
   if (renews_all && before.periods[PART_BEGINS]) sampler_empty_rings(sampler);
   if (renews_all || !setting.periods[PART_BEGINS] || !setting.periods[PART_SWITCHES])
     probe_hits_break(&sampler->waits.threads, sampler->timeline.ns, &sampler->sink);
@@ -93,7 +93,8 @@ void sampler_note_closed_streams(struct tare_sampler *sampler, struct setting be
               "Context switches were too many for the budget, and were not recorded all the time.");
 }
 
-/* The counter on the threads goes, or it would soon happen again. */
+/* Opens the streams anew after a lost interrupt. The total's counter stays closed, since switching
+ * it is what loses interrupts. */
 static void restart_stalled(struct tare_sampler *sampler) {
   struct setting setting = sampler->streams.setting;
   setting.periods[PART_TOTAL] = 0;
@@ -101,30 +102,30 @@ static void restart_stalled(struct tare_sampler *sampler) {
   charge_change(sampler);
 }
 
-void sampler_steer(struct tare_sampler *sampler) {
-  if (sampler->stock.is_stalled) {
+void sampler_follow_budget(struct tare_sampler *sampler) {
+  if (sampler->last_span.is_stalled) {
     restart_stalled(sampler);
     return;
   }
   struct setting before = sampler->streams.setting, setting = before;
-  if (!steering_decide(&sampler->steering, &setting)) return;
+  if (!budget_decide(&sampler->control, &setting)) return;
   uint64_t began = thread_cpu_ns();
   int error = make_change(sampler, setting, false);
   if (error && error != -ESRCH)
     sink_note(&sampler->sink, "Sampling could not follow the program: %s", tare_last_error());
   sampler_note_closed_streams(sampler, before, sampler->streams.setting);
   charge_change(sampler);
-  steering_changed(&sampler->steering, before, sampler->streams.setting,
-                   (double)(sampler->own_cpu_ns - began));
+  budget_changed(&sampler->control, before, sampler->streams.setting,
+                 (double)(sampler->own_cpu_ns - began));
 }
 
-bool sampler_settle_doubts(struct tare_sampler *sampler) {
-  struct targets *doubtful = &sampler->streams.doubtful;
+bool sampler_reopen_for_late_threads(struct tare_sampler *sampler) {
+  struct targets *late_threads = &sampler->streams.late_threads;
   bool is_there = false;
-  for (size_t i = 0; i < doubtful->count; i++)
-    is_there |= kill(doubtful->items[i].pid, 0) == 0 || errno != ESRCH;
-  doubtful->count = 0;
-  if (!is_there || sampler->steering.pace != PACE_STEADY) return false;
+  for (size_t i = 0; i < late_threads->count; i++)
+    is_there |= kill(late_threads->items[i].pid, 0) == 0 || errno != ESRCH;
+  late_threads->count = 0;
+  if (!is_there || sampler->control.mode != MODE_STEADY) return false;
   sampler_charge_recorder(sampler);
   make_change(sampler, sampler->streams.setting, true);
   charge_change(sampler);

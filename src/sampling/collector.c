@@ -7,7 +7,7 @@
 #include "kernel/ticks.h"
 #include "sampling/mark_counting.h"
 #include "sampling/marks.h"
-#include "sampling/own_usage.h"
+#include "sampling/marks/own_usage.h"
 #include "support/arithmetic.h"
 #include "support/grow.h"
 
@@ -48,7 +48,7 @@ static void begin_recording(const struct collector *collector, struct watched_ar
                    __ATOMIC_RELEASE);
 }
 
-/* Takes over the view. Returns whether it was new, and could be had. */
+/* Takes ownership of `view`. Returns whether the area is new, and no other recorder has it. */
 static bool adopt(struct collector *collector, struct mark_area *view, struct area_origin origin) {
   bool is_new = true, was_sent = origin.greeting.pid;
   for (size_t i = 0; i < collector->count; i++)
@@ -108,7 +108,7 @@ static void offer(struct collector *collector, uint64_t capacity) {
               strerror(-error));
   else
     adopt(collector, &view, (struct area_origin){0});
-  error = reception_open(&collector->reception, collector->epoll);
+  error = mark_listener_open(&collector->listener, collector->epoll);
   if (error)
     sink_note(collector->sink,
               "Processes of other users or pid namespaces lose their first request marks, as the "
@@ -129,7 +129,7 @@ void collector_start(struct collector *collector, bool offer_area, uint64_t capa
     offer(collector, capacity);
     return;
   }
-  if (!family->only_thread) reception_open(&collector->reception, collector->epoll);
+  if (!family->only_thread) mark_listener_open(&collector->listener, collector->epoll);
   if (family_find(family, getpid())) marks_prepare();
   for (size_t i = 0; i < family->count; i++) search_member(collector, &family->members[i], false);
 }
@@ -142,7 +142,8 @@ static void note_filter(struct collector *collector) {
             "filter might kill the program for that.");
 }
 
-/* A thread asks whether it has a filter before it reads, but a filter can kill for the question. */
+/* A thread checks for a seccomp filter before it reads its usage, but a filter may kill it for that
+ * very check. So the recorder checks first. */
 static bool has_unknown_filter(const struct collector *collector) {
   const struct family *family = collector->family;
   long own = seccomp_count_filters(0);
@@ -175,7 +176,7 @@ static void drain_area(struct collector *collector, struct watched_area *area) {
   collector->extras_ns +=
       intake->kind_entries * KIND_ENTRY_NS +
       (uint64_t)((double)intake->counted_requests * collector->events.reads_ns) +
-      counting_hear(&collector->events, area, collector->sink);
+      counting_collect(&collector->events, area, collector->sink);
   uint32_t joined = __atomic_load_n(&header->processes, __ATOMIC_RELAXED) - area->processes;
   if (joined > new_rings) joined = (uint32_t)new_rings;
   area->processes += joined;
@@ -226,8 +227,8 @@ void collector_drain(struct collector *collector) {
   collector->intake.fullest = 0;
   for (size_t i = 0; i < collector->count; i++) drain_area(collector, &collector->areas[i]);
   release_deserted(collector, 0);
-  double queued = reception_serve(&collector->reception, collector->family, collector->sink,
-                                  adopt_sent, collector);
+  double queued = mark_listener_serve(&collector->listener, collector->family, collector->sink,
+                                      adopt_sent, collector);
   collector->fullest = larger(collector->intake.fullest, queued);
 }
 
@@ -237,7 +238,7 @@ void collector_thread_ended(struct collector *collector, pid_t tid) {
 
 void collector_stop(struct collector *collector) {
   collector->is_stopped = true;
-  reception_stop(&collector->reception);
+  mark_listener_stop(&collector->listener);
   for (size_t i = 0; i < collector->count; i++)
     __atomic_store_n(&collector->areas[i].area.header->recording, NOT_RECORDING, __ATOMIC_RELAXED);
 }
@@ -245,6 +246,6 @@ void collector_stop(struct collector *collector) {
 void collector_free(struct collector *collector) {
   for (size_t i = 0; i < collector->count; i++) watched_area_close(&collector->areas[i]);
   free(collector->areas);
-  reception_close(&collector->reception);
+  mark_listener_close(&collector->listener);
   known_threads_free(&collector->intake.known_threads);
 }

@@ -2,7 +2,7 @@
 #ifndef TARE_SAMPLING_COLLECTOR_H
 #define TARE_SAMPLING_COLLECTOR_H
 
-#include "sampling/reception.h"
+#include "sampling/mark_listener.h"
 #include "sampling/request_events.h"
 #include "sampling/watched_area.h"
 
@@ -13,7 +13,7 @@ struct collector {
   const struct timeline *timeline;
   struct sink *sink;
   struct mark_intake intake;
-  struct reception reception;
+  struct mark_listener listener;
   uint32_t harmless_filters; /* the recorder's own seccomp filters, if they allow a reading */
   pid_t exits[RECENT_EXITS];
   bool is_stopped, has_noted_filter;
@@ -25,7 +25,7 @@ struct collector {
   struct request_events events;
   /* What the program has paid for beside plain marks. */
   uint64_t first_marks, usages;
-  /* The dearer first marks: those that had to map a ring, and those that had to find the area. */
+  /* The costlier first marks: those that had to map a ring, and those that had to find the area. */
   uint64_t new_rings, new_processes;
   uint64_t extras_ns; /* for kinds and counters, by the collector's own estimate */
 };
@@ -33,7 +33,7 @@ struct collector {
 /* Starts recording marks. For a program that is yet to start, it offers an area of `capacity`. */
 void collector_start(struct collector *collector, bool offer_area, uint64_t capacity);
 
-/* Looks for areas in the members that are due, each less often than the time before. */
+/* Looks for areas in the processes that are due for it. The interval doubles each time. */
 void collector_search(struct collector *collector);
 
 /* Threads need to read their usage only while their switches or faults may go unrecorded. */
@@ -41,7 +41,7 @@ void collector_want_usage(struct collector *collector, bool is_wanted);
 
 void collector_drain(struct collector *collector);
 
-/* Frees the slots of a process sooner. They are freed without it too. */
+/* Lets the slots of an ended process be freed sooner. They are freed without this call too. */
 void collector_thread_ended(struct collector *collector, pid_t tid);
 
 void collector_stop(struct collector *collector);

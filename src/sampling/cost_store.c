@@ -1,4 +1,5 @@
-/* Keeps calibrations between runs, in a file for each machine, mechanism and layout. */
+#include "sampling/cost_store.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -12,7 +13,6 @@
 
 #include "kernel/cpu.h"
 #include "kernel/syscalls.h"
-#include "sampling/calibration.h"
 #include "sampling/rings.h"
 #include "support/error.h"
 #include "support/hash.h"
@@ -25,6 +25,14 @@ struct stored_costs {
   struct tare_costs costs;
   uint64_t checksum;
 };
+
+const char *calibration_event(const struct tare_sampling *sampling) {
+  if (sampling->mechanism == TARE_BY_TIMER) return "cpu-clock";
+  bool is_kernels = sampling->type == PERF_TYPE_SOFTWARE ||
+                    sampling->type == PERF_TYPE_TRACEPOINT ||
+                    sampling->type == PERF_TYPE_BREAKPOINT;
+  return is_kernels ? "page-faults" : "cycles";
+}
 
 static void make_key(const struct tare_sampling *sampling, char key[KEY_SIZE]) {
   struct utsname system = {0};

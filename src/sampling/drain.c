@@ -1,4 +1,5 @@
-/* A drain: empties a sampler's rings and mark buffers, steers, and says when to come again. */
+/* A drain empties a sampler's rings and mark buffers, lets the budget change the streams, and
+ * chooses the time of the next drain. */
 #include <errno.h>
 #include <unistd.h>
 
@@ -14,7 +15,8 @@
 #define SHORTEST_WAIT_NS 5e4
 #define FASTEST_EVENT_RATE 4.0 /* a nanosecond, until the program has shown its own */
 
-/* The kernel opens such events without complaint, and does not tell of a new thread's eviction. */
+/* Notes an event that was counted but gave too few samples. The kernel opens such events without an
+ * error, and does not report that a new thread's event found no counter. */
 static void note_missing_samples(struct tare_sampler *sampler) {
   /* PEBS does not count the cycles that its records take, which show only beside a short period. */
   enum { TELLING_PERIODS = 100, LONG_PEBS_PERIOD = 10000 };
@@ -39,7 +41,7 @@ static void note_missing_samples(struct tare_sampler *sampler) {
               100 * (double)totals->sampled_events / (double)totals->events);
 }
 
-/* Nothing can prevent that where each single interrupt is slow. */
+/* Where every interrupt is slow, tare cannot keep the kernel from lowering its limit. */
 static void note_lowered_limit(struct tare_sampler *sampler) {
   long before = (long)sampler->sampling.max_rate;
   long now = host_setting("perf_event_max_sample_rate", before);
@@ -52,10 +54,11 @@ static void note_lowered_limit(struct tare_sampler *sampler) {
 }
 
 /* It is rounded up to a number that one would type. */
-static void suggest_budget(struct tare_sampler *sampler, struct habit need, const char *purpose) {
+static void suggest_budget(struct tare_sampler *sampler, struct recent_rate need,
+                           const char *purpose) {
   const double margin = 1.2, least_missed = 0.1;
-  if (need.base_ns <= least_missed * sampler->steering.ledger.cpu_ns) return;
-  double percent = 100 * larger(margin * habit_rate(need), 2 * sampler->sampling.budget);
+  if (need.base_ns <= least_missed * sampler->control.model.cpu_ns) return;
+  double percent = 100 * larger(margin * rate_of(need), 2 * sampler->sampling.budget);
   percent = percent < 10 ? rounded_up(percent) : 5 * rounded_up(percent / 5);
   if (percent > 100)
     sink_note(&sampler->sink, "To see %s would take a fixed rate, and much of the program's time.",
@@ -72,8 +75,8 @@ static void put_last_notes(struct tare_sampler *sampler) {
     sink_note(&sampler->sink,
               "No probe was hit. The program may have been idle, run another copy of the file, or "
               "have the function inlined.");
-  suggest_budget(sampler, sampler->steering.budget_for_probes, "all requests");
-  suggest_budget(sampler, sampler->steering.budget_for_waits,
+  suggest_budget(sampler, sampler->control.budget_for_probes, "all requests");
+  suggest_budget(sampler, sampler->control.budget_for_waits,
                  "where every request waits and who wakes it");
 }
 
@@ -87,23 +90,22 @@ static void put_periods(struct tare_sampler *sampler) {
   sink_put(&sampler->sink, &periods.record);
 }
 
-/* The kernel takes the interrupt that empties a full buffer for one slow sample, and lowers the
- * whole machine's rate of sampling. A drain comes first. */
+/* When a PEBS buffer fills, the kernel treats the interrupt as one slow sample, and lowers the
+ * whole machine's sample rate. So the next drain must come before that. */
 static double batch_wait_ns(const struct tare_sampler *sampler) {
-  const struct ledger *ledger = &sampler->steering.ledger;
+  const struct cost_model *model = &sampler->control.model;
   double period = (double)sampler->streams.setting.periods[PART_SAMPLES];
   if (!sampler->sampling.batch || period == 0) return LONGEST_WAIT_NS;
   /* Other programs run on a CPU too, and in all modes. */
   double rate =
-      larger(habit_rate(ledger->events), ledger->limits.has_echo ? ledger->costs.event_rate : 0);
+      larger(rate_of(model->events), model->limits.has_echo ? model->costs.event_rate : 0);
   return (double)sampler->sampling.batch * period / (rate > 0 ? rate : FASTEST_EVENT_RATE);
 }
 
 void sampler_choose_wait(struct tare_sampler *sampler) {
   double wait = smaller(sampler->usual_wait_ns, batch_wait_ns(sampler));
-  sampler->wait_ns =
-      larger(smaller(wait, steering_wait_ns(&sampler->steering, sampler->streams.setting)),
-             SHORTEST_WAIT_NS);
+  sampler->wait_ns = larger(
+      smaller(wait, budget_wait_ns(&sampler->control, sampler->streams.setting)), SHORTEST_WAIT_NS);
 }
 
 /* Early drains come soon, to learn the program's rates. Later ones come as seldom as the mark
@@ -121,13 +123,13 @@ static bool tidy(struct tare_sampler *sampler) {
   family_forget_ended(&sampler->family, is_due);
   if (is_due) sampler->next_tidying_ns = sampler->timeline.ns + TIDYING_NS;
   if (sampler->sampling.flags & TARE_SAMPLE_MARKS) collector_search(&sampler->collector);
-  return is_due && sampler_settle_doubts(sampler);
+  return is_due && sampler_reopen_for_late_threads(sampler);
 }
 
 static bool may_lack_evidence(const struct tare_sampler *sampler) {
   const uint64_t *periods = sampler->streams.setting.periods;
-  return sampler->steering.pace != PACE_STEADY || !periods[PART_SWITCHES] ||
-         !periods[PART_FAULTS] || !(sampler->sampling.flags & TARE_SAMPLE_SWITCHES);
+  return sampler->control.mode != MODE_STEADY || !periods[PART_SWITCHES] || !periods[PART_FAULTS] ||
+         !(sampler->sampling.flags & TARE_SAMPLE_SWITCHES);
 }
 
 static void put_beginning(struct tare_sampler *sampler) {
@@ -136,17 +138,17 @@ static void put_beginning(struct tare_sampler *sampler) {
   if (flags & TARE_SAMPLE_MAPPINGS && !(flags & TARE_SAMPLE_ON_EXEC))
     preexisting_describe(&sampler->family, sampler->start_ns, &sampler->sink);
   put_periods(sampler);
-  sampler->usage.change_ns += sampler_charge_recorder(sampler);
+  sampler->activity.change_ns += sampler_charge_recorder(sampler);
 }
 
 /* No record tells that a process has been moved into a cgroup. */
-static void greet_newcomers(struct tare_sampler *sampler) {
+static void add_new_cgroup_members(struct tare_sampler *sampler) {
   struct family *family = &sampler->family;
-  if (sampler->timeline.ns < sampler->next_count_ns) return;
+  if (sampler->timeline.ns < sampler->next_cgroup_scan_ns) return;
   uint64_t began = thread_cpu_ns();
   size_t known = family->count;
-  family->count_in(family);
-  sampler->next_count_ns = sampler_after_paying_for(sampler, began);
+  family->find_members(family);
+  sampler->next_cgroup_scan_ns = sampler_after_paying_for(sampler, began);
   if (family->count == known) return;
   struct family fresh = {.members = family->members + known, .count = family->count - known};
   struct setting setting = sampler->streams.setting;
@@ -154,15 +156,15 @@ static void greet_newcomers(struct tare_sampler *sampler) {
   if (sampler->sampling.flags & TARE_SAMPLE_MAPPINGS)
     preexisting_describe(&fresh, sampler->timeline.ns, &sampler->sink);
   for (size_t i = 0; i < fresh.count && setting_is_on_threads(setting, true); i++)
-    targets_add(&sampler->streams.doubtful, (struct target){fresh.members[i].pid, -1});
+    targets_add(&sampler->streams.late_threads, (struct target){fresh.members[i].pid, -1});
 }
 
 static void drain(struct tare_sampler *sampler) {
   bool is_running = sampler->state == SAMPLER_RUNNING;
   uint64_t last_drain_ns = sampler->timeline.ns;
   if (sampler->sink.totals.drains++ == 0) put_beginning(sampler);
-  sampler->usage.records[PART_DRAINS]++;
-  if (sampler->family.cgroup) greet_newcomers(sampler);
+  sampler->activity.records[PART_DRAINS]++;
+  if (sampler->family.cgroup) add_new_cgroup_members(sampler);
   sampler_empty_rings(sampler);
   collector_drain(&sampler->collector);
   waits_settle(&sampler->waits, sampler->timeline.ns);
@@ -170,9 +172,9 @@ static void drain(struct tare_sampler *sampler) {
   if (!is_running) sampler_put_last_losses(sampler);
   /* One change a drain, as the rings hold records of at most two openings of a stream. */
   bool has_changed = is_running && tidy(sampler);
-  if (sampler_stock_is_due(sampler)) {
-    sampler_take_stock(sampler);
-    if (is_running && !has_changed) sampler_steer(sampler);
+  if (sampler_span_is_due(sampler)) {
+    sampler_end_span(sampler);
+    if (is_running && !has_changed) sampler_follow_budget(sampler);
   }
   if (is_running && sampler->sink.totals.marks)
     collector_want_usage(&sampler->collector, may_lack_evidence(sampler));
@@ -183,13 +185,13 @@ static void drain(struct tare_sampler *sampler) {
   if (!is_running) sampler->state = SAMPLER_DRAINED;
 }
 
-/* More than the usual comes of chores that will not recur, such as opening a file. That is a debt
- * to make up for, and no sign of what drains cost. */
+/* A long time between drains comes from one-off work, such as opening a file. It is charged, but
+ * does not count as the usual cost of a drain. */
 static void charge_time_between_drains(struct tare_sampler *sampler) {
   const double longest_usual_ns = 2e5;
   double ns = sampler_charge_recorder(sampler);
   if (sampler->state == SAMPLER_RUNNING)
-    sampler->usage.change_ns += larger(ns - longest_usual_ns, 0);
+    sampler->activity.change_ns += larger(ns - longest_usual_ns, 0);
 }
 
 int tare_sampler_drain(struct tare_sampler *sampler, tare_record_visitor visit, void *context) {

@@ -158,7 +158,8 @@ static inline bool is_sample_type(uint32_t type) {
 /* The size of the struct that an entry of this type holds, or 0 if the type is unknown. */
 size_t format_struct_size(uint64_t type);
 
-/* Gives the next entry's bytes after its length. False, with `in` spoilt, if it is not whole. */
+/* Gives the next entry's bytes after its length. If the entry is not whole, returns false, and `in`
+ * must not be used again. */
 static inline bool format_take_entry(struct cursor *in, struct cursor *body) {
   uint64_t length = take_number(in);
   if (length == 0 || length > MAX_BODY_BYTES || length > (size_t)(in->end - in->at)) return false;

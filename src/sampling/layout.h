@@ -1,4 +1,5 @@
-/* Which fields a sample has. Each costs time, and some end batching, so only those needed are. */
+/* Which fields a sample has. Each field costs time and some end batching, so only the needed ones
+ * are asked for. */
 #ifndef TARE_SAMPLING_LAYOUT_H
 #define TARE_SAMPLING_LAYOUT_H
 

@@ -8,15 +8,6 @@ static struct tare_record at_last_mark(struct tare_record record, const struct p
   return record;
 }
 
-/* The length without a last character of UTF-8 that the limit has cut short. */
-static size_t whole_characters(const unsigned char *text, size_t length) {
-  size_t tail = 1;
-  while (tail < 3 && (text[length - tail] & 0xc0) == 0x80) tail++;
-  unsigned char lead = text[length - tail];
-  size_t needed = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : lead >= 0xc0 ? 2 : 0;
-  return needed > tail ? length - tail : length;
-}
-
 void extras_take_kind(struct mark_extras *extras, struct mark_entry entry,
                       const struct pairing *pairing, struct sink *sink) {
   if (extras->kind_length < TARE_MAX_KIND) {
@@ -26,7 +17,7 @@ void extras_take_kind(struct mark_extras *extras, struct mark_entry entry,
   }
   if (entry.stamp != STAMP_KIND_END) return;
   size_t length = strnlen(extras->kind, extras->kind_length);
-  if (length == TARE_MAX_KIND) length = whole_characters((unsigned char *)extras->kind, length);
+  if (length == TARE_MAX_KIND) length = cut_kind_length(extras->kind);
   extras->kind[length] = '\0';
   extras->kind_length = 0;
   struct tare_kind_mark kind = {at_last_mark(RECORD_OF(kind, TARE_RECORD_KIND), pairing),

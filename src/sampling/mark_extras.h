@@ -2,7 +2,7 @@
 #ifndef TARE_SAMPLING_MARK_EXTRAS_H
 #define TARE_SAMPLING_MARK_EXTRAS_H
 
-#include "sampling/mark_area.h"
+#include "sampling/marks/area.h"
 #include "sampling/pairing.h"
 
 #define LACKS_COUNTS "Some requests have no counts: "

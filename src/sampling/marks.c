@@ -6,9 +6,9 @@
 #include <string.h>
 #include <tare/sample.h>
 
-#include "sampling/own_counters.h"
-#include "sampling/own_usage.h"
-#include "sampling/ring_pool.h"
+#include "sampling/marks/own_counters.h"
+#include "sampling/marks/own_usage.h"
+#include "sampling/marks/ring_pool.h"
 #include "support/hints.h"
 #include "support/lock.h"
 
@@ -19,10 +19,10 @@ enum {
   PAGE_ENTRIES = 4096 / sizeof(struct mark_entry)
 };
 
-/* The gate points at one of these while there is no area. */
+/* While there is no area, `own.recording_word` points at one of these. */
 static const uint32_t not_set_up = RECORDING_PLAIN, without_area = NOT_RECORDING;
 
-static struct own_area own = {.gate = &not_set_up};
+static struct own_area own = {.recording_word = &not_set_up};
 static struct lock area_lock;
 static pthread_key_t exit_key;
 static bool watches_forks, has_key;
@@ -33,12 +33,12 @@ static _Thread_local struct mark_ring *thread_ring = &no_ring;
 static _Thread_local struct mark_ring unpooled_ring;
 
 static inline uint32_t current_recording(void) {
-  return __atomic_load_n(__atomic_load_n(&own.gate, __ATOMIC_RELAXED), __ATOMIC_RELAXED);
+  return __atomic_load_n(__atomic_load_n(&own.recording_word, __ATOMIC_RELAXED), __ATOMIC_RELAXED);
 }
 
 /* The area's own, for a caller that goes on to use the area. 0 if there is none. */
 static inline uint32_t recording_in_area(void) {
-  const uint32_t *recording = __atomic_load_n(&own.gate, __ATOMIC_ACQUIRE);
+  const uint32_t *recording = __atomic_load_n(&own.recording_word, __ATOMIC_ACQUIRE);
   if (recording == &not_set_up || recording == &without_area) return NOT_RECORDING;
   return __atomic_load_n(&own.area.header->recording, __ATOMIC_ACQUIRE);
 }
@@ -61,7 +61,7 @@ static void start_child(void) {
     own.area.header = NULL;
   else if (own.area.header && !__atomic_load_n(&own.area.header->recording, __ATOMIC_RELAXED))
     mark_area_close(&own.area);
-  own.gate = &not_set_up;
+  own.recording_word = &not_set_up;
 }
 
 /* At load time, as a fork that has begun does not run handlers that come later. */
@@ -73,21 +73,21 @@ static void set_up(void) {
   watch_forks(); /* another constructor may mark before ours has run */
   if (!has_key) has_key = pthread_key_create(&exit_key, end_thread) == 0;
   bool has_area = watches_forks && has_key && own_area_set_up(&own);
-  __atomic_store_n(&own.gate, has_area ? &own.area.header->recording : &without_area,
+  __atomic_store_n(&own.recording_word, has_area ? &own.area.header->recording : &without_area,
                    __ATOMIC_RELEASE);
 }
 
 int marks_prepare(void) {
-  if (__atomic_load_n(&own.gate, __ATOMIC_ACQUIRE) == &not_set_up) {
+  if (__atomic_load_n(&own.recording_word, __ATOMIC_ACQUIRE) == &not_set_up) {
     if (!lock_take(&area_lock)) return -1;
-    if (__atomic_load_n(&own.gate, __ATOMIC_RELAXED) == &not_set_up) set_up();
+    if (__atomic_load_n(&own.recording_word, __ATOMIC_RELAXED) == &not_set_up) set_up();
     lock_release(&area_lock);
   }
   return own.area.header ? own.area.fd : -1;
 }
 
-/* A slot that is half full, or has drops to tell of, is left for the recorder to empty. A recorder
- * without the extensions may have freed the slot when its thread ended. */
+/* Reuses an ended thread's slot. A slot that is half full, or has unreported drops, is left for the
+ * recorder to empty. An older recorder may have freed the slot when its thread ended. */
 static void take_over(struct mark_ring *ring, pid_t tid) {
   struct mark_slot *slot = ring->slot;
   (void)__atomic_load_n(&slot->head, __ATOMIC_ACQUIRE); /* after the ended thread's fast marks */
@@ -101,7 +101,7 @@ static void take_over(struct mark_ring *ring, pid_t tid) {
     __atomic_store_n(&slot->tid, ring->tid = tid, __ATOMIC_RELAXED);
     ring->counters = NULL;
     ring_append_other(ring, 0, MARK_THREAD, (uint64_t)tid);
-    usage_pace_change_thread(&ring->pace, ring_marks(ring));
+    usage_schedule_change_thread(&ring->schedule, ring_marks(ring));
   }
 }
 
@@ -117,7 +117,8 @@ static struct mark_ring *find_ring(uint32_t recording) {
   return ring;
 }
 
-/* Neither of these may end the thread half way, as the calls that open files could. */
+/* These two open files, and so are cancellation points. The thread must not be cancelled half way
+ * through. */
 NEVER_INLINE void prepare_uncancelled(void) {
   int cancel_state;
   pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
@@ -144,9 +145,9 @@ static void drop(struct mark_ring *ring) {
 static void take_terms(struct mark_ring *ring, uint32_t recording) {
   const struct mark_terms *terms = &own.area.header->terms;
   uint64_t spacing_ns = __atomic_load_n(&terms->usage_spacing_ns, __ATOMIC_RELAXED);
-  usage_pace_start(&ring->pace, recording >= RECORDING_EXTENDED ? spacing_ns : 0,
-                   __atomic_load_n(&terms->usage_spacing_ticks, __ATOMIC_RELAXED),
-                   ring_marks(ring));
+  usage_schedule_start(&ring->schedule, recording >= RECORDING_EXTENDED ? spacing_ns : 0,
+                       __atomic_load_n(&terms->usage_spacing_ticks, __ATOMIC_RELAXED),
+                       ring_marks(ring));
   ring->recording = recording;
   bool is_plain = own.ticks_are_cycles && !own_counters_wanted(own.area.header, recording);
   ring->fast_recording = is_plain ? recording : NOT_RECORDING;
@@ -157,7 +158,7 @@ static bool read_usage(struct mark_ring *ring, struct own_usage *usage) {
   if (own_usage_read(usage, __atomic_load_n(&header->terms.harmless_filters, __ATOMIC_RELAXED)))
     return true;
   __atomic_store_n(&header->is_filtered, 1, __ATOMIC_RELAXED);
-  usage_pace_start(&ring->pace, 0, 0, ring_marks(ring));
+  usage_schedule_start(&ring->schedule, 0, 0, ring_marks(ring));
   return false;
 }
 
@@ -175,24 +176,25 @@ static bool opens_request(struct mark mark) {
 static void append_with_usage(struct mark_ring *ring, struct mark mark, bool may_read) {
   struct own_usage usage;
   bool opens = opens_request(mark);
-  bool is_due = may_read && usage_pace_wants_baseline(&ring->pace, ring_marks(ring), opens);
+  bool is_due = may_read && usage_schedule_wants_baseline(&ring->schedule, ring_marks(ring), opens);
   bool has_read = opens && is_due && read_usage(ring, &usage);
   uint64_t ticks = mark.ticks ? mark.ticks : own_area_ticks(&own);
   uint64_t length = opens ? 0 : ticks - ring->opened;
   ring->opened = ticks;
   ring_append(ring, ticks, mark.kind, mark.id);
-  if (!opens && (is_due || (may_read && length > ring->pace.slow_ticks)))
+  if (!opens && (is_due || (may_read && length > ring->schedule.slow_ticks)))
     has_read = read_usage(ring, &usage);
   if (!has_read) return;
   ring_append_other(ring, usage.cpu_ns, MARK_USAGE, usage.faults);
   ring_append_other(ring, usage.waits, MARK_SWITCHES, usage.preemptions);
-  usage_pace_update(&ring->pace, ring_marks(ring), usage.cpu_ns, length);
+  usage_schedule_update(&ring->schedule, ring_marks(ring), usage.cpu_ns, length);
 }
 
-/* Says how many marks can go straight in. A write to a page that is not mapped yet maps only that
- * one, and a read its neighbours too. So on its first round, a warm ring is read ahead. */
+/* Sets how many marks can take the fast path. A write fault maps one page, but a read fault maps
+ * its neighbours too. So on its first round through a ring whose pages exist, the thread reads
+ * ahead. */
 static void set_limit(struct mark_ring *ring, uint64_t room) {
-  uint64_t marks = ring_marks(ring), due = ring->pace.baseline_due;
+  uint64_t marks = ring_marks(ring), due = ring->schedule.baseline_due;
   uint64_t until_due = due > marks ? due - marks : 0;
   if (room > until_due) room = until_due;
   if (ring->is_warm) {
@@ -222,13 +224,14 @@ static void mark_in(struct mark_ring *ring, struct mark mark, uint32_t recording
   ring_release(ring);
 }
 
-/* The counters' slow work lies outside the request's time, and the mark's outside its counts. */
+/* Slow work on the counters is kept out of the request's time, and the mark's own work is kept out
+ * of its counts. */
 NEVER_INLINE struct own_counters *count_before(struct mark_ring *ring, struct mark *mark,
                                                uint32_t counting) {
   bool opens = opens_request(*mark);
   if (!opens) mark->ticks = own_area_ticks(&own);
   if (!counting) {
-    roster_sweep();
+    counter_list_close_idle();
     return NULL;
   }
   struct own_counters *counters = own_counters_hold(&own, counting, ring, opens);
@@ -239,12 +242,13 @@ NEVER_INLINE struct own_counters *count_before(struct mark_ring *ring, struct ma
 
 NEVER_INLINE void mark_slowly(uint64_t id, enum mark_kind kind, struct mark_ring *ring) {
   int saved_errno = errno;
-  if (__atomic_load_n(&own.gate, __ATOMIC_RELAXED) == &not_set_up) prepare_uncancelled();
+  if (__atomic_load_n(&own.recording_word, __ATOMIC_RELAXED) == &not_set_up) prepare_uncancelled();
   uint32_t recording = recording_in_area();
   uint32_t counting = recording ? own_counters_wanted(own.area.header, recording) : 0;
   struct mark mark = {id, kind, 0};
-  struct own_counters *starting =
-      counting || current_recording() == GATE_COUNTING ? count_before(ring, &mark, counting) : NULL;
+  struct own_counters *starting = counting || current_recording() == THREADS_HAVE_COUNTERS
+                                      ? count_before(ring, &mark, counting)
+                                      : NULL;
   if (recording) mark_in(ring, mark, recording);
   if (starting) own_counters_begin(starting, thread_ring);
   errno = saved_errno;
@@ -259,20 +263,21 @@ NEVER_INLINE void count_opening(uint64_t id, enum mark_kind kind, struct mark_ri
 
 NEVER_INLINE void count_closing(struct mark_ring *ring, enum mark_kind kind) {
   uint64_t ticks = arch_cycles();
-  if (LIKELY(ticks - ring->opened <= ring->pace.slow_ticks &&
+  if (LIKELY(ticks - ring->opened <= ring->schedule.slow_ticks &&
              own_counters_end_quickly(&own.area, ring)))
     ring_append(ring, ticks, kind, 0);
   else
     mark_slowly(0, kind, ring);
 }
 
-/* These two are apart from their callers, which so need no stack frame when nobody records. A call
- * of another clock here would have every mark save six registers. */
+/* These two are separate functions, so that their callers need no stack frame when nobody records.
+ * They read only the cycle clock, as a call to another clock would make every mark save six
+ * registers. */
 NEVER_INLINE void mark_opening(uint64_t id, enum mark_kind kind, uint32_t recording) {
   struct mark_ring *ring = thread_ring;
   if (LIKELY(ring->head != ring->limit && recording == ring->fast_recording))
     ring_append(ring, ring->opened = arch_cycles(), kind, id);
-  else if (recording == GATE_COUNTING)
+  else if (recording == THREADS_HAVE_COUNTERS)
     count_opening(id, kind, ring);
   else
     mark_slowly(id, kind, ring);
@@ -282,18 +287,19 @@ NEVER_INLINE void mark_closing(uint32_t recording, enum mark_kind kind) {
   struct mark_ring *ring = thread_ring;
   if (LIKELY(ring->head != ring->limit && recording == ring->fast_recording)) {
     uint64_t ticks = arch_cycles();
-    if (LIKELY(ticks - ring->opened <= ring->pace.slow_ticks)) {
+    if (LIKELY(ticks - ring->opened <= ring->schedule.slow_ticks)) {
       ring_append(ring, ticks, kind, 0);
       return;
     }
-  } else if (recording == GATE_COUNTING) {
+  } else if (recording == THREADS_HAVE_COUNTERS) {
     count_closing(ring, kind);
     return;
   }
   mark_slowly(0, kind, ring);
 }
 
-/* The request would be judged among the wrong ones, so it is lost as if by any other mark. */
+/* Without its kind, the request would be compared with the wrong ones. So it is dropped, as it
+ * would be for a lost mark. */
 NEVER_INLINE void drop_kind(struct mark_ring *ring) {
   int saved_errno = errno;
   drop(ring);

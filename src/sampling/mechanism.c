@@ -17,8 +17,8 @@
 
 enum {
   MAX_PRECISION = 3,
-  PROBE_PERIOD = 1 << 20,
-  PROBE_RATE = 1,
+  TRY_PERIOD = 1 << 20,
+  TRY_RATE = 1,
   LEAST_TIMER_PERIOD = 10000,
   LEAST_IBS_PERIOD = 144,
   IBS_SOFTWARE_FILTER = 1 /* in config2 */
@@ -65,7 +65,7 @@ static void suit_ibs(struct perf_event_attr *attr) {
 /* Before Linux 6.2, IBS opens only on whole CPUs. */
 static int place_ibs(struct mechanism *mechanism, struct source *source) {
   bool per_thread = mechanism->flags & TARE_SAMPLE_PER_THREAD;
-  int error = source_probe(source, ON_THREAD).error;
+  int error = source_try_open(source, ON_THREAD).error;
   mechanism->needs_whole_cpus = error && !per_thread;
   return per_thread ? error : 0;
 }
@@ -76,9 +76,9 @@ struct attempt {
 };
 
 /* Fills in the sources, and returns the first error of their probes or what all of them show. */
-static struct probe try_attempt(struct mechanism *mechanism, struct attempt attempt) {
+static struct open_result try_attempt(struct mechanism *mechanism, struct attempt attempt) {
   const struct event *event = mechanism->list.events;
-  struct probe all = {0, false, true};
+  struct open_result all = {0, false, true};
   mechanism->kind = kind_at(event->encodings, attempt.level);
   mechanism->sampled.count = event->encoding_count;
   mechanism->needs_whole_cpus = false;
@@ -92,16 +92,16 @@ static struct probe try_attempt(struct mechanism *mechanism, struct attempt atte
     attr->pinned = source->on_core;
     attr->precise_ip = (unsigned)attempt.level & MAX_PRECISION;
     attr->freq = attempt.by_rate;
-    attr->sample_period = attempt.by_rate ? PROBE_RATE : PROBE_PERIOD;
+    attr->sample_period = attempt.by_rate ? TRY_RATE : TRY_PERIOD;
     if (mechanism->kind == TARE_BY_IBS) suit_ibs(attr);
     layout_apply(attr, mechanism->flags, attempt.batched);
     layout_add_stack(attr, mechanism->stack_bytes);
     if (attempt.without_time) attr->sample_type &= ~(uint64_t)PERF_SAMPLE_TIME;
     layout_set_clock(attr, !attempt.batched || attempt.without_time);
-    struct probe one = source_probe(source, RATHER_ON_CPU);
+    struct open_result one = source_try_open(source, RATHER_ON_CPU);
     if (!one.error && mechanism->kind == TARE_BY_IBS) one.error = place_ibs(mechanism, source);
-    all = (struct probe){one.error, all.user_reads || one.user_reads,
-                         all.converts_time && one.converts_time};
+    all = (struct open_result){one.error, all.user_reads || one.user_reads,
+                               all.converts_time && one.converts_time};
   }
   return all;
 }
@@ -110,7 +110,7 @@ static struct probe try_attempt(struct mechanism *mechanism, struct attempt atte
 static void try_batching(struct mechanism *mechanism, struct attempt plain, uint64_t capacity,
                          struct sink *sink) {
   struct attempt batched = {.level = plain.level, .batched = true};
-  struct probe result = try_attempt(mechanism, batched);
+  struct open_result result = try_attempt(mechanism, batched);
   bool works = !result.error && !result.user_reads && result.converts_time;
   bool has_false_times = works && !pebs_times_are_true(&mechanism->list);
   works &= !has_false_times;
@@ -241,7 +241,7 @@ static int negotiate(struct mechanism *mechanism, const struct tare_sampler_opti
   if (!may_be_precise(encoding) || mechanism->flags & SAMPLE_WITH_SKID ||
       (!need && kind_at(encoding, 1) == TARE_BY_PEBS && !pebs_records_event(&mechanism->list)))
     attempt.level = 0;
-  struct probe result = {.error = -EOPNOTSUPP};
+  struct open_result result = {.error = -EOPNOTSUPP};
   while (attempt.level >= least && (result = try_attempt(mechanism, attempt)).error) {
     if (result.error == -EACCES || attempt.level == 0) return refuse_open(mechanism, result.error);
     attempt.level--;
@@ -372,7 +372,7 @@ static bool takes_period(struct sources sources, uint64_t period) {
   for (struct source *source = sources.items; source < sources.items + sources.count; source++) {
     source->attr.freq = 0;
     source->attr.sample_period = period;
-    if (source_probe(source, RATHER_ON_CPU).error == -EINVAL) return false;
+    if (source_try_open(source, RATHER_ON_CPU).error == -EINVAL) return false;
   }
   return true;
 }

@@ -24,13 +24,13 @@ enum {
   COUNTER_MASK_1 = 1 << 24
 };
 
-enum { TRIAL_PERIOD = 10000, TRIAL_NS = 30000, TRIAL_SLACK_NS = 1000 };
+enum { CHECK_PERIOD = 10000, CHECK_NS = 30000, CHECK_SLACK_NS = 1000 };
 
 static struct source precise_source(const struct event_list *list, size_t index, uint64_t config) {
   return (struct source){
       .attr = {.type = core_raw_type(list->names, list->events->encodings[index].pmu),
                .config = config,
-               .sample_period = TRIAL_PERIOD,
+               .sample_period = CHECK_PERIOD,
                .sample_type = PERF_SAMPLE_TIME,
                .precise_ip = 1,
                .exclude_kernel = 1,
@@ -57,7 +57,7 @@ static bool has_always_had_records(const struct perf_event_attr *attr) {
 /* The kernel takes a counter mask with precision only where that is so. */
 static bool records_every_event(const struct event_list *list) {
   struct source masked = precise_source(list, 0, CYCLES | COUNTER_MASK_1);
-  return !source_probe(&masked, RATHER_ON_CPU).error;
+  return !source_try_open(&masked, RATHER_ON_CPU).error;
 }
 
 bool pebs_records_event(const struct event_list *list) {
@@ -83,7 +83,7 @@ static bool first_sample_is_timely(int fd, const struct ring *ring) {
   struct timeline before = {0}, after = {0};
   timeline_update(&before, ring->page);
   sys_perf_ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
-  for (uint64_t end = ticks_clock_ns() + TRIAL_NS; ticks_clock_ns() < end;) {
+  for (uint64_t end = ticks_clock_ns() + CHECK_NS; ticks_clock_ns() < end;) {
   }
   sys_perf_ioctl(fd, PERF_EVENT_IOC_DISABLE, 0);
   timeline_update(&after, ring->page);
@@ -94,8 +94,8 @@ static bool first_sample_is_timely(int fd, const struct ring *ring) {
   if (__atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE) < sizeof first) return true;
   memcpy(&first, ring->data, sizeof first);
   return first.header.type != PERF_RECORD_SAMPLE ||
-         (first.time + TRIAL_SLACK_NS >= before.scheduler_ns &&
-          first.time <= after.scheduler_ns + TRIAL_SLACK_NS);
+         (first.time + CHECK_SLACK_NS >= before.scheduler_ns &&
+          first.time <= after.scheduler_ns + CHECK_SLACK_NS);
 }
 
 /* Of a hybrid CPU's types, only the one that the thread is on gives a sample. */

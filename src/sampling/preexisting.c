@@ -86,7 +86,7 @@ static int read_code_lines(pid_t pid, pid_t tid, void *context) {
   return error || lines.length;
 }
 
-/* Identifying the files is the dear part, so it is left out where nothing has changed. */
+/* Identifying the files is the costly part, so it is left out where nothing has changed. */
 static void describe_mappings(const struct family *alone, uint64_t time, struct sink *sink) {
   struct member *member = alone->members;
   struct code_search search = {.sink = sink};

@@ -2,7 +2,8 @@
 #ifndef TARE_SAMPLING_PREEXISTING_H
 #define TARE_SAMPLING_PREEXISTING_H
 
-#include "sampling/family.h"
+#include "sampling/processes/family.h"
+#include "sampling/sink.h"
 
 /* Gives the members' executable mappings and their threads' names, as of `time`. It leaves out
  * processes that have not run since they were last described. */

@@ -32,12 +32,7 @@ static bool read_text(const struct tare_sample *hit, char kind[TARE_MAX_KIND + 1
   if (start + length > hit->byte_count) return false;
   const char *text = (const char *)hit->bytes + start;
   length = strnlen(text, length);
-  if (length > TARE_MAX_KIND) {
-    enum { LONGEST_CHARACTER = 4 };
-    length = TARE_MAX_KIND;
-    while (length > TARE_MAX_KIND - LONGEST_CHARACTER + 1 && (text[length] & 0xc0) == 0x80)
-      length--;
-  }
+  if (length > TARE_MAX_KIND) length = cut_kind_length(text);
   memcpy(kind, text, length);
   kind[length] = '\0';
   return length;
@@ -52,7 +47,7 @@ static void put_kind(int source, const struct tare_sample *hit, struct sink *sin
   sink_put(sink, &kind.record);
 }
 
-void probe_hit_take(const struct tare_probes *probes, struct followed *thread,
+void probe_hit_take(const struct tare_probes *probes, struct thread_state *thread,
                     const struct tare_sample *hit, struct sink *sink) {
   struct pairing *pairing = &thread->pairing;
   uint64_t frame = hit->register_count ? hit->registers[0] : 0;
@@ -74,7 +69,7 @@ struct probe_break {
   struct sink *sink;
 };
 
-static void break_thread(struct followed *thread, void *context) {
+static void break_thread(struct thread_state *thread, void *context) {
   const struct probe_break *at = context;
   struct pairing *pairing = &thread->pairing;
   const struct tare_record *last = &pairing->mark.record;
@@ -87,6 +82,6 @@ static void break_thread(struct followed *thread, void *context) {
   pairing->state = REQUEST_UNKNOWN;
 }
 
-void probe_hits_break(const struct followed_threads *threads, uint64_t time, struct sink *sink) {
-  followed_each(threads, break_thread, &(struct probe_break){time, sink});
+void probe_hits_break(const struct thread_states *threads, uint64_t time, struct sink *sink) {
+  thread_states_each(threads, break_thread, &(struct probe_break){time, sink});
 }

@@ -6,12 +6,12 @@
 
 #include "counters/exact.h"
 #include "events/lists/list.h"
-#include "sampling/chores.h"
+#include "sampling/workloads.h"
 #include "support/arithmetic.h"
 #include "support/error.h"
 #include "support/text.h"
 
-struct trial {
+struct event_check {
   struct request_events *events;
   int error;
   char message[ERROR_TEXT_SIZE];
@@ -53,7 +53,7 @@ static double time_read(struct tare_set *set) {
   return least;
 }
 
-static int try_events(struct request_events *events, struct chores *chores) {
+static int try_events(struct request_events *events, struct workloads *workloads) {
   /* Two, and as much again for logging the values and for the marks' longer way. */
   const double reads_a_request = 4;
   struct tare_set *set;
@@ -65,20 +65,20 @@ static int try_events(struct request_events *events, struct chores *chores) {
                 events->count);
   if (count < 0) return count;
   events->reads_ns = reads_a_request * time_read(set);
-  double counted_ns = chore_time(chores, CHORE_SWITCH, NULL).ns;
+  double counted_ns = workload_time(workloads, WORKLOAD_SWITCH, NULL).ns;
   tare_close(set);
-  events->switch_ns = larger(counted_ns - chore_time(chores, CHORE_SWITCH, NULL).ns, 0);
+  events->switch_ns = larger(counted_ns - workload_time(workloads, WORKLOAD_SWITCH, NULL).ns, 0);
   return 0;
 }
 
 /* On a thread of its own, so that the caller's affinity and sets are left alone. */
-static void *run_trial(void *context) {
-  struct trial *trial = context;
-  struct chores chores;
-  if ((trial->error = chores_begin(&chores))) return NULL;
-  trial->error = try_events(trial->events, &chores);
-  if (trial->error) TEXT_JOIN(trial->message, tare_last_error());
-  chores_end(&chores);
+static void *run_event_check(void *context) {
+  struct event_check *event_check = context;
+  struct workloads workloads;
+  if ((event_check->error = workloads_begin(&workloads))) return NULL;
+  event_check->error = try_events(event_check->events, &workloads);
+  if (event_check->error) TEXT_JOIN(event_check->message, tare_last_error());
+  workloads_end(&workloads);
   return NULL;
 }
 
@@ -104,14 +104,15 @@ int request_events_choose(struct request_events *events,
   if (error) return error;
   TEXT_JOIN(events->list, options->request_events);
   if ((error = take_names(events))) return error;
-  struct trial trial = {events, -EAGAIN, "no thread could start to try the events for requests."};
+  struct event_check event_check = {events, -EAGAIN,
+                                    "no thread could start to try the events for requests."};
   sigset_t all, before;
   pthread_t thread;
   sigfillset(&all);
   sigdelset(&all, SIGSEGV), sigdelset(&all, SIGILL); /* by which a read learns of revoked access */
   pthread_sigmask(SIG_SETMASK, &all, &before);
-  error = pthread_create(&thread, NULL, run_trial, &trial);
+  error = pthread_create(&thread, NULL, run_event_check, &event_check);
   pthread_sigmask(SIG_SETMASK, &before, NULL);
   if (!error) pthread_join(thread, NULL);
-  return trial.error ? fail(trial.error, "%s", trial.message) : 0;
+  return event_check.error ? fail(event_check.error, "%s", event_check.message) : 0;
 }

@@ -4,7 +4,7 @@
 
 #include <tare/sample.h>
 
-#include "sampling/mark_area.h"
+#include "sampling/marks/area.h"
 
 struct request_events {
   uint32_t count;

@@ -13,9 +13,9 @@
 #include "kernel/host.h"
 #include "kernel/syscalls.h"
 #include "kernel/ticks.h"
-#include "sampling/calibration.h"
+#include "sampling/cost_store.h"
 #include "sampling/layout.h"
-#include "sampling/process_facts.h"
+#include "sampling/processes/facts.h"
 #include "support/arithmetic.h"
 #include "support/error.h"
 #include "support/sized.h"
@@ -56,11 +56,12 @@ void sampler_describe(const struct mechanism *mechanism, struct tare_sampling *s
       .has_time = mechanism->has_time};
 }
 
-/* A caller that was built before a price was added has the stored one. */
+/* A caller built with a shorter struct tare_costs gets the stored values for the fields that it
+ * lacks. */
 static int find_costs(struct tare_sampler *sampler, const struct tare_sampler_options *options,
-                      bool may_calibrate) {
-  struct tare_costs *costs = &sampler->steering.ledger.costs, stored = {0};
-  bool has_stored = may_calibrate && calibration_load(&sampler->sampling, &stored);
+                      calibrator *calibrate) {
+  struct tare_costs *costs = &sampler->control.model.costs, stored = {0};
+  bool has_stored = calibrate && calibration_load(&sampler->sampling, &stored);
   *costs = stored;
   int result = 0;
   if (options->costs) {
@@ -68,16 +69,16 @@ static int find_costs(struct tare_sampler *sampler, const struct tare_sampler_op
     size_t given = options->costs->size;
     if (!result && given < sizeof stored && costs->alpha == stored.alpha)
       memcpy((char *)costs + given, (char *)&stored + given, sizeof stored - given);
-  } else if (may_calibrate && !has_stored && options->budget > 0) {
-    result = calibration_get(&sampler->sampling, 0, costs);
+  } else if (calibrate && !has_stored && options->budget > 0) {
+    result = calibrate(&sampler->sampling, 0, costs);
     stored = *costs;
   }
   sampler->costs_are_stored = stored.size && costs->alpha == stored.alpha;
   return result < 0 ? result : 0;
 }
 
-/* On whole CPUs every program pays for the samples. They may, if those are spread over time alike
- * and come no faster than a modest budget allows. */
+/* On whole CPUs, every program pays for the samples. That is acceptable if the event measures time,
+ * so that all pay alike, and if the rate is modest. */
 static bool suits_whole_cpus(const struct tare_sampler *sampler,
                              const struct tare_sampler_options *options) {
   if (sampler->mechanism.needs_whole_cpus || options->flags & (SAMPLE_ON_CPUS | TARE_SAMPLE_ALL))
@@ -98,11 +99,11 @@ static bool suits_whole_cpus(const struct tare_sampler *sampler,
 static void choose_streams(struct tare_sampler *sampler,
                            const struct tare_sampler_options *options) {
   struct streams *streams = &sampler->streams;
-  struct steering *steering = &sampler->steering;
+  struct budget_control *control = &sampler->control;
   bool inherit = options->pid || options->flags & (SAMPLE_INHERITED | TARE_SAMPLE_ALL);
   const struct tare_probes *probes = options->probes ? &sampler->probes : NULL;
   streams->is_for_machine = options->flags & TARE_SAMPLE_ALL && !options->cgroup;
-  streams->on_cpus = steering->ledger.on_cpus = suits_whole_cpus(sampler, options);
+  streams->on_cpus = control->model.on_cpus = suits_whole_cpus(sampler, options);
   sampler->first_change = (struct stream_change){
       .setting = streams_choose(streams, &sampler->mechanism, probes, !inherit),
       .inherit = inherit,
@@ -114,20 +115,20 @@ static void choose_streams(struct tare_sampler *sampler,
   if (!options->batch)
     sampler->sampling.batched_rate =
         (uint64_t)((double)sampler->mechanism.batch_capacity * 1e9 / LEAST_FILLING_NS);
-  steering->ledger.limits = period_limits_of(&sampler->sampling);
-  steering->budget = options->budget;
+  control->model.limits = period_limits_of(&sampler->sampling);
+  control->budget = options->budget;
   /* A larger budget is then for requests, as other programs pay for samples too. */
   if (streams->on_cpus && (probes || options->cgroup))
-    steering->most_for_samples = MOST_BUDGET_ON_CPUS;
-  steering->needs_switches = sampler->mechanism.kind == TARE_BY_BATCHED_PEBS || probes;
-  steering->has_seen_marks = sampler->waits.has_probes = probes;
+    control->most_for_samples = MOST_BUDGET_ON_CPUS;
+  control->needs_switches = sampler->mechanism.kind == TARE_BY_BATCHED_PEBS || probes;
+  control->has_seen_marks = sampler->waits.has_probes = probes;
   sampler_update_shares(sampler);
 }
 
 static void choose_periods(struct tare_sampler *sampler,
                            const struct tare_sampler_options *options) {
   struct tare_sampling *sampling = &sampler->sampling;
-  uint64_t step = sampler->steering.ledger.limits.step, least = sampling->least_period;
+  uint64_t step = sampler->control.model.limits.step, least = sampling->least_period;
   sampling->budget = options->budget;
   sampling->asked_period = options->period;
   sampling->asked_rate = options->rate;
@@ -145,7 +146,7 @@ static void choose_periods(struct tare_sampler *sampler,
   if (options->period)
     sampling->period = options->period < least ? least : options->period / step * step;
   else if (!options->rate)
-    sampling->period = steering_first_period(&sampler->steering);
+    sampling->period = budget_first_period(&sampler->control);
   if (options->period && sampling->period != options->period)
     sink_note(&sampler->sink,
               "A period of %" PRIu64 " was asked for, and %" PRIu64
@@ -155,16 +156,16 @@ static void choose_periods(struct tare_sampler *sampler,
   uint64_t *periods = sampler->first_change.setting.periods;
   periods[PART_SAMPLES] = options->rate ? sampling->rate : sampling->period;
   periods[PART_FAULTS] *= FIRST_FAULT_PERIOD;
-  periods[PART_USER_STATE] *= first_user_state_period(sampling, &sampler->steering.ledger.costs);
-  sampler->steering.user_state_period = periods[PART_USER_STATE];
+  periods[PART_USER_STATE] *= first_user_state_period(sampling, &sampler->control.model.costs);
+  sampler->control.user_state_period = periods[PART_USER_STATE];
   /* Most programs have no requests, and need not pay for it. */
   if (!sampler->family.only_thread && !(sampling->flags & TARE_SAMPLE_TAG) && !options->probes)
     periods[PART_USER_STATE] = 0;
   if (!options->probes) periods[PART_WAITS] = periods[PART_WAKERS] = 0;
-  /* A crowd's processes come from outside, and would not inherit it. */
-  if (sampler->family.count_in) periods[PART_TOTAL] = 0;
-  sampler->steering.ledger.has_user_state = periods[PART_USER_STATE];
-  sampler->steering.max_rate = (double)sampling->max_rate;
+  /* Processes that join a cgroup or start elsewhere on the machine would not inherit it. */
+  if (sampler->family.find_members) periods[PART_TOTAL] = 0;
+  sampler->control.model.has_user_state = periods[PART_USER_STATE];
+  sampler->control.max_rate = (double)sampling->max_rate;
   sampler->periods_are_new = true;
   sampler->sink.totals.period = sampling->period;
 }
@@ -180,7 +181,7 @@ double sampler_sample_bytes(const struct tare_sampler *sampler) {
  * learns of a sudden rise in the rate. 0 stands for half the ring. */
 static uint64_t alarm_watermark(const struct tare_sampler *sampler, uint64_t ring_bytes) {
   double bytes =
-      1e6 / larger(sampler->steering.ledger.costs.alpha, 1) * sampler_sample_bytes(sampler);
+      1e6 / larger(sampler->control.model.costs.alpha, 1) * sampler_sample_bytes(sampler);
   return sampler->sampling.budget > 0 && bytes < (double)ring_bytes / 2
              ? (uint64_t)larger(bytes, 16384)
              : 0;
@@ -259,13 +260,13 @@ static void foresee_switches(struct tare_sampler *sampler) {
   family_threads(&sampler->family, NULL);
   struct thread_sums sums = family_thread_sums(&sampler->family);
   if (sums.cpu_ns < TELLING_NS) return;
-  steering_foresee(&sampler->steering, (double)sums.switches / (double)sums.cpu_ns, setting);
+  budget_expect_switches(&sampler->control, (double)sums.switches / (double)sums.cpu_ns, setting);
   sampler_note_closed_streams(sampler, all, *setting);
 }
 
 static int choose_family(struct tare_sampler *sampler, const struct tare_sampler_options *options) {
   struct family *family = &sampler->family;
-  if (options->flags & TARE_SAMPLE_ALL) return crowd_choose(family, options->cgroup);
+  if (options->flags & TARE_SAMPLE_ALL) return system_wide_choose(family, options->cgroup);
   sampler->sampling.pid = options->pid ? process_of((pid_t)options->pid) : sampler->owner;
   int error = family_add(family, sampler->sampling.pid);
   for (uint64_t i = 0; i < options->more_pid_count && !error; i++)
@@ -280,12 +281,12 @@ static int choose_family(struct tare_sampler *sampler, const struct tare_sampler
 }
 
 static int check_rights(const struct tare_sampler_options *options) {
-  bool is_crowd = options->flags & TARE_SAMPLE_ALL;
-  if ((options->pid || is_crowd) && !proc_has_our_ids())
+  bool is_system_wide = options->flags & TARE_SAMPLE_ALL;
+  if ((options->pid || is_system_wide) && !proc_has_our_ids())
     return fail(-ENOENT,
                 "cannot follow a process, as /proc is missing or is that of another pid namespace. "
                 "Mount this namespace's own, as `unshare --mount-proc` does.");
-  if (is_crowd && !rings_may_be_on_cpus())
+  if (is_system_wide && !rings_may_be_on_cpus())
     return fail(-EACCES,
                 "cannot sample %s, as this user may not sample whole CPUs. That takes root, "
                 "CAP_PERFMON, or kernel.perf_event_paranoid at 0.",
@@ -294,7 +295,7 @@ static int check_rights(const struct tare_sampler_options *options) {
 }
 
 static int fill(struct tare_sampler *sampler, const struct tare_sampler_options *options,
-                bool may_calibrate) {
+                calibrator *calibrate) {
   sampler->owner = getpid();
   sampler->streams.rings.epoll = -1;
   sampler->usual_wait_ns = sampler->wait_ns = FIRST_WAIT_NS;
@@ -319,12 +320,12 @@ static int fill(struct tare_sampler *sampler, const struct tare_sampler_options 
   sampler_describe(&sampler->mechanism, &sampler->sampling);
   sampler->sampling.request_events = sampler->collector.events.names;
   error = choose_family(sampler, options);
-  if (!error) error = find_costs(sampler, options, may_calibrate);
+  if (!error) error = find_costs(sampler, options, calibrate);
   if (error) return error;
   choose_streams(sampler, options);
   if (options->budget > 0)
     sampler->collector.usage_spacing_ns =
-        (uint64_t)(larger(sampler->steering.ledger.costs.usage_ns, LEAST_USAGE_NS) /
+        (uint64_t)(larger(sampler->control.model.costs.usage_ns, LEAST_USAGE_NS) /
                    (USAGE_SHARE * options->budget));
   choose_periods(sampler, options);
   foresee_switches(sampler);
@@ -332,23 +333,15 @@ static int fill(struct tare_sampler *sampler, const struct tare_sampler_options 
 }
 
 int sampler_open(struct tare_sampler **result, const struct tare_sampler_options *options,
-                 bool may_calibrate) {
+                 calibrator *calibrate) {
   struct tare_sampler *sampler = calloc(1, sizeof *sampler);
   if (!sampler) return fail_no_memory();
-  int error = fill(sampler, options, may_calibrate);
+  int error = fill(sampler, options, calibrate);
   if (error)
     tare_sampler_close(sampler);
   else
     *result = sampler;
   return error;
-}
-
-int tare_sampler_open(struct tare_sampler **sampler, const struct tare_sampler_options *given) {
-  if (!sampler) return fail(-EINVAL, "tare_sampler_open() needs a place for the sampler.");
-  *sampler = NULL;
-  struct tare_sampler_options options;
-  int error = sampler_copy_options(&options, given);
-  return error ? error : sampler_open(sampler, &options, true);
 }
 
 static int check_state(const struct tare_sampler *sampler, enum sampler_state wanted,
@@ -364,10 +357,10 @@ int tare_sampler_start(struct tare_sampler *sampler) {
   if (error) return error;
   bool on_exec = sampler->sampling.flags & TARE_SAMPLE_ON_EXEC;
   timeline_update(&sampler->timeline, NULL);
-  sampler->start_ns = sampler->periods_since_ns = sampler->stock.time = sampler->timeline.ns;
+  sampler->start_ns = sampler->periods_since_ns = sampler->last_span.time = sampler->timeline.ns;
   sampler->next_tidying_ns = sampler->start_ns + FIRST_TIDYING_NS;
   if (sampler->family.only_thread)
-    host_thread_switches(sampler->family.only_thread, &sampler->stock.own_switches);
+    host_thread_switches(sampler->family.only_thread, &sampler->last_span.own_switches);
   error = streams_commit(&sampler->streams, sampler->first_change);
   if (error) {
     streams_disable(&sampler->streams);

@@ -6,17 +6,18 @@
 #include <time.h>
 
 #include "sampling/calibration.h"
-#include "sampling/chores.h"
 #include "sampling/sampler.h"
+#include "sampling/workloads.h"
 #include "support/arithmetic.h"
 #include "support/error.h"
 
 enum { MOST_ATTEMPTS = 4 };
 
-/* The timer is then often the CPU's next, as it is in a recording, which makes switches dearer. */
+/* At this period the sampling timer is often the CPU's next timer, as in a real recording. That
+ * makes switches slower. */
 #define TYPICAL_SAMPLE_NS 5e5
 
-/* No price is more than this many times what its chore takes by itself. */
+/* No price may exceed this multiple of what the workload takes by itself. */
 #define MOST_GROWTH 10
 
 /* What the lingering hooks add to a switch is small beside the noise of a real machine. */
@@ -30,35 +31,36 @@ enum { MOST_ATTEMPTS = 4 };
 struct side_study {
   struct tare_sampler_options options;
   struct tare_costs *costs;
-  struct chores chores;
+  struct workloads workloads;
   struct tare_sampler *sampler;
-  double plain[CHORE_COUNT];
+  double plain[WORKLOAD_COUNT];
   bool is_plausible;
   int error;
   char message[ERROR_TEXT_SIZE];
 };
 
-static double time_of(struct side_study *study, enum chore chore) {
-  return chore_time(&study->chores, chore, study->sampler).ns;
+static double time_of(struct side_study *study, enum workload workload) {
+  return workload_time(&study->workloads, workload, study->sampler).ns;
 }
 
-static double bounded(struct side_study *study, double price, enum chore chore) {
-  double most = MOST_GROWTH * study->plain[chore];
+static double bounded(struct side_study *study, double price, enum workload workload) {
+  double most = MOST_GROWTH * study->plain[workload];
   study->is_plausible &= price <= most;
   return smaller(larger(price, 0), most);
 }
 
-static double added_to(struct side_study *study, enum chore chore) {
-  return bounded(study, time_of(study, chore) - study->plain[chore], chore);
+static double added_to(struct side_study *study, enum workload workload) {
+  return bounded(study, time_of(study, workload) - study->plain[workload], workload);
 }
 
 /* A recording charges the starting thread's switches by themselves. */
 static double added_to_task(struct side_study *study, double switch_ns) {
-  struct chore_time time = chore_time(&study->chores, CHORE_TASK, study->sampler);
-  return bounded(study, time.ns - study->plain[CHORE_TASK] - time.switches * switch_ns, CHORE_TASK);
+  struct workload_time time = workload_time(&study->workloads, WORKLOAD_TASK, study->sampler);
+  return bounded(study, time.ns - study->plain[WORKLOAD_TASK] - time.switches * switch_ns,
+                 WORKLOAD_TASK);
 }
 
-static void set_period(struct side_study *study, enum part role, uint64_t period) {
+static void set_period(struct side_study *study, enum cost_part role, uint64_t period) {
   struct setting setting = study->sampler->streams.setting;
   setting.periods[role] = period;
   tare_sampler_drain(study->sampler, NULL, NULL);
@@ -69,43 +71,43 @@ static void measure_faults(struct side_study *study) {
   struct tare_costs *costs = study->costs;
   set_period(study, PART_SAMPLES, INT32_MAX);
   set_period(study, PART_FAULTS, 0);
-  double counting = added_to(study, CHORE_FAULT);
+  double counting = added_to(study, WORKLOAD_FAULT);
   if (strcmp(study->options.event, "page-faults") == 0) costs->event_count_ns = counting;
   set_period(study, PART_FAULTS, INT32_MAX);
-  costs->fault_count_ns = larger(added_to(study, CHORE_FAULT) - counting, 0);
+  costs->fault_count_ns = larger(added_to(study, WORKLOAD_FAULT) - counting, 0);
   set_period(study, PART_FAULTS, 1);
-  costs->fault_ns = larger(added_to(study, CHORE_FAULT) - counting - costs->fault_count_ns, 0);
+  costs->fault_ns = larger(added_to(study, WORKLOAD_FAULT) - counting - costs->fault_count_ns, 0);
   /* A zero comes of a disturbed baseline. */
   study->is_plausible &= costs->fault_ns > 0;
 }
 
 static void measure_marks(struct side_study *study) {
   struct tare_costs *costs = study->costs;
-  costs->mark_ns = larger(time_of(study, CHORE_MARK) - study->plain[CHORE_MARK], 1);
-  double request = time_of(study, CHORE_FIRST_REQUEST) - study->plain[CHORE_FIRST_REQUEST];
-  costs->first_mark_ns = bounded(study, request - 2 * costs->mark_ns, CHORE_TASK);
-  costs->mark_ring_ns = study->plain[CHORE_MARK_RING];
-  costs->mark_search_ns = study->plain[CHORE_MARK_SEARCH];
-  costs->usage_ns = study->plain[CHORE_USAGE];
+  costs->mark_ns = larger(time_of(study, WORKLOAD_MARK) - study->plain[WORKLOAD_MARK], 1);
+  double request = time_of(study, WORKLOAD_FIRST_REQUEST) - study->plain[WORKLOAD_FIRST_REQUEST];
+  costs->first_mark_ns = bounded(study, request - 2 * costs->mark_ns, WORKLOAD_TASK);
+  costs->mark_ring_ns = study->plain[WORKLOAD_MARK_RING];
+  costs->mark_search_ns = study->plain[WORKLOAD_MARK_SEARCH];
+  costs->usage_ns = study->plain[WORKLOAD_USAGE];
 }
 
 static void measure_waits(struct side_study *study) {
   if (!streams_find(&study->sampler->streams, PART_WAITS)) return;
   struct tare_costs *costs = study->costs;
-  double without = added_to(study, CHORE_SWITCH);
+  double without = added_to(study, WORKLOAD_SWITCH);
   set_period(study, PART_WAITS, INT32_MAX);
   costs->carry_ns =
-      smaller(larger(added_to(study, CHORE_SWITCH) - without, without / 50), without / 3);
+      smaller(larger(added_to(study, WORKLOAD_SWITCH) - without, without / 50), without / 3);
   set_period(study, PART_WAITS, 1);
-  costs->wait_ns = larger(added_to(study, CHORE_SWITCH) - without - costs->carry_ns, 0);
+  costs->wait_ns = larger(added_to(study, WORKLOAD_SWITCH) - without - costs->carry_ns, 0);
   study->is_plausible &= costs->wait_ns > 0;
   set_period(study, PART_WAITS, 0);
 }
 
 static void measure_shared(struct side_study *study) {
   struct tare_costs *costs = study->costs;
-  costs->file_mapping_ns = added_to(study, CHORE_FILE_MAPPING);
-  costs->memory_mapping_ns = added_to(study, CHORE_MEMORY_MAPPING);
+  costs->file_mapping_ns = added_to(study, WORKLOAD_FILE_MAPPING);
+  costs->memory_mapping_ns = added_to(study, WORKLOAD_MEMORY_MAPPING);
   measure_waits(study);
   measure_faults(study);
   measure_marks(study);
@@ -113,7 +115,7 @@ static void measure_shared(struct side_study *study) {
 
 static void measure_on_threads(struct side_study *study) {
   struct tare_costs *costs = study->costs;
-  costs->switch_ns = added_to(study, CHORE_SWITCH);
+  costs->switch_ns = added_to(study, WORKLOAD_SWITCH);
   costs->task_ns = added_to_task(study, costs->switch_ns);
   study->is_plausible &= costs->switch_ns > 0;
   measure_shared(study);
@@ -122,12 +124,12 @@ static void measure_on_threads(struct side_study *study) {
 /* Here the partner's switch has records too. */
 static void measure_on_cpus(struct side_study *study) {
   struct tare_costs *costs = study->costs;
-  double both = added_to(study, CHORE_SWITCH), task = added_to_task(study, 0);
+  double both = added_to(study, WORKLOAD_SWITCH), task = added_to_task(study, 0);
   set_period(study, PART_TOTAL, 0);
-  costs->cpu_switch_ns = added_to(study, CHORE_SWITCH) / 2;
+  costs->cpu_switch_ns = added_to(study, WORKLOAD_SWITCH) / 2;
   costs->total_switch_ns = larger(both - 2 * costs->cpu_switch_ns, 0);
-  struct chore_time counted = chore_time(&study->chores, CHORE_TASK, study->sampler);
-  costs->total_task_ns = larger(task - larger(counted.ns - study->plain[CHORE_TASK], 0) -
+  struct workload_time counted = workload_time(&study->workloads, WORKLOAD_TASK, study->sampler);
+  costs->total_task_ns = larger(task - larger(counted.ns - study->plain[WORKLOAD_TASK], 0) -
                                     counted.switches * costs->total_switch_ns,
                                 0);
   set_period(study, PART_SWITCHES, 0);
@@ -139,7 +141,7 @@ static void with_sampler(struct side_study *study, uint64_t flags,
                          void (*measure)(struct side_study *)) {
   struct tare_sampler_options options = study->options;
   options.flags |= flags;
-  if (!study->error) study->error = sampler_open(&study->sampler, &options, false);
+  if (!study->error) study->error = sampler_open(&study->sampler, &options, NULL);
   if (!study->error) study->error = tare_sampler_start(study->sampler);
   if (!study->error) measure(study);
   if (study->error && !study->message[0])
@@ -156,21 +158,22 @@ static void measure_open_costs(struct side_study *study) {
   const uint64_t all = SAMPLE_INHERITED | TARE_SAMPLE_SWITCHES | TARE_SAMPLE_FAULTS |
                        TARE_SAMPLE_MARKS | TARE_SAMPLE_MAPPINGS | TARE_SAMPLE_WAITS;
   study->is_plausible = true;
-  for (enum chore chore = 0; chore < CHORE_COUNT; chore++)
-    study->plain[chore] = time_of(study, chore);
+  for (enum workload workload = 0; workload < WORKLOAD_COUNT; workload++)
+    study->plain[workload] = time_of(study, workload);
   with_sampler(study, all, measure_threads_unless_impossible);
   if (rings_may_be_on_cpus()) with_sampler(study, all | SAMPLE_ON_CPUS, measure_on_cpus);
 }
 
 static double quickest_switch(struct side_study *study) {
-  return smaller(time_of(study, CHORE_SWITCH), time_of(study, CHORE_SWITCH));
+  return smaller(time_of(study, WORKLOAD_SWITCH), time_of(study, WORKLOAD_SWITCH));
 }
 
-/* Events were open just before the baseline was taken, so both of its switches had the kernel's
- * hooks in them. They do more for a thread that has had events, as this one now has. */
+/* Measures what the kernel's hooks add to a switch after events are closed. The baseline was taken
+ * just after closing some, so both of its switches included the hooks. They cost more in a thread
+ * that has had events, as this one now has. */
 static void measure_lingering(struct side_study *study) {
   struct tare_costs *costs = study->costs;
-  double plain = study->plain[CHORE_SWITCH], just_closed = quickest_switch(study);
+  double plain = study->plain[WORKLOAD_SWITCH], just_closed = quickest_switch(study);
   struct timespec rest = {LINGERING_SECONDS, 150000000};
   while (nanosleep(&rest, &rest) < 0) {
   }
@@ -178,7 +181,7 @@ static void measure_lingering(struct side_study *study) {
   double hooks = smaller(larger(plain - bare, 0) / 2, most);
   costs->after_switch_ns =
       smaller(larger(just_closed - bare - hooks, LEAST_LINGERING * bare), most);
-  costs->after_task_ns = LEFTOVER_SHARE * study->plain[CHORE_TASK];
+  costs->after_task_ns = LEFTOVER_SHARE * study->plain[WORKLOAD_TASK];
   if (costs->switch_ns > 0) costs->switch_ns += hooks;
   if (rings_may_be_on_cpus()) costs->cpu_switch_ns += hooks;
 }
@@ -189,12 +192,12 @@ static void *run_study(void *context) {
   /* The kernel copies no more of a stack than there is. */
   volatile char depth[study->options.stack_bytes + 1];
   for (size_t i = 0; i < sizeof depth; i++) depth[i] = 0;
-  study->error = chores_begin(&study->chores);
+  study->error = workloads_begin(&study->workloads);
   if (study->error) return NULL;
   for (int attempt = 0; attempt < MOST_ATTEMPTS && !study->error && !study->is_plausible; attempt++)
     measure_open_costs(study);
   if (!study->error) measure_lingering(study);
-  chores_end(&study->chores);
+  workloads_end(&study->workloads);
   return NULL;
 }
 

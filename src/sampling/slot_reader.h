@@ -3,9 +3,9 @@
 #define TARE_SAMPLING_SLOT_READER_H
 
 #include "sampling/mark_extras.h"
-#include "sampling/mark_socket.h"
+#include "sampling/marks/socket.h"
 #include "sampling/pairing.h"
-#include "sampling/process_ids.h"
+#include "sampling/processes/ids.h"
 #include "sampling/timeline.h"
 
 /* What all of a recorder's slots share. */

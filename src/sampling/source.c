@@ -42,29 +42,29 @@ void source_close(struct open_source opened) {
   if (opened.companion >= 0) sys_perf_close(opened.companion);
 }
 
-static struct probe probe_on(struct source *source, struct target target) {
+static struct open_result try_on(struct source *source, struct target target) {
   struct open_source opened;
   int error = source_open(source, target, &opened);
   if (error == -ENODATA && source->on_core) {
     source->needs_companion = true;
     error = source_open(source, target, &opened);
   }
-  if (error) return (struct probe){.error = error};
-  struct probe result = {.user_reads = true};
+  if (error) return (struct open_result){.error = error};
+  struct open_result result = {.user_reads = true};
   user_page *page;
   if (user_page_map(opened.fd, &page) == 0) {
-    result = (struct probe){0, page->cap_user_rdpmc, page->cap_user_time_zero};
+    result = (struct open_result){0, page->cap_user_rdpmc, page->cap_user_time_zero};
     user_page_unmap(page);
   }
   source_close(opened);
   return result;
 }
 
-struct probe source_probe(struct source *source, enum probe_place place) {
+struct open_result source_try_open(struct source *source, enum try_place place) {
   if (place == RATHER_ON_CPU) {
     int cpu = source->cpus ? (int)strtol(source->cpus, NULL, 10) : sched_getcpu();
-    struct probe result = probe_on(source, (struct target){-1, cpu});
+    struct open_result result = try_on(source, (struct target){-1, cpu});
     if (!result.error) return result;
   }
-  return probe_on(source, (struct target){0, -1});
+  return try_on(source, (struct target){0, -1});
 }

@@ -27,19 +27,19 @@ int source_open(const struct source *source, struct target target, struct open_s
 void source_close(struct open_source opened);
 
 /* What opening a source shows. */
-struct probe {
+struct open_result {
   int error;
   bool user_reads, converts_time;
 };
 
-enum probe_place {
+enum try_place {
   ON_THREAD,
-  /* On a CPU if that works. An event on any thread makes all of the machine's switches dearer,
+  /* On a CPU if that works. An event on any thread makes all of the machine's switches costlier,
    * until a second after it is closed. */
   RATHER_ON_CPU
 };
 
 /* Also finds out whether it needs a companion. */
-struct probe source_probe(struct source *source, enum probe_place place);
+struct open_result source_try_open(struct source *source, enum try_place place);
 
 #endif

@@ -6,7 +6,7 @@
 #include "kernel/host.h"
 #include "kernel/idle_probe.h"
 #include "kernel/syscalls.h"
-#include "sampling/budget.h"
+#include "sampling/budget/control.h"
 #include "sampling/layout.h"
 #include "support/error.h"
 
@@ -16,7 +16,8 @@
 
 enum { OPEN_ATTEMPTS = 3, WAIT_RING_BYTES = 1 << 20 };
 
-/* These come in storms, which whole stacks would make dear, and whose rings they would overrun. */
+/* These come in storms, which whole stacks would make costly, and whose rings they would overrun.
+ */
 enum { WAIT_STACK_BYTES = 8 << 10, FAULT_STACK_BYTES = 2 << 10 };
 
 /* ---- Which there are ---- */
@@ -48,7 +49,7 @@ static uint64_t stack_up_to(const struct mechanism *mechanism, uint64_t most) {
   return mechanism->stack_bytes < most ? mechanism->stack_bytes : most;
 }
 
-static struct stream *add(struct streams *streams, enum part role, const char *event,
+static struct stream *add(struct streams *streams, enum cost_part role, const char *event,
                           struct sources sources, double share) {
   struct stream *stream = &streams->items[streams->count];
   const struct perf_event_attr *attr = &sources.items[0].attr;
@@ -100,7 +101,7 @@ static bool can_keep_events_unswapped(const struct mechanism *mechanism) {
   struct source source = record_source(mechanism).items[0];
   source.attr.inherit = 1;
   source.attr.sample_type |= PERF_SAMPLE_READ;
-  return source_probe(&source, ON_THREAD).error == 0;
+  return source_try_open(&source, ON_THREAD).error == 0;
 }
 
 static void add_probe(struct streams *streams, const struct mechanism *mechanism,
@@ -122,7 +123,7 @@ static void add_probe(struct streams *streams, const struct mechanism *mechanism
 }
 
 /* Other programs must not pay for stacks, as they would on a whole CPU. */
-static void add_for_waits(struct streams *streams, enum part role, struct sources sources) {
+static void add_for_waits(struct streams *streams, enum cost_part role, struct sources sources) {
   bool is_waker = role == PART_WAKERS;
   bool has_stack = sources.items[0].attr.sample_type & PERF_SAMPLE_CALLCHAIN;
   struct stream *stream =
@@ -206,7 +207,7 @@ struct setting streams_choose(struct streams *streams, const struct mechanism *m
   return all;
 }
 
-struct stream *streams_find(struct streams *streams, enum part role) {
+struct stream *streams_find(struct streams *streams, enum cost_part role) {
   for (size_t i = 0; i < streams->count; i++)
     if (streams->items[i].role == role) return &streams->items[i];
   return NULL;
@@ -330,15 +331,16 @@ static int open_on_threads(struct streams *streams, struct family *family,
   for (int left = change.is_first ? OPEN_ATTEMPTS : 1; left > 0 && !error; left--) {
     error = threads.count ? open_all_next(streams, &threads, change)
                           : fail(-ESRCH, "the program has ended.");
-    if (!error) error = find_new_threads(family, &threads, &streams->doubtful);
-    if (!streams->doubtful.count) break;
+    if (!error) error = find_new_threads(family, &threads, &streams->late_threads);
+    if (!streams->late_threads.count) break;
   }
   targets_free(&threads);
   return error;
 }
 
-/* Closing a probe's last event waits long for the kernel, while the program still pays for the
- * other probe. Idle events of the caller's own put that wait off until both have been taken out. */
+/* Closing the last event on a probe blocks for a long time, while the program still pays for the
+ * other probe. So the recorder opens an idle event of its own on each. That puts the blocking off
+ * until both probes are out of the program. */
 static void hold_probes(struct streams *streams) {
   struct targets self = {.items = &(struct target){0, -1}, .count = 1};
   const struct stream *begins = streams_find(streams, PART_BEGINS);
@@ -429,5 +431,5 @@ void streams_free(struct streams *streams, bool is_owner) {
   streams->wait_rings.epoll = -1; /* it is the main rings' */
   rings_free(&streams->wait_rings, is_owner);
   rings_free(&streams->rings, is_owner);
-  targets_free(&streams->doubtful);
+  targets_free(&streams->late_threads);
 }

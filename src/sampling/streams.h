@@ -3,17 +3,17 @@
 #define TARE_SAMPLING_STREAMS_H
 
 #include "kernel/wake_trace.h"
-#include "sampling/bill.h"
-#include "sampling/family.h"
+#include "sampling/budget/span_cost.h"
 #include "sampling/mechanism.h"
 #include "sampling/opening.h"
+#include "sampling/processes/family.h"
 #include "support/error.h"
 
 /* A new period does not reach the copies that threads have inherited, so the event is opened anew
  * instead. Each sample's id then gives its exact weight. */
 struct stream {
   struct tare_stream described;
-  enum part role;
+  enum cost_part role;
   struct sources sources; /* none if another stream's event writes its records */
   struct record_layout layout;
   struct opening current, retired, next;
@@ -37,7 +37,7 @@ struct streams {
   bool on_cpus;
   bool is_for_machine; /* every process is the program's */
   /* Threads that began while the events were being opened, and may not have inherited them all. */
-  struct targets doubtful;
+  struct targets late_threads;
 };
 
 /* Lists the streams that the mechanism and its flags call for, all closed. Returns a setting in
@@ -45,16 +45,16 @@ struct streams {
 struct setting streams_choose(struct streams *streams, const struct mechanism *mechanism,
                               const struct tare_probes *probes, bool is_for_one_thread);
 
-static inline bool is_probe(enum part role) {
+static inline bool is_probe(enum cost_part role) {
   return role == PART_BEGINS || role == PART_ENDS;
 }
 
-static inline bool is_about_waits(enum part role) {
+static inline bool is_about_waits(enum cost_part role) {
   return role == PART_WAITS || role == PART_WAKERS;
 }
 
 /* NULL if there is none. */
-struct stream *streams_find(struct streams *streams, enum part role);
+struct stream *streams_find(struct streams *streams, enum cost_part role);
 
 /* A bit for each that is open. */
 uint64_t streams_open_bits(const struct streams *streams);

@@ -32,10 +32,10 @@ static void give(struct waits *waits, struct ended_wait *ended) {
   struct tare_wait *wait = &ended->wait;
   uint64_t time = wait->record.time;
   wait->other_name =
-      ended->absence.by_interrupt ? "[interrupt]" : name_of(waits, wait->other_tid, time);
+      ended->off_cpu.by_interrupt ? "[interrupt]" : name_of(waits, wait->other_tid, time);
   sink_put(waits->sink, &wait->record);
-  put_stack(waits->sink, ended->absence.stack, time);
-  put_stack(waits->sink, ended->absence.waker_stack, time);
+  put_stack(waits->sink, ended->off_cpu.stack, time);
+  put_stack(waits->sink, ended->off_cpu.waker_stack, time);
 }
 
 /* ---- The kernel's records ---- */
@@ -61,17 +61,17 @@ static struct held_sample *hold(const struct tare_sample *sample) {
 }
 
 /* NULL for a thread that is known to be between requests. */
-static struct followed *of_interest(struct waits *waits, const struct tare_record *record) {
-  if (!waits->has_probes) return followed_get(&waits->threads, record->pid, record->tid);
-  struct followed *thread = followed_find(&waits->threads, record->tid);
+static struct thread_state *of_interest(struct waits *waits, const struct tare_record *record) {
+  if (!waits->has_probes) return thread_states_get(&waits->threads, record->pid, record->tid);
+  struct thread_state *thread = thread_states_find(&waits->threads, record->tid);
   return thread && thread->pairing.state == REQUEST_OPEN ? thread : NULL;
 }
 
 void waits_take_stack(struct waits *waits, const struct tare_sample *sample) {
-  struct followed *thread = of_interest(waits, &sample->record);
+  struct thread_state *thread = of_interest(waits, &sample->record);
   if (!thread) return;
-  free(thread->absence.stack);
-  thread->absence.stack = hold(sample);
+  free(thread->off_cpu.stack);
+  thread->off_cpu.stack = hold(sample);
 }
 
 static void keep_to_kernel(struct tare_sample *sample) {
@@ -80,54 +80,54 @@ static void keep_to_kernel(struct tare_sample *sample) {
   sample->user_registers = sample->stack = NULL, sample->stack_size = 0;
 }
 
-/* A wake-up can come from several events. The first with a chain has the most. */
+/* Several events can report one wake-up. The first that has a call chain is kept. */
 void waits_take_waker(struct waits *waits, const struct tare_sample *sample,
                       struct wake_up wake_up) {
-  struct followed *thread = followed_find(&waits->threads, wake_up.woken);
-  struct absence *absence = thread ? &thread->absence : NULL;
-  if (!absence || !absence->since || absence->is_preempted || absence->waker_stack) return;
+  struct thread_state *thread = thread_states_find(&waits->threads, wake_up.woken);
+  struct off_cpu *off_cpu = thread ? &thread->off_cpu : NULL;
+  if (!off_cpu || !off_cpu->since || off_cpu->is_preempted || off_cpu->waker_stack) return;
   struct tare_sample shown = *sample;
-  absence->by_interrupt = wake_up.by_interrupt;
+  off_cpu->by_interrupt = wake_up.by_interrupt;
   if (!wake_up.by_interrupt)
-    absence->waker_pid = shown.record.pid, absence->waker_tid = shown.record.tid;
+    off_cpu->waker_pid = shown.record.pid, off_cpu->waker_tid = shown.record.tid;
   if (wake_up.by_interrupt || !wake_up.by_program) keep_to_kernel(&shown);
   shown.tag = (uint64_t)wake_up.woken;
-  if (shown.chain_length) absence->waker_stack = hold(&shown);
+  if (shown.chain_length) off_cpu->waker_stack = hold(&shown);
 }
 
-static void end_wait(struct waits *waits, struct absence *absence, const struct tare_record *in) {
-  struct ended_wait ended = {{RECORD_OF(ended.wait, TARE_RECORD_WAIT), absence->since,
-                              absence->waker_pid, absence->waker_tid, ""},
-                             *absence};
+static void end_wait(struct waits *waits, struct off_cpu *off_cpu, const struct tare_record *in) {
+  struct ended_wait ended = {{RECORD_OF(ended.wait, TARE_RECORD_WAIT), off_cpu->since,
+                              off_cpu->waker_pid, off_cpu->waker_tid, ""},
+                             *off_cpu};
   struct tare_record *record = &ended.wait.record;
   record->pid = in->pid, record->tid = in->tid, record->time = in->time;
-  record->cpu = absence->cpu;
-  if (absence->is_preempted) {
-    struct turn taker = turns_longest(&waits->turns, absence->cpu, absence->since, in->time);
+  record->cpu = off_cpu->cpu;
+  if (off_cpu->is_preempted) {
+    struct turn taker = turns_longest(&waits->turns, off_cpu->cpu, off_cpu->since, in->time);
     ended.wait.other_pid = taker.pid, ended.wait.other_tid = taker.tid;
-    ended.absence.stack = NULL;
+    ended.off_cpu.stack = NULL;
     record->flags = TARE_PREEMPTED;
   }
   if (waits->has_probes) {
     give(waits, &ended);
   } else if (GROW(waits->held, waits->held_capacity, waits->held_count + 1)) {
     waits->held[waits->held_count++] = ended;
-    if (!absence->is_preempted) *absence = (struct absence){0};
+    if (!off_cpu->is_preempted) *off_cpu = (struct off_cpu){0};
   }
 }
 
 void waits_take_switch(struct waits *waits, const struct tare_record *record) {
-  struct followed *thread = record->tid > 0 ? of_interest(waits, record) : NULL;
+  struct thread_state *thread = record->tid > 0 ? of_interest(waits, record) : NULL;
   if (!thread) return;
-  struct absence *absence = &thread->absence;
+  struct off_cpu *off_cpu = &thread->off_cpu;
   if (record->type == TARE_RECORD_SWITCH_OUT) {
-    absence->since = record->time, absence->cpu = record->cpu;
-    absence->is_preempted = record->flags & TARE_PREEMPTED;
+    off_cpu->since = record->time, off_cpu->cpu = record->cpu;
+    off_cpu->is_preempted = record->flags & TARE_PREEMPTED;
     return;
   }
-  if (absence->since && record->time >= absence->since + LEAST_WAIT_NS)
-    end_wait(waits, absence, record);
-  absence_clear(absence);
+  if (off_cpu->since && record->time >= off_cpu->since + LEAST_WAIT_NS)
+    end_wait(waits, off_cpu, record);
+  off_cpu_clear(off_cpu);
 }
 
 static void give_held_of(struct waits *waits, pid_t pid) {
@@ -139,22 +139,22 @@ static void give_held_of(struct waits *waits, pid_t pid) {
       continue;
     }
     give(waits, ended);
-    absence_clear(&ended->absence);
+    off_cpu_clear(&ended->off_cpu);
   }
   waits->held_count = kept;
 }
 
 /* A waker's stack is given when the woken thread runs, and would be named by the new program. */
-static void forget_program(struct followed *thread, void *pid) {
-  struct held_sample *waker = thread->absence.waker_stack;
+static void forget_program(struct thread_state *thread, void *pid) {
+  struct held_sample *waker = thread->off_cpu.waker_stack;
   if (waker && waker->sample.record.pid == *(pid_t *)pid) keep_to_kernel(&waker->sample);
 }
 
 void waits_take_departure(struct waits *waits, const struct tare_record *record) {
   if (record->pid == record->tid) give_held_of(waits, record->pid);
   if (record->type == TARE_RECORD_EXEC)
-    followed_each(&waits->threads, forget_program, &(pid_t){record->pid});
-  if (record->type == TARE_RECORD_EXIT) followed_remove(&waits->threads, record->tid);
+    thread_states_each(&waits->threads, forget_program, &(pid_t){record->pid});
+  if (record->type == TARE_RECORD_EXIT) thread_states_remove(&waits->threads, record->tid);
 }
 
 void waits_settle(struct waits *waits, uint64_t until) {
@@ -165,24 +165,24 @@ void waits_settle(struct waits *waits, uint64_t until) {
     if (request_log_has(requests,
                         (struct logged_request){wait->record.tid, wait->since, wait->record.time}))
       give(waits, ended);
-    absence_clear(&ended->absence);
+    off_cpu_clear(&ended->off_cpu);
   }
   request_log_forget(requests, until);
 }
 
-static void forget_absence(struct followed *thread, void *unused) {
+static void forget_off_cpu(struct thread_state *thread, void *unused) {
   (void)unused;
-  absence_clear(&thread->absence);
+  off_cpu_clear(&thread->off_cpu);
 }
 
 void waits_break(struct waits *waits) {
-  followed_each(&waits->threads, forget_absence, NULL);
+  thread_states_each(&waits->threads, forget_off_cpu, NULL);
   turns_clear(&waits->turns);
 }
 
 void waits_clear(struct waits *waits) {
   give_held_of(waits, 0);
-  followed_clear(&waits->threads);
+  thread_states_clear(&waits->threads);
   turns_clear(&waits->turns);
   free(waits->held);
   *waits = (struct waits){.sink = waits->sink, .has_probes = waits->has_probes};

@@ -5,14 +5,14 @@
 #ifndef TARE_SAMPLING_WAITS_H
 #define TARE_SAMPLING_WAITS_H
 
-#include "sampling/followed.h"
+#include "sampling/thread_states.h"
 #include "sampling/turns.h"
 
 enum { THREAD_NAME_SIZE = 64, THREAD_NAMES_KEPT = 64 };
 
 struct ended_wait {
   struct tare_wait wait;
-  struct absence absence;
+  struct off_cpu off_cpu;
 };
 
 struct thread_name {
@@ -24,7 +24,7 @@ struct thread_name {
 struct waits {
   struct sink *sink;
   bool has_probes; /* their hits come in order with the switches, so no wait need be held */
-  struct followed_threads threads;
+  struct thread_states threads;
   struct turns turns;
   struct ended_wait *held;
   size_t held_count, held_capacity;

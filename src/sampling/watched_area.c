@@ -39,9 +39,9 @@ static void put_off_check(struct watched_slot *watched, uint64_t now) {
   watched->next_check = now + watched->backoff;
 }
 
-/* A process that ends gives no slot back. It is asked after when the slot is new, and then ever
- * more seldom while the slot is idle. The end of a thread says nothing, as another may take over.
- */
+/* A process that ends does not give its slots back, so the recorder checks whether it lives. It
+ * checks when the slot is new, and ever less often while the slot is idle. The end of a thread is
+ * not enough, since another thread may take the slot over. */
 static bool has_lost_process(struct watched_slot *watched, uint64_t now, pid_t *exits) {
   pid_t pid = watched->reader.pid, *exit = &exits[(unsigned)pid % RECENT_EXITS];
   if (*exit != pid && watched->backoff &&
@@ -64,8 +64,9 @@ static bool has_name(struct watched_slot *watched, struct mark_intake *intake,
   return (is_due || is_last_chance) && slot_reader_identify(&watched->reader, intake, origin);
 }
 
-/* Nor does a process that calls exec. Only its mappings show that, and they are slow to read. So
- * they are read each time that a quarter of the free slots has gone. */
+/* A process that calls exec does not give its slots back either. Only its mappings show that, and
+ * they are slow to read. So they are read each time that a quarter of the free slots has been
+ * taken. */
 static void sweep(struct watched_area *area) {
   size_t after_last = area->live_after_sweep;
   if (area->live_count < after_last) area->live_after_sweep = area->live_count;

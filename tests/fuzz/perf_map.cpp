@@ -14,7 +14,7 @@ void require(bool holds, const char *fault) {
 }
 
 // What a report would make of the records, once all of their times have passed.
-struct Listener final : Outlet {
+struct Listener final : SymbolSink {
   void put(const profile::Identity &, const KeptSymbol &) override {}
   void note(const std::string &) override {}
   void put(pid_t, const KeptSymbol &symbol) override {

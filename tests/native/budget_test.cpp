@@ -5,7 +5,7 @@
 #include "support/sets.h"
 
 extern "C" {
-#include "sampling/budget.h"
+#include "sampling/budget/control.h"
 #include "sampling/fit.h"
 }
 
@@ -31,11 +31,11 @@ struct Habits {
 // calibration says, by its own arithmetic.
 struct SteeredRun {
   explicit SteeredRun(double budget, bool on_cpus = false) {
-    state.ledger.costs = known_costs();
-    state.ledger.limits = {1, 1, 0, false, 0};
-    state.ledger.on_cpus = on_cpus;
+    state.model.costs = known_costs();
+    state.model.limits = {1, 1, 0, false, 0};
+    state.model.on_cpus = on_cpus;
     state.budget = budget;
-    now = {{steering_first_period(&state), FIRST_FAULT_PERIOD, 1, 1, 1}};
+    now = {{budget_first_period(&state), FIRST_FAULT_PERIOD, 1, 1, 1}};
     std::fill_n(state.shares, ROLE_COUNT, 1);
     state.shares[PART_FAULTS] = 0.2;
     state.shares[PART_WAITS] = state.shares[PART_WAKERS] = 0;
@@ -44,8 +44,8 @@ struct SteeredRun {
 
   bool has(part role) const { return now.periods[role] > 0; }
 
-  double pay_for_switches_and_tasks(double ns, const Habits &habits, usage &span) {
-    const bool on_cpus = state.ledger.on_cpus;
+  double pay_for_switches_and_tasks(double ns, const Habits &habits, activity &span) {
+    const bool on_cpus = state.model.on_cpus;
     span.switches = has(PART_SWITCHES) ? habits.switches * ns : 0;
     span.tasks = has(PART_TASKS) ? habits.tasks * ns : 0;
     if (has(PART_SWITCHES)) hooks_off = base + ns + 1e9;
@@ -57,7 +57,7 @@ struct SteeredRun {
                                                 : span.switches * 1000 + span.tasks * 10'000);
   }
 
-  double pay_for_requests(double ns, const Habits &habits, usage &span) const {
+  double pay_for_requests(double ns, const Habits &habits, activity &span) const {
     span.wait_stacks = has(PART_WAITS) ? span.switches : 0;
     span.waker_stacks = has(PART_WAKERS) ? 2 * span.switches : 0;
     span.probe_ns = has(PART_BEGINS) ? habits.hits * ns * 1000 : 0;
@@ -69,26 +69,25 @@ struct SteeredRun {
 
   void drain_once(const Habits &habits) {
     const double until_watermark = has(PART_SWITCHES) ? 256 / (habits.switches + 1e-12) : 2e7;
-    const double ns =
-        std::max(std::min({2e7, until_watermark, steering_wait_ns(&state, now)}), 5e4);
-    usage span{};
+    const double ns = std::max(std::min({2e7, until_watermark, budget_wait_ns(&state, now)}), 5e4);
+    activity span{};
     span.events = habits.events * ns, span.marks = habits.marks * ns;
     if (has(PART_SAMPLES)) span.interrupts = span.events / now.periods[PART_SAMPLES];
     if (has(PART_FAULTS)) span.faults = habits.faults * ns;
     if (has(PART_FAULTS)) span.fault_samples = span.faults / now.periods[PART_FAULTS];
     double paid = span.interrupts * 2000 + span.fault_samples * 500 + span.marks * 20 +
-                  span.faults * state.ledger.costs.fault_count_ns +
+                  span.faults * state.model.costs.fault_count_ns +
                   pay_for_switches_and_tasks(ns, habits, span);
     paid += pay_for_requests(ns, habits, span);
     span.unwound[PART_SAMPLES] = span.interrupts;
     span.recorder_ns = span.unwinding_ns[PART_SAMPLES] = span.interrupts * unwinding_ns;
     span.elapsed_ns = span.cpu_ns = ns + paid;
     base += ns, cost += paid + span.recorder_ns;
-    steering_take(&state, now, &span);
+    budget_add_span(&state, now, &span);
     const setting before = now;
-    if (!steering_decide(&state, &now)) return;
+    if (!budget_decide(&state, &now)) return;
     changes++;
-    steering_changed(&state, before, now, 0);
+    budget_changed(&state, before, now, 0);
     if (has(PART_SAMPLES) && !before.periods[PART_SAMPLES]) burst_starts.push_back(base);
   }
 
@@ -99,13 +98,13 @@ struct SteeredRun {
       drain_once(habits);
       most = std::max(most, share_of_budget());
     }
-    steering_account(&state, &totals);
+    budget_fill_totals(&state, &totals);
     return most;
   }
 
   double share_of_budget() const { return cost / base / state.budget; }
 
-  steering state{};
+  control state{};
   setting now{};
   tare_sample_totals totals{};
   double base = 0, cost = 0, hooks_off = 0, unwinding_ns = 0;
@@ -143,7 +142,7 @@ TEST(Budget, PaysForSwitchesMarksAndAStormOfFaults) {
 
 TEST(Budget, GivesUpCountingFaultsUntilTheFirstMarkHoweverDearTheChange) {
   SteeredRun steered(0.01);
-  steered.state.ledger.costs.fault_count_ns = 50;
+  steered.state.model.costs.fault_count_ns = 50;
   steered.run(3, {1, 1e-3});
   ASSERT_FALSE(steered.has(PART_FAULTS));
   EXPECT_NEAR(steered.share_of_budget(), 0.88, 0.12);
@@ -181,9 +180,9 @@ TEST(Budget, SamplesAllTheTimeAgainWhenTheProgramCalmsDown) {
   for (const bool on_cpus : {false, true}) {
     SteeredRun steered(0.01, on_cpus);
     steered.run(5, {1, 0, 3e-4, 0, 2e-5});
-    ASSERT_NE(steered.state.pace, PACE_STEADY);
+    ASSERT_NE(steered.state.mode, MODE_STEADY);
     steered.run(60, kCalm);
-    EXPECT_EQ(steered.state.pace, PACE_STEADY);
+    EXPECT_EQ(steered.state.mode, MODE_STEADY);
     EXPECT_TRUE(steered.has(PART_SAMPLES) && steered.has(PART_SWITCHES));
     EXPECT_NEAR(steered.share_of_budget(), 0.88, 0.12);
   }
@@ -224,8 +223,8 @@ TEST(Budget, NamesOneThatWouldPayForTheWaits) {
   };
   const SteeredRun poor = run_at(0.01);
   ASSERT_FALSE(poor.has(PART_WAKERS));
-  EXPECT_TRUE(run_at(1.2 * habit_rate(poor.state.budget_for_waits)).has(PART_WAKERS));
-  EXPECT_FALSE(run_at(0.5 * habit_rate(poor.state.budget_for_waits)).has(PART_WAKERS));
+  EXPECT_TRUE(run_at(1.2 * rate_of(poor.state.budget_for_waits)).has(PART_WAKERS));
+  EXPECT_FALSE(run_at(0.5 * rate_of(poor.state.budget_for_waits)).has(PART_WAKERS));
 }
 
 TEST(Budget, ClosesProbesThatAreTooDearBetweenBursts) {
@@ -238,7 +237,7 @@ TEST(Budget, ClosesProbesThatAreTooDearBetweenBursts) {
   const SteeredRun poor = run_at(0.01);
   EXPECT_NEAR(poor.share_of_budget(), 0.88, 0.12);
   EXPECT_GT(poor.burst_starts.size(), 5U);
-  const SteeredRun rich = run_at(1.2 * habit_rate(poor.state.budget_for_probes));
+  const SteeredRun rich = run_at(1.2 * rate_of(poor.state.budget_for_probes));
   EXPECT_TRUE(rich.has(PART_BEGINS) && rich.burst_starts.empty());
 }
 
@@ -248,7 +247,7 @@ TEST(Budget, RidesOutASpikeWithoutAGap) {
   steered.run(0.005, kPingPong);
   steered.run(1, kCalm);
   EXPECT_TRUE(steered.burst_starts.empty());
-  EXPECT_EQ(steered.state.pace, PACE_STEADY);
+  EXPECT_EQ(steered.state.mode, MODE_STEADY);
 }
 
 TEST(Budget, OnWholeCpusGivesUpSwitchesRatherThanSamples) {
@@ -257,7 +256,7 @@ TEST(Budget, OnWholeCpusGivesUpSwitchesRatherThanSamples) {
   EXPECT_FALSE(steered.has(PART_SWITCHES) || steered.has(PART_TOTAL));
   EXPECT_LE(steered.run(120, kPingPong), 1.0);
   EXPECT_GE(steered.share_of_budget(), 0.8);
-  EXPECT_EQ(steered.state.pace, PACE_STEADY);
+  EXPECT_EQ(steered.state.mode, MODE_STEADY);
   EXPECT_TRUE(steered.burst_starts.empty());
 }
 
@@ -277,13 +276,13 @@ TEST(Budget, OnWholeCpusKeepsSeeingTheSwitchesThatABatchMakesDearer) {
 
 TEST(Budget, OnWholeCpusSlowsABurstDownWhenTheProgramGoesIdle) {
   SteeredRun steered(0.01, true);
-  while (steered.state.pace != PACE_BURST) steered.drain_once({1, 0, 0, 0, 1e-4});
+  while (steered.state.mode != MODE_BURST) steered.drain_once({1, 0, 0, 0, 1e-4});
   const double steady_period = 2000 / 0.01;
   ASSERT_LT(steered.now.periods[PART_SAMPLES], steady_period / 2);
-  usage idle{};
+  activity idle{};
   idle.elapsed_ns = 3e8;
-  steering_take(&steered.state, steered.now, &idle);
-  steering_decide(&steered.state, &steered.now);
+  budget_add_span(&steered.state, steered.now, &idle);
+  budget_decide(&steered.state, &steered.now);
   EXPECT_GE(steered.now.periods[PART_SAMPLES], steady_period);
 }
 
@@ -300,14 +299,14 @@ TEST(Budget, ThatMarksAloneExceedGivesALeastThatCanBeKept) {
 TEST(Costs, ThatARunRefutesAreLoweredAndTheOthersStay) {
   tare_costs costs = known_costs();
   costs.switch_ns = 765'000;
-  usage span{};
+  activity span{};
   span.switches = 1000, span.interrupts = 100;
-  const bill first = bill_for(&costs, false, {{1, 1, 1, 1, 1}}, &span);
-  EXPECT_TRUE(costs_refute(&costs, &first, 2e7));
+  const span_cost first = span_cost_of(&costs, false, {{1, 1, 1, 1, 1}}, &span);
+  EXPECT_TRUE(costs_lower_impossible(&costs, &first, 2e7));
   EXPECT_DOUBLE_EQ(costs.switch_ns, 10'000);
   EXPECT_EQ(costs.alpha, 2000);
-  const bill second = bill_for(&costs, false, {{1, 1, 1, 1, 1}}, &span);
-  EXPECT_FALSE(costs_refute(&costs, &second, 2e7));
+  const span_cost second = span_cost_of(&costs, false, {{1, 1, 1, 1, 1}}, &span);
+  EXPECT_FALSE(costs_lower_impossible(&costs, &second, 2e7));
 }
 
 TEST(Fit, GivesTheSlopeAndItsInterval) {

@@ -106,7 +106,7 @@ void scribble_on_own_area(unsigned seed) {
   area.header->terms.usage_spacing_ns >>= seed % 64;
   scribble(&area.header->counting, sizeof area.header->counting, &seed);
   area.header->counting.harmless_filters = 0;
-  area.header->counting.trouble.state = TROUBLE_TOLD;
+  area.header->counting.failure.state = FAILURE_READY;
   area.header->recording = seed | 2;
   mark_area_close(&area);
 }

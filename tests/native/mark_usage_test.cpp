@@ -7,7 +7,7 @@
 
 extern "C" {
 #include "kernel/seccomp.h"
-#include "sampling/usage_pace.h"
+#include "sampling/marks/usage_schedule.h"
 }
 
 namespace support {
@@ -17,27 +17,27 @@ namespace {
 struct PacedThread {
   static constexpr uint64_t kSpacing = 1'000'000;
 
-  PacedThread() { usage_pace_start(&pace, kSpacing, kSpacing, 0); }
+  PacedThread() { usage_schedule_start(&schedule, kSpacing, kSpacing, 0); }
 
   void replace() {
-    usage_pace_change_thread(&pace, marks);
+    usage_schedule_change_thread(&schedule, marks);
     cpu_ns = 0, is_new = true;
   }
 
   // Returns whether the request's end was read.
   bool serve(uint64_t work_ns, uint64_t latency_ns) {
-    if (usage_pace_wants_baseline(&pace, marks++, true) && !is_new) read(0);
+    if (usage_schedule_wants_baseline(&schedule, marks++, true) && !is_new) read(0);
     is_new = false;
     cpu_ns += work_ns, total_ns += work_ns;
-    const bool is_read =
-        usage_pace_wants_baseline(&pace, marks++, false) || latency_ns > pace.slow_ticks;
+    const bool is_read = usage_schedule_wants_baseline(&schedule, marks++, false) ||
+                         latency_ns > schedule.slow_ticks;
     if (is_read) read(latency_ns);
     return is_read;
   }
 
   void read(uint64_t ticks) {
-    longest_unread_ns = std::max(longest_unread_ns, cpu_ns - pace.read_ns);
-    usage_pace_update(&pace, marks, cpu_ns, ticks);
+    longest_unread_ns = std::max(longest_unread_ns, cpu_ns - schedule.read_ns);
+    usage_schedule_update(&schedule, marks, cpu_ns, ticks);
     readings++;
   }
 
@@ -45,7 +45,7 @@ struct PacedThread {
     return static_cast<double>(readings * kSpacing) / static_cast<double>(total_ns);
   }
 
-  usage_pace pace{};
+  usage_schedule schedule{};
   uint64_t marks = 0, cpu_ns = 0, total_ns = 0, readings = 0, longest_unread_ns = 0;
   bool is_new = true;
 };

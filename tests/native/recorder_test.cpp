@@ -12,8 +12,8 @@
 #include "support/syscall_filter.h"
 
 extern "C" {
-#include "sampling/calibration.h"
-#include "sampling/family.h"
+#include "sampling/cost_store.h"
+#include "sampling/processes/family.h"
 #include "sampling/rings.h"
 }
 

@@ -246,7 +246,7 @@ class ProbeHits : public testing::Test {
     };
     probes.same_frame = 1;
   }
-  void TearDown() override { followed_clear(&threads); }
+  void TearDown() override { thread_states_clear(&threads); }
 
   void hit(uint32_t type, uint64_t frame, const std::string &entry = "", pid_t thread = 7) {
     tare_sample sample{};
@@ -254,7 +254,7 @@ class ProbeHits : public testing::Test {
     sample.ip = kAddress;
     sample.registers = &frame, sample.register_count = 1;
     sample.bytes = entry.data(), sample.byte_count = entry.size();
-    probe_hit_take(&probes, followed_get(&threads, 1, thread), &sample, &out);
+    probe_hit_take(&probes, thread_states_get(&threads, 1, thread), &sample, &out);
   }
   void begin(uint64_t frame) { hit(TARE_RECORD_BEGIN, frame); }
   void end(uint64_t frame) { hit(TARE_RECORD_END, frame); }
@@ -289,7 +289,7 @@ class ProbeHits : public testing::Test {
 
   static constexpr uint64_t kAddress = 0x401234;
   tare_probes probes{};
-  followed_threads threads{};
+  thread_states threads{};
   sink out{};
   Records records;
   uint64_t now = 0;

@@ -14,11 +14,11 @@ struct Switch {
   bool out, preempted;
 };
 
-// While switches are not recorded, a thread may come back and leave again. So an absence that
-// reaches such a time ends there.
-std::vector<Absence> absences_of(const std::vector<Switch> &switches,
-                                 const std::vector<Interval> &closed) {
-  std::vector<Absence> absences;
+// While switches are not recorded, a thread may come back and leave again. So a time off the CPU
+// ends where the recording of switches does.
+std::vector<OffCpu> off_cpu_times_of(const std::vector<Switch> &switches,
+                                     const std::vector<Interval> &closed) {
+  std::vector<OffCpu> off_cpu_times;
   auto closure = closed.begin();
   for (auto left = switches.begin(); left != switches.end(); ++left) {
     if (!left->out) continue;
@@ -27,12 +27,12 @@ std::vector<Absence> absences_of(const std::vector<Switch> &switches,
     const auto next = left + 1;
     if (closure != closed.end() && (next == switches.end() || next->time > closure->start)) {
       if (left->time < closure->start)
-        absences.push_back({{left->time, closure->start}, left->preempted});
+        off_cpu_times.push_back({{left->time, closure->start}, left->preempted});
     } else if (next != switches.end() && !next->out) {
-      absences.push_back({{left->time, next->time}, left->preempted});
+      off_cpu_times.push_back({{left->time, next->time}, left->preempted});
     }
   }
-  return absences;
+  return off_cpu_times;
 }
 
 uint64_t thread_key(int pid, int tid) {
@@ -316,7 +316,7 @@ void Loader::finish() {
     sort_by_time(thread.user_states);
     sort_by_time(thread.usage);
     sort_by_time(switches);
-    thread.absences = absences_of(switches, capture_.coverage.closed(TARE_ROLE_SWITCHES));
+    thread.off_cpu_times = off_cpu_times_of(switches, capture_.coverage.closed(TARE_ROLE_SWITCHES));
   }
   waits_.finish();
   if (has_probes_) join_cut_kinds();

@@ -30,7 +30,7 @@ inline bool is_missing_callers(Index binary) {
   return binary == Code::too_deep || binary == Code::not_unwound;
 }
 
-struct Absence : Interval {
+struct OffCpu : Interval {
   bool preempted;
 };
 
@@ -50,8 +50,9 @@ struct Edge {
   Index kind = none;  // given to the request before the next edge; an index into Capture::kinds
 };
 
-// An absence of which more is known. It may lie in a time without records of switches.
-struct Wait : Absence {
+// A time off the CPU that has a wait record or a stack. It may lie where switches were not
+// recorded.
+struct Wait : OffCpu {
   Index stack = none, waker_stack = none;
   // The thread that woke it or took its CPU; 0 and `none` for what is not known.
   int other_pid = 0, other_tid = 0;
@@ -76,8 +77,8 @@ struct Thread {
   int tid;
   std::string name;
   std::vector<Sample> samples, faults;
-  std::vector<Sample> user_states;  // they weigh nothing
-  std::vector<Absence> absences;    // from any CPU; none reaches into a time without switches
+  std::vector<Sample> user_states;    // they weigh nothing
+  std::vector<OffCpu> off_cpu_times;  // from any CPU; none reaches into a time without switches
   std::vector<Edge> edges;
   std::vector<UsageReading> usage;  // with one of zeros at its start, if that was recorded
   std::vector<Wait> waits;          // disjoint

@@ -12,7 +12,7 @@ Code::Code(const Recording &recording)
                 {Identity::Kind::no_file, "[remapped]", ""},
                 {Identity::Kind::stand_in, "[truncated]", ""},
                 {Identity::Kind::stand_in, "[not unwound]", ""}},
-      remains_(binaries_.size()),
+      stored_(binaries_.size()),
       binary_indexes_{{binaries_[kernel], kernel}},
       place_indexes_(binaries_.size()) {}
 
@@ -20,7 +20,7 @@ Index Code::binary_for(const Identity &identity) {
   const auto [found, is_new] = binary_indexes_.try_emplace(identity, binaries_.size());
   if (is_new) {
     binaries_.push_back(identity);
-    remains_.emplace_back();
+    stored_.emplace_back();
     place_indexes_.emplace_back();
   }
   return found->second;
@@ -39,7 +39,7 @@ void Code::map(const tare_mapping &mapping) {
   const Identity identity = recording_.identity_of(mapping);
   const Range added{end, identity.bias_in(mapping), binary_for(identity)};
   if (identity.kind == Identity::Kind::file)
-    remains_[added.binary].mapped_parts.emplace(mapping.offset, mapping.length);
+    stored_[added.binary].mapped_parts.emplace(mapping.offset, mapping.length);
   // What a restated mapping replaces went while nothing was sampled.
   const bool is_restated = mapping.record.flags & TARE_PREEXISTING;
   space.present.put(start, added, [&](uint64_t old_start, const Range &old) {
@@ -50,7 +50,7 @@ void Code::map(const tare_mapping &mapping) {
 void Code::keep(const tare_symbol &symbol) {
   if (!*symbol.path) return;
   const Index binary = binary_for(recording_.here(Identity::of(symbol)));
-  remains_[binary].functions.push_back({symbol.offset, symbol.length, symbol.name});
+  stored_[binary].functions.push_back({symbol.offset, symbol.length, symbol.name});
 }
 
 void Code::replace_space(const tare_record &record, AddressSpace<Range> ranges) {
@@ -65,8 +65,9 @@ void Code::replace_space(const tare_record &record, AddressSpace<Range> ranges) 
   space.present = std::move(ranges);
 }
 
-// Each drain flushes the batches, and ends a span. A recorder that wrote no spans did not flush:
-// all that is known is that the CPU's batch before was flushed after the one before that arrived.
+// Finds the earliest time at which a batched sample can have been taken. Each drain flushes the
+// batches and ends a span, so that is the end of the span before. Older recordings have no spans
+// and no flushes. There, the sample is only known to be later than the CPU's third last batch.
 void Code::date_batch(const tare_record &sample) {
   const auto own_end = std::lower_bound(span_ends_.begin(), span_ends_.end(), sample.time);
   if (own_end != span_ends_.begin()) {

@@ -35,7 +35,7 @@ struct Frame {
 };
 
 // What a recording holds of a binary, for when the binary itself is gone.
-struct Remains {
+struct StoredCode {
   struct Function {
     uint64_t offset, length;
     std::string name;  // as in tare_symbol
@@ -75,7 +75,7 @@ class Code {
   void split_frame(Index stack, const std::vector<Index> &places);
 
   const std::vector<Identity> &binaries() const { return binaries_; }
-  const Remains &remains_of(Index binary) const { return remains_[binary]; }
+  const StoredCode &stored_code_of(Index binary) const { return stored_[binary]; }
   const std::vector<Place> &places() const { return places_; }
   const std::vector<Frame> &frames() const { return frames_; }
 
@@ -136,7 +136,7 @@ class Code {
   std::vector<RecentPlace> recent_places_{recent_place_count};
   std::vector<RecentFrame> recent_frames_;
   std::vector<Identity> binaries_;
-  std::deque<Remains> remains_;  // by binary
+  std::deque<StoredCode> stored_;  // by binary
   std::map<Identity, Index> binary_indexes_;
   std::optional<GeneratedNames> generated_names_;
   std::unordered_map<const std::string *, Index> generated_places_;

@@ -89,8 +89,8 @@ double Coverage::share_of_elapsed(tare_role role) const {
   return elapsed > 0 ? 1 - length_within(closed(role), spanned_) / elapsed : 1;
 }
 
-// Streams open and close a little apart from the spans' times, so a sample in a gap has the
-// nearest.
+// Streams open and close slightly before or after a span's ends. So a sample that falls in a gap
+// goes to the nearest sampled span.
 size_t Coverage::span_at(uint64_t time) const {
   if (sampled_.empty()) return SIZE_MAX;
   if (sampled_[recent_span_].start < time && time <= sampled_[recent_span_].end)
@@ -114,8 +114,9 @@ void Coverage::count(uint64_t time, uint64_t period, bool in_kernel) {
   }
 }
 
-// Enough for two samples to be due. More if samples show that the spans' CPU times are coarse.
-double Coverage::least_carrying_cpu_ns(bool periods_are_ns) const {
+// The least CPU time from which a gap may be filled. That is enough for two samples, or more if the
+// spans' CPU times are coarse.
+double Coverage::least_filling_cpu_ns(bool periods_are_ns) const {
   double samples = 0;
   bool is_coarse = false;
   for (const SampledSpan &span : sampled_) {
@@ -128,9 +129,10 @@ double Coverage::least_carrying_cpu_ns(bool periods_are_ns) const {
   return std::max(two_samples, is_coarse ? least_coarse_cpu_ns : 1);
 }
 
-// How far into each side a gap's carriers reach: to the middle of the shorter burst, so that all of
-// a burst's samples count, and not only those at its edges. Steady sampling is of another phase, so
-// they reach only a little way into a long stretch, and not at all into the only one.
+// How much CPU time on each side is used to fill a gap. It reaches to the middle of the shorter
+// burst, so that all of a burst's samples count and not only those at its edges. A long stretch of
+// steady sampling is another phase of the program, so little of it is used. If it is the only
+// stretch, only its last spans are.
 double Coverage::reach_cpu_ns(size_t gap) const {
   const auto half_of = [this](size_t first, size_t end) {
     double cpu_ns = 0;
@@ -143,9 +145,10 @@ double Coverage::reach_cpu_ns(size_t gap) const {
   return std::min({half_of(first, at), half_of(at, end), gaps_[gap].cpu_ns / 4});
 }
 
-// The carriers are chosen by their CPU time. To look on until a sample is found would overrate it.
+// The spans that fill a gap are chosen by their CPU time. Searching on until one has a sample would
+// give that sample too much weight.
 void Coverage::spread_gaps(const Recording &recording) {
-  const double least_cpu_ns = least_carrying_cpu_ns(recording.periods_are_ns());
+  const double least_cpu_ns = least_filling_cpu_ns(recording.periods_are_ns());
   for (const Gap &gap : gaps_) {
     size_t first = gap.next_sampled, end = first;
     SampledSpan all{};
@@ -162,7 +165,7 @@ void Coverage::spread_gaps(const Recording &recording) {
       if (end < sampled_.size()) take(sampled_[end++]);
     }
     if (all.cpu_ns == 0 || all.samples == 0) {
-      uncarried_cpu_ns_ += gap.cpu_ns;
+      unfilled_cpu_ns_ += gap.cpu_ns;
       continue;
     }
     // A gap has none of the work that recording gave the kernel.

@@ -1,4 +1,4 @@
-// When each stream was open, and how the samples beside a gap come to stand for it.
+// When each stream was open, and how the samples on both sides of a gap are scaled up to fill it.
 #pragma once
 
 #include <cstdint>
@@ -46,7 +46,7 @@ class Coverage {
   size_t gap_count() const { return gaps_.size(); }
   double cpu_ns() const { return cpu_ns_; }
   // Of the gaps that have no samples near them.
-  double uncarried_cpu_ns() const { return uncarried_cpu_ns_; }
+  double unfilled_cpu_ns() const { return unfilled_cpu_ns_; }
   // Of the samples whose span is missing from the file.
   double periods_without_span() const { return periods_without_span_; }
 
@@ -63,14 +63,14 @@ class Coverage {
   void add(const Recording &recording, Interval interval, uint64_t streams, uint64_t cpu_ns);
   size_t span_at(uint64_t time) const;
   double reach_cpu_ns(size_t gap) const;
-  double least_carrying_cpu_ns(bool periods_are_ns) const;
+  double least_filling_cpu_ns(bool periods_are_ns) const;
 
   Role roles_[TARE_ROLE_ENDS + 1];
   std::vector<SampledSpan> sampled_;
   std::vector<Gap> gaps_;
   std::vector<Interval> without_span_;
   Interval spanned_{0, 0};
-  double cpu_ns_ = 0, uncarried_cpu_ns_ = 0, periods_without_span_ = 0;
+  double cpu_ns_ = 0, unfilled_cpu_ns_ = 0, periods_without_span_ = 0;
   mutable size_t recent_span_ = 0;
 };
 

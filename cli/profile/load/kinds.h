@@ -17,8 +17,9 @@ struct Kind {
 // Numbers and quoted strings become "?". A text that is only a number stays as it is.
 Kind kind_of_probe_text(std::string_view text);
 
-// Literals of different lengths cut one statement at different places. Gives for each kind the
-// index of the longest that it can only be the start of, which may be its own. Names are distinct.
+// A probe's text is cut at 48 bytes, so literals of different lengths cut one statement at
+// different places. For each kind, this gives the index of the longest kind that it is the start
+// of. If there is none, or there are several, that is its own index. The names must be distinct.
 std::vector<size_t> longest_forms(const std::vector<Kind> &kinds);
 
 }  // namespace tare::cli::profile

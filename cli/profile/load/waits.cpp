@@ -49,9 +49,9 @@ void WaitJoiner::join_stacks(Thread &thread, const std::vector<LooseStack> &stac
     Wait *wait = ending_at(thread.waits, loose.time);
     if (!wait) wait = ending_at(unrecorded, loose.time);
     if (!wait) {
-      const Absence *absence = ending_at(thread.absences, loose.time);
-      if (!absence) continue;
-      wait = &unrecorded.emplace_back(Wait{*absence});
+      const OffCpu *off_cpu = ending_at(thread.off_cpu_times, loose.time);
+      if (!off_cpu) continue;
+      wait = &unrecorded.emplace_back(Wait{*off_cpu});
     }
     (loose.is_wakers ? wait->waker_stack : wait->stack) = loose.stack;
     if (loose.is_wakers && !wait->other_tid) {

@@ -16,7 +16,7 @@ class WaitJoiner {
   void add(const tare_wait &record, Thread &thread);
   // `stack` is what the record's chain was located as.
   void add_stack(const tare_sample &record, Index stack);
-  // Once the threads have their absences.
+  // Call it once the threads have their times off the CPU.
   void finish();
 
  private:

@@ -14,7 +14,7 @@ namespace {
 
 // A debug file has its program's addresses but not its offsets. They follow where the code is at
 // the file's start, or where a recorded mapping has just the size of the only segment of code.
-std::optional<uint64_t> shift_for(const ElfFile &debug_file, const Remains &remains) {
+std::optional<uint64_t> shift_for(const ElfFile &debug_file, const StoredCode &stored) {
   const GElf_Phdr *first = nullptr, *code = nullptr;
   for (const GElf_Phdr &segment : debug_file.segments()) {
     if (segment.p_type != PT_LOAD) continue;
@@ -23,7 +23,7 @@ std::optional<uint64_t> shift_for(const ElfFile &debug_file, const Remains &rema
   }
   if (!code) return std::nullopt;
   if (code == first && code->p_offset == 0) return code->p_vaddr;
-  for (const auto &[offset, length] : remains.mapped_parts) {
+  for (const auto &[offset, length] : stored.mapped_parts) {
     for (const uint64_t page : {4096, 16384, 65536}) {
       const uint64_t start = code->p_vaddr & -page;
       const uint64_t end = (code->p_vaddr + code->p_memsz + page - 1) & -page;
@@ -88,7 +88,7 @@ bool Binary::open_copy() {
     if (!file_ || !file_->is(identity_)) continue;
     const Section *text = file_->section(".text");
     if (!text || text->header.sh_type != SHT_NOBITS) return true;
-    if ((shift_ = shift_for(*file_, remains_))) return true;
+    if ((shift_ = shift_for(*file_, stored_))) return true;
   }
   return false;
 }
@@ -136,7 +136,7 @@ uint64_t Binary::address_of(uint64_t offset) {
 const Symbol *Binary::kept_function_at(uint64_t offset) {
   if (!std::exchange(has_read_kept_, true)) {
     std::vector<Symbol> names, bounds;
-    for (const auto &[start, length, name] : remains_.functions) {
+    for (const auto &[start, length, name] : stored_.functions) {
       const bool is_address = name.compare(0, 3, "+0x") == 0;
       (is_address ? bounds : names).push_back({start, start + length, name, false});
       if (!is_address) continue;

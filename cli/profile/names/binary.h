@@ -18,8 +18,8 @@ namespace tare::cli::profile {
 // and those of a file that is provably what was recorded. Nothing is read until it is needed.
 class Binary {
  public:
-  Binary(Identity identity, const Remains &remains)
-      : identity_(std::move(identity)), remains_(remains) {}
+  Binary(Identity identity, const StoredCode &stored)
+      : identity_(std::move(identity)), stored_(stored) {}
 
   const Identity &identity() const { return identity_; }
   std::string short_name() const;
@@ -49,7 +49,7 @@ class Binary {
   const Symbol *kept_function_at(uint64_t offset);
 
   Identity identity_;
-  const Remains &remains_;
+  const StoredCode &stored_;
   bool opened_ = false, has_read_kept_ = false;
   std::string problem_, found_at_;
   std::unique_ptr<ElfFile> file_, debug_file_;

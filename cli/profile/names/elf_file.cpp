@@ -94,12 +94,13 @@ std::unique_ptr<ElfFile> ElfFile::read(const Descriptor &file) {
   return begin(Descriptor(fcntl(file.get(), F_DUPFD_CLOEXEC, 0)), ELF_C_READ, "");
 }
 
-std::unique_ptr<ElfFile> ElfFile::own_vdso() {
+Descriptor copy_of_vdso() {
   const auto *header = reinterpret_cast<const ElfW(Ehdr) *>(getauxval(AT_SYSINFO_EHDR));
-  if (!header) return nullptr;
-  const Descriptor copy(memfd_create("vdso", MFD_CLOEXEC));
+  if (!header) return Descriptor();
+  Descriptor copy(memfd_create("vdso", MFD_CLOEXEC));
   const size_t size = header->e_shoff + size_t{header->e_shnum} * header->e_shentsize;
-  return write(copy.get(), header, size) == static_cast<ssize_t>(size) ? read(copy) : nullptr;
+  const bool is_whole = write(copy.get(), header, size) == static_cast<ssize_t>(size);
+  return is_whole ? std::move(copy) : Descriptor();
 }
 
 std::unique_ptr<ElfFile> ElfFile::begin(Descriptor file, Elf_Cmd reading, const std::string &path) {

@@ -24,6 +24,9 @@ struct Section {
 // Empty for anything else, since to open a device or a pipe could block or have an effect.
 Descriptor open_regular_file(const std::string &path);
 
+// A file with this process's vDSO, or empty. All processes of one kernel and word size share it.
+Descriptor copy_of_vdso();
+
 // A program or a library, open for reading. It may be damaged in any way.
 class ElfFile {
  public:
@@ -34,8 +37,7 @@ class ElfFile {
   // second reads it, so that nobody can end this process by truncating it.
   static std::unique_ptr<ElfFile> open(const std::string &path);
   static std::unique_ptr<ElfFile> read(const Descriptor &file);
-  // Every process of one kernel and word size has the same.
-  static std::unique_ptr<ElfFile> own_vdso();
+  static std::unique_ptr<ElfFile> own_vdso() { return read(copy_of_vdso()); }
 
   ElfFile(const ElfFile &) = delete;
   ElfFile &operator=(const ElfFile &) = delete;

@@ -4,33 +4,59 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <chrono>
 #include <cstdint>
 #include <fstream>
+#include <mutex>
+#include <set>
 
 namespace tare::cli::profile {
 
 // While it lives, allocations fail once the process has grown by so many bytes. elfutils believes
 // the sizes that a file states and unpacks whatever is packed, but it copes with such a failure.
+// The limit is the whole process's, so if two threads set one, the lower holds.
 class GrowthLimit {
  public:
   explicit GrowthLimit(uint64_t bytes) {
-    std::ifstream sizes("/proc/self/statm");
-    uint64_t data_pages = 0;
-    for (int field = 0; field < 6; field++) sizes >> data_pages;
-    is_set_ = sizes && getrlimit(RLIMIT_DATA, &before_) == 0;
-    const rlimit lower{std::min<rlim_t>(before_.rlim_cur, data_pages * getpagesize() + bytes),
-                       before_.rlim_max};
-    if (is_set_) setrlimit(RLIMIT_DATA, &lower);
+    const std::lock_guard lock(mutex_);
+    if (ceilings_.empty()) getrlimit(RLIMIT_DATA, &original_);
+    const rlim_t used = data_bytes();
+    own_ = ceilings_.insert(used ? used + bytes : RLIM_INFINITY);
+    apply();
   }
   GrowthLimit(const GrowthLimit &) = delete;
   GrowthLimit &operator=(const GrowthLimit &) = delete;
   ~GrowthLimit() {
-    if (is_set_) setrlimit(RLIMIT_DATA, &before_);
+    const std::lock_guard lock(mutex_);
+    ceilings_.erase(own_);
+    apply();
   }
 
  private:
-  rlimit before_{};
-  bool is_set_;
+  static void apply() {
+    rlimit limit = original_;
+    if (!ceilings_.empty()) limit.rlim_cur = std::min(limit.rlim_cur, *ceilings_.begin());
+    setrlimit(RLIMIT_DATA, &limit);
+  }
+
+  // 0 if unknown. The unwinder sets a limit for each new address, so a recent reading is reused.
+  static rlim_t data_bytes() {
+    static rlim_t pages = 0;
+    static std::chrono::steady_clock::time_point read_at;
+    const auto now = std::chrono::steady_clock::now();
+    if (!pages || now - read_at >= std::chrono::milliseconds(50)) {
+      std::ifstream sizes("/proc/self/statm");
+      for (int field = 0; field < 6; field++) sizes >> pages;
+      if (!sizes) pages = 0;
+      read_at = now;
+    }
+    return pages * static_cast<rlim_t>(getpagesize());
+  }
+
+  static inline std::mutex mutex_;
+  static inline std::multiset<rlim_t> ceilings_;
+  static inline rlimit original_{};
+  std::multiset<rlim_t>::iterator own_;
 };
 
 }  // namespace tare::cli::profile

@@ -28,7 +28,7 @@ Profile::Profile(const std::string &path, Scope scope) : Capture(path, scope) {
 
 Binary &Profile::binary(Index index) const {
   for (auto next = static_cast<Index>(binaries_.size()); next <= index; next++)
-    binaries_.emplace_back(code.binaries()[next], code.remains_of(next));
+    binaries_.emplace_back(code.binaries()[next], code.stored_code_of(next));
   return binaries_[index];
 }
 

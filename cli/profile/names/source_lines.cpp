@@ -19,9 +19,10 @@ SourceLines::SourceLines(Dwarf *dwarf, uint64_t code_start)
                    [](const UnitRange &a, const UnitRange &b) { return a.start < b.start; });
 }
 
-// A linker leaves the lines of the code that it discards at address 0, from where they may reach
-// into real code, and libdw sorts a unit's rows together whichever sequence they are from. A
-// sequence that ends where none of the unit's real code does is such a leftover.
+// When a linker discards a function, it leaves the function's lines at address 0. From there they
+// can overlap real code, and libdw sorts all of a unit's rows together. Such a sequence is
+// recognised because it ends where none of the unit's real code ends. Returns the end of the last
+// one.
 uint64_t SourceLines::end_of_discarded(Dwarf_Die &unit) {
   const auto [known, is_new] = discarded_ends_.try_emplace(unit.cu, 0);
   Dwarf_Lines *rows = nullptr;

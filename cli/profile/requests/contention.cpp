@@ -18,22 +18,22 @@ Contention::Contention(const Capture &capture, const Requests &requests)
   for (const Segment &segment : requests.segments()) saw(segment.thread, segment);
   for (Index thread = 0; thread < histories_.size(); thread++) {
     Away sum;
-    for (const Absence &absence : capture.threads[thread].absences) {
-      saw(thread, absence);
+    for (const OffCpu &off_cpu : capture.threads[thread].off_cpu_times) {
+      saw(thread, off_cpu);
       histories_[thread].before.push_back(sum);
-      sum.in_all += absence.length();
-      sum.preempted += absence.preempted ? absence.length() : 0;
+      sum.in_all += off_cpu.length();
+      sum.preempted += off_cpu.preempted ? off_cpu.length() : 0;
     }
     histories_[thread].before.push_back(sum);
   }
 }
 
 Contention::Away Contention::away_until(Index thread, uint64_t time) const {
-  const std::vector<Absence> &absences = capture_.threads[thread].absences;
-  const auto next = std::partition_point(absences.begin(), absences.end(),
-                                         [&](const Absence &each) { return each.end <= time; });
-  Away away = histories_[thread].before[next - absences.begin()];
-  const uint64_t begun = next != absences.end() && next->start < time ? time - next->start : 0;
+  const std::vector<OffCpu> &off_cpu_times = capture_.threads[thread].off_cpu_times;
+  const auto next = std::partition_point(off_cpu_times.begin(), off_cpu_times.end(),
+                                         [&](const OffCpu &each) { return each.end <= time; });
+  Away away = histories_[thread].before[next - off_cpu_times.begin()];
+  const uint64_t begun = next != off_cpu_times.end() && next->start < time ? time - next->start : 0;
   away.in_all += begun;
   away.preempted += begun && next->preempted ? begun : 0;
   return away;
@@ -56,7 +56,7 @@ double Contention::usual_wait(const Request &request, double cpu_ns) const {
       preempted += to.preempted - from.preempted;
     }
   }
-  // Less work than the request's own says nothing of what more would meet.
+  // If the threads did less work than the request, the result is not scaled up.
   return cpu_ns > 0 ? preempted * cpu_ns / std::max(on_cpu, cpu_ns) : 0;
 }
 

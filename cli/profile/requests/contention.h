@@ -12,8 +12,8 @@ class Contention {
  public:
   Contention(const Capture &capture, const Requests &requests);
 
-  // The preemption that `cpu_ns` of work met in the request's threads, in the second before the
-  // request and the second after it.
+  // How long `cpu_ns` of work was usually preempted in the request's threads, in the second before
+  // the request and the second after it.
   double usual_wait(const Request &request, double cpu_ns) const;
 
  private:
@@ -22,7 +22,7 @@ class Contention {
   };
   struct History {
     Interval seen{UINT64_MAX, 0};
-    std::vector<Away> before;  // each absence, and last the sum of all
+    std::vector<Away> before;  // each time off the CPU, and last the sum of all
   };
 
   Away away_until(Index thread, uint64_t time) const;

@@ -64,7 +64,7 @@ bool CountedCause::may_have_faulted(const Evidence &evidence, const Usual &usual
                                     double extra_ns) const {
   const std::optional<Pair> counted = pair_for(faults_, evidence, usual);
   const double seen =
-      std::max(evidence.faults, evidence.metered ? evidence.metered->faults.least : 0);
+      std::max(evidence.faults, evidence.usage_bounds ? evidence.usage_bounds->faults.least : 0);
   const double extra = counted ? counted->own - counted->usual : seen - usual.faults;
   return extra * slow_fault_ns > extra_ns / 2;
 }

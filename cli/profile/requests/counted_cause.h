@@ -4,7 +4,7 @@
 
 #include <optional>
 
-#include "profile/requests/metered_cause.h"
+#include "profile/requests/usage_cause.h"
 
 namespace tare::cli::profile {
 

@@ -17,9 +17,9 @@ constexpr double least_extra_samples = 1.5;
 
 Diagnostician::Diagnostician(const Profile &profile, const Requests &requests)
     : profile_(profile),
-      witness_(profile),
+      gatherer_(profile),
       contention_(profile, requests),
-      usuals_(profile, witness_, requests),
+      usuals_(profile, gatherer_, requests),
       counted_cause_(profile, requests) {}
 
 std::vector<Excess> Diagnostician::excess_of(const Shares &own, const Shares &usual) {
@@ -54,11 +54,12 @@ Index Diagnostician::clear_leader(const std::vector<Excess> &excess, const Share
 }
 
 // The innermost function of the program that has most of the excess in itself and its callees.
-Index Diagnostician::common_caller(const Spending &own, const Diagnosis &diagnosis) const {
+Index Diagnostician::common_caller(const FunctionShares &own, const Diagnosis &diagnosis) const {
   double total = 0;
   for (const Excess &each : diagnosis.functions) total += each.weight;
   std::unordered_map<Index, bool> has_most;
-  for (const Excess &each : excess_of(own.with_callees, diagnosis.usual->spending.with_callees)) {
+  for (const Excess &each :
+       excess_of(own.with_callees, diagnosis.usual->function_shares.with_callees)) {
     const Index binary = profile_.function(each.function).binary;
     has_most[each.function] = each.weight > total / 2 && each.samples >= 2 &&
                               binary != Code::kernel && binary != Code::unmapped &&
@@ -109,7 +110,7 @@ const char *Diagnostician::why_unsampled(const Evidence &evidence) const {
   return "it was on a CPU with few samples, as under throttling or when a hypervisor takes the CPU";
 }
 
-// The largest part is the cause if it would stay so whatever the time without samples was spent on.
+// The largest part is the cause, unless the time without samples could make another part larger.
 void Diagnostician::choose_cause(Diagnosis &diagnosis, bool has_extra_samples) const {
   const Times &extra = diagnosis.extra;
   const double sampled = diagnosis.evidence.sampled_running_ns - diagnosis.usual->times.running;
@@ -156,15 +157,16 @@ void Diagnostician::consult_readings(const Request &request, Diagnosis &diagnosi
   const Evidence &evidence = diagnosis.evidence;
   // A few samples in user mode do not outweigh faults that could have filled the time.
   if (diagnosis.cause == Cause::cpu && !evidence.faults_are_known &&
-      evidence.metered->faults.least * slow_fault_ns > evidence.metered->on_cpu.most / 2) {
+      evidence.usage_bounds->faults.least * slow_fault_ns >
+          evidence.usage_bounds->on_cpu.most / 2) {
     diagnosis.cause = Cause::unknown;
     diagnosis.doubt = why_unsampled(evidence);
   }
   const bool is_recorded = evidence.switches_are_known && !evidence.records_lost;
   if (is_recorded && diagnosis.cause != Cause::unknown) return;
-  const double work = std::max(1.0, evidence.metered->on_cpu.middle());
+  const double work = std::max(1.0, evidence.usage_bounds->on_cpu.middle());
   const Verdict verdict =
-      metered_cause(evidence, *diagnosis.usual, contention_.usual_wait(request, work) / work);
+      cause_by_usage(evidence, *diagnosis.usual, contention_.usual_wait(request, work) / work);
   // Samples of faults show better than their number whether faults filled the time.
   const bool records_know_better =
       diagnosis.cause == Cause::page_faults && verdict.cause == Cause::cpu;
@@ -190,8 +192,8 @@ void Diagnostician::consult_counts(Diagnosis &diagnosis) const {
     otherwise = std::max(extra.faulting, std::max(extra.blocked + extra.paused, preempted) -
                                              diagnosis.wait_for_work);
   } else {
-    if (evidence.metered)
-      running = std::max(running, evidence.metered->on_cpu.least - usual.times.running);
+    if (evidence.usage_bounds)
+      running = std::max(running, evidence.usage_bounds->on_cpu.least - usual.times.running);
     if (diagnosis.cause == Cause::cpu)
       running = std::max(running, evidence.sampled_running_ns - usual.times.running);
     otherwise = evidence.times.total() - usual.times.total() - running;
@@ -203,16 +205,17 @@ void Diagnostician::consult_counts(Diagnosis &diagnosis) const {
   diagnosis.doubt = verdict->doubt;
 }
 
-void Diagnostician::choose_function(const Spending &own, Diagnosis &diagnosis) const {
+void Diagnostician::choose_function(const FunctionShares &own, Diagnosis &diagnosis) const {
   const Evidence &evidence = diagnosis.evidence;
   const auto is_kernels = [&](Index function) {
     return profile_.function(function).binary == Code::kernel;
   };
   if (diagnosis.cause == Cause::page_faults) {
-    const Index leader = clear_leader(excess_of(own.faults, diagnosis.usual->spending.faults),
-                                      diagnosis.usual->spending.faults);
-    const bool saw_most = !evidence.metered || evidence.faults_are_known ||
-                          evidence.faults > evidence.metered->faults.most / 2;
+    const Index leader =
+        clear_leader(excess_of(own.faults, diagnosis.usual->function_shares.faults),
+                     diagnosis.usual->function_shares.faults);
+    const bool saw_most = !evidence.usage_bounds || evidence.faults_are_known ||
+                          evidence.faults > evidence.usage_bounds->faults.most / 2;
     if (leader != none && saw_most && !is_kernels(leader)) diagnosis.function = leader;
     return;
   }
@@ -223,8 +226,9 @@ void Diagnostician::choose_function(const Spending &own, Diagnosis &diagnosis) c
   }
   // A cause that comes from readings may have few samples behind it, or none.
   const double extra_work =
-      evidence.metered ? evidence.metered->on_cpu.least - diagnosis.usual->times.running : 0;
-  if (evidence.metered && sampled * ns_per_event() + evidence.period_ns <= extra_work / 2) {
+      evidence.usage_bounds ? evidence.usage_bounds->on_cpu.least - diagnosis.usual->times.running
+                            : 0;
+  if (evidence.usage_bounds && sampled * ns_per_event() + evidence.period_ns <= extra_work / 2) {
     diagnosis.doubt = evidence.samples_are_known && !evidence.records_lost
                           ? "samples account for too little of its time to name a function"
                           : "too little of it was sampled to name a function";
@@ -234,7 +238,7 @@ void Diagnostician::choose_function(const Spending &own, Diagnosis &diagnosis) c
     diagnosis.doubt = "no usual request was sampled whole, to compare its functions with";
     return;
   }
-  Index leader = clear_leader(diagnosis.functions, diagnosis.usual->spending.self);
+  Index leader = clear_leader(diagnosis.functions, diagnosis.usual->function_shares.self);
   if (leader != none && is_kernels(leader)) leader = none;
   if (leader == none && profile_.recording.has(TARE_SAMPLE_CALL_CHAIN))
     leader = common_caller(own, diagnosis);
@@ -251,20 +255,20 @@ void Diagnostician::cap_functions(Diagnosis &diagnosis) const {
   const Evidence &evidence = diagnosis.evidence;
   if (ns_per_event() == 0) return;
   double on_cpu = evidence.times.running + evidence.times.faulting;
-  if (evidence.metered) on_cpu = std::min(on_cpu, evidence.metered->on_cpu.most);
+  if (evidence.usage_bounds) on_cpu = std::min(on_cpu, evidence.usage_bounds->on_cpu.most);
   for (Excess &each : diagnosis.functions)
     each.weight = std::min(each.weight, on_cpu / ns_per_event());
 }
 
 Diagnosis Diagnostician::diagnose(const Request &request) const {
   Diagnosis diagnosis;
-  diagnosis.evidence = witness_.about(request);
+  diagnosis.evidence = gatherer_.about(request);
   diagnosis.usual = &usuals_.of_kind(request.kind);
   const Evidence &evidence = diagnosis.evidence;
   compare_times(request, evidence.times, diagnosis);
-  Spending own;
-  own.add(profile_, witness_, evidence, 1);
-  diagnosis.functions = excess_of(own.self, diagnosis.usual->spending.self);
+  FunctionShares own;
+  own.add(profile_, gatherer_, evidence, 1);
+  diagnosis.functions = excess_of(own.self, diagnosis.usual->function_shares.self);
 
   if (request.segments.empty() && ns_per_event() == 0) {
     diagnosis.doubt = "it has no marks, and the sampled event does not measure time";
@@ -278,7 +282,7 @@ Diagnosis Diagnostician::diagnose(const Request &request) const {
       choose_cause(diagnosis,
                    evidence.samples.size() - diagnosis.usual->samples >= least_extra_samples);
     }
-    if (evidence.metered) consult_readings(request, diagnosis);
+    if (evidence.usage_bounds) consult_readings(request, diagnosis);
     if (diagnosis.cause == Cause::cpu || diagnosis.cause == Cause::unknown)
       consult_counts(diagnosis);
   }
@@ -293,8 +297,8 @@ Diagnosis Diagnostician::diagnose(const Request &request) const {
   if (evidence.switches_are_known && !evidence.records_lost) {
     diagnosis.times = evidence.times;
     diagnosis.is_split = true;
-  } else if (evidence.metered) {
-    diagnosis.times = metered_times(evidence);
+  } else if (evidence.usage_bounds) {
+    diagnosis.times = times_by_usage(evidence);
     diagnosis.is_split = diagnosis.times.has_value();
     if (diagnosis.times) compare_times(request, *diagnosis.times, diagnosis);
   } else if (!profile_.recording.has(TARE_SAMPLE_SWITCHES) && evidence.samples_are_known &&

@@ -26,7 +26,7 @@ struct Diagnosis {
   std::optional<Times> times;
   Times extra;
   bool is_split = false;  // if not, `running` in these includes time off a CPU
-  // The part of the extra preemption that any work as long as its extra work would have met.
+  // Its extra work would have been preempted for this long in any case, as the CPU was busy.
   double wait_for_work = 0;
   std::vector<Excess> functions;  // the heaviest first
 };
@@ -40,22 +40,22 @@ class Diagnostician {
   Diagnosis diagnose(const Request &request) const;
 
   const Usuals &usuals() const { return usuals_; }
-  double ns_per_event() const { return witness_.ns_per_event(); }
+  double ns_per_event() const { return gatherer_.ns_per_event(); }
 
  private:
   void compare_times(const Request &request, const Times &times, Diagnosis &diagnosis) const;
   void consult_readings(const Request &request, Diagnosis &diagnosis) const;
   void consult_counts(Diagnosis &diagnosis) const;
-  void choose_function(const Spending &own, Diagnosis &diagnosis) const;
+  void choose_function(const FunctionShares &own, Diagnosis &diagnosis) const;
   void cap_functions(Diagnosis &diagnosis) const;
   void choose_cause(Diagnosis &diagnosis, bool has_extra_samples) const;
   const char *why_unsampled(const Evidence &evidence) const;
   static std::vector<Excess> excess_of(const Shares &own, const Shares &usual);
   static Index clear_leader(const std::vector<Excess> &excess, const Shares &usual);
-  Index common_caller(const Spending &own, const Diagnosis &diagnosis) const;
+  Index common_caller(const FunctionShares &own, const Diagnosis &diagnosis) const;
 
   const Profile &profile_;
-  Witness witness_;
+  EvidenceGatherer gatherer_;
   Contention contention_;
   Usuals usuals_;
   CountedCause counted_cause_;

@@ -9,8 +9,8 @@ namespace {
 
 double on_cpu_between(const Thread &thread, Interval bounds) {
   uint64_t away = 0;
-  for_each_within(thread.absences, bounds,
-                  [&](const Absence &, Interval part) { away += part.length(); });
+  for_each_within(thread.off_cpu_times, bounds,
+                  [&](const OffCpu &, Interval part) { away += part.length(); });
   return static_cast<double>(bounds.length() - away);
 }
 
@@ -76,8 +76,8 @@ void add_fault_sampling(const Profile &profile, Interval bounds, Evidence &evide
 
 }  // namespace
 
-Witness::Witness(const Profile &profile)
-    : profile_(profile), meter_(profile), ns_per_event_(measure_ns_per_event(profile)) {
+EvidenceGatherer::EvidenceGatherer(const Profile &profile)
+    : profile_(profile), usage_reader_(profile), ns_per_event_(measure_ns_per_event(profile)) {
   for (const Thread &thread : profile.threads) {
     for (const Sample &fault : thread.faults) {
       if (!(fault.flags & TARE_IN_KERNEL)) faulting_places_.insert(fault.place);
@@ -85,28 +85,28 @@ Witness::Witness(const Profile &profile)
   }
 }
 
-bool Witness::is_in_fault(const Sample &sample) const {
+bool EvidenceGatherer::is_in_fault(const Sample &sample) const {
   return (sample.flags & TARE_IN_KERNEL) && faulting_places_.count(sample.user_place);
 }
 
-bool Witness::saw_all_of(const Request &request, tare_role role) const {
+bool EvidenceGatherer::saw_all_of(const Request &request, tare_role role) const {
   return std::all_of(request.segments.begin(), request.segments.end(), [&](const Segment *segment) {
     return profile_.coverage.was_open(role, *segment) && !any_within(profile_.losses, *segment);
   });
 }
 
 // Returns whether its thread took a reading at its end.
-bool Witness::add_metered(const Segment &segment, Metered &metered) const {
+bool EvidenceGatherer::add_usage_bounds(const Segment &segment, UsageBounds &usage_bounds) const {
   const bool is_intact = !any_within(profile_.losses, segment);
   const bool has_switches = is_intact && profile_.recording.has(TARE_SAMPLE_SWITCHES) &&
                             profile_.coverage.was_open(TARE_ROLE_SWITCHES, segment);
   double blocked = 0, preempted = 0;
-  for_each_within(profile_.threads[segment.thread].absences, segment,
-                  [&](const Absence &absence, Interval part) {
-                    if (is_intact) (absence.preempted ? preempted : blocked) += part.length();
+  for_each_within(profile_.threads[segment.thread].off_cpu_times, segment,
+                  [&](const OffCpu &off_cpu, Interval part) {
+                    if (is_intact) (off_cpu.preempted ? preempted : blocked) += part.length();
                   });
   const double rest = segment.length() - blocked - preempted;
-  const std::optional<Used> read = meter_.used_in(segment);
+  const std::optional<Used> read = usage_reader_.used_in(segment);
   const Used used = read.value_or(
       Used{{has_switches ? rest : 0, rest}, {0, rest / quickest_fault_ns}, true, true});
   const Bounds on_cpu{std::min(rest, used.cpu_ns.least), std::min(rest, used.cpu_ns.most)};
@@ -114,21 +114,21 @@ bool Witness::add_metered(const Segment &segment, Metered &metered) const {
   const bool may_block = !has_switches && used.may_have_blocked;
   const bool may_be_preempted = !has_switches && used.may_have_been_preempted;
 
-  metered.on_cpu += on_cpu;
-  metered.faults += used.faults;
-  metered.blocked += {blocked, blocked};
-  metered.preempted += {preempted, preempted};
-  if (may_block) metered.blocked += may_be_preempted ? perhaps : away;
-  if (may_be_preempted) metered.preempted += may_block ? perhaps : away;
-  if (!may_block && !may_be_preempted) metered.stolen += away;
+  usage_bounds.on_cpu += on_cpu;
+  usage_bounds.faults += used.faults;
+  usage_bounds.blocked += {blocked, blocked};
+  usage_bounds.preempted += {preempted, preempted};
+  if (may_block) usage_bounds.blocked += may_be_preempted ? perhaps : away;
+  if (may_be_preempted) usage_bounds.preempted += may_block ? perhaps : away;
+  if (!may_block && !may_be_preempted) usage_bounds.stolen += away;
   return read.has_value();
 }
 
 // Returns the segment's time on a CPU during which faults came thick enough to have filled it.
-double Witness::add_segment(const Segment &segment, Evidence &evidence) const {
+double EvidenceGatherer::add_segment(const Segment &segment, Evidence &evidence) const {
   const Thread &thread = profile_.threads[segment.thread];
-  for_each_within(thread.absences, segment, [&](const Absence &absence, Interval part) {
-    (absence.preempted ? evidence.times.preempted : evidence.times.blocked) += part.length();
+  for_each_within(thread.off_cpu_times, segment, [&](const OffCpu &off_cpu, Interval part) {
+    (off_cpu.preempted ? evidence.times.preempted : evidence.times.blocked) += part.length();
   });
   evidence.records_lost |= any_within(profile_.losses, segment);
   evidence.samples_are_known &= profile_.coverage.was_open(TARE_ROLE_SAMPLES, segment);
@@ -149,7 +149,8 @@ double Witness::add_segment(const Segment &segment, Evidence &evidence) const {
   return count > 2 ? among_faults * count / (count - 1) : 0;
 }
 
-void Witness::split_cpu_time(double on_cpu, double among_faults, Evidence &evidence) const {
+void EvidenceGatherer::split_cpu_time(double on_cpu, double among_faults,
+                                      Evidence &evidence) const {
   double user = 0, kernel = 0, in_faults = 0;
   for (const Sample *sample : evidence.samples) {
     const double time = sample->period * ns_per_event_;
@@ -181,7 +182,7 @@ void Witness::split_cpu_time(double on_cpu, double among_faults, Evidence &evide
   evidence.sampled_running_ns = sampled > 0 ? std::min(times.running, sampled + period) : 0;
 }
 
-Evidence Witness::about(const Request &request) const {
+Evidence EvidenceGatherer::about(const Request &request) const {
   Evidence evidence;
   evidence.samples = request.tagged_samples;
   evidence.fault_samples = request.tagged_faults;
@@ -190,7 +191,7 @@ Evidence Witness::about(const Request &request) const {
   // A request with only a tag could have run at any time.
   if (request.segments.empty()) add_fault_sampling(profile_, {0, UINT64_MAX}, evidence);
   double active = 0, among_faults = 0;
-  Metered metered;
+  UsageBounds usage_bounds;
   bool was_read = false;
   uint64_t reached = request.start;
   for (const Segment *segment : request.segments) {
@@ -201,9 +202,9 @@ Evidence Witness::about(const Request &request) const {
     active += own.length();
     among_faults += add_segment(own, evidence);
     if (!profile_.threads[own.thread].usage.empty() || request.segments.size() > 1)
-      was_read |= add_metered(own, metered);
+      was_read |= add_usage_bounds(own, usage_bounds);
   }
-  if (was_read) evidence.metered = metered;
+  if (was_read) evidence.usage_bounds = usage_bounds;
   evidence.counts = counts_of(profile_, request);
   for (const Sample *fault : evidence.fault_samples) evidence.faults += fault->period;
 

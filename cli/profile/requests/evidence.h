@@ -24,7 +24,7 @@ struct Times {
 };
 
 // A request's time outside pauses, by its threads' readings and whatever switches there are.
-struct Metered {
+struct UsageBounds {
   Bounds on_cpu, blocked, preempted;
   Bounds stolen;  // neither given to the thread nor after a switch
   Bounds faults;
@@ -39,16 +39,16 @@ struct Evidence {
   double faults = 0;
   double unseen_faulting_ns = 0;  // what could pass between two samples of faults
   std::vector<const Sample *> samples, fault_samples;
-  std::optional<Metered> metered;  // if a thread took a reading at its end or at a pause
+  std::optional<UsageBounds> usage_bounds;  // if a thread took a reading at its end or at a pause
   Counts counts;
   bool records_lost = false;
   // Whether each was recorded for all of its time.
   bool samples_are_known = true, switches_are_known = false, faults_are_known = false;
 };
 
-class Witness {
+class EvidenceGatherer {
  public:
-  explicit Witness(const Profile &profile);
+  explicit EvidenceGatherer(const Profile &profile);
 
   Evidence about(const Request &request) const;
 
@@ -63,11 +63,11 @@ class Witness {
 
  private:
   double add_segment(const Segment &segment, Evidence &evidence) const;
-  bool add_metered(const Segment &segment, Metered &metered) const;
+  bool add_usage_bounds(const Segment &segment, UsageBounds &usage_bounds) const;
   void split_cpu_time(double on_cpu, double among_faults, Evidence &evidence) const;
 
   const Profile &profile_;
-  Meter meter_;
+  UsageReader usage_reader_;
   double ns_per_event_;
   std::unordered_set<Index> faulting_places_;
 };

@@ -71,9 +71,9 @@ void Neighbours::pass_on_tags(Thread &thread) const {
                });
 }
 
-// Two neighbours in the kernel that agree are enough. Two in user mode are not: in a loop that
-// computes and reads, both are in the computing. They, or one in the kernel, must also be known to
-// lead to the sample's own function.
+// Two neighbouring samples in the kernel that agree are enough. Two in user mode are not: in a loop
+// that computes and then reads, both fall in the computing. So in every other case, the neighbour's
+// function must be known to lead to this kernel function.
 void Neighbours::pass_on_entries(Thread &thread) const {
   const auto lacks = [](const Sample &each) { return each.user_place == none; };
   for_each_run(thread.samples, lacks,

@@ -33,7 +33,7 @@ void add_segments(const Capture &capture, Index thread, std::vector<Segment> &se
   }
 }
 
-// Marks that were dropped during a pause could be this request's, or a namesake's.
+// Marks that were dropped during a pause could be this request's, or another's with the same id.
 bool marks_dropped_in_pause(const Capture &capture, const Request &request, const Segment &next) {
   if (next.start <= request.end) return false;
   const Interval pause{request.end, next.start};

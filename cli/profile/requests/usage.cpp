@@ -8,11 +8,12 @@ namespace {
 // A busy machine can use up its thread ids in a second, and unseen if forks are not recorded.
 constexpr uint64_t shortest_reuse_ns = 1'000'000'000;
 
-// With no switch of the other kind to account for a wait, only an exact routine is trusted.
-bool are_routine(const std::optional<Routine> &routine, uint64_t switches, uint64_t others,
-                 const Steps &lead) {
-  return routine && switches > others && (others > 0 || routine->a_rest.width() == 0) &&
-         routine->explains(switches, lead);
+// Whether all of these switches fell between requests. If no switch of the other kind could explain
+// a wait, the pattern must be exact.
+bool fell_between_requests(const std::optional<SwitchPattern> &pattern, uint64_t switches,
+                           uint64_t others, const Steps &lead) {
+  return pattern && switches > others && (others > 0 || pattern->per_gap.width() == 0) &&
+         pattern->explains(switches, lead);
 }
 
 // What is left of `total` after `spent`.
@@ -22,19 +23,21 @@ Bounds rest_of(double total, Bounds spent) {
 
 }  // namespace
 
-Meter::Meter(const Capture &capture) : capture_(capture), start_ns_(usual_start_ns(capture)) {
-  for (const Thread &thread : capture.threads) habits_.push_back(habit_of(capture, thread));
+UsageReader::UsageReader(const Capture &capture)
+    : capture_(capture), start_ns_(usual_start_ns(capture)) {
+  for (const Thread &thread : capture.threads)
+    usual_usages_.push_back(usual_usage_of(capture, thread));
 }
 
 // Whether it is the thread's first request, after no more work than threads usually start with.
-bool Meter::is_like_a_new_thread(const Segment &segment, const UsageReading &last) const {
+bool UsageReader::is_like_a_new_thread(const Segment &segment, const UsageReading &last) const {
   const std::vector<Edge> &edges = capture_.threads[segment.thread].edges;
   const auto own = first_from(edges, segment.start);
   return start_ns_ && last.cpu_ns <= segment.length() + *start_ns_ &&
          (own == edges.begin() || segment.start - own[-1].time > shortest_reuse_ns);
 }
 
-std::optional<Used> Meter::used_in(const Segment &segment) const {
+std::optional<Used> UsageReader::used_in(const Segment &segment) const {
   const Thread &thread = capture_.threads[segment.thread];
   const auto last = first_from(thread.usage, segment.end);
   if (last == thread.usage.end() || last->time != segment.end) return std::nullopt;
@@ -60,16 +63,18 @@ std::optional<Used> Meter::used_in(const Segment &segment) const {
   // What the thread used between the baseline and the segment.
   Bounds cpu_before{0, has_baseline ? before.length() : cpu_ns}, faults_before{0, faults};
   if (never_left) cpu_before.most = std::min(cpu_before.most, std::max(0.0, cpu_ns - length));
-  if (const std::optional<Habit> &habit = habits_[segment.thread]; habit && has_baseline) {
-    // No habit tells what the thread did in its longest step, which may have been other work.
+  if (const std::optional<UsualUsage> &usual_usage = usual_usages_[segment.thread];
+      usual_usage && has_baseline) {
+    // The longest step may have been other work than a request, so it gets no estimate.
     const Steps lead = steps_in(thread, before);
     const double fewest = std::max(0.0, lead.requests - 1), most = lead.requests + 1;
-    cpu_before.most = std::min(cpu_before.most, most * habit->cpu_ns.most + lead.longest_ns);
-    cpu_before.least = std::min(cpu_before.most, fewest * habit->cpu_ns.least);
-    faults_before = {fewest * habit->faults.least,
-                     most * habit->faults.most + lead.longest_ns / quickest_fault_ns};
-    used.may_have_blocked &= !are_routine(habit->waits, waits, preemptions, lead);
-    used.may_have_been_preempted &= !are_routine(habit->preemptions, preemptions, waits, lead);
+    cpu_before.most = std::min(cpu_before.most, most * usual_usage->cpu_ns.most + lead.longest_ns);
+    cpu_before.least = std::min(cpu_before.most, fewest * usual_usage->cpu_ns.least);
+    faults_before = {fewest * usual_usage->faults.least,
+                     most * usual_usage->faults.most + lead.longest_ns / quickest_fault_ns};
+    used.may_have_blocked &= !fell_between_requests(usual_usage->waits, waits, preemptions, lead);
+    used.may_have_been_preempted &=
+        !fell_between_requests(usual_usage->preemptions, preemptions, waits, lead);
   }
   faults_before.most = std::min(faults_before.most, cpu_before.most / quickest_fault_ns);
   faults_before.least = std::min(faults_before.least, faults_before.most);

@@ -6,8 +6,8 @@
 #include <optional>
 #include <vector>
 
-#include "profile/requests/habit.h"
 #include "profile/requests/pairing.h"
+#include "profile/requests/usual_usage.h"
 
 namespace tare::cli::profile {
 
@@ -22,9 +22,9 @@ struct Used {
   bool may_have_blocked, may_have_been_preempted;
 };
 
-class Meter {
+class UsageReader {
  public:
-  explicit Meter(const Capture &capture);
+  explicit UsageReader(const Capture &capture);
 
   // Nothing unless the thread took a reading at the segment's end.
   std::optional<Used> used_in(const Segment &segment) const;
@@ -33,7 +33,7 @@ class Meter {
   bool is_like_a_new_thread(const Segment &segment, const UsageReading &last) const;
 
   const Capture &capture_;
-  std::vector<std::optional<Habit>> habits_;  // by thread
+  std::vector<std::optional<UsualUsage>> usual_usages_;  // by thread
   std::optional<double> start_ns_;
 };
 

@@ -20,8 +20,8 @@ bool is_rare(const Ranking &kind) {
 
 }  // namespace
 
-void Spending::add(const Profile &profile, const Witness &witness, const Evidence &evidence,
-                   double scale) {
+void FunctionShares::add(const Profile &profile, const EvidenceGatherer &gatherer,
+                         const Evidence &evidence, double scale) {
   const auto add_to = [&](Share &share, const Sample &sample) {
     share.samples += scale;
     share.weight += sample.period * scale;
@@ -31,7 +31,7 @@ void Spending::add(const Profile &profile, const Witness &witness, const Evidenc
 
   std::vector<Index> seen;
   for (const Sample *sample : evidence.samples) {
-    if (witness.is_in_fault(*sample)) continue;
+    if (gatherer.is_in_fault(*sample)) continue;
     add_to(self[profile.owner_of(*sample)], *sample);
     seen.clear();
     for (Index frame = sample->stack; frame != none; frame = profile.code.frames()[frame].caller) {
@@ -52,14 +52,14 @@ bool kinds_are_mostly_rare(const Requests &requests) {
   return kinds >= least_rare_kinds && 2 * of_them > requests.all.slowest_first.size();
 }
 
-Usuals::Usuals(const Profile &profile, const Witness &witness, const Requests &requests)
-    : profile_(profile), witness_(witness), requests_(requests) {
+Usuals::Usuals(const Profile &profile, const EvidenceGatherer &gatherer, const Requests &requests)
+    : profile_(profile), gatherer_(gatherer), requests_(requests) {
   for (const KindOfRequests &each : requests.kinds) {
     if (!is_rare(each)) common_kinds_[each.kind] = &each;
   }
 }
 
-// Those that were recorded best, unless they are all slow themselves.
+// Prefers requests that were recorded completely, unless those are all slow themselves.
 std::vector<const Request *> Usuals::choose(const Ranking &ranking, Usual &usual) const {
   const std::vector<const Request *> &all = ranking.slowest_first;
   const double longest = 2.0 * all[std::min(all.size() - 1, (all.size() + 3) / 4)]->length();
@@ -67,7 +67,7 @@ std::vector<const Request *> Usuals::choose(const Ranking &ranking, Usual &usual
   for (const tare_role role : {TARE_ROLE_SWITCHES, TARE_ROLE_SAMPLES}) {
     if (role == TARE_ROLE_SWITCHES && !profile_.recording.has(TARE_SAMPLE_SWITCHES)) continue;
     for (const Request *request : all) {
-      if (witness_.saw_all_of(*request, role)) known.push_back(request);
+      if (gatherer_.saw_all_of(*request, role)) known.push_back(request);
     }
     known = middle_half(known);
     known.erase(known.begin(), std::find_if(known.begin(), known.end(), [&](const Request *each) {
@@ -93,21 +93,21 @@ Usual Usuals::mean_of(const Ranking &ranking) const {
   const double scale = 1.0 / static_cast<double>(chosen.size());
   double with_faults = 0;
   for (const Request *request : chosen) {
-    const Evidence evidence = witness_.about(*request);
+    const Evidence evidence = gatherer_.about(*request);
     for (const auto part : Times::parts) usual.times.*part += evidence.times.*part * scale;
     if (evidence.faults_are_known) {
       usual.faults += evidence.faults;
       with_faults++;
     }
     usual.samples += evidence.samples.size() * scale;
-    usual.spending.add(profile_, witness_, evidence, scale);
+    usual.function_shares.add(profile_, gatherer_, evidence, scale);
   }
   usual.has_faults = with_faults > 0;
   usual.faults /= std::max(1.0, with_faults);
   // Counting goes on between bursts.
   if (!profile_.counted_events.empty())
     usual.counts = usual_counts_of(profile_, middle_half(ranking.slowest_first));
-  // The few absences that were seen would pass for all.
+  // Only some of the waits were recorded, and they must not be taken for all.
   if (!usual.is_split) {
     usual.times.running +=
         std::exchange(usual.times.blocked, 0) + std::exchange(usual.times.preempted, 0);

@@ -18,10 +18,11 @@ struct Share {
 };
 using Shares = std::unordered_map<Index, Share>;  // by function
 
-struct Spending {
+struct FunctionShares {
   Shares self, with_callees, faults;
 
-  void add(const Profile &profile, const Witness &witness, const Evidence &evidence, double scale);
+  void add(const Profile &profile, const EvidenceGatherer &gatherer, const Evidence &evidence,
+           double scale);
 };
 
 struct Usual {
@@ -31,7 +32,7 @@ struct Usual {
   bool has_faults = false;   // whether they were sampled
   bool was_sampled = false;  // for all of its time
   double faults = 0, samples = 0;
-  Spending spending;
+  FunctionShares function_shares;
   UsualCounts counts;
 };
 
@@ -42,7 +43,7 @@ bool kinds_are_mostly_rare(const Requests &requests);
 // Works out each when it is first asked for.
 class Usuals {
  public:
-  Usuals(const Profile &profile, const Witness &witness, const Requests &requests);
+  Usuals(const Profile &profile, const EvidenceGatherer &gatherer, const Requests &requests);
 
   const Usual &of_all() const;
   // If the kind has too few requests, that of all such kinds where they are mostly rare.
@@ -53,7 +54,7 @@ class Usuals {
   Usual mean_of(const Ranking &ranking) const;
 
   const Profile &profile_;
-  const Witness &witness_;
+  const EvidenceGatherer &gatherer_;
   const Requests &requests_;
   std::unordered_map<Index, const Ranking *> common_kinds_;
   mutable std::unordered_map<Index, Usual> by_kind_;

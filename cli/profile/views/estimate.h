@@ -13,11 +13,11 @@ struct Estimate {
   void add(uint64_t sample_weight);
   Estimate &operator+=(const Estimate &other);
 
-  // The weight of one sample, as far as chance goes; `otherwise` if it has none.
+  // The effective weight of one sample, for the sampling error; `otherwise` if there are none.
   double grain(double otherwise) const { return weight ? squares / weight : otherwise; }
 };
 
-// A weight in grains of `grain`, which was gathered over `extent` of anything.
+// A weight, made of samples that each weigh about `grain`. `extent` is the exposure, in any unit.
 struct Observation {
   double weight, grain, extent;
 };

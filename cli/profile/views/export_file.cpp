@@ -3,8 +3,6 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include <cstdio>
-#include <cstdlib>
 #include <filesystem>
 
 #include "support/errors.h"
@@ -30,23 +28,17 @@ bool is_same_file(const std::string &a, const std::string &b) {
 ExportFile::ExportFile(std::string path, bool replace) : path_(std::move(path)), replace_(replace) {
   struct stat status {};
   if (path_ == "-") {
-    descriptor_ = Descriptor(dup(STDOUT_FILENO));
+    stream_ = Descriptor(dup(STDOUT_FILENO));
   } else if (stat(path_.c_str(), &status) == 0 && !S_ISREG(status.st_mode) &&
              !S_ISBLK(status.st_mode)) {
-    descriptor_ = Descriptor(open(path_.c_str(), O_WRONLY | O_CLOEXEC));
+    stream_ = Descriptor(open(path_.c_str(), O_WRONLY | O_CLOEXEC));
   } else {
     if (S_ISBLK(status.st_mode)) throw Error("\"" + path_ + "\" is a disk. Export to a file.");
     if (!replace && lstat(path_.c_str(), &status) == 0) refuse_to_replace();
     target_ = resolved(path_);
-    // Only its owner may read it, as with the recording: it shows where a program's code lies.
-    temporary_ = target_.substr(0, target_.rfind('/') + 1) + ".tare-export-XXXXXX";
-    descriptor_ = Descriptor(mkostemp(temporary_.data(), O_CLOEXEC));
+    draft_.emplace(target_);
   }
-  if (!descriptor_) fail();
-}
-
-ExportFile::~ExportFile() {
-  if (!temporary_.empty()) unlink(temporary_.c_str());
+  if (!file()) fail();
 }
 
 void ExportFile::fail() const {
@@ -66,7 +58,7 @@ void ExportFile::write(std::string_view bytes) {
 
 void ExportFile::flush() {
   for (std::string_view rest = buffer_; !rest.empty();) {
-    const ssize_t written = ::write(descriptor_.get(), rest.data(), rest.size());
+    const ssize_t written = ::write(file().get(), rest.data(), rest.size());
     if (written < 0 && errno != EINTR) fail();
     if (written > 0) rest.remove_prefix(written);
   }
@@ -75,22 +67,15 @@ void ExportFile::flush() {
 
 void ExportFile::rewrite_start(std::string_view bytes) {
   flush();
-  if (pwrite(descriptor_.get(), bytes.data(), bytes.size(), 0) !=
-      static_cast<ssize_t>(bytes.size()))
+  if (pwrite(file().get(), bytes.data(), bytes.size(), 0) != static_cast<ssize_t>(bytes.size()))
     fail();
 }
 
 void ExportFile::commit() {
   flush();
-  if (temporary_.empty()) return;
-  if (!replace_) {
-    // Claiming the name works on every file system, which links and RENAME_NOREPLACE do not.
-    const Descriptor claim(open(target_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
-    if (!claim && errno == EEXIST) refuse_to_replace();
-    if (!claim) fail();
-  }
-  if (std::rename(temporary_.c_str(), target_.c_str()) != 0) fail();
-  temporary_.clear();
+  if (!draft_ || (replace_ ? draft_->replace(target_) : draft_->take_name(target_))) return;
+  if (!replace_ && errno == EEXIST) refuse_to_replace();
+  fail();
 }
 
 }  // namespace tare::cli::profile

@@ -1,10 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
-#include "support/descriptor.h"
+#include "support/draft_file.h"
 
 namespace tare::cli::profile {
 
@@ -13,9 +14,6 @@ namespace tare::cli::profile {
 class ExportFile {
  public:
   ExportFile(std::string path, bool replace);
-  ExportFile(const ExportFile &) = delete;
-  ExportFile &operator=(const ExportFile &) = delete;
-  ~ExportFile();
 
   const std::string &path() const { return path_; }
   uint64_t size() const { return size_; }
@@ -26,12 +24,14 @@ class ExportFile {
   void commit();
 
  private:
+  const Descriptor &file() const { return draft_ ? draft_->file() : stream_; }
   [[noreturn]] void fail() const;
   [[noreturn]] void refuse_to_replace() const;
 
-  std::string path_, target_, temporary_;
+  std::string path_, target_;
   bool replace_;
-  Descriptor descriptor_;
+  std::optional<DraftFile> draft_;
+  Descriptor stream_;  // in place of a draft
   std::string buffer_;
   uint64_t size_ = 0;
 };

@@ -143,7 +143,7 @@ std::vector<HotFunction> faulting_functions(const Profile &profile) {
 
 std::vector<HotLine> hot_lines(const Profile &profile, const std::vector<HotFunction> &functions,
                                size_t limit) {
-  std::vector<Tally> tallies(profile.code.places().size());
+  std::vector<SampleSum> tallies(profile.code.places().size());
   std::vector<std::vector<Index>> places_in(profile.functions().size());
   for (const Thread &thread : profile.threads) {
     for (const Sample &sample : thread.samples) {
@@ -158,17 +158,17 @@ std::vector<HotLine> hot_lines(const Profile &profile, const std::vector<HotFunc
   for (const HotFunction &hot : functions) {
     // No line weighs more than its function.
     if (heaviest.size() == limit && hot.weight <= heaviest.top()) break;
-    std::map<std::pair<std::string, int>, Tally> lines;
+    std::map<std::pair<std::string, int>, SampleSum> lines;
     for (const Index place : places_in[hot.function]) {
       std::optional<SourceLine> line = profile.line_of(place);
       if (!line) continue;
-      Tally &tally = lines[{std::move(line->file), line->number}];
-      tally.samples += tallies[place].samples;
-      tally.weight += tallies[place].weight;
+      SampleSum &sample_sum = lines[{std::move(line->file), line->number}];
+      sample_sum.samples += tallies[place].samples;
+      sample_sum.weight += tallies[place].weight;
     }
-    for (const auto &[line, tally] : lines) {
-      rows.push_back({tally, hot.function, {line.first, line.second}});
-      heaviest.push(tally.weight);
+    for (const auto &[line, sample_sum] : lines) {
+      rows.push_back({sample_sum, hot.function, {line.first, line.second}});
+      heaviest.push(sample_sum.weight);
       if (heaviest.size() > limit) heaviest.pop();
     }
   }

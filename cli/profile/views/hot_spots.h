@@ -10,7 +10,7 @@
 
 namespace tare::cli::profile {
 
-struct Tally {
+struct SampleSum {
   uint64_t samples = 0, weight = 0;
 
   void add(uint64_t sample_weight) {
@@ -19,17 +19,17 @@ struct Tally {
   }
 };
 
-struct HotFunction : Tally {
+struct HotFunction : SampleSum {
   Index function = none;
   uint64_t with_callees = 0;  // meaningful with call chains
 };
 
-struct HotLine : Tally {
+struct HotLine : SampleSum {
   Index function;
   SourceLine line;
 };
 
-struct HotData : Tally {
+struct HotData : SampleSum {
   std::string source;    // for a source
   uint64_t address = 0;  // for a cache line, with a function that touched it
   Index function = none;

@@ -6,14 +6,15 @@
 namespace tare::cli::profile {
 namespace {
 
-Json tally_json(const Profile &profile, Index function, const Tally &tally, Mentions &mentions) {
+Json sample_sum_json(const Profile &profile, Index function, const SampleSum &sample_sum,
+                     Mentions &mentions) {
   Json row = Json::object();
   if (function != none) {
     const Function &known = profile.function(function);
     row.set("function", mentions.name(function)).set("named", known.named);
     row.set("binary", profile.binary(known.binary).identity().path);
   }
-  row.set("samples", tally.samples).set("weight", tally.weight);
+  row.set("samples", sample_sum.samples).set("weight", sample_sum.weight);
   return row;
 }
 
@@ -37,24 +38,24 @@ void write_functions_json(const Profile &profile, size_t limit) {
   const std::vector<HotFunction> functions = hot_functions(profile);
   const bool has_chains = profile.recording.has(TARE_SAMPLE_CALL_CHAIN);
   document.list("functions", functions, limit, [&](const HotFunction &row) {
-    return tally_json(profile, row.function, row, mentions)
+    return sample_sum_json(profile, row.function, row, mentions)
         .set("with_callees", has_chains ? Json(row.with_callees) : Json());
   });
   document.list("lines", hot_lines(profile, functions, limit), limit, [&](const HotLine &row) {
-    return tally_json(profile, row.function, row, mentions)
+    return sample_sum_json(profile, row.function, row, mentions)
         .set("file", row.line.file)
         .set("line", row.line.number);
   });
   document.list("faults", faulting_functions(profile), limit, [&](const HotFunction &row) {
-    return tally_json(profile, row.function, row, mentions);
+    return sample_sum_json(profile, row.function, row, mentions);
   });
   document.list("data_sources", hot_sources(profile), limit, [&](const HotData &row) {
-    return tally_json(profile, none, row, mentions)
+    return sample_sum_json(profile, none, row, mentions)
         .set("source", row.source)
         .set("mean_latency", row.mean_latency);
   });
   document.list("data_lines", hot_cache_lines(profile), limit, [&](const HotData &row) {
-    return tally_json(profile, row.function, row, mentions)
+    return sample_sum_json(profile, row.function, row, mentions)
         .set("address", fmt::format("{:#x}", row.address))
         .set("mean_latency", row.mean_latency);
   });

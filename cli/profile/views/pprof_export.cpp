@@ -195,18 +195,18 @@ uint64_t Pprof::location_for(Index place) {
 }
 
 void Pprof::add_thread(const Thread &thread, const KindsOfSamples &kinds) {
-  std::map<std::pair<Index, Index>, Tally> tallies;  // by stack and kind
+  std::map<std::pair<Index, Index>, SampleSum> tallies;  // by stack and kind
   for (size_t i = 0; i < thread.samples.size(); i++)
     tallies[{thread.samples[i].stack, kinds.empty() ? none : kinds[i]}].add(
         thread.samples[i].weight);
   const std::vector<Frame> &frames = profile_.code.frames();
-  for (const auto &[key, tally] : tallies) {
+  for (const auto &[key, sample_sum] : tallies) {
     std::vector<uint64_t> locations;
     for (Index frame = key.first; frame != none; frame = frames[frame].caller)
       locations.push_back(location_for(frames[frame].place));
     Message sample;
     sample.numbers(OfSample::location_id, locations);
-    sample.numbers(OfSample::value, {tally.samples, tally.weight});
+    sample.numbers(OfSample::value, {sample_sum.samples, sample_sum.weight});
     const auto label = [&](const char *name, const std::string &value) {
       if (value.empty()) return;
       const uint64_t name_text = text(name);

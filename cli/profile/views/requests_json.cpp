@@ -22,9 +22,9 @@ Json times_json(const Times &times, bool has_marks, bool is_split, bool has_faul
 
 Json on_cpu_json(const Evidence &evidence) {
   const bool is_recorded = evidence.switches_are_known && !evidence.records_lost;
-  if (!is_recorded && !evidence.metered) return {};
+  if (!is_recorded && !evidence.usage_bounds) return {};
   const double recorded = evidence.times.running + evidence.times.faulting;
-  const Bounds ns = is_recorded ? Bounds{recorded, recorded} : evidence.metered->on_cpu;
+  const Bounds ns = is_recorded ? Bounds{recorded, recorded} : evidence.usage_bounds->on_cpu;
   return Json::object({{"least", std::llround(ns.least)}, {"most", std::llround(ns.most)}});
 }
 

@@ -83,8 +83,8 @@ std::string times_text(const Diagnosis &diagnosis) {
   if (diagnosis.times && usual.exists && diagnosis.is_split == usual.is_split)
     return parts_text(diagnosis.extra, "+", diagnosis.is_split);
   if (diagnosis.times) return "in all, " + parts_text(*diagnosis.times, "", diagnosis.is_split);
-  if (!evidence.metered) return "";
-  const Bounds on_cpu = evidence.metered->on_cpu;
+  if (!evidence.usage_bounds) return "";
+  const Bounds on_cpu = evidence.usage_bounds->on_cpu;
   const double latency = evidence.times.total();
   return fmt::format("in all, {} running and {} waiting", bounds_text(on_cpu),
                      bounds_text({latency - on_cpu.most, latency - on_cpu.least}));
@@ -134,7 +134,7 @@ void write_slow_request(const Profile &profile, const Request &request, const Di
   detail(diagnosis.doubt);
   if (diagnosis.cause == Cause::stalled) detail(stall_text(profile, diagnosis));
   detail(times_text(diagnosis));
-  if (evidence.metered && (!evidence.switches_are_known || evidence.records_lost))
+  if (evidence.usage_bounds && (!evidence.switches_are_known || evidence.records_lost))
     detail("by its thread's own readings");
   if (diagnosis.times && diagnosis.wait_for_work > diagnosis.extra.total() / 10) {
     detail(fmt::format("the CPU was crowded: any work that long was preempted for {}",
@@ -146,7 +146,7 @@ void write_slow_request(const Profile &profile, const Request &request, const Di
                        usual.faults));
   } else if (!evidence.faults_are_known || !usual.exists) {
     const double seen =
-        std::max(evidence.faults, evidence.metered ? evidence.metered->faults.least : 0);
+        std::max(evidence.faults, evidence.usage_bounds ? evidence.usage_bounds->faults.least : 0);
     if (seen >= usual.faults + 1)
       detail(fmt::format("about {} page faults or more", grouped(seen)));
   }

@@ -30,7 +30,7 @@ std::vector<std::string> latency_cells(size_t count, const Distribution &request
   return cells;
 }
 
-// Names go last, where a long one spoils no alignment and need not be cut.
+// Names go in the last column, where a long one needs no cutting to keep the others aligned.
 template <typename Row, typename Cells>
 void write_table(const std::string &title, const std::vector<Column> &columns,
                  const std::vector<Row> &rows, size_t limit, Cells cells) {

@@ -26,7 +26,7 @@ class Trace {
   void add_request(const Request &request, const Diagnosis &diagnosis);
 
  private:
-  void add_absences(const Thread &thread, Interval bounds, bool switches_are_whole);
+  void add_off_cpu_times(const Thread &thread, Interval bounds, bool switches_are_whole);
   void add(const Thread &thread, uint64_t time, const std::string &members) {
     add(thread.pid, thread.tid, time, members);
   }
@@ -93,12 +93,12 @@ void Trace::add_thread(const Thread &thread) {
   }
 }
 
-// Slices of one thread must not overlap, so an absence gives way to the wait that tells more of it.
-void Trace::add_absences(const Thread &thread, Interval bounds, bool switches_are_whole) {
-  const auto add_slice = [&](const Absence &absence, Interval part, const std::string &more) {
+// Slices of one thread must not overlap, so a wait replaces the time off the CPU that it describes.
+void Trace::add_off_cpu_times(const Thread &thread, Interval bounds, bool switches_are_whole) {
+  const auto add_slice = [&](const OffCpu &off_cpu, Interval part, const std::string &more) {
     add(thread, part.start,
         fmt::format(R"("ph":"X","cat":"off-cpu","name":"{}","dur":{}{})",
-                    absence.preempted ? "preempted" : "blocked", microseconds(part.length()),
+                    off_cpu.preempted ? "preempted" : "blocked", microseconds(part.length()),
                     more));
   };
   for_each_within(thread.waits, bounds, [&](const Wait &wait, Interval part) {
@@ -107,11 +107,11 @@ void Trace::add_absences(const Thread &thread, Interval bounds, bool switches_ar
     if (part.length() > 0) add_slice(wait, part, R"(,"args":)" + compact(arguments));
   });
   if (!switches_are_whole) return;
-  for_each_within(thread.absences, bounds, [&](const Absence &absence, Interval part) {
+  for_each_within(thread.off_cpu_times, bounds, [&](const OffCpu &off_cpu, Interval part) {
     bool has_wait = false;
     for_each_within(thread.waits, part,
                     [&](const Wait &, Interval shared) { has_wait |= shared.length() > 0; });
-    if (!has_wait) add_slice(absence, part, "");
+    if (!has_wait) add_slice(off_cpu, part, "");
   });
 }
 
@@ -143,7 +143,7 @@ void Trace::add_request(const Request &request, const Diagnosis &diagnosis) {
           fmt::format(R"("ph":"{}","bp":"e","cat":"resume","name":"resume","id":{})", phase,
                       flows_));
     }
-    add_absences(thread, *segment, !diagnosis.evidence.records_lost);
+    add_off_cpu_times(thread, *segment, !diagnosis.evidence.records_lost);
   }
 }
 

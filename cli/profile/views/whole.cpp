@@ -43,11 +43,11 @@ Shortfall shortfall_in_events(const Capture &capture) {
     missed += (span.events - span.periods) * span.scale;
     counted_cpu_ns += span.cpu_ns * span.scale;
   }
-  const double carried_cpu_ns = coverage.cpu_ns() - coverage.uncarried_cpu_ns();
-  if (carried_cpu_ns <= 0) return {missed, false};
+  const double filled_cpu_ns = coverage.cpu_ns() - coverage.unfilled_cpu_ns();
+  if (filled_cpu_ns <= 0) return {missed, false};
   // A gap that no sample stands for is taken to have the mean rate of events.
-  missed += (capture.weight + missed) * coverage.uncarried_cpu_ns() / carried_cpu_ns;
-  return {missed, counted_cpu_ns >= (1 - least_unsampled_share) * carried_cpu_ns};
+  missed += (capture.weight + missed) * coverage.unfilled_cpu_ns() / filled_cpu_ns;
+  return {missed, counted_cpu_ns >= (1 - least_unsampled_share) * filled_cpu_ns};
 }
 
 // A thread's own event fires at every period, so its samples are off by one in each burst. Whether
@@ -81,7 +81,7 @@ std::vector<std::string> causes_in(const Capture &capture) {
     causes.emplace_back("threads and processes that ran for less than a period");
   if (capture.throttles) causes.emplace_back("what ran while sampling was throttled");
   if (capture.lost || !capture.holes.empty()) causes.emplace_back("samples that were lost");
-  if (capture.coverage.uncarried_cpu_ns() > 0)
+  if (capture.coverage.unfilled_cpu_ns() > 0)
     causes.emplace_back("gaps with no samples beside them");
   return causes;
 }

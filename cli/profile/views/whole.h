@@ -1,4 +1,5 @@
-// What shares are shares of: the samples, and the time in which none could fall.
+// The total to which a report's percentages refer: the samples, plus the time in which none could
+// be taken.
 #pragma once
 
 #include <cstdint>

@@ -16,19 +16,19 @@ void GeneratedCode::hit(pid_t pid, uint64_t address, uint64_t seen, uint64_t sta
   if (found == generators_.end()) {
     if (generators_.size() >= most_processes_) {
       if (std::exchange(was_full_, true)) return;
-      return outlet_.note(
+      return sink_.note(
           fmt::format("Generated code is named in only {} processes at a time. Raise the limit on "
                       "open files (ulimit -n), or record fewer processes.",
                       most_processes_));
     }
-    found = generators_.emplace(pid, Generator{{pid, started}, {pid, seen, outlet_}}).first;
+    found = generators_.emplace(pid, Generator{{pid, started}, {pid, seen, sink_}}).first;
   }
   if (!found->second.history.has_ended()) found->second.history.hit(address);
 }
 
 void GeneratedCode::give_up(Generator &generator) {
   generator.history.give_up();
-  outlet_.note(fmt::format(
+  sink_.note(fmt::format(
       "/tmp/{} is too large or damaged, so some generated code has no names. A map may have {} MB, "
       "and {} KB in a line. Restart the program, or have it list less.",
       generator.file.name(), MapFile::most_unread_bytes >> 20, most_map_line_bytes >> 10));
@@ -87,7 +87,7 @@ void GeneratedCode::read_maps(bool is_thorough) {
   for (const pid_t pid : lost) {
     const uint64_t now = time_now();
     replace(pid, now);
-    generators_.emplace(pid, Generator{{pid, 0}, {pid, now, outlet_}});
+    generators_.emplace(pid, Generator{{pid, 0}, {pid, now, sink_}});
   }
   keep_within_bounds();
 }

@@ -11,8 +11,8 @@ namespace tare::cli::sampling::naming {
 
 class GeneratedCode {
  public:
-  GeneratedCode(Outlet &outlet, size_t most_descriptors)
-      : outlet_(outlet), most_processes_(most_descriptors / 2) {}
+  GeneratedCode(SymbolSink &sink, size_t most_descriptors)
+      : sink_(sink), most_processes_(most_descriptors / 2) {}
 
   // The process has been recorded from `seen`. `started` is as for MapFile.
   void hit(pid_t pid, uint64_t address, uint64_t seen, uint64_t started);
@@ -35,7 +35,7 @@ class GeneratedCode {
   void give_up(Generator &generator);
   void keep_within_bounds();
 
-  Outlet &outlet_;
+  SymbolSink &sink_;
   size_t most_processes_;
   std::map<pid_t, Generator> generators_;
   std::deque<MapHistory> ended_;  // oldest first

@@ -49,7 +49,7 @@ int64_t earliest_mtime(uint64_t started, uint64_t birth_ticks) {
 
 ProcessView temporary_folder_of(pid_t pid) {
   const std::optional<ProcessView> view = ProcessView::of(pid);
-  return view ? view->below("/tmp") : ProcessView::of_stranger().below("/tmp");
+  return view ? view->below("/tmp") : ProcessView::of_ended_process().below("/tmp");
 }
 
 }  // namespace

@@ -9,7 +9,7 @@ constexpr size_t most_nameless_addresses = 1 << 18;
 
 }  // namespace
 
-void MapHistory::put_by_hits() {
+void MapHistory::queue_hits() {
   if (quiet_hits_.empty()) return;
   backlog_.push_back({0, 0, "", {quiet_hits_.begin(), quiet_hits_.end()}});
   backlog_bytes_ += sizeof(Reading) + quiet_hits_.size() * sizeof(uint64_t);
@@ -20,7 +20,7 @@ void MapHistory::add(profile::Interval reading, std::string lines, bool is_rewri
   // A file that is written whole, now and then, does not show when its code came.
   if (is_rewritten) last_snapshot_ = last_change_;
   if (!lines.empty()) {
-    put_by_hits();
+    queue_hits();
     backlog_bytes_ += sizeof(Reading) + lines.size();
     backlog_.push_back(
         {last_snapshot_ ? last_snapshot_ : last_reading_.start, reading.end, std::move(lines), {}});
@@ -77,14 +77,14 @@ bool MapHistory::work_through(const Reading &reading) {
 }
 
 void MapHistory::catch_up() {
-  put_by_hits();
+  queue_hits();
   for (; !backlog_.empty(); backlog_.pop_front())
     if (!work_through(backlog_.front())) return end(backlog_.front().time + 1);
   backlog_bytes_ = 0;
 }
 
 void MapHistory::tell(KeptSymbol symbol) {
-  outlet_.put(pid_, symbol);
+  sink_.put(pid_, symbol);
   has_ever_told_ = true;
   told_bytes_ += symbol.bytes();
   told_.push_back(std::move(symbol));
@@ -102,7 +102,7 @@ void MapHistory::end(uint64_t time) {
 }
 
 void MapHistory::restate() const {
-  for (const KeptSymbol &symbol : told_) outlet_.put(pid_, symbol);
+  for (const KeptSymbol &symbol : told_) sink_.put(pid_, symbol);
 }
 
 void MapHistory::forget_told() {

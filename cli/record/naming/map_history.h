@@ -1,5 +1,6 @@
-// What a perf-PID.map said when. Its lines have no times, and generated code is often replaced, so
-// all that is known of a line is between which two readings it came.
+// Which name a perf-PID.map gave to each address, and when. Generated code is often replaced, and
+// the map's lines have no times. All that is known is that a line appeared between two readings of
+// the file.
 #pragma once
 
 #include <cstdint>
@@ -22,25 +23,21 @@ class MapHistory {
   static constexpr size_t most_table_bytes = 128 << 20;
 
   // `start` is the time from which the process runs its present program.
-  MapHistory(pid_t pid, uint64_t start, Outlet &outlet)
-      : pid_(pid),
-        start_(start),
-        last_reading_{start, start},
-        last_change_(start),
-        outlet_(outlet) {}
+  MapHistory(pid_t pid, uint64_t start, SymbolSink &sink)
+      : pid_(pid), start_(start), last_reading_{start, start}, last_change_(start), sink_(sink) {}
 
   // An address that was sampled since the last reading.
   void hit(uint64_t address) { fresh_hits_.push_back(address); }
-  // The lines that a reading has found, and how long it took. They are only put by.
+  // Queues the lines that a reading has found. `reading` is the time that it took.
   void add(profile::Interval reading, std::string lines, bool is_rewritten);
-  // Works through what was put by, and tells the names of the code that was hit.
+  // Processes the queue, and records the names of the code that was sampled.
   void catch_up();
-  // Tells that no name holds after `time`, and lets go of all but what has been told.
+  // Records that no name holds after `time`, and frees all but the names already recorded.
   void end(uint64_t time);
   // The same from the last reading on, for a file that cannot be followed.
   void give_up() { end(last_reading_.end + 1); }
   void restate() const;
-  // To save memory. Names that are hit again are told again.
+  // Frees the recorded names. One that is sampled again is recorded again.
   void forget_told();
 
   bool has_ended() const { return has_ended_; }
@@ -62,7 +59,7 @@ class MapHistory {
     uint32_t told_in;  // an era, or 0
   };
 
-  void put_by_hits();
+  void queue_hits();
   void apply(const MapLine &line, const Reading &reading);
   bool work_through(const Reading &reading);
   bool name(uint64_t address);
@@ -73,7 +70,7 @@ class MapHistory {
   profile::Interval last_reading_;
   uint64_t last_change_;
   uint64_t last_snapshot_ = 0;  // if the file has been rewritten, when the one before was read
-  Outlet &outlet_;
+  SymbolSink &sink_;
   std::vector<uint64_t> fresh_hits_;
   std::unordered_set<uint64_t> quiet_hits_;
   std::set<uint64_t> nameless_;

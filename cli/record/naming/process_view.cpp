@@ -119,7 +119,7 @@ void ProcessView::read_status() {
   }
 }
 
-ProcessView ProcessView::of_stranger() {
+ProcessView ProcessView::of_ended_process() {
   constexpr unsigned nobody = 65534;
   ProcessView view;
   view.user_ = geteuid() == 0 ? nobody : geteuid();

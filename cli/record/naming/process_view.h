@@ -15,8 +15,9 @@ class ProcessView {
  public:
   // Nothing if the process has ended, or this user may not look into it.
   static std::optional<ProcessView> of(pid_t pid);
-  // This process's own root. If this is root, then with the rights that anybody has.
-  static ProcessView of_stranger();
+  // For a process whose rights are no longer known. It has the recorder's root directory. If the
+  // recorder is root, it has only the rights that anybody has.
+  static ProcessView of_ended_process();
 
   // /proc/TID of a thread that is still there, which the main one need not be.
   const std::string &proc() const { return proc_; }

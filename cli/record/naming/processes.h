@@ -18,9 +18,10 @@ class Processes {
         generated_(generated),
         kernel_(files.file_for(profile::Identity::of_kernel())) {}
 
-  // Takes a sample of any type, a mapping, an exec or a fork, and only puts it by.
+  // Queues a sample of any type, a mapping, an exec or a fork.
   void take(const tare_record &record);
-  // Goes through those in order of time, which a drain's records need not be in.
+  // Processes the queue in order of time. The stacks of waits and batched samples arrive after
+  // later mappings, so it has to sort.
   void end_drain();
   // Exits between bursts have no records, so this asks the kernel. It passes over processes that
   // have had records since it was last called, unless `is_last`.

@@ -52,7 +52,7 @@ void SampledFile::hold() {
   mapping.file_size = identity_.size;
   mapping.file_mtime_ns = identity_.mtime_ns;
   std::optional<ProcessView> view = ProcessView::of(mapping.record.pid);
-  if (!view) view = ProcessView::of_stranger();
+  if (!view) view = ProcessView::of_ended_process();
   file_ = open_recorded_file(mapping, *view);
   if (const auto file = file_ ? ElfFile::read(file_) : nullptr) {
     debug_file_ = open_debug_file(*file, identity_.path, *view);
@@ -103,7 +103,7 @@ void SampledFile::resolve_in_kernel() {
     name_by(profile::kernel_functions(true));
 }
 
-void SampledFile::resolve(Outlet &outlet, size_t room_bytes) {
+void SampledFile::resolve(SymbolSink &sink, size_t room_bytes) {
   if (waiting_.empty()) return;
   const size_t told = kept_.size();
   most_bytes_ = kept_bytes_ + room_bytes;
@@ -119,17 +119,17 @@ void SampledFile::resolve(Outlet &outlet, size_t room_bytes) {
     resolve_in(*file, debug && debug->build_id() == identity_.build_id ? debug.get() : nullptr);
   }
   waiting_ = {};
-  for (size_t index = told; index < kept_.size(); index++) outlet.put(identity_, kept_[index]);
+  for (size_t index = told; index < kept_.size(); index++) sink.put(identity_, kept_[index]);
   if (kept_bytes_ > most_bytes_) {
-    outlet.note(
+    sink.note(
         fmt::format("The recording keeps at most {} MB of names, so a report needs the "
                     "recorded files for the rest.",
                     most_kept_bytes >> 20));
   }
 }
 
-void SampledFile::restate(Outlet &outlet) const {
-  for (const KeptSymbol &symbol : kept_) outlet.put(identity_, symbol);
+void SampledFile::restate(SymbolSink &sink) const {
+  for (const KeptSymbol &symbol : kept_) sink.put(identity_, symbol);
 }
 
 }  // namespace tare::cli::sampling::naming

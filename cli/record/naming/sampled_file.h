@@ -18,16 +18,17 @@ class SampledFile {
 
   const profile::Identity &identity() const { return identity_; }
 
-  // Whether that is a place which did not wait before, and has no name yet.
+  // Returns whether this offset is new, and has no name yet.
   bool hit(uint64_t offset) { return !covered_.at(offset) && waiting_.insert(offset).second; }
-  // Where it can be had. Cheap, so call it for every new place.
+  // Remembers a process through which the file can be opened. It is cheap, so call it for every new
+  // place.
   void seen_in(const tare_mapping &mapping);
   // Opens it and its debug file, which a redeploy or the process's end would put out of reach.
   void hold();
   // Names the waiting places, and tells of the functions that are new.
-  void resolve(Outlet &outlet, size_t room_bytes);
+  void resolve(SymbolSink &sink, size_t room_bytes);
   void release() { file_ = Descriptor(), debug_file_ = Descriptor(); }
-  void restate(Outlet &outlet) const;
+  void restate(SymbolSink &sink) const;
 
   size_t descriptors() const { return (file_ ? 1 : 0) + (debug_file_ ? 1 : 0); }
   size_t waiting() const { return waiting_.size(); }

@@ -32,7 +32,7 @@ void SampledFiles::hit(SampledFile &file, uint64_t offset, const tare_mapping &m
 void SampledFiles::resolve(SampledFile &file, bool keeps_holding) {
   const size_t held = file.descriptors(), bytes = file.kept_bytes();
   waiting_ -= file.waiting();
-  file.resolve(outlet_, most_kept_bytes - std::min(kept_bytes_, most_kept_bytes));
+  file.resolve(sink_, most_kept_bytes - std::min(kept_bytes_, most_kept_bytes));
   kept_bytes_ += file.kept_bytes() - bytes;
   if (keeps_holding && held > 0) return;
   file.release();
@@ -70,7 +70,7 @@ void SampledFiles::forget_oldest() {
 }
 
 void SampledFiles::restate() const {
-  for (const auto &[identity, entry] : entries_) entry.file->restate(outlet_);
+  for (const auto &[identity, entry] : entries_) entry.file->restate(sink_);
 }
 
 }  // namespace tare::cli::sampling::naming

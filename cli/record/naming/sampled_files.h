@@ -1,5 +1,5 @@
 // Keeps the names of sampled binaries, within bounds on descriptors and on memory. Symbol tables
-// are dear to read, so that is put off for as long as those allow.
+// are costly to read, so that is put off for as long as those allow.
 #pragma once
 
 #include <map>
@@ -11,8 +11,8 @@ namespace tare::cli::sampling::naming {
 
 class SampledFiles {
  public:
-  SampledFiles(Outlet &outlet, size_t most_descriptors)
-      : outlet_(outlet), most_descriptors_(most_descriptors) {}
+  SampledFiles(SymbolSink &sink, size_t most_descriptors)
+      : sink_(sink), most_descriptors_(most_descriptors) {}
 
   // A file counts as mapped for as long as the caller keeps this.
   std::shared_ptr<SampledFile> file_for(const profile::Identity &identity);
@@ -32,7 +32,7 @@ class SampledFiles {
   void resolve(SampledFile &file, bool keeps_holding);
   void forget_oldest();
 
-  Outlet &outlet_;
+  SymbolSink &sink_;
   size_t most_descriptors_;
   std::map<profile::Identity, Entry> entries_;
   size_t descriptors_ = 0, waiting_ = 0, kept_bytes_ = 0;

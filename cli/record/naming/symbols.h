@@ -30,8 +30,8 @@ struct KeptSymbol {
   size_t bytes() const { return 160 + name.size(); }  // with what its holder needs to find it
 };
 
-// Where the keepers of names put records.
-class Outlet {
+// Receives the names and notes that go into the recording.
+class SymbolSink {
  public:
   virtual void put(const profile::Identity &code, const KeptSymbol &symbol) = 0;
   virtual void put(pid_t process, const KeptSymbol &symbol) = 0;
@@ -39,7 +39,7 @@ class Outlet {
   virtual void note(const std::string &text) = 0;
 
  protected:
-  ~Outlet() = default;
+  ~SymbolSink() = default;
 };
 
 }  // namespace tare::cli::sampling::naming

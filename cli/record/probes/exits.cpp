@@ -1,7 +1,7 @@
 // A probe overwrites code, so it may go only where an instruction is known to start. The search
-// therefore follows the flow of control from the entry. It follows jumps out of the function too,
-// into cold parts and tail calls, whose returns end the call as they have the entry's stack
-// pointer.
+// therefore follows the flow of control from the entry. It also follows jumps out of the function,
+// into cold parts and tail calls. A return there ends the call too, as it has the same stack
+// pointer as the entry.
 #include "record/probes/exits.h"
 
 #include <fmt/core.h>

@@ -125,13 +125,13 @@ void Probes::declare(CommandLine &line) {
         if (text.empty()) probes::refuse_request(text);
         request_ = text;
       },
-      "Take requests from a program that has no marks. FILE:FUNCTION makes one of each call, and "
-      "FILE:usdt:BEGIN,END of each pair of these static probes. It needs root.");
+      "Find the requests of an unchanged program. With FILE:FUNCTION, each call is a request. With "
+      "FILE:usdt:BEGIN,END, a request lasts from one static probe to the other. It needs root.");
   line.option(
       "--request-kind", "ARG",
       [this](const std::string &text) { kind_ = probes::parse_kind(text); },
-      "Take each request's kind from an argument of that function or of BEGIN: arg1 as a number, "
-      "or arg1:text as text, which is then stored in the recording.");
+      "Sort requests into kinds by an argument of that function or of BEGIN. arg1 reads the first "
+      "as a number, and arg1:text as a string. The string is stored in the recording.");
   line.flag("--list-probes", only_lists_, "Show where --request would probe, and run nothing.");
 }
 

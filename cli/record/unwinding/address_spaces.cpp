@@ -95,8 +95,9 @@ const AddressSpace &AddressSpaces::of(int32_t pid) const {
   return found != processes_.end() && found->second.space ? *found->second.space : empty;
 }
 
-// The records of exits would not do: they are of threads, and there are none between bursts. A
-// process is dropped at the search after the one that missed it, when its last records have come.
+// Asks the kernel which processes have ended. Exit records are of threads, and there are none
+// between bursts. A process is dropped only at the second search that misses it, when its last
+// records have arrived.
 void AddressSpaces::forget_ended() {
   constexpr size_t least_growth = 64;
   if (processes_.size() < next_search_) return;

@@ -12,13 +12,15 @@
 #include <string_view>
 #include <utility>
 
-#include "record/unwinding/allowance.h"
+#include "profile/names/growth_limit.h"
 
 namespace tare::cli::unwinding {
 namespace {
 
 constexpr uint64_t most_table_bytes = 64 << 20;
 constexpr size_t most_operations = 32;
+// A few bytes of damaged CFI can make libdw allocate and fill gigabytes.
+constexpr uint64_t most_growth_bytes = 256 << 20;
 // libdw's state has room up to the highest register that a table names.
 constexpr size_t largest_frame_state = 64 << 10;
 
@@ -108,7 +110,7 @@ bool has_few_headers(int fd) {
 CallFrames::CallFrames(int fd) {
   struct stat status {};
   if (fstat(fd, &status) < 0 || !has_few_headers(fd)) return;
-  const Allowance allowance;
+  const profile::GrowthLimit limit(most_growth_bytes);
   elf_version(EV_CURRENT);
   elf_ = elf_begin(fd, ELF_C_READ, nullptr);
   bool has_debug_frame = false;
@@ -203,7 +205,7 @@ std::optional<uint64_t> CallFrames::address_of(uint64_t offset) const {
 }
 
 Rule CallFrames::look_up(uint64_t address) {
-  const Allowance allowance;
+  const profile::GrowthLimit limit(most_growth_bytes);
   for (Dwarf_CFI *table : {eh_frame_, debug_frame_}) {
     Dwarf_Frame *frame = nullptr;
     errno = 0;

@@ -67,13 +67,13 @@ SampledRegisters registers_in([[maybe_unused]] const mcontext_t &context) {
   sample.stack_size = reinterpret_cast<uint64_t>(top) - sp;
 
   constexpr int walks = 10;
-  RuleBook book;
+  RuleCache cache;
   std::vector<uint64_t> chain;
   auto least = std::chrono::steady_clock::duration::max();
   for (int i = 0; i < walks; i++) {
     chain.clear();
     const auto start = std::chrono::steady_clock::now();
-    walk_stack(sample, space, book, sampling::CallGraph::automatic, chain);
+    walk_stack(sample, space, cache, sampling::CallGraph::automatic, chain);
     least = std::min(least, std::chrono::steady_clock::now() - start);
   }
   return std::chrono::duration<double, std::nano>(least).count();

@@ -10,7 +10,7 @@ namespace {
 bool is_in_function_of(const Site &sampled, uint64_t address, const AddressSpace &space) {
   constexpr uint64_t longest_instruction = 15;
   if (!sampled.mapping || space.at(address) != sampled.mapping) return false;
-  if (RuleBook::described(sampled, false).kind == Rule::Kind::unknown)
+  if (RuleCache::described(sampled, false).kind == Rule::Kind::unknown)
     return address - sampled.address <= longest_instruction;
   return sampled.file->frames.are_in_one_function(sampled.offset(),
                                                   sampled.offset() + (address - sampled.address));
@@ -40,14 +40,14 @@ bool contradicts_kernels_chain(const tare_sample &sample) {
 }  // namespace
 
 uint32_t walk_back_from_skid(const tare_sample &sample, bool is_pebs, const AddressSpace &space,
-                             RuleBook &book, sampling::CallGraph how,
+                             RuleCache &cache, sampling::CallGraph how,
                              std::vector<uint64_t> &chain) {
   const auto give_up = [&]() -> uint32_t {
     chain.assign(1, sample.ip);
     return TARE_STACK_NOT_UNWOUND;
   };
-  const uint32_t end = walk_stack(sample, space, book, how, chain);
-  const Site sampled = book.site(sample.record.pid, space.at(sample.ip), sample.ip);
+  const uint32_t end = walk_stack(sample, space, cache, how, chain);
+  const Site sampled = cache.site(sample.record.pid, space.at(sample.ip), sample.ip);
   if (!go_back_to(sampled, space, chain)) return give_up();
   if (!is_pebs) return end;
 
@@ -60,7 +60,7 @@ uint32_t walk_back_from_skid(const tare_sample &sample, bool is_pebs, const Addr
   tare_sample at_ip = sample;
   at_ip.user_registers = registers.data();
   std::vector<uint64_t> other;
-  const bool other_failed = walk_stack(at_ip, space, book, how, other) == TARE_STACK_NOT_UNWOUND;
+  const bool other_failed = walk_stack(at_ip, space, cache, how, other) == TARE_STACK_NOT_UNWOUND;
   return other == chain || (other_failed && !end) ? end : give_up();
 }
 

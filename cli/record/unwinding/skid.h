@@ -12,6 +12,7 @@ inline bool has_skid(const tare_sample &sample) {
 
 // As walk_stack(), into an empty chain.
 uint32_t walk_back_from_skid(const tare_sample &sample, bool is_pebs, const AddressSpace &space,
-                             RuleBook &book, sampling::CallGraph how, std::vector<uint64_t> &chain);
+                             RuleCache &cache, sampling::CallGraph how,
+                             std::vector<uint64_t> &chain);
 
 }  // namespace tare::cli::unwinding

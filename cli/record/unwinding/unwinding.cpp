@@ -50,18 +50,18 @@ class Unwinding : public sampling::Stage {
 
   int end_drain(bool /*is_last*/) override {
     spaces_.forget_ended();
-    book_.close_descriptors();
+    cache_.close_descriptors();
     return 0;
   }
 
  private:
   int unwind(const tare_sample &given) {
-    book_.tidy(given.record.time);
+    cache_.tidy(given.record.time);
     chain_.assign(given.chain, given.chain + given.kernel_depth);
     const AddressSpace &space = spaces_.of(given.record.pid);
     const uint32_t end = has_skid(given)
-                             ? walk_back_from_skid(given, is_pebs_, space, book_, how_, chain_)
-                             : walk_stack(given, space, book_, how_, chain_);
+                             ? walk_back_from_skid(given, is_pebs_, space, cache_, how_, chain_)
+                             : walk_stack(given, space, cache_, how_, chain_);
     tare_sample sample = given;
     sample.record.size = sizeof sample;
     sample.record.flags &= ~uint32_t{TARE_STACK_TOO_DEEP | TARE_STACK_NOT_UNWOUND};
@@ -76,8 +76,8 @@ class Unwinding : public sampling::Stage {
   }
 
   int tell_of_unusable_file(uint64_t time) {
-    if (book_.unusable_file().empty() || std::exchange(has_told_, true)) return 0;
-    return pass_note("Stacks are not unwound past " + book_.unusable_file() +
+    if (cache_.unusable_file().empty() || std::exchange(has_told_, true)) return 0;
+    return pass_note("Stacks are not unwound past " + cache_.unusable_file() +
                          ", and perhaps other files. It is gone, unreadable, damaged or not "
                          "64-bit, or its tables for unwinding are above 64 MiB.",
                      time);
@@ -86,7 +86,7 @@ class Unwinding : public sampling::Stage {
   sampling::CallGraph how_;
   bool is_pebs_, has_told_ = false;
   AddressSpaces spaces_;
-  RuleBook book_;
+  RuleCache cache_;
   std::vector<uint64_t> chain_;
 };
 

@@ -9,7 +9,7 @@ using Kind = Rule::Kind;
 using sampling::CallGraph;
 
 constexpr size_t most_frames = 1024;
-// Enough instructions to see a prologue or an epilogue out, and enough to find a return.
+// How many instructions to read: enough for a prologue or an epilogue, and enough to find a return.
 constexpr int short_reading = 24, long_reading = 600;
 
 // A walk's end, or nothing while it goes on.
@@ -19,11 +19,11 @@ constexpr uint32_t complete = 0, too_deep = TARE_STACK_TOO_DEEP,
 
 class Walk {
  public:
-  Walk(const tare_sample &sample, const AddressSpace &space, RuleBook &book, CallGraph how,
+  Walk(const tare_sample &sample, const AddressSpace &space, RuleCache &cache, CallGraph how,
        std::vector<uint64_t> &chain)
       : sample_(sample),
         space_(space),
-        book_(book),
+        cache_(cache),
         how_(how),
         chain_(chain),
         kernels_(sample.chain + sample.kernel_depth),
@@ -47,13 +47,13 @@ class Walk {
 
  private:
   Site site_of(uint64_t address) {
-    return book_.site(sample_.record.pid, space_.at(address), address);
+    return cache_.site(sample_.record.pid, space_.at(address), address);
   }
 
   // ---- By the copy of the stack ----
 
   End step() {
-    const Rule &rule = RuleBook::described(site_, !frame_.is_interrupted);
+    const Rule &rule = RuleCache::described(site_, !frame_.is_interrupted);
     if (rule.kind == Kind::unknown) return step_without_cfi();
     if (rule.kind == Kind::outermost) return complete;
     if (rule.kind == Kind::lost) return not_unwound;
@@ -83,7 +83,7 @@ class Walk {
     if (!mapping) return not_unwound;
     if (chain_.size() >= most_frames) return too_deep;
     chain_.push_back(entry);
-    site_ = book_.site(sample_.record.pid, mapping, address);
+    site_ = cache_.site(sample_.record.pid, mapping, address);
     return std::nullopt;
   }
 
@@ -115,7 +115,8 @@ class Walk {
     return false;
   }
 
-  // A frame pointer that was left by some caller has this frame's return address below it.
+  // Whether the frame pointer belongs to this frame. If a caller left it there, this frame's return
+  // address lies below it on the stack.
   bool fp_looks_own() const {
     constexpr uint64_t largest_frame = 1 << 16;
     if (!frame_.knows(fp_register) || frame_.fp() - frame_.sp() >= largest_frame) return false;
@@ -136,7 +137,7 @@ class Walk {
 
     // An interrupted function may have its return address in a register.
     const bool is_brief = is_shown && !has_link_register;
-    const Rule &rule = book_.read(site_, is_brief ? short_reading : long_reading);
+    const Rule &rule = cache_.read(site_, is_brief ? short_reading : long_reading);
     if (rule.is_signal) return take(rule, false);
     if (!may_guess || rule.kind == Kind::lost) return not_unwound;
     if (rule.kind == Kind::unknown) {
@@ -179,10 +180,10 @@ class Walk {
   }
 
   bool keeps_frame_pointer(const Site &site, bool is_call) {
-    const Rule &described = RuleBook::described(site, is_call);
+    const Rule &described = RuleCache::described(site, is_call);
     if (described.kind != Kind::unknown) return described.keeps_frame_pointer;
     if (!trusts_generated_code_) return false;
-    const Rule &rule = book_.read(site, long_reading);
+    const Rule &rule = cache_.read(site, long_reading);
     return rule.keeps_frame_pointer || (rule.kind == Kind::unknown && is_call);
   }
 
@@ -190,7 +191,7 @@ class Walk {
     for (; index < kernels_length_; index++) {
       const uint64_t address = plain_address(kernels_[index]);
       if (const End end = add(address, address)) return *end;
-      if (RuleBook::described(site_, true).kind == Kind::outermost) return complete;
+      if (RuleCache::described(site_, true).kind == Kind::outermost) return complete;
       const bool is_last_of_go = site_.is_go() && index + 1 == kernels_length_;
       if (!is_last_of_go && !keeps_frame_pointer(site_, true)) return lack_of_bytes();
     }
@@ -200,7 +201,7 @@ class Walk {
 
   const tare_sample &sample_;
   const AddressSpace &space_;
-  RuleBook &book_;
+  RuleCache &cache_;
   CallGraph how_;
   std::vector<uint64_t> &chain_;
   const uint64_t *kernels_;  // the user's part of the kernel's chain
@@ -213,9 +214,9 @@ class Walk {
 
 }  // namespace
 
-uint32_t walk_stack(const tare_sample &sample, const AddressSpace &space, RuleBook &book,
+uint32_t walk_stack(const tare_sample &sample, const AddressSpace &space, RuleCache &cache,
                     CallGraph how, std::vector<uint64_t> &chain) {
-  return Walk(sample, space, book, how, chain).run();
+  return Walk(sample, space, cache, how, chain).run();
 }
 
 }  // namespace tare::cli::unwinding

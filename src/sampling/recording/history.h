@@ -1,8 +1,8 @@
-/* What the writer remembers of earlier chunks, so that each chunk opens alone: names, mappings,
- * periods and notes. A chunk restates a thread or a process just before its first record there.
+/* What the writer remembers of earlier chunks: names, mappings, periods and notes. A chunk restates
+ * a thread or a process just before its first record there, so that each chunk can be read alone.
  *
- * Records arrive a CPU at a time, so an exec can come before its fork. Each therefore waits until
- * no earlier one can arrive, and a new chunk repeats those that still wait. */
+ * A drain's records need not be in order of time. So each waits until no earlier one can arrive,
+ * and a new chunk repeats those that still wait. */
 #ifndef TARE_SAMPLING_RECORDING_HISTORY_H
 #define TARE_SAMPLING_RECORDING_HISTORY_H
 

@@ -6,23 +6,23 @@
 #include "support/error.h"
 
 /* What became of an entry. */
-enum outcome { TAKEN, ENDS_DRAIN, SENSELESS, NO_MEMORY };
+enum outcome { TAKEN, ENDS_DRAIN, MALFORMED, NO_MEMORY };
 
 static bool is_sound(struct loader *loader, struct cursor fields, uint32_t type) {
-  union any_record trial;
-  format_take_fields(&fields, type, &trial, &loader->words);
+  union any_record decoded;
+  format_take_fields(&fields, type, &decoded, &loader->words);
   if (fields.bad || !is_sample_type(type)) return !fields.bad;
-  return trial.sample.kernel_depth <= trial.sample.chain_length &&
-         trial.sample.stream < loader->heading.sampling.stream_count;
+  return decoded.sample.kernel_depth <= decoded.sample.chain_length &&
+         decoded.sample.stream < loader->heading.sampling.stream_count;
 }
 
 static enum outcome hold(struct loader *loader, struct held_drain *drain, struct tare_record record,
                          uint64_t type, struct cursor fields, bool is_restated) {
-  if (fields.bad) return SENSELESS;
+  if (fields.bad) return MALFORMED;
   record.size = loader->is_skipped[type] ? 0 : (uint32_t)format_struct_size(type);
   record.type = (uint32_t)type;
   if (!record.size) return TAKEN;
-  if (!is_sound(loader, fields, record.type)) return SENSELESS;
+  if (!is_sound(loader, fields, record.type)) return MALFORMED;
   struct held_record *held =
       held_drain_add(drain, &record, fields.at, (size_t)(fields.end - fields.at));
   if (!held) return NO_MEMORY;
@@ -42,7 +42,7 @@ static enum outcome take_record(struct loader *loader, struct held_drain *drain,
 
 static enum outcome take_short(struct loader *loader, struct held_drain *drain, uint32_t type,
                                struct cursor body) {
-  if (body.end - body.at < SHORT_BODY_BYTES - 1) return SENSELESS;
+  if (body.end - body.at < SHORT_BODY_BYTES - 1) return MALFORMED;
   struct tare_record *last = &loader->recent.last;
   last->time += (uint64_t)(int64_t)(int32_t)take_32(body.at + 2);
   if (last->time > loader->latest) loader->latest = last->time;
@@ -67,14 +67,14 @@ static enum outcome take_restated(struct loader *loader, struct held_drain *drai
   uint64_t type = take_number(&body);
   struct tare_record record = {0};
   format_take_common(&body, &record);
-  if (type >= ENTRY_ORIGIN) return SENSELESS;
+  if (type >= ENTRY_ORIGIN) return MALFORMED;
   return hold(loader, drain, record, type, body, entry == ENTRY_RESTATED);
 }
 
 static enum outcome take_totals(struct loader *loader, uint64_t type, struct cursor body) {
   struct tare_sample_totals totals = {.size = sizeof totals};
   format_take_fields(&body, type, &totals, &loader->words);
-  if (body.bad) return SENSELESS;
+  if (body.bad) return MALFORMED;
   double budget = loader->heading.sampling.budget;
   loader->totals = loader->is_excerpt ? part_totals(&loader->part, totals, budget) : totals;
   loader->settled = loader->latest_drained;
@@ -85,7 +85,7 @@ static enum outcome take_totals(struct loader *loader, uint64_t type, struct cur
 
 static enum outcome take_entry(struct loader *loader, struct held_drain *drain) {
   struct cursor body;
-  if (!format_take_entry(&loader->entries, &body)) return SENSELESS;
+  if (!format_take_entry(&loader->entries, &body)) return MALFORMED;
   uint64_t type = take_number(&body);
   if (type >= ENTRY_SHORT + TARE_RECORD_SWITCH_OUT && type <= ENTRY_SHORT + TARE_RECORD_RESUME)
     return take_short(loader, drain, (uint32_t)(type - ENTRY_SHORT), body);
@@ -100,14 +100,14 @@ static enum outcome take_entry(struct loader *loader, struct held_drain *drain) 
 /* For a record that the reader makes up. */
 static bool hold_own(struct loader *loader, struct held_drain *drain,
                      const struct tare_record *record) {
-  unsigned char fields[ABSENCE_NOTE_SIZE];
+  unsigned char fields[MISSING_NOTE_SIZE];
   unsigned char *end = format_put_fields(fields, record->type, record);
   return loader->is_skipped[record->type] ||
          held_drain_add(drain, record, fields, (size_t)(end - fields));
 }
 
 /* Records are absent from `since` to the latest time so far. */
-static bool hold_absence(struct loader *loader, struct held_drain *drain, uint64_t since,
+static bool hold_missing(struct loader *loader, struct held_drain *drain, uint64_t since,
                          const char *text) {
   uint64_t until = loader->latest;
   struct tare_note note = {{sizeof note, TARE_RECORD_NOTE, 0, -1, 0, 0, until}, text};
@@ -123,7 +123,7 @@ static void enter_chunk(struct loader *loader) {
   if (format_take_entry(&in, &body) && take_number(&body) == ENTRY_CHUNK)
     format_take_fields(&body, ENTRY_CHUNK, &start, &loader->words);
   loader->first_chunk = loader->input.block.chunk;
-  loader->absence.has_any |= loader->first_chunk > 1;
+  loader->missing_chunks.has_any |= loader->first_chunk > 1;
   loader->settled = start.settled;
   if (start.latest > loader->latest) loader->latest = start.latest;
   loader->latest_drained = loader->latest;
@@ -138,22 +138,23 @@ static bool tell_of_damage(struct loader *loader, struct held_drain *drain) {
   uint64_t until = loader->latest;
   if (since < start) since = start;
   if (since > until) since = until;
-  char text[ABSENCE_NOTE_SIZE];
-  absence_add_damage(&loader->absence, &loader->input.skipped, start, since, until, text);
+  char text[MISSING_NOTE_SIZE];
+  missing_chunks_add_damage(&loader->missing_chunks, &loader->input.skipped, start, since, until,
+                            text);
   loader->obstacle = INPUT_ENTRIES;
   drain->follows_damage = loader->follows_damage = true;
   /* Version 1 ends at its first damage, as its ending says. */
-  return loader->input.version == 1 || hold_absence(loader, drain, since, text);
+  return loader->input.version == 1 || hold_missing(loader, drain, since, text);
 }
 
 static bool tell_of_start(struct loader *loader, struct held_drain *drain) {
   enter_chunk(loader);
-  if (!loader->absence.has_any || (loader->is_excerpt && !loader->part.start.lacks_records))
+  if (!loader->missing_chunks.has_any || (loader->is_excerpt && !loader->part.start.lacks_records))
     return true;
-  char text[ABSENCE_NOTE_SIZE];
-  absence_describe_start(loader->first_chunk, loader->heading.origin.start_time, loader->latest,
-                         text);
-  return hold_absence(loader, drain, loader->heading.origin.start_time, text);
+  char text[MISSING_NOTE_SIZE];
+  missing_chunks_describe_start(loader->first_chunk, loader->heading.origin.start_time,
+                                loader->latest, text);
+  return hold_missing(loader, drain, loader->heading.origin.start_time, text);
 }
 
 static bool take_drain(struct loader *loader, struct held_drain *drain) {
@@ -164,7 +165,7 @@ static bool take_drain(struct loader *loader, struct held_drain *drain) {
       continue;
     }
     enum outcome outcome = take_entry(loader, drain);
-    if (outcome == SENSELESS)
+    if (outcome == MALFORMED)
       loader->obstacle = input_skip_chunk(&loader->input, left, &loader->entries);
     else if (outcome != TAKEN)
       return outcome != NO_MEMORY;
@@ -198,7 +199,7 @@ static void take_first_block(struct loader *loader) {
   loader->first_chunk = 0;
   loader->latest = loader->latest_drained = loader->settled = 0;
   loader->recent = (struct recent){0};
-  loader->absence = (struct absence){0};
+  loader->missing_chunks = (struct missing_chunks){0};
   loader->obstacle = input_next(&loader->input, &loader->entries);
 }
 

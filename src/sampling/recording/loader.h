@@ -2,9 +2,9 @@
 #ifndef TARE_SAMPLING_RECORDING_LOADER_H
 #define TARE_SAMPLING_RECORDING_LOADER_H
 
-#include "sampling/recording/absence.h"
 #include "sampling/recording/heading.h"
 #include "sampling/recording/held_drain.h"
+#include "sampling/recording/missing_chunks.h"
 #include "sampling/recording/part.h"
 
 /* Zero it first. */
@@ -22,7 +22,7 @@ struct loader {
   bool is_excerpt;
   struct run_part part;
   struct tare_sample_totals totals;
-  struct absence absence;
+  struct missing_chunks missing_chunks;
   struct words words;
   struct input input;
 };

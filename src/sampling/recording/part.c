@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "sampling/ledger.h"
+#include "sampling/budget/cost_model.h"
 #include "support/arithmetic.h"
 
 #define ROUNDING 1e-6 /* of a coverage that is the difference of two products */
@@ -53,14 +53,14 @@ static int64_t events_between(const struct run_part *part, const struct tare_sam
 }
 
 static double spent_by(const struct tare_sample_totals *totals) {
-  return ledger_spent(&(struct ledger){.cpu_ns = (double)totals->cpu_ns,
-                                       .elapsed_ns = (double)totals->elapsed_ns,
-                                       .recorder_ns = (double)totals->recorder_cost,
-                                       .sample_ns = (double)totals->sample_cost,
-                                       .fault_ns = (double)totals->fault_cost,
-                                       .switch_ns = (double)totals->switch_cost,
-                                       .task_ns = (double)totals->task_cost,
-                                       .mark_ns = (double)totals->mark_cost});
+  return cost_model_spent(&(struct cost_model){.cpu_ns = (double)totals->cpu_ns,
+                                               .elapsed_ns = (double)totals->elapsed_ns,
+                                               .recorder_ns = (double)totals->recorder_cost,
+                                               .sample_ns = (double)totals->sample_cost,
+                                               .fault_ns = (double)totals->fault_cost,
+                                               .switch_ns = (double)totals->switch_cost,
+                                               .task_ns = (double)totals->task_cost,
+                                               .mark_ns = (double)totals->mark_cost});
 }
 
 struct tare_sample_totals part_totals(const struct run_part *part, struct tare_sample_totals whole,

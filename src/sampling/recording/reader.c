@@ -3,8 +3,8 @@
  */
 #include <errno.h>
 
+#include "sampling/recording/broken_requests.h"
 #include "sampling/recording/loader.h"
-#include "sampling/recording/markers.h"
 #include "support/error.h"
 
 struct tare_recording {
@@ -13,7 +13,7 @@ struct tare_recording {
   bool owes_current; /* `dropped` was given ahead of it */
   union any_record current;
   struct tare_gap dropped;
-  struct markers markers;
+  struct broken_requests broken_requests;
   struct loader loader;
 };
 
@@ -28,7 +28,8 @@ static int take_earliest(struct tare_recording *reader) {
     *older = *newer;
     *newer = spent;
     held_drain_empty(newer);
-    reader->markers.absence = loader->absence; /* which is about to run a drain ahead */
+    reader->broken_requests.missing_chunks =
+        loader->missing_chunks; /* which is about to run a drain ahead */
     int error = loader_load(loader, newer);
     if (error) return error;
   }
@@ -53,8 +54,8 @@ int tare_recording_next(struct tare_recording *reader, const struct tare_record 
   while (!reader->owes_current) {
     int result = take_earliest(reader);
     if (result <= 0) return result;
-    if (!reader->markers.absence.has_any || !is_mark_type(next->type)) break;
-    int verdict = markers_judge(&reader->markers, next, &reader->dropped);
+    if (!reader->broken_requests.missing_chunks.has_any || !is_mark_type(next->type)) break;
+    int verdict = broken_requests_check(&reader->broken_requests, next, &reader->dropped);
     if (verdict < 0) return verdict;
     reader->owes_current = !(verdict & MARK_HAS_NO_BEGIN);
     if (verdict & MARK_FOLLOWS_DAMAGE && !reader->loader.is_skipped[TARE_RECORD_DROPPED]) {
@@ -80,7 +81,7 @@ int tare_recording_rewind(struct tare_recording *reader) {
   if (error) return error;
   held_drain_empty(&reader->older);
   held_drain_empty(&reader->newer);
-  markers_reset(&reader->markers);
+  broken_requests_reset(&reader->broken_requests);
   reader->is_exhausted = reader->owes_current = false;
   return 0;
 }
@@ -112,7 +113,7 @@ const struct tare_sample_totals *tare_recording_totals(const struct tare_recordi
 
 int tare_recording_ending(const struct tare_recording *reader) {
   if (!reader || !reader->is_exhausted) return TARE_ENDING_NOT_REACHED;
-  return reader->loader.absence.damages ? TARE_ENDING_DAMAGED : reader->loader.ending;
+  return reader->loader.missing_chunks.damages ? TARE_ENDING_DAMAGED : reader->loader.ending;
 }
 
 void tare_recording_close(struct tare_recording *reader) {
@@ -120,6 +121,6 @@ void tare_recording_close(struct tare_recording *reader) {
   loader_close(&reader->loader);
   held_drain_free(&reader->older);
   held_drain_free(&reader->newer);
-  markers_reset(&reader->markers);
+  broken_requests_reset(&reader->broken_requests);
   free(reader);
 }
