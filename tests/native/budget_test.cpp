@@ -23,14 +23,14 @@ tare_costs known_costs() {
 }
 
 // What a program does in a nanosecond of its own.
-struct Habits {
+struct Behaviour {
   double events = 0, faults = 0, switches = 0, marks = 0, tasks = 0, hits = 0;
 };
 
 // Drains every 20 ms, or when a ring or a burst calls for it. The program pays what the
 // calibration says, by its own arithmetic.
-struct SteeredRun {
-  explicit SteeredRun(double budget, bool on_cpus = false) {
+struct BudgetedRun {
+  explicit BudgetedRun(double budget, bool on_cpus = false) {
     state.model.costs = known_costs();
     state.model.limits = {1, 1, 0, false, 0};
     state.model.on_cpus = on_cpus;
@@ -42,43 +42,43 @@ struct SteeredRun {
     if (on_cpus) state.shares[PART_SWITCHES] = 0.3, state.shares[PART_TOTAL] = 0.1;
   }
 
-  bool has(part role) const { return now.periods[role] > 0; }
+  bool has(cost_part role) const { return now.periods[role] > 0; }
 
-  double pay_for_switches_and_tasks(double ns, const Habits &habits, activity &span) {
+  double pay_for_switches_and_tasks(double ns, const Behaviour &behaviour, activity &span) {
     const bool on_cpus = state.model.on_cpus;
-    span.switches = has(PART_SWITCHES) ? habits.switches * ns : 0;
-    span.tasks = has(PART_TASKS) ? habits.tasks * ns : 0;
+    span.switches = has(PART_SWITCHES) ? behaviour.switches * ns : 0;
+    span.tasks = has(PART_TASKS) ? behaviour.tasks * ns : 0;
     if (has(PART_SWITCHES)) hooks_off = base + ns + 1e9;
     if (!has(PART_SWITCHES))
-      span.lingering_switches = habits.switches * std::clamp(hooks_off - base, 0.0, ns);
+      span.lingering_switches = behaviour.switches * std::clamp(hooks_off - base, 0.0, ns);
     const double counter = has(PART_TOTAL) ? span.switches * 400 + span.tasks * 2000 : 0;
     return span.lingering_switches * 100 + (on_cpus
                                                 ? span.switches * 300 + span.tasks * 1000 + counter
                                                 : span.switches * 1000 + span.tasks * 10'000);
   }
 
-  double pay_for_requests(double ns, const Habits &habits, activity &span) const {
+  double pay_for_requests(double ns, const Behaviour &behaviour, activity &span) const {
     span.wait_stacks = has(PART_WAITS) ? span.switches : 0;
     span.waker_stacks = has(PART_WAKERS) ? 2 * span.switches : 0;
-    span.probe_ns = has(PART_BEGINS) ? habits.hits * ns * 1000 : 0;
+    span.probe_ns = has(PART_BEGINS) ? behaviour.hits * ns * 1000 : 0;
     span.carries_probes = has(PART_BEGINS);
     const int events = has(PART_WAKERS) + has(PART_WAITS) + has(PART_WAKERS) + 2 * has(PART_BEGINS);
     return (span.wait_stacks + span.waker_stacks) * 3000 + span.probe_ns +
            events * span.switches * 300;
   }
 
-  void drain_once(const Habits &habits) {
-    const double until_watermark = has(PART_SWITCHES) ? 256 / (habits.switches + 1e-12) : 2e7;
+  void drain_once(const Behaviour &behaviour) {
+    const double until_watermark = has(PART_SWITCHES) ? 256 / (behaviour.switches + 1e-12) : 2e7;
     const double ns = std::max(std::min({2e7, until_watermark, budget_wait_ns(&state, now)}), 5e4);
     activity span{};
-    span.events = habits.events * ns, span.marks = habits.marks * ns;
+    span.events = behaviour.events * ns, span.marks = behaviour.marks * ns;
     if (has(PART_SAMPLES)) span.interrupts = span.events / now.periods[PART_SAMPLES];
-    if (has(PART_FAULTS)) span.faults = habits.faults * ns;
+    if (has(PART_FAULTS)) span.faults = behaviour.faults * ns;
     if (has(PART_FAULTS)) span.fault_samples = span.faults / now.periods[PART_FAULTS];
     double paid = span.interrupts * 2000 + span.fault_samples * 500 + span.marks * 20 +
                   span.faults * state.model.costs.fault_count_ns +
-                  pay_for_switches_and_tasks(ns, habits, span);
-    paid += pay_for_requests(ns, habits, span);
+                  pay_for_switches_and_tasks(ns, behaviour, span);
+    paid += pay_for_requests(ns, behaviour, span);
     span.unwound[PART_SAMPLES] = span.interrupts;
     span.recorder_ns = span.unwinding_ns[PART_SAMPLES] = span.interrupts * unwinding_ns;
     span.elapsed_ns = span.cpu_ns = ns + paid;
@@ -92,10 +92,10 @@ struct SteeredRun {
   }
 
   // Returns the most of the budget that had been spent at any time.
-  double run(double seconds, Habits habits) {
+  double run(double seconds, Behaviour behaviour) {
     double most = 0;
     for (const double end = base + seconds * 1e9; base < end;) {
-      drain_once(habits);
+      drain_once(behaviour);
       most = std::max(most, share_of_budget());
     }
     budget_fill_totals(&state, &totals);
@@ -104,7 +104,7 @@ struct SteeredRun {
 
   double share_of_budget() const { return cost / base / state.budget; }
 
-  control state{};
+  budget_control state{};
   setting now{};
   tare_sample_totals totals{};
   double base = 0, cost = 0, hooks_off = 0, unwinding_ns = 0;
@@ -112,12 +112,12 @@ struct SteeredRun {
   std::vector<double> burst_starts;
 };
 
-constexpr Habits kCalm{1}, kPingPong{1, 0, 3e-4}, kShortTasks{1, 0, 2e-5, 0, 2e-5};
+constexpr Behaviour kCalm{1}, kPingPong{1, 0, 3e-4}, kShortTasks{1, 0, 2e-5, 0, 2e-5};
 
 TEST(Budget, IsKeptWhenTheRateRisesOrFallsTenfold) {
   for (const double budget : {0.001, 0.01, 0.05}) {
     for (const auto &[first, second] : {std::pair{0.1, 1.0}, {1.0, 0.1}, {3.0, 3.0}}) {
-      SteeredRun steered(budget);
+      BudgetedRun steered(budget);
       steered.run(2, {first});
       steered.run(2, {second});
       EXPECT_NEAR(steered.share_of_budget(), 0.88, 0.12)
@@ -131,7 +131,7 @@ TEST(Budget, IsKeptWhenTheRateRisesOrFallsTenfold) {
 }
 
 TEST(Budget, PaysForSwitchesMarksAndAStormOfFaults) {
-  SteeredRun steered(0.02);
+  BudgetedRun steered(0.02);
   steered.run(3, {1, 1e-3, 4e-6, 2e-4});
   EXPECT_NEAR(steered.share_of_budget(), 0.88, 0.12);
   EXPECT_GT(steered.now.periods[PART_FAULTS], 64U);
@@ -140,8 +140,8 @@ TEST(Budget, PaysForSwitchesMarksAndAStormOfFaults) {
       << "single requests' faults must show again";
 }
 
-TEST(Budget, GivesUpCountingFaultsUntilTheFirstMarkHoweverDearTheChange) {
-  SteeredRun steered(0.01);
+TEST(Budget, GivesUpCountingFaultsUntilTheFirstMarkHoweverCostlyTheChange) {
+  BudgetedRun steered(0.01);
   steered.state.model.costs.fault_count_ns = 50;
   steered.run(3, {1, 1e-3});
   ASSERT_FALSE(steered.has(PART_FAULTS));
@@ -153,10 +153,10 @@ TEST(Budget, GivesUpCountingFaultsUntilTheFirstMarkHoweverDearTheChange) {
 
 TEST(Budget, OnceTheFirstBurstIsPaidOffHoldsWheneverTheProgramEnds) {
   for (const double budget : {0.005, 0.01, 0.05}) {
-    for (const Habits &habits : {kPingPong, kShortTasks}) {
-      SteeredRun steered(budget);
-      steered.run(10, habits);
-      EXPECT_LE(steered.run(60, habits), 1.0) << budget;
+    for (const Behaviour &behaviour : {kPingPong, kShortTasks}) {
+      BudgetedRun steered(budget);
+      steered.run(10, behaviour);
+      EXPECT_LE(steered.run(60, behaviour), 1.0) << budget;
       EXPECT_GE(steered.share_of_budget(), 0.7) << budget;
       EXPECT_NEAR(steered.totals.spent, steered.share_of_budget() * budget, 1e-9);
       EXPECT_GE(steered.burst_starts.size(), 5U) << budget;
@@ -165,7 +165,7 @@ TEST(Budget, OnceTheFirstBurstIsPaidOffHoldsWheneverTheProgramEnds) {
 }
 
 TEST(Budget, SpreadsItsBurstsEvenlyButWithoutARhythm) {
-  SteeredRun steered(0.01);
+  BudgetedRun steered(0.01);
   steered.run(20, kShortTasks);
   std::vector<double> gaps;
   const std::vector<double> &starts = steered.burst_starts;
@@ -178,7 +178,7 @@ TEST(Budget, SpreadsItsBurstsEvenlyButWithoutARhythm) {
 
 TEST(Budget, SamplesAllTheTimeAgainWhenTheProgramCalmsDown) {
   for (const bool on_cpus : {false, true}) {
-    SteeredRun steered(0.01, on_cpus);
+    BudgetedRun steered(0.01, on_cpus);
     steered.run(5, {1, 0, 3e-4, 0, 2e-5});
     ASSERT_NE(steered.state.mode, MODE_STEADY);
     steered.run(60, kCalm);
@@ -189,7 +189,7 @@ TEST(Budget, SamplesAllTheTimeAgainWhenTheProgramCalmsDown) {
 }
 
 TEST(Budget, PaysForUnwindingWithALongerPeriodAlone) {
-  SteeredRun steered(0.01);
+  BudgetedRun steered(0.01);
   steered.unwinding_ns = 18'000;
   steered.run(5, {1, 1e-6, 1e-6});
   EXPECT_NEAR(steered.share_of_budget(), 0.88, 0.12);
@@ -198,7 +198,7 @@ TEST(Budget, PaysForUnwindingWithALongerPeriodAlone) {
 }
 
 TEST(Budget, TakesTheStacksOfWaitsOnlyForRequestsAndWhileTheyFit) {
-  SteeredRun steered(0.02);
+  BudgetedRun steered(0.02);
   steered.state.shares[PART_WAITS] = steered.state.shares[PART_WAKERS] = 0.01;
   steered.run(1, {1, 0, 1e-7});
   EXPECT_FALSE(steered.has(PART_WAITS));
@@ -206,7 +206,7 @@ TEST(Budget, TakesTheStacksOfWaitsOnlyForRequestsAndWhileTheyFit) {
   EXPECT_TRUE(steered.has(PART_WAITS) && steered.has(PART_WAKERS));
   EXPECT_EQ(steered.state.budget_for_waits.base_ns, 0);
 
-  const Habits switching{1, 0, 8e-6, 1e-6};
+  const Behaviour switching{1, 0, 8e-6, 1e-6};
   EXPECT_LE(steered.run(10, switching), 1.05);
   EXPECT_FALSE(steered.has(PART_WAITS) || steered.has(PART_WAKERS));
   EXPECT_TRUE(steered.has(PART_FAULTS) && steered.burst_starts.empty());
@@ -216,33 +216,33 @@ TEST(Budget, TakesTheStacksOfWaitsOnlyForRequestsAndWhileTheyFit) {
 
 TEST(Budget, NamesOneThatWouldPayForTheWaits) {
   const auto run_at = [](double budget) {
-    SteeredRun steered(budget);
+    BudgetedRun steered(budget);
     steered.state.shares[PART_WAITS] = steered.state.shares[PART_WAKERS] = 0.01;
     steered.run(5, {1, 0, 2e-6, 1e-6});
     return steered;
   };
-  const SteeredRun poor = run_at(0.01);
+  const BudgetedRun poor = run_at(0.01);
   ASSERT_FALSE(poor.has(PART_WAKERS));
   EXPECT_TRUE(run_at(1.2 * rate_of(poor.state.budget_for_waits)).has(PART_WAKERS));
   EXPECT_FALSE(run_at(0.5 * rate_of(poor.state.budget_for_waits)).has(PART_WAKERS));
 }
 
-TEST(Budget, ClosesProbesThatAreTooDearBetweenBursts) {
+TEST(Budget, ClosesProbesThatAreTooCostlyBetweenBursts) {
   const auto run_at = [](double budget) {
-    SteeredRun steered(budget);
+    BudgetedRun steered(budget);
     steered.now.periods[PART_BEGINS] = steered.now.periods[PART_ENDS] = 1;
     steered.run(10, {1, 0, 0, 0, 0, 5e-5});
     return steered;
   };
-  const SteeredRun poor = run_at(0.01);
+  const BudgetedRun poor = run_at(0.01);
   EXPECT_NEAR(poor.share_of_budget(), 0.88, 0.12);
   EXPECT_GT(poor.burst_starts.size(), 5U);
-  const SteeredRun rich = run_at(1.2 * rate_of(poor.state.budget_for_probes));
+  const BudgetedRun rich = run_at(1.2 * rate_of(poor.state.budget_for_probes));
   EXPECT_TRUE(rich.has(PART_BEGINS) && rich.burst_starts.empty());
 }
 
 TEST(Budget, RidesOutASpikeWithoutAGap) {
-  SteeredRun steered(0.01);
+  BudgetedRun steered(0.01);
   steered.run(3, kCalm);
   steered.run(0.005, kPingPong);
   steered.run(1, kCalm);
@@ -251,7 +251,7 @@ TEST(Budget, RidesOutASpikeWithoutAGap) {
 }
 
 TEST(Budget, OnWholeCpusGivesUpSwitchesRatherThanSamples) {
-  SteeredRun steered(0.01, true);
+  BudgetedRun steered(0.01, true);
   steered.run(10, kPingPong);
   EXPECT_FALSE(steered.has(PART_SWITCHES) || steered.has(PART_TOTAL));
   EXPECT_LE(steered.run(120, kPingPong), 1.0);
@@ -260,9 +260,9 @@ TEST(Budget, OnWholeCpusGivesUpSwitchesRatherThanSamples) {
   EXPECT_TRUE(steered.burst_starts.empty());
 }
 
-TEST(Budget, OnWholeCpusKeepsSeeingTheSwitchesThatABatchMakesDearer) {
+TEST(Budget, OnWholeCpusKeepsSeeingTheSwitchesThatABatchMakesCostlier) {
   for (const double share_of_switches : {0.3, 0.0}) {
-    SteeredRun steered(0.01, true);
+    BudgetedRun steered(0.01, true);
     steered.state.needs_switches = true;
     steered.state.shares[PART_SWITCHES] = share_of_switches;
     while (steered.base < 3e10) {
@@ -275,7 +275,7 @@ TEST(Budget, OnWholeCpusKeepsSeeingTheSwitchesThatABatchMakesDearer) {
 }
 
 TEST(Budget, OnWholeCpusSlowsABurstDownWhenTheProgramGoesIdle) {
-  SteeredRun steered(0.01, true);
+  BudgetedRun steered(0.01, true);
   while (steered.state.mode != MODE_BURST) steered.drain_once({1, 0, 0, 0, 1e-4});
   const double steady_period = 2000 / 0.01;
   ASSERT_LT(steered.now.periods[PART_SAMPLES], steady_period / 2);
@@ -287,16 +287,16 @@ TEST(Budget, OnWholeCpusSlowsABurstDownWhenTheProgramGoesIdle) {
 }
 
 TEST(Budget, ThatMarksAloneExceedGivesALeastThatCanBeKept) {
-  const Habits marking{1, 0, 0, 2e-3};
-  SteeredRun tight(0.01);
+  const Behaviour marking{1, 0, 0, 2e-3};
+  BudgetedRun tight(0.01);
   tight.run(2, marking);
   EXPECT_NEAR(tight.totals.least_budget, 0.04 / 0.9, 0.001);
-  SteeredRun enough(tight.totals.least_budget * 1.02);
+  BudgetedRun enough(tight.totals.least_budget * 1.02);
   enough.run(5, marking);
   EXPECT_EQ(enough.totals.least_budget, 0);
 }
 
-TEST(Costs, ThatARunRefutesAreLoweredAndTheOthersStay) {
+TEST(Costs, ThatARunShowsToBeWrongAreLoweredAndTheOthersStay) {
   tare_costs costs = known_costs();
   costs.switch_ns = 765'000;
   activity span{};

@@ -1,8 +1,8 @@
-#include "profile/load/capture.h"
-
+// Reads a recording into a Capture.
 #include <algorithm>
 #include <utility>
 
+#include "profile/load/capture.h"
 #include "profile/load/waits.h"
 #include "support/text.h"
 
