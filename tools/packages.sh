@@ -18,7 +18,7 @@ if [[ -r /etc/os-release && $'\n'$(</etc/os-release) == *$'\n'ID=debian* ]]; the
 fi
 # An entry with no proof is not asked of other distributions: tests skip without it.
 group_test_tools=(python3-pip man-db bash-completion zsh fish abigail-tools dpkg-dev file
-  mpich libmpich-dev clang libomp-dev likwid)
+  mpich libmpich-dev clang libomp-dev likwid libbenchmark-dev)
 group_deb=(python3:python3 dpkg-dev:dpkg-shlibdeps file:file)
 group_abi=(python3:python3 abigail-tools:abidiff)
 group_guest=(qemu-system-arm:qemu-system-aarch64 cpio:cpio)
