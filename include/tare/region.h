@@ -87,6 +87,11 @@ TARE_API int tare_region_release(void);
 /* Optional. Fails with -EALREADY after the process's first mark. */
 TARE_API int tare_region_configure(const struct tare_region_options *options);
 
+/* Finishes this process's file, and configures regions anew. The next mark begins another file, in
+ * another run unless TARE_RUN or a launcher names one. Fails with -EBUSY inside a region. Calls
+ * that other threads have open count in neither file. */
+TARE_API int tare_region_restart(const struct tare_region_options *options);
+
 /* The file that holds this process's totals, or NULL while there is none. It is NULL too once
  * the file has been truncated. */
 TARE_API const char *tare_region_output_file(void);
@@ -120,6 +125,7 @@ TARE_INLINE int tare_region_nothing(size_t unused) {
   tare_region_nothing(sizeof(!(name)) + sizeof(!(values)) + sizeof(capacity) + sizeof(!(call)))
 #define tare_region_release() tare_region_nothing(0)
 #define tare_region_configure(options) tare_region_nothing(sizeof(*(options)))
+#define tare_region_restart(options) tare_region_nothing(sizeof(*(options)))
 #define tare_region_output_file() ((const char *)0)
 
 #endif

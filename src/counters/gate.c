@@ -170,7 +170,7 @@ static uint32_t fill_slots(const struct set *set, struct tare_slot *slots) {
 void gate_lend(struct set *set) {
   struct tare_set *hot = hot_of(set);
   struct loan *loan = loan_of(hot);
-  if (loan->net) return;
+  if (loan->net || set->is_shut) return;
   bool running = hot->state == SET_RUNNING, waits = false;
   const struct group *live = set->events.names->core_count > 1 ? hardware_live_group(set) : NULL;
   if (live) choose_leads(set, live->pmu);

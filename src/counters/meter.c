@@ -172,6 +172,14 @@ struct tare_detail meter_detail(const struct tare_set *hot, unsigned value, cons
   return detail;
 }
 
+void meter_shut(struct tare_set *hot) {
+  struct set *set = set_of(hot);
+  bool locked = lock_take(&set->lock);
+  set->is_shut = true;
+  __atomic_store_n(&hot->gate, GATE_CLOSED, __ATOMIC_RELAXED);
+  if (locked) lock_release(&set->lock);
+}
+
 struct meter_kind meter_kind(const struct tare_set *hot) {
   const struct set *set = set_of(hot);
   const struct group *live = hardware_live_group(set);

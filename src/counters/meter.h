@@ -135,6 +135,9 @@ void meter_skip(const struct tare_set *hot, const uint64_t *from, const uint64_t
 struct tare_detail meter_detail(const struct tare_set *hot, unsigned value, const uint64_t *from,
                                 const uint64_t *to);
 
+/* Turns every later reading away. Any thread may call this one. */
+void meter_shut(struct tare_set *hot);
+
 /* The rest is for measuring what marks cost. */
 
 /* Two threads' sets of the same events cost the same if these are equal, just after a snapshot. */

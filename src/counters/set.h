@@ -146,6 +146,7 @@ struct set {
   struct form form;
 
   struct lock lock;               /* held by all but the fast calls, and guards what follows */
+  bool is_shut;                   /* meter.c: the gate is never to open again */
   struct owner owner;             /* thread.c */
   struct cache cache;             /* cache.c */
   struct breaks breaks;           /* breaks.c */

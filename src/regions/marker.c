@@ -22,6 +22,30 @@ _Thread_local struct marker *this_marker = &idle_marker;
 static pthread_key_t marker_key;
 static bool have_marker_key;
 
+/* Sends the thread's next mark to marker_get(). Needs the process's mutex. */
+static void retire(struct marker *marker) {
+  __atomic_store_n(&marker->is_retired, true, __ATOMIC_RELAXED);
+  if (marker_has_meter(marker)) meter_shut(marker->set);
+}
+
+static void enlist(struct marker *marker) {
+  struct process *process = marker->process;
+  pthread_mutex_lock(&process->mutex);
+  marker->next = process->markers;
+  if (marker->next) marker->next->link = &marker->next;
+  *(marker->link = &process->markers) = marker;
+  if (process->is_retired) retire(marker);
+  pthread_mutex_unlock(&process->mutex);
+}
+
+static void delist(struct marker *marker) {
+  if (marker_came_through_fork(marker)) return; /* the list is the parent's */
+  pthread_mutex_lock(&marker->process->mutex);
+  *marker->link = marker->next;
+  if (marker->next) marker->next->link = marker->link;
+  pthread_mutex_unlock(&marker->process->mutex);
+}
+
 static void free_marker(struct marker *marker) {
   tree_free(marker);
   if (marker_has_meter(marker)) tare_close(marker->set);
@@ -43,6 +67,7 @@ static void end_thread(void *state) {
     fold_leave(marker);
   }
   this_marker = &idle_marker;
+  delist(marker);
   free_marker(marker);
 }
 
@@ -138,14 +163,30 @@ static void reopen_paths(struct marker *marker, struct marker *parents) {
 
 struct marker *marker_get(void) {
   struct marker *old = this_marker;
-  if (old->process && !marker_came_through_fork(old)) return old;
+  if (old->process && !marker_is_outdated(old)) return old;
   int saved_errno = errno, cancel_state;
   pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
   this_marker = &idle_marker;
+  if (old->process) delist(old);
+  /* The new set needs its counters. */
+  if (old->is_retired && marker_has_meter(old) && !old->released) tare_stop(old->set, NULL);
   struct marker *marker = set_up();
   if (old->process && marker) reopen_paths(marker, old);
   if (old->process) free_marker(old);
+  if (marker) enlist(marker); /* last, as the marks above must not replace it */
   pthread_setcancelstate(cancel_state, NULL);
   errno = saved_errno;
   return marker;
+}
+
+int tare_region_restart(const struct tare_region_options *options) {
+  if (this_marker->current != this_marker->base)
+    return fail(-EBUSY, "a region is open. End it before starting afresh.");
+  struct process *retired;
+  int error = process_restart(options, &retired);
+  if (!retired) return error;
+  pthread_mutex_lock(&retired->mutex);
+  for (struct marker *marker = retired->markers; marker; marker = marker->next) retire(marker);
+  pthread_mutex_unlock(&retired->mutex);
+  return 0;
 }

@@ -57,8 +57,10 @@ struct marker {
   int64_t *values;         /* by series, of the latest call, unless the meter is direct */
   int64_t *waiting;        /* by series, all ones for those that wait for a counter */
 
-  struct process *process; /* NULL until the thread's first mark */
-  uint64_t offset;         /* of `record`, like a node's */
+  struct process *process;     /* NULL until the thread's first mark */
+  uint64_t offset;             /* of `record`, like a node's */
+  struct marker *next, **link; /* in the process's list, which its mutex guards */
+  bool is_retired;             /* with its process */
   struct node *top, *newest;
   struct node *base;      /* `top`, or a borrowed path. It is slow, and has no open call */
   struct node *dropped;   /* is current while inside a dropped region */
@@ -92,8 +94,13 @@ static inline bool marker_has_meter(const struct marker *marker) {
 
 bool marker_came_through_fork(const struct marker *marker);
 
-/* The thread's marker, set up if this is its first mark or the first after a fork. NULL, after
- * fail(), if memory ran out. */
+/* Whether marker_get() will replace it. */
+static inline bool marker_is_outdated(const struct marker *marker) {
+  return __atomic_load_n(&marker->is_retired, __ATOMIC_RELAXED) || marker_came_through_fork(marker);
+}
+
+/* The thread's marker, set up if this is its first mark, or the first after a fork or a restart.
+ * NULL, after fail(), if memory ran out. */
 struct marker *marker_get(void);
 
 /* The same, given `this_marker`. It usually makes no call. */

@@ -19,7 +19,7 @@
 
 static struct process *the_process;
 static char *configured_events, *configured_output;
-static uint64_t configured_flags;
+static uint64_t configured_flags, restarts;
 
 void process_warn(void) {
   tare_warn(tare_last_error());
@@ -43,6 +43,7 @@ static void create_file(struct process *process) {
   char *folder = strdup(given ? given : "tare-output");
   struct file_header header;
   identify_process(&header);
+  header.family += restarts;
   if (folder) folder[strcspn(folder, "\r\n")] = '\0'; /* as a script saved with CRLF leaves it */
   int error =
       folder ? store_create(&process->store, *folder ? folder : ".", &header) : fail_no_memory();
@@ -65,14 +66,20 @@ static struct process *existing_process(void) {
   return process && process->pid == getpid() ? process : NULL;
 }
 
+static struct process *new_process(const struct process *parent) {
+  struct process *process = malloc(sizeof *process);
+  if (process)
+    *process =
+        (struct process){.pid = getpid(), .mutex = PTHREAD_MUTEX_INITIALIZER, .parent = parent};
+  return process;
+}
+
 /* A forked child makes a new one, since another thread may have held the parent's mutex. */
 static struct process *claim_process(void) {
   struct process *parent = __atomic_load_n(&the_process, __ATOMIC_ACQUIRE);
   if (parent && parent->pid == getpid()) return parent;
-  struct process *process = calloc(1, sizeof *process);
+  struct process *process = new_process(parent);
   if (!process) return NULL;
-  *process =
-      (struct process){.pid = getpid(), .mutex = PTHREAD_MUTEX_INITIALIZER, .parent = parent};
   if (parent && parent->started) process->named_missing_events = parent->named_missing_events;
   if (__atomic_compare_exchange_n(&the_process, &parent, process, false, __ATOMIC_ACQ_REL,
                                   __ATOMIC_ACQUIRE))
@@ -145,15 +152,27 @@ static struct process *lock_for_exit(void) {
   return NULL;
 }
 
-static void seal_file(int status, void *unused) {
-  (void)status, (void)unused;
-  struct process *process = lock_for_exit();
-  if (!process) return;
+/* These two need the mutex, and a file. */
+static void note_end(struct process *process) {
+  bool was_blocked = guard_enter();
+  note_tick_rate(process->store.header);
+  __atomic_store_n(&process->store.header->ended_ns, wall_clock_ns(), __ATOMIC_RELAXED);
+  guard_leave(was_blocked);
+}
+
+static void seal(struct process *process) {
   bool was_blocked = guard_enter();
   store_seal(&process->store);
   process->store.failed = true;
   if (store_check(&process->store) && !process->named_cut_off) process_warn();
   guard_leave(was_blocked);
+}
+
+static void seal_file(int status, void *unused) {
+  (void)status, (void)unused;
+  struct process *process = lock_for_exit();
+  if (!process) return;
+  seal(process);
   pthread_mutex_unlock(&process->mutex);
 }
 
@@ -161,10 +180,7 @@ static void seal_file(int status, void *unused) {
 __attribute__((destructor)) static void note_normal_exit(void) {
   struct process *process = lock_for_exit();
   if (!process) return;
-  bool was_blocked = guard_enter();
-  note_tick_rate(process->store.header);
-  __atomic_store_n(&process->store.header->ended_ns, wall_clock_ns(), __ATOMIC_RELAXED);
-  guard_leave(was_blocked);
+  note_end(process);
   pthread_mutex_unlock(&process->mutex);
   on_exit(seal_file, NULL);
 }
@@ -177,21 +193,61 @@ static int replace(char **setting_text, const char *text) {
   return 0;
 }
 
-int tare_region_configure(const struct tare_region_options *given) {
+/* Needs the process's mutex. */
+static int take_options(const struct tare_region_options *given) {
   struct tare_region_options options;
   int error = sized_copy_in(&options, sizeof options, given, "tare_region_options");
   if (error) return error;
   if (options.flags & ~(uint64_t)(TARE_FENCED | TARE_SYSCALL_READS | TARE_PINNED))
     return fail(-EINVAL,
                 "regions take no flags but TARE_FENCED, TARE_SYSCALL_READS and TARE_PINNED.");
-  struct process *process = claim_process();
-  if (!process) return fail_no_memory();
-  pthread_mutex_lock(&process->mutex);
-  if (process->started)
-    error = fail(-EALREADY, "regions are in use. Configure them before the first mark.");
-  if (!error) error = replace(&configured_events, options.events);
+  error = replace(&configured_events, options.events);
   if (!error) error = replace(&configured_output, options.output);
   if (!error) configured_flags = options.flags;
+  return error;
+}
+
+/* NULL if memory ran out. */
+static struct process *lock_current_process(void) {
+  for (;;) {
+    struct process *process = claim_process();
+    if (process) pthread_mutex_lock(&process->mutex);
+    if (!process || !process->is_retired) return process;
+    pthread_mutex_unlock(&process->mutex);
+  }
+}
+
+int tare_region_configure(const struct tare_region_options *options) {
+  struct process *process = lock_current_process();
+  if (!process) return fail_no_memory();
+  int error = process->started ? fail(-EALREADY,
+                                      "regions are in use. Configure them before the first mark, "
+                                      "or call tare_region_restart().")
+                               : take_options(options);
+  pthread_mutex_unlock(&process->mutex);
+  return error;
+}
+
+static int retire(struct process *process) {
+  struct process *next = new_process(process);
+  if (!next) return fail_no_memory();
+  if (process->store.header) {
+    note_end(process);
+    seal(process);
+  }
+  restarts++;
+  process->is_retired = true;
+  __atomic_store_n(&the_process, next, __ATOMIC_RELEASE);
+  return 0;
+}
+
+int process_restart(const struct tare_region_options *options, struct process **retired) {
+  *retired = NULL;
+  struct process *process = lock_current_process();
+  if (!process) return fail_no_memory();
+  int error = take_options(options);
+  if (!error && process->started) error = retire(process);
+  if (process->is_retired) *retired = process;
   pthread_mutex_unlock(&process->mutex);
   return error;
 }

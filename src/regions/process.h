@@ -3,14 +3,17 @@
 #define TARE_REGIONS_PROCESS_H
 
 #include <pthread.h>
+#include <tare/region.h>
 
 #include "regions/store.h"
 
 struct process {
   pid_t pid;
   pthread_mutex_t mutex;
-  const struct process *parent; /* from before a fork; other copies of its threads point to it */
+  const struct process *parent; /* from before a fork or a restart; threads may point to it */
   bool started;
+  bool is_retired;        /* by a restart */
+  struct marker *markers; /* of the living threads */
   bool named_missing_events, named_cut_off;
   char *events;               /* NULL for the default */
   const char *default_events; /* what the first thread to count chose, or NULL */
@@ -24,6 +27,10 @@ struct process {
 
 /* Starts it on the first call, and anew in a forked child. NULL if memory ran out. */
 struct process *process_get(void);
+
+/* Takes the options, and puts a new process in the place of one that has started. That is sealed,
+ * and left in `*retired`, which is otherwise NULL. Returns 0 or fail(). */
+int process_restart(const struct tare_region_options *options, struct process **retired);
 
 bool process_has_paths_left(const struct process *process);
 

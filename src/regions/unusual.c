@@ -109,7 +109,7 @@ static bool was_refresh(const struct marker *marker) {
 }
 
 int open_slowly(struct marker *marker, struct node *node) {
-  if (marker_came_through_fork(marker))
+  if (marker_is_outdated(marker))
     return begin_unseen((const char *)tare_region_handle(node->name), true);
   /* A switch can spoil the first try, and so does a fault ring that it has just switched on. */
   bool has_reading = false;
