@@ -6,12 +6,15 @@
 //     TARE_SCOPED_REGION("solve");
 //     solve();
 //   }
-//   std::vector<int64_t> values = set.stop();
+//   tare::Counts counts = set.stop();
 //
 // A set's failures throw tare::Error, so without exceptions only the regions are here.
 #ifndef TARE_TARE_HPP
 #define TARE_TARE_HPP
 
+#include <cerrno>
+#include <mutex>
+#include <set>
 #include <stdexcept>
 #include <string>
 #include <system_error>
@@ -23,6 +26,16 @@
 #include "tare.h"
 
 namespace tare {
+namespace internal {
+
+inline void warn_once(const std::string &message) {
+  static std::mutex mutex;
+  static auto *const said = new std::set<std::string>;  // a static object's destructor may warn
+  const std::lock_guard<std::mutex> lock(mutex);
+  if (said->insert(message).second) tare_warn(message.c_str());
+}
+
+}  // namespace internal
 
 #ifdef __cpp_exceptions
 
@@ -30,15 +43,61 @@ namespace tare {
 class Error : public std::runtime_error {
  public:
   explicit Error(int result) : std::runtime_error(tare_last_error()), number_(-result) {}
+  Error(int result, const char *message) : std::runtime_error(message), number_(-result) {}
   std::error_code code() const noexcept { return {number_, std::generic_category()}; }
 
  private:
   int number_;
 };
 
+// One value. If it was not counted it equals TARE_MISSING, and any other use as a number throws.
+class Count {
+ public:
+  explicit Count(int64_t value) noexcept : value_(value) {}
+  bool counted() const noexcept { return value_ != TARE_MISSING; }
+
+  operator int64_t() const {
+    if (counted()) return value_;
+    throw Error(-ENODATA,
+                "a value that was not counted was used as a number. Ask counted() first; "
+                "Set::details() has the cause.");
+  }
+
+ private:
+  template <typename Number>
+  using IfWhole = typename std::enable_if<std::is_integral<Number>::value, bool>::type;
+
+  template <typename Number>
+  friend IfWhole<Number> operator==(Count count, Number number) noexcept {
+    return count.value_ == static_cast<int64_t>(number);
+  }
+  template <typename Number>
+  friend IfWhole<Number> operator==(Number number, Count count) noexcept {
+    return count == number;
+  }
+  template <typename Number>
+  friend IfWhole<Number> operator!=(Count count, Number number) noexcept {
+    return !(count == number);
+  }
+  template <typename Number>
+  friend IfWhole<Number> operator!=(Number number, Count count) noexcept {
+    return !(count == number);
+  }
+
+  int64_t value_;
+};
+
+// A set's values, which [] and at() check. As a plain vector it holds TARE_MISSING.
+class Counts : public std::vector<int64_t> {
+ public:
+  using std::vector<int64_t>::vector;
+  Count operator[](size_t index) const { return Count(data()[index]); }
+  Count at(size_t index) const { return Count(std::vector<int64_t>::at(index)); }
+};
+
 // Calls that take a pointer fill size() values, allocate nothing, and return the bits of
-// tare_result. In a vector, a value that was not counted is TARE_MISSING; details() says why, and
-// which values are estimates.
+// tare_result. The first Counts with a missing value also names its cause on standard error, unless
+// the set has TARE_ALLOW_MISSING. details() says which values are estimates.
 class Set {
  public:
   // Holds nothing, like a set that was moved from.
@@ -48,36 +107,45 @@ class Set {
   explicit Set(const std::string &events, uint64_t flags = 0) : Set(events, with_flags(flags)) {}
 
   // The options' size is filled in here.
-  Set(const std::string &events, tare_options options) {
+  Set(const std::string &events, tare_options options) : Set() {
     options.size = sizeof options;
     check(tare_open(&set_, events.c_str(), &options));
+    warns_ = !(options.flags & TARE_ALLOW_MISSING);
+    if (options.flags & TARE_NET) check(tare_measure_overhead(set_, start_and_stop, this));
   }
 
   Set(const Set &) = delete;
   Set &operator=(const Set &) = delete;
-  Set(Set &&other) noexcept : set_(other.release()) {}
+  Set(Set &&other) noexcept : set_(other.release()), warns_(other.warns_) {}
   Set &operator=(Set &&other) noexcept {
     Set taken(std::move(other));
     std::swap(set_, taken.set_);
+    warns_ = taken.warns_;
     return *this;
   }
   ~Set() { tare_close(set_); }
 
-  void start() { check(tare_start(set_)); }
-  void reset() { check(tare_reset(set_)); }
+  // These are always inline, so that each adds about the same to a count.
+  __attribute__((always_inline)) void start() { check(tare_start(set_)); }
+  __attribute__((always_inline)) void resume() { check(tare_resume(set_)); }
+  __attribute__((always_inline)) void reset() { check(tare_reset(set_)); }
   __attribute__((always_inline)) int read(int64_t *values) {
     return check(tare_read(set_, values));
   }
-  int accumulate(int64_t *totals) { return check(tare_accumulate(set_, totals)); }
-  int stop(int64_t *values) { return check(tare_stop(set_, values)); }
-
-  // These allocate after they have taken the counts, which therefore do not include that.
-  std::vector<int64_t> read() {
-    int64_t values[TARE_MAX_EVENTS];
-    read(values);
-    return {values, values + size()};
+  __attribute__((always_inline)) int accumulate(int64_t *totals) {
+    return check(tare_accumulate(set_, totals));
   }
-  std::vector<int64_t> stop() {
+  __attribute__((always_inline)) int stop(int64_t *values) {
+    return check(tare_stop(set_, values));
+  }
+
+  // These allocate after they have taken the counts, so only later counts include that.
+  Counts read() {
+    int64_t values[TARE_MAX_EVENTS];
+    if (read(values) & TARE_SOME_NOT_COUNTED && warns_) name_missing(values);
+    return Counts(values, values + size());
+  }
+  __attribute__((always_inline)) Counts stop() {
     stop(nullptr);
     return read();
   }
@@ -108,6 +176,29 @@ class Set {
     return result;
   }
 
+  // So that TARE_NET takes out this class's work too, however it is compiled.
+  static int start_and_stop(void *self) {
+    Set &set = *static_cast<Set *>(self);
+    int64_t values[TARE_MAX_EVENTS];
+    try {
+      set.start();
+      set.stop(values);
+    } catch (const Error &error) {
+      return -error.code().value();
+    }
+    return 0;
+  }
+
+  __attribute__((noinline, cold)) void name_missing(const int64_t *values) {
+    for (const tare_detail &detail : details()) {
+      if (*values++ != TARE_MISSING) continue;
+      internal::warn_once(std::string("\"") + detail.name + "\" was not counted, and is given as " +
+                          "TARE_MISSING: " + (*detail.cause ? detail.cause : "it had no counter") +
+                          ".");
+      warns_ = false;
+    }
+  }
+
   static tare_options with_flags(uint64_t flags) {
     tare_options options = {};
     options.flags = flags;
@@ -115,6 +206,7 @@ class Set {
   }
 
   tare_set *set_ = nullptr;
+  bool warns_ = false;
 };
 
 #endif

@@ -2,6 +2,7 @@ tare_add_test(hardware_sets SOURCES
   access_test.cpp breaks_test.cpp exact_test.cpp forms_test.cpp owners_test.cpp parking_test.cpp
   scaling_test.cpp sharing_test.cpp)
 tare_add_test(hardware_costs LIBS papi_703 tare SOURCES call_loops.c cost_test.cpp papi_loops.c)
+tare_add_test(hardware_net SOURCES net_loops.c net_test.cpp)
 add_library(test_inner_names SHARED region_library.c)
 target_compile_definitions(test_inner_names PRIVATE IS_INNER)
 add_library(test_outer_names SHARED region_library.c)

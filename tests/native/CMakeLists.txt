@@ -1,6 +1,6 @@
 tare_add_test(sets SOURCES
   bad_input_test.cpp breaks_test.cpp calls_test.cpp fork_test.cpp lists_test.cpp options_test.cpp
-  scopes_test.cpp software_path_test.cpp threads_test.cpp)
+  net_test.cpp scopes_test.cpp software_path_test.cpp threads_test.cpp)
 
 tare_add_test(overflow SOURCES overflow_test.cpp signals_test.cpp)
 tare_add_test(papi LIBS papi_703 tare SOURCES
@@ -18,7 +18,7 @@ foreach(name one two)
 endforeach()
 tare_add_test(regions DEPENDS test_named_one test_named_two SOURCES
   fault_ring_test.cpp region_file_test.cpp region_folds_test.cpp region_harm_test.cpp
-  region_marks_test.cpp region_places_test.cpp)
+  region_marks_test.cpp region_places_test.cpp region_restart_test.cpp)
 
 tare_add_test(cpp_binding SOURCES cpp_binding_test.cpp)
 

@@ -2,11 +2,13 @@
 #include <tare/region_file.h>
 
 #include <filesystem>
+#include <fstream>
 #include <map>
 #include <tare/tare.hpp>
 #include <type_traits>
 
 #include "software_test.h"
+#include "support/first_stderr.h"
 #include "support/resources.h"
 
 namespace support {
@@ -76,6 +78,37 @@ TEST_F(CppSet, WhatIsNotCountedIsMissing) {
   set.start();
   EXPECT_EQ(set.stop(values), TARE_SOME_NOT_COUNTED);
   EXPECT_EQ(values[0], TARE_MISSING);
+}
+
+TEST_F(CppSet, AMissingValueCanBeTestedForAndThrowsInArithmetic) {
+  tare::Set set("no-such-event,page-faults", TARE_ALLOW_MISSING);
+  set.start();
+  touch_pages(kPages);
+  const auto counts = set.stop();
+  EXPECT_TRUE(counts[0] == TARE_MISSING && TARE_MISSING != counts[1]);
+  EXPECT_FALSE(counts[0].counted());
+  EXPECT_THROW(static_cast<void>(counts[1] - counts[0]), tare::Error);
+  EXPECT_THROW(static_cast<void>(1.0 / counts.at(0)), tare::Error);
+  EXPECT_THAT(counts[1] + 0, FaultsOf(kPages));
+}
+
+TEST_F(CppSet, APlainVectorWithAMissingValueComesWithItsCauseOnce) {
+  forget_warnings();
+  in_child([] {
+    collect_warnings();
+    for (const uint64_t flags : {int{TARE_ALLOW_MISSING}, 0, 0}) {
+      tare::Set set(flags != 0 ? "expected = 1 / emulation-faults" : "r = 1 / alignment-faults",
+                    flags);
+      set.start();
+      const std::vector<int64_t> values = set.stop();
+      EXPECT_EQ(values[0], TARE_MISSING);
+    }
+  });
+  std::string line;
+  std::ifstream warnings(first_stderr_path);
+  std::getline(warnings, line);
+  EXPECT_TRUE(mentions(line.c_str(), {"alignment-faults", "TARE_MISSING", "zero"}));
+  EXPECT_FALSE(std::getline(warnings, line)) << line;
 }
 
 // Finished calls by name, and -1 for a region that is open.
