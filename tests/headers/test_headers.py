@@ -1,5 +1,6 @@
 """Each public header compiles alone, and twice over, in the oldest language that it promises."""
 
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -33,6 +34,10 @@ def compile_strictly(compiler, language, source):
 @pytest.mark.parametrize(("header", "language"), HEADERS)
 def test_header_compiles_alone(header, language, compiler):
     result = compile_strictly(compiler, language, f"#include <tare/{header}>\n" * 2)
+    if header == "benchmark.hpp" and re.search(
+        r"benchmark/benchmark\.h.*(No such|not found)", result.stderr
+    ):
+        pytest.skip("this compiler finds no Google Benchmark")
     assert result.returncode == 0, result.stderr
 
 
