@@ -89,6 +89,20 @@ Counts *new_counts(PyObject *names) {
   return counts;
 }
 
+nb::object as_dict(nb::handle counts) {
+  static nb::handle type;
+  if (!type) type = nb::object(nb::module_::import_("tare._values").attr("CopiedCounts")).release();
+  nb::object copy = type();
+  const Counts *fields = as_counts(counts.ptr());
+  for (Py_ssize_t i = 0; i < fields->head.ob_size; i++) {
+    const nb::object value = nb::steal(value_at(fields, i));
+    if (!value || PyDict_SetItem(copy.ptr(), PyTuple_GET_ITEM(fields->names, i), value.ptr()) < 0) {
+      nb::raise_python_error();
+    }
+  }
+  return copy;
+}
+
 // tare._values adds what need not be fast.
 void bind_counts(nb::module_ &module) {
   PyType_Slot count_slots[] = {

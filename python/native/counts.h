@@ -17,6 +17,9 @@ struct Counts {
 // With room for a number for each name. Returns null, with a Python error set, on failure.
 Counts *new_counts(PyObject *names);
 
+// The same values in a dict, which takes longer to make, and which json.dumps() accepts.
+nb::object as_dict(nb::handle counts);
+
 }  // namespace tare::python
 
 #endif

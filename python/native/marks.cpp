@@ -40,12 +40,13 @@ class Region {
   const tare_region *handle_;
 };
 
+template <int (*configure)(const tare_region_options *)>
 void configure_regions(const nb::bytes &events, const nb::bytes &output) {
   tare_region_options options{};
   options.size = sizeof options;
   options.events = events.size() ? events.c_str() : nullptr;
   options.output = output.size() ? output.c_str() : nullptr;
-  check(tare_region_configure(&options));
+  check(configure(&options));
 }
 
 }  // namespace
@@ -61,7 +62,8 @@ void bind_marks(nb::module_ &module) {
           [](const Region &region, nb::handle, nb::handle, nb::handle) { region.end(); },
           nb::arg().none(), nb::arg().none(), nb::arg().none());
   module.attr("MAX_REGION_NAME") = TARE_MAX_REGION_NAME;
-  module.def("configure_regions", configure_regions);
+  module.def("configure_regions", configure_regions<tare_region_configure>);
+  module.def("restart_regions", configure_regions<tare_region_restart>);
   module.def("region_file", [] {
     const char *path = tare_region_output_file();
     return nb::bytes(path ? path : "");

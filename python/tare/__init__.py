@@ -20,10 +20,10 @@ from ._errors import (
     TareError,
 )
 from ._events import Event, describe, events
-from ._native import Count, Counts
-from ._regions import Region, configure_regions, region, region_file
+from ._native import Count
+from ._regions import Region, configure_regions, region, region_file, restart_regions
 from ._requests import Request, request
-from ._values import Detail, NotCounted, Real, Status, Value
+from ._values import Counts, Detail, NotCounted, Real, Status, Value
 
 __version__ = _native.version()
 
@@ -58,4 +58,5 @@ __all__ = [
     "region",
     "region_file",
     "request",
+    "restart_regions",
 ]

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import errno
-from collections.abc import Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Literal, TypedDict
+import functools
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any, Literal, NoReturn, TypedDict
 
 from . import _native
 from ._errors import TareError
-from ._native import Counts
+from ._events import describe
 from ._text import c_string, event_list
-from ._values import CopiedCounts, Detail, Value, detail_of
+from ._values import CopiedCounts, Counts, Detail, NotCounted, Value, detail_of
 
 if TYPE_CHECKING:
     from typing_extensions import Self, Unpack
@@ -32,6 +33,7 @@ class Options(TypedDict, total=False):
     with_children: bool
     no_multiplexing: bool
     pinned: bool
+    net: bool
 
 
 class Set(_native.Set):
@@ -57,6 +59,7 @@ class Set(_native.Set):
       with_children    count child processes too, in "inherit" and "process"
       no_multiplexing  fail if the events would have to take turns on the counters
       pinned           the same, and go ahead of other users' events that take turns
+      net              leave out the work of the calls on the set, the interpreter's included
     """
 
     def __init__(self, *events: str | Iterable[str], **options: Unpack[Options]) -> None:
@@ -80,7 +83,7 @@ class Set(_native.Set):
         return Measurement(self, closes=False)
 
     def details(self) -> dict[str, Detail]:
-        """Like read(), with each value's unit, times and read path."""
+        """Like read(), with each value's unit, times, read path and overhead."""
         return {detail.name: detail for detail in map(detail_of, self._details())}
 
     def __enter__(self) -> Self:
@@ -93,10 +96,28 @@ class Set(_native.Set):
         return f"tare.Set({','.join(self.events)!r})"
 
 
-class Measurement(Mapping[str, Value]):
-    """The counts of one `with` block: so far inside it, and final after it."""
+# The extension module runs these two to learn what the interpreter adds to a count.
+def _empty_calls(counters: Set) -> None:
+    counters.start()
+    counters.stop()
+
+
+def _empty_block(counters: Set) -> None:
+    with Measurement(counters, closes=False):
+        pass
+
+
+class Measurement(Counts, dict[str, Value]):  # type: ignore[misc]
+    """The counts of one `with` block: so far inside it, and final after it.
+
+    It is a dict for the sake of json.dumps() and its like, and cannot be changed.
+    """
 
     def __init__(self, counters: Set, *, closes: bool) -> None:
+        unfinished = (
+            (name, NotCounted(name, "the block has not ended")) for name in counters.events
+        )
+        dict.__init__(self, unfinished)
         self._counters = counters
         self._closes = closes
         self._running = False
@@ -112,6 +133,7 @@ class Measurement(Mapping[str, Value]):
     def __exit__(self, kind: object, error: object, traceback: object) -> None:
         try:
             self._final = self._counters._end_measuring()
+            dict.update(self, self._final)
         except TareError as failure:
             self._final = failure
             # A forked child may leave the block, and the block's own exception comes first.
@@ -137,6 +159,16 @@ class Measurement(Mapping[str, Value]):
         """Whether every value is."""
         return self.read().exact
 
+    def records(self) -> list[dict[str, Any]]:
+        """Plain data with each value's status, for JSON or a DataFrame. What is missing is None."""
+        return self.read().records()
+
+    def _refuse_change(self, *_: object, **__: object) -> NoReturn:
+        raise TypeError("a measurement cannot be changed. Change a copy: dict(counts)")
+
+    __setitem__ = __delitem__ = __ior__ = _refuse_change
+    clear = pop = popitem = setdefault = update = _refuse_change
+
     def __getitem__(self, name: str) -> Value:
         return self.read()[name]
 
@@ -154,10 +186,19 @@ class Measurement(Mapping[str, Value]):
         return CopiedCounts, (list(self.read().items()),)
 
 
+@functools.cache
+def _default_events() -> list[str]:
+    hardware = [event.name for event in describe("cycles,instructions") if event.available]
+    return [*hardware, "task-clock", "page-faults", "duration_time"]
+
+
 def measure(*events: str | Iterable[str], **options: Unpack[Options]) -> Measurement:
     """Opens the events, counts one `with` block, and closes them.
 
+    With none named, it counts task-clock, page-faults and duration_time, and cycles and
+    instructions where the machine can.
+
     The keywords are Set's: scope, pid, cpus, fenced, no_parking, syscall_reads, require_fast,
-    require_all, allow_missing, with_kernel, with_children, no_multiplexing and pinned.
+    require_all, allow_missing, with_kernel, with_children, no_multiplexing, pinned and net.
     """
-    return Measurement(Set(*events, **options), closes=True)
+    return Measurement(Set(*events or _default_events(), **options), closes=True)

@@ -35,6 +35,7 @@ class RegionWarning(RuntimeWarning):
 # The library's remedies name its C calls and constants.
 _IN_PYTHON = {
     " and TARE_START_ON_EXEC need": " needs",
+    "tare_region_restart()": "tare.restart_regions()",
     **{f"tare_{call}()": f"{call}()" for call in ("start", "stop", "reset")},
     **{f"TARE_SCOPE_{scope.upper()}": f'scope="{scope}"' for scope in SCOPES},
     **{f"TARE_{flag.upper()}": f"{flag}=True" for flag in FLAGS},

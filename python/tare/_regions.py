@@ -1,7 +1,9 @@
 """Named regions."""
 
 import functools
+import itertools
 import os
+import time
 import warnings
 from collections.abc import (
     AsyncIterator,
@@ -133,12 +135,39 @@ def configure_regions(
     events: str | Iterable[str] | None = None, output: str | os.PathLike[str] | None = None
 ) -> None:
     """Sets TARE_EVENTS and TARE_OUTPUT, for child processes too. Call it before the first mark."""
+    _configure(_native.configure_regions, events, output)
+
+
+_restarts = itertools.count(1)
+
+
+@functools.cache
+def _first_run() -> str:
+    return os.environ.get("TARE_RUN") or f"python-{os.getpid()}-{int(time.time())}"
+
+
+def restart_regions(
+    events: str | Iterable[str] | None = None, output: str | os.PathLike[str] | None = None
+) -> None:
+    """Like configure_regions(), at any time outside a region: later marks make a new run.
+
+    The earlier run stays in its folder. What is not given stays as it was.
+    """
+    _configure(_native.restart_regions, events, output)
+    os.environ["TARE_RUN"] = f"{_first_run()}.{next(_restarts)}"  # which workers follow too
+
+
+def _configure(
+    configure: Callable[[bytes, bytes], None],
+    events: str | Iterable[str] | None,
+    output: str | os.PathLike[str] | None,
+) -> None:
     names = b"" if events is None else event_list([events])
     for event in describe(os.fsdecode(names)) if names else []:
         if event.availability == "unknown":
             raise TareError(f'cannot count "{event.name}": {event.cause.rstrip(".")}.')
     folder = c_string("" if output is None else os.path.abspath(output), "the output folder")
-    _native.configure_regions(names, folder)
+    configure(names, folder)
     # Workers that are spawned, and not forked, know only the environment.
     settings = {b"TARE_EVENTS": names, b"TARE_OUTPUT": folder}
     os.environb.update({variable: text for variable, text in settings.items() if text})

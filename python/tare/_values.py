@@ -1,11 +1,13 @@
 """Values, each of which knows whether it is exact, estimated or not counted."""
 
+import math
 import re
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal, NamedTuple, NoReturn, TypeAlias
 
+from . import _native
 from ._errors import NotCountedError
-from ._native import Count, Counts
+from ._native import Count
 
 Status: TypeAlias = Literal["exact", "estimated", "not counted"]
 STATUSES: tuple[Status, ...] = ("exact", "estimated", "not counted")  # by enum tare_status
@@ -43,15 +45,33 @@ class Real(float):
     __str__ = float.__repr__
 
 
-class NotCounted:
-    """Stands in for a value. It prints, and equals no number; other uses raise NotCountedError."""
+class NotCounted(str):
+    """Stands in for a value. It prints, and equals no number; other uses raise NotCountedError.
+
+    It is a str so that JSON has it as "not counted".
+    """
 
     status: Status = "not counted"
     coverage = 0.0
 
-    def __init__(self, event: str, cause: str) -> None:
-        self.event = event
-        self.cause = cause
+    event: str
+    cause: str
+
+    def __new__(cls, event: str, cause: str) -> "NotCounted":
+        value = super().__new__(cls, cls.status)
+        value.event, value.cause = event, cause
+        return value
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return NotCounted, (self.event, self.cause)
+
+    def __eq__(self, other: object) -> bool:
+        return self is other
+
+    def __ne__(self, other: object) -> bool:
+        return self is not other
+
+    __hash__ = object.__hash__
 
     def __repr__(self) -> str:
         return f"<not counted: {self.cause}>"
@@ -68,10 +88,13 @@ class NotCounted:
     def _refuse(self, *_: object) -> NoReturn:
         raise NotCountedError(f'"{self.event}" was not counted: {self.cause.rstrip(".")}.')
 
+    def __rmod__(self, left: object) -> Any:
+        return NotImplemented if isinstance(left, str) else self._refuse()
+
     __bool__ = __int__ = __float__ = __index__ = __round__ = __neg__ = __abs__ = _refuse
     __lt__ = __le__ = __gt__ = __ge__ = _refuse
     __add__ = __sub__ = __mul__ = __truediv__ = __floordiv__ = __mod__ = __pow__ = _refuse
-    __radd__ = __rsub__ = __rmul__ = __rtruediv__ = __rfloordiv__ = __rmod__ = __rpow__ = _refuse
+    __radd__ = __rsub__ = __rmul__ = __rtruediv__ = __rfloordiv__ = __rpow__ = _refuse
 
 
 Value: TypeAlias = Count | Real | NotCounted
@@ -88,10 +111,13 @@ class Detail(NamedTuple):
     running_ns: int
     path: str  # "rdpmc", "mrs", "software", "syscall" or "none"
     path_reason: str
+    overhead: float | None  # what a start and a stop add, in `unit`; net=True has taken it out
 
 
 def detail_of(row: list[Any]) -> Detail:
     name, whole, real, is_fractional, code, coverage, cause, unit, raw, *rest = row
+    if math.isnan(rest[-1]):
+        rest[-1] = None
     status = STATUSES[code]
     if status == "not counted":
         return Detail(name, NotCounted(name, cause), unit, None, *rest)
@@ -122,15 +148,34 @@ def _look_harder(counts: Mapping[str, Value], name: object) -> Value:
     raise KeyError(f"{name!r} is not in this set, which has {', '.join(counts)}")
 
 
-def _are_exact(counts: Mapping[str, Value]) -> bool:
-    return all(value.status == "exact" for value in counts.values())
+class Counts(Mapping[str, Value]):
+    """The values of one read, as a mapping from events' names."""
+
+    @property
+    def exact(self) -> bool:
+        """Whether every value is."""
+        return all(value.status == "exact" for value in self.values())
+
+    def records(self) -> list[dict[str, Any]]:
+        """Plain data with each value's status, for JSON or a DataFrame. What is missing is None."""
+        return [
+            {
+                "event": name,
+                "value": None if isinstance(value, NotCounted) else +value,
+                "status": value.status,
+                "coverage": value.coverage,
+                "cause": value.cause,
+            }
+            for name, value in self.items()
+        ]
 
 
-class CopiedCounts(dict[str, Value]):
-    """What pickle and copy make of counts, as when a worker returns them."""
+class CopiedCounts(dict[str, Value], Counts):
+    """Counts in a dict: what stop() and lap() give, and what pickle and copy make of any."""
 
     __missing__ = _look_harder
-    exact = property(_are_exact)
+    __contains__ = Mapping.__contains__
+    get = Mapping.get
 
 
 _METHODS = {
@@ -141,8 +186,9 @@ _METHODS = {
     "__missing__": _look_harder,
     "__repr__": lambda counts: repr(dict(counts)),
     "__reduce__": lambda counts: (CopiedCounts, (list(counts.items()),)),
-    "exact": property(_are_exact),
+    "exact": Counts.exact,
+    "records": Counts.records,
 }
 for _name, _method in _METHODS.items():
-    setattr(Counts, _name, _method)
-Mapping.register(Counts)
+    setattr(_native.Counts, _name, _method)
+Counts.register(_native.Counts)

@@ -2,6 +2,7 @@
 
 import errno
 import gc
+import json
 import mmap
 import os
 import pickle
@@ -46,6 +47,64 @@ def test_a_measurement_is_live_inside_its_block_and_final_after(tare):
     copied = pickle.loads(pickle.dumps(counts))
     assert (copied, copied.exact, copied["Page-Faults"]) == (dict(counts), True, faults)
     assert descriptors() == before
+
+
+def test_measure_has_default_events_that_this_machine_counts(tare):
+    with tare.measure() as counts:
+        touch(200)
+    assert 200 <= counts["page-faults"] < 250
+    assert {"task-clock", "duration_time"} <= set(counts)
+    assert "not counted" not in {value.status for value in counts.values()}
+
+
+def test_counts_go_into_json(tare):
+    events = ["page-faults", "half = page-faults / 2", "no-such-event"]
+    with tare.Set(events, allow_missing=True) as counters:
+        with counters.measure() as measured:
+            touch(100)
+            assert json.loads(json.dumps(measured))["page-faults"] >= 100
+        faults = measured["page-faults"]
+        expected = dict(zip(events, [faults, faults / 2, "not counted"], strict=True))
+        for counts in (measured, dict(counters.read()), pickle.loads(pickle.dumps(measured))):
+            assert json.loads(json.dumps(counts)) == expected
+        assert json.loads(json.dumps(counters.details(), allow_nan=False))["page-faults"]
+        counters.start()
+        for counts in (counters.lap(), counters.stop()):
+            assert isinstance(counts, tare.Counts)
+            assert list(json.loads(json.dumps(counts, indent=1))) == events
+    first, _, last = json.loads(json.dumps(measured.records()))
+    assert (first["event"], first["value"], first["status"]) == ("page-faults", faults, "exact")
+    assert (last["value"], last["status"], bool(last["cause"])) == (None, "not counted", True)
+    with pytest.raises(TypeError, match="cannot be changed"):
+        measured["page-faults"] = 0
+
+
+def test_a_tared_set_counts_through_reads_and_laps(tare):
+    with tare.Set("page-faults", net=True) as faults:
+        with faults.measure() as block:
+            touch(100)
+            faults.read()
+            touch(100)
+        faults.start()
+        touch(300)
+        lap = faults.lap()
+        touch(100)
+        with pytest.raises(tare.TareError, match="it is running"):
+            faults.start()
+        results = [block, lap, faults.read(), faults.stop(), faults.read()]
+        assert [each["page-faults"] // 100 for each in results] == [2, 3, 1, 1, 1]
+    with pytest.raises(tare.TareError, match='net=True needs scope="thread"'):
+        tare.Set("page-faults", net=True, scope="process")
+
+
+@pytest.mark.parametrize("net", [False, True])
+def test_the_overhead_is_given_once_a_set_has_been_used(tare, net):
+    with tare.Set("duration_time", net=net) as clock:
+        assert clock.details()["duration_time"].overhead is None
+        clock.start()
+        elapsed = clock.stop()["duration_time"]
+        detail = clock.details()["duration_time"]
+        assert (detail.value, detail.overhead > 0) == (elapsed, True)
 
 
 def test_help_names_every_keyword(tare):
@@ -200,6 +259,7 @@ def test_an_estimate_says_so(tare):
         2,
         "rdpmc",
         "",
+        float("nan"),
     ]
     value = tare._values.detail_of(row).value
     assert (value, value.status, value.coverage) == (4000, "estimated", 0.25)

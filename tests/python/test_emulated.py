@@ -52,6 +52,12 @@ def test_a_million_rounds_of_two_instructions_are_counted(seen, thread):
     assert seen[thread] == pytest.approx(2_000_000, abs=100)
 
 
+def test_net_leaves_out_the_interpreters_work(seen):
+    """Of an empty block, an empty start and stop, and the same with a read between them."""
+    assert min(seen["net=False"]) > 150
+    assert max(seen["net=True"]) <= 50
+
+
 def test_a_forked_child_gets_an_error_and_does_not_trap(seen):
     assert seen["child_status"] == 0
 

@@ -33,6 +33,28 @@ def faults_of(from_wheel, frames, tmp_path):
     return run
 
 
+def test_regions_start_afresh_with_other_events_in_every_thread(from_wheel, frames, tmp_path):
+    code = """
+from concurrent.futures import ThreadPoolExecutor
+work = tare.region("work")(touch)
+with ThreadPoolExecutor(1) as pool:
+    tare.configure_regions("task-clock", "out")
+    pool.submit(work, 100).result()
+    try:
+        tare.configure_regions("page-faults")
+    except tare.TareError as error:
+        print(error)
+    tare.restart_regions("page-faults")
+    pool.submit(work, 200).result()
+    work(300)
+"""
+    assert "tare.restart_regions()" in from_wheel.python(TOUCH + code, cwd=tmp_path).stdout
+    latest, previous = (frames.regions(tmp_path / "out", run=run) for run in ("latest", "previous"))
+    assert set(previous.event) == {"elapsed", "task-clock"}
+    (row,) = latest.query("event != 'elapsed'").itertuples()
+    assert (row.event, row.calls, row.net // 100) == ("page-faults", 2, 5)
+
+
 def test_blocks_and_decorators_nest_recurse_and_survive_exceptions(faults_of):
     code = """
 @tare.region

@@ -58,6 +58,31 @@ with tare.measure("instructions", (f"copy{i} = instructions" for i in range(8)))
     spin(100_000_000)
 seen["crowded"] = [crowded["instructions"], crowded["instructions"].status]
 
+
+def empty_block(counters):
+    with counters.measure() as block:
+        pass
+    return block["instructions"]
+
+
+def empty_calls(counters):
+    counters.start()
+    return counters.stop()["instructions"]
+
+
+def empty_with_read(counters):
+    counters.start()
+    counters.read()
+    return counters.stop()["instructions"]
+
+
+for net in (False, True):
+    with tare.Set("instructions", "ipc", net=net) as tared:
+        seen[f"net={net}"] = [
+            sorted(empty(tared) for _ in range(31))[15]
+            for empty in (empty_block, empty_calls, empty_with_read)
+        ]
+
 tare.configure_regions(events="instructions")
 for _ in range(10):
     with tare.region("spin"):
