@@ -87,7 +87,7 @@ class Count {
   int64_t value_;
 };
 
-// A set's values, which [] and at() check. As a plain vector it holds TARE_MISSING.
+// A set's values. [] and at() give a Count; as a plain vector it holds TARE_MISSING.
 class Counts : public std::vector<int64_t> {
  public:
   using std::vector<int64_t>::vector;

@@ -67,14 +67,14 @@ TEST_F(Net, AContextSwitchAddsNothing) {
   EXPECT_THAT(values_of(stop_after_sleep_and_100, set)[0], Between(100, 100 + SLEEP_INSTRUCTIONS));
 }
 
-// An instruction takes a nanosecond. The least of a few is one without a timer interrupt.
+// An instruction takes a nanosecond. The median has no interrupt, but arm64's clock has steps of 16.
 TEST_F(Net, TaresTheClocks) {
   for (const char *events : {"duration_time", "task-clock", "task-clock,page-faults"}) {
     const Set set(events, TARE_NET);
     Values times;
-    for (int round = 0; round < 5; round++) times.push_back(values_of(stop_after_100, set)[0]);
+    for (int round = 0; round < 9; round++) times.push_back(values_of(stop_after_100, set)[0]);
     std::sort(times.begin(), times.end());
-    EXPECT_THAT(times[2], Within(20, 100)) << events;
+    EXPECT_THAT(times[4], Within(35, 100)) << events;
   }
 }
 

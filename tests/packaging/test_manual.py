@@ -72,7 +72,7 @@ def test_the_cpp_header_has_a_page_with_its_public_members(manual, pages):
         "class tare::Error",
         "explicit Set(const std::string &events, uint64_t flags = 0);",
         "int read(int64_t *values);",
-        "std::vector<int64_t> stop();",
+        "Counts stop();",
         "int begin() const noexcept;",
         "template <typename Name> explicit ScopedRegion(Name &&name) noexcept;",
         "TARE_SCOPED_REGION(name) Marks the rest of the scope.",

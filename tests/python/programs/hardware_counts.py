@@ -72,8 +72,9 @@ def empty_calls(counters):
 
 def empty_with_read(counters):
     counters.start()
-    counters.read()
-    return counters.stop()["instructions"]
+    so_far = counters.read()  # kept, as freeing it would be the program's own work
+    final = counters.stop()
+    return max(so_far["instructions"], final["instructions"])
 
 
 for net in (False, True):
