@@ -111,7 +111,8 @@ def skylake(
     tmp_path_factory: pytest.TempPathFactory,
 ) -> Runs:
     boot = x86_guest("skylake-6.1")
-    files = (compile_c(Path(__file__).parent / "programs/known_flops.c", "known_flops"),)
+    source = Path(__file__).parent / "programs/known_flops.c"
+    files = (compile_c(source, "known_flops", flags=["-Wl,-rpath,/opt/tare/lib"]),)
     return runs_of(boot, ON_SKYLAKE, tmp_path_factory.mktemp("skylake"), files)
 
 
