@@ -68,7 +68,7 @@ def test_every_cpu_is_checked_here(tare):
 def test_each_standard_preset_encodes_or_is_absent_with_a_reason(listing, cpu):
     present = of_kind(listing(cpu)["events"], "preset")
     absent = of_kind(listing(cpu)["unavailable"], "preset")
-    assert len({entry["name"] for entry in present + absent}) == 108
+    assert len({entry["name"] for entry in present + absent}) == 110
     assert all(entry["description"] for entry in present + absent)
     assert all(entry["operands"] and entry["formula"] and entry["source"] for entry in present)
     assert [e["name"] for e in absent if e["availability"] != "absent" or not e["cause"]] == []

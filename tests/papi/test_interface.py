@@ -137,7 +137,9 @@ def test_7_3_differs_from_7_2_by_its_number_and_two_presets(stage, tmp_path):
           int result = PAPI_event_name_to_code("PAPI_VEC_HP", &code);
           printf("%x %x %d %x", PAPI_get_opt(PAPI_LIB_VERSION, NULL), PAPI_END, result, code);
         }""")
-    for version, expected in {"7.2": "8000006c -7 0", "7.3": "8000006e 0 8000006d"}.items():
+    # Before 7.3 it is a native event, like any other name of tare's.
+    codes = {"7.2": "8000006c 0 40000000", "7.3": "8000006e 0 8000006d"}
+    for version, expected in codes.items():
         number, library = version.replace(".", "0"), drop_in(stage).lib / f"libpapi.so.{version}"
         program = build(source, tmp_path / version, ours, f"-DTARE_PAPI_ABI={number}", library)
         said = output_of(program, env=environment(LD_LIBRARY_PATH=library.parent))
