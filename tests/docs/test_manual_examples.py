@@ -48,6 +48,8 @@ def test_c(code, stage, tmp_path):
 
 @each_example("cpp")
 def test_cpp(code, stage, tmp_path):
+    if "benchmark.hpp" in code and not Path("/usr/include/benchmark").is_dir():
+        pytest.skip("Google Benchmark is not installed")
     check_compiled(code, ["c++", "-xc++"], stage, tmp_path, "#include <tare/tare.hpp>\n")
 
 
