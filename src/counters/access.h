@@ -19,7 +19,8 @@ static inline int access_check(const struct tare_set *hot, const char *action) {
 /* Locks the set and closes its gate. False for a visitor, who may look but change nothing: another
  * thread than the counted one, or a signal handler that interrupted a call on the set. */
 static inline bool access_enter(struct set *set) {
-  if (set->owner.thread && (!set_is_callers(set) || hot_of(set)->gate == GATE_BUSY)) return false;
+  if (set->owner.thread && (!set_is_callers(set) || SHARED_LOAD(hot_of(set)->gate) == GATE_BUSY))
+    return false;
   if (!lock_take(&set->lock)) return false;
   gate_close(set);
   return true;

@@ -138,7 +138,8 @@ static void hold_back_signals(sigset_t *before) {
 NEVER_INLINE int measure(struct set *set, struct trial trial) {
   uint64_t base[set->word_count], end[set->word_count], credits[set->counter_count + 1];
   struct value values[set->value_count];
-  struct keepsakes kept = {.counts = {base, end}, .values = values, .credits = credits};
+  struct keepsakes kept = {
+      .counts = {.base = base, .end = end}, .values = values, .credits = credits};
   struct samples samples[set->counter_count + 1];
   sigset_t signals;
   memset(samples, 0, sizeof samples);

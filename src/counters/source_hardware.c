@@ -41,15 +41,25 @@ ALWAYS_INLINE bool inspect_page(user_page *page, const struct pmu *pmu, struct t
   return arch_can_guard();
 }
 
+ALWAYS_INLINE bool read_page(const struct group *group, user_page *page, int64_t *count) {
+  struct tare_slot slot;
+  return inspect_page(page, group->pmu, &slot) && !(slot.seen & 1) &&
+         slot_read(&slot, 0, (uint64_t *)count);
+}
+
+/* For a context switch in the middle of the first try. */
+NEVER_INLINE bool read_page_again(const struct group *group, user_page *page, int64_t *count) {
+  return !was_revoked(group) && read_page(group, page, count);
+}
+
 void hardware_glimpse(const struct set *set, int64_t *counts) {
   if (hot_of(set)->fenced) arch_fence();
   for (const struct group *group = set->groups; group < set->groups + set->group_count; group++) {
     bool is_on_pmu = group->source == &source_hardware && group->mode != GROUP_UNCACHED &&
                      group->counters[0].page->index && !was_revoked(group);
     for (unsigned i = 0; i < group->size; i++, counts++) {
-      struct tare_slot slot;
-      if (!is_on_pmu || !inspect_page(group->counters[i].page, group->pmu, &slot) ||
-          slot.seen & 1 || !slot_read(&slot, 0, (uint64_t *)counts))
+      if (!is_on_pmu || (!LIKELY(read_page(group, group->counters[i].page, counts)) &&
+                         !read_page_again(group, group->counters[i].page, counts)))
         *counts = NO_GLIMPSE;
     }
   }
