@@ -107,7 +107,7 @@ def _empty_block(counters: Set) -> None:
         pass
 
 
-class Measurement(Counts, dict[str, Value]):  # type: ignore[misc]
+class Measurement(Counts, dict[str, Value]):
     """The counts of one `with` block: so far inside it, and final after it.
 
     It is a dict for the sake of json.dumps() and its like, and cannot be changed.

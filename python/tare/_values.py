@@ -175,7 +175,7 @@ class CopiedCounts(dict[str, Value], Counts):
 
     __missing__ = _look_harder
     __contains__ = Mapping.__contains__
-    get = Mapping.get
+    get = Mapping.get  # type: ignore[assignment]
 
 
 _METHODS = {

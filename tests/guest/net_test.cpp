@@ -67,7 +67,8 @@ TEST_F(Net, AContextSwitchAddsNothing) {
   EXPECT_THAT(values_of(stop_after_sleep_and_100, set)[0], Between(100, 100 + SLEEP_INSTRUCTIONS));
 }
 
-// An instruction takes a nanosecond. The median has no interrupt, but arm64's clock has steps of 16.
+// An instruction takes a nanosecond. The median has no interrupt, but arm64's clock has steps
+// of 16.
 TEST_F(Net, TaresTheClocks) {
   for (const char *events : {"duration_time", "task-clock", "task-clock,page-faults"}) {
     const Set set(events, TARE_NET);
