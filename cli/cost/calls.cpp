@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <fstream>
 
-#include "cost/progress.h"
+#include "support/progress.h"
 
 namespace tare::cli::cost {
 namespace {

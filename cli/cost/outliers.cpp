@@ -9,7 +9,7 @@
 #include <cstdlib>
 #include <fstream>
 
-#include "cost/progress.h"
+#include "support/progress.h"
 #include "support/statistics.h"
 
 namespace tare::cli::cost {

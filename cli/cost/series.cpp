@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "cost/progress.h"
 #include "support/errors.h"
+#include "support/progress.h"
 
 namespace tare::cli::cost {
 namespace {

@@ -1,6 +1,6 @@
 #include "cost/study.h"
 
-#include "cost/progress.h"
+#include "support/progress.h"
 
 namespace tare::cli::cost {
 namespace {

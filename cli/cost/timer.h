@@ -3,39 +3,10 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <ctime>
+
+#include "support/ticks.h"
 
 namespace tare::cli::cost {
-
-// Waits for earlier instructions and holds back later ones, so a timing holds the whole of a call.
-[[gnu::always_inline]] inline uint64_t ticks() {
-#if defined(__x86_64__)
-  uint64_t low = 0, high = 0;
-  asm volatile("lfence; rdtsc; lfence" : "=a"(low), "=d"(high) : : "memory");
-  return high << 32 | low;
-#elif defined(__aarch64__)
-  uint64_t count = 0;
-  asm volatile("isb; mrs %0, cntvct_el0; isb" : "=r"(count) : : "memory");
-  return count;
-#else
-  timespec now{};
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return static_cast<uint64_t>(now.tv_sec) * 1'000'000'000 + static_cast<uint64_t>(now.tv_nsec);
-#endif
-}
-
-// The same clock as a program would read it for a timestamp.
-[[gnu::always_inline]] inline uint64_t unordered_ticks() {
-#if defined(__x86_64__)
-  return __builtin_ia32_rdtsc();
-#elif defined(__aarch64__)
-  uint64_t count = 0;
-  asm volatile("mrs %0, cntvct_el0" : "=r"(count));
-  return count;
-#else
-  return ticks();
-#endif
-}
 
 inline void spin(size_t turns) {
   for (size_t i = 0; i < turns; i++) asm volatile("");

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "cost/progress.h"
 #include "cost/workloads.h"
+#include "support/progress.h"
 #include "support/statistics.h"
 
 namespace tare::cli::cost {

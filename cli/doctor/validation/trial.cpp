@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "cost/timer.h"
 #include "support/counter_set.h"
+#include "support/ticks.h"
 
 namespace tare::cli::validation {
 namespace {
@@ -24,9 +24,9 @@ std::optional<Reading> run(tare_set *set, const Kernel &kernel, Walk &walk, uint
   }
   int64_t count = 0;
   check(tare_start(set));
-  const uint64_t began = cost::ticks();
+  const uint64_t began = ticks();
   kernel.loop(turns, walk);
-  const uint64_t ended = cost::ticks();
+  const uint64_t ended = ticks();
   if (check(tare_stop(set, &count)) & TARE_SOME_NOT_COUNTED) return {};
   return Reading{count, static_cast<int64_t>(ended - began)};
 }

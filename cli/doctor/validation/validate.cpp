@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "cost/progress.h"
 #include "doctor/validation/answers.h"
 #include "doctor/validation/read_cost.h"
 #include "doctor/validation/trial.h"
 #include "support/catalog.h"
 #include "support/counter_set.h"
+#include "support/progress.h"
 
 namespace tare::cli::validation {
 namespace {
@@ -95,14 +95,14 @@ void try_presets(CoreResult &core, const tare_machine &machine, const tare_pmu &
   }
   const std::vector<std::string> names = preset_names();
   for (size_t i = 0; i < names.size(); i++) {
-    cost::show_progress("validating " + core.pmu,
-                        static_cast<double>(i) / static_cast<double>(names.size()));
+    show_progress("validating " + core.pmu,
+                  static_cast<double>(i) / static_cast<double>(names.size()));
     const Catalog catalog = Catalog::describe(on_core(names[i], machine, pmu), {});
     const Entry &entry = catalog.entries().at(0);
     if (entry.availability == TARE_ABSENT) continue;
     core.presets.push_back(try_preset(names[i], entry, machine.cpu_vendor, kernels));
   }
-  cost::clear_progress();
+  clear_progress();
 }
 
 CoreResult try_core(const tare_machine &machine, const tare_pmu &pmu, bool with_read_costs) {

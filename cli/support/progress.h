@@ -3,7 +3,7 @@
 
 #include <string>
 
-namespace tare::cli::cost {
+namespace tare::cli {
 
 // From here on the first SIGINT or SIGTERM is only noted. A second one ends the process.
 void catch_interruptions();
@@ -15,4 +15,4 @@ int interruption();
 void show_progress(const std::string &step, double share);
 void clear_progress();
 
-}  // namespace tare::cli::cost
+}  // namespace tare::cli

@@ -1,14 +1,15 @@
-#include "cost/progress.h"
+#include "support/progress.h"
 
 #include <unistd.h>
 
 #include <chrono>
 #include <csignal>
 #include <cstdlib>
+#include <utility>
 
 #include "support/output.h"
 
-namespace tare::cli::cost {
+namespace tare::cli {
 namespace {
 
 volatile std::sig_atomic_t noted_signal = 0;
@@ -45,4 +46,4 @@ void clear_progress() {
   if (std::exchange(progress_is_showing, false)) write_error("\r\x1b[K");
 }
 
-}  // namespace tare::cli::cost
+}  // namespace tare::cli
