@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "kernel/arch/stepping.h"
 #include "support/error.h"
 
 enum fit { FIT_NONE, FIT_VENDOR, FIT_MODEL };
@@ -61,11 +60,11 @@ static bool find_listed(const struct section *section, struct span name, struct 
   const struct vendor_match *match;
   for (size_t i = 0; (match = vendor_match_at(i)); i++) {
     if (name.length && !list_is_called(vendor_list_of(match), name)) continue;
-    struct cpu_identity identity = {"", match->family, match->first_model};
+    struct cpu_identity identity = {"", match->family, match->first_model, match->first_stepping};
     memcpy(identity.vendor, match->vendor, sizeof identity.vendor);
     for (; identity.model <= match->last_model; identity.model++) {
       if (section && fit_of(section, &identity) != FIT_MODEL) continue;
-      *cpu = (struct wanted_cpu){.identity = identity, .stepping = match->first_stepping};
+      *cpu = (struct wanted_cpu){.identity = identity};
       return true;
     }
   }
@@ -89,9 +88,8 @@ static bool parse_id(struct span text, struct wanted_cpu *cpu) {
   if ((stepping.length && (!span_to_integer(stepping, 16, &number) || number > LAST_STEPPING)) ||
       !cpu_pattern_parse(text, &pattern) || pattern.any)
     return false;
-  *cpu =
-      (struct wanted_cpu){.identity = {"", (unsigned)pattern.family, (unsigned)pattern.first_model},
-                          .stepping = (int)number};
+  *cpu = (struct wanted_cpu){
+      .identity = {"", (unsigned)pattern.family, (unsigned)pattern.first_model, (unsigned)number}};
   memcpy(cpu->identity.vendor, pattern.vendor.text, pattern.vendor.length);
   return true;
 }
@@ -100,7 +98,7 @@ struct wanted_cpu cpu_wanted(struct names *names, const struct pmu *core) {
   const char *chosen = names_chosen_cpu(names);
   if (!chosen) {
     int place = core && core->cpus ? (int)strtol(core->cpus, NULL, 10) : ANY_CPU;
-    return (struct wanted_cpu){.identity = arch_cpu_identity(place), .stepping = OWN_STEPPING};
+    return (struct wanted_cpu){.identity = arch_cpu_identity(place)};
   }
   struct span name = span_trim(span_of(chosen));
   struct wanted_cpu wanted = {0};
@@ -143,9 +141,7 @@ static bool covers(const struct vendor_match *match, const struct wanted_cpu *wa
   if (identity->family != match->family || identity->model < match->first_model ||
       identity->model > match->last_model || !span_is(span_of(identity->vendor), match->vendor))
     return false;
-  if (match->first_stepping == 0 && match->last_stepping == LAST_STEPPING) return true;
-  int stepping = wanted->stepping == OWN_STEPPING ? arch_cpu_stepping() : wanted->stepping;
-  return match->first_stepping <= stepping && stepping <= match->last_stepping;
+  return match->first_stepping <= identity->stepping && identity->stepping <= match->last_stepping;
 }
 
 const struct vendor_list *cpu_list(const struct wanted_cpu *wanted, const struct pmu *core) {

@@ -28,14 +28,11 @@ struct section {
   size_t slot_count;
 };
 
-enum { OWN_STEPPING = -1 }; /* this machine's, which is asked for only if it matters */
-
 /* A section's name, or else the identity, says which sections apply. The identity says which list.
  */
 struct wanted_cpu {
   struct span name;
   struct cpu_identity identity;
-  int stepping;
 };
 
 /* The sections for one core type, those that win first. */

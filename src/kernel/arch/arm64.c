@@ -110,7 +110,7 @@ static unsigned long read_midr(int cpu) {
 
 struct cpu_identity arch_cpu_identity(int cpu) {
   unsigned long midr = read_midr(cpu);
-  return (struct cpu_identity){"arm", midr >> 24 & 0xff, midr >> 4 & 0xfff};
+  return (struct cpu_identity){"arm", midr >> 24 & 0xff, midr >> 4 & 0xfff, 0};
 }
 
 void arch_cpu_name(char name[CPU_TEXT_SIZE]) {

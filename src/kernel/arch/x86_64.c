@@ -107,7 +107,9 @@ struct cpu_identity arch_cpu_identity(int cpu) {
   unsigned signature, unused[3], vendor[3];
   __cpuid(0, unused[0], vendor[0], vendor[2], vendor[1]);
   __cpuid(1, signature, unused[0], unused[1], unused[2]);
-  struct cpu_identity identity = {.family = signature >> 8 & 0xf, .model = signature >> 4 & 0xf};
+  struct cpu_identity identity = {.family = signature >> 8 & 0xf,
+                                  .model = signature >> 4 & 0xf,
+                                  .stepping = signature & LAST_STEPPING};
   memcpy(identity.vendor, vendor, sizeof vendor);
   if (identity.family >= 6) identity.model |= signature >> 12 & 0xf0;
   if (identity.family == 0xf) identity.family += signature >> 20 & 0xff;
