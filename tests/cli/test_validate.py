@@ -71,6 +71,30 @@ def test_the_answers_follow_what_a_preset_means_on_each_cpu(stepper, tare):
     assert count("cortex-a57", "BR_INS", "coin-toss") is None
 
 
+def test_a_preset_has_its_description_on_one_type_of_core(tare):
+    """The doctor asks for these names on a hybrid CPU."""
+    command = [tare, "list", "--json", "--cpu", "alderlake", "cpu_core/PAPI_FP_INS/"]
+    [entry] = json.loads(subprocess.check_output(command))["events"]
+    assert "counts twice" in entry["description"]
+
+
+def words_that_choose_answers(root):
+    sources = "".join(p.read_text() for p in (root / "cli/doctor/validation").glob("*.cpp"))
+    words = sorted(set(re.findall(r'says\("([^"]+)"\)', sources)))
+    for path in sorted((root / "src/events/presets").glob("*.presets")):
+        for cpu, body in re.findall(r"^\[cpu (\S+)\]((?:\n(?!\[).*)*)", path.read_text(), re.M):
+            for name, text in re.findall(r"^describe (PAPI_\w+) = (.*)", body, re.M):
+                found = [word for word in words if word in text]
+                if found or cpu != "any":
+                    yield f"{cpu} {name}: {', '.join(found)}".strip()
+
+
+def test_rewording_a_description_changes_no_answer(root):
+    """If the preset's meaning has changed too, check its answers and then edit the file."""
+    held = (root / "tests/data/validation_words.txt").read_text().splitlines()
+    assert sorted(words_that_choose_answers(root)) == held
+
+
 def validate(tare, *words):
     command = [tare, "doctor", "--validate", *words]
     return subprocess.run(command, capture_output=True, text=True, check=False)

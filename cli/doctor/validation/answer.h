@@ -37,6 +37,7 @@ struct Answer {
 };
 
 // A name counts more on some CPUs than on others, and its description then says so.
+// tests/data/validation_words.txt holds which descriptions have which words.
 struct Preset {
   std::string_view name;  // without PAPI_
   std::string_view description;

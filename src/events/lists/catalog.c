@@ -5,6 +5,7 @@
 #include <tare/events.h>
 
 #include "events/formulas/resolve.h"
+#include "events/formulas/spelling.h"
 #include "events/lists/audition.h"
 #include "events/lists/list.h"
 #include "events/lists/operand.h"
@@ -209,9 +210,9 @@ int tare_catalog_list(struct tare_catalog **result, const struct tare_query *giv
 }
 
 static void describe_event(struct tare_catalog *catalog, const struct event *event) {
-  struct span rest = span_of(event->name), name = span_take(&rest, ':');
-  struct listed_name listed = {event->kind, event->name, "",
-                               names_description(catalog->list.names, name)};
+  struct names *names = catalog->list.names;
+  struct span name = spelling_of(names, span_of(event->name), NO_OUTER_SPELLING).base;
+  struct listed_name listed = {event->kind, event->name, "", names_description(names, name)};
   struct generic_event generic;
   if ((event->kind == TARE_KIND_GENERIC || event->kind == TARE_KIND_SOFTWARE) &&
       event->encoding_count && generic_event_of(&event->encodings[0].attr, &generic)) {
