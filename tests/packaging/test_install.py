@@ -156,6 +156,7 @@ def test_the_deb_has_debians_layout(deb, unpacked):
     assert {line.split()[1] for line in run("dpkg-deb", "-c", deb).splitlines()} == {"root/root"}
     for name in ("doc/tare/copyright", "man/man1/tare.1.gz", "zsh/vendor-completions/_tare"):
         assert (unpacked / "share" / name).is_file()
+    assert "Intel Corporation" in (unpacked / "share/doc/tare/CREDITS").read_text()
 
 
 def test_a_subproject_counts_and_installs_nothing(root, tmp_path):
