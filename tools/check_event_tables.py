@@ -143,7 +143,10 @@ def main() -> None:
             print(f"{name:28}", end="")
             shares.append(compare(options, architecture, cpu, events))
     if min(shares) < REQUIRED_SHARE:
-        sys.exit(f"On the worst CPU only {min(shares):.1%} of perf's core names agree.")
+        advice = "" if options.intel else " --intel shows where perf's list differs from Intel's."
+        sys.exit(f"On the worst CPU only {min(shares):.1%} of perf's core names agree.{advice}")
+    if options.intel:
+        print('Under "Intel\'s", tare differs from perf, whose list has lost a part of the code.')
 
 
 if __name__ == "__main__":

@@ -63,7 +63,7 @@ std::string directory_in(const CgroupMount &mount, const std::string &group) {
 
 Error version_1_error(const std::string &name) {
   return Error(fmt::format(
-      "cannot record \"{}\": it is a group of cgroup v1, and tare needs cgroup v2. Give the path "
+      "cannot use \"{}\": it is a group of cgroup v1, and tare needs cgroup v2. Give the path "
       "after \"0::\" in /proc/PID/cgroup, or name the processes with -p.",
       name));
 }

@@ -209,6 +209,25 @@ def test_a_users_file_keeps_its_event_lines_and_may_lend_a_cpu_our_names(
     assert configs(entry) == [0x0451, 0xE424]
 
 
+@pytest.mark.parametrize("cpu", ["hsw", "skx", "tgl", "spr", "adl", "gracemont"])
+def test_the_first_releases_names_for_memory_traffic_remain(tare, cpu):
+    names = "IMC.READ_MIB,IMC.WRITE_MIB,memory_read_bytes,memory_write_bytes"
+    entries = tare_list(tare, "--cpu", cpu, names)["events"]
+    operands = [[o["canonical"] for o in entry["operands"]] for entry in entries]
+    assert operands[:2] == operands[2:] and entries[0]["unit"] == "MiB"
+
+
+def test_in_libpfms_spelling_a_lone_e_is_edge_even_if_a_preset_file_has_the_name(tare):
+    words = [tare, "list", "--cpu", "skl", "skl::UOPS_RETIRED:ALL"]
+    if subprocess.run(words, capture_output=True, check=False).returncode:
+        pytest.skip("no libpfm4 with Intel's tables is installed")
+    edge = 1 << 18
+    names = "UOPS_RETIRED:STALL_CYCLES:e,UOPS_RETIRED.STALL_CYCLES:e,cycles:e"
+    operands = [e["operands"][0] for e in tare_list(tare, "--cpu", "skl", names)["events"]]
+    found = [(int(o["config"], 16) & edge, "excl" in o["modifiers"]) for o in operands]
+    assert found == [(edge, False), (0, True), (0, True)]
+
+
 def made_up_value(entries, name):
     """A name's value if each event counted a number of its own."""
     if name == "STALL_SLOT":

@@ -180,8 +180,8 @@ static enum resolution refuse_unknown(struct builder *builder, struct span text)
   return refuse_name(builder, "%s \"%.*s\". %s%s", fault, QUOTED(text), minus, advice);
 }
 
-/* Whether the text begins with a name that takes no unit masks, so that the fault lies after it. */
-static bool has_bad_modifier(struct builder *builder, struct span text) {
+/* Whether a colon follows a name that takes no unit masks, so that only modifiers may come next. */
+static bool takes_only_modifiers(struct builder *builder, struct span text) {
   struct perf_event_attr unused;
   span_skip(&text, "perf::");
   struct span name = span_take(&text, ':');
@@ -191,15 +191,29 @@ static bool has_bad_modifier(struct builder *builder, struct span text) {
   return found && found->statement.kind != STATEMENT_EVENT;
 }
 
+/* In EVENT:UMASK:e the letter is libpfm4's edge and not perf's modifier, whoever else has the name.
+ */
+static bool may_ask_for_edge_or_invert(struct builder *builder, struct span text) {
+  struct span rest = text;
+  if (span_find(span_take(&rest, ':'), '.')) return false;
+  while (rest.length) {
+    struct span part = span_take(&rest, ':');
+    if (span_is(part, "e") || span_is(part, "i")) return !takes_only_modifiers(builder, text);
+  }
+  return false;
+}
+
 static enum resolution resolve_unslashed(struct builder *builder, struct span text,
                                          struct usage usage) {
-  enum resolution result = try_each_cut(builder, text, &usage, resolve_name);
-  if (result != NOT_FOUND) return result;
   /* Our own files name their operands in full, and a like name in libpfm4 may count otherwise. */
-  if (!builder->depth || builder->within[builder->depth - 1]->section->is_users)
+  bool asks_libpfm = !builder->depth || builder->within[builder->depth - 1]->section->is_users;
+  bool asks_it_first = asks_libpfm && may_ask_for_edge_or_invert(builder, text);
+  enum resolution result = asks_it_first ? libpfm_resolve(builder, text, &usage) : NOT_FOUND;
+  if (result == NOT_FOUND) result = try_each_cut(builder, text, &usage, resolve_name);
+  if (result == NOT_FOUND && asks_libpfm && !asks_it_first)
     result = libpfm_resolve(builder, text, &usage);
   if (result == NOT_FOUND) result = try_each_cut(builder, text, &usage, vendor_resolve);
-  if (result == NOT_FOUND && has_bad_modifier(builder, text))
+  if (result == NOT_FOUND && takes_only_modifiers(builder, text))
     return refuse_name(builder, MODIFIERS_HELP);
   static resolver *const explainers[] = {vendor_explain_absence, definition_explain_absence,
                                          explain_missing_alias, libpfm_explain_absence,
