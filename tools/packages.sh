@@ -36,6 +36,16 @@ if [[ -r /etc/os-release && $(</etc/os-release) == *VERSION_CODENAME=bookworm* ]
 else
   group_lint+=(clang-tidy:clang-tidy)
 fi
+# A cargo that is here stays, as from rustup. Debian 12's plain one, for Rust 1.63, is too old.
+if command -v cargo >/dev/null; then
+  group_rust=()
+elif [[ -r /etc/os-release && $(</etc/os-release) == *VERSION_CODENAME=bookworm* ]]; then
+  group_rust=(cargo-web rustfmt-web rust-web-clippy)
+else
+  group_rust=(cargo rustfmt rust-clippy)
+fi
+group_test_tools+=("${group_rust[@]}")
+group_lint+=("${group_rust[@]}")
 group_sanitizers=(clang:clang libclang-rt-dev:clang llvm:llvm-symbolizer)
 
 # For the emulated machines, unpacked into the cache by tools/guest with the libraries they need.
