@@ -287,10 +287,20 @@ def test_a_lower_bound_is_drawn_as_one_and_an_inherited_path_is_no_gap(tare, fra
     axes = picture.figure.axes[0]
     assert [bool(bar.get_hatch()) for bar in axes.patches] == [False, True] * 2
     assert all(text.get_text().endswith("(lower bound)") for text in axes.get_legend().get_texts())
-    assert not axes.texts
+    assert not any("not counted" in text.get_text() for text in axes.texts)
     assert picture._repr_png_().startswith(b"\x89PNG")
-    with pytest.raises(ValueError, match='by="rank"'):
-        pictures.regions(frames.regions(data / "tare-output"))
+
+
+def test_a_flame_graph_has_no_warning_about_tables(plot, tmp_path):
+    assert "--limit" not in plot("tare.rec", "-k", "flame", "-o", tmp_path / "flame.svg")
+
+
+def test_our_own_costs_lie_between_labels_and_have_their_medians(tare, frames, data):
+    frame = frames.cost(data / "cost.json").assign(min=12, q1=13, median=14, q3=15, p99=9000)
+    axes = importlib.import_module("tare.plot.pictures").cost(frame).figure.axes[0]
+    shown = [tick for tick in axes.get_yticks() if axes.get_ylim()[0] <= tick <= 100]
+    assert shown == pytest.approx([5, 10, 20, 50, 100])
+    assert [text.get_text() for text in axes.texts] == ["14 ns"] * 2
 
 
 def test_a_part_of_a_report_says_that_it_is_one(from_git, frames, data, tmp_path):

@@ -40,32 +40,35 @@ def _plot(wishes: argparse.Namespace) -> None:
         if wishes.output.exists() and wishes.output.samefile(source):
             raise FileError(f'"{source.path}" is an input. Choose another output with -o.')
     peaks = dict(wishes.peak_flops), dict(wishes.peak_bandwidth)
-    offers = list(offered(sources, wishes.event, wishes.by, wishes.run, wishes.slowest, peaks))
+    runs = wishes.run or ["latest"]
+    offers = list(offered(sources, wishes.event, wishes.by, runs, wishes.slowest, peaks))
     for kind in wishes.kind or []:
         if all(kind != offer[0] for offer in offers):
             raise FileError(f'none of the files gives "{kind}", which is {KINDS[kind]}.')
 
-    pictures, refusals, drawn = [], [], set()
+    pictures, refusals = [], []
+    drawn: set[str] = set()
     for kind, files, draw in offers:
         if wishes.kind and kind not in wishes.kind:
             continue
         try:
             with blaming(*files):
                 pictures.append(draw())
-            drawn.add(files[0].path)
+            drawn.update(file.path for file in files)
         except NothingToDrawError as error:
-            refusals.append((files[0].path, f'cannot draw {kind} from "{files[0].path}": {error}'))
+            names = " and ".join(f'"{file.path}"' for file in files)
+            refusals.append((files[0].path, f"cannot draw {kind} from {names}: {error}"))
     # A recording need not have both samples and requests, unless both were asked for.
     asked = wishes.kind or all(peaks)
     if faults := [text for path, text in refusals if asked or path not in drawn]:
         raise FileError("\n".join(faults))
 
     with blaming(*sources):
-        names = save(pictures, wishes.output)
+        written = save(pictures, wishes.output)
     for note in dict.fromkeys(note for picture in pictures for note in picture.notes):
         _say(note)
     try:
-        print(*(printable(str(name)) for name in names), sep="\n", flush=True)
+        print(*(printable(str(name)) for name in written), sep="\n", flush=True)
     except BrokenPipeError:  # the files are written, and Python would complain again at exit
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 

@@ -1,5 +1,7 @@
 """Box plots of what calls cost, by the number of events in the set."""
 
+import math
+
 import pandas as pd
 from matplotlib.patches import Patch
 
@@ -16,6 +18,12 @@ MOST_COLUMNS = 5
 FLOOR_NS = 0.5  # a logarithmic axis has no 0, which a minimum may be after the timer's own cost
 
 
+def _tick_below(ns: float) -> float:
+    """The axis begins at a label, so that the lowest boxes lie between two."""
+    decade = 10.0 ** math.floor(math.log10(ns))
+    return max(step * decade for step in (1, 2, 5) if step == 1 or step * decade <= ns)
+
+
 @style.styled()
 def cost(frame: pd.DataFrame) -> Picture:
     """Draws tare.frames.cost()."""
@@ -30,7 +38,7 @@ def cost(frame: pd.DataFrame) -> Picture:
     machine = frame.attrs.get("machines", [{}])[0]
     title = "The cost of a call" + (f" on {machine['cpu']}" if machine.get("cpu") else "")
     picture = style.new_picture(
-        "cost", title, frame, 1.3 + 2.4 * -(-len(operations) // MOST_COLUMNS)
+        "cost", title, frame, 1.3 + 2.9 * -(-len(operations) // MOST_COLUMNS)
     )
     looks = {path: PATHS.get(path, (style.label(path), style.GREY)) for path in paths}
 
@@ -40,9 +48,10 @@ def cost(frame: pd.DataFrame) -> Picture:
         for row in timed[timed["operation"] == operation].to_dict("records"):
             colour = looks[row["path"]][1]
             line = {"color": colour}
+            position = sizes.index(row["events"]) - 0.4 + step * (paths.index(row["path"]) + 0.5)
             axes.bxp(
                 [{key: max(row[name], FLOOR_NS) for key, name in FIGURES.items()}],
-                [sizes.index(row["events"]) - 0.4 + step * (paths.index(row["path"]) + 0.5)],
+                [position],
                 widths=0.9 * step,
                 showfliers=False,
                 patch_artist=True,
@@ -52,17 +61,24 @@ def cost(frame: pd.DataFrame) -> Picture:
                 whiskerprops=line,
                 capprops=line,
             )
-        axes.set(title=style.label(operation), yscale="log", xlim=(-0.6, len(sizes) - 0.4))
+            if row["path"] == paths[0]:
+                place = (position, max(row["min"], FLOOR_NS))
+                text = axes.annotate(
+                    style.duration(row["median"]), place, (0, -3), textcoords="offset points"
+                )
+                text.set(ha="center", va="top", color=colour, size=7.5)
+        axes.set(title=style.label(operation), yscale="log", xlim=(-0.75, len(sizes) - 0.4))
         axes.set_xticks(range(len(sizes)), [str(size) for size in sizes])
         axes.set_xlabel("events")
         axes.grid(axis="y")
+    panels[0].set_ylim(bottom=_tick_below(max(timed["min"].min(), FLOOR_NS) / 1.4))
     for axes in panels:
         style.show_durations(axes.yaxis)
     picture.figure.legend(
         handles=[Patch(color=colour, label=name) for name, colour in looks.values()],
         loc="outside lower center",
         ncols=len(looks),
-        title="Boxes: quartiles and median. Whiskers: minimum and 99th percentile.",
+        title="Boxes: quartiles. Lines and figures: medians. Whiskers: minimum, 99th percentile.",
     )
 
     if machine.get("events"):

@@ -50,7 +50,7 @@ def parser(version: str = "") -> argparse.ArgumentParser:
     )
     add("-e", "--event", default="elapsed", help="the regions' event; elapsed unless given")
     add("--by", type=_word, choices=("rank", "thread"), help="what the regions' bars stand for")
-    add("--run", default="latest", help="which of a folder's runs, as for `tare report`")
+    add("--run", action="append", help="a folder's run, as for `tare report`; may be repeated")
     add("--slowest", type=int, metavar="N", help="mark N requests; the slowest 1%% unless given")
     for option, unit in (("--peak-flops", "GFLOP/s"), ("--peak-bandwidth", "GB/s")):
         text = f"a roof of the roofline, in {unit} for the whole run; may be repeated"

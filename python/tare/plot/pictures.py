@@ -8,8 +8,11 @@ from .. import _extras
 
 _extras.require("plot")
 
+import pandas as pd  # noqa: E402
+
 from .. import frames  # noqa: E402
 from .._files import Source  # noqa: E402
+from .comparison import comparison  # noqa: E402
 from .cost import cost  # noqa: E402
 from .flame import flame  # noqa: E402
 from .latency import requests  # noqa: E402
@@ -23,6 +26,7 @@ __all__ = [
     "NothingToDrawError",
     "Picture",
     "calibration",
+    "comparison",
     "cost",
     "flame",
     "prediction",
@@ -33,21 +37,36 @@ __all__ = [
 ]
 
 
+def _regions_by_run(
+    files: Sequence[Source], by: Literal["rank", "thread"] | None, runs: Sequence[str]
+) -> dict[str, pd.DataFrame]:
+    """A run is named by what tells it from the others: its file, its --run, or both."""
+    found = {}
+    for file in files:
+        split = by or (file.saved.get("by") if file.saved else "rank")
+        for run in runs:
+            words = [file.path.rstrip("/")] if len(files) > 1 or len(runs) == 1 else []
+            name = " ".join(words + [run] * (len(runs) > 1))
+            found[name] = frames.regions(file, by=None if split == "process" else split, run=run)
+    return found
+
+
 def offered(
     sources: Sequence[Source],
     event: str,
     by: Literal["rank", "thread"] | None,
-    run: str,
+    runs: Sequence[str],
     slowest: int | None,
     peaks: tuple[Mapping[str, float], Mapping[str, float]],
 ) -> Iterator[tuple[str, Sequence[Source], Callable[[], Picture]]]:
     """Each picture that files may give: its kind, its files, and a call that draws it."""
 
-    def draw(kind: str, files: Sequence[Source]) -> Picture:
+    def draw(kind: str, files: Sequence[Source], run: str) -> Picture:
         first = files[0]
         if kind == "regions":
-            split = by or (first.saved or {}).get("by") or "rank"
-            return regions(frames.regions(first, by=split, run=run), event)
+            return regions(_regions_by_run(files, by, runs), event)
+        if kind == "comparison":
+            return comparison(first)
         if kind == "roofline":
             return roofline(frames.metrics(first, metrics="roofline", run=run), *peaks)
         if kind == "flame":
@@ -62,8 +81,13 @@ def offered(
 
     kinds = {"recording": ["flame", "requests"], "plan": ["prediction"]}
     kinds["regions"] = kinds["report"] = ["regions", "roofline"] if all(peaks) else ["regions"]
-    plans = [source for source in sources if source.kind == "plan"]
-    for source in sources:
-        files = plans if source.kind == "plan" else [source]
-        for kind in kinds.get(source.kind, [source.kind]) if source is files[0] else []:
-            yield kind, files, partial(draw, kind, files)
+    offers = [
+        (kind, source) for source in sources for kind in kinds.get(source.kind, [source.kind])
+    ]
+    for kind, source in offers:
+        files = [source]
+        if kind in ("regions", "prediction"):  # their files share one picture
+            files = [other for own, other in offers if own == kind]
+        if source is files[0]:
+            for run in runs if kind == "roofline" else runs[:1]:
+                yield kind, files, partial(draw, kind, files, run)

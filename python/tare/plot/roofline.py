@@ -8,8 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
 from . import style
-from .regions import COLOURS
-from .style import Picture
+from .style import COLOURS, Picture
 
 AXES = ["operational_intensity", "gflops"]
 MARKERS = "os"
@@ -44,9 +43,9 @@ def _draw_roofs(axes: Axes, flops: Mapping[str, float], bandwidths: Mapping[str,
         x = 1.3 * max(left, bottom / peak)
         axes.text(
             x,
-            1.12 * x * peak,
+            1.2 * x * peak,
             text,
-            rotation=np.degrees(np.arctan(1.12 * peak)),
+            rotation=np.degrees(np.arctan(1.2 * peak)),
             rotation_mode="anchor",
             transform_rotates_text=True,
         )
@@ -96,17 +95,17 @@ def roofline(
         names.append(f"{style.path_label(path)}: {share:.0%}{doubt}")
         picture.tips[tip] = f"{path}: {y:.3g} GFLOP/s at {x:.3g} FLOP/B{doubt}"
         picture.table.append([path + doubt, f"{x:.3g}", f"{y:.4g}", f"{share:.0%}", bound])
-    style.legend_beside(axes, handles, names, "share of the highest roof")
+    style.legend_beside(axes, handles, names, "Share of the highest roof above it")
     axes.set(xlabel="operations per byte of DRAM traffic", ylabel="GFLOP/s")
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,g}"))
         axis.set_minor_formatter(NullFormatter())
     axes.grid()
+    if len(points) > len(shown):
+        axes.set_title(f"The {len(shown)} longest of {len(points):,} regions", loc="left")
 
     if np.any(ys > np.minimum(top, xs * widest)):
         picture.notes.append("A region is above the roof. Give the peaks of the whole run.")
     if left_out:
         picture.notes.append(f"Left out for lack of FLOP/s or of an intensity: {left_out:,}.")
-    if len(points) > len(shown):
-        picture.notes.append(f"These are the {len(shown)} longest of {len(points):,} regions.")
     return picture

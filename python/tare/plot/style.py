@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import itertools
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -14,7 +15,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+from matplotlib.ticker import EngFormatter, FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 from numpy.typing import NDArray
 
 from .._errors import TareError
@@ -24,6 +25,7 @@ from .._text import printable
 BLUE, ORANGE, GREEN = "#0072b2", "#e69f00", "#009e73"
 PINK, SKY, RED = "#cc79a7", "#56b4e9", "#d55e00"
 GREY = "#8a8f98"
+COLOURS = [BLUE, ORANGE, GREEN, PINK, SKY, RED, "#f0e442", "#5b4b9a", "#7a5230"]
 WIDTH = 9.0  # inches
 
 SETTINGS: dict[Any, Any] = {
@@ -80,10 +82,11 @@ def rendered(picture: Picture, kind: str) -> bytes:
     return buffer.getvalue()
 
 
-def new_picture(kind: str, title: str, frame: pd.DataFrame, height: float) -> Picture:
+def new_picture(kind: str, title: str, frame: pd.DataFrame | None, height: float) -> Picture:
     figure = Figure(figsize=(WIDTH, height), layout="constrained")
-    figure.suptitle(label(title, 110), x=0.008, ha="left", fontsize=11, fontweight="bold")
-    return Picture(kind, printable(title), figure, list(frame.attrs.get("notes", [])))
+    figure.suptitle(label(title, 92), x=0.008, ha="left", fontsize=11, fontweight="bold")
+    notes = [] if frame is None else list(frame.attrs.get("notes", []))
+    return Picture(kind, printable(title), figure, notes)
 
 
 def label(text: object, width: int = 40) -> str:
@@ -91,10 +94,24 @@ def label(text: object, width: int = 40) -> str:
     return shown if len(shown) <= width else shown[: width - 1] + "…"
 
 
-def path_label(path: object) -> str:
-    """A path's end tells it from its neighbours."""
-    name = printable(str(path))
-    return name if len(name) <= 36 else "…" + name[-35:]
+def path_label(path: object, width: int = 36) -> str:
+    """A path's end tells it from its neighbours, and a long name's start says what it is."""
+    outer, slash, own = printable(str(path)).rpartition("/")
+    if len(outer + slash + own) <= width:
+        return outer + slash + own
+    if len(own) + 2 <= width:
+        return "…" + (outer + slash + own)[1 - width :]
+    start = ("…/" if slash else "") + own
+    return f"{start[: width // 2]}…{own[width // 2 + 1 - width :]}"
+
+
+def distinct_labels(texts: Sequence[str], width: int) -> list[str]:
+    """Long texts lose the start that they share, so that their difference shows."""
+    shown = [printable(text) for text in texts]
+    spare = max(map(len, shown)) - width + 1
+    shared = itertools.takewhile(lambda each: len(set(each)) == 1, zip(*shown, strict=False))
+    cut = min(spare, len(list(shared)) - width // 2)
+    return [label("…" + text[cut:] if spare > 1 and cut > 1 else text, width) for text in shown]
 
 
 def legend_beside(
@@ -102,7 +119,8 @@ def legend_beside(
 ) -> None:
     # Labels are set afterwards, as a legend leaves out those that start with an underscore.
     blanks = ["-"] * len(handles)
-    legend = axes.legend(handles, blanks, loc="upper left", bbox_to_anchor=(1, 1), title=title)
+    legend = axes.legend(handles, blanks, loc="upper left", bbox_to_anchor=(1.03, 1), title=title)
+    legend.set_alignment("left")
     for text, name in zip(legend.get_texts(), names, strict=True):
         text.set_text(name)
 
@@ -121,18 +139,39 @@ def duration(ns: float) -> str:
 def amount(value: float, unit: str) -> str:
     if unit == "ns":
         return duration(value)
+    for name, size in (("GiB", 1 << 30), ("MiB", 1 << 20), ("KiB", 1 << 10)):
+        if unit == "bytes" and abs(value) >= size:
+            return amount(value / size, name)
     return f"{value:,.0f} {unit}".strip() if abs(value) >= 100 else f"{value:.3g} {unit}".strip()
+
+
+def change(ratio: float) -> str:
+    if ratio >= 3 or 0 < ratio < 0.1:
+        return f"×{ratio:,.0f}" if ratio >= 100 else f"×{ratio:.2g}"
+    percent = 100 * (ratio - 1)
+    digits = 3 if abs(percent) >= 100 else 2
+    text = np.format_float_positional(percent, digits, fractional=False, trim="-", sign=True)
+    return text.replace("-", "−") + "%" if percent else "±0%"
+
+
+def show_amounts(axis: Axis, unit: str) -> None:
+    """Labels a linear axis."""
+    axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5]))
+    if unit == "ns":
+        show_durations(axis)
+    else:
+        axis.set_major_formatter(EngFormatter(sep=" "))
 
 
 def show_durations(axis: Axis) -> None:
     """Labels an axis of nanoseconds."""
     if axis.get_scale() == "log":
         low, high = axis.get_view_interval()
-        steps = (1,) if high > 300 * low else (1, 2, 5)
+        steps = (1,) if high > 1e6 * low else (1, 3) if high > 1e4 * low else (1, 2, 5)
         if high > 4 * low:
-            axis.set_major_locator(LogLocator(subs=steps))
+            axis.set_major_locator(LogLocator(subs=steps, numticks=20))
         else:
-            axis.set_major_locator(mpl.ticker.MaxNLocator(6))
+            axis.set_major_locator(MaxNLocator(6))
         axis.set_minor_formatter(NullFormatter())
     axis.set_major_formatter(FuncFormatter(lambda ns, _: duration(ns) if ns else "0"))
 
