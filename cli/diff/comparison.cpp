@@ -1,117 +1,115 @@
 #include "diff/comparison.h"
 
-#include <strings.h>
+#include <fmt/format.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
+#include <set>
+
+#include "inference/change.h"
+#include "report/batches.h"
+#include "report/notes.h"
+#include "support/errors.h"
+#include "support/text.h"
 
 namespace tare::cli::diff {
 namespace {
 
-// Case matters only in modifiers, where h is not H.
-bool is_same_event(const std::string &a, const std::string &b) {
-  const size_t name = std::min(a.find_first_of(":/"), a.size());
-  return a.size() == b.size() && strncasecmp(a.c_str(), b.c_str(), name) == 0 &&
-         a.compare(name, a.size(), b, name) == 0;
+bool is_same_place(const std::string &one, const std::string &other) {
+  struct stat a {};
+  struct stat b {};
+  return stat(one.c_str(), &a) == 0 && stat(other.c_str(), &b) == 0 && a.st_dev == b.st_dev &&
+         a.st_ino == b.st_ino;
+}
+
+std::string batch_before(const report::Folder &folder, const std::string &choice) {
+  const std::vector<report::Batch> batches = report::sort_into_batches(folder.runs);
+  const size_t later = report::choose_batch(batches, choice, folder.location);
+  if (later > 0) return batches[later - 1].id;
+  throw Error(fmt::format("\"{}\" holds no earlier run to compare with. Name a second folder.",
+                          folder.location));
+}
+
+// Each as a folder of its own. "all" adds the runs up into one, and a repeat's id picks it alone.
+std::vector<report::Folder> repeats_in(const report::Folder &folder, const std::string &choice) {
+  if (choice == "all") return {folder};
+  const std::vector<report::Batch> batches = report::sort_into_batches(folder.runs);
+  std::vector<report::Folder> repeats;
+  for (const size_t run : batches[report::choose_batch(batches, choice, folder.location)].runs) {
+    repeats.push_back({folder.location, {folder.runs[run]}, folder.skipped});
+    if (folder.runs[run].id == choice) return {repeats.back()};
+  }
+  return repeats;
 }
 
 }  // namespace
 
-using report::no_path;
-using report::Status;
-
-bool Change::known() const {
-  return before && after && std::max(before->status, after->status) <= Status::estimated;
+double Difference::percent() const {
+  return inference::percent_change(a->value, b->value);
 }
 
-double Change::percent() const {
-  if (before->value == 0) return after->value == 0 ? 0 : HUGE_VAL;
-  return difference() * 100 / before->value;
+bool Difference::within_noise() const {
+  return amount() != 0 && std::abs(amount()) <= a->noise + b->noise;
 }
 
-bool Change::within_noise() const {
-  return difference() != 0 && std::abs(difference()) <= before->noise + after->noise;
+bool Difference::estimated() const {
+  return std::max(a->status, b->status) == report::Status::estimated;
 }
 
-bool Change::estimated() const {
-  return before->status == Status::estimated || after->status == Status::estimated;
+Comparison::Comparison(const Source &a, const Source &b, judge::Basis basis)
+    : measurements_(2, basis) {
+  const report::Folder folder = report::survey(a.location);
+  report::require_runs(folder);
+  // A folder that is named twice is compared with itself if it has only one batch.
+  const bool shared = b.location.empty() || (is_same_place(a.location, b.location) &&
+                                             report::sort_into_batches(folder.runs).size() > 1);
+  std::string run_a(trim(a.run));
+  const std::string run_b(trim(b.run));
+  if (run_a.empty()) run_a = shared ? batch_before(folder, run_b) : "latest";
+  sides_.reserve(2);
+  add_side(folder, run_a);
+  add_side(shared ? folder : report::survey(b.location), run_b);
 }
 
-Comparison::Comparison(report::Report first, report::Report second, Basis basis)
-    : sides_{{std::move(first), {}, {}}, {std::move(second), {}, {}}}, basis_(basis) {
-  for (Run &run : sides_) join(run);
-  for (Run &run : sides_) {
-    run.paths.resize(tree_.size(), no_path);
-    run.events.resize(event_names_.size());
-  }
-}
-
-void Comparison::join(Run &run) {
-  const report::RegionProfile &profile = run.report.profile;
-  std::vector<PathId> joined;
-  for (PathId path = 0; path < profile.tree.size(); path++) {
-    const PathId parent = profile.tree.parent(path);
-    joined.push_back(
-        tree_.child(parent == no_path ? no_path : joined[parent], profile.tree.name(path)));
-    run.paths.resize(tree_.size(), no_path);
-    run.paths[joined.back()] = path;
-  }
-  for (size_t event = 0; event < profile.events.size(); event++) {
-    const report::Event &facts = profile.events[event];
-    const auto index = static_cast<size_t>(std::find_if(event_names_.begin(), event_names_.end(),
-                                                        [&facts](const std::string &name) {
-                                                          return is_same_event(name, facts.name);
-                                                        }) -
-                                           event_names_.begin());
-    if (index == event_names_.size()) {
-      event_names_.push_back(facts.name);
-      units_.emplace_back();
-    }
-    if (units_[index].empty()) units_[index] = facts.unit;
-    run.events.resize(event_names_.size());
-    run.events[index] = event;
-  }
-}
-
-const report::Tally *Comparison::tally(Side side, PathId path) const {
-  const PathId own = sides_[side].paths[path];
-  return own == no_path ? nullptr : &report(side).profile.totals[own];
-}
-
-bool Comparison::counts(Side side, size_t event) const {
-  const std::optional<size_t> own = sides_[side].events[event];
-  return own && report(side).profile.events[*own].counting_threads > 0;
-}
-
-std::optional<Figure> Comparison::figure(Side side, PathId path, size_t event) const {
-  const report::Tally *totals = tally(side, path);
-  if (!totals) return {};
-  const std::optional<size_t> own = sides_[side].events[event];
-  if (!own) return Figure();
-  const report::Value value = totals->value(*own);
-  const report::Amount amount = basis_.exclusive ? value.exclusive : value.inclusive;
-  if (!amount.counted()) return Figure();
-  const double scale = report(side).profile.events[*own].scale;
-  const double calls = basis_.per_call ? static_cast<double>(totals->calls()) : 1;
-  return Figure{static_cast<double>(amount.net) * scale / calls, amount.noise * scale / calls,
-                amount.status};
-}
-
-Change Comparison::change(PathId path, size_t event) const {
-  const auto has_calls = [&](Side side) { return tally(side, path) && tally(side, path)->calls(); };
-  return {figure(before, path, event), figure(after, path, event),
-          has_calls(before) || has_calls(after)};
-}
-
-std::vector<double> Comparison::weights() const {
-  std::vector<double> longer(tree_.size());
-  for (const Run &run : sides_) {
-    const std::vector<double> own = run.report.profile.weights();
-    for (PathId path = 0; path < tree_.size(); path++) {
-      if (run.paths[path] != no_path) longer[path] = std::max(longer[path], own[run.paths[path]]);
+void Comparison::add_side(const report::Folder &folder, const std::string &choice) {
+  report::require_runs(folder);
+  const size_t side = sides_.size();
+  std::optional<report::Report> example;
+  std::vector<std::string> runs;
+  for (const report::Folder &repeat : repeats_in(folder, choice)) {
+    report::Report report = report::load(repeat, "all");
+    measurements_.add_run(side);
+    measurements_.add_regions(side, report);
+    runs.insert(runs.end(), report.runs.begin(), report.runs.end());
+    if (!example || report::notes_on(report).size() > report::notes_on(*example).size()) {
+      example.emplace(std::move(report));
     }
   }
-  return longer;
+  const std::set<std::string> chosen(runs.begin(), runs.end());
+  for (const report::Run &run : folder.runs) {
+    if (!chosen.count(run.id)) example->other_runs.push_back(run.id);
+  }
+  sides_.push_back({std::move(*example), runs});
+}
+
+Difference Comparison::difference(PathId path, size_t event) const {
+  const auto median_of = [&](size_t side) {
+    const std::vector<judge::Figure> figures = measurements_.figures(side, path, event);
+    return figures.empty() ? std::nullopt : std::optional(judge::typical(figures));
+  };
+  return {median_of(before), median_of(after)};
+}
+
+// Every run has the elapsed time, unasked. Where there is no PMU, so it has context switches.
+std::vector<size_t> Comparison::events_asked_for() const {
+  const std::vector<std::string> names = measurements_.event_names();
+  if (names.size() == 1) return {report::elapsed_event};
+  const std::vector<std::string> unasked = {"elapsed", "task-clock", "context-switches"};
+  std::vector<size_t> events(names == unasked ? 1 : names.size() - 1);
+  std::iota(events.begin(), events.end(), size_t{1});
+  return events;
 }
 
 }  // namespace tare::cli::diff

@@ -1,77 +1,58 @@
-// Two reports, matched by call path and by event.
+// The two sides of `tare diff`: each a run, or the repeats of one `tare run -r`.
 #pragma once
 
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "report/load.h"
+#include "judge/measurements.h"
 
 namespace tare::cli::diff {
 
 using report::PathId;
 
-// A net count, in the event's unit.
-struct Figure {
-  double value = 0;
-  double noise = 0;
-  report::Status status = report::Status::not_counted;
+constexpr size_t before = 0, after = 1;
+
+struct Source {
+  std::string location;
+  std::string run;  // as for --run, or empty
 };
 
-struct Change {
-  std::optional<Figure> before;  // nothing where a run lacks the path
-  std::optional<Figure> after;
-  bool has_calls = false;  // that finished, in either run
+// The medians of the two sides.
+struct Difference {
+  std::optional<judge::Figure> a, b;  // nothing where a side lacks the path
 
-  // Whether both runs have the whole count.
-  bool known() const;
-  // These need known(). The percentage is infinite for a rise from 0.
-  double difference() const { return after->value - before->value; }
+  // Whether both have the whole count.
+  bool known() const { return a && b && a->is_whole() && b->is_whole(); }
+  // These need known().
+  double amount() const { return b->value - a->value; }
   double percent() const;
   bool within_noise() const;
   bool estimated() const;
 };
 
-struct Basis {
-  bool exclusive = false;
-  bool per_call = false;
-};
-
 class Comparison {
  public:
-  enum Side : uint8_t { before, after };
-
-  Comparison(report::Report first, report::Report second, Basis basis);
-
-  const report::Report &report(Side side) const { return sides_[side].report; }
-  Basis basis() const { return basis_; }
-  const report::CallTree &tree() const { return tree_; }
-  const std::vector<std::string> &event_names() const { return event_names_; }
-  const std::string &unit(size_t event) const { return units_[event]; }
-
-  // Null if that run lacks the path.
-  const report::Tally *tally(Side side, PathId path) const;
-  Change change(PathId path, size_t event) const;
-  bool counts(Side side, size_t event) const;
-
-  // The longer of the two runs' times, for CallTree::in_order().
-  std::vector<double> weights() const;
-
- private:
-  struct Run {
-    report::Report report;
-    std::vector<PathId> paths;                  // its own, by the comparison's
-    std::vector<std::optional<size_t>> events;  // likewise
+  struct Side {
+    report::Report example;  // the repeat with most notes; its other runs are those not compared
+    std::vector<std::string> runs;
   };
 
-  void join(Run &run);
-  std::optional<Figure> figure(Side side, PathId path, size_t event) const;
+  // Without a location, `b` is in `a`'s folder.
+  Comparison(const Source &a, const Source &b, judge::Basis basis);
 
-  Run sides_[2];
-  Basis basis_;
-  report::CallTree tree_;
-  std::vector<std::string> event_names_;
-  std::vector<std::string> units_;
+  const judge::Measurements &measurements() const { return measurements_; }
+  const Side &side(size_t index) const { return sides_[index]; }
+  Difference difference(PathId path, size_t event) const;
+
+  // What a bare threshold judges if -e names nothing.
+  std::vector<size_t> events_asked_for() const;
+
+ private:
+  void add_side(const report::Folder &folder, const std::string &choice);
+
+  judge::Measurements measurements_;
+  std::vector<Side> sides_;
 };
 
 }  // namespace tare::cli::diff

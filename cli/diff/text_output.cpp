@@ -1,4 +1,5 @@
 #include "diff/output.h"
+#include "judge/sentences.h"
 #include "report/notes.h"
 #include "report/tree_table.h"
 #include "report/wording.h"
@@ -8,55 +9,56 @@
 namespace tare::cli::diff {
 namespace {
 
-void write_heading(const Comparison &comparison, Comparison::Side side) {
-  const report::Report &run = comparison.report(side);
-  const std::string description = report::describe_run(run);
-  const char *lead = side == Comparison::before ? "A: " : "B: ";
+void write_heading(const Comparison &comparison, size_t side) {
+  const report::Report &run = comparison.side(side).example;
+  std::string description = report::describe_run(run);
+  if (const size_t repeats = comparison.measurements().runs(side); repeats > 1) {
+    description += fmt::format("\nIt is one of {}, whose medians are shown.", quantity(repeats, "repeat"));
+  }
+  const char *lead = side == before ? "A: " : "B: ";
   for (const std::string_view line : split(description, '\n')) {
     write_out(paragraph(line, std::exchange(lead, "   ")));
   }
-  if (run.other_runs.empty() ||
-      run.location == comparison.report(Comparison::Side(!side)).location) {
-    return;
-  }
-  const char *option = side == Comparison::before ? "--run-a" : "--run-b";
-  write_out(paragraph(report::note_on_other_runs(run, option), lead));
+  if (run.other_runs.empty() || run.location == comparison.side(1 - side).example.location) return;
+  write_out(paragraph(report::note_on_other_runs(run, side == before ? "--run-a" : "--run-b"), lead));
 }
 
-std::string change_cell(const Change &change, report::Marks &marks) {
-  if (!change.before) return "new";
-  if (!change.after) return "gone";
-  if (!change.known()) return marks.missing();
-  return marks.mark(percent_text(change),
-                    change.estimated() ? report::Status::estimated : report::Status::exact,
-                    change.within_noise());
+std::string change_cell(const Difference &difference, report::Marks &marks) {
+  if (!difference.a) return "new";
+  if (!difference.b) return "gone";
+  if (!difference.known()) return marks.missing();
+  return marks.mark(judge::percent_text(difference.percent()),
+                    difference.estimated() ? report::Status::estimated : report::Status::exact,
+                    difference.within_noise());
+}
+
+std::string interval_cell(const judge::Check *check) {
+  if (!check || !check->change.has_interval() || check->change.low == check->change.high) return "";
+  return judge::interval_text(check->change);
 }
 
 std::string change_table(const Outcome &outcome, size_t event, const std::vector<PathId> &paths,
                          report::Marks &marks) {
-  const Comparison &comparison = outcome.comparison;
-  report::Event unit;
-  unit.name = comparison.event_names()[event];
-  unit.unit = comparison.unit(event);
-  const auto figure_cell = [&](const std::optional<Figure> &figure) {
+  const judge::Measurements &measurements = outcome.comparison.measurements();
+  const auto figure_cell = [&](const std::optional<judge::Figure> &figure) {
     if (!figure) return std::string();
-    return marks.mark(report::short_value(figure->value, unit), figure->status,
-                      figure->noise > 0 && figure->value <= figure->noise);
+    return marks.mark(judge::value_text(figure->value, measurements.events()[event]),
+                      figure->status, figure->noise > 0 && figure->value <= figure->noise);
   };
-  const auto calls_cell = [&](Comparison::Side side, PathId path) {
-    const report::Tally *tally = comparison.tally(side, path);
-    return tally ? short_count(static_cast<double>(tally->calls())) : "";
+  const auto calls_cell = [&](size_t side, PathId path) {
+    const std::optional<uint64_t> calls = measurements.calls(side, path);
+    return calls ? short_count(static_cast<double>(*calls)) : "";
   };
 
-  report::TreeTable table(
-      report::title_of(unit),
-      {{"calls", "A"}, {"calls", "B"}, {"net", "A"}, {"net", "B"}, {"", "change"}, {"", ""}});
+  report::TreeTable table(judge::title_of(measurements.events()[event]),
+      {{"calls", "A"}, {"calls", "B"}, {"net", "A"}, {"net", "B"}, {"", "change"}, {"", "interval"}, {"", ""}});
   for (const PathId path : paths) {
-    const Change change = comparison.change(path, event);
-    table.add(comparison.tree(), path,
-              {calls_cell(Comparison::before, path), calls_cell(Comparison::after, path),
-               figure_cell(change.before), figure_cell(change.after), change_cell(change, marks),
-               outcome.gate.judge(change, event) > Verdict::passed ? "FAIL" : ""});
+    const Difference difference = outcome.comparison.difference(path, event);
+    const judge::Check *check = outcome.gate.find(after, path, event);
+    table.add(measurements.tree(), path,
+              {calls_cell(before, path), calls_cell(after, path), figure_cell(difference.a),
+               figure_cell(difference.b), change_cell(difference, marks), interval_cell(check),
+               judge::verdict_cell(check)});
   }
   return table.render();
 }
@@ -65,27 +67,22 @@ std::string change_table(const Outcome &outcome, size_t event, const std::vector
 
 void write_text(const Outcome &outcome, size_t limit) {
   const Comparison &comparison = outcome.comparison;
-  write_heading(comparison, Comparison::before);
-  write_heading(comparison, Comparison::after);
+  const judge::Measurements &measurements = comparison.measurements();
+  write_heading(comparison, before);
+  write_heading(comparison, after);
 
-  const std::vector<PathId> paths = comparison.tree().in_order(comparison.weights(), limit);
+  const std::vector<PathId> paths = measurements.paths(limit);
   report::Marks marks;
-  for (const size_t event : outcome.events) {
-    if (comparison.counts(Comparison::before, event) ||
-        comparison.counts(Comparison::after, event)) {
+  for (const size_t event : outcome.gate.events()) {
+    if (measurements.events()[event].was_counted) {
       write_out(change_table(outcome, event, paths, marks));
     }
   }
-  print_out("\n{}Values are net, {}, and {}.\n{}{}",
-            report::note_on_limit(paths.size(), comparison.tree().size()),
-            comparison.basis().exclusive ? "exclusive" : "inclusive",
-            comparison.basis().per_call ? "means of a call" : "sums over calls and threads",
-            marks.legend(), report::notes_as_text(notes_on(comparison)));
-
-  const std::vector<std::string> lines = conclusion(outcome);
-  for (size_t i = 0; i < lines.size(); i++) {
-    write_out(i == 0 ? '\n' + paragraph(lines[i]) : paragraph(lines[i], "- "));
-  }
+  print_out("\n{}Values are {}.\n{}{}{}",
+            report::note_on_limit(paths.size(), measurements.tree().size()),
+            judge::describe(measurements.basis()), marks.legend(),
+            report::notes_as_text(notes_on(comparison)),
+            judge::conclusion_as_text(conclusion(outcome)));
 }
 
 }  // namespace tare::cli::diff

@@ -4,6 +4,7 @@
 #include <optional>
 #include <utility>
 
+#include "report/batches.h"
 #include "report/notes.h"
 #include "report/region_files.h"
 #include "report/view.h"
@@ -11,6 +12,7 @@
 #include "run/hooks.h"
 #include "run/papi.h"
 #include "run/settings.h"
+#include "stat/progress.h"
 #include "support/child.h"
 #include "support/command_line.h"
 #include "support/errors.h"
@@ -45,13 +47,39 @@ class Moment {
   std::string boot_;
 };
 
-// The supervisor ends here, so that Ctrl-C can stop a long report.
-ChildEnd run_to_the_end(std::vector<std::string> command, Child::Environment environment) {
-  forward_to_ranks(command, environment);
+struct Finished {
+  std::string id;
+  Moment start = {};
+  ChildEnd end = {};
+};
+
+// Gives the runs that were made: all, unless one failed or tare was interrupted. The supervisor
+// ends here, so that Ctrl-C can stop a long report.
+std::vector<Finished> run_to_the_end(const std::vector<std::string> &command,
+                                     const Child::Environment &environment, int64_t repeats) {
+  const std::string id = new_run_id();
   Supervisor supervisor;
-  Child child(supervisor, std::move(command), environment);
-  child.release();
-  return child.wait();
+  const totals::Progress progress(repeats);
+  std::vector<Finished> runs;
+  for (int64_t done = 0; done < repeats; done++) {
+    progress.show(done);
+    Finished run{repeats > 1 ? report::id_of_repeat(id, done + 1) : id};
+    std::vector<std::string> words = command;
+    Child::Environment variables = environment;
+    variables.emplace(variables.begin(), "TARE_RUN", run.id);
+    forward_to_ranks(words, variables);
+    Child child(supervisor, std::move(words), variables);
+    child.release();
+    run.end = child.wait();
+    runs.push_back(run);
+    supervisor.sleep(Clock::now());  // for a signal that came as the command ended
+    if (run.end.status || supervisor.interruption()) break;
+  }
+  // A batch that was cut short must not look finished to a script.
+  if (static_cast<int64_t>(runs.size()) < repeats && !runs.back().end.status) {
+    runs.back().end.status = exit_by_signal + supervisor.interruption();
+  }
+  return runs;
 }
 
 void warn_of_strays(const report::Folder &folder, const std::string &id, const Moment &start) {
@@ -98,6 +126,7 @@ int run_command(CommandLine &line) {
   std::vector<std::string> command, event_lists;
   std::optional<std::string> folder;
   bool unchecked = false, quiet = false, papi = false;
+  int64_t repeats = 1;
   report::View view;
   view.selection.with_other_metrics = true;
   launch::Hooks hooks;
@@ -113,6 +142,9 @@ int run_command(CommandLine &line) {
     words.option(
         "-o,--output", "DIR", [&folder](const std::string &given) { folder = given; },
         "Where the files go: TARE_OUTPUT or tare-output unless given. Earlier runs stay.");
+    words.option("-r,--repeat", "N", repeats, {1, 10'000},
+                 "Run the command N times, so that `tare diff` can judge times. The report is of "
+                 "the last.");
     hooks.declare(words);
     words.flag("--papi", papi,
                "Run a program that was built for PAPI on the drop-in libpapi. -e then sets "
@@ -141,13 +173,15 @@ int run_command(CommandLine &line) {
   if (papi && !view.selection.metrics.empty()) {
     throw UsageError("--papi cannot go with -M. Name the metrics' presets with -e.");
   }
+  if (papi && repeats > 1) {
+    throw UsageError("--papi cannot go with -r, as PAPI's folder holds only one run.");
+  }
 
   const std::string events =
       papi && event_lists.empty() ? "" : launch::chosen_events(event_lists, view.selection.metrics);
   // PAPI_EVENTS has a syntax of its own, which the drop-in checks.
   if (!unchecked && !papi) launch::check_events(events);
-  const std::string id = launch::new_run_id();
-  Child::Environment environment = {{"TARE_RUN", id}};
+  Child::Environment environment;
   std::string location;
   if (papi) {
     location = folder ? launch::prepare_folder(*folder) : launch::default_papi_directory();
@@ -161,8 +195,11 @@ int run_command(CommandLine &line) {
     hooks.load(command, environment);
   }
 
-  const launch::Moment start;
-  const ChildEnd end = launch::run_to_the_end(std::move(command), std::move(environment));
+  const std::vector<launch::Finished> runs = launch::run_to_the_end(command, environment, repeats);
+  const auto &[id, start, end] = runs.back();
+  if (repeats > 1 && end.status) {
+    warn(fmt::format("stopped after run {} of {}, with status {}.", runs.size(), repeats, end.status));
+  }
   if (end.signal) {
     warn(
         fmt::format("the command was ended by signal {} ({}).", end.signal, strsignal(end.signal)));
@@ -172,6 +209,7 @@ int run_command(CommandLine &line) {
     // Most programs for PAPI mark no regions, and print their own counts.
     if (!quiet && (!papi || report::has_run(location, id))) {
       launch::report_on(location, id, start, view, hooks);
+      if (runs.size() > 1) warn("that is the last repeat alone. `tare diff` takes them all.");
     }
   } catch (const Error &error) {
     throw Error(error.what(), end.status ? end.status : error.status());

@@ -39,6 +39,12 @@ std::optional<struct stat> find_program(const std::string &program) {
   return std::nullopt;
 }
 
+double seconds_of(timeval time) {
+  return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;
+}
+
+}  // namespace
+
 Error exec_error(const std::string &program, int number) {
   const auto failure = [&program](const std::string &cause, int status) {
     return Error(fmt::format("cannot run \"{}\": {}.", program, cause), status);
@@ -64,12 +70,6 @@ Error exec_error(const std::string &program, int number) {
   }
   return failure(strerror(number), exit_not_executable);
 }
-
-double seconds_of(timeval time) {
-  return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;
-}
-
-}  // namespace
 
 Child::Child(Supervisor &supervisor, std::vector<std::string> command,
              const Environment &environment)

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "support/descriptor.h"
+#include "support/errors.h"
 #include "support/supervisor.h"
 
 namespace tare::cli {
@@ -27,6 +28,9 @@ struct ChildEnd {
   double user_seconds;
   double system_seconds;
 };
+
+// Why exec failed with this errno, and the status 126 or 127.
+Error exec_error(const std::string &program, int number);
 
 class Child {
  public:

@@ -14,7 +14,7 @@ HERE = Path(__file__).resolve().parent
 RUN = ("tare", "cc", "gfortran", "$FC")
 # A good example may still ask for what this machine or user lacks.
 LACKING = re.compile(r"no\s+hardware\s+counters|perf_event_paranoid|tracefs|/sys/kernel/tracing")
-THRESHOLD_NOT_MET = 3  # by noise, or as the event cannot be counted here
+THRESHOLD_NOT_MET = (3, 4)  # by noise, or as the event cannot be counted here
 
 
 def check(*command, **options):
@@ -102,11 +102,13 @@ def shell(page, stage, stand_in, tmp_path):
     }
 
     def run(line):
-        for name in re.findall(r"\s\./(\w+)", line):
+        for name in re.findall(r"[\s']\./(\w+)", line):
             if not (tmp_path / name).exists():
                 (tmp_path / name).symlink_to(stand_in)
         line = re.sub(r"^(.* -p )\d+", r"sleep 1 & \1$!", line)  # a process of our own
         line = re.sub(r"^tare cost\b", "tare cost --iterations 200", line)
+        line = re.sub(r"^tare compare\b", "tare compare --rounds 2", line)
+        line = re.sub(r"^(tare run .*-r )\d+", r"\g<1>2", line)
         return subprocess.run(
             ["bash", "-o", "pipefail", "-c", line],
             cwd=tmp_path,
@@ -136,7 +138,7 @@ def test_shell(page, shell):
         result = shell(line)
         if result.returncode == 1 and LACKING.search(result.stderr):
             left_out.append(line)
-        elif not (result.returncode == THRESHOLD_NOT_MET and "--threshold" in words):
+        elif not (result.returncode in THRESHOLD_NOT_MET and "--threshold" in words):
             assert result.returncode == 0, f"{line}\n{result.stdout}{result.stderr}"
     if left_out:
         pytest.skip(f"the rest ran, but this machine cannot run: {'; '.join(left_out)}")

@@ -44,3 +44,8 @@ target_link_libraries(test_plugin PRIVATE tare_static)
 target_link_options(test_plugin PRIVATE LINKER:-Bsymbolic)  # its own copy, not the program's
 tare_add_test(robustness DEPENDS test_plugin SOURCES
   descriptor_share_test.cpp descriptors_test.cpp seccomp_test.cpp shared_folder_test.cpp stress_test.cpp)
+
+# The command's statistics need nothing else of it.
+tare_add_test(inference SOURCES
+  inference_test.cpp ../../cli/inference/batches.cpp ../../cli/inference/rounds.cpp)
+target_include_directories(test_inference PRIVATE ${PROJECT_SOURCE_DIR}/cli)
