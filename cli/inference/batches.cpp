@@ -77,8 +77,8 @@ Change Batches::change_of_repeatable(double slack) const {
           percent_change(from, to + doubt)};
 }
 
-// The interval's reach shrinks with the root of the runs, but for the machine's part of it. Twice
-// the runs that would just do leave room for the estimate to move.
+// The interval's reach shrinks with the root of the runs, but for the machine's part of it. The true
+// change is taken as normal about the estimate, with the reach as two standard errors.
 std::optional<uint64_t> Batches::more_to_settle(double threshold) const {
   const Change now = change();
   const double percent = *now.percent, corrected = without(machine_, percent);
@@ -86,10 +86,16 @@ std::optional<uint64_t> Batches::more_to_settle(double threshold) const {
   const double from = is_above ? std::min(percent, corrected) : std::max(percent, corrected);
   const double gap = is_above ? from - threshold : threshold - from;
   const double reach = is_above ? from - now.low : now.high - from;
-  const auto runs = static_cast<double>(std::min(a_.size(), b_.size()));
-  const double more = runs * (2 * std::pow(reach / gap, 2) - 1);
-  if (!(gap > 0 && more <= 10'000)) return std::nullopt;
-  return round_forecast(std::max(more, runs));
+  if (gap <= 0 || reach <= 0 || !std::isfinite(reach)) return std::nullopt;
+  const size_t runs = std::min(a_.size(), b_.size());
+  for (size_t more = runs; runs + more <= 10'000; more += 1 + more / 10) {
+    const double shrink = static_cast<double>(runs) / static_cast<double>(runs + more);
+    const double needed = reach * std::sqrt(shrink), scale = reach / 2 * std::sqrt(2 + 2 * shrink);
+    if (std::erfc((needed - gap) / scale) + std::erfc((needed + gap) / scale) >= 2 * .8) {
+      return round_forecast(static_cast<double>(more));
+    }
+  }
+  return std::nullopt;
 }
 
 }  // namespace tare::cli::inference

@@ -24,8 +24,8 @@ class Batches {
   // For a count that repeats itself to within `slack`, so that a single run says enough.
   Change change_of_repeatable(double slack) const;
 
-  // About how many more runs of each would put the interval on one side of `threshold`. Nothing if
-  // the change is too near to it.
+  // The further runs of each with which, four times in five, new batches would have an interval on
+  // one side of `threshold`. Nothing if that takes over 10,000, or `machine` is in the way.
   std::optional<uint64_t> more_to_settle(double threshold) const;
 
  private:

@@ -232,7 +232,9 @@ def test_two_more_instructions_are_caught_on_the_emulated_pmu(x86_guest, compile
         for n in 0 2; do tare run -e instructions --no-report -o $n.out ./nops$n; done
         tare diff {gate} 0.out 2.out | tr -d '\\n'; echo"""
     result = x86_guest("skylake-6.1")(script, files=files)
-    compared, diffed = (json.loads(line) for line in result.stdout.splitlines() if line[:1] == "{")
+    lines = [line for line in result.stdout.splitlines() if line.startswith("{")]
+    assert len(lines) == 2, result.stdout + result.stderr
+    compared, diffed = map(json.loads, lines)
     a, b, c = results(compared, "instructions", "loop")
     assert (b["median"] - a["median"], b["verdict"], c["verdict"]) == (2, "exceeded", "passed")
     assert diffed["regions"][0]["values"]["instructions"]["change"] == 2
