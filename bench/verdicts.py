@@ -1,4 +1,4 @@
-"""How often `tare compare` gives the right verdict beside a busy neighbour, and what it adds to a run.
+"""How often `tare compare` is right beside a busy neighbour, and what it adds to a run.
 
 usage: verdicts.py [TRIALS [TARE]]
 
@@ -19,6 +19,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from servers import BUILT
 
@@ -26,17 +27,21 @@ MORE = 1.19
 REGION_NS, REGION_CALLS = 70, 3000
 WHOLE_NS = 3e6
 
+Document = dict[str, Any]
 
-def compare(tare: str, *words: str) -> dict:
+
+def compare(tare: str, *words: str) -> Document:
     result = subprocess.run([tare, "compare", "--json", *words], capture_output=True, check=False)
     if result.returncode not in (0, 3, 4):
         sys.exit(result.stderr.decode())
-    return json.loads(result.stdout)
+    document: Document = json.loads(result.stdout)
+    return document
 
 
-def results(document: dict, event: str) -> list[dict]:
+def results(document: Document, event: str) -> list[Document]:
     """Of the last region, or else of the whole command."""
-    return [m["results"] for m in document["measures"] if m["event"] == event][-1]
+    found: list[Document] = [m["results"] for m in document["measures"] if m["event"] == event][-1]
+    return found
 
 
 def build_work(tare: str, folder: str) -> str:
@@ -71,7 +76,11 @@ def judge(tare: str, trials: int, title: str, event: str, commands: tuple[str, s
     else:
         kept = counts["exceeded"] >= 0.95 * trials and counts["passed"] == 0
     figures = "".join(f"{counts[verdict]:9}" for verdict in ("passed", "exceeded", "unknown"))
-    print(f"{title:24}{size:>8}{ratio:7.3f}{figures}{rounds:8.0f}", "" if kept else "MISSED", flush=True)
+    print(
+        f"{title:24}{size:>8}{ratio:7.3f}{figures}{rounds:8.0f}",
+        "" if kept else "MISSED",
+        flush=True,
+    )
     return kept
 
 
@@ -112,13 +121,16 @@ def race_hyperfine(tare: str, folder: str) -> bool:
 
     def ours() -> float:
         document = compare(tare, f"-r{runs}", program, program)
-        return statistics.median(v for r in results(document, "elapsed") for v in r["values"]) / 1e3
+        return (
+            float(statistics.median(v for r in results(document, "elapsed") for v in r["values"]))
+            / 1e3
+        )
 
     def theirs() -> float:
         words = ["hyperfine", "-N", "-w1", f"-r{runs}", "--style=none", f"--export-json={export}"]
         subprocess.run([*words, program, program], capture_output=True, check=True)
         found = json.loads(export.read_text())["results"]
-        return statistics.median(v for result in found for v in result["times"]) * 1e6
+        return float(statistics.median(v for result in found for v in result["times"])) * 1e6
 
     reported: dict[str, list[float]] = {"tare": [], "hyperfine": []}
     taken: dict[str, list[float]] = {"tare": [], "hyperfine": []}
@@ -131,7 +143,9 @@ def race_hyperfine(tare: str, folder: str) -> bool:
         turns.reverse()
     print("\nA run of `true`, in us   reported    taken")
     for name in reported:
-        print(f"{name:24}{statistics.median(reported[name]):9.0f}{statistics.median(taken[name]):9.0f}")
+        print(
+            f"{name:24}{statistics.median(reported[name]):9.0f}{statistics.median(taken[name]):9.0f}"
+        )
     return statistics.median(reported["tare"]) <= statistics.median(reported["hyperfine"])
 
 

@@ -56,8 +56,8 @@ void write_json(const Outcome &outcome) {
   const judge::Measurements &measurements = gate.measurements();
   Json commands = Json::array();
   for (size_t side = 0; side < measurements.sides(); side++) {
-    commands.push(
-        Json::object({{"label", judge::label_of(side)}, {"command", request.commands[side].typed}}));
+    commands.push(Json::object(
+        {{"label", judge::label_of(side)}, {"command", request.commands[side].typed}}));
   }
   constexpr const char *endings[] = {"clear", "time", "rounds", "interrupted"};
   const std::optional<judge::Forecast> more = gate.forecast();

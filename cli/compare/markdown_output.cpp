@@ -19,8 +19,8 @@ std::string escaped_prose(std::string_view text) {
     const char c = safe[at];
     if (special.find(c) != std::string_view::npos) prose += '\\';
     prose += c;
-    const bool may_link = c == '@' || c == '#' || safe.compare(at, 2, ":/") == 0 ||
-                          safe.compare(at, 2, "w.") == 0;
+    const bool may_link =
+        c == '@' || c == '#' || safe.compare(at, 2, ":/") == 0 || safe.compare(at, 2, "w.") == 0;
     if (may_link) prose += word_joiner;
   }
   return prose;
@@ -36,7 +36,8 @@ std::string code_span(std::string_view text) {
 }
 
 void write_markdown_table(const std::vector<Row> &rows) {
-  write_out("| Event | | Median | Spread | Ratio | 95% interval | |\n|---|---|--:|--:|--:|---|---|\n");
+  write_out(
+      "| Event | | Median | Spread | Ratio | 95% interval | |\n|---|---|--:|--:|--:|---|---|\n");
   for (const Row &row : rows) {
     print_out("| {} | {} | {} | {} | {} | {} | {} |\n", escaped_prose(row.event), row.label,
               escaped_prose(row.median), row.spread, row.ratio, row.interval,

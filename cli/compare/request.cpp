@@ -29,8 +29,9 @@ std::vector<Command> commands_of(const std::vector<std::string> &typed, bool she
     if (trim(text).empty()) throw UsageError("a command is empty.");
     const Words split = shell ? Words{{"/bin/sh", "-c", text}} : split_command(text);
     if (split.unexpanded) {
-      warn(fmt::format("the \"{}\" in {} is passed on as it is. Add --shell for a shell to read it.",
-                       split.unexpanded, in_quotes(text)));
+      warn(
+          fmt::format("the \"{}\" in {} is passed on as it is. Add --shell for a shell to read it.",
+                      split.unexpanded, in_quotes(text)));
     }
     commands.push_back({text, split.words});
   }
@@ -130,7 +131,8 @@ Request parse_request(CommandLine &line) {
               "TARE_EVENTS unless given.");
   judge::declare_thresholds(line, request.thresholds, "the events of -e, or else the times");
   declare_length(line, request);
-  line.flag("--shell", request.shell, "Run each command with /bin/sh, whose start is measured too.");
+  line.flag("--shell", request.shell,
+            "Run each command with /bin/sh, whose start is measured too.");
   judge::declare_basis(line, request.basis);
   report::declare_limit(line, request.limit);
   declare_formats(line, request.format);

@@ -172,8 +172,8 @@ std::vector<std::string> Runner::notes() const {
   std::vector<std::string> notes;
   notes.reserve(causes_.size());
   for (const auto &[event, cause] : causes_) {
-    notes.push_back(as_sentence(fmt::format(
-        "{} was not counted: {}", in_quotes(measurements_.events()[event].name), cause)));
+    notes.push_back(as_sentence(fmt::format("{} was not counted: {}",
+                                            in_quotes(measurements_.events()[event].name), cause)));
   }
   for (size_t command = 0; command < latest_.size(); command++) {
     if (!latest_[command]) continue;

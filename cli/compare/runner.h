@@ -55,7 +55,7 @@ class Runner {
   std::mt19937 random_{std::random_device()()};
   size_t elapsed_, cpu_time_, peak_memory_;
   std::vector<Counter> counters_;
-  std::vector<size_t> runs_not_only_computing_;  // by command
+  std::vector<size_t> runs_not_only_computing_;          // by command
   std::map<size_t, std::string> causes_;                 // by event
   std::vector<std::unique_ptr<report::Report>> latest_;  // by command
 };

@@ -28,8 +28,8 @@ std::vector<size_t> asked_events(const Request &request, const judge::Measuremen
   std::vector<std::string> wanted = request.asked;
   if (wanted.empty()) {
     wanted = {judge::cpu_time, judge::task_clock};
-    const bool has_every_cpu_time =
-        measurements.tree().size() == 0 || std::count(names.begin(), names.end(), judge::task_clock);
+    const bool has_every_cpu_time = measurements.tree().size() == 0 ||
+                                    std::count(names.begin(), names.end(), judge::task_clock);
     if (!only_compute || !has_every_cpu_time) wanted.emplace_back(judge::elapsed);
   }
   std::vector<size_t> asked;
@@ -43,7 +43,8 @@ std::vector<size_t> asked_events(const Request &request, const judge::Measuremen
 bool is_precise(const inference::Change &change) {
   if (change.low == change.high || (change.low >= -1 && change.high <= 1)) return true;
   const double low = std::log1p(change.low / 100), high = std::log1p(change.high / 100);
-  return change.is_clear() && high - low <= std::max(.01, std::min(std::abs(low), std::abs(high)) / 2);
+  return change.is_clear() &&
+         high - low <= std::max(.01, std::min(std::abs(low), std::abs(high)) / 2);
 }
 
 // A command that has exceeded one threshold needs no verdict on the others.
@@ -133,7 +134,8 @@ const inference::Change &change_in_time(const judge::Gate &gate, size_t side, bo
   return gate.find(side, judge::whole_command, *event)->change;
 }
 
-judge::Gate gate_for(const Request &request, const judge::Measurements &measurements, bool only_compute) {
+judge::Gate gate_for(const Request &request, const judge::Measurements &measurements,
+                     bool only_compute) {
   std::vector<size_t> all(measurements.events().size());
   std::iota(all.begin(), all.end(), size_t{0});
   return {measurements, judge::Design::rounds,
@@ -157,8 +159,8 @@ Series run_series(const Request &request, judge::Measurements &measurements) {
     ending = runner.interruption() ? Ending::interrupted : pacer.ending(runner.only_compute());
   }
   const auto rounds = static_cast<double>(std::max<size_t>(measurements.runs(0), 1));
-  return {*ending, runner.interruption(), runner.only_compute(), pacer.seconds(), seconds_since(warm) / rounds,
-          runner.notes()};
+  return {*ending,         runner.interruption(),        runner.only_compute(),
+          pacer.seconds(), seconds_since(warm) / rounds, runner.notes()};
 }
 
 }  // namespace tare::cli::compare

@@ -10,7 +10,7 @@ enum class Ending : uint8_t { clear, time, rounds, interrupted };
 
 struct Series {
   Ending ending = Ending::clear;
-  int signal = 0;  // that interrupted it
+  int signal = 0;             // that interrupted it
   bool only_compute = false;  // see Runner
   double seconds = 0;
   double seconds_a_round = 0;
@@ -22,6 +22,7 @@ Series run_series(const Request &request, judge::Measurements &measurements);
 // Of a whole command, in the time that says which is faster. There must have been a round.
 const inference::Change &change_in_time(const judge::Gate &gate, size_t side, bool only_compute);
 
-judge::Gate gate_for(const Request &request, const judge::Measurements &measurements, bool only_compute);
+judge::Gate gate_for(const Request &request, const judge::Measurements &measurements,
+                     bool only_compute);
 
 }  // namespace tare::cli::compare

@@ -9,7 +9,8 @@ namespace {
 
 using report::Fields;
 
-void add_figure(Fields &fields, const std::string &side, const std::optional<judge::Figure> &figure) {
+void add_figure(Fields &fields, const std::string &side,
+                const std::optional<judge::Figure> &figure) {
   const bool counted = figure && figure->status != report::Status::not_counted;
   fields.real(side, counted ? std::optional(figure->value) : std::nullopt);
   fields.word(side + "_status", figure ? report::status_name(figure->status) : "absent");
@@ -68,19 +69,20 @@ void write_json(const Outcome &outcome) {
   const judge::Verdict verdict = gate.verdict();
   const bool is_judged = verdict != judge::Verdict::unchecked;
   const std::optional<judge::Forecast> more = gate.forecast();
-  report::write_up_to_array(Json::object({{"format", "tare-diff"},
-                                          {"version", report::output_version},
-                                          {"tare", tare_version()},
-                                          {"a", json_of_side(comparison, before)},
-                                          {"b", json_of_side(comparison, after)},
-                                          {"exclusive", measurements.basis().exclusive},
-                                          {"per_call", measurements.basis().per_call},
-                                          {"events", event_list},
-                                          {"passed", is_judged ? Json(verdict == judge::Verdict::passed) : Json()},
-                                          {"verdict", is_judged ? verdict_name(verdict) : Json()},
-                                          {"more_runs", more ? Json(more->runs) : Json()},
-                                          {"notes", report::json_list(notes_on(comparison))}}),
-                            "regions");
+  report::write_up_to_array(
+      Json::object({{"format", "tare-diff"},
+                    {"version", report::output_version},
+                    {"tare", tare_version()},
+                    {"a", json_of_side(comparison, before)},
+                    {"b", json_of_side(comparison, after)},
+                    {"exclusive", measurements.basis().exclusive},
+                    {"per_call", measurements.basis().per_call},
+                    {"events", event_list},
+                    {"passed", is_judged ? Json(verdict == judge::Verdict::passed) : Json()},
+                    {"verdict", is_judged ? verdict_name(verdict) : Json()},
+                    {"more_runs", more ? Json(more->runs) : Json()},
+                    {"notes", report::json_list(notes_on(comparison))}}),
+      "regions");
 
   const std::vector<PathId> order = measurements.paths();
   const std::vector<PathId> ids = report::number_rows(order);

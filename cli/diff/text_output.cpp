@@ -13,14 +13,16 @@ void write_heading(const Comparison &comparison, size_t side) {
   const report::Report &run = comparison.side(side).example;
   std::string description = report::describe_run(run);
   if (const size_t repeats = comparison.measurements().runs(side); repeats > 1) {
-    description += fmt::format("\nIt is one of {}, whose medians are shown.", quantity(repeats, "repeat"));
+    description +=
+        fmt::format("\nIt is one of {}, whose medians are shown.", quantity(repeats, "repeat"));
   }
   const char *lead = side == before ? "A: " : "B: ";
   for (const std::string_view line : split(description, '\n')) {
     write_out(paragraph(line, std::exchange(lead, "   ")));
   }
   if (run.other_runs.empty() || run.location == comparison.side(1 - side).example.location) return;
-  write_out(paragraph(report::note_on_other_runs(run, side == before ? "--run-a" : "--run-b"), lead));
+  write_out(
+      paragraph(report::note_on_other_runs(run, side == before ? "--run-a" : "--run-b"), lead));
 }
 
 std::string change_cell(const Difference &difference, report::Marks &marks) {
@@ -50,8 +52,13 @@ std::string change_table(const Outcome &outcome, size_t event, const std::vector
     return calls ? short_count(static_cast<double>(*calls)) : "";
   };
 
-  report::TreeTable table(judge::title_of(measurements.events()[event]),
-      {{"calls", "A"}, {"calls", "B"}, {"net", "A"}, {"net", "B"}, {"", "change"}, {"", "interval"}, {"", ""}});
+  report::TreeTable table(judge::title_of(measurements.events()[event]), {{"calls", "A"},
+                                                                          {"calls", "B"},
+                                                                          {"net", "A"},
+                                                                          {"net", "B"},
+                                                                          {"", "change"},
+                                                                          {"", "interval"},
+                                                                          {"", ""}});
   for (const PathId path : paths) {
     const Difference difference = outcome.comparison.difference(path, event);
     const judge::Check *check = outcome.gate.find(after, path, event);
@@ -78,11 +85,10 @@ void write_text(const Outcome &outcome, size_t limit) {
       write_out(change_table(outcome, event, paths, marks));
     }
   }
-  print_out("\n{}Values are {}.\n{}{}{}",
-            report::note_on_limit(paths.size(), measurements.tree().size()),
-            judge::describe(measurements.basis()), marks.legend(),
-            report::notes_as_text(notes_on(comparison)),
-            judge::conclusion_as_text(conclusion(outcome)));
+  print_out(
+      "\n{}Values are {}.\n{}{}{}", report::note_on_limit(paths.size(), measurements.tree().size()),
+      judge::describe(measurements.basis()), marks.legend(),
+      report::notes_as_text(notes_on(comparison)), judge::conclusion_as_text(conclusion(outcome)));
 }
 
 }  // namespace tare::cli::diff

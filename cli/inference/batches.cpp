@@ -77,8 +77,8 @@ Change Batches::change_of_repeatable(double slack) const {
           percent_change(from, to + doubt)};
 }
 
-// The interval's reach shrinks with the root of the runs, but for the machine's part of it. The true
-// change is taken as normal about the estimate, with the reach as two standard errors.
+// The interval's reach shrinks with the root of the runs, but for the machine's part of it. The
+// true change is taken as normal about the estimate, with the reach as two standard errors.
 std::optional<uint64_t> Batches::more_to_settle(double threshold) const {
   const Change now = change();
   const double percent = *now.percent, corrected = without(machine_, percent);

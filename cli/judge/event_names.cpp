@@ -73,9 +73,9 @@ bool differ_only_in_case(const std::string &a, const std::string &b) {
 std::optional<size_t> find_spelling(const std::vector<std::string> &known,
                                     const std::string &typed) {
   using Key = std::string (*)(const std::string &);
-  constexpr Key closest_first[] = {[](const std::string &name) { return name; },
-                                   [](const std::string &name) { return plain(name); },
-                                   without_alias, encoding_of};
+  const Key closest_first[] = {[](const std::string &name) { return name; },
+                               [](const std::string &name) { return plain(name); }, without_alias,
+                               encoding_of};
   for (const Key key : closest_first) {
     const std::string wanted = key(typed);
     for (size_t index = 0; index < known.size() && !wanted.empty(); index++) {

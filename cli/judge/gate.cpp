@@ -81,7 +81,8 @@ std::optional<inference::Batches> Gate::batches_of(const Check &check) const {
     }
   }
   double machine = 0;
-  if (const Event &event = measurements_.events()[check.event]; event.unit == "ns" || counts_cycles(event.name)) {
+  if (const Event &event = measurements_.events()[check.event];
+      event.unit == "ns" || counts_cycles(event.name)) {
     const double before = measurements_.mark_ns(0), after = measurements_.mark_ns(check.side);
     if (before > 0 && after > 0) machine = inference::percent_change(before, after);
   }

@@ -93,10 +93,10 @@ void Measurements::add_regions(size_t side, const report::Report &report) {
   const report::RegionProfile &profile = report.profile;
   const size_t run = runs(side) - 1;
   const auto is_lost = [](const report::SkippedFile &file) { return !file.foreign; };
-  sides_[side].runs[run] = {
-      profile.processes.size(), profile.events[report::elapsed_event].pair_cost.get().value_or(0),
-      profile.dropped.any() || !report.missing_ranks.empty() ||
-          std::any_of(report.skipped.begin(), report.skipped.end(), is_lost)};
+  sides_[side].runs[run] = {profile.processes.size(),
+                            profile.events[report::elapsed_event].pair_cost.get().value_or(0),
+                            profile.dropped.any() || !report.missing_ranks.empty() ||
+                                std::any_of(report.skipped.begin(), report.skipped.end(), is_lost)};
 
   std::vector<size_t> events;
   for (const report::Event &event : profile.events) {

@@ -36,7 +36,8 @@ std::string finding(const Gate &gate, const Check &check) {
   const std::string threshold = fmt::format("the threshold is {}%", *gate.threshold(check.event));
   if (check.lacks_counts()) {
     return check.verdict == Verdict::exceeded
-               ? fmt::format("{} rose {} or more; {}.", subject, percent_text(change.low), threshold)
+               ? fmt::format("{} rose {} or more; {}.", subject, percent_text(change.low),
+                             threshold)
                : subject + " cannot be checked, as runs lack all or part of the value.";
   }
   const std::string percent = percent_text(*change.percent);
@@ -44,17 +45,17 @@ std::string finding(const Gate &gate, const Check &check) {
     return fmt::format("{} changed {}, but there are too few runs to know how it varies.", subject,
                        percent);
   }
-  return fmt::format("{} {} {}{}; {}.", subject,
-                     check.verdict == Verdict::exceeded ? "rose" : "changed", percent,
-                     change.low == change.high ? "" : " (interval: " + interval_text(change) + ")", threshold);
+  return fmt::format(
+      "{} {} {}{}; {}.", subject, check.verdict == Verdict::exceeded ? "rose" : "changed", percent,
+      change.low == change.high ? "" : " (interval: " + interval_text(change) + ")", threshold);
 }
 
 std::vector<std::string> findings(const Gate &gate, Verdict verdict, const char *lead) {
   const size_t count = gate.count(verdict);
-  std::vector<std::string> lines = {fmt::format(
-      "{}: {} of {}{}", lead, quantity(count, "value"),
-      with_commas(gate.checks().size() - gate.count(Verdict::unchecked)),
-      count > most_named ? ", among them:" : ":")};
+  std::vector<std::string> lines = {
+      fmt::format("{}: {} of {}{}", lead, quantity(count, "value"),
+                  with_commas(gate.checks().size() - gate.count(Verdict::unchecked)),
+                  count > most_named ? ", among them:" : ":")};
   for (const Check &check : gate.checks()) {
     if (check.verdict != verdict || lines.size() > most_named) continue;
     lines.push_back(finding(gate, check));
@@ -64,8 +65,9 @@ std::vector<std::string> findings(const Gate &gate, Verdict verdict, const char 
 
 std::vector<std::string> doubts(const Gate &gate, const std::string &advice) {
   if (gate.lacks_processes()) {
-    return {"Cannot tell: B has fewer processes than A, so its totals prove nothing. Try "
-            "--per-call."};
+    return {
+        "Cannot tell: B has fewer processes than A, so its totals prove nothing. Try "
+        "--per-call."};
   }
   if (gate.count(Verdict::unknown) == 0) {
     return {"Cannot tell: the runs have no finished call path in common."};

@@ -198,7 +198,8 @@ int run_command(CommandLine &line) {
   const std::vector<launch::Finished> runs = launch::run_to_the_end(command, environment, repeats);
   const auto &[id, start, end] = runs.back();
   if (repeats > 1 && end.status) {
-    warn(fmt::format("stopped after run {} of {}, with status {}.", runs.size(), repeats, end.status));
+    warn(fmt::format("stopped after run {} of {}, with status {}.", runs.size(), repeats,
+                     end.status));
   }
   if (end.signal) {
     warn(

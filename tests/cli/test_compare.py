@@ -28,7 +28,9 @@ def judged(document):
 
 @pytest.fixture
 def touching(marked):
-    return lambda pages, name="fill": shlex.join([str(marked), f"+{name}", f"touch={pages}", f"-{name}"])
+    return lambda pages, name="fill": shlex.join(
+        [str(marked), f"+{name}", f"touch={pages}", f"-{name}"]
+    )
 
 
 def test_more_work_fails_and_the_same_work_passes(run, touching):
@@ -169,7 +171,9 @@ def test_commands_leave_no_output_and_no_files_and_take_no_input(tare, tmp_path,
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize(("number", "send"), [(signal.SIGINT, os.killpg), (signal.SIGTERM, os.kill)])
+@pytest.mark.parametrize(
+    ("number", "send"), [(signal.SIGINT, os.killpg), (signal.SIGTERM, os.kill)]
+)
 def test_an_interruption_prints_what_is_known(tare, tmp_path, number, send):
     os.mkfifo(tmp_path / "ready")
     fifth_hangs = "echo >>log; test $(wc -l <log) -lt 5 || { echo >ready; exec sleep 100; }"
