@@ -24,7 +24,7 @@ class Batches {
   // For a count that repeats itself to within `slack`, so that a single run says enough.
   Change change_of_repeatable(double slack) const;
 
-  // The further runs of each with which, four times in five, new batches would have an interval on
+  // The further runs of each with which new batches would probably have an interval on
   // one side of `threshold`. Nothing if that takes over 10,000, or `machine` is in the way.
   std::optional<uint64_t> more_to_settle(double threshold) const;
 

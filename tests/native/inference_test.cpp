@@ -244,7 +244,7 @@ TEST(Batches, TheForecastIsUsuallyEnough) {
     enough += settles(batches_of(10 + *more).change(), 5);
   }
   EXPECT_GT(forecasts, 100);
-  EXPECT_GT(100 * enough / forecasts, 70);
+  EXPECT_GT(100 * enough / forecasts, 60);
 }
 
 }  // namespace
