@@ -217,6 +217,20 @@ def test_the_first_releases_names_for_memory_traffic_remain(tare, cpu):
     assert operands[:2] == operands[2:] and entries[0]["unit"] == "MiB"
 
 
+@pytest.mark.parametrize(
+    ("cpu", "name", "code"),
+    [
+        ("zen3", "L2_REQUEST_G1.ALL_DC", 0xE860),
+        ("zen5", "L2_REQUEST_G1.ALL_DC", 0xE060),
+        ("zen4", "EX_RET_COND_MISP", 0x1000000C7),
+        ("zen5", "L2_PF_MISS_L2_L3", 0xFF72),
+    ],
+)
+def test_the_first_releases_names_for_zen_remain(tare, cpu, name, code):
+    entry, _ = tare_list(tare, "--cpu", cpu, f"{name},cycles")["events"]
+    assert configs(entry) == [code]
+
+
 def test_in_libpfms_spelling_a_lone_e_is_edge_even_if_a_preset_file_has_the_name(tare):
     words = [tare, "list", "--cpu", "skl", "skl::UOPS_RETIRED:ALL"]
     if subprocess.run(words, capture_output=True, check=False).returncode:
