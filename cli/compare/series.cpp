@@ -6,9 +6,9 @@
 #include <numeric>
 
 #include "compare/runner.h"
-#include "cost/progress.h"
 #include "judge/event_names.h"
 #include "judge/sentences.h"
+#include "support/progress.h"
 #include "support/wording.h"
 
 namespace tare::cli::compare {
@@ -78,7 +78,7 @@ class Pacer {
         seconds_(std::chrono::duration<double>(request.time.value_or(default_time)).count()) {}
   Pacer(const Pacer &) = delete;
   Pacer &operator=(const Pacer &) = delete;
-  ~Pacer() { cost::clear_progress(); }
+  ~Pacer() { clear_progress(); }
 
   double seconds() const { return seconds_since(start_); }
 
@@ -90,7 +90,7 @@ class Pacer {
     if (!request_.rounds && !request_.time) {
       share = std::min(share, rounds / static_cast<double>(fewest_));
     }
-    cost::show_progress(quantity(measurements_.runs(0), "round") + answer_, std::min(share, 1.0));
+    cli::show_progress(quantity(measurements_.runs(0), "round") + answer_, std::min(share, 1.0));
   }
 
   bool is_time_up() const {

@@ -229,7 +229,10 @@ def test_users_text_stays_text(run, touching):
 
 def test_two_more_instructions_are_caught_on_the_emulated_pmu(x86_guest, compile_c):
     source = Path(__file__).parent / "programs/padded.c"
-    files = [compile_c(source, f"nops{n}", flags=[f"-DNOPS={n}"]) for n in (0, 2)]
+    files = [
+        compile_c(source, f"nops{n}", flags=[f"-DNOPS={n}", "-Wl,-rpath,/opt/tare/lib"])
+        for n in (0, 2)
+    ]
     gate = "--threshold instructions=0 --json"
     script = f"""
         tare compare {gate} ./nops0 ./nops2 ./nops0 | tr -d '\\n'; echo
