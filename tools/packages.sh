@@ -4,7 +4,7 @@
 # For this machine, by the groups that tools/setup takes. Each entry is PACKAGE:PROOF. On other
 # distributions the proof, a command or a header, shows whether the equivalent is installed.
 group_library=(gcc:cc libc6-dev:stdio.h cmake:cmake ninja-build:ninja)
-group_command=(g++:c++ libcli11-dev:CLI/CLI.hpp libfmt-dev:fmt/core.h
+group_command=(g++:c++ libcli11-dev:CLI/CLI.hpp libfmt-dev:fmt/format.h
   nlohmann-json3-dev:nlohmann/json.hpp libdw-dev:elfutils/libdw.h libpfm4-dev:perfmon/pfmlib.h
   libiberty-dev:libiberty/demangle.h)
 [[ $HOSTTYPE != x86_64 ]] || group_command+=(libzydis-dev:Zydis/Zydis.h)

@@ -1,6 +1,6 @@
 #include "cost/host.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sched.h>
 #include <tare/machine.h>
 

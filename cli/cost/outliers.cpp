@@ -1,6 +1,6 @@
 #include "cost/outliers.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 

@@ -1,6 +1,6 @@
 #include "cost/under.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

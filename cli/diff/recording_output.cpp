@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "diff/recording_pair.h"
 #include "profile/views/json_parts.h"

@@ -1,6 +1,6 @@
 #include "diff/recording_pair.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 // Settings are only read. What they allow is found by trying, since capabilities and distributions'
 // patches change their meaning.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "doctor/finding.h"
 #include "support/counter_set.h"

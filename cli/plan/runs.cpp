@@ -1,7 +1,7 @@
 #include "plan/runs.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <linux/perf_event.h>
 #include <sched.h>
 

@@ -1,6 +1,6 @@
 #include "record/cgroup.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <linux/magic.h>
 #include <sys/vfs.h>
 

@@ -1,6 +1,6 @@
 #include "record/excerpt_writer.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "record/figures.h"
 #include "support/counter_set.h"

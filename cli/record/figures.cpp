@@ -1,6 +1,6 @@
 #include "record/figures.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

@@ -1,6 +1,6 @@
 #include "record/keep_options.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "record/choices.h"
 #include "support/errors.h"

@@ -1,6 +1,6 @@
 #include "report/json_objects.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <charconv>
 #include <fstream>

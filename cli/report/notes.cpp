@@ -1,6 +1,6 @@
 #include "report/notes.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <tare/region.h>
 
 #include <algorithm>

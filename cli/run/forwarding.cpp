@@ -1,6 +1,6 @@
 #include "run/forwarding.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdlib>

@@ -1,5 +1,5 @@
 // perf stat's -x and -j formats, field for field.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "stat/report.h"
 #include "support/json.h"

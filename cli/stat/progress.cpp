@@ -1,6 +1,6 @@
 #include "stat/progress.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 #include <string>

@@ -1,6 +1,6 @@
 #include "support/child.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>

@@ -2,7 +2,7 @@
 // here, because CLI11 would split one such as "[a,b]" into a list.
 #include "support/command_line.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
 #include <algorithm>

@@ -1,7 +1,7 @@
 // Standard output, where a failed write is an Error, and standard error, where it is ignored.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <string_view>
 #include <utility>

@@ -1,6 +1,6 @@
 #include "support/wording.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

@@ -1,6 +1,6 @@
 #include "profile/names/profile.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 #include <tuple>

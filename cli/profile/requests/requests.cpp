@@ -1,6 +1,6 @@
 #include "profile/requests/requests.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <strings.h>
 
 #include <algorithm>

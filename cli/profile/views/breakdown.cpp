@@ -1,6 +1,6 @@
 #include "profile/views/breakdown.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>

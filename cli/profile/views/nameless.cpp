@@ -1,6 +1,6 @@
 #include "profile/views/nameless.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "profile/views/waits_text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

@@ -1,6 +1,6 @@
 #include "record/naming/generated_code.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace tare::cli::sampling::naming {
 namespace {

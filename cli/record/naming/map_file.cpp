@@ -1,6 +1,6 @@
 #include "record/naming/map_file.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <ctime>

@@ -1,6 +1,6 @@
 #include "record/naming/recorded_file.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "profile/names/elf_file.h"
 

@@ -1,6 +1,6 @@
 #include "record/naming/sampled_file.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

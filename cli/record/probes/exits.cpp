@@ -4,7 +4,7 @@
 // pointer as the entry.
 #include "record/probes/exits.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstring>

@@ -1,6 +1,6 @@
 #include "record/probes/functions.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdlib>

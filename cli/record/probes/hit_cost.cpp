@@ -1,7 +1,7 @@
 #include "record/probes/hit_cost.h"
 
 #include <asm/perf_regs.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <linux/perf_event.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>

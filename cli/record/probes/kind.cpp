@@ -1,7 +1,7 @@
 #include "record/probes/kind.h"
 
 #include <elf.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cctype>

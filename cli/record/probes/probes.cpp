@@ -1,6 +1,6 @@
 #include "record/probes/probes.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <strings.h>
 
 #include <algorithm>

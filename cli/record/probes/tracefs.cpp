@@ -1,7 +1,7 @@
 #include "record/probes/tracefs.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <linux/magic.h>
 #include <linux/mount.h>
 #include <sys/prctl.h>

@@ -1,7 +1,7 @@
 #include "record/unwinding/rule_cache.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
