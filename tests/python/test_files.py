@@ -66,7 +66,7 @@ def data(from_git, tare, tmp_path_factory):
     flags = [f"-I{tare.prefix()}/include", f"-L{lib}", f"-Wl,-rpath,{lib}", "-ltare"]
     subprocess.run(["cc", "-g", "server.c", "-o", "server", *flags], cwd=folder, check=True)
     subprocess.run(["objcopy", f"--redefine-sym=work={FUNCTION}", "server"], cwd=folder, check=True)
-    command("record", "-g", "-F", "5000", "--", "./server")
+    command("record", "-g", "-F", "5000", "--ring", "16M", "--", "./server")
     for name, arguments in {
         "cost": ["cost", "--events", "1-2", "--operations", "read,reset", "--iterations", "2000"],
         "calibration": ["calibrate"],
