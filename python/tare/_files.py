@@ -28,6 +28,7 @@ KINDS = {
     "cost": "the JSON of `tare cost`",
     "calibration": "the JSON of `tare calibrate`",
     "plan": "the JSON of `tare plan`",
+    "comparison": "the JSON of `tare compare`",
 }
 _KIND_OF_FORMAT = {
     "tare-report": "report",
@@ -35,6 +36,7 @@ _KIND_OF_FORMAT = {
     "tare-cost": "cost",
     "tare-calibration": "calibration",
     "tare-plan": "plan",
+    "tare-compare": "comparison",
 }
 
 
@@ -74,7 +76,7 @@ def _json_source(path: str, content: bytes) -> Source:
     if name is None and isinstance(document.get("threads"), dict):  # one file of papi_hl_output
         return Source(path, "regions")
     if not is_ours or name not in _KIND_OF_FORMAT:
-        raise FileError(f'"{path}" is not the JSON of tare report, cost, calibrate or plan.')
+        raise FileError(f'"{path}" is not the JSON of tare report, compare, cost, calibrate or plan.')
     has_requests = name == "tare-profile" and "request_count" in document
     return Source(path, "requests" if has_requests else _KIND_OF_FORMAT[name], document)
 

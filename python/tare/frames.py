@@ -209,7 +209,8 @@ def stacks(path: PathLike = "tare.rec") -> pd.DataFrame:
         thread, *stack = (name.replace("\\x3b", ";") for name in text.split(";"))
         rows.append({"thread": thread, "stack": tuple(stack), "weight": int(weight)})
     columns = {"thread": "string", "weight": "Int64"}
-    frame = _frame(rows, columns, report["notes"], recording=report["recording"])
+    notes = [note for note in report["notes"] if "--limit" not in note]  # the stacks are whole
+    frame = _frame(rows, columns, notes, recording=report["recording"])
     frame.insert(1, "stack", pd.Series([row["stack"] for row in rows], dtype=object))
     return frame
 

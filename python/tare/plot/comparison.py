@@ -14,9 +14,6 @@ from .._text import printable
 from . import style
 from .style import Picture
 
-_files.KINDS["comparison"] = "the JSON of `tare compare`"
-_files._KIND_OF_FORMAT["tare-compare"] = "comparison"
-
 # Verdicts come first where rows must be left out, in this order.
 LOOKS = {
     "exceeded": ("beyond the threshold", style.RED, "s"),

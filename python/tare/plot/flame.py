@@ -83,8 +83,6 @@ def flame(frame: pd.DataFrame) -> Picture:
     if recording.get("gaps"):
         title = f"Estimated from bursts: {title}"
     picture = style.new_picture("flame", title, frame, 0.5 + ROW_INCHES * rows)
-    # This is about the report's tables of functions. The stacks are whole.
-    picture.notes = [note for note in picture.notes if "--limit" not in note]
     axes = picture.figure.subplots()
     axes.set(xlim=(0, root.weight), ylim=(0, rows))
     axes.set_axis_off()
