@@ -235,7 +235,7 @@ def test_two_more_instructions_are_caught_on_the_emulated_pmu(x86_guest, compile
     ]
     gate = "--threshold instructions=0 --json"
     script = f"""
-        tare compare {gate} ./nops0 ./nops2 ./nops0 | tr -d '\\n'; echo
+        tare compare -r 10 {gate} ./nops0 ./nops2 ./nops0 | tr -d '\\n'; echo
         for n in 0 2; do tare run -e instructions --no-report -o $n.out ./nops$n; done
         tare diff {gate} 0.out 2.out | tr -d '\\n'; echo"""
     result = x86_guest("skylake-6.1")(script, files=files)
