@@ -33,7 +33,8 @@ module tare
                                 TARE_WITH_CHILDREN = 128, TARE_START_ON_EXEC = 256, &
                                 TARE_NO_MULTIPLEXING = 512, TARE_PINNED = 1024, &
                                 TARE_NO_INHERIT = 2048, TARE_IN_CGROUP = 4096, &
-                                TARE_ONLY_THESE_SOCKETS = 8192, TARE_NET = 16384
+                                TARE_ONLY_THESE_SOCKETS = 8192, TARE_NET = 16384, &
+                                TARE_IGNORE_ERRATA = 32768
 
   ! Returned for an array that is shorter than the set. tare_last_error() does not know of it.
   integer, parameter, public :: TARE_ARRAY_TOO_SHORT = -34  ! -ERANGE

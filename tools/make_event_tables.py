@@ -101,9 +101,10 @@ PACKED_PREFIXES = ("UNC_", "OCR", "OFFCORE_RESPONSE")
 LONGEST = 128  # of a name or a code, so that it fits VENDOR_NAME_SIZE when spelled out
 NOT_COUNTABLE = {"CHAIN", "PMU_OVFS", "PMU_HOVFS"}  # in Arm's own files
 
-# Errata under which a count is wrong in ordinary use. Intel's others are only noted.
-MISCOUNTING = re.compile(r"AC\d+_CPU_\d+|HSD25|HSD74|BDM100|BDE70")
-# The lists lack these. Linux's metrics for the N2 correct the second.
+# Ampere says not to use the events with these errata. Any other makes a count an estimate.
+MISCOUNTING = re.compile(r"AC\d+_CPU_\d+")
+# The lists lack these. Fujitsu's "A64FX PMU Events Errata" 1.0 has the first, and Linux's metrics
+# for the N2 correct the second.
 UNLISTED_ERRATA = {
     "a64fx": ("L2D_CACHE_REFILL(_DM|_PRF)?|L2_MISS_COUNT", "A64FX-PMU-errata"),
     "n2": ("STALL_SLOT(_FRONTEND)?", "N2-before-r0p3"),
@@ -233,9 +234,7 @@ def pmu_of(entry: Json) -> str:
 
 def event_of(entry: Json) -> Event:
     errata = re.findall(r"[A-Z]\w*\d", entry.get("Errata", ""))
-    code = code_of(entry)
-    is_for_samples = "ldlat" in code
-    miscounts = not is_for_samples and any(map(MISCOUNTING.fullmatch, errata))
+    miscounts = any(map(MISCOUNTING.fullmatch, errata))
     facts = {
         "pmu": pmu_of(entry),
         "identifier": ",".join(re.findall(r"\w+", entry.get("Compat", ""))),
@@ -243,7 +242,7 @@ def event_of(entry: Json) -> Event:
         "miscounts" if miscounts else "errata": ",".join(errata),
     }
     written = tuple(f"{key}={value}" for key, value in facts.items() if value)
-    return Event(entry["EventName"], code, counters_of(entry), written)
+    return Event(entry["EventName"], code_of(entry), counters_of(entry), written)
 
 
 def entries_in(folder: Path) -> Iterator[Json]:
@@ -331,7 +330,7 @@ def arm_lists(arch: Path, arm_data: Path) -> Iterator[EventList]:
                 continue
             event = event_of(entry)
             if re.fullmatch(names, event.name):
-                event = replace(event, facts=(f"miscounts={erratum}",))
+                event = replace(event, facts=(f"errata={erratum}",))
             found.add(event)
         return found
 

@@ -38,7 +38,7 @@ std::string Marks::mark(const std::string &text, Status status, bool within_nois
 
 std::string Marks::legend() const {
   constexpr const char *meanings[] = {
-      "", "  ~  estimated: counted part of the time, shared, or a call was left open\n",
+      "", "  ~  estimated: counted part of the time, shared, errata, or a call left open\n",
       "  >  a lower bound: some ranks, threads or calls are not in it\n",
       "n/a  not counted, or no call has finished\n"};
   std::string text;

@@ -33,7 +33,7 @@ struct tare_region_options {
   size_t size;        /* sizeof(struct tare_region_options) */
   const char *events; /* in place of TARE_EVENTS */
   const char *output; /* in place of TARE_OUTPUT */
-  uint64_t flags;     /* TARE_FENCED, TARE_SYSCALL_READS and TARE_PINNED, as for a set */
+  uint64_t flags;     /* TARE_FENCED, TARE_SYSCALL_READS, TARE_PINNED and TARE_IGNORE_ERRATA */
 };
 
 /* Which call tare_region_peek() looked at. The caller sets `size`. */

@@ -37,7 +37,7 @@ struct tare_set;
 
 /* Bits in the positive result of a call that gives values. 0 means that every value is exact. */
 enum tare_result {
-  TARE_SOME_ESTIMATED = 1,   /* counted for part of the time, and scaled up */
+  TARE_SOME_ESTIMATED = 1,   /* scaled up from part of the time, or with errata */
   TARE_SOME_NOT_COUNTED = 2, /* TARE_MISSING; tare_details() has the cause */
   TARE_SOME_ROUNDED = 4      /* a ratio or an energy, say; tare_detail.real has the fraction */
 };
@@ -93,7 +93,10 @@ enum tare_flag {
   TARE_ONLY_THESE_SOCKETS = 1 << 13,
   /* Tare the set: its values leave out the calls on it. Formulas are worked out from tared counts,
    * and a count that would go below zero is 0. Only for the thread scope. Each call costs more. */
-  TARE_NET = 1 << 14
+  TARE_NET = 1 << 14,
+  /* Take an event with errata at its word. Otherwise its value is an estimate, and the set's reads
+   * are slower. */
+  TARE_IGNORE_ERRATA = 1 << 15
 };
 
 /* Zero it and set `size`; zero is the default of every other field. */

@@ -35,7 +35,8 @@ static int set_up(void) {
   if (error) return error;
   const char *pending = folder_choose();
   if (!pending) return refuse(PAPI_ENOMEM, NULL);
-  struct tare_region_options options = {sizeof options, settings.events, pending, settings.flags};
+  struct tare_region_options options = {sizeof options, settings.events, pending,
+                                        settings.flags | TARE_IGNORE_ERRATA};
   error = tare_region_configure(&options);
   if (is_shortage(error)) return refuse_as_tare(error);
   owns_the_file = !error;

@@ -99,6 +99,7 @@ int plan_open(const struct plan *plan, void (*handler)(const struct tare_overflo
     return refuse(PAPI_ECMP, "energy events need an event set of their own.");
   struct tare_options options = {
       .size = sizeof options, .flags = TARE_REQUIRE_ALL, .scope = scope_of(plan), .pid = plan->tid};
+  options.flags |= TARE_IGNORE_ERRATA; /* PAPI could only say so by failing the read */
   if (!plan->multiplexed) options.flags |= TARE_PINNED;
   if (plan->domain & PAPI_DOM_KERNEL) options.flags |= TARE_WITH_KERNEL;
   if (plan->inherit && options.scope != TARE_SCOPE_CPU) options.flags |= TARE_WITH_CHILDREN;

@@ -105,10 +105,11 @@ static bool add_terms(const struct set *set, const struct value *value,
   return true;
 }
 
-/* Whether the value depends on the time spent on each type of core, or on a type with no counter.
- */
+/* Whether the value is never exact, or depends on the time spent on each type of core, or on a type
+ * with no counter. */
 static bool needs_more_than_counts(const struct value *value) {
   const struct event *event = value->event;
+  if (event->doubt) return true;
   for (size_t i = 0; i < event->encoding_count; i++)
     if (value->counters[i] == NO_COUNTER) return true;
   bool counts = false; /* in the part for one type */

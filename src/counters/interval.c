@@ -254,6 +254,7 @@ int interval_part(const struct set *set, const struct value *value, struct inter
     detail->running_ns = running_ns;
   }
   int result = program->fractional ? TARE_SOME_ROUNDED : 0;
+  if (event->doubt) return result | mark_estimated(detail, event->doubt);
   if (!exact) return result | mark_estimated(detail, shared_cause);
   if (tally.spread.is_doubtful && set->options.scope != TARE_SCOPE_CPU)
     return result | mark_estimated(detail, PARTIAL_CAUSE);

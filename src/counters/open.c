@@ -24,7 +24,7 @@
 #include "support/sized.h"
 #include "support/text.h"
 
-enum { KNOWN_FLAGS = (TARE_NET << 1) - 1, SNAPSHOTS = 4 };
+enum { KNOWN_FLAGS = (TARE_IGNORE_ERRATA << 1) - 1, SNAPSHOTS = 4 };
 
 static int take_options(struct tare_options *options, const struct tare_options *given) {
   int error = sized_copy_in(options, sizeof *options, given, "tare_options");
@@ -62,6 +62,7 @@ static int allocate_values(struct set *set) {
   if (!set->values || !set->counters || !set->groups || !counters) return fail_no_memory();
   for (size_t v = 0; v < set->events.count; v++) {
     struct event *event = &set->events.events[v];
+    if (set->options.flags & TARE_IGNORE_ERRATA) event->doubt = NULL;
     set->values[set->value_count++] = (struct value){event, .counters = counters};
     counters += event->encoding_count;
     for (size_t i = 0; i < event->encoding_count; i++)

@@ -42,6 +42,7 @@ struct event {
   bool is_weak;                 /* :W, so its braces give way if they hold too much */
   int error;                    /* a negative errno if it cannot be counted */
   char *cause;                  /* then the cause and remedy, without a full stop */
+  const char *doubt;            /* why its value is never exact, or NULL */
   bool unknown;                 /* the fault is in the name, not in the machine */
   bool absent;                  /* it has no definition for this CPU */
   const char *formula, *source; /* from its preset file, or NULL */

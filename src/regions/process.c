@@ -198,9 +198,11 @@ static int take_options(const struct tare_region_options *given) {
   struct tare_region_options options;
   int error = sized_copy_in(&options, sizeof options, given, "tare_region_options");
   if (error) return error;
-  if (options.flags & ~(uint64_t)(TARE_FENCED | TARE_SYSCALL_READS | TARE_PINNED))
+  if (options.flags &
+      ~(uint64_t)(TARE_FENCED | TARE_SYSCALL_READS | TARE_PINNED | TARE_IGNORE_ERRATA))
     return fail(-EINVAL,
-                "regions take no flags but TARE_FENCED, TARE_SYSCALL_READS and TARE_PINNED.");
+                "regions take no flags but TARE_FENCED, TARE_SYSCALL_READS, TARE_PINNED and "
+                "TARE_IGNORE_ERRATA.");
   error = replace(&configured_events, options.events);
   if (!error) error = replace(&configured_output, options.output);
   if (!error) configured_flags = options.flags;

@@ -32,7 +32,7 @@ ESTIMATES |= dict.fromkeys(["zen2", "zen3"], DRAM_CHANNELS)
 
 # The errata of events that remain in use. docs/presets.md lists them.
 TOLERATED_ERRATA = {"HSD29", "HSM30", "HSD78", "HSM80", "HSD135", "BDM69", "SKL057", "SKL091"}
-TOLERATED_ERRATA |= {"MTL012", "MTL013", "SRF6", "SRF7", "ARL010", "ARL011"}
+TOLERATED_ERRATA |= {"MTL012", "MTL013", "SRF6", "SRF7", "ARL010", "ARL011", "A64FX-PMU-errata"}
 
 
 def section_of_each_id():
@@ -134,13 +134,11 @@ def test_placing_is_a_matching_and_not_a_count():
     assert not can_place([[{0, 1}, {2, 3}], [{1}], [{2}]])
 
 
-def test_only_core_2_and_two_corrections_give_codes():
+def test_only_core_2_gives_codes():
     coded = r"\bevent=\w+|\bconfig=\w+|\br[a-f]*\d[0-9a-f]*\b"
     codes = {name: re.findall(coded, text) for name, text in PRESETS.items()}
     del codes["intel-core2"]
-    assert {name: found for name, found in codes.items() if found} == {
-        "arm-fujitsu": ["event=0x17", "event=0x59"]
-    }
+    assert {name: found for name, found in codes.items() if found} == {}
 
 
 @every_cpu

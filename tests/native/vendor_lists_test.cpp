@@ -92,9 +92,7 @@ TEST(VendorLists, AMiscountedEventIsRefusedInEverySpellingButItsCode) {
       {"ampereone", "LD_RETIRED", "cpu/event=0x6/"},
       {"ampereone", "cpu/ld_retired/", "AC03_CPU_52"},
       {"ampereone", "x = stall_frontend / cycles", "AC03_CPU_29"},
-      {"ampereone", "stalled-cycles-frontend", "AC03_CPU_29"},
-      {"a64fx", "l2d_cache_refill:k", "cpu/event=0x17/"},
-      {"hsw", "MEM_LOAD_UOPS_RETIRED.L3_MISS", "HSD25"}};
+      {"ampereone", "stalled-cycles-frontend", "AC03_CPU_29"}};
   for (const auto &[cpu, name, cause] : cases)
     EXPECT_THAT(encoding_of(name, cpu), AllOf(HasSubstr("miscounts"), HasSubstr(cause))) << name;
   EXPECT_EQ(encoding_of("cpu/event=0x6/", "ampereone"), "4:6:u");

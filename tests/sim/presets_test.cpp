@@ -64,5 +64,43 @@ TEST_F(Presets, AMetricWithMoreOperandsThanCountersIsAnEstimate) {
   EXPECT_NEAR(set.details()[0].real, 7.5, 0.1);
 }
 
+TEST_F(Presets, AValueThatRestsOnAnErratumIsAnEstimate) {
+  const char *const cases[][3] = {{"skylake", "PAPI_L3_TCM", "SKL057"},
+                                  {"haswell", "MEM_LOAD_UOPS_RETIRED.L3_MISS", "HSD25"},
+                                  {"sierraforest", "PAPI_BR_INS", "SRF6"},
+                                  {"a64fx", "L2D_CACHE_REFILL", "A64FX-PMU-errata"}};
+  for (const auto &[model, name, erratum] : cases) {
+    SCOPED_TRACE(model);
+    const support::ScopedVariable cpu("TARE_CPU", model);
+    CheckedKernel kernel;
+    kernel.rate_of = [](Code) -> int64_t { return 5; };
+    for (const bool ignores : {false, true}) {
+      Set set(std::string("cycles,") + name, ignores ? TARE_IGNORE_ERRATA : 0);
+      const int result = ignores ? 0 : TARE_SOME_ESTIMATED;
+      set.start();
+      kernel.work(100);
+      Values totals(2);
+      set.accumulate(totals);
+      EXPECT_EQ(set.result(), result);
+      kernel.work(100);
+      EXPECT_EQ(set.read(), totals);
+      EXPECT_EQ(set.result(), result);
+      EXPECT_EQ(set.stop(), (Values{500, 500}));
+      EXPECT_EQ(set.result(), result);
+      EXPECT_EQ(set.details()[0].status, TARE_EXACT);
+      EXPECT_THAT(set.details()[1].cause, HasSubstr(ignores ? "" : erratum));
+    }
+  }
+}
+
+TEST_F(Presets, SkylakesBranchesStayExact) {
+  const support::ScopedVariable cpu("TARE_CPU", "skylake");
+  const CheckedKernel kernel;
+  Set set("PAPI_BR_CN,INST_RETIRED.ANY_P");
+  set.start();
+  set.stop();
+  EXPECT_EQ(set.result(), 0);
+}
+
 }  // namespace
 }  // namespace sim

@@ -286,7 +286,7 @@ int event_resolve(struct names *names, struct event *event, const char *outer_mo
     enum shape shape = event->program.length == 1 ? SHAPE_COUNT : program_shape(&event->program, 0);
     event->program.additive = shape == SHAPE_COUNT || shape == SHAPE_TIME;
     event->program.fractional = program_is_fractional(&event->program, 0);
-    vendor_refuse_miscounted(&builder);
+    vendor_judge_errata(&builder);
   } else {
     event->encoding_count = event->program.length = 0;
   }

@@ -88,17 +88,30 @@ enum resolution vendor_explain_absence(struct builder *builder, struct span name
                      owner->title, advice);
 }
 
-void vendor_refuse_miscounted(struct builder *builder) {
-  const struct event *event = builder->event;
+/* Linux works around the first two. The others mark retired instructions and branches, which have
+ * to agree with the kernel's generic events. */
+static bool casts_doubt(struct span errata) {
+  struct span tolerated = span_of("HSD29,HSM30,HSD11,HSD140,HSD143,BDM11,BDM55,SKL044,SKL091");
+  while (errata.length)
+    if (!span_lists(tolerated, span_take(&errata, ','))) return true;
+  return false;
+}
+
+void vendor_judge_errata(struct builder *builder) {
+  struct event *event = builder->event;
   for (size_t i = 0; i < event->encoding_count; i++) {
     const struct vendor_event *listed = event->encodings[i].listed;
-    if (!listed || !listed->miscounts) continue;
+    if (!listed || !casts_doubt(listed->errata)) continue;
     char name[VENDOR_NAME_SIZE], buffer[VENDOR_NAME_SIZE];
-    struct span terms = vendor_event_terms(listed, buffer);
     vendor_event_name(listed, name);
-    refuse_here(builder, -EOPNOTSUPP,
-                "%s miscounts %s (%.*s). To count that all the same, write cpu/%.*s/",
-                listed->list->title, name, QUOTED(listed->errata), QUOTED(terms));
-    return;
+    if (listed->miscounts) {
+      struct span terms = vendor_event_terms(listed, buffer);
+      refuse_here(builder, -EOPNOTSUPP,
+                  "%s miscounts %s (%.*s). To count that all the same, write cpu/%.*s/",
+                  listed->list->title, name, QUOTED(listed->errata), QUOTED(terms));
+      return;
+    }
+    event->doubt = arena_print(&builder->names->arena, "%s may miscount %s (errata %.*s)",
+                               listed->list->title, name, QUOTED(listed->errata));
   }
 }

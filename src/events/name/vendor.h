@@ -16,7 +16,8 @@ enum resolution vendor_resolve_as_listed(struct builder *builder, struct span na
 enum resolution vendor_explain_absence(struct builder *builder, struct span name,
                                        const struct usage *usage);
 
-/* Refuses a resolved event if an erratum makes a part of it wrong. It keeps its encodings. */
-void vendor_refuse_miscounted(struct builder *builder);
+/* Gives a resolved event a doubt if a part of it has errata, or refuses it if the vendor says not
+ * to use that part. It keeps its encodings. */
+void vendor_judge_errata(struct builder *builder);
 
 #endif

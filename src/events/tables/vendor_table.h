@@ -36,7 +36,7 @@ struct vendor_event {
   struct span pmu;         /* empty for the core's */
   struct span identifiers; /* one of these must begin the PMU's "identifier" file */
   struct span scale;       /* a number and a unit */
-  bool miscounts;          /* its errata make it wrong in ordinary use */
+  bool miscounts;          /* its vendor says not to use it */
 };
 
 struct vendor_visitor {
