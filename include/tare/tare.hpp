@@ -63,6 +63,28 @@ class Count {
                 "Set::details() has the cause.");
   }
 
+  template <typename Number>
+  Count &operator=(Number number) {
+    value_ = static_cast<int64_t>(number);
+    return *this;
+  }
+  template <typename Number>
+  Count &operator+=(Number number) {
+    return *this = *this + number;
+  }
+  template <typename Number>
+  Count &operator-=(Number number) {
+    return *this = *this - number;
+  }
+  template <typename Number>
+  Count &operator*=(Number number) {
+    return *this = *this * number;
+  }
+  template <typename Number>
+  Count &operator/=(Number number) {
+    return *this = *this / number;
+  }
+
  private:
   template <typename Number>
   using IfWhole = typename std::enable_if<std::is_integral<Number>::value, bool>::type;
@@ -91,8 +113,19 @@ class Count {
 class Counts : public std::vector<int64_t> {
  public:
   using std::vector<int64_t>::vector;
-  Count operator[](size_t index) const { return Count(data()[index]); }
-  Count at(size_t index) const { return Count(std::vector<int64_t>::at(index)); }
+  using std::vector<int64_t>::operator=;
+  Count &operator[](size_t index) { return as_count(data()[index]); }
+  const Count &operator[](size_t index) const { return as_count(data()[index]); }
+  Count &at(size_t index) { return as_count(std::vector<int64_t>::at(index)); }
+  const Count &at(size_t index) const { return as_count(std::vector<int64_t>::at(index)); }
+
+ private:
+  // The element itself, as with a copy `best[0] = now[0]` would compile and do nothing.
+  static_assert(sizeof(Count) == sizeof(int64_t), "a Count is its one member");
+  static Count &as_count(int64_t &value) { return reinterpret_cast<Count &>(value); }
+  static const Count &as_count(const int64_t &value) {
+    return reinterpret_cast<const Count &>(value);
+  }
 };
 
 // Calls that take a pointer fill size() values, allocate nothing, and return the bits of

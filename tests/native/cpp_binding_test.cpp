@@ -1,6 +1,7 @@
 // tare.hpp: who owns a set, how failures arrive, and when a scoped region ends.
 #include <tare/region_file.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <fstream>
 #include <map>
@@ -90,6 +91,19 @@ TEST_F(CppSet, AMissingValueCanBeTestedForAndThrowsInArithmetic) {
   EXPECT_THROW(static_cast<void>(counts[1] - counts[0]), tare::Error);
   EXPECT_THROW(static_cast<void>(1.0 / counts.at(0)), tare::Error);
   EXPECT_THAT(counts[1] + 0, FaultsOf(kPages));
+}
+
+TEST(CppCounts, CanBeChangedLikeAVector) {
+  tare::Counts best{50, 7, TARE_MISSING};
+  const tare::Counts now{40, 9, 1};
+  best[0] = std::min(best[0], now[0]);
+  best.at(1) -= now[2];
+  best[1] *= 1.5;
+  auto copy = best[0];
+  copy += 2;
+  EXPECT_EQ(copy, 42);
+  EXPECT_THROW(best[2] += 1, tare::Error);
+  EXPECT_EQ(best, (std::vector<int64_t>{40, 9, TARE_MISSING}));
 }
 
 TEST_F(CppSet, APlainVectorWithAMissingValueComesWithItsCauseOnce) {
