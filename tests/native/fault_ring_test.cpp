@@ -1,4 +1,5 @@
 // Page faults, which a set that is read often counts from a ring.
+#include <array>
 #include <random>
 
 #include "software_test.h"
@@ -17,24 +18,29 @@ void read_often(const Set &set) {
   for (int i = 0; i < 5000; i++) tare_read(set, values.data());
 }
 
-// The kernel's count is taken just inside and just outside the set's.
+// The kernel's counts are taken just inside and just outside the set's. The set's two cannot be
+// held to each other, as they are read in turn and a fault may come between.
 void expect_the_kernels_count() {
   std::mt19937 random(3);
-  const auto kernel = OutsideCounter::software(PERF_COUNT_SW_PAGE_FAULTS);
+  const auto all = OutsideCounter::software(PERF_COUNT_SW_PAGE_FAULTS);
+  const auto minor = OutsideCounter::software(PERF_COUNT_SW_PAGE_FAULTS_MIN);
+  const auto kernels_counts = [&] { return std::array<int64_t, 2>{all.count(), minor.count()}; };
   const Set set("task-clock,page-faults,minor-faults");
   Values values(3);
-  const int64_t before_start = kernel.count();
+  const auto before_start = kernels_counts();
   ASSERT_OK(tare_start(set));
-  const int64_t after_start = kernel.count();
+  const auto after_start = kernels_counts();
   bool saw_ring = false, saw_read = false;
   for (int round = 0; round < 60; round++) {
     if (round % 10 != 0 && random() % 2 == 0) read_often(set);
     if (random() % 4 == 0) nap();
     touch_pages(round % 10 == 0 ? 9000 : 1 + static_cast<int64_t>(random() % 300));
-    const int64_t least = kernel.count() - after_start;
+    const auto before = kernels_counts();
     ASSERT_OK(tare_read(set, values.data()));
-    ASSERT_THAT(values[1], Between(least, kernel.count() - before_start)) << "in round " << round;
-    ASSERT_THAT(values[2], Between(least - 50, values[1]));
+    const auto after = kernels_counts();
+    for (size_t i = 0; i < after.size(); i++)
+      ASSERT_THAT(values[1 + i], Between(before[i] - after_start[i], after[i] - before_start[i]))
+          << "event " << 1 + i << " in round " << round;
     (set.detail(1).path == TARE_PATH_SOFTWARE ? saw_ring : saw_read) = true;
   }
   EXPECT_TRUE(saw_ring && saw_read);
