@@ -118,11 +118,23 @@ bool Gate::lacks_processes() const {
          measurements_.processes(1) < measurements_.processes(0);
 }
 
+// Many programs end by _exit, so the calls must be fewer too. In rounds, the exit status tells.
+std::optional<PathId> Gate::path_cut_short() const {
+  if (design_ != Design::batches || !measurements_.may_have_ended_early(1)) return std::nullopt;
+  for (const PathId path : measurements_.paths()) {
+    uint64_t needed = measurements_.calls(0, path).value_or(0);
+    if (measurements_.basis().per_call) needed = std::min<uint64_t>(needed, 1);
+    if (measurements_.calls(1, path).value_or(0) < needed) return path;
+  }
+  return std::nullopt;
+}
+
 Verdict Gate::verdict() const {
   const auto is_set = [](std::optional<double> limit) { return limit.has_value(); };
   if (std::none_of(limits_.begin(), limits_.end(), is_set)) return Verdict::unchecked;
   if (count(Verdict::exceeded)) return Verdict::exceeded;
-  const bool is_open = count(Verdict::unknown) || !count(Verdict::passed) || lacks_processes();
+  const bool is_open =
+      count(Verdict::unknown) || !count(Verdict::passed) || lacks_processes() || path_cut_short();
   return is_open ? Verdict::unknown : Verdict::passed;
 }
 
@@ -155,7 +167,7 @@ std::optional<Forecast> Gate::forecast(const Check &check) const {
 std::optional<Forecast> Gate::forecast() const {
   if (verdict() != Verdict::unknown) return std::nullopt;
   std::optional<Forecast> to_fail, to_pass;
-  bool can_pass = !lacks_processes();
+  bool can_pass = !lacks_processes() && !path_cut_short();
   for (const Check &check : checks_) {
     if (check.verdict != Verdict::unknown) continue;
     const std::optional<Forecast> own = forecast(check);

@@ -56,6 +56,8 @@ class Gate {
   int exit_status() const;
   // Totals that lack some processes would pass for an improvement.
   bool lacks_processes() const;
+  // So would those of a program that died. Gives a path on which B may have, before A's last call.
+  std::optional<PathId> path_cut_short() const;
 
   // The runs of each side with which every value has an interval.
   size_t fewest_runs() const;

@@ -33,6 +33,15 @@ Figure figure_of(const report::Tally &tally, size_t event, double scale, Basis b
           amount.status};
 }
 
+bool has_loose_ends(const report::RegionProfile &profile) {
+  const auto did_not_exit = [](const report::Process &process) {
+    return process.ending != report::Ending::exited;
+  };
+  const auto is_open = [](const report::Tally &tally) { return tally.open() > 0; };
+  return std::any_of(profile.processes.begin(), profile.processes.end(), did_not_exit) ||
+         std::any_of(profile.totals.begin(), profile.totals.end(), is_open);
+}
+
 }  // namespace
 
 Figure typical(const std::vector<Figure> &figures) {
@@ -96,7 +105,8 @@ void Measurements::add_regions(size_t side, const report::Report &report) {
   sides_[side].runs[run] = {profile.processes.size(),
                             profile.events[report::elapsed_event].pair_cost.get().value_or(0),
                             profile.dropped.any() || !report.missing_ranks.empty() ||
-                                std::any_of(report.skipped.begin(), report.skipped.end(), is_lost)};
+                                std::any_of(report.skipped.begin(), report.skipped.end(), is_lost),
+                            has_loose_ends(profile)};
 
   std::vector<size_t> events;
   for (const report::Event &event : profile.events) {
@@ -181,6 +191,12 @@ std::optional<uint64_t> Measurements::calls(size_t side, PathId path) const {
 
 size_t Measurements::processes(size_t side) const {
   return static_cast<size_t>(median_by(sides_[side].runs, &Run::processes));
+}
+
+bool Measurements::may_have_ended_early(size_t side) const {
+  const std::vector<Run> &all = sides_[side].runs;
+  return std::any_of(all.begin(), all.end(),
+                     [](const Run &run) { return run.may_have_ended_early; });
 }
 
 double Measurements::mark_ns(size_t side) const {

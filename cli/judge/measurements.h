@@ -77,6 +77,8 @@ class Measurements {
   // These are medians over the runs.
   std::optional<uint64_t> calls(size_t side, PathId path) const;
   size_t processes(size_t side) const;
+  // Whether a process of some run left no record of its end, or left a region open.
+  bool may_have_ended_early(size_t side) const;
   // What a pair of marks took, which tells how fast the machine was. 0 if it is unknown.
   double mark_ns(size_t side) const;
 
@@ -85,6 +87,7 @@ class Measurements {
     size_t processes = 0;
     double mark_ns = 0;
     bool may_lack_paths = false;
+    bool may_have_ended_early = false;
   };
   // Each list ends with the last run that had anything for it.
   struct Path {

@@ -69,6 +69,15 @@ std::vector<std::string> doubts(const Gate &gate, const std::string &advice) {
         "Cannot tell: B has fewer processes than A, so its totals prove nothing. Try "
         "--per-call."};
   }
+  if (const std::optional<PathId> path = gate.path_cut_short()) {
+    return {fmt::format(
+        "Cannot tell: B may have ended early, and finished fewer calls of {} than A. If that is "
+        "as it should be, {}.",
+        in_quotes(gate.measurements().tree().full_name(*path)),
+        gate.measurements().calls(1, *path).value_or(0) > 0
+            ? "try --per-call"
+            : "end every region and let B exit normally")};
+  }
   if (gate.count(Verdict::unknown) == 0) {
     return {"Cannot tell: the runs have no finished call path in common."};
   }

@@ -76,7 +76,9 @@ def _json_source(path: str, content: bytes) -> Source:
     if name is None and isinstance(document.get("threads"), dict):  # one file of papi_hl_output
         return Source(path, "regions")
     if not is_ours or name not in _KIND_OF_FORMAT:
-        raise FileError(f'"{path}" is not the JSON of tare report, compare, cost, calibrate or plan.')
+        raise FileError(
+            f'"{path}" is not the JSON of tare report, compare, cost, calibrate or plan.'
+        )
     has_requests = name == "tare-profile" and "request_count" in document
     return Source(path, "requests" if has_requests else _KIND_OF_FORMAT[name], document)
 

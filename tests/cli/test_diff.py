@@ -297,6 +297,24 @@ def test_fewer_processes_do_not_pass_for_an_improvement(run, record):
     run("diff", "a", "c", "--threshold", "5", "--per-call")
 
 
+def test_a_run_that_died_does_not_pass_for_an_improvement(run, record):
+    start, died = Region("start", 1, [9, 5]), {"span": (1, 0)}
+    record("a", start, solve(1000, calls=10))
+    record("killed", start, solve(800, calls=4), **died)
+    record("gave-up", start, Region("solve", 4, [500, 800], open=True))
+    record("never-got-there", start, **died)
+    for b in "killed", "gave-up", "never-got-there":
+        text = squeezed(run.text("diff", "a", b, "--threshold", "5", status=CANNOT_TELL))
+        assert 'B may have ended early, and finished fewer calls of "solve"' in text
+    run("diff", "a", "killed", "--threshold", "5", "--per-call", status=PAST_THRESHOLD)
+    run("diff", "a", "never-got-there", "--threshold", "5", "--per-call", status=CANNOT_TELL)
+
+    record("did-less", start, solve(800, calls=4))
+    record("did-all", start, solve(1000, calls=10), **died)
+    for b in "did-less", "did-all":
+        run("diff", "a", b, "--threshold", "5")
+
+
 @pytest.mark.parametrize("threshold", ["", "-1", "five", "1,5", "nan", "1e3", "5%%", "cycles=1"])
 def test_a_bad_threshold_is_refused(run, record, threshold):
     record("a", solve(1))
