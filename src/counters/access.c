@@ -21,7 +21,7 @@ int access_refusal(const struct tare_set *hot, const char *action) {
 int access_enter_to_change(struct tare_set *hot, const char *action) {
   int error = access_check(hot, action);
   if (error || access_enter(set_of(hot))) return error;
-  const struct set *set = set_of(hot);
+  const struct counter_set *set = set_of(hot);
   const char *name = set->events.events[0].name;
   if (!set->owner.thread || set_is_callers(set))
     return fail(-EBUSY,
@@ -39,7 +39,7 @@ int access_enter_to_change(struct tare_set *hot, const char *action) {
               action, name);
 }
 
-int access_snapshot(struct set *set, uint64_t *snapshot) {
+int access_snapshot(struct counter_set *set, uint64_t *snapshot) {
   if (!set->owner.thread) breaks_look(set);
   int error = set->cache.is_used ? cache_snapshot(set, snapshot) : groups_read(set, snapshot);
   if (error || !set->owner.thread) return error;
@@ -48,7 +48,8 @@ int access_snapshot(struct set *set, uint64_t *snapshot) {
   return error;
 }
 
-static bool peek(const struct set *set, uint64_t *base, uint64_t *end, enum set_state *state) {
+static bool peek(const struct counter_set *set, uint64_t *base, uint64_t *end,
+                 enum set_state *state) {
   const struct kept_counts *kept = set->kept_counts;
   if (!kept) return gate_peek(set, base, end, state);
   memcpy(base, kept->base, set->word_count * sizeof *base);
@@ -57,7 +58,7 @@ static bool peek(const struct set *set, uint64_t *base, uint64_t *end, enum set_
   return true;
 }
 
-int access_visit(struct set *set, uint64_t *buffer, struct interval *interval) {
+int access_visit(struct counter_set *set, uint64_t *buffer, struct interval *interval) {
   uint64_t *base = buffer, *end = buffer + set->word_count;
   enum set_state state;
   bool locked = lock_take(&set->lock);
@@ -81,7 +82,7 @@ int access_visit(struct set *set, uint64_t *buffer, struct interval *interval) {
   return error;
 }
 
-void access_rebase(struct set *set) {
+void access_rebase(struct counter_set *set) {
   if (state_of(set) == SET_STOPPED || state_of(set) == SET_PARKED)
     memcpy(set->scratch, set->end, set->word_count * sizeof *set->end);
   /* One store, so that a signal handler sees the old baseline or the new one. */
@@ -93,7 +94,7 @@ void access_rebase(struct set *set) {
   if (set->overflow) overflow_forget_pauses(set);
 }
 
-void access_reset(struct set *set) {
+void access_reset(struct counter_set *set) {
   access_rebase(set);
   interval_forget_carries(set);
 }

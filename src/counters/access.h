@@ -18,7 +18,7 @@ static inline int access_check(const struct tare_set *hot, const char *action) {
 
 /* Locks the set and closes its gate. False for a visitor, who may look but change nothing: another
  * thread than the counted one, or a signal handler that interrupted a call on the set. */
-static inline bool access_enter(struct set *set) {
+static inline bool access_enter(struct counter_set *set) {
   if (set->owner.thread && (!set_is_callers(set) || SHARED_LOAD(hot_of(set)->gate) == GATE_BUSY))
     return false;
   if (!lock_take(&set->lock)) return false;
@@ -26,7 +26,7 @@ static inline bool access_enter(struct set *set) {
   return true;
 }
 
-static inline void access_leave(struct set *set) {
+static inline void access_leave(struct counter_set *set) {
   gate_open_if_possible(set);
   lock_release(&set->lock);
 }
@@ -35,11 +35,11 @@ static inline void access_leave(struct set *set) {
 int access_enter_to_change(struct tare_set *hot, const char *action);
 
 /* Takes a snapshot of an enabled set, and looks for breaks. Returns 0 or fail(). */
-int access_snapshot(struct set *set, uint64_t *snapshot);
+int access_snapshot(struct counter_set *set, uint64_t *snapshot);
 
 /* The interval from `base` to now, which is left in `scratch`, or to `end`. Before the first
  * start, `to` is NULL. Returns 0 or fail(). */
-static inline int access_interval(struct set *set, struct interval *interval) {
+static inline int access_interval(struct counter_set *set, struct interval *interval) {
   enum set_state state = state_of(set);
   *interval = (struct interval){set->base, state_has_values(state) ? set->end : NULL};
   if (state != SET_RUNNING) return 0;
@@ -50,12 +50,12 @@ static inline int access_interval(struct set *set, struct interval *interval) {
 }
 
 /* The same for a visitor, in a buffer of twice `word_count` words. */
-int access_visit(struct set *set, uint64_t *buffer, struct interval *interval);
+int access_visit(struct counter_set *set, uint64_t *buffer, struct interval *interval);
 
 /* Makes the end of the interval that access_interval() just gave the new baseline. */
-void access_rebase(struct set *set);
+void access_rebase(struct counter_set *set);
 
 /* The same, and drops what tare_accumulate() had yet to estimate. */
-void access_reset(struct set *set);
+void access_reset(struct counter_set *set);
 
 #endif

@@ -4,7 +4,7 @@
 
 #include "counters/cache.h"
 #include "counters/group.h"
-#include "counters/pin_witness.h"
+#include "counters/reference_clock.h"
 #include "counters/source_software.h"
 #include "kernel/host.h"
 #include "support/hints.h"
@@ -13,7 +13,7 @@ enum { MOST_SKEW_NS = 50000, LOOK_EVERY_NS = 1000000 };
 
 #define PRCTL "the program switched its events off with prctl(PR_TASK_PERF_EVENTS_DISABLE)"
 
-const char *breaks_cause(const struct set *set) {
+const char *breaks_cause(const struct counter_set *set) {
   if (set->options.scope == TARE_SCOPE_THREAD) return PRCTL ". Use tare_stop() to pause a set";
   if (set->options.scope == TARE_SCOPE_CPU)
     return "a CPU went offline, which ends its events for good, or " PRCTL
@@ -25,19 +25,19 @@ const char *breaks_cause(const struct set *set) {
 
 /* prctl() reaches the events that its caller opened. A thread's set is started by that same thread,
  * so its tripwire can wait until it is needed. The scopes that have a ledger go by that. */
-void breaks_open(struct set *set) {
+void breaks_open(struct counter_set *set) {
   if (set->options.scope == TARE_SCOPE_THREAD) return;
   ledger_open(set);
   set->breaks.opener = host_thread_id();
   if (set->options.scope == TARE_SCOPE_CPU) tripwire_set(&set->breaks.tripwire);
 }
 
-void breaks_close(struct set *set) {
+void breaks_close(struct counter_set *set) {
   if (state_of(set) == SET_FORKED) set->breaks.tripwire.page = NULL;
   tripwire_remove(&set->breaks.tripwire);
 }
 
-static bool has_descriptors(const struct set *set) {
+static bool has_descriptors(const struct counter_set *set) {
   for (unsigned g = 0; g < set->group_count; g++)
     if (set->groups[g].target_count) return true;
   return false;
@@ -45,7 +45,7 @@ static bool has_descriptors(const struct set *set) {
 
 /* The wire stays tripped until the opener comes by. prctl() enables leaders first, which leaves
  * software members off until their group is next put on. */
-static bool was_tripped(struct set *set) {
+static bool was_tripped(struct counter_set *set) {
   if (!tripwire_is_tripped(&set->breaks.tripwire)) return false;
   for (const struct group *group = set->groups; group < set->groups + set->group_count; group++)
     if (group->pmu->kind == PMU_SOFTWARE && !set->breaks.is_stalled &&
@@ -56,7 +56,7 @@ static bool was_tripped(struct set *set) {
   return true;
 }
 
-static bool some_group_stands_still(const struct set *set) {
+static bool some_group_stands_still(const struct counter_set *set) {
   for (const struct group *group = set->groups; group < set->groups + set->group_count; group++) {
     /* Of a process's threads the caller comes first, and the others may be asleep. */
     size_t targets = set->options.scope == TARE_SCOPE_CPU ? group->target_count : 1;
@@ -66,7 +66,7 @@ static bool some_group_stands_still(const struct set *set) {
   return false;
 }
 
-static bool some_group_is_on_pmu(const struct set *set) {
+static bool some_group_is_on_pmu(const struct counter_set *set) {
   for (const struct group *group = set->groups; group < set->groups + set->group_count; group++)
     if (group->mapped && group->pmu->kind == PMU_CORE && group->counters[0].page->index)
       return true;
@@ -74,7 +74,7 @@ static bool some_group_is_on_pmu(const struct set *set) {
 }
 
 /* Only what runs all the while has a clock that must move: a CPU, or the caller. */
-static bool is_stalled(const struct set *set) {
+static bool is_stalled(const struct counter_set *set) {
   if (set->options.flags & TARE_IN_CGROUP) return false;
   bool counts_caller = set->ledger.thread == set->breaks.opener &&
                        set->ledger.thread == host_thread_id() &&
@@ -82,11 +82,11 @@ static bool is_stalled(const struct set *set) {
   return (counts_caller || set->options.scope == TARE_SCOPE_CPU) && some_group_stands_still(set);
 }
 
-static void note(struct set *set) {
+static void note(struct counter_set *set) {
   SHARED_STORE(set->breaks.count, set->breaks.count + 1);
 }
 
-void breaks_begin(struct set *set) {
+void breaks_begin(struct counter_set *set) {
   struct breaks *breaks = &set->breaks;
   int saved_errno = errno;
   /* An offline CPU's event can be enabled, and its clock then moves, but it never counts again. */
@@ -96,7 +96,7 @@ void breaks_begin(struct set *set) {
     tripwire_set(&breaks->tripwire);
   else
     was_tripped(set);
-  pin_witness_begin(set);
+  reference_clock_begin(set);
   ledger_begin(set);
   breaks->is_stalled = set->options.scope == TARE_SCOPE_CPU && is_stalled(set);
   breaks->is_fresh = true;
@@ -109,10 +109,10 @@ static uint64_t ns_since_look(const struct breaks *breaks, uint64_t tick) {
   return ticks_to_ns(tick - breaks->tick, breaks->scaled_ns);
 }
 
-void breaks_look(struct set *set) {
+void breaks_look(struct counter_set *set) {
   struct breaks *breaks = &set->breaks;
   int saved_errno = errno;
-  pin_witness_look(set);
+  reference_clock_compare(set);
   bool is_broken = was_tripped(set) || breaks->is_dead;
   if (breaks->is_stalled || ns_since_look(breaks, ticks_now()) > LOOK_EVERY_NS) {
     is_broken |= breaks->is_stalled; /* it may have gone on since */
@@ -125,7 +125,7 @@ void breaks_look(struct set *set) {
 }
 
 /* Whether the set's clock has fallen behind the wall's, by a context switch or by a break. */
-static bool has_fallen_behind(struct set *set, const uint64_t *snapshot) {
+static bool has_fallen_behind(struct counter_set *set, const uint64_t *snapshot) {
   struct breaks *breaks = &set->breaks;
   const struct group *group = set->groups, *last = set->groups + set->group_count - 1;
   while (group < last && (!group->target_count || group->is_held ||
@@ -140,7 +140,7 @@ static bool has_fallen_behind(struct set *set, const uint64_t *snapshot) {
   return is_behind && !breaks->is_fresh;
 }
 
-static void ask_kernel(struct set *set) {
+static void ask_kernel(struct counter_set *set) {
   struct breaks *breaks = &set->breaks;
   breaks->is_stalled = some_group_stands_still(set);
   breaks->has_asked = true;
@@ -148,13 +148,13 @@ static void ask_kernel(struct set *set) {
 }
 
 /* What the cache has worked out for the clocks and the faults assumed that the events were on. */
-static void distrust_cache(struct set *set) {
+static void distrust_cache(struct counter_set *set) {
   cache_forget(set);
   for (unsigned c = 0; c < set->counter_count; c++) set->counters[c].floor = 0;
   software_stop_rings(set);
 }
 
-bool breaks_look_back(struct set *set, const uint64_t *snapshot) {
+bool breaks_look_back(struct counter_set *set, const uint64_t *snapshot) {
   struct breaks *breaks = &set->breaks;
   const struct cache *cache = &set->cache;
   bool was_stalled = breaks->is_stalled;

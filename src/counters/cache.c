@@ -13,7 +13,7 @@ uint64_t cache_ns_since_refresh(const struct cache *cache, uint64_t tick) {
   return ticks_to_ns(ticks, scaled_ns);
 }
 
-static void write_times(const struct set *set, uint64_t elapsed_ns, uint64_t *snapshot) {
+static void write_times(const struct counter_set *set, uint64_t elapsed_ns, uint64_t *snapshot) {
   snapshot[WORD_BREAKS] = set->breaks.count;
   for (unsigned g = 0; g < set->group_count; g++) {
     const struct group *group = &set->groups[g];
@@ -26,11 +26,11 @@ static void write_times(const struct set *set, uint64_t elapsed_ns, uint64_t *sn
   }
 }
 
-void cache_times_at(const struct set *set, uint64_t tick, uint64_t *snapshot) {
+void cache_times_at(const struct counter_set *set, uint64_t tick, uint64_t *snapshot) {
   write_times(set, cache_ns_since_refresh(&set->cache, tick), snapshot);
 }
 
-static void drop(struct set *set) {
+static void drop(struct counter_set *set) {
   if (set->cache.valid && set->cache.has_clock) {
     uint64_t elapsed_ns = cache_ns_since_refresh(&set->cache, hot_of(set)->last_tick);
     for (unsigned c = 0; c < set->counter_count; c++) {
@@ -42,19 +42,20 @@ static void drop(struct set *set) {
   set->cache.valid = false;
 }
 
-void cache_expire(struct set *set) {
+void cache_expire(struct counter_set *set) {
   struct counter *counter = set->counters;
   while (counter + 1 < set->counters + set->counter_count && !counter->slot.lock) counter++;
   counter->slot.seen -= 2;
 }
 
-void cache_forget(struct set *set) {
+void cache_forget(struct counter_set *set) {
   drop(set);
   for (unsigned g = 0; g < set->group_count; g++) set->groups[g].has_origin = false;
 }
 
 /* The kernel's clock may lie a little behind what the cache has given out. */
-static int read_no_lower(const struct set *set, const struct group *group, uint64_t *snapshot) {
+static int read_no_lower(const struct counter_set *set, const struct group *group,
+                         uint64_t *snapshot) {
   int error = group_read(set, group, snapshot);
   for (unsigned i = 0; i < group->size && group->mapped; i++) {
     const struct counter *counter = &group->counters[i];
@@ -63,7 +64,7 @@ static int read_no_lower(const struct set *set, const struct group *group, uint6
   return error;
 }
 
-int cache_anchor_by_read(struct set *set, const struct group *group) {
+int cache_anchor_by_read(struct counter_set *set, const struct group *group) {
   uint64_t *snapshot = set->cache.snapshot;
   int error = read_no_lower(set, group, snapshot);
   uint64_t late_ns = cache_ns_since_refresh(&set->cache, ticks_now());
@@ -75,7 +76,7 @@ int cache_anchor_by_read(struct set *set, const struct group *group) {
 }
 
 /* Returns a bit for each mode that some group is in. */
-static unsigned inspect_groups(struct set *set) {
+static unsigned inspect_groups(struct counter_set *set) {
   struct group *end = set->groups + set->group_count;
   unsigned modes = 0;
   set->cache.has_clock = false;
@@ -91,7 +92,7 @@ static unsigned inspect_groups(struct set *set) {
   return modes | 1U << GROUP_UNCACHED;
 }
 
-ALWAYS_INLINE int anchor_groups(struct set *set, enum group_mode mode) {
+ALWAYS_INLINE int anchor_groups(struct counter_set *set, enum group_mode mode) {
   for (struct group *group = set->groups; group < set->groups + set->group_count; group++) {
     if (group->mode != mode) continue;
     int error = group->source->anchor(set, group);
@@ -106,7 +107,7 @@ ALWAYS_INLINE int anchor_groups(struct set *set, enum group_mode mode) {
 }
 
 /* The result is only a candidate: read_cached() checks the locks. */
-static int refresh(struct set *set) {
+static int refresh(struct counter_set *set) {
   drop(set);
   set->cache.statistics.refreshes++;
   set->cache.is_unfit = false;
@@ -120,7 +121,7 @@ static int refresh(struct set *set) {
 }
 
 /* Writes the cached groups' part of a snapshot. False if the cache no longer holds. */
-static bool read_cached(struct set *set, uint64_t *snapshot) {
+static bool read_cached(struct counter_set *set, uint64_t *snapshot) {
   const struct cache *cache = &set->cache;
   if (hot_of(set)->fenced) arch_fence();
   uint64_t tick = ticks_now();
@@ -142,7 +143,7 @@ static bool read_cached(struct set *set, uint64_t *snapshot) {
   return true;
 }
 
-static int read_uncached(struct set *set, bool cached, uint64_t *snapshot) {
+static int read_uncached(struct counter_set *set, bool cached, uint64_t *snapshot) {
   snapshot[WORD_BREAKS] = set->breaks.count;
   for (struct group *group = set->groups; group < set->groups + set->group_count; group++) {
     if (cached && group->mode != GROUP_UNCACHED) continue;
@@ -154,7 +155,7 @@ static int read_uncached(struct set *set, bool cached, uint64_t *snapshot) {
   return 0;
 }
 
-int cache_snapshot(struct set *set, uint64_t *snapshot) {
+int cache_snapshot(struct counter_set *set, uint64_t *snapshot) {
   struct cache *cache = &set->cache;
   bool cached = cache->valid && read_cached(set, snapshot);
   for (int attempt = 0; !cached && attempt < REFRESH_ATTEMPTS; attempt++) {

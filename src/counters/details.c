@@ -19,7 +19,7 @@ static int check_details(const void *details, size_t detail_size) {
   "; the NMI watchdog holds one of them. Count fewer, or run `sudo sysctl kernel.nmi_watchdog=0`"
 
 /* The setting is read only once a shortage of counters needs explaining. */
-static bool watchdog_is_on(struct set *set) {
+static bool watchdog_is_on(struct counter_set *set) {
   if (SHARED_LOAD(set->watchdog) == WATCHDOG_UNKNOWN) {
     int saved_errno = errno;
     bool is_on = set->uses_hardware && host_setting("nmi_watchdog", 0) > 0;
@@ -30,7 +30,7 @@ static bool watchdog_is_on(struct set *set) {
 }
 
 /* Adds what the interval alone does not tell. */
-static void complete(struct set *set, const struct value *value, int only_type,
+static void complete(struct counter_set *set, const struct value *value, int only_type,
                      struct tare_detail *detail) {
   static const char *const causes[][2] = {{shared_cause, SHARED_CAUSE WATCHDOG_REMEDY},
                                           {starved_cause, STARVED_CAUSE WATCHDOG_REMEDY},
@@ -41,7 +41,8 @@ static void complete(struct set *set, const struct value *value, int only_type,
   detail->overhead = overhead_of(set, value, only_type);
 }
 
-static int describe(struct set *set, struct interval interval, void *details, size_t detail_size) {
+static int describe(struct counter_set *set, struct interval interval, void *details,
+                    size_t detail_size) {
   int result = 0;
   for (unsigned v = 0; v < set->value_count; v++) {
     struct tare_detail detail;
@@ -57,7 +58,7 @@ static int details_call(struct tare_set *hot, void *details, size_t detail_size)
   if (!result) result = check_details(details, detail_size);
   if (result) return result;
   if (detail_size > offsetof(struct tare_detail, overhead)) overhead_measure_if_due(hot);
-  struct set *set = set_of(hot);
+  struct counter_set *set = set_of(hot);
   uint64_t buffer[2 * set->word_count + 1];
   struct interval interval;
   bool entered = access_enter(set);
@@ -75,7 +76,7 @@ static int lap_call(struct tare_set *hot, void *details, size_t detail_size) {
   int result = hot ? check_details(details, detail_size) : 0;
   if (!result) result = access_enter_to_change(hot, "reset");
   if (result) return result;
-  struct set *set = set_of(hot);
+  struct counter_set *set = set_of(hot);
   struct interval interval;
   result = access_interval(set, &interval);
   if (!result) result = describe(set, interval, details, detail_size);
@@ -88,7 +89,7 @@ int tare_lap(struct tare_set *hot, struct tare_detail *details, size_t detail_si
   return call_on_set(hot, NET_LAP, lap_call, details, detail_size);
 }
 
-static int split(struct set *set, const struct value *value, struct interval interval,
+static int split(struct counter_set *set, const struct value *value, struct interval interval,
                  void *details, size_t detail_size, int capacity) {
   const struct pmu *cores[MAX_CORE_TYPES] = {0};
   for (size_t i = 0; i < value->event->encoding_count; i++) {
@@ -120,7 +121,7 @@ static int split_call(struct tare_set *hot, void *asked, size_t detail_size) {
   int result = access_check(hot, "read");
   if (!result && capacity > 0) result = check_details(details, detail_size);
   if (result) return result;
-  struct set *set = set_of(hot);
+  struct counter_set *set = set_of(hot);
   if (index < 0 || (unsigned)index >= set->value_count)
     return fail(-EINVAL, "the set has %u values, so there is none at index %d.", set->value_count,
                 index);
@@ -148,7 +149,7 @@ int tare_get_statistics(const struct tare_set *hot, struct tare_statistics *stat
   int error = access_check(hot, "describe");
   if (!error) error = sized_check(statistics ? statistics->size : 0, "tare_statistics");
   if (error || !statistics) return error;
-  struct set *set = set_of(hot);
+  struct counter_set *set = set_of(hot);
   bool locked = lock_take(&set->lock);
   struct tare_statistics ours = set->cache.statistics;
   if (locked) lock_release(&set->lock);

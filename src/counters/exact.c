@@ -42,7 +42,7 @@ static bool needs_hardware(const char *events) {
 int exact_open(struct tare_set **hot, const char *events) {
   struct tare_options options = {sizeof options, .flags = TARE_REQUIRE_ALL | TARE_NO_MULTIPLEXING};
   *hot = NULL;
-  /* Even the trials of an open can push a running set off its counters. */
+  /* Even an open's tests of fit can push a running set off its counters. */
   if ((state_any_wide_set_runs() || thread_uses_hardware()) && needs_hardware(events))
     return fail(-EBUSY, "%s.", in_the_way);
   int error = set_open(hot, events, &options, NULL);
@@ -57,12 +57,12 @@ int exact_open(struct tare_set **hot, const char *events) {
   return error;
 }
 
-static const char *miss_all(const struct set *set, int64_t *values, const char *cause) {
+static const char *miss_all(const struct counter_set *set, int64_t *values, const char *cause) {
   for (unsigned v = 0; v < set->value_count; v++) values[v] = TARE_MISSING;
   return cause;
 }
 
-static const char *take_exact_values(const struct set *set, struct interval interval,
+static const char *take_exact_values(const struct counter_set *set, struct interval interval,
                                      int64_t *values) {
   const char *cause = NULL;
   if (interval_values(set, interval, values) == 0) return NULL;
@@ -76,11 +76,11 @@ static const char *take_exact_values(const struct set *set, struct interval inte
   return cause;
 }
 
-/* The counts end at a glimpse, or a request would seem to work more for being switched out. */
-NEVER_INLINE const char *read_generally(struct set *set, int64_t *values) {
-  int64_t glimpse[set->counter_count];
-  bool has_glimpse = set->uses_hardware && set->cache.valid;
-  if (has_glimpse) hardware_glimpse(set, glimpse);
+/* The counts end at a boundary read, or being switched out would look like more work. */
+NEVER_INLINE const char *read_generally(struct counter_set *set, int64_t *values) {
+  int64_t boundary_read[set->counter_count];
+  bool has_boundary_read = set->uses_hardware && set->cache.valid;
+  if (has_boundary_read) hardware_boundary_read(set, boundary_read);
   if (!access_enter(set)) return miss_all(set, values, "the thread was ending");
   if (state_of(set) == SET_RUNNING && set->uses_hardware && state_any_wide_set_runs())
     state_disable(set, SET_STOPPED);
@@ -91,10 +91,10 @@ NEVER_INLINE const char *read_generally(struct set *set, int64_t *values) {
   } else if (access_interval(set, &interval) < 0) {
     cause = miss_all(set, values, "the program has closed the counters' descriptors");
   } else {
-    for (unsigned c = 0; has_glimpse && c < set->counter_count; c++) {
+    for (unsigned c = 0; has_boundary_read && c < set->counter_count; c++) {
       uint64_t *count = &set->scratch[set->counters[c].word];
-      if (group_of(set, c)->mode == GROUP_LIVE && glimpse[c] < (int64_t)*count)
-        *count = (uint64_t)glimpse[c];
+      if (group_of(set, c)->mode == GROUP_LIVE && boundary_read[c] < (int64_t)*count)
+        *count = (uint64_t)boundary_read[c];
     }
     cause = take_exact_values(set, interval, values);
   }
@@ -103,7 +103,7 @@ NEVER_INLINE const char *read_generally(struct set *set, int64_t *values) {
 }
 
 const char *exact_read(struct tare_set *hot, int64_t *values) {
-  struct set *set = set_of(hot);
+  struct counter_set *set = set_of(hot);
   int64_t counts[set->form.input_count + 1];
   if (meter_is_open(hot) && !loan_of(hot)->is_scaled &&
       slots_read(hot, hot->slots, REACH_ANY, false, counts, NULL) &&
@@ -113,7 +113,7 @@ const char *exact_read(struct tare_set *hot, int64_t *values) {
 }
 
 bool exact_disinherit(struct tare_set *hot) {
-  struct set *set = set_of(hot);
+  struct counter_set *set = set_of(hot);
   if (set->lock.holder) return false; /* its thread may have been freeing the descriptors */
   groups_forget_pages(set);
   for (unsigned c = 0; c < set->counter_count; c++) fault_ring_close(&set->counters[c].ring);

@@ -221,7 +221,7 @@ ALWAYS_INLINE int stop_direct(struct tare_set *hot, enum reach reach, uintptr_t 
 
 NEVER_INLINE int stop_in_any_form(struct tare_set *hot, uintptr_t gate, int64_t *values) {
   const struct loan *loan = loan_of(hot);
-  const struct set *set = set_of(hot);
+  const struct counter_set *set = set_of(hot);
   if (!is_worth_keeping(loan) || !read_finals(hot, loan->slots, REACH_ANY))
     return stop_slowly(hot, values);
   int64_t unwanted[set->value_count];
@@ -298,7 +298,7 @@ ALWAYS_INLINE int accumulate_direct(struct tare_set *hot, enum reach reach, uint
 }
 
 /* A sum that overflows leaves time to carry over, which only the general call does. */
-static bool all_add_up(const struct set *set, const int64_t *values) {
+static bool all_add_up(const struct counter_set *set, const int64_t *values) {
   for (unsigned v = 0; v < set->value_count; v++) {
     const struct event *event = set->values[v].event;
     if (values[v] == TARE_MISSING && !event->error && event->program.additive) return false;
@@ -307,7 +307,7 @@ static bool all_add_up(const struct set *set, const int64_t *values) {
 }
 
 NEVER_INLINE int accumulate_formed(struct tare_set *hot, uintptr_t gate, int64_t *totals) {
-  const struct set *set = set_of(hot);
+  const struct counter_set *set = set_of(hot);
   int64_t values[set->value_count];
   if (!read_finals(hot, hot->slots, REACH_ANY)) return accumulate_slowly(hot, totals, 0);
   int result = values_of_exact_counts(set, hot->finals, values);

@@ -107,7 +107,7 @@ ALWAYS_INLINE int scale_input(struct history history, int64_t since_ns, int64_t 
 
 /* Gives the used inputs' counts as if each had been counting all the time. `estimated` may be NULL.
  */
-ALWAYS_INLINE int scale_inputs(const struct set *set, uint64_t tick, const int64_t *counts,
+ALWAYS_INLINE int scale_inputs(const struct counter_set *set, uint64_t tick, const int64_t *counts,
                                int64_t *scaled, bool *estimated) {
   uint64_t base_tick = SHARED_LOAD(hot_of(set)->base_tick);
   int64_t since_ns = (int64_t)cache_ns_since_refresh(&set->cache, tick);
@@ -124,7 +124,7 @@ ALWAYS_INLINE int scale_inputs(const struct set *set, uint64_t tick, const int64
   return result;
 }
 
-int values_of_scaled_counts(const struct set *set, uint64_t tick, const int64_t *counts,
+int values_of_scaled_counts(const struct counter_set *set, uint64_t tick, const int64_t *counts,
                             int64_t *values) {
   const struct form *form = &set->form;
   if (form->kind == FORM_IDENTITY) return scale_inputs(set, tick, counts, values, NULL);
@@ -137,7 +137,7 @@ int values_of_scaled_counts(const struct set *set, uint64_t tick, const int64_t 
 }
 
 static int read_scaled(struct tare_set *hot, int64_t *values) {
-  const struct set *set = set_of(hot);
+  const struct counter_set *set = set_of(hot);
   int64_t counts[set->form.input_count];
   uint64_t tick;
   uint32_t generation = generation_of(hot);

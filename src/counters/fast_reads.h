@@ -10,13 +10,13 @@ tare_reader *fast_reader_for(const struct form *form, const struct loan *loan,
 
 /* These give the values for the slots' counts, and return enum tare_result. The second is for a
  * loan that is scaled, and needs the tick at which they were read. */
-ALWAYS_INLINE int values_of_exact_counts(const struct set *set, const int64_t *counts,
+ALWAYS_INLINE int values_of_exact_counts(const struct counter_set *set, const int64_t *counts,
                                          int64_t *values) {
   return LIKELY(form_apply_terms(&set->form, counts, values)) ? set->form.result
                                                               : form_run(set, counts, NULL, values);
 }
 
-int values_of_scaled_counts(const struct set *set, uint64_t tick, const int64_t *counts,
+int values_of_scaled_counts(const struct counter_set *set, uint64_t tick, const int64_t *counts,
                             int64_t *values);
 
 #endif

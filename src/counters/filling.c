@@ -4,8 +4,8 @@
 #include <errno.h>
 
 #include "counters/group.h"
+#include "counters/group_fit.h"
 #include "counters/paths.h"
-#include "counters/trial.h"
 #include "kernel/diagnosis.h"
 #include "support/error.h"
 
@@ -55,7 +55,7 @@ static bool suits_leader(const struct group *group, struct perf_event_attr attr)
 }
 
 static int add_counter(struct filling *filling, const struct encoding *encoding) {
-  struct set *set = filling->set;
+  struct counter_set *set = filling->set;
   struct group *group = filling->group;
   struct counter *counter = &group->counters[group->size];
   *counter = (struct counter){.attr = attr_for(filling, encoding), .group = set->group_count};

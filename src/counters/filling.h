@@ -12,7 +12,7 @@ struct need {
 };
 
 struct filling {
-  struct set *set;
+  struct counter_set *set;
   const struct need *needs; /* all on one PMU, in the list's order */
   unsigned need_count;
   bool pinned; /* whether it takes a pinned unit, or the others */

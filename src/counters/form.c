@@ -69,7 +69,7 @@ static bool is_at_end(const struct program *program, const struct step *step) {
 }
 
 /* Adds the terms of a sum of whole multiples, or of a ratio of two. False for any other formula. */
-static bool add_terms(const struct set *set, const struct value *value,
+static bool add_terms(const struct counter_set *set, const struct value *value,
                       struct compilation *compilation) {
   const struct program *program = &value->event->program;
   struct operand stack[program->length / 2 + 2], *top = stack;
@@ -139,7 +139,7 @@ static enum form_kind kind_of_terms(const struct form *form) {
   return has_gaps ? FORM_GAPS : has_sums ? FORM_SUMS : FORM_IDENTITY;
 }
 
-static void compile_values(struct set *set, struct term *terms) {
+static void compile_values(struct counter_set *set, struct term *terms) {
   struct form *form = &set->form;
   struct compilation compilation = {terms, 0, (uint64_t)WHOLE_LIMIT};
   bool has_terms = true;
@@ -168,7 +168,7 @@ static void compile_values(struct set *set, struct term *terms) {
   form->kind = has_terms ? kind_of_terms(form) : FORM_PROGRAMS;
 }
 
-static bool has_input_of_some_types(const struct set *set) {
+static bool has_input_of_some_types(const struct counter_set *set) {
   for (unsigned i = 0; i < set->form.used_inputs; i++) {
     const struct input *input = &set->form.inputs[i];
     if (input->count < group_of(set, input->counters[0])->pmu->core_types) return true;
@@ -177,13 +177,13 @@ static bool has_input_of_some_types(const struct set *set) {
 }
 
 /* On a hybrid CPU, a value is scaled by the times of all its groups together. */
-static bool inputs_scale_alone(const struct set *set) {
+static bool inputs_scale_alone(const struct counter_set *set) {
   for (unsigned v = 0; v < set->value_count; v++)
     if (set->values[v].is_loose && set->events.names->core_count > 1) return false;
   return !has_input_of_some_types(set);
 }
 
-int form_compile(struct set *set) {
+int form_compile(struct counter_set *set) {
   struct form *form = &set->form;
   *form = (struct form){.kind = FORM_NONE, .adds_whole = true};
   /* The fast calls would not notice that overflow paused a group, or that an exec has not come. */
@@ -208,7 +208,7 @@ int form_compile(struct set *set) {
   return 0;
 }
 
-struct outcome form_outcome(const struct set *set, unsigned v, const int64_t *counts) {
+struct outcome form_outcome(const struct counter_set *set, unsigned v, const int64_t *counts) {
   /* A type that the thread was not on has counted nothing, so its part need not be left out. */
   static const double weights[MAX_CORE_TYPES] = {1, 1, 1, 1};
   const struct value *value = &set->values[v];
@@ -220,7 +220,7 @@ struct outcome form_outcome(const struct set *set, unsigned v, const int64_t *co
   return program_run(&value->event->program, operands, weights);
 }
 
-static int run_program(const struct set *set, unsigned v, const int64_t *counts,
+static int run_program(const struct counter_set *set, unsigned v, const int64_t *counts,
                        const bool *estimated, int64_t *result) {
   const struct event *event = set->values[v].event;
   *result = TARE_MISSING;
@@ -238,7 +238,8 @@ static int run_program(const struct set *set, unsigned v, const int64_t *counts,
          (is_estimate || outcome.floored ? TARE_SOME_ESTIMATED : 0);
 }
 
-int form_run(const struct set *set, const int64_t *counts, const bool *estimated, int64_t *values) {
+int form_run(const struct counter_set *set, const int64_t *counts, const bool *estimated,
+             int64_t *values) {
   int result = 0;
   for (unsigned v = 0; v < set->value_count; v++)
     result |= run_program(set, v, counts, estimated, &values[v]);

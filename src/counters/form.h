@@ -15,7 +15,7 @@
 #include "events/program.h"
 #include "support/hints.h"
 
-struct set;
+struct counter_set;
 
 struct input {
   unsigned counters[MAX_CORE_TYPES], count;
@@ -73,7 +73,7 @@ struct form {
 };
 
 /* Compiles the form of a set whose groups are open, or compiles it again. Returns 0 or fail(). */
-int form_compile(struct set *set);
+int form_compile(struct counter_set *set);
 
 /* Gives the values for `counts`, whose result is `form->result`. False, with the values void, if
  * form_run() must decide. */
@@ -126,10 +126,11 @@ ALWAYS_INLINE bool form_apply_sums(const struct form *form, const int64_t *from,
 }
 
 /* Runs the program of one value, which can be counted. */
-struct outcome form_outcome(const struct set *set, unsigned v, const int64_t *counts);
+struct outcome form_outcome(const struct counter_set *set, unsigned v, const int64_t *counts);
 
 /* Runs each event's program, and returns enum tare_result. A count may be TARE_MISSING. `estimated`
  * says which were scaled up, and is NULL if none was. */
-int form_run(const struct set *set, const int64_t *counts, const bool *estimated, int64_t *values);
+int form_run(const struct counter_set *set, const int64_t *counts, const bool *estimated,
+             int64_t *values);
 
 #endif

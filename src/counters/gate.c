@@ -10,12 +10,13 @@
 #include "counters/state.h"
 
 /* An input's slot reads its lead, and has what the other counters grew by in its bias. */
-static uint64_t bias_for(const struct set *set, const struct input *input, const uint64_t *base) {
+static uint64_t bias_for(const struct counter_set *set, const struct input *input,
+                         const uint64_t *base) {
   return input_growth(input, base, set->cache.snapshot);
 }
 
 /* Writes the kernel's counts for a moment at which a slot with this bias gave `count`. */
-static void write_counts(const struct set *set, const struct input *input, uint64_t bias,
+static void write_counts(const struct counter_set *set, const struct input *input, uint64_t bias,
                          int64_t count, uint64_t *snapshot) {
   for (unsigned i = 0; i < input->count; i++) {
     uint64_t moved = input->counters[i] == input->lead ? (uint64_t)count - bias : 0;
@@ -23,7 +24,7 @@ static void write_counts(const struct set *set, const struct input *input, uint6
   }
 }
 
-void gate_snapshot_at(const struct set *set, uint64_t tick, const int64_t *counts,
+void gate_snapshot_at(const struct counter_set *set, uint64_t tick, const int64_t *counts,
                       uint64_t *snapshot) {
   const struct tare_slot *slots = loan_of(hot_of(set))->slots;
   cache_times_at(set, tick, snapshot);
@@ -35,7 +36,8 @@ void gate_snapshot_at(const struct set *set, uint64_t tick, const int64_t *count
 }
 
 /* Brings copies of `base` and `end` up to date with what the fast calls have done. */
-static void settle(const struct set *set, enum set_state state, uint64_t *base, uint64_t *end) {
+static void settle(const struct counter_set *set, enum set_state state, uint64_t *base,
+                   uint64_t *end) {
   const struct tare_set *hot = hot_of(set);
   const struct tare_slot *slots = loan_of(hot)->slots;
   uint64_t base_tick = SHARED_LOAD(hot->base_tick);
@@ -57,7 +59,8 @@ static bool is_busy(const struct tare_set *hot) {
   return busy;
 }
 
-bool gate_peek(const struct set *set, uint64_t *base, uint64_t *end, enum set_state *state) {
+bool gate_peek(const struct counter_set *set, uint64_t *base, uint64_t *end,
+               enum set_state *state) {
   const struct tare_set *hot = hot_of(set);
   const struct loan *loan = loan_of(hot);
   uint32_t generation = SHARED_LOAD(hot->generation);
@@ -71,7 +74,7 @@ bool gate_peek(const struct set *set, uint64_t *base, uint64_t *end, enum set_st
   return !was_busy && !is_busy(hot) && SHARED_LOAD(hot->generation) == generation;
 }
 
-void gate_take_back(struct set *set) {
+void gate_take_back(struct counter_set *set) {
   struct tare_set *hot = hot_of(set);
   struct loan *loan = loan_of(hot);
   SHARED_STORE(hot->gate, GATE_CLOSED);
@@ -89,7 +92,7 @@ void gate_take_back(struct set *set) {
 
 enum exactness { UNFIT, EXACT, INEXACT };
 
-static bool has_evicted_group(const struct set *set, struct interval interval) {
+static bool has_evicted_group(const struct counter_set *set, struct interval interval) {
   for (const struct group *group = set->groups; group < set->groups + set->group_count; group++)
     if (interval.from[group->word + WORD_HEALTH] == HEALTH_EVICTED ||
         interval.to[group->word + WORD_HEALTH] == HEALTH_EVICTED)
@@ -98,14 +101,14 @@ static bool has_evicted_group(const struct set *set, struct interval interval) {
 }
 
 /* Chooses for each input the counter that counts, or would, on the thread's type of core. */
-static void choose_leads(struct set *set, const struct pmu *current) {
+static void choose_leads(struct counter_set *set, const struct pmu *current) {
   for (struct input *input = set->form.inputs; input < set->form.inputs + set->form.input_count;
        input++)
     for (unsigned i = 0; i < input->count; i++)
       if (group_of(set, input->counters[i])->pmu == current) input->lead = input->counters[i];
 }
 
-static bool input_waits(const struct set *set, const struct input *input,
+static bool input_waits(const struct counter_set *set, const struct input *input,
                         const struct pmu *current) {
   const struct group *group = group_of(set, input->lead);
   return group->mode == GROUP_WAITING &&
@@ -113,7 +116,7 @@ static bool input_waits(const struct set *set, const struct input *input,
 }
 
 /* Writes each input's history. A stopped set has none, as its next call is a start. */
-static enum exactness judge_inputs(struct set *set, const struct pmu *current, bool running,
+static enum exactness judge_inputs(struct counter_set *set, const struct pmu *current, bool running,
                                    bool *waits) {
   uint64_t tick = ticks_now(), now[set->word_count];
   int64_t elapsed_ns = (int64_t)cache_ns_since_refresh(&set->cache, tick);
@@ -136,7 +139,7 @@ static enum exactness judge_inputs(struct set *set, const struct pmu *current, b
   return set->form.scales ? INEXACT : UNFIT;
 }
 
-static bool can_accumulate(const struct set *set) {
+static bool can_accumulate(const struct counter_set *set) {
   const struct loan *loan = loan_of(hot_of(set));
   for (const struct value *value = set->values; value < set->values + set->value_count; value++)
     if (value->uncounted_ns || (loan->is_direct && value->total_is_missing)) return false;
@@ -154,7 +157,7 @@ static void mark_slots(const struct form *form, struct tare_slot *slot) {
 }
 
 /* Returns the flags of the counters' slots, taken together. */
-static uint32_t fill_slots(const struct set *set, struct tare_slot *slots) {
+static uint32_t fill_slots(const struct counter_set *set, struct tare_slot *slots) {
   uint32_t flags = 0;
   for (unsigned i = 0; i < set->form.input_count; i++) {
     const struct input *input = &set->form.inputs[i];
@@ -167,7 +170,7 @@ static uint32_t fill_slots(const struct set *set, struct tare_slot *slots) {
   return flags;
 }
 
-void gate_lend(struct set *set) {
+void gate_lend(struct counter_set *set) {
   struct tare_set *hot = hot_of(set);
   struct loan *loan = loan_of(hot);
   if (loan->net || set->is_shut) return;

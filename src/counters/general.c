@@ -10,7 +10,7 @@
 #include "counters/source_hardware.h"
 #include "support/error.h"
 
-static int fail_not_started(const struct set *set, const char *action) {
+static int fail_not_started(const struct counter_set *set, const char *action) {
   return fail(-EINVAL,
               "cannot %s the set of \"%.80s\": it is not started. Call tare_start() first.", action,
               set->events.events[0].name);
@@ -20,7 +20,7 @@ static int fail_no_values(const char *action) {
   return fail(-EINVAL, "cannot %s into a null array. Pass an int64_t for each event.", action);
 }
 
-static int enable(struct set *set) {
+static int enable(struct counter_set *set) {
   if (state_of(set) != SET_AWAITS_EXEC) return thread_enable(set);
   /* The kernel enables a task's events at its exec, but never a whole CPU's. */
   for (unsigned g = 0; g < set->group_count; g++)
@@ -30,7 +30,7 @@ static int enable(struct set *set) {
 
 /* Only enabling brings back a pinned group that lost its counters, or a set that the program has
  * switched off, and parking skips that. */
-static bool revive(struct set *set) {
+static bool revive(struct counter_set *set) {
   bool any = false;
   for (unsigned g = 0; g < set->group_count; g++)
     if (set->breaks.is_stalled || set->scratch[set->groups[g].word + WORD_HEALTH] == HEALTH_EVICTED)
@@ -39,7 +39,7 @@ static bool revive(struct set *set) {
   return any;
 }
 
-static int start(struct set *set) {
+static int start(struct counter_set *set) {
   enum set_state state = state_of(set);
   if (state == SET_RUNNING)
     return fail(-EALREADY,
@@ -78,7 +78,7 @@ int general_start(struct tare_set *hot) {
 }
 
 /* Starts, and moves the new baseline back by what had been counted. */
-static int resume(struct set *set) {
+static int resume(struct counter_set *set) {
   if (state_of(set) != SET_STOPPED && state_of(set) != SET_PARKED) return start(set);
   uint64_t earlier_base[set->word_count];
   memcpy(earlier_base, set->base, sizeof earlier_base);
@@ -100,7 +100,7 @@ static int resume_call(struct tare_set *hot, void *no_output, size_t no_size) {
   (void)no_output, (void)no_size;
   int result = access_enter_to_change(hot, "resume");
   if (result) return result;
-  struct set *set = set_of(hot);
+  struct counter_set *set = set_of(hot);
   result = set->options.scope != TARE_SCOPE_THREAD || is_net(hot)
                ? resume(set)
                : fail(-EINVAL,
@@ -116,7 +116,7 @@ int tare_resume(struct tare_set *hot) {
   return call_on_set(hot, NET_BEGIN, resume_call, NULL, 0);
 }
 
-static __attribute__((noinline)) int read_as_visitor(struct set *set, int64_t *values) {
+static __attribute__((noinline)) int read_as_visitor(struct counter_set *set, int64_t *values) {
   uint64_t buffer[2 * set->word_count + 1];
   struct interval interval;
   int error = access_visit(set, buffer, &interval);
@@ -129,7 +129,7 @@ static int read_call(struct tare_set *hot, void *values, size_t no_size) {
   int result = access_check(hot, "read");
   if (result) return result;
   if (!values) return fail_no_values("read");
-  struct set *set = set_of(hot);
+  struct counter_set *set = set_of(hot);
   if (!access_enter(set)) return read_as_visitor(set, values);
   struct interval interval;
   result = access_interval(set, &interval);
@@ -163,7 +163,7 @@ static int accumulate_call(struct tare_set *hot, void *totals, size_t no_size) {
   if (hot && !totals) return fail_no_values("accumulate");
   int result = access_enter_to_change(hot, "accumulate");
   if (result) return result;
-  struct set *set = set_of(hot);
+  struct counter_set *set = set_of(hot);
   struct interval interval;
   result = access_interval(set, &interval);
   if (!result)
@@ -179,20 +179,20 @@ int general_accumulate(struct tare_set *hot, int64_t *totals) {
 }
 
 /* Exact counts end where the call began, so that they leave out the work of a refresh. */
-static void end_at_glimpse(struct set *set, const int64_t *glimpse) {
+static void end_at_boundary_read(struct counter_set *set, const int64_t *boundary_read) {
   for (unsigned c = 0; c < set->counter_count; c++) {
     const struct counter *counter = &set->counters[c];
     const struct group *group = group_of(set, c);
-    if (glimpse[c] < (int64_t)set->scratch[counter->word] &&
+    if (boundary_read[c] < (int64_t)set->scratch[counter->word] &&
         (group_follows_thread(set, group)
              ? group->mode == GROUP_LIVE
              : group_is_exact(group, (struct interval){set->base, set->scratch})))
-      set->scratch[counter->word] = (uint64_t)glimpse[c];
+      set->scratch[counter->word] = (uint64_t)boundary_read[c];
   }
 }
 
 /* Many targets take long to read, so they stop first. A thread reads first, in user mode. */
-static int last_interval(struct set *set, struct interval *interval) {
+static int last_interval(struct counter_set *set, struct interval *interval) {
   if (set->owner.thread) return access_interval(set, interval);
   breaks_look(set);
   groups_disable(set);
@@ -200,7 +200,7 @@ static int last_interval(struct set *set, struct interval *interval) {
   return groups_read(set, set->scratch);
 }
 
-static int stop(struct set *set, const int64_t *glimpse, int64_t *values) {
+static int stop(struct counter_set *set, const int64_t *boundary_read, int64_t *values) {
   if (state_of(set) != SET_RUNNING) return fail_not_started(set, "stop");
   struct interval interval;
   int error = last_interval(set, &interval);
@@ -208,7 +208,7 @@ static int stop(struct set *set, const int64_t *glimpse, int64_t *values) {
     state_disable(set, SET_NEW);
     return error;
   }
-  if (glimpse) end_at_glimpse(set, glimpse);
+  if (boundary_read) end_at_boundary_read(set, boundary_read);
   memcpy(set->end, set->scratch, set->word_count * sizeof *set->end);
   if (set->owner.thread) hot_of(set)->final_tick = ticks_now();
   state_change(set, set->owner.thread ? SET_PARKED : SET_STOPPED);
@@ -221,13 +221,14 @@ static int stop_call(struct tare_set *hot, void *values, size_t no_size) {
   (void)no_size;
   int result = access_check(hot, "stop");
   if (result) return result;
-  struct set *set = set_of(hot);
-  int64_t glimpse[set->counter_count + 1];
-  bool glimpsed = set_is_callers(set) && set->uses_hardware && set->cache.valid && !is_net(hot);
-  if (glimpsed) hardware_glimpse(set, glimpse);
+  struct counter_set *set = set_of(hot);
+  int64_t boundary_read[set->counter_count + 1];
+  bool has_boundary_read =
+      set_is_callers(set) && set->uses_hardware && set->cache.valid && !is_net(hot);
+  if (has_boundary_read) hardware_boundary_read(set, boundary_read);
   result = access_enter_to_change(hot, "stop");
   if (result) return result;
-  result = stop(set, glimpsed ? glimpse : NULL, values);
+  result = stop(set, has_boundary_read ? boundary_read : NULL, values);
   access_leave(set);
   return result;
 }

@@ -10,7 +10,7 @@
 enum { READ_ATTEMPTS = 4000 }; /* some 0.3 s, as the thread that they wait for may be preempted */
 enum { STILL_READS = 8 };
 
-int group_fail(const struct set *set, const char *action, int error) {
+int group_fail(const struct counter_set *set, const char *action, int error) {
   return fail(error,
               "cannot %s the set of \"%.80s\": %s. If the program closed its descriptors, "
               "open the set again.",
@@ -50,7 +50,8 @@ bool group_stands_still(const struct group *group, size_t target) {
   return true;
 }
 
-int group_read_descriptors(const struct set *set, const struct group *group, uint64_t *words) {
+int group_read_descriptors(const struct counter_set *set, const struct group *group,
+                           uint64_t *words) {
   (void)set;
   if (group->has_lost_copy) {
     memset(words, 0, group_bytes(group));
@@ -114,7 +115,7 @@ void group_close(struct group *group) {
   group->target_count = 0;
 }
 
-int groups_read(const struct set *set, uint64_t *snapshot) {
+int groups_read(const struct counter_set *set, uint64_t *snapshot) {
   int error = 0;
   snapshot[WORD_BREAKS] = SHARED_LOAD(set->breaks.count);
   for (unsigned g = 0; g < set->group_count && !error; g++)
@@ -132,7 +133,7 @@ bool groups_any_enabled(void) {
   return __atomic_load_n(&enabled_sets, __ATOMIC_RELAXED) != 0;
 }
 
-int groups_enable(const struct set *set) {
+int groups_enable(const struct counter_set *set) {
   for (unsigned g = 0; g < set->group_count; g++) {
     int error = group_switch(&set->groups[g], true);
     if (error) {
@@ -145,16 +146,16 @@ int groups_enable(const struct set *set) {
   return 0;
 }
 
-void groups_disable(const struct set *set) {
+void groups_disable(const struct counter_set *set) {
   for (unsigned g = 0; g < set->group_count; g++) group_switch(&set->groups[g], false);
 }
 
-void groups_close(struct set *set) {
+void groups_close(struct counter_set *set) {
   for (unsigned g = 0; g < set->group_count; g++) group_close(&set->groups[g]);
-  if (set->pin_witness.fds) group_close(&set->pin_witness);
+  if (set->reference_clock.fds) group_close(&set->reference_clock);
 }
 
-void groups_forget_pages(struct set *set) {
+void groups_forget_pages(struct counter_set *set) {
   for (unsigned c = 0; c < set->counter_count; c++)
     set->counters[c].page = set->counters[c].ring.page = NULL;
 }

@@ -7,12 +7,14 @@
 #include "kernel/syscalls.h"
 
 /* A source's read(), for perf events: the sum over the group's targets. */
-int group_read_descriptors(const struct set *set, const struct group *group, uint64_t *words);
+int group_read_descriptors(const struct counter_set *set, const struct group *group,
+                           uint64_t *words);
 
-int group_fail(const struct set *set, const char *action, int error);
+int group_fail(const struct counter_set *set, const char *action, int error);
 
 /* Fills the group's words of a snapshot. Returns 0 or fail(). */
-static inline int group_read(const struct set *set, const struct group *group, uint64_t *snapshot) {
+static inline int group_read(const struct counter_set *set, const struct group *group,
+                             uint64_t *snapshot) {
   int error = group->source->read(set, group, snapshot + group->word);
   return error ? group_fail(set, "read", error) : 0;
 }
@@ -34,12 +36,12 @@ void group_unmap(struct group *group);
 void group_close(struct group *group);
 
 /* These do the same for all of a set's groups. The first two return 0 or fail(). */
-int groups_read(const struct set *set, uint64_t *snapshot);
-int groups_enable(const struct set *set);
-void groups_disable(const struct set *set);
-void groups_close(struct set *set);
+int groups_read(const struct counter_set *set, uint64_t *snapshot);
+int groups_enable(const struct counter_set *set);
+void groups_disable(const struct counter_set *set);
+void groups_close(struct counter_set *set);
 
 /* For a forked child, which has the descriptors but not the pages. */
-void groups_forget_pages(struct set *set);
+void groups_forget_pages(struct counter_set *set);
 
 #endif

@@ -8,7 +8,7 @@
 #include "kernel/diagnosis.h"
 #include "support/error.h"
 
-static const char *name_of_counter(const struct set *set, const struct counter *counter) {
+static const char *name_of_counter(const struct counter_set *set, const struct counter *counter) {
   for (unsigned v = 0; v < set->value_count; v++)
     for (size_t i = 0; i < set->values[v].event->encoding_count; i++)
       if (!set->values[v].event->error && set->values[v].counters[i] == counter - set->counters)
@@ -17,7 +17,7 @@ static const char *name_of_counter(const struct set *set, const struct counter *
 }
 
 /* Opens the group again for another target. A thread that has ended is left out. */
-static int copy_group(const struct set *set, struct group *group, struct target target) {
+static int copy_group(const struct counter_set *set, struct group *group, struct target target) {
   int *fds = group->fds + group->target_count * group->size;
   for (unsigned i = 0; i < group->size; i++) {
     struct counter *counter = &group->counters[i];
@@ -33,7 +33,7 @@ static int copy_group(const struct set *set, struct group *group, struct target 
   return 0;
 }
 
-static struct group *begin_group(struct set *set, const struct pmu *pmu) {
+static struct group *begin_group(struct counter_set *set, const struct pmu *pmu) {
   struct group *group = &set->groups[set->group_count];
   *group = (struct group){
       .pmu = pmu, .counters = set->counters + set->counter_count, .word = set->word_count};
@@ -50,7 +50,7 @@ static const struct source *source_of(const struct group *group) {
   return by_kind[group->pmu->kind];
 }
 
-static void keep_group(struct set *set, struct group *group) {
+static void keep_group(struct counter_set *set, struct group *group) {
   for (unsigned i = 0; i < group->size; i++)
     group->counters[i].word = group->word + WORD_COUNTS + i;
   group->source = source_of(group);
@@ -60,7 +60,7 @@ static void keep_group(struct set *set, struct group *group) {
 }
 
 static int open_next_group(struct filling *filling, const struct targets *targets, unsigned *next) {
-  struct set *set = filling->set;
+  struct counter_set *set = filling->set;
   struct group *group = filling->group = begin_group(set, filling->needs->encoding->pmu);
   group->fds = calloc((filling->need_count + 1) * targets->count, sizeof(int)); /* and a leader */
   if (!group->fds) return fail_no_memory();
@@ -85,7 +85,7 @@ static int open_next_group(struct filling *filling, const struct targets *target
 
 /* A group with no descriptors, whose one count is the elapsed time. */
 static void add_wall_clock(const struct filling *filling) {
-  struct set *set = filling->set;
+  struct counter_set *set = filling->set;
   struct group *group = begin_group(set, &pmu_wall_clock);
   group->counters[group->size++] = (struct counter){.group = set->group_count};
   for (unsigned n = 0; n < filling->need_count; n++)
@@ -94,7 +94,8 @@ static void add_wall_clock(const struct filling *filling) {
 }
 
 /* Fills `needs` unless it is NULL, and returns their number. */
-static unsigned find_needs(const struct set *set, const struct pmu *pmu, struct need *needs) {
+static unsigned find_needs(const struct counter_set *set, const struct pmu *pmu,
+                           struct need *needs) {
   unsigned count = 0;
   for (struct value *value = set->values; value < set->values + set->value_count; value++) {
     for (size_t i = 0; i < value->event->encoding_count; i++) {
@@ -107,7 +108,7 @@ static unsigned find_needs(const struct set *set, const struct pmu *pmu, struct 
   return count;
 }
 
-int open_groups(struct set *set, const struct pmu *pmu, const struct targets *targets) {
+int open_groups(struct counter_set *set, const struct pmu *pmu, const struct targets *targets) {
   struct need *needs = calloc(find_needs(set, pmu, NULL) + 1, sizeof *needs);
   if (!needs) return fail_no_memory();
   struct filling filling = {.set = set, .needs = needs, .need_count = find_needs(set, pmu, needs)};

@@ -5,14 +5,15 @@
 #define NO_INPUT UINT_MAX
 
 /* The type of core whose plain count the step pushes, or -1. */
-static int core_type_of(const struct set *set, const struct value *value, const struct step *step) {
+static int core_type_of(const struct counter_set *set, const struct value *value,
+                        const struct step *step) {
   if (step->operation != OP_COUNT || step->number != 1) return -1;
   const struct group *group = group_of(set, counter_of_step(value, step));
   return group_follows_thread(set, group) ? (int)group->pmu->core_type : -1;
 }
 
 /* Takes the count at `*step` and, if `joins`, the other types' that are added to it at once. */
-static struct input take_input(const struct set *set, const struct value *value, bool joins,
+static struct input take_input(const struct counter_set *set, const struct value *value, bool joins,
                                const struct step **step) {
   const struct step *end = value->event->program.steps + value->event->program.length;
   unsigned first = counter_of_step(value, *step);
@@ -28,7 +29,7 @@ static struct input take_input(const struct set *set, const struct value *value,
 }
 
 /* False if one of its counters belongs to another input already. */
-static bool add_input(struct set *set, struct input *input) {
+static bool add_input(struct counter_set *set, struct input *input) {
   struct form *form = &set->form;
   unsigned known = set->counters[input->counters[0]].input;
   if (known != NO_INPUT)
@@ -43,7 +44,7 @@ static bool add_input(struct set *set, struct input *input) {
   return true;
 }
 
-static bool add_used_inputs(struct set *set, bool joins) {
+static bool add_used_inputs(struct counter_set *set, bool joins) {
   set->form.input_count = 0;
   for (unsigned c = 0; c < set->counter_count; c++) set->counters[c].input = NO_INPUT;
   for (const struct value *value = set->values; value < set->values + set->value_count; value++) {
@@ -65,7 +66,7 @@ static bool is_used(const struct group *group) {
   return false;
 }
 
-void inputs_find(struct set *set) {
+void inputs_find(struct counter_set *set) {
   /* A counter that is used both alone and in a sum over types keeps every counter apart. */
   if (!add_used_inputs(set, true)) add_used_inputs(set, false);
   set->form.used_inputs = set->form.input_count;

@@ -6,7 +6,7 @@
 
 /* Fills in form.inputs, which has room for every counter, and each counter's `input`. They are
  * numbered in the order of their first use. */
-void inputs_find(struct set *set);
+void inputs_find(struct counter_set *set);
 
 /* The counter whose count a step pushes. */
 static inline unsigned counter_of_step(const struct value *value, const struct step *step) {
@@ -18,7 +18,7 @@ static inline bool step_pushes_count(const struct step *step) {
 }
 
 /* In a program, an input's first counter stands for all of it, and the others for zero. */
-static inline bool counter_is_first(const struct set *set, unsigned counter) {
+static inline bool counter_is_first(const struct counter_set *set, unsigned counter) {
   return set->form.inputs[set->counters[counter].input].counters[0] == counter;
 }
 

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "counters/breaks.h"
-#include "counters/exec_witness.h"
+#include "counters/exec_check.h"
 #include "support/arithmetic.h"
 
 #define PARTIAL_CAUSE                                                                              \
@@ -27,7 +27,7 @@ static const char wrapped_cause[] =
     "the kernel's count grew by more than 63 bits hold, as energy does in 2 GJ. Count for less "
     "long";
 
-static struct share share_of(const struct set *set, const struct group *group,
+static struct share share_of(const struct counter_set *set, const struct group *group,
                              struct interval interval) {
   const uint64_t *from = interval.from + group->word, *to = interval.to + group->word;
   if (from[WORD_HEALTH] == HEALTH_EVICTED || to[WORD_HEALTH] == HEALTH_EVICTED)
@@ -52,7 +52,7 @@ static int not_counted(struct tare_detail *detail, const char *cause) {
   return TARE_SOME_NOT_COUNTED;
 }
 
-static const struct group *group_if_any(const struct set *set, unsigned counter) {
+static const struct group *group_if_any(const struct counter_set *set, unsigned counter) {
   return counter == NO_COUNTER ? NULL : group_of(set, counter);
 }
 
@@ -79,8 +79,8 @@ static uint64_t time_on_no_type(struct share longest, uint64_t seen_ns, unsigned
 }
 
 /* The longest that any of the set's groups ran on a type, and how many it has there. */
-static unsigned groups_on_type(const struct set *set, unsigned type, struct interval interval,
-                               uint64_t *longest_ns) {
+static unsigned groups_on_type(const struct counter_set *set, unsigned type,
+                               struct interval interval, uint64_t *longest_ns) {
   unsigned count = 0;
   for (const struct group *group = set->groups; group < set->groups + set->group_count; group++) {
     if (!group->pmu->one_of_core_types || group->pmu->core_type != type) continue;
@@ -91,8 +91,8 @@ static unsigned groups_on_type(const struct set *set, unsigned type, struct inte
   return count;
 }
 
-static struct spread spread_of(const struct set *set, const unsigned *counters, size_t count,
-                               struct interval interval) {
+static struct spread spread_of(const struct counter_set *set, const unsigned *counters,
+                               size_t count, struct interval interval) {
   struct spread spread = {0};
   struct share longest = {.lost_ns = UINT64_MAX};
   uint64_t elsewhere_ns = 0;
@@ -107,7 +107,7 @@ static struct spread spread_of(const struct set *set, const unsigned *counters, 
     own |= 1U << group->pmu->core_type;
     types = group->pmu->core_types;
   }
-  bool witnessed = true, crowded = false;
+  bool others_are_counted = true, crowded = false;
   for (unsigned type = 0; type < types; type++) {
     uint64_t longest_ns = 0;
     unsigned groups = groups_on_type(set, type, interval, &longest_ns);
@@ -117,17 +117,17 @@ static struct spread spread_of(const struct set *set, const unsigned *counters, 
       crowded |= groups > 1;
     } else {
       spread.is_partial = true;
-      witnessed &= groups > 0;
+      others_are_counted &= groups > 0;
       elsewhere_ns += longest_ns;
     }
   }
   spread.lost_ns = types ? time_on_no_type(longest, spread.total_ns + elsewhere_ns, visited) : 0;
-  spread.is_doubtful = spread.is_partial && spread.lost_ns && (witnessed || crowded);
+  spread.is_doubtful = spread.is_partial && spread.lost_ns && (others_are_counted || crowded);
   if (spread.is_partial) spread.lost_ns = 0;
   return spread;
 }
 
-struct share interval_input_share(const struct set *set, const struct input *input,
+struct share interval_input_share(const struct counter_set *set, const struct input *input,
                                   struct interval interval) {
   const struct group *group = group_of(set, input->counters[0]);
   if (!group_follows_thread(set, group)) return share_of(set, group, interval);
@@ -167,7 +167,7 @@ static struct share share_across_types(const struct spread *spread, const struct
 }
 
 /* Fills in the counts and the detail's times. Returns why there is no value, or NULL. */
-static const char *take_counts(const struct set *set, const struct value *value,
+static const char *take_counts(const struct counter_set *set, const struct value *value,
                                struct interval interval, struct tally *tally,
                                struct tare_detail *detail) {
   int64_t earlier = 0;
@@ -180,7 +180,7 @@ static const char *take_counts(const struct set *set, const struct value *value,
     if (share.evicted) return group->counters[0].attr.pinned ? evicted_cause : breaks_cause(set);
     if (set->options.flags & TARE_START_ON_EXEC && !interval.to[group->word + WORD_ENABLED])
       return "the process has not called exec";
-    if (group->counters[0].attr.enable_on_exec && !exec_witness_saw_program(set))
+    if (group->counters[0].attr.enable_on_exec && !exec_check_saw_program(set))
       return unwatched_cause;
     if (interval_has_break(interval) && group->pmu->kind != PMU_WALL_CLOCK)
       return breaks_cause(set);
@@ -225,8 +225,8 @@ static int mark_estimated(struct tare_detail *detail, const char *cause) {
   return TARE_SOME_ESTIMATED;
 }
 
-int interval_part(const struct set *set, const struct value *value, struct interval interval,
-                  int only_type, struct tare_detail *detail) {
+int interval_part(const struct counter_set *set, const struct value *value,
+                  struct interval interval, int only_type, struct tare_detail *detail) {
   const struct event *event = value->event;
   const struct program *program = &event->program;
   *detail = (struct tare_detail){
@@ -261,7 +261,7 @@ int interval_part(const struct set *set, const struct value *value, struct inter
   return outcome.floored ? result | mark_estimated(detail, FLOORED_CAUSE) : result;
 }
 
-bool interval_is_exact_over_types(const struct set *set, struct interval interval) {
+bool interval_is_exact_over_types(const struct counter_set *set, struct interval interval) {
   struct share longest = {.lost_ns = UINT64_MAX};
   uint64_t running_ns = 0;
   unsigned types = 0, all_types = 0, visited = 0;
@@ -282,7 +282,8 @@ bool interval_is_exact_over_types(const struct set *set, struct interval interva
 }
 
 /* False if a count went backwards, or grew past 63 bits. */
-ALWAYS_INLINE bool count_inputs(const struct set *set, struct interval interval, int64_t *counts) {
+ALWAYS_INLINE bool count_inputs(const struct counter_set *set, struct interval interval,
+                                int64_t *counts) {
   int64_t signs = 0;
   for (unsigned i = 0; i < set->form.input_count; i++) {
     const struct input *input = &set->form.inputs[i];
@@ -291,7 +292,7 @@ ALWAYS_INLINE bool count_inputs(const struct set *set, struct interval interval,
   return signs >= 0;
 }
 
-NEVER_INLINE int values_one_by_one(const struct set *set, struct interval interval,
+NEVER_INLINE int values_one_by_one(const struct counter_set *set, struct interval interval,
                                    int64_t *values) {
   int result = 0;
   for (unsigned v = 0; v < set->value_count; v++) {
@@ -302,7 +303,7 @@ NEVER_INLINE int values_one_by_one(const struct set *set, struct interval interv
   return result;
 }
 
-int interval_values(const struct set *set, struct interval interval, int64_t *values) {
+int interval_values(const struct counter_set *set, struct interval interval, int64_t *values) {
   const struct form *form = &set->form;
   if (form->kind == FORM_NONE || !interval_is_exact(set, interval))
     return values_one_by_one(set, interval, values);
@@ -313,14 +314,14 @@ int interval_values(const struct set *set, struct interval interval, int64_t *va
              : values_one_by_one(set, interval, values);
 }
 
-void interval_forget_carries(struct set *set) {
+void interval_forget_carries(struct counter_set *set) {
   for (unsigned v = 0; v < set->value_count; v++) {
     set->values[v].uncounted_ns = 0;
     set->values[v].remainder = 0;
   }
 }
 
-int interval_accumulate(struct set *set, struct interval interval, int64_t *totals) {
+int interval_accumulate(struct counter_set *set, struct interval interval, int64_t *totals) {
   int result = 0;
   for (unsigned v = 0; v < set->value_count; v++) {
     struct value *value = &set->values[v];

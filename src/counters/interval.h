@@ -32,7 +32,7 @@ struct share {
   bool is_doubtful; /* it counts on one type of core, and may have missed time there */
 };
 
-struct share interval_input_share(const struct set *set, const struct input *input,
+struct share interval_input_share(const struct counter_set *set, const struct input *input,
                                   struct interval interval);
 
 static inline int64_t scale_up(int64_t count, uint64_t counted_ns, uint64_t uncounted_ns) {
@@ -50,19 +50,19 @@ extern const char shared_cause[], starved_cause[], evicted_cause[];
 
 /* Fills in all of a detail but its path. Returns the value's bits of enum tare_result. Unless
  * `only_type` is -1, it leaves out what a hybrid CPU's other types of core counted. */
-int interval_part(const struct set *set, const struct value *value, struct interval interval,
-                  int only_type, struct tare_detail *detail);
+int interval_part(const struct counter_set *set, const struct value *value,
+                  struct interval interval, int only_type, struct tare_detail *detail);
 
-static inline int interval_detail(const struct set *set, const struct value *value,
+static inline int interval_detail(const struct counter_set *set, const struct value *value,
                                   struct interval interval, struct tare_detail *detail) {
   return interval_part(set, value, interval, -1, detail);
 }
 
 /* Whether every count is exact, as far as a quick look tells. On a hybrid CPU, that takes one group
  * on each type of core. */
-bool interval_is_exact_over_types(const struct set *set, struct interval interval);
+bool interval_is_exact_over_types(const struct counter_set *set, struct interval interval);
 
-static inline bool interval_is_exact(const struct set *set, struct interval interval) {
+static inline bool interval_is_exact(const struct counter_set *set, struct interval interval) {
   if (interval_has_break(interval)) return false;
   for (const struct group *group = set->groups; group < set->groups + set->group_count; group++)
     if (!group_is_exact(group, interval)) return interval_is_exact_over_types(set, interval);
@@ -70,10 +70,10 @@ static inline bool interval_is_exact(const struct set *set, struct interval inte
 }
 
 /* These two return enum tare_result. */
-int interval_values(const struct set *set, struct interval interval, int64_t *values);
-int interval_accumulate(struct set *set, struct interval interval, int64_t *totals);
+int interval_values(const struct counter_set *set, struct interval interval, int64_t *values);
+int interval_accumulate(struct counter_set *set, struct interval interval, int64_t *totals);
 
 /* Drops what interval_accumulate() had yet to estimate, or to round. */
-void interval_forget_carries(struct set *set);
+void interval_forget_carries(struct counter_set *set);
 
 #endif

@@ -9,7 +9,7 @@
  * several times what a virtual machine needs. */
 enum { MARGIN_NS = 10000000, SWITCH_NS = 20000, FAULT_NS = 4000, DRIFT_PARTS = 1000 };
 
-void ledger_open(struct set *set) {
+void ledger_open(struct counter_set *set) {
   const struct tare_options *options = &set->options;
   if (options->scope == TARE_SCOPE_THREAD || options->scope == TARE_SCOPE_CPU) return;
   set->ledger.thread = options->pid ? options->pid : host_thread_id();
@@ -20,7 +20,7 @@ void ledger_open(struct set *set) {
 }
 
 /* 0 if the set has not counted yet, or cannot tell. */
-static int64_t enabled_ns(const struct set *set) {
+static int64_t enabled_ns(const struct counter_set *set) {
   for (const struct group *group = set->groups; group < set->groups + set->group_count; group++) {
     if (!group->target_count || group->pmu->system_wide) continue;
     uint64_t words[WORD_COUNTS + group->size];
@@ -46,7 +46,7 @@ static bool take_usage(struct ledger *ledger, struct cpu_usage *usage) {
 
 /* The two times are taken in one order here and in the other below, so a delay between them never
  * looks like a loss. */
-static void take_base(struct set *set) {
+static void take_base(struct counter_set *set) {
   struct ledger *ledger = &set->ledger;
   ledger->has_children = ledger->follows_children && usage_list_children(&ledger->earlier);
   ledger->base_may_lag = ledger->thread != host_thread_id();
@@ -58,7 +58,7 @@ static void take_base(struct set *set) {
   ledger->has_children = ledger->has_children && usage_add_children(&ledger->base);
 }
 
-void ledger_begin(struct set *set) {
+void ledger_begin(struct counter_set *set) {
   if (set->ledger.thread) take_base(set);
 }
 
@@ -70,7 +70,7 @@ static int64_t time_for_exits(const struct cpu_usage *from, const struct cpu_usa
   return ns < 3 * counted_ns ? ns : 3 * counted_ns;
 }
 
-bool ledger_is_short(struct set *set) {
+bool ledger_is_short(struct counter_set *set) {
   struct ledger *ledger = &set->ledger;
   if (!ledger->thread) return false;
   if (!ledger->has_base) {

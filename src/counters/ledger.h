@@ -10,7 +10,7 @@
 
 #include "kernel/cpu_usage.h"
 
-struct set;
+struct counter_set;
 
 struct ledger {
   pid_t thread;          /* 0 in the thread and CPU scopes, which keep no ledger */
@@ -23,12 +23,12 @@ struct ledger {
   int64_t known_ns; /* of what is missing: it has been reported */
 };
 
-void ledger_open(struct set *set);
+void ledger_open(struct counter_set *set);
 
 /* For a set that has just been enabled. */
-void ledger_begin(struct set *set);
+void ledger_begin(struct counter_set *set);
 
 /* Whether time has gone uncounted since that, or since the last call that said so. */
-bool ledger_is_short(struct set *set);
+bool ledger_is_short(struct counter_set *set);
 
 #endif

@@ -46,7 +46,8 @@ static char *take_spare(void) {
 }
 
 static bool keep_spare(char *memory, size_t hot_size) {
-  memset(memory + page_size() - sizeof(struct set), 0, sizeof(struct set) + hot_size);
+  memset(memory + page_size() - sizeof(struct counter_set), 0,
+         sizeof(struct counter_set) + hot_size);
   for (int i = 0; i < SPARES; i++) {
     char *none = NULL;
     if (__atomic_compare_exchange_n(&spares[i], &none, memory, false, __ATOMIC_RELEASE,
@@ -56,7 +57,7 @@ static bool keep_spare(char *memory, size_t hot_size) {
   return false;
 }
 
-int memory_take(size_t slot_count, struct set **result) {
+int memory_take(size_t slot_count, struct counter_set **result) {
   size_t hot_size = sizeof(struct loan) + sizeof(struct tare_set) +
                     slot_count * (sizeof(struct tare_slot) + sizeof(int64_t));
   char *memory = hot_size <= page_size() ? take_spare() : NULL;
@@ -65,13 +66,13 @@ int memory_take(size_t slot_count, struct set **result) {
   if (lsan_watch) lsan_watch(memory, page_size());
   /* These writes also take the page faults that a fork has left in a spare. */
   *(size_t *)memory = hot_size;
-  struct tare_set *hot = hot_of(*result = (struct set *)(memory + page_size()) - 1);
+  struct tare_set *hot = hot_of(*result = (struct counter_set *)(memory + page_size()) - 1);
   hot->finals = (int64_t *)(hot->slots + slot_count);
   hot->state = SET_NEW;
   return 0;
 }
 
-void memory_give_back(struct set *set) {
+void memory_give_back(struct counter_set *set) {
   char *memory = (char *)(set + 1) - page_size();
   if (lsan_forget) lsan_forget(memory, page_size());
   size_t hot_size = *(size_t *)memory;

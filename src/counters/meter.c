@@ -30,7 +30,7 @@ static void refuse_ratio(struct event *event) {
 }
 
 /* tare_region_peek() gives the list's own values by their places. */
-static void put_added_values_last(struct set *set) {
+static void put_added_values_last(struct counter_set *set) {
   unsigned own = 0;
   for (unsigned v = 0; v < set->value_count; v++) {
     struct value value = set->values[v];
@@ -43,7 +43,7 @@ static void put_added_values_last(struct set *set) {
 int meter_open(struct tare_set **hot, const char *events, const struct tare_options *options) {
   int result = set_open_with_operands(hot, events, options);
   if (result < 0) return result;
-  struct set *set = set_of(*hot);
+  struct counter_set *set = set_of(*hot);
   for (unsigned v = 0; v < set->value_count; v++) refuse_ratio(set->values[v].event);
   put_added_values_last(set);
   return result;
@@ -54,7 +54,7 @@ bool meter_is_metric(const struct tare_set *hot, unsigned value) {
 }
 
 int meter_drop_missing(struct tare_set *hot) {
-  struct set *set = set_of(hot);
+  struct counter_set *set = set_of(hot);
   unsigned kept = 0, had = set->value_count;
   for (unsigned v = 0; v < had; v++)
     if (!set->values[v].event->error) set->values[kept++] = set->values[v];
@@ -98,7 +98,7 @@ size_t meter_snapshot_words(const struct tare_set *hot) {
 bool meter_values(const struct tare_set *hot, const int64_t *from, const int64_t *to,
                   int64_t *values) {
   if (meter_values_quickly(hot, from, to, values)) return true;
-  const struct set *set = set_of(hot);
+  const struct counter_set *set = set_of(hot);
   int64_t counts[set->form.input_count];
   for (unsigned i = 0; i < set->form.input_count; i++) counts[i] = to[1 + i] - from[1 + i];
   for (unsigned v = 0; v < set->value_count; v++) {
@@ -114,7 +114,7 @@ uint64_t meter_ns(const struct tare_set *hot, int64_t ticks) {
   return ticks > 0 ? ticks_to_ns((uint64_t)ticks, loan_of(hot)->scaled_ns) : 0;
 }
 
-static void find_waiting(const struct set *set, int64_t *waiting) {
+static void find_waiting(const struct counter_set *set, int64_t *waiting) {
   for (unsigned v = 0; v < set->value_count; v++) {
     const struct value *value = &set->values[v];
     bool waits = false;
@@ -128,7 +128,7 @@ static void find_waiting(const struct set *set, int64_t *waiting) {
  * every mark is made to do just what it does after a context switch, which has a known cost. */
 struct meter_locks meter_snapshot(struct tare_set *hot, uint64_t *snapshot, int64_t *waiting,
                                   uint32_t *unused) {
-  struct set *set = set_of(hot);
+  struct counter_set *set = set_of(hot);
   struct interval interval;
   bool entered = access_enter(set), is_fleeting = entered && software_stand_in(set);
   if (is_fleeting) cache_expire(set);
@@ -153,7 +153,7 @@ void meter_snapshot_of(const struct tare_set *hot, const int64_t *reading, uint6
 
 void meter_skip(const struct tare_set *hot, const uint64_t *from, const uint64_t *to,
                 uint64_t *snapshot) {
-  const struct set *set = set_of(hot);
+  const struct counter_set *set = set_of(hot);
   for (const struct group *group = set->groups; group < set->groups + set->group_count; group++) {
     unsigned first = group->word;
     if (from[first + WORD_HEALTH] == HEALTH_EVICTED || to[first + WORD_HEALTH] == HEALTH_EVICTED)
@@ -173,7 +173,7 @@ struct tare_detail meter_detail(const struct tare_set *hot, unsigned value, cons
 }
 
 void meter_shut(struct tare_set *hot) {
-  struct set *set = set_of(hot);
+  struct counter_set *set = set_of(hot);
   bool locked = lock_take(&set->lock);
   set->is_shut = true;
   __atomic_store_n(&hot->gate, GATE_CLOSED, __ATOMIC_RELAXED);
@@ -181,7 +181,7 @@ void meter_shut(struct tare_set *hot) {
 }
 
 struct meter_kind meter_kind(const struct tare_set *hot) {
-  const struct set *set = set_of(hot);
+  const struct counter_set *set = set_of(hot);
   const struct group *live = hardware_live_group(set);
   struct meter_kind kind = {set->form.kind != FORM_NONE,
                             live ? live->pmu->core_type : MAX_CORE_TYPES};
@@ -192,7 +192,7 @@ struct meter_kind meter_kind(const struct tare_set *hot) {
 }
 
 /* How many of the groups before `end` take turns with this one, itself included. */
-static unsigned rivals_of(const struct set *set, const struct group *group,
+static unsigned rivals_of(const struct counter_set *set, const struct group *group,
                           const struct group *end) {
   unsigned count = 0;
   for (const struct group *other = set->groups; other < end; other++)
@@ -201,7 +201,7 @@ static unsigned rivals_of(const struct set *set, const struct group *group,
 }
 
 unsigned meter_turns(const struct tare_set *hot) {
-  const struct set *set = set_of(hot);
+  const struct counter_set *set = set_of(hot);
   const struct group *end = set->groups + set->group_count;
   unsigned most = 1;
   for (const struct group *group = set->groups; group < end; group++)
@@ -211,7 +211,7 @@ unsigned meter_turns(const struct tare_set *hot) {
 
 /* Only enabling puts a group on the counters at once, so all are disabled first. */
 void meter_hold_turn(struct tare_set *hot, int turn) {
-  struct set *set = set_of(hot);
+  struct counter_set *set = set_of(hot);
   const struct group *end = set->groups + set->group_count;
   if (!access_enter(set)) return;
   cache_forget(set);
@@ -232,7 +232,7 @@ void meter_forget_readings(struct tare_set *hot) {
 }
 
 struct meter_locks meter_locks(struct tare_set *hot, uint32_t *unused) {
-  const struct set *set = set_of(hot);
+  const struct counter_set *set = set_of(hot);
   struct tare_slot *slots = loan_of(hot)->slots;
   if (!slots) return (struct meter_locks){unused, unused};
   return (struct meter_locks){&slots->seen, &set->counters[set->form.inputs->lead].slot.seen};

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "counters/access.h"
-#include "counters/glimpse.h"
+#include "counters/boundary_read.h"
 #include "counters/samples.h"
 #include "support/error.h"
 
@@ -13,8 +13,8 @@ struct price {
 };
 
 struct net {
-  struct set *set;
-  struct glimpse arrival, departure;
+  struct counter_set *set;
+  struct boundary_read arrival, departure;
   bool is_in_call;
   struct samples *samples; /* of each counter, if this stands in for the set in a rehearsal */
 
@@ -25,56 +25,57 @@ struct net {
   uint64_t priced_modes;
 };
 
-static struct net *net_of(const struct set *set) {
+static struct net *net_of(const struct counter_set *set) {
   return loan_of(hot_of(set))->net;
 }
 
 /* Touched now, or the set would count its own page faults. */
-static void *take_touched(struct set *set, size_t count, size_t size) {
+static void *take_touched(struct counter_set *set, size_t count, size_t size) {
   void *memory = arena_take(&set->events.names->arena, (count + 1) * size);
   if (memory) explicit_bzero(memory, (count + 1) * size);
   return memory;
 }
 
-static bool take_glimpse(struct set *set, struct glimpse *glimpse) {
-  glimpse->from_pages = take_touched(set, set->counter_count, sizeof *glimpse->from_pages);
-  glimpse->words = take_touched(set, set->word_count, sizeof *glimpse->words);
-  return glimpse->from_pages && glimpse->words;
+static bool allocate_boundary_read(struct counter_set *set, struct boundary_read *boundary_read) {
+  boundary_read->from_pages =
+      take_touched(set, set->counter_count, sizeof *boundary_read->from_pages);
+  boundary_read->words = take_touched(set, set->word_count, sizeof *boundary_read->words);
+  return boundary_read->from_pages && boundary_read->words;
 }
 
-int net_open(struct set *set) {
+int net_open(struct counter_set *set) {
   struct net *net = take_touched(set, 0, sizeof *net);
   if (!net) return fail_no_memory();
   net->set = set;
   net->marks = take_touched(set, set->counter_count, sizeof *net->marks);
   net->prices = take_touched(set, set->counter_count, sizeof *net->prices);
-  if (!net->marks || !net->prices || !take_glimpse(set, &net->arrival) ||
-      !take_glimpse(set, &net->departure))
+  if (!net->marks || !net->prices || !allocate_boundary_read(set, &net->arrival) ||
+      !allocate_boundary_read(set, &net->departure))
     return fail_no_memory();
   loan_of(hot_of(set))->net = net;
   return 0;
 }
 
-bool net_price(const struct set *set, unsigned counter, int64_t *price) {
+bool net_price(const struct counter_set *set, unsigned counter, int64_t *price) {
   const struct price *prices = &net_of(set)->prices[counter];
   *price = SHARED_LOAD(prices->of_call[NET_STOP]) + SHARED_LOAD(set->counters[counter].overhead);
   return SHARED_LOAD(prices->is_known);
 }
 
-/* These decide what a glimpse costs. */
-static uint64_t modes_of(const struct set *set) {
+/* These decide what a boundary read costs. */
+static uint64_t modes_of(const struct counter_set *set) {
   uint64_t modes = 1;
   for (unsigned g = 0; g < set->group_count; g++) modes = modes * 3 + set->groups[g].mode;
   return modes;
 }
 
 static void sample_gap(const struct net *understudy) {
-  const struct set *set = understudy->set;
+  const struct counter_set *set = understudy->set;
   for (unsigned c = 0; c < set->counter_count; c++) {
     uint64_t from, to;
-    if (glimpse_count(set, &understudy->departure, c, &from) &&
-        glimpse_count(set, &understudy->arrival, c, &to) &&
-        glimpse_saw_counting(set, &understudy->departure, c, understudy->arrival.words))
+    if (boundary_read_count(set, &understudy->departure, c, &from) &&
+        boundary_read_count(set, &understudy->arrival, c, &to) &&
+        boundary_read_saw_counting(set, &understudy->departure, c, understudy->arrival.words))
       samples_add(&understudy->samples[c], (int64_t)(to - from));
   }
 }
@@ -99,9 +100,9 @@ static void (*const rehearsals[NET_PRICED_CALLS])(struct tare_set *, void *) = {
     rehearse_accumulate, rehearse_details, rehearse_lap};
 
 /* Prices the counters that are counting now. The calls go to an understudy: a handle on which they
- * take their glimpses of the set, and do nothing else. */
+ * take their boundary reads of the set, and do nothing else. */
 NEVER_INLINE void rehearse(struct net *net) {
-  const struct set *set = net->set;
+  const struct counter_set *set = net->set;
   unsigned count = set->counter_count, prices_found[count + 1];
   int64_t from_pages[2][count + 1];
   uint64_t words[2][set->word_count];
@@ -132,7 +133,7 @@ NEVER_INLINE void rehearse(struct net *net) {
     const struct pmu *pmu = group_of(set, c)->pmu;
     if (prices_found[c] == NET_PRICED_CALLS)
       SHARED_STORE(net->prices[c].is_known, true);
-    else if (pmu->kind == PMU_SOFTWARE) /* a context switch has spoilt it */
+    else if (pmu->kind == PMU_SOFTWARE) /* a context switch came in the middle */
       net->priced_modes = 0;
   }
 }
@@ -144,10 +145,10 @@ static void skip_to(struct net *net, unsigned counter, uint64_t count) {
 
 /* An event that takes turns, or is on another type of core, is priced when it is first seen. */
 static void charge_for_gap(struct net *net, const uint64_t *snapshot) {
-  struct set *set = net->set;
+  struct counter_set *set = net->set;
   bool has_rehearsed = false;
   for (unsigned c = 0; c < set->counter_count; c++) {
-    if (!glimpse_saw_counting(set, &net->arrival, c, snapshot)) continue;
+    if (!boundary_read_saw_counting(set, &net->arrival, c, snapshot)) continue;
     if (!net->prices[c].is_known && !has_rehearsed) {
       rehearse(net);
       has_rehearsed = true;
@@ -157,15 +158,15 @@ static void charge_for_gap(struct net *net, const uint64_t *snapshot) {
   }
 }
 
-void net_take_snapshot(struct set *set, uint64_t *snapshot) {
+void net_take_snapshot(struct counter_set *set, uint64_t *snapshot) {
   struct net *net = net_of(set);
   if (!net->is_working) return;
   if (net->has_arrival && net->call != NET_BEGIN) charge_for_gap(net, snapshot);
   for (unsigned c = 0; c < set->counter_count; c++) {
     uint64_t count, *word = &snapshot[set->counters[c].word];
-    if (net->has_departure && glimpse_count(set, &net->departure, c, &count))
+    if (net->has_departure && boundary_read_count(set, &net->departure, c, &count))
       skip_to(net, c, count);
-    if (net->has_arrival && glimpse_count(set, &net->arrival, c, &count)) *word = count;
+    if (net->has_arrival && boundary_read_count(set, &net->arrival, c, &count)) *word = count;
     net->marks[c] = *word;
   }
   net->has_arrival = net->has_departure = false;
@@ -175,16 +176,16 @@ void net_take_snapshot(struct set *set, uint64_t *snapshot) {
 
 /* A count below zero was given as zero. Carrying it over keeps a total of many from running high.
  * The baseline before the accumulate is in `scratch`. */
-static void carry_shortfalls(struct set *set) {
+static void carry_shortfalls(struct counter_set *set) {
   for (unsigned c = 0; c < set->counter_count; c++) {
     unsigned word = set->counters[c].word;
     if ((int64_t)(set->scratch[word] - set->base[word]) > 0) set->base[word] = set->scratch[word];
   }
 }
 
-/* The rehearsal is skipped at once, as it is long, and the last glimpse may fail. */
+/* The rehearsal is skipped at once, as it is long, and the last boundary read may fail. */
 static void update_prices(struct net *net) {
-  struct set *set = net->set;
+  struct counter_set *set = net->set;
   for (int tries = 0; tries < 2 && net->priced_modes != modes_of(set); tries++) {
     rehearse(net);
     if (access_snapshot(set, set->scratch) < 0) return;
@@ -193,7 +194,7 @@ static void update_prices(struct net *net) {
   }
 }
 
-/* Returns whether the call is to end with a glimpse. */
+/* Returns whether the call is to end with a boundary read. */
 NEVER_INLINE bool perform(struct tare_set *hot, void *output, size_t size, enum net_call call,
                           set_work *work, int *result) {
   struct net *net = loan_of(hot)->net;
@@ -208,7 +209,7 @@ NEVER_INLINE bool perform(struct tare_set *hot, void *output, size_t size, enum 
   net->is_working = true;
   *result = work(hot, output, size);
   net->is_working = false;
-  struct set *set = net->set;
+  struct counter_set *set = net->set;
   if (!net->has_snapshot || hot->state != SET_RUNNING || !access_enter(set)) return false;
   if (call == NET_ACCUMULATE && *result >= 0) carry_shortfalls(set);
   update_prices(net);
@@ -232,9 +233,10 @@ int net_bracket(struct tare_set *hot, void *output, size_t size, enum net_call c
   if (!LIKELY(!net->is_in_call)) return work_as_visitor(hot, output, size, work);
   net->is_in_call = true;
   signal_fence();
-  if (hot->state == SET_RUNNING) glimpse_arriving(net->set, &net->arrival);
+  if (hot->state == SET_RUNNING) boundary_read_arriving(net->set, &net->arrival);
   int result;
-  if (perform(hot, output, size, call, work, &result)) glimpse_departing(net->set, &net->departure);
+  if (perform(hot, output, size, call, work, &result))
+    boundary_read_departing(net->set, &net->departure);
   signal_fence();
   net->is_in_call = false;
   return result;

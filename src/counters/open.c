@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "counters/breaks.h"
-#include "counters/exec_witness.h"
+#include "counters/exec_check.h"
 #include "counters/gate.h"
 #include "counters/group.h"
 #include "counters/memory.h"
@@ -49,11 +49,11 @@ static size_t most_counters(const struct event_list *list) {
   return count;
 }
 
-static void *take(struct set *set, size_t count, size_t size) {
+static void *take(struct counter_set *set, size_t count, size_t size) {
   return arena_take(&set->events.names->arena, count * size);
 }
 
-static int allocate_values(struct set *set) {
+static int allocate_values(struct counter_set *set) {
   size_t most = most_counters(&set->events);
   set->values = take(set, set->events.count, sizeof *set->values);
   set->counters = take(set, most, sizeof *set->counters);
@@ -71,7 +71,7 @@ static int allocate_values(struct set *set) {
   return 0;
 }
 
-static int allocate_snapshots(struct set *set) {
+static int allocate_snapshots(struct counter_set *set) {
   size_t count = set->word_count;
   uint64_t *words = take(set, SNAPSHOTS * count, sizeof *words);
   if (!words) return fail_no_memory();
@@ -95,7 +95,7 @@ static int check_names(const struct event_list *events, uint64_t flags) {
 }
 
 /* Returns what tare_open() does about events that did not open. */
-static int judge_missing(const struct set *set) {
+static int judge_missing(const struct counter_set *set) {
   size_t missing = 0;
   int first_error = 0;
   for (unsigned v = 0; v < set->value_count; v++)
@@ -107,12 +107,12 @@ static int judge_missing(const struct set *set) {
   return fails ? first_error : TARE_SOME_NOT_COUNTED;
 }
 
-static bool compete(const struct set *set, const struct group *a, const struct group *b) {
+static bool compete(const struct counter_set *set, const struct group *a, const struct group *b) {
   if (!(set->options.flags & TARE_PINNED)) return groups_take_turns(a, b);
   return a->pmu == b->pmu && a->counters[0].attr.pinned && !a->is_topdown && !b->is_topdown;
 }
 
-static int fail_too_few_counters(const struct set *set, const struct pmu *pmu) {
+static int fail_too_few_counters(const struct counter_set *set, const struct pmu *pmu) {
   bool has_watchdog = pmu->kind == PMU_CORE && host_setting("nmi_watchdog", 0) > 0;
   return fail(
       -ENOSPC,
@@ -123,20 +123,20 @@ static int fail_too_few_counters(const struct set *set, const struct pmu *pmu) {
 }
 
 /* Events go into a second group on one PMU only when they do not fit beside the first. */
-static int check_no_multiplexing(const struct set *set) {
+static int check_no_multiplexing(const struct counter_set *set) {
   for (const struct group *group = set->groups; group < set->groups + set->group_count; group++)
     for (const struct group *earlier = set->groups; earlier < group; earlier++)
       if (compete(set, earlier, group)) return fail_too_few_counters(set, group->pmu);
   return 0;
 }
 
-static bool has_core_group(const struct set *set) {
+static bool has_core_group(const struct counter_set *set) {
   for (unsigned g = 0; g < set->group_count; g++)
     if (set->groups[g].pmu->kind == PMU_CORE) return true;
   return false;
 }
 
-static int refuse_silent_events(struct set *set) {
+static int refuse_silent_events(struct counter_set *set) {
   int error = 0;
   for (unsigned v = 0; v < set->value_count && !error; v++)
     if (audition_fails(set->values[v].event))
@@ -144,13 +144,13 @@ static int refuse_silent_events(struct set *set) {
   return error;
 }
 
-static int build(struct set *set, const struct tare_overflow_options *overflow) {
+static int build(struct counter_set *set, const struct tare_overflow_options *overflow) {
   if (overflow && set->options.flags & TARE_NET)
     return fail(-EINVAL, "a set with overflow cannot have TARE_NET, as its handler's work varies.");
   int error = overflow ? overflow_prepare(set, overflow) : 0;
   if (!error) error = allocate_values(set);
   if (error) return error;
-  if (set->uses_hardware) thread_unpark(); /* the trials need the hardware */
+  if (set->uses_hardware) thread_unpark(); /* the tests of fit need the hardware */
   error = refuse_silent_events(set);
   if (!error) error = scope_open(set);
   set->options.cpus = NULL; /* the caller's string need not last */
@@ -164,7 +164,7 @@ static int build(struct set *set, const struct tare_overflow_options *overflow) 
   if (!error) error = form_compile(set);
   if (!error && set->options.scope == TARE_SCOPE_THREAD) error = thread_adopt(set);
   if (!error && set->options.flags & TARE_NET) error = net_open(set);
-  if (!error) error = exec_witness_open(set);
+  if (!error) error = exec_check_open(set);
   if (!error) error = paths_choose(set);
   if (!error && overflow) error = overflow_arm(set, overflow);
   if (!error) breaks_open(set);
@@ -182,7 +182,7 @@ static int open_list(struct tare_set **handle, const char *events,
                      const struct tare_overflow_options *overflow, bool with_operands) {
   ticks_init();
   struct event_list list = {0};
-  struct set *set = NULL;
+  struct counter_set *set = NULL;
   int result = event_list_parse(&list, events, options->flags & TARE_WITH_KERNEL);
   if (!result && with_operands && has_ratio(&list)) result = event_list_add_operands(&list);
   if (!result) result = check_names(&list, options->flags);
@@ -192,7 +192,7 @@ static int open_list(struct tare_set **handle, const char *events,
     return result;
   }
   set->options = *options;
-  set->exec_witness = -1;
+  set->exec_check = -1;
   set->events = list;
   result = build(set, overflow);
   if (result < 0)
@@ -239,7 +239,7 @@ int tare_open_with_overflow(struct tare_set **set, const char *events,
 
 int tare_close(struct tare_set *hot) {
   if (!hot) return 0;
-  struct set *set = set_of(hot);
+  struct counter_set *set = set_of(hot);
   enum set_state state = state_of(set);
   thread_disown(set);
   if (set->overflow) overflow_close(set);
@@ -248,7 +248,7 @@ int tare_close(struct tare_set *hot) {
   if (state != SET_FORKED) gate_close(set);
   if (state_is_enabled(state_of(set))) state_disable(set, SET_STOPPED);
   groups_close(set);
-  exec_witness_close(set);
+  exec_check_close(set);
   breaks_close(set);
   event_list_free(&set->events);
   memory_give_back(set);

@@ -29,7 +29,7 @@ struct overflow {
   uintptr_t owner;   /* the counted thread's identity, while the set is armed */
   unsigned visitors; /* signal handlers */
   unsigned closings;
-  struct set *set;
+  struct counter_set *set;
   tare_overflow_handler handler;
   void *data;
   struct alarm *alarms;
@@ -103,7 +103,8 @@ static void on_signal(void *context) {
   }
 }
 
-static int check_options(const struct set *set, const struct tare_overflow_options *options) {
+static int check_options(const struct counter_set *set,
+                         const struct tare_overflow_options *options) {
   if (!options->handler || !options->periods)
     return fail(-EINVAL, "overflow needs a handler, and a period for each event.");
   if (options->period_count != set->events.count)
@@ -127,7 +128,7 @@ static struct overflow *take_free_overflow(void) {
   return overflow;
 }
 
-int overflow_prepare(struct set *set, const struct tare_overflow_options *options) {
+int overflow_prepare(struct counter_set *set, const struct tare_overflow_options *options) {
   int error = check_options(set, options);
   if (error) return error;
   for (size_t v = 0; v < set->events.count; v++) {
@@ -160,7 +161,7 @@ int overflow_prepare(struct set *set, const struct tare_overflow_options *option
   return set->overflow ? 0 : fail_no_memory();
 }
 
-static int arm_counter(struct set *set, unsigned value, struct counter *counter) {
+static int arm_counter(struct counter_set *set, unsigned value, struct counter *counter) {
   const struct group *group = &set->groups[counter->group];
   struct alarm *alarm = &set->overflow->alarms[set->overflow->alarm_count++];
   *alarm = (struct alarm){counter, .reach = counter == group->counters ? group->size : 1,
@@ -184,7 +185,7 @@ static int arm_counter(struct set *set, unsigned value, struct counter *counter)
 }
 
 /* Since Linux 6.16 a pause stops the whole group, and is told only in the leader's ring. */
-static int arm_leaders(struct set *set) {
+static int arm_leaders(struct counter_set *set) {
   int error = 0;
   for (unsigned i = 0; i < set->overflow->alarm_count && !error; i++) {
     const struct alarm *alarm = &set->overflow->alarms[i];
@@ -194,7 +195,7 @@ static int arm_leaders(struct set *set) {
   return error;
 }
 
-int overflow_arm(struct set *set, const struct tare_overflow_options *options) {
+int overflow_arm(struct counter_set *set, const struct tare_overflow_options *options) {
   struct overflow *overflow = set->overflow;
   overflow->set = set;
   overflow->handler = options->handler;
@@ -219,7 +220,7 @@ int overflow_arm(struct set *set, const struct tare_overflow_options *options) {
   return 0;
 }
 
-void overflow_restart_periods(const struct set *set) {
+void overflow_restart_periods(const struct counter_set *set) {
   for (unsigned i = 0; i < set->overflow->alarm_count; i++) {
     struct alarm *alarm = &set->overflow->alarms[i];
     const __u64 *period = &alarm->counter->attr.sample_period;
@@ -228,14 +229,14 @@ void overflow_restart_periods(const struct set *set) {
   }
 }
 
-void overflow_forget_pauses(const struct set *set) {
+void overflow_forget_pauses(const struct counter_set *set) {
   for (unsigned c = 0; c < set->counter_count; c++)
     SHARED_STORE(set->counters[c].was_paused, false);
   for (unsigned i = 0; i < set->overflow->alarm_count; i++)
     if (set->overflow->alarms[i].paused) mark_paused(&set->overflow->alarms[i]);
 }
 
-void overflow_close(struct set *set) {
+void overflow_close(struct counter_set *set) {
   struct overflow *overflow = set->overflow;
   bool forked = state_of(set) == SET_FORKED; /* then the rings and the threads are gone */
   uintptr_t owner = __atomic_exchange_n(&overflow->owner, 0, __ATOMIC_SEQ_CST);

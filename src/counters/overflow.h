@@ -9,14 +9,14 @@
 #include "counters/set.h"
 
 /* Puts the periods into a set's events before they are opened. Returns 0 or fail(). */
-int overflow_prepare(struct set *set, const struct tare_overflow_options *options);
+int overflow_prepare(struct counter_set *set, const struct tare_overflow_options *options);
 
 /* Arms the counters once the set is otherwise complete. Returns 0 or fail(). */
-int overflow_arm(struct set *set, const struct tare_overflow_options *options);
+int overflow_arm(struct counter_set *set, const struct tare_overflow_options *options);
 
 /* These are for a set whose `overflow` is not NULL. */
-void overflow_restart_periods(const struct set *set);
-void overflow_forget_pauses(const struct set *set);
-void overflow_close(struct set *set);
+void overflow_restart_periods(const struct counter_set *set);
+void overflow_forget_pauses(const struct counter_set *set);
+void overflow_close(struct counter_set *set);
 
 #endif

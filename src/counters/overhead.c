@@ -27,7 +27,7 @@ struct keepsakes {
   struct tare_statistics statistics;
 };
 
-static void keep(struct set *set, struct keepsakes *kept) {
+static void keep(struct counter_set *set, struct keepsakes *kept) {
   kept->counts.state = state_of(set);
   memcpy(kept->counts.base, set->base, set->word_count * sizeof *set->base);
   memcpy(kept->counts.end, set->end, set->word_count * sizeof *set->end);
@@ -43,7 +43,7 @@ static void keep(struct set *set, struct keepsakes *kept) {
   set->kept_counts = &kept->counts;
 }
 
-static void restore(struct set *set, const struct keepsakes *kept) {
+static void restore(struct counter_set *set, const struct keepsakes *kept) {
   enum set_state state = state_of(set);
   if (state != SET_NEW && (state != SET_PARKED || kept->counts.state != SET_PARKED)) {
     if (state == SET_PARKED) SHARED_STORE(*hot_of(set)->parking, NULL);
@@ -63,7 +63,7 @@ static void restore(struct set *set, const struct keepsakes *kept) {
 }
 
 /* Trials are no reason to switch a fault ring on, which would change what they measure. */
-static void withhold_credit(struct set *set) {
+static void withhold_credit(struct counter_set *set) {
   for (unsigned c = 0; c < set->counter_count; c++) set->counters[c].ring.credit = 0;
   loan_of(hot_of(set))->reads = 0;
 }
@@ -73,7 +73,7 @@ static int fail_bad_trial(void) {
 }
 
 /* It leaves the gate as it is, so that the next start is as fast as a program's. */
-static int take_samples(const struct set *set, struct samples *samples) {
+static int take_samples(const struct counter_set *set, struct samples *samples) {
   uint64_t base[set->word_count], end[set->word_count];
   enum set_state state;
   gate_peek(set, base, end, &state);
@@ -88,14 +88,14 @@ static int take_samples(const struct set *set, struct samples *samples) {
 }
 
 /* Whether some event has yet to get its turn on a PMU on which another has counted. */
-static bool awaits_turn(const struct set *set, const struct samples *samples) {
+static bool awaits_turn(const struct counter_set *set, const struct samples *samples) {
   for (unsigned waiting = 0; waiting < set->counter_count; waiting++)
     for (unsigned c = 0; c < set->counter_count && !samples_suffice(&samples[waiting]); c++)
       if (samples[c].count && group_of(set, c)->pmu == group_of(set, waiting)->pmu) return true;
   return false;
 }
 
-static int run_trials(struct set *set, struct trial trial, struct samples *samples) {
+static int run_trials(struct counter_set *set, struct trial trial, struct samples *samples) {
   uint64_t first_stop = hot_of(set)->final_tick, began_ns = ticks_clock_ns();
   for (unsigned round = 0;
        round < trial.rounds ||
@@ -109,7 +109,7 @@ static int run_trials(struct set *set, struct trial trial, struct samples *sampl
   return hot_of(set)->final_tick == first_stop ? fail_bad_trial() : 0;
 }
 
-static void store_overheads(struct set *set, const struct samples *samples) {
+static void store_overheads(struct counter_set *set, const struct samples *samples) {
   for (unsigned c = 0; c < set->counter_count; c++) {
     if (!samples_suffice(&samples[c])) continue;
     SHARED_STORE(set->counters[c].overhead, samples_typical(&samples[c]));
@@ -135,7 +135,7 @@ static void hold_back_signals(sigset_t *before) {
 }
 
 /* For a stopped set that the caller has entered, and that this leaves. */
-NEVER_INLINE int measure(struct set *set, struct trial trial) {
+NEVER_INLINE int measure(struct counter_set *set, struct trial trial) {
   uint64_t base[set->word_count], end[set->word_count], credits[set->counter_count + 1];
   struct value values[set->value_count];
   struct keepsakes kept = {
@@ -156,7 +156,7 @@ NEVER_INLINE int measure(struct set *set, struct trial trial) {
   return error;
 }
 
-static bool can_be_tried(const struct set *set) {
+static bool can_be_tried(const struct counter_set *set) {
   return set->owner.thread && !set->overflow;
 }
 
@@ -164,7 +164,7 @@ int tare_measure_overhead(struct tare_set *hot, tare_trial *run, void *context) 
   if (!run) return fail_bad_trial();
   int error = access_enter_to_change(hot, "measure the overhead of");
   if (error) return error;
-  struct set *set = set_of(hot);
+  struct counter_set *set = set_of(hot);
   const char *name = set->events.events[0].name;
   if (!can_be_tried(set))
     error = fail(-EINVAL,
@@ -197,14 +197,14 @@ static int plain_trial(void *hot) {
 
 /* Estimates are far coarser than the overhead. And switching counters on could take them from a set
  * that is running. */
-static bool is_due(const struct set *set) {
+static bool is_due(const struct counter_set *set) {
   enum set_state state = state_of(set);
   return (state == SET_PARKED || (state == SET_STOPPED && !thread_would_compete(set))) &&
          interval_is_exact(set, (struct interval){set->base, set->end});
 }
 
 void overhead_measure_if_due(struct tare_set *hot) {
-  struct set *set = set_of(hot);
+  struct counter_set *set = set_of(hot);
   if (state_of(set) == SET_RUNNING || SHARED_LOAD(set->was_tried) || is_net(hot) ||
       !can_be_tried(set) || !access_enter(set))
     return;
@@ -216,14 +216,16 @@ void overhead_measure_if_due(struct tare_set *hot) {
   errno = saved_errno;
 }
 
-static bool overhead_of_counter(const struct set *set, unsigned counter, int64_t *overhead) {
+static bool overhead_of_counter(const struct counter_set *set, unsigned counter,
+                                int64_t *overhead) {
   if (counter == NO_COUNTER) return false;
   if (is_net(hot_of(set))) return net_price(set, counter, overhead);
   *overhead = SHARED_LOAD(set->counters[counter].overhead);
   return SHARED_LOAD(set->counters[counter].has_overhead);
 }
 
-static double overhead_on_type(const struct set *set, const struct value *value, unsigned type) {
+static double overhead_on_type(const struct counter_set *set, const struct value *value,
+                               unsigned type) {
   const struct event *event = value->event;
   int64_t operands[event->encoding_count + 1];
   unsigned types = 0;
@@ -241,7 +243,7 @@ static double overhead_on_type(const struct set *set, const struct value *value,
   return outcome.fault ? NAN : outcome.real;
 }
 
-double overhead_of(const struct set *set, const struct value *value, int only_type) {
+double overhead_of(const struct counter_set *set, const struct value *value, int only_type) {
   if (!(SHARED_LOAD(set->was_tried) || is_net(hot_of(set))) || value->event->error ||
       !value->event->program.additive)
     return NAN;

@@ -9,6 +9,6 @@ void overhead_measure_if_due(struct tare_set *hot);
 
 /* In the value's unit, or NaN. On a hybrid CPU it is that of one type of core, which is the first
  * known one if `only_type` is -1. */
-double overhead_of(const struct set *set, const struct value *value, int only_type);
+double overhead_of(const struct counter_set *set, const struct value *value, int only_type);
 
 #endif

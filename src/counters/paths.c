@@ -12,7 +12,7 @@ const char *tare_path_name(int path) {
   return path > 0 && path <= TARE_PATH_SYSCALL ? names[path] : names[TARE_PATH_NONE];
 }
 
-const char *path_obstacle(const struct set *set, const struct pmu *pmu) {
+const char *path_obstacle(const struct counter_set *set, const struct pmu *pmu) {
   if (set->options.flags & TARE_SYSCALL_READS) return "TARE_SYSCALL_READS was asked for";
   if (set->options.scope != TARE_SCOPE_THREAD)
     return "the set counts more than the calling thread, which can read only its own counters";
@@ -22,7 +22,7 @@ const char *path_obstacle(const struct set *set, const struct pmu *pmu) {
 }
 
 /* Returns 0 whether or not the group ends up mapped, and the mapping's error in `*map_error`. */
-static int map_group(struct set *set, struct group *group, int *map_error) {
+static int map_group(struct counter_set *set, struct group *group, int *map_error) {
   group->path_reason = path_obstacle(set, group->pmu);
   int error = group->path_reason ? 0 : group->source->map(set, group);
   if (error) {
@@ -39,7 +39,7 @@ static int map_group(struct set *set, struct group *group, int *map_error) {
   return error;
 }
 
-int paths_choose(struct set *set) {
+int paths_choose(struct counter_set *set) {
   int error = 0, map_error = 0;
   for (unsigned g = 0; g < set->group_count && !error; g++)
     error = map_group(set, &set->groups[g], &map_error);
@@ -53,12 +53,13 @@ int paths_choose(struct set *set) {
   return error;
 }
 
-static const char *obstacle_now(const struct set *set, const struct group *group) {
+static const char *obstacle_now(const struct counter_set *set, const struct group *group) {
   if (group->path_reason) return group->path_reason;
   return set_is_callers(set) ? NULL : "the caller is not the counted thread";
 }
 
-enum tare_path path_of(const struct set *set, const struct value *value, const char **reason) {
+enum tare_path path_of(const struct counter_set *set, const struct value *value,
+                       const char **reason) {
   enum tare_path path = TARE_PATH_NONE;
   *reason = "the event is not open";
   for (size_t i = 0; i < value->event->encoding_count && !value->event->error; i++) {

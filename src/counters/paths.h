@@ -5,12 +5,13 @@
 #include "counters/set.h"
 
 /* Why this set can never read the PMU's events in user mode, or NULL. */
-const char *path_obstacle(const struct set *set, const struct pmu *pmu);
+const char *path_obstacle(const struct counter_set *set, const struct pmu *pmu);
 
 /* Maps the pages of the groups that can be read in user mode. Returns 0 or fail(). */
-int paths_choose(struct set *set);
+int paths_choose(struct counter_set *set);
 
 /* The path by which the calling thread would read the value now. */
-enum tare_path path_of(const struct set *set, const struct value *value, const char **reason);
+enum tare_path path_of(const struct counter_set *set, const struct value *value,
+                       const char **reason);
 
 #endif

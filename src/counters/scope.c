@@ -5,7 +5,7 @@
 
 #include "counters/group.h"
 #include "counters/grouping.h"
-#include "counters/pin_witness.h"
+#include "counters/reference_clock.h"
 #include "support/error.h"
 
 enum { PROCESS_ATTEMPTS = 50 };
@@ -59,7 +59,7 @@ static int find_targets(const struct tare_options *options, struct targets *targ
   return targets_add(targets, (struct target){options->pid, -1});
 }
 
-static bool appears_earlier(const struct set *set, unsigned value, size_t encoding) {
+static bool appears_earlier(const struct counter_set *set, unsigned value, size_t encoding) {
   const struct pmu *pmu = set->values[value].event->encodings[encoding].pmu;
   for (unsigned v = 0; v <= value; v++) {
     const struct event *event = set->values[v].event;
@@ -81,7 +81,7 @@ static int add_cpus_of_pmu(struct targets *own, const struct pmu *pmu,
 
 /* A system-wide PMU opens on its own CPUs. In the CPU scope, a type of core opens on those of the
  * chosen CPUs that it has, which may be none. */
-static int open_pmu(struct set *set, const struct pmu *pmu, const struct targets *targets) {
+static int open_pmu(struct counter_set *set, const struct pmu *pmu, const struct targets *targets) {
   const struct tare_options *options = &set->options;
   bool by_cpu = pmu->system_wide
                     ? options->flags & TARE_ONLY_THESE_SOCKETS
@@ -122,7 +122,7 @@ static int refuse_if_unplaced(const struct value *value) {
       "its PMU serves none of the CPUs that are counted. `tare doctor` shows each PMU's CPUs");
 }
 
-static int open_every_pmu(struct set *set, const struct targets *targets) {
+static int open_every_pmu(struct counter_set *set, const struct targets *targets) {
   int error = 0;
   for (unsigned v = 0; v < set->value_count; v++)
     for (size_t i = 0; i < set->values[v].event->encoding_count; i++)
@@ -139,7 +139,7 @@ static int open_every_pmu(struct set *set, const struct targets *targets) {
 }
 
 /* A thread that began meanwhile may have inherited the events, or some, or none. */
-static int check_no_new_threads(const struct set *set, const struct targets *before) {
+static int check_no_new_threads(const struct counter_set *set, const struct targets *before) {
   struct targets now = {0};
   int error = targets_add_threads(&now, set->options.pid);
   for (size_t i = 0; i < now.count && !error; i++)
@@ -151,7 +151,7 @@ static int check_no_new_threads(const struct set *set, const struct targets *bef
   return error;
 }
 
-int scope_open(struct set *set) {
+int scope_open(struct counter_set *set) {
   int error = -EAGAIN;
   for (int attempt = 0; attempt < PROCESS_ATTEMPTS && error == -EAGAIN; attempt++) {
     groups_close(set);
@@ -160,7 +160,8 @@ int scope_open(struct set *set) {
     struct targets targets = {0};
     error = find_targets(&set->options, &targets);
     if (!error) error = open_every_pmu(set, &targets);
-    if (!error && set->options.scope != TARE_SCOPE_THREAD) error = pin_witness_open(set, &targets);
+    if (!error && set->options.scope != TARE_SCOPE_THREAD)
+      error = reference_clock_open(set, &targets);
     if (!error && set->options.scope == TARE_SCOPE_PROCESS)
       error = check_no_new_threads(set, &targets);
     targets_free(&targets);

@@ -8,6 +8,6 @@
 int scope_check(const struct tare_options *options);
 
 /* Returns 0 or fail(). On failure, groups may be left for the caller to close. */
-int scope_open(struct set *set);
+int scope_open(struct counter_set *set);
 
 #endif

@@ -69,8 +69,8 @@ struct group {
   unsigned revocations; /* arch_revocations() when it was mapped */
   enum group_mode mode;
   bool is_held;       /* disabled on purpose while the set runs */
-  bool has_lost_copy; /* since the last start; see pin_witness.h */
-  int64_t lag_ns;     /* of its enabled time behind the witness's, at that start */
+  bool has_lost_copy; /* since the last start; see reference_clock.h */
+  int64_t lag_ns;     /* of its enabled time behind the reference clock's, at that start */
   bool has_origin;
   uint64_t origin_ns; /* its enabled time at a moment that is the same for the set's groups */
 };
@@ -106,7 +106,7 @@ struct owner {
   uintptr_t identity; /* 0 once the thread has ended */
   pid_t thread_id;
   struct counted_thread *thread;
-  struct set *next; /* of the thread's sets */
+  struct counter_set *next; /* of the thread's sets */
 };
 
 /* See breaks.h. */
@@ -131,7 +131,7 @@ struct kept_counts {
 /* Whether the NMI watchdog holds a counter. */
 enum watchdog { WATCHDOG_UNKNOWN, WATCHDOG_OFF, WATCHDOG_ON };
 
-struct set {
+struct counter_set {
   /* Written while the set is opened, and then fixed. */
   struct tare_options options;
   struct event_list events; /* its arena holds the set's smaller arrays too */
@@ -139,10 +139,10 @@ struct set {
   struct group *groups;
   struct counter *counters;
   unsigned value_count, group_count, counter_count, word_count;
-  bool uses_hardware;        /* has core events */
-  int exec_witness;          /* a descriptor, or -1; see exec_witness.h */
-  struct group pin_witness;  /* with no targets, if none is needed; see pin_witness.h */
-  struct overflow *overflow; /* or NULL */
+  bool uses_hardware;           /* has core events */
+  int exec_check;               /* a descriptor, or -1; see exec_check.h */
+  struct group reference_clock; /* with no targets, if none is needed; see reference_clock.h */
+  struct overflow *overflow;    /* or NULL */
   struct form form;
 
   struct lock lock;               /* held by all but the fast calls, and guards what follows */
@@ -159,28 +159,28 @@ struct set {
 };
 
 /* The set lies just before its hot part, in memory that a fork keeps. */
-static inline struct set *set_of(const struct tare_set *hot) {
-  return (struct set *)loan_of(hot) - 1;
+static inline struct counter_set *set_of(const struct tare_set *hot) {
+  return (struct counter_set *)loan_of(hot) - 1;
 }
 
-static inline struct tare_set *hot_of(const struct set *set) {
+static inline struct tare_set *hot_of(const struct counter_set *set) {
   return (struct tare_set *)((struct loan *)(set + 1) + 1);
 }
 
-static inline enum set_state state_of(const struct set *set) {
+static inline enum set_state state_of(const struct counter_set *set) {
   return SHARED_LOAD(hot_of(set)->state);
 }
 
-static inline bool set_is_callers(const struct set *set) {
+static inline bool set_is_callers(const struct counter_set *set) {
   return SHARED_LOAD(set->owner.identity) == thread_identity();
 }
 
-static inline const struct group *group_of(const struct set *set, unsigned counter) {
+static inline const struct group *group_of(const struct counter_set *set, unsigned counter) {
   return &set->groups[set->counters[counter].group];
 }
 
 /* Whether the group stands still while its thread is on another type of core. */
-static inline bool group_follows_thread(const struct set *set, const struct group *group) {
+static inline bool group_follows_thread(const struct counter_set *set, const struct group *group) {
   return group->pmu->one_of_core_types && set->options.scope != TARE_SCOPE_CPU;
 }
 

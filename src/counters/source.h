@@ -6,24 +6,25 @@
 
 struct source {
   /* Asks the kernel for the group's words of a snapshot. Returns 0 or a negative errno. */
-  int (*read)(const struct set *set, const struct group *group, uint64_t *words);
+  int (*read)(const struct counter_set *set, const struct group *group, uint64_t *words);
 
   /* Makes the group ready to be read by its own thread in user mode, or gives it a `path_reason`.
    * Returns 0, or the negative errno for which a page could not be mapped. */
-  int (*map)(const struct set *set, struct group *group);
+  int (*map)(const struct counter_set *set, struct group *group);
 
   /* The rest are for a group that is mapped. A refresh first has each group fill in its counters'
    * slots, then takes the cache's tick, and then has each that is cached complete the slots and
    * write its part of the cache's snapshot, as of that tick. That returns 0 or fail(). */
   enum group_mode (*inspect)(struct group *group);
-  int (*anchor)(struct set *set, struct group *group);
+  int (*anchor)(struct counter_set *set, struct group *group);
 
   /* Hears that the counted thread had to ask the kernel. Returns whether a refresh would now spare
    * it that. May be NULL. */
-  bool (*was_read)(struct set *set, struct group *group, const uint64_t *snapshot);
+  bool (*was_read)(struct counter_set *set, struct group *group, const uint64_t *snapshot);
 
   /* The path by which the counted thread would read the group now. */
-  enum tare_path (*path)(const struct set *set, const struct group *group, const char **reason);
+  enum tare_path (*path)(const struct counter_set *set, const struct group *group,
+                         const char **reason);
 };
 
 extern const struct source source_hardware; /* perf events of a core PMU */

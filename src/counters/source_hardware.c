@@ -8,7 +8,7 @@
 
 enum { MOST_SKEW_NS = 40000 }; /* well within what interval.c allows between types of core */
 
-static int map(const struct set *set, struct group *group) {
+static int map(const struct counter_set *set, struct group *group) {
   (void)set;
   if (group->is_topdown)
     group->path_reason = "top-down events are fractions that only the kernel turns into counts";
@@ -52,7 +52,7 @@ NEVER_INLINE bool read_page_again(const struct group *group, user_page *page, in
   return !was_revoked(group) && read_page(group, page, count);
 }
 
-void hardware_glimpse(const struct set *set, int64_t *counts) {
+void hardware_boundary_read(const struct counter_set *set, int64_t *counts) {
   if (hot_of(set)->fenced) arch_fence();
   for (const struct group *group = set->groups; group < set->groups + set->group_count; group++) {
     bool is_on_pmu = group->source == &source_hardware && group->mode != GROUP_UNCACHED &&
@@ -60,7 +60,7 @@ void hardware_glimpse(const struct set *set, int64_t *counts) {
     for (unsigned i = 0; i < group->size; i++, counts++) {
       if (!is_on_pmu || (!LIKELY(read_page(group, group->counters[i].page, counts)) &&
                          !read_page_again(group, group->counters[i].page, counts)))
-        *counts = NO_GLIMPSE;
+        *counts = NO_BOUNDARY_READ;
     }
   }
 }
@@ -77,7 +77,7 @@ static enum group_mode inspect(struct group *group) {
   return off == group->size ? GROUP_WAITING : GROUP_UNCACHED;
 }
 
-struct group *hardware_live_group(const struct set *set) {
+struct group *hardware_live_group(const struct counter_set *set) {
   struct group *found = NULL;
   for (struct group *group = set->groups; group < set->groups + set->group_count; group++)
     if (group->source == &source_hardware && group->mode == GROUP_LIVE &&
@@ -86,12 +86,12 @@ struct group *hardware_live_group(const struct set *set) {
   return found;
 }
 
-static uint64_t *enabled_ns(const struct set *set, const struct group *group) {
+static uint64_t *enabled_ns(const struct counter_set *set, const struct group *group) {
   return &set->cache.snapshot[group->word + WORD_ENABLED];
 }
 
 /* Notes how far apart the two groups' enabled times are. That stays so until they are disabled. */
-static void relate(struct set *set, struct group *group, struct group *live) {
+static void relate(struct counter_set *set, struct group *group, struct group *live) {
   const struct tare_slot *first = &live->counters[0].slot;
   /* A switch or a long interrupt may have come between their times. */
   if (cache_ns_since_refresh(&set->cache, ticks_now()) > MOST_SKEW_NS ||
@@ -109,7 +109,7 @@ static void relate(struct set *set, struct group *group, struct group *live) {
 
 /* Off the PMU, the page has the count and the running time. But it is not kept up while the thread
  * is on another type of core, so the enabled time comes from a group that is live. */
-static int anchor_waiting(struct set *set, struct group *group) {
+static int anchor_waiting(struct counter_set *set, struct group *group) {
   struct group *live = hardware_live_group(set);
   uint64_t *words = set->cache.snapshot + group->word;
   /* Only read() tells that a pinned group has lost its counters for good. */
@@ -125,7 +125,7 @@ static int anchor_waiting(struct set *set, struct group *group) {
   return 0;
 }
 
-static int anchor(struct set *set, struct group *group) {
+static int anchor(struct counter_set *set, struct group *group) {
   if (group->mode == GROUP_WAITING) return anchor_waiting(set, group);
   uint64_t *words = set->cache.snapshot + group->word;
   words[WORD_HEALTH] = group->size;
@@ -135,7 +135,8 @@ static int anchor(struct set *set, struct group *group) {
   return cache_anchor_by_read(set, group);
 }
 
-static enum tare_path path(const struct set *set, const struct group *group, const char **reason) {
+static enum tare_path path(const struct counter_set *set, const struct group *group,
+                           const char **reason) {
   if (!set->cache.valid || group->mode == GROUP_UNCACHED) {
     *reason = arch_user_access_obstacle(!was_revoked(group));
     if (!*reason && state_of(set) == SET_RUNNING)

@@ -5,13 +5,13 @@
 #include "counters/set.h"
 
 /* Reads each hardware counter straight from its page, far sooner than a refresh would get to it.
- * Gives a count for each of the set's counters, or NO_GLIMPSE. It changes nothing, so needs no
- * lock.
+ * Gives a count for each of the set's counters, or NO_BOUNDARY_READ. It changes nothing, so needs
+ * no lock.
  */
-#define NO_GLIMPSE INT64_MAX
-void hardware_glimpse(const struct set *set, int64_t *counts);
+#define NO_BOUNDARY_READ INT64_MAX
+void hardware_boundary_read(const struct counter_set *set, int64_t *counts);
 
 /* A group that the cache has on the PMU, or NULL. */
-struct group *hardware_live_group(const struct set *set);
+struct group *hardware_live_group(const struct counter_set *set);
 
 #endif

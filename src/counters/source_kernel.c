@@ -2,7 +2,7 @@
 #include "counters/group.h"
 #include "counters/source.h"
 
-static int map(const struct set *set, struct group *group) {
+static int map(const struct counter_set *set, struct group *group) {
   (void)set;
   group->path_reason = "only the kernel can read this PMU";
   return 0;

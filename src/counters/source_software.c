@@ -17,13 +17,13 @@ static bool is_fault(const struct perf_event_attr *attr) {
          attr->config == PERF_COUNT_SW_EMULATION_FAULTS;
 }
 
-static const char *obstacle(const struct set *set, const struct perf_event_attr *attr) {
+static const char *obstacle(const struct counter_set *set, const struct perf_event_attr *attr) {
   if (generic_is_clock(attr) || generic_is_switch(attr)) return NULL;
   if (!is_fault(attr)) return "its group has a software event that only read() gives";
   return set->overflow ? "a set with overflow has its faults from read()" : NULL;
 }
 
-static int map(const struct set *set, struct group *group) {
+static int map(const struct counter_set *set, struct group *group) {
   struct counter *end = group->counters + group->size;
   for (struct counter *counter = group->counters; counter < end && !group->path_reason; counter++)
     group->path_reason = obstacle(set, &counter->attr);
@@ -56,7 +56,7 @@ static enum group_mode inspect(struct group *group) {
   return rings_are_on(group) ? GROUP_LIVE : GROUP_UNCACHED;
 }
 
-static int anchor(struct set *set, struct group *group) {
+static int anchor(struct counter_set *set, struct group *group) {
   int error = cache_anchor_by_read(set, group);
   for (struct counter *counter = group->counters; counter < group->counters + group->size;
        counter++) {
@@ -71,7 +71,7 @@ static int anchor(struct set *set, struct group *group) {
   return error;
 }
 
-static bool was_read(struct set *set, struct group *group, const uint64_t *snapshot) {
+static bool was_read(struct counter_set *set, struct group *group, const uint64_t *snapshot) {
   struct loan *loan = loan_of(hot_of(set));
   uint64_t reads =
       set->options.flags & TARE_REQUIRE_FAST ? FAULT_RING_MOST_CREDIT : loan->reads + 1;
@@ -85,7 +85,7 @@ static bool was_read(struct set *set, struct group *group, const uint64_t *snaps
   return rings_are_on(group);
 }
 
-bool software_stand_in(struct set *set) {
+bool software_stand_in(struct counter_set *set) {
   bool any_is_off = false;
   for (struct counter *counter = set->counters; counter < set->counters + set->counter_count;
        counter++) {
@@ -97,18 +97,19 @@ bool software_stand_in(struct set *set) {
   return any_is_off;
 }
 
-void software_weigh_rings(struct set *set, const uint64_t *snapshot) {
+void software_weigh_rings(struct counter_set *set, const uint64_t *snapshot) {
   for (struct group *group = set->groups; group < set->groups + set->group_count; group++)
     if (group->mapped && group->source->was_read == was_read) was_read(set, group, snapshot);
 }
 
-void software_stop_rings(struct set *set) {
+void software_stop_rings(struct counter_set *set) {
   for (unsigned c = 0; c < set->counter_count; c++)
     if (set->counters[c].ring.is_open) fault_ring_stop(&set->counters[c].ring);
   loan_of(hot_of(set))->reads = 0;
 }
 
-static enum tare_path path(const struct set *set, const struct group *group, const char **reason) {
+static enum tare_path path(const struct counter_set *set, const struct group *group,
+                           const char **reason) {
   if (!rings_are_on(group) && !(set->options.flags & TARE_REQUIRE_FAST)) {
     *reason = "its group counts faults, and so far is read too seldom for a ring of them to pay";
     return TARE_PATH_SYSCALL;
@@ -121,7 +122,8 @@ const struct source source_software = {
     group_read_descriptors, map, inspect, anchor, was_read, path};
 
 /* Events that perf keeps at zero for this user hold the places of the switch counts. */
-static int read_with_rusage(const struct set *set, const struct group *group, uint64_t *words) {
+static int read_with_rusage(const struct counter_set *set, const struct group *group,
+                            uint64_t *words) {
   int error = group_read_descriptors(set, group, words);
   if (error) return error;
   uint64_t switches = 0;

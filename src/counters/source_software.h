@@ -6,12 +6,12 @@
 
 /* Has rings that are off pass for on, and returns whether there are any. Their slots then give the
  * count as of the last refresh, so the caller must bring one about before each use. */
-bool software_stand_in(struct set *set);
+bool software_stand_in(struct counter_set *set);
 
 /* Counts a read that gave this snapshot towards switching the rings on. */
-void software_weigh_rings(struct set *set, const uint64_t *snapshot);
+void software_weigh_rings(struct counter_set *set, const uint64_t *snapshot);
 
 /* Makes the set's fault rings forget the reads so far. */
-void software_stop_rings(struct set *set);
+void software_stop_rings(struct counter_set *set);
 
 #endif

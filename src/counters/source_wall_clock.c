@@ -8,13 +8,13 @@ static void write_words(uint64_t ns, uint64_t *words) {
   words[WORD_ENABLED] = words[WORD_RUNNING] = words[WORD_COUNTS] = ns;
 }
 
-static int read_clock(const struct set *set, const struct group *group, uint64_t *words) {
+static int read_clock(const struct counter_set *set, const struct group *group, uint64_t *words) {
   (void)set, (void)group;
   write_words(ticks_clock_ns(), words);
   return 0;
 }
 
-static int map(const struct set *set, struct group *group) {
+static int map(const struct counter_set *set, struct group *group) {
   (void)set, (void)group;
   return 0;
 }
@@ -26,7 +26,7 @@ static enum group_mode inspect(struct group *group) {
 }
 
 /* No lock would show a switch between the tick and the clock, so they are taken as a pair. */
-static int anchor(struct set *set, struct group *group) {
+static int anchor(struct counter_set *set, struct group *group) {
   uint64_t ns = set->cache.tick;
   if (ticks_use_cycles()) {
     struct clock_pair now = ticks_both_clocks();
@@ -38,7 +38,8 @@ static int anchor(struct set *set, struct group *group) {
   return 0;
 }
 
-static enum tare_path path(const struct set *set, const struct group *group, const char **reason) {
+static enum tare_path path(const struct counter_set *set, const struct group *group,
+                           const char **reason) {
   (void)set, (void)group;
   *reason = "elapsed time comes from the clock";
   return TARE_PATH_SOFTWARE;

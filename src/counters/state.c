@@ -30,7 +30,7 @@ enum { CHECKS_STATES = 0 };
 
 static unsigned wide_sets, pinned_sets;
 
-static bool is_wide(const struct set *set) {
+static bool is_wide(const struct counter_set *set) {
   return !set->owner.thread && set->uses_hardware &&
          (set->options.pid == 0 || set->options.pid == getpid());
 }
@@ -43,7 +43,7 @@ bool state_any_pinned_set_runs(void) {
   return __atomic_load_n(&pinned_sets, __ATOMIC_RELAXED) > 0;
 }
 
-void state_change(struct set *set, enum set_state next) {
+void state_change(struct counter_set *set, enum set_state next) {
   enum set_state state = state_of(set);
   if (CHECKS_STATES && !(legal_changes[state] >> next & 1)) __builtin_trap();
   bool enabled = state_is_enabled(next);
@@ -58,7 +58,7 @@ void state_change(struct set *set, enum set_state next) {
   signal_fence();
 }
 
-void state_disable(struct set *set, enum set_state next) {
+void state_disable(struct counter_set *set, enum set_state next) {
   cache_forget(set);
   groups_disable(set);
   state_change(set, next);

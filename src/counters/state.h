@@ -14,10 +14,10 @@ static inline bool state_has_values(enum set_state state) {
 }
 
 /* Only keeps the books: the caller has enabled or disabled the groups. */
-void state_change(struct set *set, enum set_state next);
+void state_change(struct counter_set *set, enum set_state next);
 
 /* Disables the groups, and changes to a state in which they are. */
-void state_disable(struct set *set, enum set_state next);
+void state_disable(struct counter_set *set, enum set_state next);
 
 /* Whether a set of another scope competes with this process's threads for their counters. */
 bool state_any_wide_set_runs(void);

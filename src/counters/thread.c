@@ -15,10 +15,10 @@
 struct counted_thread {
   struct tare_set *parked; /* or NULL, or NO_PARKING */
   struct lock lock;        /* keeps other threads from closing the sets meanwhile */
-  struct set *sets;
-  struct set *guest;   /* one of them, or NULL */
-  unsigned references; /* the thread and its sets */
-  pid_t process;       /* a forked child must not take its parent's sets for its own */
+  struct counter_set *sets;
+  struct counter_set *guest; /* one of them, or NULL */
+  unsigned references;       /* the thread and its sets */
+  pid_t process;             /* a forked child must not take its parent's sets for its own */
 };
 
 static alignas(struct tare_set) char no_parking_mark;
@@ -33,7 +33,7 @@ static void let_go(struct counted_thread *thread) {
 }
 
 /* Keeps the final counts for whoever reads the set later, and gives the rest back. */
-static void retire(struct set *set) {
+static void retire(struct counter_set *set) {
   bool locked = lock_take(&set->lock);
   gate_close(set);
   bool is_running = state_of(set) == SET_RUNNING;
@@ -53,7 +53,7 @@ static void end_thread(void *state) {
   struct counted_thread *thread = state;
   if (thread->process == getpid()) {
     lock_take(&thread->lock);
-    for (struct set *set = thread->sets; set; set = set->owner.next) retire(set);
+    for (struct counter_set *set = thread->sets; set; set = set->owner.next) retire(set);
     SHARED_STORE(thread->parked, NULL);
     lock_release(&thread->lock);
   }
@@ -74,7 +74,7 @@ static struct counted_thread *this_thread(void) {
   return NULL;
 }
 
-int thread_adopt(struct set *set) {
+int thread_adopt(struct counter_set *set) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, create_key);
   if (!have_thread_key) return fail(-EAGAIN, "the process has used up its thread-specific keys.");
@@ -97,12 +97,12 @@ int thread_adopt(struct set *set) {
   return 0;
 }
 
-void thread_disown(struct set *set) {
+void thread_disown(struct counter_set *set) {
   struct counted_thread *thread = set->owner.thread;
   if (!thread) return;
   if (state_of(set) != SET_FORKED) {
     lock_take(&thread->lock);
-    struct set **link = &thread->sets;
+    struct counter_set **link = &thread->sets;
     while (*link != set) link = &(*link)->owner.next;
     *link = set->owner.next;
     if (thread->guest == set) thread->guest = NULL;
@@ -116,7 +116,7 @@ void thread_disown(struct set *set) {
 static bool vacate(struct counted_thread *thread) {
   struct tare_set *parked = SHARED_LOAD(thread->parked);
   if (parked && parked != NO_PARKING) {
-    struct set *set = set_of(parked);
+    struct counter_set *set = set_of(parked);
     if (parked->gate == GATE_BUSY || !lock_take(&set->lock)) return false;
     gate_close(set);
     state_disable(set, SET_STOPPED);
@@ -136,7 +136,7 @@ static void close_parking(struct counted_thread *thread) {
 static void clear_hardware(struct counted_thread *thread) {
   close_parking(thread);
   if (!thread || !lock_take(&thread->lock)) return;
-  struct set *guest = thread->guest;
+  struct counter_set *guest = thread->guest;
   if (guest && hot_of(guest)->gate != GATE_BUSY && lock_take(&guest->lock)) {
     gate_close(guest);
     if (state_of(guest) == SET_RUNNING) state_disable(guest, SET_STOPPED);
@@ -150,7 +150,7 @@ void thread_unpark(void) {
   clear_hardware(this_thread());
 }
 
-void thread_make_guest(struct set *set) {
+void thread_make_guest(struct counter_set *set) {
   struct counted_thread *thread = set->owner.thread;
   lock_take(&thread->lock);
   thread->guest = set;
@@ -161,24 +161,25 @@ bool thread_uses_hardware(void) {
   struct counted_thread *thread = this_thread();
   bool uses = false;
   if (!thread || !lock_take(&thread->lock)) return false;
-  for (const struct set *set = thread->sets; set; set = set->owner.next) uses |= set->uses_hardware;
+  for (const struct counter_set *set = thread->sets; set; set = set->owner.next)
+    uses |= set->uses_hardware;
   lock_release(&thread->lock);
   return uses;
 }
 
-bool thread_would_compete(const struct set *set) {
+bool thread_would_compete(const struct counter_set *set) {
   struct counted_thread *thread = set->owner.thread;
   if (!set->uses_hardware) return false;
   if (state_any_wide_set_runs() || !lock_take(&thread->lock)) return true;
   bool competes = false;
-  for (const struct set *other = thread->sets; other; other = other->owner.next)
+  for (const struct counter_set *other = thread->sets; other; other = other->owner.next)
     competes |= other->uses_hardware && state_of(other) == SET_RUNNING;
   lock_release(&thread->lock);
   return competes;
 }
 
 /* On a hybrid CPU, the groups of one type are enough. */
-static bool is_seen_on_pmu(const struct set *set) {
+static bool is_seen_on_pmu(const struct counter_set *set) {
   unsigned types = 0, waiting_types = 0;
   for (const struct group *group = set->groups; group < set->groups + set->group_count; group++) {
     if (group->pmu->kind != PMU_CORE) continue;
@@ -190,9 +191,9 @@ static bool is_seen_on_pmu(const struct set *set) {
 }
 
 /* Whether leaving `set` enabled could take counters from a set that is running. */
-static bool is_crowded(const struct counted_thread *thread, const struct set *set) {
+static bool is_crowded(const struct counted_thread *thread, const struct counter_set *set) {
   if (!set->uses_hardware) return false;
-  for (const struct set *other = thread->sets; other; other = other->owner.next)
+  for (const struct counter_set *other = thread->sets; other; other = other->owner.next)
     if (other != set && other->uses_hardware && state_of(other) == SET_RUNNING &&
         !(is_seen_on_pmu(other) && is_seen_on_pmu(set)))
       return true;
@@ -200,7 +201,7 @@ static bool is_crowded(const struct counted_thread *thread, const struct set *se
 }
 
 /* Two counters are at most half of any core's general ones, and leave other users room. */
-static bool is_large(const struct set *set) {
+static bool is_large(const struct counter_set *set) {
   unsigned counters[MAX_CORE_TYPES] = {0}, most = 0;
   for (const struct group *group = set->groups; group < set->groups + set->group_count; group++)
     if (group->pmu->kind == PMU_CORE && (counters[group->pmu->core_type] += group->size) > most)
@@ -209,7 +210,7 @@ static bool is_large(const struct set *set) {
 }
 
 /* For a set that is starting. With a longer pause, two system calls are a small part of it. */
-static bool may_park(const struct set *set) {
+static bool may_park(const struct counter_set *set) {
   enum { QUICK_RESTART_NS = 2000000 };
   if (set->options.flags & TARE_NO_PARKING) return false;
   return !is_large(set) || (state_has_values(state_of(set)) &&
@@ -217,7 +218,7 @@ static bool may_park(const struct set *set) {
                                         ticks_rate().scaled_ns) < QUICK_RESTART_NS);
 }
 
-int thread_enable(struct set *set) {
+int thread_enable(struct counter_set *set) {
   struct counted_thread *thread = set->owner.thread;
   if (thread) hot_of(set)->parking = may_park(set) ? &thread->parked : &never_free;
   if (thread && state_of(set) == SET_PARKED) {
@@ -229,7 +230,7 @@ int thread_enable(struct set *set) {
   return groups_enable(set);
 }
 
-void thread_park_or_disable(struct set *set) {
+void thread_park_or_disable(struct counter_set *set) {
   struct counted_thread *thread = set->owner.thread;
   bool parks = false;
   if (hot_of(set)->parking != &never_free && lock_take(&thread->lock)) {
@@ -240,7 +241,7 @@ void thread_park_or_disable(struct set *set) {
   if (!parks) state_disable(set, SET_STOPPED);
 }
 
-void thread_relieve(const struct set *set) {
+void thread_relieve(const struct counter_set *set) {
   struct tare_set *parked = SHARED_LOAD(set->owner.thread->parked);
   if (parked && parked != NO_PARKING && !is_seen_on_pmu(set)) close_parking(set->owner.thread);
 }

@@ -1,4 +1,4 @@
-#include "counters/pin_witness.h"
+#include "counters/reference_clock.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -9,7 +9,7 @@
 
 enum { MOST_SKEW_NS = 20000 };
 
-static bool needs_witness(const struct group *group) {
+static bool needs_reference(const struct group *group) {
   return group->pmu->kind == PMU_CORE && group->counters[0].attr.pinned &&
          group->counters[0].attr.inherit;
 }
@@ -34,20 +34,20 @@ static int open_on_clock_of(struct perf_event_attr *leader, struct target target
   return fd;
 }
 
-int pin_witness_open(struct set *set, const struct targets *targets) {
+int reference_clock_open(struct counter_set *set, const struct targets *targets) {
   static struct counter unpinned;
   const struct group *group = set->groups, *end = set->groups + set->group_count;
-  while (group < end && !needs_witness(group)) group++;
+  while (group < end && !needs_reference(group)) group++;
   if (group == end) return 0;
-  struct group *witness = &set->pin_witness;
-  *witness = (struct group){
-      .counters = &unpinned, .size = 1, .fds = calloc(targets->count, sizeof *witness->fds)};
-  if (!witness->fds) return fail_no_memory();
+  struct group *reference = &set->reference_clock;
+  *reference = (struct group){
+      .counters = &unpinned, .size = 1, .fds = calloc(targets->count, sizeof *reference->fds)};
+  if (!reference->fds) return fail_no_memory();
   struct perf_event_attr leader = group->counters[0].attr;
   leader.pinned = 0;
   for (const struct target *at = targets->items; at < targets->items + targets->count; at++) {
     int fd = open_on_clock_of(&leader, *at);
-    if (fd >= 0) witness->fds[witness->target_count++] = fd;
+    if (fd >= 0) reference->fds[reference->target_count++] = fd;
     if (fd >= 0 || fd == -ESRCH) continue;
     char cause[DIAGNOSIS_SIZE];
     diagnose_open(fd, &leader, true, *at, cause);
@@ -57,31 +57,31 @@ int pin_witness_open(struct set *set, const struct targets *targets) {
 }
 
 /* -1 if it cannot be told. */
-static int64_t enabled_ns(const struct set *set, const struct group *group) {
+static int64_t enabled_ns(const struct counter_set *set, const struct group *group) {
   uint64_t words[WORD_COUNTS + group->size];
   return group_read_descriptors(set, group, words) == 0 && words[WORD_HEALTH] != HEALTH_EVICTED
              ? (int64_t)words[WORD_ENABLED]
              : -1;
 }
 
-/* The witness is read last here and first below, so the time between two reads is never a loss. */
-void pin_witness_begin(struct set *set) {
-  if (!set->pin_witness.target_count) return;
-  if (state_of(set) != SET_AWAITS_EXEC) group_switch(&set->pin_witness, true);
+/* The reference is read last here and first below, so the time between reads is never a loss. */
+void reference_clock_begin(struct counter_set *set) {
+  if (!set->reference_clock.target_count) return;
+  if (state_of(set) != SET_AWAITS_EXEC) group_switch(&set->reference_clock, true);
   for (struct group *group = set->groups; group < set->groups + set->group_count; group++) {
-    if (!needs_witness(group)) continue;
+    if (!needs_reference(group)) continue;
     group->has_lost_copy = false;
-    int64_t own_ns = enabled_ns(set, group), true_ns = enabled_ns(set, &set->pin_witness);
+    int64_t own_ns = enabled_ns(set, group), true_ns = enabled_ns(set, &set->reference_clock);
     group->has_lost_copy = own_ns < 0 || true_ns < 0;
     group->lag_ns = true_ns - own_ns;
   }
 }
 
-void pin_witness_look(struct set *set) {
-  if (!set->pin_witness.target_count) return;
-  int64_t true_ns = enabled_ns(set, &set->pin_witness);
+void reference_clock_compare(struct counter_set *set) {
+  if (!set->reference_clock.target_count) return;
+  int64_t true_ns = enabled_ns(set, &set->reference_clock);
   for (struct group *group = set->groups; group < set->groups + set->group_count; group++) {
-    int64_t own_ns = needs_witness(group) ? enabled_ns(set, group) : -1;
+    int64_t own_ns = needs_reference(group) ? enabled_ns(set, group) : -1;
     if (own_ns >= 0 && true_ns - own_ns > group->lag_ns + MOST_SKEW_NS) group->has_lost_copy = true;
   }
 }

@@ -1,4 +1,4 @@
-#include "counters/trial.h"
+#include "counters/group_fit.h"
 
 #include <errno.h>
 
@@ -13,8 +13,9 @@ static bool took_a_turn(const uint64_t *words) {
   return words[WORD_RUNNING] > 0 && words[WORD_RUNNING] < words[WORD_ENABLED];
 }
 
-/* Groups that a trial pushed off would wait for the next tick. A new event makes the kernel deal
- * the counters at once, and comes last in the queue itself, unless a tick falls in its short life.
+/* Groups that a test of fit pushed off would wait for the next tick. A new event makes the kernel
+ * deal the counters at once, and comes last in the queue itself, unless a tick falls in its short
+ * life.
  */
 static void give_counters_back(const struct group *group, struct target target) {
   struct perf_event_attr attr = group->counters[0].attr;
@@ -101,8 +102,8 @@ static bool pinned_copy_fits(const struct group *group, struct target target) {
 }
 
 /* Tries the group while copies of the set's pinned groups, from `first` on, hold their counters. */
-static bool runs_beside_pinned(const struct set *set, unsigned first, const struct group *group,
-                               struct target target, bool stand_in) {
+static bool runs_beside_pinned(const struct counter_set *set, unsigned first,
+                               const struct group *group, struct target target, bool stand_in) {
   for (unsigned g = first; g < set->group_count; g++) {
     const struct group *pinned = &set->groups[g];
     if (pinned->pmu != group->pmu || !pinned->counters[0].attr.pinned) continue;
@@ -125,7 +126,7 @@ static bool fits_beside_watchdog_alone(const struct group *group, struct target 
   return fits;
 }
 
-bool group_can_run(const struct set *set, const struct group *group, struct target target) {
+bool group_can_run(const struct counter_set *set, const struct group *group, struct target target) {
   bool beside_pinned_set = group->pmu->kind == PMU_CORE && state_any_pinned_set_runs();
   /* The calling thread stands in for another task or a cgroup, which may be asleep. It does for a
    * whole CPU too where a pinned copy there would end the count of a thread's pinned set. */

@@ -1,4 +1,4 @@
-#include "counters/exec_witness.h"
+#include "counters/exec_check.h"
 
 #include <errno.h>
 
@@ -6,7 +6,7 @@
 #include "kernel/syscalls.h"
 #include "support/error.h"
 
-int exec_witness_open(struct set *set) {
+int exec_check_open(struct counter_set *set) {
   const struct group *group = set->groups, *end = set->groups + set->group_count;
   while (group < end && !group->counters[0].attr.enable_on_exec) group++;
   if (group == end || group->target_count != 1) return 0;
@@ -27,16 +27,16 @@ int exec_witness_open(struct set *set) {
     diagnose_open(fd, &attr, false, target, cause);
     return fail(fd, "cannot watch for the exec of process %d: %s.", target.pid, cause);
   }
-  set->exec_witness = fd;
+  set->exec_check = fd;
   return 0;
 }
 
-void exec_witness_close(const struct set *set) {
-  if (set->exec_witness >= 0) sys_perf_close(set->exec_witness);
+void exec_check_close(const struct counter_set *set) {
+  if (set->exec_check >= 0) sys_perf_close(set->exec_check);
 }
 
-bool exec_witness_saw_program(const struct set *set) {
+bool exec_check_saw_program(const struct counter_set *set) {
   uint64_t faults = 0;
-  if (set->exec_witness < 0) return true;
-  return sys_perf_read(set->exec_witness, &faults, sizeof faults) > 0 && faults > 0;
+  if (set->exec_check < 0) return true;
+  return sys_perf_read(set->exec_check, &faults, sizeof faults) > 0 && faults > 0;
 }
