@@ -1,4 +1,4 @@
-# A thin front for CMake and the scripts in tools/. See docs/building.md.
+# A thin front for CMake and the scripts in tools/. See CONTRIBUTING.md.
 
 NATIVE := library command tests
 ARM64 := $(NATIVE) cross_c cross_cxx

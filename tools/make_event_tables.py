@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Writes src/events/tables/lists/ from the vendors' event lists. It takes facts, and no prose.
 
-docs/events.md says where to get the three sources. The README in that folder has the format.
+CONTRIBUTING.md says where to get the three sources. The README in that folder has the format.
 """
 
 import argparse

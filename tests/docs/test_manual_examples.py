@@ -1,4 +1,4 @@
-"""The fenced examples of README.md and docs/. docs/building.md gives the convention."""
+"""The manual's fenced examples. CONTRIBUTING.md gives the convention."""
 
 import os
 import re

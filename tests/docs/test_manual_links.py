@@ -7,6 +7,7 @@ from manual import PAGES, ROOT
 
 ALL_PAGES = [*PAGES, ROOT / "ARCHITECTURE.md"]
 SOURCE_FOLDERS = ("cli", "cmake", "examples", "include", "papi", "python", "src", "tools")
+GUIDE_FOLDERS = (*SOURCE_FOLDERS, "docs", "hooks", "rust", "tests")
 
 
 def prose(page):
@@ -47,6 +48,16 @@ def test_pages_that_the_sources_name_exist():
     named = set(re.findall(r"\bdocs/[\w-]+\.md", source_text(*SOURCE_FOLDERS)))
     assert named
     assert [name for name in named if not (ROOT / name).exists()] == []
+
+
+@pytest.mark.parametrize("name", ["ARCHITECTURE.md", "CONTRIBUTING.md"])
+def test_files_that_the_guides_name_exist(name):
+    """A name may leave out the folders before it, as under the heading "In `src/counters/`"."""
+    tree = [*ROOT.iterdir(), *(path for top in GUIDE_FOLDERS for path in (ROOT / top).rglob("*"))]
+    paths = [f"{path}/" if path.is_dir() else str(path) for path in tree]
+    named = re.findall(r"`([a-z][a-z0-9_./-]*(?:/|\.(?:c|h|cpp|py|def|md)))`", prose(ROOT / name))
+    assert len(named) > 20
+    assert [file for file in named if not any(path.endswith(f"/{file}") for path in paths)] == []
 
 
 def test_every_json_format_is_described():
