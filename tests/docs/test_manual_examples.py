@@ -77,6 +77,18 @@ def test_make_targets_and_scripts_exist(page):
             assert os.access(ROOT / words[0], os.X_OK)
 
 
+def with_own_process(line):
+    """Gives -p a process of ours. Its end stops the command, unless --duration does."""
+    line, has_pid = re.subn(r" -p \d+", " -p $!", line)
+    if not has_pid:
+        return line
+    line, has_duration = re.subn(r"--duration \d+", "--duration 1", line)
+    if not has_duration:
+        return f"sleep 1 & {line}"
+    # A first recording calibrates before it attaches, which can take seconds.
+    return f"sleep 120 &>/dev/null & trap 'kill $!' EXIT; {line}"
+
+
 @pytest.fixture(scope="module")
 def stand_in(compile_c):
     return compile_c(HERE / "stand_in.c", "stand_in")
@@ -105,7 +117,7 @@ def shell(page, stage, stand_in, tmp_path):
         for name in re.findall(r"[\s']\./(\w+)", line):
             if not (tmp_path / name).exists():
                 (tmp_path / name).symlink_to(stand_in)
-        line = re.sub(r"^(.* -p )\d+", r"sleep 1 & \1$!", line)  # a process of our own
+        line = with_own_process(line)
         line = re.sub(r"^tare cost\b", "tare cost --iterations 200", line)
         line = re.sub(r"^tare compare\b", "tare compare --rounds 2", line)
         line = re.sub(r"^(tare run .*-r )\d+", r"\g<1>2", line)
