@@ -16,6 +16,8 @@ Count count_from(const tare_detail &detail, const char *core_type = "") {
   Count count{core_type,       {},           detail.error == 0, detail.running_ns,
               detail.coverage, detail.cause, detail.raw,        detail.enabled_ns};
   if (detail.status == TARE_NOT_COUNTED) return count;
+  // In perf's formats the coverage is all that can show an estimate, whatever its cause.
+  if (detail.status == TARE_ESTIMATED) count.coverage = std::min(count.coverage, 0.9999);
   const bool is_whole = static_cast<double>(detail.value) == detail.real;
   count.amount = is_whole ? static_cast<Amount>(detail.value) : detail.real;
   return count;

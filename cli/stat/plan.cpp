@@ -70,6 +70,21 @@ std::optional<std::string> term_of(const Entry &entry, std::string_view wanted) 
   return std::nullopt;
 }
 
+// The modes of braces add to a member's own, so `{faults:u}:k` must not be shown as `faults:u`.
+std::string with_modes_of_braces(const Entry &entry) {
+  std::string name = entry.name;
+  const size_t before_modifiers = name.find_last_not_of("ukhpPGHIDSWe");
+  if (before_modifiers == std::string::npos || !std::strchr(":/", name[before_modifiers]) ||
+      name.find_first_of("ukh", before_modifiers) == std::string::npos) {
+    return name;
+  }
+  for (const char mode : {'u', 'k', 'h'}) {
+    const bool has_it = name.find(mode, before_modifiers) != std::string::npos;
+    if (!has_it && std::strchr(entry.braces_modifiers, mode)) name += mode;
+  }
+  return name;
+}
+
 // The name in `name = formula` or in perf's `pmu/...,name=NAME/`, or else all that was typed.
 std::string label_of(const Entry &entry) {
   const std::string_view head = split(entry.name, '/')[0];
@@ -77,7 +92,7 @@ std::string label_of(const Entry &entry) {
   const std::string label = is_formula(entry) && equals != std::string_view::npos
                                 ? std::string(trim(head.substr(0, equals)))
                                 : term_of(entry, "name").value_or("");
-  return label.empty() ? entry.name : label;
+  return label.empty() ? with_modes_of_braces(entry) : label;
 }
 
 bool begins_with(const Entry &entry, const char *word) {

@@ -59,7 +59,9 @@ std::string table_rows(const Report &report, const Request &request, bool with_e
                         name_width, readable_remark(row.remark));
     if (row.amount && with_errors) line += fmt::format(" ( +- {:5.2f}% )", row.percent_error);
     if (row.amount && row.percent_counted < 100) {
-      line += fmt::format(" (estimated from {:.2f}%)", row.percent_counted);
+      line += row.percent_counted < 99.985
+                  ? fmt::format(" (estimated from {:.2f}%)", row.percent_counted)
+                  : " (estimated)";
     }
     text += line.erase(line.find_last_not_of(' ') + 1) + '\n';
   }

@@ -386,3 +386,16 @@ def test_a_glob_gives_each_tracepoint_a_row(whole_machine):
         "sched:sched_process_fork": 1,
         "sched:sched_process_exec": 2,
     }
+
+
+def test_an_estimate_that_was_counted_all_the_time_does_not_look_exact(stat):
+    events = ["-e", "less = major-faults - minor-faults,faults", "--", "true"]
+    floored, exact = (line.split(",") for line in stat("-x,", *events).stderr.splitlines())
+    assert (floored[4], exact[4]) == ("99.99", "100.00")
+    assert re.search(r"less +\S*.*\(estimated\)", stat(*events).stderr)
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can be sure to count the kernel")
+def test_a_label_shows_the_modes_that_braces_add(stat):
+    rows = stat("-x,", "-e", "{faults:u,cs}:k", "--", "true").stderr.splitlines()
+    assert [row.split(",")[2] for row in rows] == ["faults:uk", "cs"]
