@@ -4,6 +4,7 @@
 
 #include "counters/cache.h"
 #include "counters/group.h"
+#include "counters/ledger.h"
 #include "counters/reference_clock.h"
 #include "counters/source_software.h"
 #include "kernel/host.h"

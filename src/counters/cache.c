@@ -3,7 +3,6 @@
 #include "counters/group.h"
 #include "counters/slots.h"
 #include "counters/source.h"
-#include "counters/source_hardware.h"
 
 enum { REFRESH_ATTEMPTS = 3 };
 
@@ -86,7 +85,7 @@ static unsigned inspect_groups(struct counter_set *set) {
   }
   /* Index 0 may also mean "counting, but not for user mode", and such a page shows no switches.
    * A live group beside it proves that access is on, and its lock shows them. */
-  if (!(modes & 1U << GROUP_WAITING) || hardware_live_group(set)) return modes;
+  if (!(modes & 1U << GROUP_WAITING) || groups_find_live(set)) return modes;
   for (struct group *group = set->groups; group < end; group++)
     if (group->mode == GROUP_WAITING) group->mode = GROUP_UNCACHED;
   return modes | 1U << GROUP_UNCACHED;

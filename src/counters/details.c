@@ -3,7 +3,7 @@
 #include <errno.h>
 
 #include "counters/access.h"
-#include "counters/net.h"
+#include "counters/net_bracket.h"
 #include "counters/overhead.h"
 #include "counters/paths.h"
 #include "kernel/host.h"

@@ -1,6 +1,7 @@
 /* Start, reset, accumulate and stop while the gate is open: no lock, and no system call. */
 #define TARE_NO_INLINE
 #include "counters/fast_reads.h"
+#include "counters/form.h"
 #include "counters/general.h"
 #include "counters/net.h"
 #include "counters/slots.h"

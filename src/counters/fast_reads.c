@@ -5,6 +5,7 @@
 #include "counters/fast_reads.h"
 
 #include "counters/cache.h"
+#include "counters/form.h"
 #include "counters/general.h"
 #include "counters/interval.h"
 #include "counters/slots.h"

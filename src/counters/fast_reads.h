@@ -2,6 +2,7 @@
 #ifndef TARE_COUNTERS_FAST_READS_H
 #define TARE_COUNTERS_FAST_READS_H
 
+#include "counters/form.h"
 #include "counters/set.h"
 
 /* The cheapest read for such a loan. */

@@ -7,21 +7,9 @@
 #ifndef TARE_COUNTERS_FORM_H
 #define TARE_COUNTERS_FORM_H
 
-#include <stdbool.h>
-#include <stdint.h>
-#include <tare/tare.h>
-
-#include "events/pmu.h"
+#include "counters/set.h"
 #include "events/program.h"
 #include "support/hints.h"
-
-struct counter_set;
-
-struct input {
-  unsigned counters[MAX_CORE_TYPES], count;
-  unsigned words[MAX_CORE_TYPES]; /* of their counts in a snapshot */
-  unsigned lead; /* the counter that the slot reads while the baseline is lent; see gate.c */
-};
 
 static inline uint64_t input_growth(const struct input *input, const uint64_t *from,
                                     const uint64_t *to) {
@@ -29,48 +17,6 @@ static inline uint64_t input_growth(const struct input *input, const uint64_t *f
   for (unsigned i = 1; i < input->count; i++) growth += to[input->words[i]] - from[input->words[i]];
   return growth;
 }
-
-/* What follows the adding of a term to the running sum. With neither of the first two, the sum is a
- * value. They are bits, which are the cheapest to test. */
-enum {
-  TERM_CONTINUES = 1,
-  TERM_IS_SPECIAL = 2, /* with one of the next three */
-  TERM_ENDS_DIVIDEND = 4,
-  TERM_ENDS_DIVISOR = 8,
-  TERM_IS_GAP = 16, /* it stands for a value that is never counted */
-  TERM_IS_LAST = 32
-};
-
-struct term {
-  int64_t factor;
-  uint32_t input, flags;
-};
-
-enum form_kind {
-  FORM_NONE,     /* the values need more than counts, and take the general path */
-  FORM_IDENTITY, /* the values are the inputs */
-  FORM_GAPS,     /* the same, with values that are never counted among them */
-  FORM_SUMS,     /* each value is the sum of the next few inputs */
-  FORM_TERMS,
-  FORM_PROGRAMS
-};
-
-struct form {
-  enum form_kind kind;
-  int result; /* the bits of enum tare_result that values from the terms have */
-  const struct term *terms;
-  unsigned term_count;
-  uint64_t limit;                 /* the terms hold for counts and sums below this power of two */
-  unsigned first_gap, later_gaps; /* a value that is never counted, and how many more there are */
-  struct input *inputs;
-  /* Inputs past the used ones stand for groups that no value needs, whose locks still matter. */
-  unsigned input_count, used_inputs;
-  bool scales;          /* scaling each input by its own times gives what the general path gives */
-  bool may_stand_still; /* some input does not count on every type of core, or is not used */
-  bool adds_whole;      /* no value that adds up has a fraction to carry over */
-  struct tare_slot *scaled_slots; /* room for a loan that needs scaling, an item for each input */
-  struct history *histories;
-};
 
 /* Compiles the form of a set whose groups are open, or compiles it again. Returns 0 or fail(). */
 int form_compile(struct counter_set *set);

@@ -4,9 +4,10 @@
 
 #include "counters/cache.h"
 #include "counters/fast_reads.h"
+#include "counters/form.h"
+#include "counters/group.h"
 #include "counters/interval.h"
 #include "counters/slots.h"
-#include "counters/source_hardware.h"
 #include "counters/state.h"
 
 /* An input's slot reads its lead, and has what the other counters grew by in its bias. */
@@ -175,7 +176,7 @@ void gate_lend(struct counter_set *set) {
   struct loan *loan = loan_of(hot);
   if (loan->net || set->is_shut) return;
   bool running = hot->state == SET_RUNNING, waits = false;
-  const struct group *live = set->events.names->core_count > 1 ? hardware_live_group(set) : NULL;
+  const struct group *live = set->events.names->core_count > 1 ? groups_find_live(set) : NULL;
   if (live) choose_leads(set, live->pmu);
   struct interval so_far = {running ? set->base : set->cache.snapshot, set->cache.snapshot};
   enum exactness exactness = EXACT;

@@ -5,7 +5,7 @@
 
 #include "counters/access.h"
 #include "counters/breaks.h"
-#include "counters/net.h"
+#include "counters/net_bracket.h"
 #include "counters/overflow.h"
 #include "counters/source_hardware.h"
 #include "support/error.h"

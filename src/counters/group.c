@@ -75,6 +75,15 @@ static bool takes_turns(const struct group *group) {
   return group->pmu->kind != PMU_SOFTWARE && !group->counters[0].attr.pinned && !group->is_topdown;
 }
 
+struct group *groups_find_live(const struct counter_set *set) {
+  struct group *found = NULL;
+  for (struct group *group = set->groups; group < set->groups + set->group_count; group++)
+    if (group->source == &source_hardware && group->mode == GROUP_LIVE &&
+        (!found || (group->has_origin && !found->has_origin)))
+      found = group;
+  return found;
+}
+
 bool groups_take_turns(const struct group *a, const struct group *b) {
   return a->pmu == b->pmu && takes_turns(a) && takes_turns(b);
 }

@@ -25,6 +25,9 @@ bool group_stands_still(const struct group *group, size_t target);
 /* Whether the two would have to take turns on the counters, if they were different groups. */
 bool groups_take_turns(const struct group *a, const struct group *b);
 
+/* A group that the cache has on the PMU, or NULL. */
+struct group *groups_find_live(const struct counter_set *set);
+
 /* Enables or disables the group on every target. Returns 0 or the first negative errno. */
 int group_switch(const struct group *group, bool on);
 

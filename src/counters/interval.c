@@ -4,6 +4,7 @@
 
 #include "counters/breaks.h"
 #include "counters/exec_check.h"
+#include "counters/form.h"
 #include "support/arithmetic.h"
 
 #define PARTIAL_CAUSE                                                                              \

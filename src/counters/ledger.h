@@ -6,22 +6,7 @@
 #ifndef TARE_COUNTERS_LEDGER_H
 #define TARE_COUNTERS_LEDGER_H
 
-#include <stdbool.h>
-
-#include "kernel/cpu_usage.h"
-
-struct counter_set;
-
-struct ledger {
-  pid_t thread;          /* 0 in the thread and CPU scopes, which keep no ledger */
-  bool follows_children; /* the set counts every child that this process starts */
-  /* The rest is of the last start. */
-  bool has_base, has_children, base_may_lag;
-  struct child_list earlier;       /* which the set may not count */
-  struct cpu_usage base, own_base; /* with the children, if it has them, and without */
-  int64_t base_enabled_ns;
-  int64_t known_ns; /* of what is missing: it has been reported */
-};
+#include "counters/set.h"
 
 void ledger_open(struct counter_set *set);
 

@@ -5,8 +5,9 @@
 #include <string.h>
 
 #include "counters/access.h"
+#include "counters/form.h"
+#include "counters/group.h"
 #include "counters/open.h"
-#include "counters/source_hardware.h"
 #include "counters/source_software.h"
 #include "support/arithmetic.h"
 #include "support/error.h"
@@ -182,7 +183,7 @@ void meter_shut(struct tare_set *hot) {
 
 struct meter_kind meter_kind(const struct tare_set *hot) {
   const struct counter_set *set = set_of(hot);
-  const struct group *live = hardware_live_group(set);
+  const struct group *live = groups_find_live(set);
   struct meter_kind kind = {set->form.kind != FORM_NONE,
                             live ? live->pmu->core_type : MAX_CORE_TYPES};
   for (const struct group *group = set->groups; group < set->groups + set->group_count; group++)

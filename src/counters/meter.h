@@ -6,6 +6,7 @@
 #ifndef TARE_COUNTERS_METER_H
 #define TARE_COUNTERS_METER_H
 
+#include "counters/form.h"
 #include "counters/slots.h"
 
 /* Values are whole numbers, so a fractional one such as an energy is given in millionths. */

@@ -7,6 +7,7 @@
 #ifndef TARE_COUNTERS_NET_H
 #define TARE_COUNTERS_NET_H
 
+#include "counters/boundary_read.h"
 #include "counters/set.h"
 
 /* The calls that give values, each with its own way in, and then those that only begin a count. */
@@ -21,23 +22,29 @@ enum net_call {
   NET_BEGIN = NET_PRICED_CALLS
 };
 
-/* What a call does on any set. */
-typedef int set_work(struct tare_set *hot, void *output, size_t size);
+struct price {
+  int64_t of_call[NET_PRICED_CALLS];
+  bool is_known;
+};
+
+struct net {
+  struct counter_set *set;
+  struct boundary_read arrival, departure;
+  bool is_in_call;
+  struct samples *samples; /* of each counter, if this stands in for the set in a rehearsal */
+
+  enum net_call call;
+  bool is_working, has_arrival, has_departure, has_snapshot;
+  uint64_t *marks; /* for each counter, the count from which the latest call is to be skipped */
+  struct price *prices;
+  uint64_t priced_modes;
+};
 
 /* For a set whose snapshots have been allocated. Returns 0 or fail(). */
 int net_open(struct counter_set *set);
 
-int net_bracket(struct tare_set *hot, void *output, size_t size, enum net_call call,
-                set_work *work);
-
 static inline bool is_net(const struct tare_set *hot) {
   return hot && loan_of(hot)->net;
-}
-
-/* Make it a tail call all the way up, so that all calls have one way out. */
-ALWAYS_INLINE int call_on_set(struct tare_set *hot, enum net_call call, set_work *work,
-                              void *output, size_t size) {
-  return is_net(hot) ? net_bracket(hot, output, size, call, work) : work(hot, output, size);
 }
 
 /* Takes a call's snapshot back to its first boundary read, and updates the baseline. */
@@ -45,5 +52,21 @@ void net_take_snapshot(struct counter_set *set, uint64_t *snapshot);
 
 /* Gives what a start and a stop add to a counter, if that is known yet. */
 bool net_price(const struct counter_set *set, unsigned counter, int64_t *price);
+
+/* Prices the counters that are counting now. The calls go to an understudy: a handle on which they
+ * take their boundary reads of the set, and do nothing else. */
+void net_rehearse(struct net *net);
+
+/* These decide what a boundary read costs. */
+static inline uint64_t net_modes_of(const struct counter_set *set) {
+  uint64_t modes = 1;
+  for (unsigned g = 0; g < set->group_count; g++) modes = modes * 3 + set->groups[g].mode;
+  return modes;
+}
+
+static inline void net_skip_to(struct net *net, unsigned counter, uint64_t count) {
+  net->set->base[net->set->counters[counter].word] += count - net->marks[counter];
+  net->marks[counter] = count;
+}
 
 #endif

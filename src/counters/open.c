@@ -7,6 +7,7 @@
 
 #include "counters/breaks.h"
 #include "counters/exec_check.h"
+#include "counters/form.h"
 #include "counters/gate.h"
 #include "counters/group.h"
 #include "counters/memory.h"

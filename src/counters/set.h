@@ -11,14 +11,16 @@
 #include <tare/tare.h>
 
 #include "counters/fault_ring.h"
-#include "counters/form.h"
 #include "counters/hot.h"
-#include "counters/ledger.h"
 #include "events/event.h"
+#include "events/pmu.h"
+#include "events/program.h"
+#include "kernel/cpu_usage.h"
 #include "kernel/targets.h"
 #include "kernel/ticks.h"
 #include "kernel/tripwire.h"
 #include "kernel/user_page.h"
+#include "support/hints.h"
 #include "support/lock.h"
 
 /* A snapshot is an array of words: the number of breaks so far (see breaks.h), and then for each
@@ -88,6 +90,55 @@ struct value {
   double remainder;      /* what rounding has kept from tare_accumulate()'s total */
 };
 
+/* This and the next four are the parts of a form; see form.h. */
+struct input {
+  unsigned counters[MAX_CORE_TYPES], count;
+  unsigned words[MAX_CORE_TYPES]; /* of their counts in a snapshot */
+  unsigned lead; /* the counter that the slot reads while the baseline is lent; see gate.c */
+};
+
+/* What follows the adding of a term to the running sum. With neither of the first two, the sum is a
+ * value. They are bits, which are the cheapest to test. */
+enum {
+  TERM_CONTINUES = 1,
+  TERM_IS_SPECIAL = 2, /* with one of the next three */
+  TERM_ENDS_DIVIDEND = 4,
+  TERM_ENDS_DIVISOR = 8,
+  TERM_IS_GAP = 16, /* it stands for a value that is never counted */
+  TERM_IS_LAST = 32
+};
+
+struct term {
+  int64_t factor;
+  uint32_t input, flags;
+};
+
+enum form_kind {
+  FORM_NONE,     /* the values need more than counts, and take the general path */
+  FORM_IDENTITY, /* the values are the inputs */
+  FORM_GAPS,     /* the same, with values that are never counted among them */
+  FORM_SUMS,     /* each value is the sum of the next few inputs */
+  FORM_TERMS,
+  FORM_PROGRAMS
+};
+
+struct form {
+  enum form_kind kind;
+  int result; /* the bits of enum tare_result that values from the terms have */
+  const struct term *terms;
+  unsigned term_count;
+  uint64_t limit;                 /* the terms hold for counts and sums below this power of two */
+  unsigned first_gap, later_gaps; /* a value that is never counted, and how many more there are */
+  struct input *inputs;
+  /* Inputs past the used ones stand for groups that no value needs, whose locks still matter. */
+  unsigned input_count, used_inputs;
+  bool scales;          /* scaling each input by its own times gives what the general path gives */
+  bool may_stand_still; /* some input does not count on every type of core, or is not used */
+  bool adds_whole;      /* no value that adds up has a fraction to carry over */
+  struct tare_slot *scaled_slots; /* room for a loan that needs scaling, an item for each input */
+  struct history *histories;
+};
+
 /* What the pages said at `tick`. It holds for as long as none of their locks changes. */
 struct cache {
   bool is_used; /* some group is mapped */
@@ -120,6 +171,18 @@ struct breaks {
   bool is_stalled; /* at the last look, from which the rest is too */
   uint64_t tick, scaled_ns, refreshes;
   uint64_t enabled_ns; /* or 0 */
+};
+
+/* See ledger.h. */
+struct ledger {
+  pid_t thread;          /* 0 in the thread and CPU scopes, which keep no ledger */
+  bool follows_children; /* the set counts every child that this process starts */
+  /* The rest is of the last start. */
+  bool has_base, has_children, base_may_lag;
+  struct child_list earlier;       /* which the set may not count */
+  struct cpu_usage base, own_base; /* with the children, if it has them, and without */
+  int64_t base_enabled_ns;
+  int64_t known_ns; /* of what is missing: it has been reported */
 };
 
 /* A stopped set's values, while overhead.c makes trials on it. */

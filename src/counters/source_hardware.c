@@ -77,15 +77,6 @@ static enum group_mode inspect(struct group *group) {
   return off == group->size ? GROUP_WAITING : GROUP_UNCACHED;
 }
 
-struct group *hardware_live_group(const struct counter_set *set) {
-  struct group *found = NULL;
-  for (struct group *group = set->groups; group < set->groups + set->group_count; group++)
-    if (group->source == &source_hardware && group->mode == GROUP_LIVE &&
-        (!found || (group->has_origin && !found->has_origin)))
-      found = group;
-  return found;
-}
-
 static uint64_t *enabled_ns(const struct counter_set *set, const struct group *group) {
   return &set->cache.snapshot[group->word + WORD_ENABLED];
 }
@@ -110,7 +101,7 @@ static void relate(struct counter_set *set, struct group *group, struct group *l
 /* Off the PMU, the page has the count and the running time. But it is not kept up while the thread
  * is on another type of core, so the enabled time comes from a group that is live. */
 static int anchor_waiting(struct counter_set *set, struct group *group) {
-  struct group *live = hardware_live_group(set);
+  struct group *live = groups_find_live(set);
   uint64_t *words = set->cache.snapshot + group->word;
   /* Only read() tells that a pinned group has lost its counters for good. */
   if (group->has_origin && live->has_origin && !group->counters[0].attr.pinned) {

@@ -11,7 +11,4 @@
 #define NO_BOUNDARY_READ INT64_MAX
 void hardware_boundary_read(const struct counter_set *set, int64_t *counts);
 
-/* A group that the cache has on the PMU, or NULL. */
-struct group *hardware_live_group(const struct counter_set *set);
-
 #endif
