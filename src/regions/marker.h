@@ -6,6 +6,8 @@
 #ifndef TARE_REGIONS_MARKER_H
 #define TARE_REGIONS_MARKER_H
 
+#include <unistd.h>
+
 #include "counters/meter.h"
 #include "regions/constants.h"
 #include "regions/format.h"
@@ -85,6 +87,7 @@ struct marker {
 };
 
 /* Until its first mark, a thread has a marker that turns every fast path away. */
+extern struct marker idle_marker __attribute__((visibility("hidden")));
 extern _Thread_local struct marker *this_marker __attribute__((visibility("hidden")));
 
 /* False only if not even a clock could be opened. The marks are then all slow. */
@@ -92,21 +95,14 @@ static inline bool marker_has_meter(const struct marker *marker) {
   return marker->snapshot_words > 0;
 }
 
-bool marker_came_through_fork(const struct marker *marker);
+static inline bool marker_came_through_fork(const struct marker *marker) {
+  if (marker_has_meter(marker)) return meter_came_through_fork(marker->set);
+  return marker->process->pid != getpid();
+}
 
 /* Whether marker_get() will replace it. */
 static inline bool marker_is_outdated(const struct marker *marker) {
   return __atomic_load_n(&marker->is_retired, __ATOMIC_RELAXED) || marker_came_through_fork(marker);
-}
-
-/* The thread's marker, set up if this is its first mark, or the first after a fork or a restart.
- * NULL, after fail(), if memory ran out. */
-struct marker *marker_get(void);
-
-/* The same, given `this_marker`. It usually makes no call. */
-static inline struct marker *marker_refreshed(struct marker *marker) {
-  return LIKELY(marker_has_meter(marker) && !meter_came_through_fork(marker->set)) ? marker
-                                                                                   : marker_get();
 }
 
 #endif

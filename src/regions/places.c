@@ -4,6 +4,7 @@
 #include <string.h>
 #include <tare/region.h>
 
+#include "regions/marker_setup.h"
 #include "regions/snapshots.h"
 #include "regions/sums.h"
 #include "regions/tree.h"

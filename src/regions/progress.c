@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <tare/region.h>
 
+#include "regions/marker_setup.h"
 #include "regions/names.h"
 #include "regions/snapshots.h"
 #include "support/arithmetic.h"
