@@ -4,7 +4,7 @@
 #include <linux/perf_event.h>
 #include <stdlib.h>
 
-#include "kernel/host.h"
+#include "kernel/pmu_folders.h"
 #include "kernel/syscalls.h"
 #include "support/text.h"
 

@@ -55,7 +55,7 @@ static void diagnose_descriptors(char *text) {
 }
 
 static bool filtered_by_seccomp(int error) {
-  if (!host_has_seccomp_filter()) return false;
+  if (!seccomp_has_filter()) return false;
   /* Levels above 2 deny everything too, where the distribution patched that in. */
   if (error == -EACCES && host_setting("perf_event_paranoid", 2) > 2) return false;
   return everything_fails_with(error);

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "kernel/host.h"
+#include "kernel/pmu_folders.h"
 
 /* Records are only ever added, and without a lock, which a fork could leave taken. */
 struct record {

@@ -5,12 +5,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "kernel/pmu_folders.h"
 #include "kernel/syscalls.h"
 #include "support/text.h"
 
@@ -26,11 +26,6 @@ long host_setting(const char *name, long otherwise) {
   return negative ? -(long)value : (long)value;
 }
 
-bool host_names_core_pmu(struct span name) {
-  return span_is(name, "cpu") || span_begins(name, "cpu_") || span_begins(name, "armv") ||
-         span_begins(name, "apple_");
-}
-
 static int is_core_pmu(const char *name, void *unused) {
   (void)unused;
   char path[512], text[8];
@@ -41,11 +36,6 @@ static int is_core_pmu(const char *name, void *unused) {
 
 bool host_may_have_core_pmu(void) {
   return sys_list_directory(HOST_PMU_DIRECTORY, is_core_pmu, NULL) != 0;
-}
-
-bool host_has_seccomp_filter(void) {
-  int mode = prctl(PR_GET_SECCOMP);
-  return mode > 0 || (mode < 0 && errno != EINVAL); /* only a filter gives another error */
 }
 
 uint64_t host_capabilities(void) {

@@ -8,18 +8,11 @@
 
 #include "support/span.h"
 
-#define HOST_PMU_DIRECTORY "/sys/bus/event_source/devices"
-
 /* The number in /proc/sys/kernel/`name`, or `otherwise` if it cannot be read. */
 long host_setting(const char *name, long otherwise);
 
-/* Whether a PMU of this name is a core's. Opening a file in each PMU's folder would be slow. */
-bool host_names_core_pmu(struct span name);
-
 /* False only if sysfs can be read and lists no PMU for the CPU's cores. */
 bool host_may_have_core_pmu(void);
-
-bool host_has_seccomp_filter(void);
 
 /* The effective ones, a bit each. */
 uint64_t host_capabilities(void);

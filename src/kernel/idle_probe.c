@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "kernel/host.h"
+#include "kernel/pmu_folders.h"
 #include "kernel/syscalls.h"
 
 int idle_probe_open(void) {

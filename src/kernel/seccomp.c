@@ -6,6 +6,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdalign.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,8 +18,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "kernel/host.h"
-#include "kernel/syscalls.h"
+#include "kernel/raw_files.h"
 #include "support/hints.h"
 
 #ifdef __GLIBC__
@@ -28,6 +28,11 @@ int start_child(int (*body)(void *), void *stack, int flags, void *argument,
 #else
 #define start_child clone
 #endif
+
+bool seccomp_has_filter(void) {
+  int mode = prctl(PR_GET_SECCOMP);
+  return mode > 0 || (mode < 0 && errno != EINVAL); /* only a filter gives another error */
+}
 
 struct trial {
   pid_t pid;
@@ -85,7 +90,7 @@ __attribute__((noinline)) long seccomp_count_filters(pid_t process) {
   static const char key[] = "\nSeccomp_filters:";
   char text[4096], path[32] = "/proc/thread-self/status";
   if (process) snprintf(path, sizeof path, "/proc/%d/status", process);
-  if (sys_read_file(path, text, sizeof text) < 0) return -1;
+  if (raw_read_file(path, text, sizeof text) < 0) return -1;
   const char *line = strstr(text, key);
   return line ? strtol(line + strlen(key), NULL, 10) : -1;
 }
@@ -110,7 +115,7 @@ NEVER_INLINE enum seccomp_verdict judge_filters(struct trial trial) {
 }
 
 enum seccomp_verdict seccomp_verdict(pid_t pid, int cpu, int group_fd) {
-  if (!host_has_seccomp_filter()) return SECCOMP_HARMLESS;
+  if (!seccomp_has_filter()) return SECCOMP_HARMLESS;
   return judge_filters((struct trial){.pid = pid, .cpu = cpu, .group_fd = group_fd});
 }
 

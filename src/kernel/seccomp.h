@@ -2,6 +2,7 @@
 #ifndef TARE_KERNEL_SECCOMP_H
 #define TARE_KERNEL_SECCOMP_H
 
+#include <stdbool.h>
 #include <sys/types.h>
 
 enum seccomp_verdict {
@@ -9,6 +10,8 @@ enum seccomp_verdict {
   SECCOMP_FATAL,    /* it answers with SIGSYS */
   SECCOMP_UNTRIED   /* there is one, and no process could be started to try it */
 };
+
+bool seccomp_has_filter(void);
 
 /* For a perf_event_open with these arguments. Without a filter it costs one system call. */
 enum seccomp_verdict seccomp_verdict(pid_t pid, int cpu, int group_fd);

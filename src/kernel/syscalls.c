@@ -13,6 +13,7 @@
 #include "kernel/descriptor_share.h"
 #include "kernel/descriptors.h"
 #include "kernel/fixed_files.h"
+#include "kernel/raw_files.h"
 #include "kernel/seccomp.h"
 #include "support/hints.h"
 
@@ -26,31 +27,6 @@ int sys_perf_open(struct perf_event_attr *attr, pid_t pid, int cpu, int group_fd
   if (fd >= 0) return share_place(&grant, (int)fd);
   share_cancel();
   return -errno;
-}
-
-/* Not libc's read(), which is a cancellation point and one more call to return from. */
-static inline ssize_t raw_read(int fd, void *buffer, size_t size) {
-#if defined(__x86_64__) && defined(__LP64__)
-  long result = SYS_read;
-  __asm__ volatile("syscall"
-                   : "+a"(result)
-                   : "D"((long)fd), "S"(buffer), "d"(size)
-                   : "rcx", "r11", "memory");
-  return result;
-#else
-  long result = syscall(SYS_read, fd, buffer, size);
-  return result < 0 ? -errno : result;
-#endif
-}
-
-/* Nor are these two, so a cancelled thread leaves no descriptor open and no lock held. */
-static int raw_open(const char *path, int flags) {
-  long fd = syscall(SYS_openat, AT_FDCWD, path, O_CLOEXEC | O_LARGEFILE | flags); /* read-only */
-  return fd < 0 ? -errno : (int)fd;
-}
-
-static void raw_close(int fd) {
-  syscall(SYS_close, fd);
 }
 
 ssize_t sys_perf_read(int fd, void *buffer, size_t size) {
@@ -96,32 +72,15 @@ void sys_perf_close(int fd) {
   share_release(fd);
 }
 
-enum { ONE_VALUE_BYTES = 32 };
-
-static ssize_t read_afresh(const char *path, char *text, size_t size) {
-  int fd = raw_open(path, 0);
-  if (fd < 0) return fd;
-  size_t length = 0;
-  ssize_t got = 0;
-  while (length + 1 < size && (got = raw_read(fd, text + length, size - 1 - length)) > 0) {
-    length += (size_t)got;
-    if (size <= ONE_VALUE_BYTES) break; /* it arrives whole, which saves asking for the end */
-  }
-  ssize_t result = got < 0 ? got : (ssize_t)length;
-  raw_close(fd);
-  text[length] = '\0';
-  return result;
-}
-
 ssize_t sys_read_file(const char *path, char *text, size_t size) {
-  if (!file_is_fixed(path)) return read_afresh(path, text, size);
+  if (!file_is_fixed(path)) return raw_read_file(path, text, size);
   struct span kept = fixed_file_find(path);
   if (kept.text && kept.length < size) {
     memcpy(text, kept.text, kept.length);
     text[kept.length] = '\0';
     return (ssize_t)kept.length;
   }
-  ssize_t length = read_afresh(path, text, size);
+  ssize_t length = raw_read_file(path, text, size);
   if (length > 0 && (size_t)length + 1 < size)
     fixed_file_keep(path, (struct span){text, (size_t)length});
   return length;

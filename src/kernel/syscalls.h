@@ -1,5 +1,6 @@
-/* Every request that libtare makes of the perf subsystem, sysfs and procfs. Tests link their own
- * versions in place of syscalls.c. Each returns a negative errno on failure. */
+/* Every request that libtare makes of the perf subsystem, sysfs and procfs, but for seccomp.c's.
+ * Tests link their own versions in place of syscalls.c. Each returns a negative errno on failure.
+ */
 #ifndef TARE_KERNEL_SYSCALLS_H
 #define TARE_KERNEL_SYSCALLS_H
 

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "kernel/host.h"
+#include "kernel/seccomp.h"
 #include "kernel/syscalls.h"
 
 #define FIRST_PID_NAMESPACE 0xeffffffcU
@@ -23,7 +24,7 @@ static ssize_t read_format(const char *root, char *text, size_t size) {
 
 /* The mount is attached nowhere, so nobody else sees it, and it goes with its descriptor. */
 static ssize_t read_format_unmounted(char *text, size_t size) {
-  if (!(host_capabilities() >> CAP_SYS_ADMIN & 1) || host_has_seccomp_filter()) return -EPERM;
+  if (!(host_capabilities() >> CAP_SYS_ADMIN & 1) || seccomp_has_filter()) return -EPERM;
   int context = (int)syscall(SYS_fsopen, "tracefs", FSOPEN_CLOEXEC), mount = -1;
   if (context < 0) return -errno;
   if (syscall(SYS_fsconfig, context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) == 0)

@@ -9,6 +9,7 @@
 #include "events/tables/generic.h"
 #include "kernel/diagnosis.h"
 #include "kernel/host.h"
+#include "kernel/pmu_folders.h"
 #include "kernel/syscalls.h"
 #include "sampling/layout.h"
 #include "sampling/pebs.h"

@@ -13,6 +13,8 @@
 #include "kernel/arch/arch.h"
 #include "kernel/clock_source.h"
 #include "kernel/host.h"
+#include "kernel/pmu_folders.h"
+#include "kernel/seccomp.h"
 #include "support/error.h"
 
 enum { CAPABILITY_IPC_LOCK = 14, CAPABILITY_SYS_ADMIN = 21, CAPABILITY_PERFMON = 38 };
@@ -120,7 +122,7 @@ static void survey_settings(struct survey *survey) {
         arena_print(&survey->names->arena, HOST_PMU_DIRECTORY "/%s/rdpmc", core->name);
     machine->user_access = number_in(core, "", "rdpmc", TARE_UNREADABLE);
   }
-  machine->has_seccomp_filter = host_has_seccomp_filter();
+  machine->has_seccomp_filter = seccomp_has_filter();
   uint64_t capabilities = host_capabilities();
   machine->has_perf_capability =
       (capabilities >> CAPABILITY_PERFMON | capabilities >> CAPABILITY_SYS_ADMIN) & 1;

@@ -4,7 +4,7 @@
 
 #include "events/tables/cpu_choice.h"
 #include "events/tables/sole_core.h"
-#include "kernel/host.h"
+#include "kernel/pmu_folders.h"
 
 static void add_core(struct names *names, struct pmu *pmu) {
   pmu->kind = PMU_CORE;

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "kernel/arch/arch.h"
-#include "kernel/host.h"
+#include "kernel/pmu_folders.h"
 #include "kernel/syscalls.h"
 
 #ifdef ARCH_X86_64

@@ -4,13 +4,12 @@
 #include <sys/resource.h>
 #include <time.h>
 
-#include "kernel/host.h"
 #include "kernel/seccomp.h"
 
 /* A mark cannot try a filter in a child, as the library does elsewhere: it would wait, and a filter
  * is likelier to kill for that than for the reading. A filter can come at any time. */
 bool own_filters_are_harmless(uint32_t harmless_filters) {
-  if (!host_has_seccomp_filter()) return true;
+  if (!seccomp_has_filter()) return true;
   if (!harmless_filters) return false;
   int cancel_state;
   pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
@@ -36,6 +35,6 @@ bool own_usage_read_unguarded(struct own_usage *usage) {
 }
 
 uint32_t own_usage_harmless_filters(void) {
-  long filters = host_has_seccomp_filter() ? seccomp_count_filters(0) : 0;
+  long filters = seccomp_has_filter() ? seccomp_count_filters(0) : 0;
   return filters > 0 && seccomp_usage_verdict() == SECCOMP_HARMLESS ? (uint32_t)filters : 0;
 }

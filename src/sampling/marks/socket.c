@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #include "kernel/descriptor_share.h"
-#include "kernel/host.h"
 #include "kernel/seccomp.h"
 
 enum { UNMAPPED_USER = 65534 };
@@ -40,7 +39,7 @@ static bool is_trusted(const struct ucred *peer, pid_t recorder) {
 
 /* A sandbox may kill for a socket. The filters that came from the recorder have let it listen. */
 static bool may_use_sockets(pid_t recorder) {
-  if (!host_has_seccomp_filter()) return true;
+  if (!seccomp_has_filter()) return true;
   long filters = seccomp_count_filters(0);
   return filters > 0 && filters == seccomp_count_filters(recorder);
 }

@@ -1,0 +1,17 @@
+/* Where sysfs describes the PMUs. */
+#ifndef TARE_KERNEL_PMU_FOLDERS_H
+#define TARE_KERNEL_PMU_FOLDERS_H
+
+#include <stdbool.h>
+
+#include "support/span.h"
+
+#define HOST_PMU_DIRECTORY "/sys/bus/event_source/devices"
+
+/* Whether a PMU of this name is a core's. Opening a file in each PMU's folder would be slow. */
+static inline bool host_names_core_pmu(struct span name) {
+  return span_is(name, "cpu") || span_begins(name, "cpu_") || span_begins(name, "armv") ||
+         span_begins(name, "apple_");
+}
+
+#endif
