@@ -1,6 +1,8 @@
 #include "cost/events.h"
 
-#include "cost/libraries.h"
+#include "cost/paths.h"
+#include "support/counter_set.h"
+#include "support/errors.h"
 #include "support/text.h"
 
 namespace tare::cli::cost {

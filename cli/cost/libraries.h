@@ -10,17 +10,12 @@
 #include <string>
 
 #include "cost/events.h"
+#include "cost/paths.h"
 #include "cost/timer.h"
 #include "cost/worker.h"
 #include "support/counter_set.h"
 
 namespace tare::cli::cost {
-
-// Another library chooses its own way to the counters, so it is a path of its own.
-enum class Path : uint8_t { user, syscall, papi };
-
-const char *path_name(Path path);
-tare_options options_for(Path path, bool fenced);
 
 // What a row measures.
 struct Subject {

@@ -4,8 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "report/jobs.h"
-#include "report/region_profile.h"
+#include "report/report.h"
 #include "report/runs.h"
 
 namespace tare::cli::report {
@@ -14,16 +13,6 @@ struct Folder {
   std::string location;
   std::vector<Run> runs;
   std::vector<SkippedFile> skipped;
-};
-
-// A profile, and where it came from.
-struct Report {
-  std::string location;
-  std::vector<std::string> runs;
-  std::vector<std::string> other_runs;
-  std::vector<SkippedFile> skipped;
-  RegionProfile profile;
-  std::vector<RankGap> missing_ranks;
 };
 
 // `location` may also be a single file. There may be no runs.

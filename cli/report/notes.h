@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "report/load.h"
+#include "report/report.h"
 
 namespace tare::cli::report {
 

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "report/papi_files.h"
+#include "report/owned_record.h"
 
 namespace tare::cli::report {
 
