@@ -8,6 +8,14 @@
 
 enum { LONGEST_FUNCTION = 512 };
 
+const struct tare_region *inner_barrier, *last_barrier;
+
+static void set_once(const struct tare_region **region, const char *name) {
+  const struct tare_region *unset = NULL;
+  __atomic_compare_exchange_n(region, &unset, tare_region_handle(name), false, __ATOMIC_ACQ_REL,
+                              __ATOMIC_ACQUIRE);
+}
+
 /* Before version 17, Clang says nowhere else which function a body came from. */
 static const char *function_in(const char *source) {
   const char *after_file = source && *source == ';' ? strchr(source + 1, ';') : NULL;
@@ -18,6 +26,8 @@ const struct tare_region *site_add(struct object *object, const void *body, cons
   int saved_errno = errno;
   /* This sets up the starter's marks, for which the team would otherwise wait. */
   tare_region_peek(NULL, NULL, 0, NULL);
+  set_once(&inner_barrier, "omp barrier");
+  set_once(&last_barrier, "omp barrier at end");
   const char *function = function_in(source);
   size_t length = strcspn(function, ";");
   struct site *site = malloc(sizeof *site);

@@ -17,6 +17,10 @@ static inline struct site **site_bucket(struct object *object, const void *body)
   return &object->sites[(uintptr_t)body / 16 % SITE_BUCKETS];
 }
 
+/* The barriers' regions. The first site_add() sets them, so they are there before any team. */
+extern const struct tare_region *inner_barrier __attribute__((visibility("hidden")));
+extern const struct tare_region *last_barrier __attribute__((visibility("hidden")));
+
 const struct tare_region *site_add(struct object *object, const void *body, const char *source);
 
 /* `source` is LLVM's ";FILE;FUNCTION;LINE;COLUMN;;", or NULL. Gives NULL if memory ran out. */

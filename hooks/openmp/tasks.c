@@ -44,14 +44,14 @@ static int slot_of(void *function) {
 }
 
 __attribute__((noinline)) static void run_gcc_task(void *data, int slot) {
-  const char *barrier = this_member.wait;
+  const struct tare_region *barrier = this_member.wait;
   if (barrier) wait_end();
   ((gcc_body *)__atomic_load_n(&functions[slot], __ATOMIC_RELAXED))(data);
   if (barrier) wait_begin(barrier);
 }
 
 __attribute__((noinline)) static int32_t run_llvm_task(int32_t thread, void *task, int slot) {
-  const char *barrier = this_member.wait;
+  const struct tare_region *barrier = this_member.wait;
   if (barrier) wait_end();
   int32_t result = ((llvm_task *)__atomic_load_n(&functions[slot], __ATOMIC_RELAXED))(thread, task);
   if (barrier) wait_begin(barrier);

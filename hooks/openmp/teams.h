@@ -19,15 +19,12 @@ struct team {
 
 /* What a thread is doing. */
 struct member {
-  const struct team *team; /* its innermost, or NULL */
-  const char *wait;        /* the barrier's region, while that is open */
+  const struct team *team;        /* its innermost, or NULL */
+  const struct tare_region *wait; /* the barrier's region, while that is open */
 };
 
 extern _Thread_local struct member this_member
     __attribute__((visibility("hidden"), tls_model("initial-exec")));
-
-extern const char inner_barrier[] __attribute__((visibility("hidden")));
-extern const char last_barrier[] __attribute__((visibility("hidden")));
 
 /* For the starter, before the runtime's call. `source` is as for site_region(). */
 static inline void team_start(struct team *team, const void *body, enum interface interface,
@@ -62,15 +59,15 @@ static inline bool team_may_wait_at_end(const struct team *team) {
 
 /* False outside a team, and inside another wait, as the runtime also calls its own entry points.
  * Only a wait that began is ended. */
-static inline bool wait_begin(const char *barrier) {
+static inline bool wait_begin(const struct tare_region *barrier) {
   if (!this_member.team || this_member.wait) return false;
   this_member.wait = barrier;
-  tare_region_begin(barrier);
+  tare_region_enter(barrier);
   return true;
 }
 
 static inline void wait_end(void) {
-  tare_region_end(this_member.wait);
+  tare_region_leave(this_member.wait);
   this_member.wait = NULL;
 }
 
@@ -87,7 +84,7 @@ static inline const struct runtime *runtime_of_caller(const void *address,
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments come in theirs. */
 #define WAITING(interface, call)                                                             \
   const struct runtime *runtime = runtime_of_caller(__builtin_return_address(0), interface); \
-  bool began = wait_begin(inner_barrier);                                                    \
+  bool began = wait_begin(__atomic_load_n(&inner_barrier, __ATOMIC_RELAXED));                \
   call;                                                                                      \
   if (began) wait_end()
 #define BARRIER(interface, name, parameters, arguments) \
