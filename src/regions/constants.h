@@ -1,6 +1,5 @@
 /* Read-only memory that lasts as long as the process: a name there can be known by its address.
- * That is the program's, and its libraries' unless dlopen() loaded them. Those may be unloaded,
- * and their addresses used again. */
+ * That is the program's own. A library may be unloaded, and its addresses used again. */
 #ifndef TARE_REGIONS_CONSTANTS_H
 #define TARE_REGIONS_CONSTANTS_H
 
@@ -15,12 +14,7 @@ static inline bool extent_has(struct extent extent, const void *address) {
   return (uintptr_t)address - extent.start < extent.size;
 }
 
-/* Runs when the library is loaded. Call it before the others, for marks that come even earlier. */
-void constants_find(void);
-
+/* Empty if the headers do not say where they are. Takes no lock, so a forked child may call it. */
 struct extent constants_of_program(void);
-
-/* Searches, so its cost varies. */
-bool constants_have(const void *address);
 
 #endif

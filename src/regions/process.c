@@ -10,7 +10,6 @@
 #include <unistd.h>
 
 #include "kernel/ticks.h"
-#include "regions/constants.h"
 #include "regions/identity.h"
 #include "regions/streams.h"
 #include "support/error.h"
@@ -56,7 +55,6 @@ static void start(struct process *process) {
   process->flags = configured_flags;
   if (events && !(process->events = strdup(events))) return;
   ticks_init();
-  constants_find();
   create_file(process);
   process->started = true;
 }

@@ -61,18 +61,11 @@ static int drop(struct marker *marker, enum drop cause) {
               TARE_MAX_REGION_PATHS);
 }
 
-/* A library's constant is recognised only here, at a path's first call, where the search is paused
- * out of the counts. If the path had another name first, it goes on by content. */
 static struct node *add_path(struct marker *marker, struct node *known, const char *name,
-                             bool *by_address) {
+                             bool by_address) {
   snapshot_pause(marker);
   struct node *node = known ? known : tree_add(marker, name);
-  if (!*by_address && constants_have(name)) {
-    *by_address = true;
-    add_chore(marker->current, CHORE_HASHED_BEGIN, 1); /* which is how it came here */
-    add_chore(marker->current, CHORE_HASHED_BYTE, strlen(name));
-  }
-  if (node && *by_address)
+  if (node && by_address)
     table_insert(&marker->table, marker->current->salt + (uintptr_t)name, node);
   snapshot_resume(marker);
   add_chore(marker->current, CHORE_FIRST_CALL, 1);
@@ -98,7 +91,7 @@ int begin_unseen(const char *name, bool is_handle) {
   if (!node && parent->depth == TARE_MAX_REGION_DEPTH) return drop(marker, DROP_TOO_DEEP);
   if (!node && !tree_has_room(marker, hash)) return drop(marker, DROP_TOO_MANY);
   if (!node || (by_address && !table_find(&marker->table, parent->salt + (uintptr_t)name)))
-    node = add_path(marker, node, name, &by_address);
+    node = add_path(marker, node, name, by_address);
   if (!node) return drop(marker, DROP_TOO_MANY);
 
   return open_call(marker, node, by_address ? name : NO_QUICK_END);

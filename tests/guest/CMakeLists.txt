@@ -3,11 +3,7 @@ tare_add_test(hardware_sets SOURCES
   scaling_test.cpp sharing_test.cpp)
 tare_add_test(hardware_costs LIBS papi_703 tare SOURCES call_loops.c cost_test.cpp papi_loops.c)
 tare_add_test(hardware_net SOURCES net_loops.c net_test.cpp)
-add_library(test_inner_names SHARED region_library.c)
-target_compile_definitions(test_inner_names PRIVATE IS_INNER)
-add_library(test_outer_names SHARED region_library.c)
-target_link_libraries(test_outer_names PRIVATE test_inner_names)
-tare_add_test(hardware_regions LIBS tare test_outer_names SOURCES
+tare_add_test(hardware_regions SOURCES
   region_loops.c region_test.cpp taring_test.cpp)
 tare_add_test(setup_cost SOURCES call_loops.c setup_cost_test.cpp LIBS tare ${CMAKE_DL_LIBS})
 tare_add_test(hardware_names SOURCES names_test.cpp)

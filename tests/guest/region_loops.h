@@ -9,8 +9,6 @@ extern "C" {
 enum { KNOWN_LENGTH = 1000, CHILDREN = 1000 };
 
 /* Region "known" holds KNOWN_LENGTH instructions. */
-const char *library_literal(void); /* in a library that the program needs only through another */
-
 void mark_known_work(int calls);
 
 /* Region "parent" holds as many, then a loop of two instructions a round over CHILDREN empty

@@ -75,11 +75,6 @@ TEST_F(EmulatedRegions, APairByLiteralName) {
   expect_pair_costs_at_most(kPair, [] { mark_parent("a literal's length does not matter"); });
 }
 
-TEST_F(EmulatedRegions, APairByALiteralInASharedLibrary) {
-  const char *name = library_literal();
-  expect_pair_costs_at_most(kPair, [name] { mark_parent(name); });
-}
-
 TEST_F(EmulatedRegions, APairByNameInABuffer) {
   expect_pair_costs_at_most(kPairByBuffer, [] { mark_parent(std::string("solve").c_str()); });
 }
@@ -111,11 +106,6 @@ TEST_F(EmulatedRegions, EqualCallsHaveEqualRawCountsFromTheFirst) {
 
 TEST_F(EmulatedRegions, AParentOfLiteralsNets) {
   expect_parent_nets_to_its_own_work([] { mark_parent("child"); });
-}
-
-TEST_F(EmulatedRegions, AParentOfALibrarysLiteralsNets) {
-  const char *name = library_literal();
-  expect_parent_nets_to_its_own_work([name] { mark_parent(name); });
 }
 
 TEST_F(EmulatedRegions, AParentOfLongNamesInABufferNets) {
