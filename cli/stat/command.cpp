@@ -2,11 +2,11 @@
 
 #include <cstring>
 
+#include "stat/averages.h"
 #include "stat/plan.h"
 #include "stat/progress.h"
 #include "stat/request.h"
 #include "stat/run.h"
-#include "stat/tally.h"
 #include "stat/writer.h"
 #include "support/output.h"
 
@@ -42,9 +42,9 @@ class Measurement {
   void follow_intervals() {
     const auto write_interval = [this](const Span &span) {
       writer_.trace(span.readings);
-      Tally tally(request_, plan_);
-      tally.add(span);
-      Report report = tally.report();
+      Averages averages(request_, plan_);
+      averages.add(span);
+      Report report = averages.report();
       report.ends_at = span.ends_at;
       writer_.write(report);
     };
@@ -54,12 +54,12 @@ class Measurement {
   }
 
   void average_runs() {
-    Tally tally(request_, plan_);
-    add_runs(tally);
-    if (runs_kept_ > 0 || !failed_script_) writer_.write(tally.report());
+    Averages averages(request_, plan_);
+    add_runs(averages);
+    if (runs_kept_ > 0 || !failed_script_) writer_.write(averages.report());
   }
 
-  void add_runs(Tally &tally) {
+  void add_runs(Averages &averages) {
     const Progress progress(runs_);
     const off_t input_start = lseek(STDIN_FILENO, 0, SEEK_CUR);
     while (runs_kept_ < runs_ && !supervisor_.interruption() && !failed_script_) {
@@ -73,7 +73,7 @@ class Measurement {
         // A run that was cut short would spoil the mean of whole ones.
         if (supervisor_.interruption() && runs_kept_ > 0) return;
         writer_.trace(span.readings);
-        tally.add(span);
+        averages.add(span);
         keep_run(span.end);
       });
       run_script("--post", request_.after_each_run);

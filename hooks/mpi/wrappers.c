@@ -16,7 +16,7 @@ static inline __attribute__((always_inline)) void end_if_thrown(struct visit *vi
 
 /* Measures the call that the thread is entering. `before` is a statement, and `bytes` an
  * expression. The empty asm keeps the compiler from holding a second copy of the arguments. */
-#define BODY(name, before, bytes, ...)                                              \
+#define DEFINE_MEASURED_CALL(name, before, bytes, ...)                              \
   static __attribute__((noinline)) int name(PARAMETERS(__VA_ARGS__)) {              \
     enum { LAST = LENGTH(__VA_ARGS__) - 1 };                                        \
     word arguments[] = {__VA_ARGS__};                                               \
@@ -32,41 +32,43 @@ static inline __attribute__((always_inline)) void end_if_thrown(struct visit *vi
     return error;                                                                   \
   }
 
-/* Most calls share a body with all that have as many arguments. */
-#define SHARED_BODY(...)                                                                       \
-  BODY(BY_LENGTH(measure_, __VA_ARGS__), , call->bytes && !error ? call->bytes(arguments) : 0, \
-       __VA_ARGS__)
-SHARED_BODY(a)
-SHARED_BODY(a, b)
-SHARED_BODY(a, b, c)
-SHARED_BODY(a, b, c, d)
-SHARED_BODY(a, b, c, d, e)
-SHARED_BODY(a, b, c, d, e, f)
-SHARED_BODY(a, b, c, d, e, f, g)
-SHARED_BODY(a, b, c, d, e, f, g, h)
-SHARED_BODY(a, b, c, d, e, f, g, h, i)
-SHARED_BODY(a, b, c, d, e, f, g, h, i, j)
-SHARED_BODY(a, b, c, d, e, f, g, h, i, j, k)
-SHARED_BODY(a, b, c, d, e, f, g, h, i, j, k, l)
-SHARED_BODY(a, b, c, d, e, f, g, h, i, j, k, l, m)
+/* Most calls share a function with all that have as many arguments. */
+#define DEFINE_SHARED_CALL(...)                            \
+  DEFINE_MEASURED_CALL(BY_LENGTH(measure_, __VA_ARGS__), , \
+                       call->bytes && !error ? call->bytes(arguments) : 0, __VA_ARGS__)
+DEFINE_SHARED_CALL(a)
+DEFINE_SHARED_CALL(a, b)
+DEFINE_SHARED_CALL(a, b, c)
+DEFINE_SHARED_CALL(a, b, c, d)
+DEFINE_SHARED_CALL(a, b, c, d, e)
+DEFINE_SHARED_CALL(a, b, c, d, e, f)
+DEFINE_SHARED_CALL(a, b, c, d, e, f, g)
+DEFINE_SHARED_CALL(a, b, c, d, e, f, g, h)
+DEFINE_SHARED_CALL(a, b, c, d, e, f, g, h, i)
+DEFINE_SHARED_CALL(a, b, c, d, e, f, g, h, i, j)
+DEFINE_SHARED_CALL(a, b, c, d, e, f, g, h, i, j, k)
+DEFINE_SHARED_CALL(a, b, c, d, e, f, g, h, i, j, k, l)
+DEFINE_SHARED_CALL(a, b, c, d, e, f, g, h, i, j, k, l, m)
 
 static inline uint64_t if_sent(int error, uint64_t bytes) {
   return error ? 0 : bytes;
 }
 
-BODY(measure_start, struct persistent *taken = is_open ? request_take(arguments[0]) : NULL,
-     if_sent(error, request_put_back(taken, arguments[0])), request)
-BODY(measure_startall,
-     struct persistent *taken = is_open ? requests_take(requests, (int)count) : NULL,
-     if_sent(error, requests_put_back(taken, requests)), count, requests)
-BODY(measure_free, if (library_is_known()) request_forget(request), 0, request)
+DEFINE_MEASURED_CALL(measure_start,
+                     struct persistent *taken = is_open ? request_take(arguments[0]) : NULL,
+                     if_sent(error, request_put_back(taken, arguments[0])), request)
+DEFINE_MEASURED_CALL(measure_startall,
+                     struct persistent *taken = is_open ? requests_take(requests, (int)count)
+                                                        : NULL,
+                     if_sent(error, requests_put_back(taken, requests)), count, requests)
+DEFINE_MEASURED_CALL(measure_free, if (library_is_known()) request_forget(request), 0, request)
 
 /* A call that is given no handle fails. */
 static word handle_to_free(word address) {
   return address && library_is_known() ? handle_at(address, 0) : 0;
 }
 
-BODY(measure_comm_free, answers_forget(handle_to_free(comm)), 0, comm)
+DEFINE_MEASURED_CALL(measure_comm_free, answers_forget(handle_to_free(comm)), 0, comm)
 
 /* It is no region, so its callbacks' calls are measured, and may have the answer kept again. */
 static int free_type(word type) {

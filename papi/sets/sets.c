@@ -62,7 +62,7 @@ void set_drop_counters(struct set *set) {
     __atomic_compare_exchange_n(&owner->key, &key, KEY_NONE, false, __ATOMIC_RELAXED,
                                 __ATOMIC_RELAXED);
   if (owner && owner != &self) {
-    thread_bequeath(owner, counters);
+    thread_close_later(owner, counters);
     counters = NULL;
   }
   library_unlock();

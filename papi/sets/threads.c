@@ -20,7 +20,7 @@ static pthread_mutex_t user_locks[PAPI_NUM_LOCK] = {PTHREAD_MUTEX_INITIALIZER,
                                                     PTHREAD_MUTEX_INITIALIZER};
 static _Thread_local bool holds_user_lock[PAPI_NUM_LOCK];
 
-void thread_bequeath(struct thread *thread, struct tare_set *counters) {
+void thread_close_later(struct thread *thread, struct tare_set *counters) {
   struct orphan *orphan = malloc(sizeof *orphan);
   if (!orphan) return; /* leaking them is the safe way out */
   *orphan = (struct orphan){counters, thread->orphans};

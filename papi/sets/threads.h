@@ -67,7 +67,7 @@ int thread_register(void);
 
 /* Another thread may be inside a call on its counters, which takes no lock. So they are handed to
  * it, with the library's lock held, and it closes them when it next opens some, or ends. */
-void thread_bequeath(struct thread *thread, struct tare_set *counters);
+void thread_close_later(struct thread *thread, struct tare_set *counters);
 void thread_close_orphans(void);
 
 void threads_forget_all(void);

@@ -8,9 +8,9 @@
 #include <unistd.h>
 
 #if defined(__clang__)
-#define APART __attribute__((noinline))
+#define NOT_INLINED __attribute__((noinline))
 #else
-#define APART __attribute__((noipa))
+#define NOT_INLINED __attribute__((noipa))
 #endif
 
 /* The note that <sys/sdt.h> would make, for a probe with a semaphore and two arguments. */
@@ -39,32 +39,32 @@ struct job {
 static volatile int sink;
 static jmp_buf outside;
 
-APART int inner(int x) {
+NOT_INLINED int inner(int x) {
   sink += x;
   return x;
 }
 
-APART int plain(int x, const struct job *job) {
+NOT_INLINED int plain(int x, const struct job *job) {
   if (x % 2) return inner(x) + 1;
   return (int)job->id;
 }
 
-APART int by_tail_call(int x) {
+NOT_INLINED int by_tail_call(int x) {
   sink++;
   return inner(x + 1);
 }
 
-APART int by_pointer(int (*next)(int), int x) {
+NOT_INLINED int by_pointer(int (*next)(int), int x) {
   sink++;
   return next(x);
 }
 
-APART int by_library(const char *text) {
+NOT_INLINED int by_library(const char *text) {
   sink++;
   return puts(text);
 }
 
-APART int by_table(int x) {
+NOT_INLINED int by_table(int x) {
   switch (x % 7) {
     case 0:
       return sink + 3;
@@ -83,21 +83,21 @@ APART int by_table(int x) {
   }
 }
 
-APART __attribute__((cold)) int rarely(int x) {
+NOT_INLINED __attribute__((cold)) int rarely(int x) {
   return sink += x;
 }
 
-APART int by_cold_part(int x) {
+NOT_INLINED int by_cold_part(int x) {
   if (x % 2) return rarely(x) * rarely(x + 1);
   return inner(x) + 2;
 }
 
-APART int recursive(int depth) {
+NOT_INLINED int recursive(int depth) {
   if (depth) sink += recursive(depth - 1);
   return sink;
 }
 
-APART __attribute__((noreturn)) void never_returns(void) {
+NOT_INLINED __attribute__((noreturn)) void never_returns(void) {
   sink++;
   longjmp(outside, 1);
 }
@@ -107,7 +107,7 @@ static int (*choose(void))(int) {
 }
 int chosen(int x) __attribute__((ifunc("choose")));
 
-APART void run_job(int x, const char *name) {
+NOT_INLINED void run_job(int x, const char *name) {
   if (job__start_semaphore) PROBE(shop, job__start, x % 3, name);
   inner(x);
   if (x % 2) {

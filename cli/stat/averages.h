@@ -23,10 +23,10 @@ class Mean {
   Amount squares_ = 0;
 };
 
-// Averages spans.
-class Tally {
+// Of the spans that are added, for each place and event.
+class Averages {
  public:
-  Tally(const Request &request, const Plan &plan)
+  Averages(const Request &request, const Plan &plan)
       : request_(request), plan_(plan), places_(plan.places.size(), Events(plan.events.size())) {}
 
   void add(const Span &span);

@@ -1,4 +1,4 @@
-#include "stat/tally.h"
+#include "stat/averages.h"
 
 #include <fmt/format.h>
 
@@ -17,7 +17,7 @@ Amount Mean::standard_error() const {
   return count_ > 1 ? std::sqrt(squares_ / static_cast<Amount>(count_ * (count_ - 1))) : 0;
 }
 
-void Tally::Series::add(const Count &count) {
+void Averages::Series::add(const Count &count) {
   last = count;
   if (count.amount) amount.add(*count.amount);
   running_ns.add(static_cast<Amount>(count.running_ns));
@@ -25,7 +25,7 @@ void Tally::Series::add(const Count &count) {
   if (!count.cause.empty()) cause = count.cause;
 }
 
-void Tally::add(const Span &span) {
+void Averages::add(const Span &span) {
   for (size_t place = 0; place < places_.size(); place++) {
     for (size_t event = 0; event < plan_.events.size(); event++) {
       const Reading &reading = span.readings[place][event];
@@ -41,7 +41,7 @@ void Tally::add(const Span &span) {
   }
 }
 
-Row Tally::row_for(Event event, const Series &series) {
+Row Averages::row_for(Event event, const Series &series) {
   if (!series.last.core_type.empty()) {
     event.name = fmt::format("{}/{}/", series.last.core_type, event.name);
     event.identity.domain += ' ' + series.last.core_type;
@@ -67,7 +67,7 @@ Row Tally::row_for(Event event, const Series &series) {
 }
 
 // These are the rows that perf leaves out.
-bool Tally::has_row(size_t place, size_t event) const {
+bool Averages::has_row(size_t place, size_t event) const {
   if (request_.breakdown == Breakdown::none) return true;
   const auto is_open = [event](const Events &events) {
     return !events[event].empty() && events[event][0].last.is_supported;
@@ -83,7 +83,7 @@ bool Tally::has_row(size_t place, size_t event) const {
   return is_open(places_[place]) ? !is_idle : place == 0;
 }
 
-std::vector<Row> Tally::rows_of(size_t place) const {
+std::vector<Row> Averages::rows_of(size_t place) const {
   Series never_run;
   never_run.cause = "tare was interrupted before the run that would have counted it";
   Report report;
@@ -103,7 +103,7 @@ std::vector<Row> Tally::rows_of(size_t place) const {
 
 // perf keeps a core's or a socket's rows together. Otherwise it goes by event, and puts the busiest
 // thread first.
-void Tally::sort(std::vector<Row> &rows) const {
+void Averages::sort(std::vector<Row> &rows) const {
   if (request_.breakdown != Breakdown::cpu && request_.breakdown != Breakdown::thread) return;
   std::stable_sort(rows.begin(), rows.end(), [this](const Row &a, const Row &b) {
     if (a.event_index != b.event_index) return a.event_index < b.event_index;
@@ -111,7 +111,7 @@ void Tally::sort(std::vector<Row> &rows) const {
   });
 }
 
-Report Tally::report() const {
+Report Averages::report() const {
   Report report;
   for (size_t place = 0; place < places_.size(); place++) {
     for (Row &row : rows_of(place)) report.rows.push_back(std::move(row));
