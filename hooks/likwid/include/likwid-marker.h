@@ -3,7 +3,7 @@
 #define TARE_LIKWID_MARKER_H
 
 #ifdef LIKWID_PERFMON
-#include "likwid.h"
+#include "likwid-calls.h"
 #define TARE_LIKWID_CALL(call) call
 #else
 #define TARE_LIKWID_CALL(call)
