@@ -1,4 +1,4 @@
-"""Which C files depend on which, by their includes and by the functions that they call."""
+"""Which C and C++ files depend on which, by their includes and by the functions that they call."""
 
 import re
 from graphlib import TopologicalSorter
@@ -10,7 +10,7 @@ COMMENT_OR_STRING = re.compile(r'/\*.*?\*/|"(?:\\.|[^"\\\n])*"', re.DOTALL)
 def dependencies(files, include_folder, prefix=""):
     """For each source with its header, the others among `files` that it uses.
 
-    Only calls to functions whose names begin with `prefix` count.
+    Only calls to functions whose names begin with `prefix` count. With None, no call does.
     """
     code = {}
     for file in files:
@@ -19,9 +19,11 @@ def dependencies(files, include_folder, prefix=""):
     home = {name: module for module, text in code.items() for name in DEFINITION.findall(text)}
     uses = {}
     for module, text in code.items():
-        headers = {include_folder / header for header in re.findall(r'#include "(.*)\.h"', text)}
-        calls = re.findall(r"(?<![.>])\b(\w+)\(", COMMENT_OR_STRING.sub("", text))
-        used = headers | {home[name] for name in calls if name in home and name.startswith(prefix)}
+        headers = re.findall(r'#include "(.*)\.h"', text)
+        used = {folder / name for name in headers for folder in (include_folder, module.parent)}
+        if prefix is not None:
+            calls = re.findall(r"(?<![.>])\b(\w+)\(", COMMENT_OR_STRING.sub("", text))
+            used |= {home[name] for name in calls if name in home and name.startswith(prefix)}
         uses[module] = (used & code.keys()) - {module}
     return uses
 
