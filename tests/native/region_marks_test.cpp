@@ -314,7 +314,7 @@ TEST_F(CountingRegions, AnUnknownEventIsNamedOnceAndTheOthersCount) {
   EXPECT_EQ(file.value("a", 2).net, TARE_MISSING);
 }
 
-TEST_F(CountingRegions, SumsAndFractionsAddUpButRatiosAreRefused) {
+TEST_F(CountingRegions, SumsAndFractionsAddUpAndRatiosAreLeftToTheReport) {
   std::ofstream(root_ + "/mine.presets") << "tare-presets 1\n[cpu any]\n"
                                             "twice = faults + faults\n"
                                             "quarter = faults * 0.25\n"
@@ -332,7 +332,8 @@ TEST_F(CountingRegions, SumsAndFractionsAddUpButRatiosAreRefused) {
   EXPECT_NEAR(static_cast<double>(file.value("a", 2).raw) * file.column(2).scale, 100,
               kStrayFaults);
   EXPECT_EQ(file.value("a", 3).status, TARE_NOT_COUNTED);
-  EXPECT_NE(messages().find("faults / faults"), std::string::npos);
+  EXPECT_EQ(file.column(3).flags, TARE_COLUMN_METRIC);
+  EXPECT_EQ(message_count(), 0);
 }
 
 TEST_F(Regions, ABrokenListStillGivesCallsAndTime) {
