@@ -28,11 +28,12 @@ calibrate() {
 """
 
 # A plan takes the median of three runs, as the kernel's own chores can add 3 ms to one.
+# It leaves out the recorder's waking for each batch, which alone is 2% at a period of 20,000.
 ON_SKYLAKE = """
 calibrate
 keep record tare record -f ./x86_work exit 200000000
 keep hurried tare record -f -c 20000 ./x86_work exit
-keep plan-batched tare plan -c 20000 --batch 100 --verify -r 3 --json ./x86_work exit 40000000
+keep plan-batched tare plan -c 30000 --batch 100 --verify -r 3 --json ./x86_work exit 40000000
 keep plan-unbatched tare plan -c 20000 --verify -r 3 --json ./x86_work exit 40000000
 keep tuning tare plan --tune-buffer --json ./x86_work exit 1000000
 keep doctor tare doctor --json
