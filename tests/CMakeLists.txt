@@ -1,12 +1,13 @@
-# tare_add_test(NAME SOURCES file... [LIBS target...] [DEPENDS target...] [CPUS n])
+# tare_add_test(NAME SOURCES file... [LIBS target...] [DEPENDS target...] [CPUS n] [NOT_FOR_TSAN])
 #
 # Builds the GoogleTest program bin/test_NAME, in the tier that its directory under tests/ names.
 # LIBS defaults to the shared library. DEPENDS names what the test runs or loads.
 # To compile quickly, the C++ sources are joined into one unit and are not optimised.
 # C sources are compiled one by one, at -O2.
 # CPUS is for tests/guest, where programs that ask for the same number share one boot.
+# NOT_FOR_TSAN leaves it out of the build with ThreadSanitizer, which could find nothing in it.
 function(tare_add_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" CPUS "SOURCES;LIBS;DEPENDS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg NOT_FOR_TSAN CPUS "SOURCES;LIBS;DEPENDS")
   file(RELATIVE_PATH directory ${PROJECT_SOURCE_DIR}/tests ${CMAKE_CURRENT_SOURCE_DIR})
   string(REGEX MATCH "^[^/]+" tier ${directory})
   if(NOT arg_LIBS)
@@ -29,6 +30,9 @@ function(tare_add_test name)
     add_dependencies(${target} ${arg_DEPENDS})
   endif()
 
+  if(arg_NOT_FOR_TSAN AND TARE_SANITIZE STREQUAL thread)
+    return()
+  endif()
   add_dependencies(tests_${tier} ${target})
   set_property(GLOBAL APPEND_STRING PROPERTY TARE_TEST_PROGRAMS "${tier} ${target} ${arg_CPUS}\n")
 endfunction()

@@ -22,6 +22,7 @@ foreach(part debug_search demangle elf_file file_functions inlined_calls source_
   target_sources(fuzz_elf_file PRIVATE ${cli}/profile/names/${part}.cpp)
 endforeach()
 target_link_libraries(fuzz_elf_file PRIVATE dw elf iberty)
+target_compile_definitions(fuzz_elf_file PRIVATE TARE_HAS_LIBIBERTY)
 foreach(fuzzer fuzz_perf_map fuzz_elf_file)
   set_target_properties(${fuzzer} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   target_include_directories(${fuzzer} PRIVATE ${cli} ${PROJECT_SOURCE_DIR}/include)
