@@ -12,6 +12,6 @@ int set_open(struct tare_set **handle, const char *events, const struct tare_opt
 
 /* As tare_open(), and the list gains the counts that its ratios need; see events/reduction.h. */
 int set_open_with_operands(struct tare_set **handle, const char *events,
-                           const struct tare_options *options);
+                           const struct tare_options *given);
 
 #endif
