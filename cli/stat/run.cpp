@@ -40,7 +40,7 @@ class Run {
     if (request.counts_command() && !request.no_inherit && !pass.empty()) chaperone_.emplace();
     if (!request.command.empty()) child_.emplace(supervisor, request.command);
     counters_.emplace(plan, pass, request.breakdown == Breakdown::thread,
-                      request.counts_command() ? child_->pid() : 0);
+                      child_ && request.counts_command() ? child_->pid() : 0);
     if (!request.counts_command()) counters_->require_some_event();
     if (!request.tasks.empty()) tasks_.emplace(request.tasks);
   }
