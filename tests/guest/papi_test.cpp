@@ -23,6 +23,12 @@ int add_copy(int set, int number) {
   return PAPI_add_named_event(set, ("copy" + std::to_string(number) + " = instructions").c_str());
 }
 
+// The kernel's own work can take 3 ms of one group's turn, and scaling takes that for the loop's.
+void expect_estimates_of_a_loop(int set) {
+  EXPECT_THAT(papi_count(set, [] { spin(100 * kMillion); }),
+              testing::Each(Between(95 * kMillion, 105 * kMillion)));
+}
+
 TEST_F(Papi, CountsALoopOfKnownLength) {
   const int set = papi_set({"PAPI_TOT_CYC", "PAPI_TOT_INS"});
   for (const int64_t length : {kMillion, int64_t{2000}, 5 * kMillion})
@@ -60,8 +66,7 @@ TEST_P(EmulatedPapi, OnlyAMultiplexedSetTakesMoreEventsThanThereAreCounters) {
   EXPECT_THAT(papi_count(set, [] { spin(kMillion); }), testing::Each(LoopOf(kMillion, 1500)));
   ASSERT_OK(PAPI_set_multiplex(set));
   while (added < counters + 3) ASSERT_OK(add_copy(set, added++));
-  EXPECT_THAT(papi_count(set, [] { spin(100 * kMillion); }),
-              testing::Each(Between(98 * kMillion, 102 * kMillion)));
+  expect_estimates_of_a_loop(set);
 }
 
 TEST_F(Papi, CountsOnFromWhatWasWritten) {
@@ -83,8 +88,7 @@ TEST_P(EmulatedPapi, AnExclusiveEventMustComeFirstAndPinningIsTheSets) {
     const std::string name = "instructions:pinned=1:period=" + std::to_string(i);
     ASSERT_OK(PAPI_add_named_event(set, name.c_str()));
   }
-  EXPECT_THAT(papi_count(set, [] { spin(100 * kMillion); }),
-              testing::Each(Between(98 * kMillion, 102 * kMillion)));
+  expect_estimates_of_a_loop(set);
 }
 
 TEST_P(EmulatedPapi, QueriesAndOtherSetsDoNotSpoilTheRunningOne) {
