@@ -140,4 +140,9 @@ int tare_region_end(const char *name) {
                                                              : end_otherwise(name, marker);
 }
 
+/* A handle is the address of its name, so one function serves both. */
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wunknown-warning-option"
+#pragma clang diagnostic ignored "-Wattribute-alias"
+#endif
 int tare_region_leave(const struct tare_region *region) __attribute__((alias("tare_region_end")));
