@@ -26,7 +26,7 @@ tare_add_test(names SOURCES
   catalog_test.cpp formulas_test.cpp libpfm_sharing_test.cpp parser_properties_test.cpp preset_files_test.cpp
   vendor_lists_test.cpp ../fuzz/checks.c)
 
-tare_add_test(sampling LIBS tare_core tare_syscalls SOURCES
+tare_add_test(sampling NOT_FOR_TSAN LIBS tare_core tare_syscalls SOURCES
   budget_test.cpp recording_test.cpp sampler_test.cpp
   recording_chunks_test.cpp ../fuzz/sampling_checks.c)
 tare_add_test(marks LIBS tare_core tare_syscalls SOURCES
