@@ -146,11 +146,11 @@ struct tare_metric {
   int32_t is_rate; /* counts over time, so the values of threads that run at once add up */
 };
 
-/* Works out how to get a metric from the `count` events in `counted`, under whichever names they
- * were counted. `wanted` is a metric or "name = formula". NULL gives every ratio and rate that
- * lacks nothing, except those of tare's own whose counts an earlier one has, as cpi has those of
- * ipc. The query's `cpu` is the one that counted, or "any" for the formulas that hold on every CPU.
- * Nothing is opened. Returns the number of metrics. */
+/* Finds how to compute metrics from the `count` events in `counted`, by any of their names.
+ * `wanted` is a metric or "name = formula". NULL gives every ratio and rate whose events were all
+ * counted. Of tare's own metrics with the same events, such as ipc and cpi, it gives the first. The
+ * query's `cpu` is the one that counted, or "any" for the formulas that hold on every CPU. Nothing
+ * is opened. Returns the number of metrics. */
 TARE_API int tare_metrics_open(struct tare_metrics **metrics, const char *wanted,
                                const char *const *counted, size_t count,
                                const struct tare_query *query);

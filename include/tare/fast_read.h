@@ -39,8 +39,8 @@ struct tare_step {
 #if !defined(TARE_NO_INLINE) && !defined(__clang_analyzer__)
 #define TARE_HAS_INLINE 1
 
-/* A hot call goes through a pointer, which is filled in at load time. Through
- * the PLT, the first one would count the dynamic linker's search for it. */
+/* A hot call goes through a pointer that is filled in at load time. If it went through the PLT, the
+ * first call would count the dynamic linker's search for the function. */
 #define TARE_BIND_EARLY(function, parameters, arguments)      \
   TARE_INLINE int function##_bound parameters {               \
     static __typeof__(function) *volatile address = function; \

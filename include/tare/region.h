@@ -24,8 +24,8 @@ extern "C" {
 /* A name that was looked up once. Any thread may use it, for as long as the process lives. */
 struct tare_region;
 
-/* A call path, for other threads to stand under. It lasts as long as the process, forks included.
- */
+/* A call path, under which other threads can put their regions. It lasts as long as the process,
+ * forks included. */
 struct tare_region_place;
 
 /* For tools built on regions. Zero it and set `size`; a NULL field leaves the usual choice. */
@@ -63,20 +63,20 @@ TARE_API int tare_region_leave(const struct tare_region *region);
  * with -EINVAL if none is open. Its few instructions stay in the open regions. */
 TARE_API int tare_region_add_bytes(uint64_t bytes);
 
-/* Where the thread stands: its open path, or else the one that it borrowed. NULL is the top, which
- * is also the answer if memory ran out. */
+/* Gives the thread's open call path, or else the one that it borrowed. NULL means the top level. It
+ * is also the result if memory ran out. */
 TARE_API const struct tare_region_place *tare_region_here(void);
 
-/* Makes the thread's next regions stand under `place`, which another thread may have taken. NULL
- * puts them at the top again. The borrowed path gets no calls and no counts from this thread.
- * Inside a region of the thread's own it changes nothing, and fails with -EBUSY unless that is
- * `place`. */
+/* Puts the thread's next regions under `place`, which another thread may have got. NULL puts them
+ * at the top level again. This thread adds no calls and no counts to the borrowed path itself.
+ * Inside one of the thread's own regions the call changes nothing. It then fails with -EBUSY,
+ * unless that region is `place`. */
 TARE_API int tare_region_borrow(const struct tare_region_place *place);
 
-/* What the thread's innermost open call of `name` has counted so far, raw; for NULL, what the
- * thread has since its first mark. The first value is elapsed nanoseconds, and then comes one for
- * each event, or TARE_MISSING. Returns their number, and fills at most `capacity`. `call` may be
- * NULL. It costs more than a mark, and that cost stays in the open regions. */
+/* Gives the raw counts so far of the thread's innermost open call of `name`. For NULL, it gives the
+ * thread's counts since its first mark. The values are elapsed nanoseconds, and then a count or
+ * TARE_MISSING for each event. Returns their number, and fills at most `capacity`. `call` may be
+ * NULL. This costs more than a mark, and the cost is not taken out of the open regions. */
 TARE_API int tare_region_peek(const char *name, int64_t *values, size_t capacity,
                               struct tare_region_call *call);
 
@@ -87,9 +87,9 @@ TARE_API int tare_region_release(void);
 /* Optional. Fails with -EALREADY after the process's first mark. */
 TARE_API int tare_region_configure(const struct tare_region_options *options);
 
-/* Finishes this process's file, and configures regions anew. The next mark begins another file, in
- * another run unless TARE_RUN or a launcher names one. Fails with -EBUSY inside a region. Calls
- * that other threads have open count in neither file. */
+/* Finishes this process's file, and configures regions anew. The next mark begins another file.
+ * That belongs to a new run, unless TARE_RUN or a launcher names the run. Fails with -EBUSY inside
+ * a region. Calls that other threads have open count in neither file. */
 TARE_API int tare_region_restart(const struct tare_region_options *options);
 
 /* The file that holds this process's totals, or NULL while there is none. It is NULL too once

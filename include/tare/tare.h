@@ -164,17 +164,17 @@ TARE_API int tare_read(struct tare_set *set, int64_t *values);
 /* Sets the counts to zero. A running set runs on. */
 TARE_API int tare_reset(struct tare_set *set);
 
-/* Adds the counts to `totals` and resets them, losing nothing in between. A stretch in which an
- * event had no counter is estimated by a later call; until then a total of 0 becomes TARE_MISSING,
- * which that call replaces. Ratios and rates do not add up, so their totals are TARE_MISSING. */
+/* Adds the counts to `totals` and resets them, losing nothing in between. If an event has had no
+ * counter since the last call, a later call estimates that time. Until then, a total that is 0 is
+ * set to TARE_MISSING. Ratios and rates do not add up, so their totals are TARE_MISSING. */
 TARE_API int tare_accumulate(struct tare_set *set, int64_t *totals);
 
 /* Stops counting and gives the final counts. `values` may be NULL. */
 TARE_API int tare_stop(struct tare_set *set, int64_t *values);
 
-/* Starts a stopped set again and keeps its counts, so that its values, ratios included, cover all
- * the stretches since the last start or reset. A new set starts from zero. In the thread scope
- * it needs TARE_NET; without that, tare_accumulate() is far cheaper. */
+/* Starts a stopped set again and keeps its counts. Its values, ratios included, then cover all the
+ * time that it has run since the last start or reset. A new set starts from zero. In the thread
+ * scope this needs TARE_NET. Without that flag, use tare_accumulate(), which is far cheaper. */
 TARE_API int tare_resume(struct tare_set *set);
 
 /* Like tare_read(), with a detail for each value. `detail_size` is sizeof(struct tare_detail).
@@ -188,18 +188,18 @@ TARE_API int tare_details(struct tare_set *set, struct tare_detail *details, siz
 /* tare_details() and tare_reset() at one instant, for counting by intervals. */
 TARE_API int tare_lap(struct tare_set *set, struct tare_detail *details, size_t detail_size);
 
-/* One value as a single core type of a hybrid CPU counted it, over the span that tare_details()
- * covers. `name` is that type's PMU. Returns the number of types, and fills at most `capacity`
- * details. Where cores are alike there is one; a value with no core events has none. */
+/* Splits value `index` by the core types of a hybrid CPU, over the time that tare_details() covers.
+ * Each detail's `name` is a type's PMU. Returns the number of types, and fills at most `capacity`
+ * details. A CPU whose cores are alike has one type. A value with no core events has none. */
 TARE_API int tare_split(struct tare_set *set, int index, struct tare_detail *details,
                         size_t detail_size, int capacity);
 
-/* Starts a set and stops it, with nothing in between. Returns a negative errno to give up. */
+/* One trial: starts a set and stops it at once. Returns a negative errno to give up. */
 typedef int tare_trial(void *context);
 
-/* For code that wraps these calls, and so adds work of its own between a start and a stop. This
- * runs `trial` 30 times or more, with signals blocked, and makes what it counts the set's
- * overhead, which TARE_NET then takes out. The set must be stopped, and keeps its values. */
+/* Measures the overhead of a wrapper, such as a binding, around tare_start() and tare_stop(). It
+ * runs `trial` 30 times or more, with signals blocked. What the trials count becomes the set's
+ * overhead, which TARE_NET takes out. The set must be stopped, and keeps its values. */
 TARE_API int tare_measure_overhead(struct tare_set *set, tare_trial *trial, void *context);
 
 /* The number of values in the set. */
