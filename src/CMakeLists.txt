@@ -9,7 +9,7 @@ list(REMOVE_ITEM core_sources ${syscall_sources})
 # maps. What constructors run comes first, beside the dynamic linker's tables. Then comes what a set
 # of generic events needs.
 set(early_sources "")
-foreach(pattern "regions/(identity|streams)" sampling/marks support/.* kernel/.*
+foreach(pattern "regions/(process_identity|standard_streams)" sampling/marks support/.* kernel/.*
     "events/[a-z]*" "events/tables/(cores|generic|known_work|sole_core)"
     "events/name/(builder|counts|modifiers|numbered)" events/formulas/resolve
     "events/lists/(audition|list)" counters/.*)

@@ -4,32 +4,32 @@
  * function by one of those names. */
 #include "mpi/arguments.h"
 #include "mpi/bytes.h"
+#include "mpi/call_region.h"
 #include "mpi/requests.h"
-#include "mpi/visit.h"
 
 /* Only a program that throws needs these, and it brings them. So the hook needs no libgcc_s. */
 __asm__(".weak __gcc_personality_v0, _Unwind_Resume");
 
-static inline __attribute__((always_inline)) void end_if_thrown(struct visit *visit) {
-  if (visit->error_number) visit_end(visit, 0, *visit->error_number);
+static inline __attribute__((always_inline)) void end_if_thrown(struct call_region *measured) {
+  if (measured->error_number) call_region_end(measured, 0, *measured->error_number);
 }
 
 /* Measures the call that the thread is entering. `before` is a statement, and `bytes` an
  * expression. The empty asm keeps the compiler from holding a second copy of the arguments. */
-#define DEFINE_MEASURED_CALL(name, before, bytes, ...)                              \
-  static __attribute__((noinline)) int name(PARAMETERS(__VA_ARGS__)) {              \
-    enum { LAST = LENGTH(__VA_ARGS__) - 1 };                                        \
-    word arguments[] = {__VA_ARGS__};                                               \
-    __asm__("" : "+m"(arguments));                                                  \
-    struct call *call = visitor.entering;                                           \
-    __attribute__((cleanup(end_if_thrown))) struct visit visit = visit_begin(call); \
-    bool is_open = visit.error_number != NULL;                                      \
-    before;                                                                         \
-    __typeof__(name) *next = __atomic_load_n(&call->next, __ATOMIC_RELAXED);        \
-    if (__builtin_expect(!is_open, 0)) return next(ELEMENTS(__VA_ARGS__));          \
-    int error = next(ELEMENTS(__VA_ARGS__)), error_number = *visit.error_number;    \
-    visit_end(&visit, bytes, error_number);                                         \
-    return error;                                                                   \
+#define DEFINE_MEASURED_CALL(name, before, bytes, ...)                                             \
+  static __attribute__((noinline)) int name(PARAMETERS(__VA_ARGS__)) {                             \
+    enum { LAST = LENGTH(__VA_ARGS__) - 1 };                                                       \
+    word arguments[] = {__VA_ARGS__};                                                              \
+    __asm__("" : "+m"(arguments));                                                                 \
+    struct call *call = this_thread.entering;                                                      \
+    __attribute__((cleanup(end_if_thrown))) struct call_region measured = call_region_begin(call); \
+    bool is_open = measured.error_number != NULL;                                                  \
+    before;                                                                                        \
+    __typeof__(name) *next = __atomic_load_n(&call->next, __ATOMIC_RELAXED);                       \
+    if (__builtin_expect(!is_open, 0)) return next(ELEMENTS(__VA_ARGS__));                         \
+    int error = next(ELEMENTS(__VA_ARGS__)), error_number = *measured.error_number;                \
+    call_region_end(&measured, bytes, error_number);                                               \
+    return error;                                                                                  \
   }
 
 /* Most calls share a function with all that have as many arguments. */
@@ -72,8 +72,8 @@ DEFINE_MEASURED_CALL(measure_comm_free, answers_forget(handle_to_free(comm)), 0,
 
 /* It is no region, so its callbacks' calls are measured, and may have the answer kept again. */
 static int free_type(word type) {
-  struct call *call = visitor.entering;
-  visit_prepare(call);
+  struct call *call = this_thread.entering;
+  call_region_prepare(call);
   word freed = handle_to_free(type);
   answers_forget(freed);
   __typeof__(free_type) *next = __atomic_load_n(&call->next, __ATOMIC_RELAXED);
@@ -86,7 +86,7 @@ static int free_type(word type) {
 #define EXPORT(name, body, rule, ...)                                        \
   __attribute__((visibility("default"))) int name(PARAMETERS(__VA_ARGS__)) { \
     static struct call call = {.symbol = #name, .bytes = (rule)};            \
-    visitor.entering = &call;                                                \
+    this_thread.entering = &call;                                            \
     return body(__VA_ARGS__);                                                \
   }
 #define WRAP_WITH(body, name, ...) \
@@ -112,15 +112,15 @@ static int free_type(word type) {
 #define LATER_RULE(name, bytes, ...) RULE(name, (request_remember(request, bytes), 0), __VA_ARGS__)
 
 #define COUNT(count) (is_wide ? (int64_t)(count) : (int)(count))
-#define BLOCK(count, type) ((struct block){COUNT(count), type})
-#define BLOCKS(counts, type) ((struct blocks){counts, type, is_wide, false})
-#define TYPED_BLOCKS(counts, types) ((struct blocks){counts, types, is_wide, true})
+#define BLOCK(count, type) ((struct buffer_part){COUNT(count), type})
+#define BLOCKS(counts, type) ((struct buffer_parts){counts, type, is_wide, false})
+#define TYPED_BLOCKS(counts, types) ((struct buffer_parts){counts, types, is_wide, true})
 
 /* A call that sends nothing. */
 #define CALL(name, ...) WRAP(MPI_##name, NULL, __VA_ARGS__)
 
-/* Calls that have counts, and so a twin for large ones. The first sends nothing. */
-#define CALL_AND_TWIN(name, ...) CALL(name, __VA_ARGS__) CALL(name##_c, __VA_ARGS__)
+/* Calls that have counts, and so a second form for large counts. The first sends nothing. */
+#define CALL_AND_LARGE_COUNT(name, ...) CALL(name, __VA_ARGS__) CALL(name##_c, __VA_ARGS__)
 #define COUNTED(name, rule, ...) \
   WRAP(MPI_##name, rule, __VA_ARGS__) WRAP(MPI_##name##_c, rule##_wide, __VA_ARGS__)
 

@@ -26,7 +26,7 @@ struct parallel {
 /* Before version 4.9, GCC made one call to start a region, ran the body, and made one to end it. */
 struct split_parallel {
   struct parallel parallel;
-  struct member before;
+  struct team_member before;
 };
 
 /* NULL inside a newer call, which may end its region by the old one. */
@@ -40,7 +40,7 @@ static void wait_at_end(const struct team *team) {
 
 static void run_body(void *context) {
   const struct parallel *parallel = context;
-  struct member before = team_join(&parallel->team);
+  struct team_member before = team_join(&parallel->team);
   parallel->body(parallel->data);
   wait_at_end(&parallel->team);
   team_leave(before);

@@ -52,7 +52,7 @@ int __kmp_invoke_microtask(llvm_body *body, int thread, int thread_in_team, int 
 
 static void run_body(int32_t *thread, int32_t *thread_in_team, const struct parallel *parallel) {
   const struct runtime *runtime = &parallel->team.object->runtime;
-  struct member before = team_join(&parallel->team);
+  struct team_member before = team_join(&parallel->team);
   void **w = parallel->words, *frame;
   if (parallel->word_count <= USUAL_WORDS)
     parallel->body(thread, thread_in_team, w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8],

@@ -20,7 +20,7 @@ EXPORTED int dlclose(void *handle) {
   return result;
 }
 
-struct search {
+struct object_search {
   uintptr_t address;
   struct object *object;
   struct dl_phdr_info found;
@@ -28,7 +28,7 @@ struct search {
 
 static int take_if_it_has_address(struct dl_phdr_info *info, size_t size, void *context) {
   (void)size;
-  struct search *search = context;
+  struct object_search *search = context;
   for (unsigned i = 0; i < info->dlpi_phnum; i++) {
     const ElfW(Phdr) *segment = &info->dlpi_phdr[i];
     uintptr_t start = info->dlpi_addr + segment->p_vaddr;
@@ -126,7 +126,7 @@ struct object *object_find(const void *address, enum interface interface) {
   }
   object->interface = interface;
   object->unloads = __atomic_load_n(&object_unloads, __ATOMIC_RELAXED);
-  struct search search = {.address = (uintptr_t)address, .object = object};
+  struct object_search search = {.address = (uintptr_t)address, .object = object};
   if (dl_iterate_phdr(take_if_it_has_address, &search)) {
     identify(object, &search.found);
   } else { /* a JIT compiler made the code */

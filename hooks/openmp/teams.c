@@ -1,3 +1,3 @@
 #include "openmp/teams.h"
 
-_Thread_local struct member this_member;
+_Thread_local struct team_member this_member;

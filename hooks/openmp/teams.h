@@ -14,16 +14,16 @@ struct team {
   struct object *object;
   const struct tare_region *region;
   const struct tare_region_place *place; /* where the starter stood */
-  const struct member *starter;
+  const struct team_member *starter;
 };
 
 /* What a thread is doing. */
-struct member {
+struct team_member {
   const struct team *team;        /* its innermost, or NULL */
   const struct tare_region *wait; /* the barrier's region, while that is open */
 };
 
-extern _Thread_local struct member this_member
+extern _Thread_local struct team_member this_member
     __attribute__((visibility("hidden"), tls_model("initial-exec")));
 
 /* For the starter, before the runtime's call. `source` is as for site_region(). */
@@ -37,15 +37,15 @@ static inline void team_start(struct team *team, const void *body, enum interfac
 
 /* For each of the team's threads, around the body. The second takes what the first gave. Starting
  * and joining the team stay outside, or the starter would always seem to have the most work. */
-static inline struct member team_join(const struct team *team) {
-  struct member before = this_member;
-  this_member = (struct member){team, NULL};
+static inline struct team_member team_join(const struct team *team) {
+  struct team_member before = this_member;
+  this_member = (struct team_member){team, NULL};
   if (team->starter != &this_member) tare_region_borrow(team->place);
   tare_region_enter(team->region);
   return before;
 }
 
-static inline void team_leave(struct member before) {
+static inline void team_leave(struct team_member before) {
   const struct team *team = this_member.team;
   this_member = before;
   tare_region_leave(team->region);

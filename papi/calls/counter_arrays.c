@@ -20,7 +20,7 @@ int PAPI_start_counters(int *codes, int count) {
 }
 
 static int drain(long long *values, int count, bool adds) {
-  struct implicit *set = implicit_running();
+  struct implicit_set *set = implicit_running();
   if (!set || set->purpose != FOR_ARRAYS)
     return refuse(PAPI_ENOTRUN, "call PAPI_start_counters() first.");
   if (!values || count < set->count)
@@ -39,7 +39,7 @@ int PAPI_accum_counters(long long *values, int count) {
 
 /* It stops a rate's counters as well, and gives no values for those. */
 int PAPI_stop_counters(long long *values, int count) {
-  const struct implicit *set = implicit_running();
+  const struct implicit_set *set = implicit_running();
   int error = set && (set->purpose != FOR_ARRAYS || !count) ? PAPI_OK : drain(values, count, false);
   if (error != PAPI_EINVAL) implicit_stop();
   return error;

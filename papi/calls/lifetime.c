@@ -4,13 +4,13 @@
 
 #include "events/components.h"
 #include "library.h"
+#include "sets/event_sets.h"
 #include "sets/implicit.h"
-#include "sets/sets.h"
 #include "sets/threads.h"
 
 static void continue_in_child(void) {
   library_unlock();
-  sets_after_fork();
+  event_sets_after_fork();
   threads_after_fork();
 }
 
@@ -41,7 +41,7 @@ int library_start(void) {
 void PAPI_shutdown(void) {
   if (!library_clear_levels()) return;
   implicit_stop();
-  sets_destroy_all();
+  event_sets_destroy_all();
   threads_forget_all();
   components_restore_defaults();
 }

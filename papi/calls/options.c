@@ -6,7 +6,7 @@
 #include "events/components.h"
 #include "events/hardware.h"
 #include "library.h"
-#include "sets/sets.h"
+#include "sets/event_sets.h"
 
 static bool is_about_a_set(int option) {
   return option == PAPI_DOMAIN || option == PAPI_GRANUL || option == PAPI_INHERIT ||

@@ -19,7 +19,7 @@ static float seconds(long long ns) {
 }
 
 static int start(enum purpose purpose, const int *codes, int count) {
-  const struct implicit *set = implicit_running();
+  const struct implicit_set *set = implicit_running();
   if ((set && set->purpose == FOR_ARRAYS) || thread_runs_any(&self))
     return refuse(PAPI_EINVAL,
                   "another call has started this thread's counters. Stop those first.");
@@ -27,13 +27,13 @@ static int start(enum purpose purpose, const int *codes, int count) {
   return error ? error : implicit_start(purpose, codes, count);
 }
 
-static struct implicit *running_for(enum purpose purpose, int code) {
-  struct implicit *set = implicit_running();
+static struct implicit_set *running_for(enum purpose purpose, int code) {
+  struct implicit_set *set = implicit_running();
   return set && set->purpose == purpose && set->code == code ? set : NULL;
 }
 
 static int take_lap(enum purpose purpose, const int *codes, int count, struct lap *lap) {
-  struct implicit *set = running_for(purpose, codes[0]);
+  struct implicit_set *set = running_for(purpose, codes[0]);
   *lap = (struct lap){.is_first = !set};
   if (!set) return start(purpose, codes, count);
   int error = implicit_drain(set, lap->counts);
@@ -118,7 +118,7 @@ int PAPI_epc(int code, float *real_time, float *process_time, long long *referen
   int codes[3] = {code}, count = 1, core = 0, reference = 0;
   if (code != PAPI_TOT_CYC) codes[core = count++] = PAPI_TOT_CYC;
   if (code != PAPI_REF_CYC) {
-    const struct implicit *set = running_for(FOR_EPC, code);
+    const struct implicit_set *set = running_for(FOR_EPC, code);
     codes[reference = count] = PAPI_REF_CYC;
     count = set ? set->count : count + has_reference_cycles();
   }
@@ -135,7 +135,7 @@ int PAPI_epc(int code, float *real_time, float *process_time, long long *referen
 }
 
 int PAPI_rate_stop(void) {
-  const struct implicit *set = implicit_running();
+  const struct implicit_set *set = implicit_running();
   if (!set || set->purpose == FOR_ARRAYS)
     return refuse(PAPI_ENOEVNT, "no rate call has started this thread's counters.");
   implicit_stop();

@@ -5,7 +5,7 @@
 
 #include "events/components.h"
 #include "library.h"
-#include "sets/sets.h"
+#include "sets/event_sets.h"
 
 int usable_domain(int domain) {
   if (domain < PAPI_DOM_MIN || domain > PAPI_DOM_MAX)
@@ -87,12 +87,12 @@ static int change(struct plan *plan, int option, const PAPI_option_t *value) {
 }
 
 int set_option_change(int option, const PAPI_option_t *value) {
-  struct set *set;
-  int error = set_acquire_stopped(handle_in(option, value), &set);
+  struct event_set *set;
+  int error = event_set_acquire_stopped(handle_in(option, value), &set);
   if (error) return error;
   struct plan plan = set->plan;
   error = change(&plan, option, value);
-  return set_release(set, error ? error : set_replan(set, &plan));
+  return event_set_release(set, error ? error : event_set_replan(set, &plan));
 }
 
 static int get(const struct plan *plan, int option, PAPI_option_t *value) {
@@ -120,9 +120,9 @@ static int get(const struct plan *plan, int option, PAPI_option_t *value) {
 }
 
 int set_option_get(int option, PAPI_option_t *value) {
-  struct set *set;
-  int error = set_acquire(handle_in(option, value), &set);
-  return error ? error : set_release(set, get(&set->plan, option, value));
+  struct event_set *set;
+  int error = event_set_acquire(handle_in(option, value), &set);
+  return error ? error : event_set_release(set, get(&set->plan, option, value));
 }
 
 int PAPI_attach(int handle, unsigned long tid) {
@@ -143,7 +143,7 @@ int PAPI_set_multiplex(int handle) {
 }
 
 int PAPI_get_multiplex(int handle) {
-  struct set *set;
-  int error = set_acquire(handle, &set);
-  return error ? error : set_release(set, set->plan.multiplexed);
+  struct event_set *set;
+  int error = event_set_acquire(handle, &set);
+  return error ? error : event_set_release(set, set->plan.multiplexed);
 }

@@ -23,7 +23,7 @@ static const struct domain {
 enum { DOMAIN_PACKAGE = 0, DOMAIN_PLATFORM = 3, DOMAIN_COUNT = sizeof domains / sizeof *domains };
 
 /* As PAPI spells them, the second time window too. */
-static const struct setting {
+static const struct zone_setting {
   const char *name, *file;
 } settings[] = {{"MAX_ENERGY_RANGE_UJ", "max_energy_range_uj"},
                 {"MAX_POWER_A_UW", "constraint_0_max_power_uw"},
@@ -36,7 +36,7 @@ static const struct setting {
                 {"NAME", "name"}};
 
 /* What the kernel offers, and the first failure in finding that out. */
-struct survey {
+struct energy_survey {
   const struct zone *zones;
   int zone_count, cpu_count, package_count;
   int cpus[MAX_PACKAGES], package_of[MAX_PACKAGES];
@@ -50,12 +50,12 @@ static struct energy_event *events;
 static int event_count;
 static bool kernel_has_some;
 
-static void note_package(struct survey *survey, long long package) {
+static void note_package(struct energy_survey *survey, long long package) {
   if (package >= survey->package_count && package < MAX_PACKAGES)
     survey->package_count = (int)package + 1;
 }
 
-static void survey_power_pmu(struct survey *survey) {
+static void survey_power_pmu(struct energy_survey *survey) {
   survey->cpu_count = power_cpus(survey->cpus, MAX_PACKAGES);
   for (int i = 0; i < survey->cpu_count; i++) {
     survey->package_of[i] =
@@ -84,7 +84,7 @@ static bool add_source(struct energy_event *event, struct energy_source source) 
 }
 
 /* Whether all of the package's dies can be read. */
-static bool find_sources(const struct survey *survey, int domain, int package,
+static bool find_sources(const struct energy_survey *survey, int domain, int package,
                          struct energy_event *event) {
   if (domain == DOMAIN_PLATFORM && package) return false; /* there is one, whichever CPU is asked */
   event->power = survey->power[domain];
@@ -104,7 +104,7 @@ static bool find_sources(const struct survey *survey, int domain, int package,
   return event->source_count > 0;
 }
 
-static void keep(struct survey *survey, const struct energy_event *event) {
+static void keep(struct energy_survey *survey, const struct energy_event *event) {
   struct energy_event *grown = realloc(events, (size_t)(event_count + 1) * sizeof *events);
   if (!grown) {
     survey->shortage = -ENOMEM;
@@ -120,7 +120,7 @@ static void name_in_zone(struct energy_event *event, const char *stem, int packa
            subzone);
 }
 
-static void add_settings(struct survey *survey, const struct zone *zone) {
+static void add_settings(struct energy_survey *survey, const struct zone *zone) {
   for (size_t i = 0; i < sizeof settings / sizeof *settings; i++) {
     if (zone_number(zone, settings[i].file) < 0) continue;
     struct energy_event event = {.component = COMPONENT_POWERCAP, .setting = settings[i].file};
@@ -132,7 +132,7 @@ static void add_settings(struct survey *survey, const struct zone *zone) {
 }
 
 /* Only the zones say which number a part has. A package needs none, and the platform has none. */
-static void add_powercap(struct survey *survey, int domain, int package,
+static void add_powercap(struct energy_survey *survey, int domain, int package,
                          struct energy_event event) {
   const struct zone *zone = NULL;
   for (int i = 0; i < survey->zone_count && !zone; i++)
@@ -146,7 +146,7 @@ static void add_powercap(struct survey *survey, int domain, int package,
   if (zone) add_settings(survey, zone);
 }
 
-static void add_events(struct survey *survey, int domain, int package) {
+static void add_events(struct energy_survey *survey, int domain, int package) {
   struct energy_event event = {.component = COMPONENT_RAPL, .per_joule = 1e9};
   if (!find_sources(survey, domain, package, &event)) return;
   snprintf(event.name, sizeof event.name, "rapl:::%s_ENERGY:PACKAGE%d", domains[domain].rapl,
@@ -158,7 +158,7 @@ static void add_events(struct survey *survey, int domain, int package) {
 }
 
 static int list_events(void) {
-  struct survey survey = {0};
+  struct energy_survey survey = {0};
   event_count = 0;
   files_watch();
   survey.zone_count = zones_find(&survey.zones);

@@ -1,15 +1,15 @@
 /* Facts about the machine and the process. */
 #include <stdint.h>
 
-#include "fortran/twins.h"
+#include "fortran/subroutines.h"
 
-TWIN(get_clockrate, GET_CLOCKRATE, int *mhz) {
+SUBROUTINE(get_clockrate, GET_CLOCKRATE, int *mhz) {
   *mhz = PAPI_get_opt(PAPI_CLOCKRATE, NULL);
 }
 
-TWIN(get_hardware_info, GET_HARDWARE_INFO, int *cpus_a_node, int *nodes, int *cpus, int *vendor,
-     char *vendor_name, int *model, char *model_name, float *revision, float *mhz,
-     text_length vendor_length, text_length model_length) {
+SUBROUTINE(get_hardware_info, GET_HARDWARE_INFO, int *cpus_a_node, int *nodes, int *cpus,
+           int *vendor, char *vendor_name, int *model, char *model_name, float *revision,
+           float *mhz, text_length vendor_length, text_length model_length) {
   static const PAPI_hw_info_t before_init;
   const PAPI_hw_info_t *info = PAPI_get_hardware_info();
   if (!info) info = &before_init;
@@ -24,9 +24,9 @@ TWIN(get_hardware_info, GET_HARDWARE_INFO, int *cpus_a_node, int *nodes, int *cp
   to_fortran(model_name, model_length, info->model_string);
 }
 
-TWIN(get_exe_info, GET_EXE_INFO, char *path, char *name, long long *text_start, long long *text_end,
-     long long *data_start, long long *data_end, long long *bss_start, long long *bss_end,
-     int *check, text_length path_length, text_length name_length) {
+SUBROUTINE(get_exe_info, GET_EXE_INFO, char *path, char *name, long long *text_start,
+           long long *text_end, long long *data_start, long long *data_end, long long *bss_start,
+           long long *bss_end, int *check, text_length path_length, text_length name_length) {
   PAPI_option_t option;
   *check = PAPI_get_opt(PAPI_EXEINFO, &option);
   if (*check != PAPI_OK) return;
@@ -41,7 +41,7 @@ TWIN(get_exe_info, GET_EXE_INFO, char *path, char *name, long long *text_start, 
   *bss_end = (intptr_t)map->bss_end;
 }
 
-TWIN(get_dmem_info, GET_DMEM_INFO, PAPI_dmem_info_t *values, int *check) {
+SUBROUTINE(get_dmem_info, GET_DMEM_INFO, PAPI_dmem_info_t *values, int *check) {
   *check = PAPI_get_dmem_info(values);
 }
 
@@ -53,7 +53,7 @@ static void *handle_of(int id) {
   return __atomic_load_n(&handles[id], __ATOMIC_RELAXED);
 }
 
-TWIN(enum_dev_type, ENUM_DEV_TYPE, const int *modifier, int *id, int *check) {
+SUBROUTINE(enum_dev_type, ENUM_DEV_TYPE, const int *modifier, int *id, int *check) {
   void *handle;
   *check = PAPI_enum_dev_type(*modifier, &handle);
   if (*check == PAPI_OK)
@@ -61,8 +61,8 @@ TWIN(enum_dev_type, ENUM_DEV_TYPE, const int *modifier, int *id, int *check) {
   if (*check == PAPI_OK) __atomic_store_n(&handles[*id], handle, __ATOMIC_RELAXED);
 }
 
-TWIN(get_dev_type_attr, GET_DEV_TYPE_ATTR, const int *id, const int *attribute, int *value,
-     char *text, int *check, text_length length) {
+SUBROUTINE(get_dev_type_attr, GET_DEV_TYPE_ATTR, const int *id, const int *attribute, int *value,
+           char *text, int *check, text_length length) {
   const char *found = "";
   int is_text =
       *attribute == PAPI_DEV_TYPE_ATTR__CHAR_NAME || *attribute == PAPI_DEV_TYPE_ATTR__CHAR_STATUS;
@@ -71,8 +71,8 @@ TWIN(get_dev_type_attr, GET_DEV_TYPE_ATTR, const int *id, const int *attribute, 
   if (is_text) to_fortran(text, length, found);
 }
 
-TWIN(get_dev_attr, GET_DEV_ATTR, const int *id, const int *device, const int *attribute, int *value,
-     char *text, int *check, text_length length) {
+SUBROUTINE(get_dev_attr, GET_DEV_ATTR, const int *id, const int *device, const int *attribute,
+           int *value, char *text, int *check, text_length length) {
   const char *found = "";
   int is_text = *attribute == PAPI_DEV_ATTR__CPU_CHAR_NAME;
   *check = PAPI_get_dev_attr(handle_of(*id), *device, (PAPI_dev_attr_e)*attribute,

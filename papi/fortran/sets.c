@@ -1,118 +1,118 @@
 /* Events, event sets and counting. */
-#include "fortran/twins.h"
+#include "fortran/subroutines.h"
 
-TWIN(create_eventset, CREATE_EVENTSET, int *set, int *check) {
+SUBROUTINE(create_eventset, CREATE_EVENTSET, int *set, int *check) {
   *check = PAPI_create_eventset(set);
 }
 
-TWIN(cleanup_eventset, CLEANUP_EVENTSET, const int *set, int *check) {
+SUBROUTINE(cleanup_eventset, CLEANUP_EVENTSET, const int *set, int *check) {
   *check = PAPI_cleanup_eventset(*set);
 }
 
-TWIN(destroy_eventset, DESTROY_EVENTSET, int *set, int *check) {
+SUBROUTINE(destroy_eventset, DESTROY_EVENTSET, int *set, int *check) {
   *check = PAPI_destroy_eventset(set);
 }
 
-TWIN(assign_eventset_component, ASSIGN_EVENTSET_COMPONENT, const int *set, const int *component,
-     int *check) {
+SUBROUTINE(assign_eventset_component, ASSIGN_EVENTSET_COMPONENT, const int *set,
+           const int *component, int *check) {
   *check = PAPI_assign_eventset_component(*set, *component);
 }
 
-TWIN(add_event, ADD_EVENT, const int *set, const int *code, int *check) {
+SUBROUTINE(add_event, ADD_EVENT, const int *set, const int *code, int *check) {
   *check = PAPI_add_event(*set, *code);
 }
 
-TWIN(add_named_event, ADD_NAMED_EVENT, const int *set, const char *name, int *check,
-     text_length length) {
+SUBROUTINE(add_named_event, ADD_NAMED_EVENT, const int *set, const char *name, int *check,
+           text_length length) {
   *check = PAPI_add_named_event(*set, C_STRING(name, length, PAPI_HUGE_STR_LEN));
 }
 
-TWIN(add_events, ADD_EVENTS, const int *set, int *codes, const int *count, int *check) {
+SUBROUTINE(add_events, ADD_EVENTS, const int *set, int *codes, const int *count, int *check) {
   *check = PAPI_add_events(*set, codes, *count);
 }
 
-TWIN(remove_event, REMOVE_EVENT, const int *set, const int *code, int *check) {
+SUBROUTINE(remove_event, REMOVE_EVENT, const int *set, const int *code, int *check) {
   *check = PAPI_remove_event(*set, *code);
 }
 
-TWIN(remove_named_event, REMOVE_NAMED_EVENT, const int *set, const char *name, int *check,
-     text_length length) {
+SUBROUTINE(remove_named_event, REMOVE_NAMED_EVENT, const int *set, const char *name, int *check,
+           text_length length) {
   *check = PAPI_remove_named_event(*set, C_STRING(name, length, PAPI_HUGE_STR_LEN));
 }
 
-TWIN(remove_events, REMOVE_EVENTS, const int *set, int *codes, const int *count, int *check) {
+SUBROUTINE(remove_events, REMOVE_EVENTS, const int *set, int *codes, const int *count, int *check) {
   *check = PAPI_remove_events(*set, codes, *count);
 }
 
-TWIN(list_events, LIST_EVENTS, const int *set, int *codes, int *count, int *check) {
+SUBROUTINE(list_events, LIST_EVENTS, const int *set, int *codes, int *count, int *check) {
   *check = PAPI_list_events(*set, codes, count);
 }
 
-TWIN(num_events, NUM_EVENTS, const int *set, int *count) {
+SUBROUTINE(num_events, NUM_EVENTS, const int *set, int *count) {
   *count = PAPI_num_events(*set);
 }
 
-TWIN(state, STATE, const int *set, int *state, int *check) {
+SUBROUTINE(state, STATE, const int *set, int *state, int *check) {
   *check = PAPI_state(*set, state);
 }
 
-TWIN(start, START, const int *set, int *check) {
+SUBROUTINE(start, START, const int *set, int *check) {
   *check = PAPI_start(*set);
 }
 
-TWIN(read, READ, const int *set, long long *values, int *check) {
+SUBROUTINE(read, READ, const int *set, long long *values, int *check) {
   *check = PAPI_read(*set, values);
 }
 
-TWIN(read_ts, READ_TS, const int *set, long long *values, long long *cycles, int *check) {
+SUBROUTINE(read_ts, READ_TS, const int *set, long long *values, long long *cycles, int *check) {
   *check = PAPI_read_ts(*set, values, cycles);
 }
 
-TWIN(accum, ACCUM, const int *set, long long *values, int *check) {
+SUBROUTINE(accum, ACCUM, const int *set, long long *values, int *check) {
   *check = PAPI_accum(*set, values);
 }
 
-TWIN(reset, RESET, const int *set, int *check) {
+SUBROUTINE(reset, RESET, const int *set, int *check) {
   *check = PAPI_reset(*set);
 }
 
-TWIN(write, WRITE, const int *set, long long *values, int *check) {
+SUBROUTINE(write, WRITE, const int *set, long long *values, int *check) {
   *check = PAPI_write(*set, values);
 }
 
-TWIN(stop, STOP, const int *set, long long *values, int *check) {
+SUBROUTINE(stop, STOP, const int *set, long long *values, int *check) {
   *check = PAPI_stop(*set, values);
 }
 
-TWIN(query_event, QUERY_EVENT, const int *code, int *check) {
+SUBROUTINE(query_event, QUERY_EVENT, const int *code, int *check) {
   *check = PAPI_query_event(*code);
 }
 
-TWIN(query_named_event, QUERY_NAMED_EVENT, const char *name, int *check, text_length length) {
+SUBROUTINE(query_named_event, QUERY_NAMED_EVENT, const char *name, int *check, text_length length) {
   *check = PAPI_query_named_event(C_STRING(name, length, PAPI_HUGE_STR_LEN));
 }
 
-TWIN(enum_event, ENUM_EVENT, int *code, const int *modifier, int *check) {
+SUBROUTINE(enum_event, ENUM_EVENT, int *code, const int *modifier, int *check) {
   *check = PAPI_enum_event(code, *modifier);
 }
 
-TWIN(event_name_to_code, EVENT_NAME_TO_CODE, const char *name, int *code, int *check,
-     text_length length) {
+SUBROUTINE(event_name_to_code, EVENT_NAME_TO_CODE, const char *name, int *code, int *check,
+           text_length length) {
   *check = PAPI_event_name_to_code(C_STRING(name, length, PAPI_HUGE_STR_LEN), code);
 }
 
-TWIN(event_code_to_name, EVENT_CODE_TO_NAME, const int *code, char *name, int *check,
-     text_length length) {
+SUBROUTINE(event_code_to_name, EVENT_CODE_TO_NAME, const int *code, char *name, int *check,
+           text_length length) {
   char found[PAPI_MAX_STR_LEN] = "";
   *check = PAPI_event_code_to_name(*code, found);
   to_fortran(name, length, found);
 }
 
 /* This file has the newest version's struct, which begins as the older ones do. */
-TWIN(get_event_info, GET_EVENT_INFO, const int *code, char *symbol, char *long_description,
-     char *short_description, int *count, char *note, int *flags, int *check,
-     text_length symbol_length, text_length long_length, text_length short_length,
-     text_length note_length) {
+SUBROUTINE(get_event_info, GET_EVENT_INFO, const int *code, char *symbol, char *long_description,
+           char *short_description, int *count, char *note, int *flags, int *check,
+           text_length symbol_length, text_length long_length, text_length short_length,
+           text_length note_length) {
   PAPI_event_info_t info;
   *check = PAPI_get_event_info(*code, &info);
   if (*check != PAPI_OK) return;

@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "fortran/twins.h"
+#include "fortran/subroutines.h"
 
 const char *from_fortran(char *buffer, size_t size, const char *text, text_length length) {
   size_t used = length > 0 ? strnlen(text, (size_t)length) : 0;

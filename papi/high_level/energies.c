@@ -5,7 +5,7 @@
 
 #include "high_level/settings.h"
 #include "library.h"
-#include "sets/meters.h"
+#include "sets/energy_counters.h"
 
 /* An event's energy since the start, less the stretches between two marks that were lost. */
 struct level {
@@ -26,23 +26,23 @@ struct path_energies {
 };
 
 /* The library's lock guards these. */
-static struct meters *meters;
+static struct energy_counters *energy;
 static struct level levels[MAX_ENERGIES];
 static void *by_path;
 static bool has_told;
 
 int energies_start(void) {
-  meters_close(meters); /* of an attempt that failed */
-  meters = NULL;
+  energy_counters_close(energy); /* of an attempt that failed */
+  energy = NULL;
   if (!settings.energy_count) return PAPI_OK;
-  int error = meters_open(&meters, settings.energies, settings.energy_count);
-  if (!error) meters_start(meters);
+  int error = energy_counters_open(&energy, settings.energies, settings.energy_count);
+  if (!error) energy_counters_start(energy);
   return error;
 }
 
 static void read_levels(void) {
   long long used[MAX_ENERGIES];
-  meters_read(meters, used, true);
+  energy_counters_read(energy, used, true);
   for (int i = 0; i < settings.energy_count; i++) {
     if (used[i] == TARE_MISSING)
       levels[i].losses++;

@@ -66,11 +66,11 @@ static const char *next_file(DIR *listing) {
 }
 
 /* The beginning of a rank's file, which says what process wrote it. */
-struct head {
+struct file_start {
   char text[8192];
 };
 
-static bool read_head(DIR *listing, const char *name, struct head *head) {
+static bool read_head(DIR *listing, const char *name, struct file_start *head) {
   int fd = openat(dirfd(listing), name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (fd < 0) return false;
   ssize_t length = read(fd, head->text, sizeof head->text - 1);
@@ -79,7 +79,7 @@ static bool read_head(DIR *listing, const char *name, struct head *head) {
   return true;
 }
 
-static bool has_text(const struct head *head, const char *key, const char *value) {
+static bool has_text(const struct file_start *head, const char *key, const char *value) {
   char wanted[1024] = "";
   FILE *text = fmemopen(wanted, sizeof wanted - 1, "w");
   if (!text) return false;
@@ -88,7 +88,7 @@ static bool has_text(const struct head *head, const char *key, const char *value
   return strstr(head->text, wanted) != NULL;
 }
 
-static bool has_number(const struct head *head, const char *key, int64_t number) {
+static bool has_number(const struct file_start *head, const char *key, int64_t number) {
   char value[24];
   snprintf(value, sizeof value, "%lld", (long long)number);
   return has_text(head, key, value);
@@ -96,7 +96,7 @@ static bool has_number(const struct head *head, const char *key, int64_t number)
 
 /* By the rules of `tare report`. A folder holds one run, so any of its files can speak for it. */
 static bool holds_another_run(DIR *listing, const struct tare_region_process *process) {
-  struct head head;
+  struct file_start head;
   const char *sample = next_file(listing);
   if (!sample || !read_head(listing, sample, &head)) return false;
   if (!has_text(&head, "run", process->run)) return true;
@@ -229,7 +229,7 @@ static int place(int directory, struct delivery *delivery) {
 }
 
 /* The folder appears with its first file in it, so that two runs cannot both find it empty. */
-static int found_folder(struct delivery *delivery) {
+static int create_folder(struct delivery *delivery) {
   char fresh[sizeof folder + NAME_ROOM];
   snprintf(fresh, sizeof fresh, "%.*s%.400s.new", (int)(strrchr(folder, '/') - folder), folder,
            strrchr(delivery->draft, '/'));
@@ -255,7 +255,7 @@ static int deliver(struct delivery *delivery) {
       closedir(listing);
       break;
     }
-    error = errno == ENOENT ? found_folder(delivery) : errno;
+    error = errno == ENOENT ? create_folder(delivery) : errno;
   }
   return error;
 }

@@ -12,7 +12,7 @@
 #include "library.h"
 #include "rounding.h"
 
-struct layout {
+struct json_layout {
   struct json json;
   const struct tare_region_file *file;
   const struct tare_region_column *shown[MAX_COLUMNS]; /* those that some thread counted */
@@ -20,7 +20,7 @@ struct layout {
   struct tare_region_value *energies;
 };
 
-static void find_shown(struct layout *layout) {
+static void find_shown(struct json_layout *layout) {
   const struct tare_region_column *column;
   for (size_t t = 0; tare_region_file_thread(layout->file, t) && !settings.counts_nothing; t++)
     for (size_t c = 1; c < MAX_COLUMNS && (column = tare_region_file_column(layout->file, t, c));
@@ -35,7 +35,7 @@ static void write_definition(struct json *json, const char *name, int component,
   json_close(json, '}');
 }
 
-static void write_heading(struct layout *layout) {
+static void write_heading(struct json_layout *layout) {
   struct json *json = &layout->json;
   const PAPI_hw_info_t *cpu;
   hardware_info(&cpu);
@@ -59,7 +59,7 @@ static int64_t scaled(int64_t count, double scale) {
   return count == TARE_MISSING || scale == 1 ? count : rounded((double)count * scale);
 }
 
-static void write_value(struct layout *layout, const char *key, size_t path, size_t column,
+static void write_value(struct json_layout *layout, const char *key, size_t path, size_t column,
                         double scale) {
   struct json *json = &layout->json;
   const struct tare_region_value *value = tare_region_file_value(layout->file, path, column);
@@ -88,7 +88,7 @@ static void open_numbered(struct json *json, int64_t number) {
 }
 
 /* A path with no finished call gets no entry, as zeros would pass for its counts. */
-static void write_thread(struct layout *layout, size_t thread) {
+static void write_thread(struct json_layout *layout, size_t thread) {
   struct json *json = &layout->json;
   open_numbered(json, (int64_t)thread);
   json_open(json, "regions", '{');
@@ -118,7 +118,7 @@ static void write_thread(struct layout *layout, size_t thread) {
 
 bool layout_write(FILE *out, const struct tare_region_file *file) {
   const struct tare_region_process *process = tare_region_file_process(file);
-  struct layout layout = {
+  struct json_layout layout = {
       .json = {.out = out}, .file = file, .ids = calloc(process->path_count + 1, sizeof(int64_t))};
   layout.energies = layout.ids ? energies_of(file) : NULL;
   if (!layout.energies) {

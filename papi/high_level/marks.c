@@ -29,7 +29,7 @@ static __attribute__((cold, noinline)) int start_marking(void) {
 
 /* A rate's counters give way to the regions', as they do in PAPI. */
 static __attribute__((cold, noinline)) int begin_first(const char *region) {
-  const struct implicit *set = implicit_running();
+  const struct implicit_set *set = implicit_running();
   if (set && set->purpose != FOR_ARRAYS) implicit_stop();
   int error = start_marking();
   return error ? error : PAPI_hl_region_begin(region);

@@ -89,7 +89,7 @@ static void choose_defaults(void) {
   if (!try_default("PAPI_FP_OPS") && !try_default("PAPI_SP_OPS")) try_default("PAPI_DP_OPS");
 }
 
-/* An unknown name passes, as the regions name it themselves. One that would spoil the list, or
+/* An unknown name passes, as the regions name it themselves. One that would break the list, or
  * give other than one whole number, does not. */
 static const char *objection_to(const char *name) {
   enum { LONGEST_NAME = TARE_MAX_LIST_LENGTH / TARE_MAX_EVENTS - 1 };

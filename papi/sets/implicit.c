@@ -12,7 +12,7 @@ static pthread_key_t key;
 static bool have_key;
 
 static void discard(void *state) {
-  struct implicit *set = state;
+  struct implicit_set *set = state;
   tare_close(set->counters);
   free(set);
 }
@@ -24,12 +24,12 @@ static void prepare(void) {
   __atomic_store_n(&have_key, made, __ATOMIC_RELEASE);
 }
 
-struct implicit *implicit_running(void) {
+struct implicit_set *implicit_running(void) {
   return __atomic_load_n(&have_key, __ATOMIC_ACQUIRE) ? pthread_getspecific(key) : NULL;
 }
 
 void implicit_stop(void) {
-  struct implicit *set = implicit_running();
+  struct implicit_set *set = implicit_running();
   if (!set) return;
   pthread_setspecific(key, NULL);
   discard(set);
@@ -56,12 +56,12 @@ int implicit_start(enum purpose purpose, const int *codes, int count) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, prepare);
   implicit_stop();
-  struct implicit *set = calloc(1, sizeof *set);
+  struct implicit_set *set = calloc(1, sizeof *set);
   if (!set || !have_key || pthread_setspecific(key, set) != 0) {
     free(set);
     return refuse(PAPI_ENOMEM, NULL);
   }
-  *set = (struct implicit){.purpose = purpose, .count = count, .code = codes[0]};
+  *set = (struct implicit_set){.purpose = purpose, .count = count, .code = codes[0]};
   int error = open_counters(codes, count, &set->counters);
   if (!error) {
     set->first = set->latest = instant_now();
@@ -72,7 +72,7 @@ int implicit_start(enum purpose purpose, const int *codes, int count) {
   return error;
 }
 
-int implicit_drain(struct implicit *set, long long *totals) {
+int implicit_drain(struct implicit_set *set, long long *totals) {
   int result = tare_accumulate(set->counters, (int64_t *)totals);
   if (result < 0) return refuse_as_tare(result);
   if (!(result & (TARE_SOME_ESTIMATED | TARE_SOME_NOT_COUNTED))) return PAPI_OK;

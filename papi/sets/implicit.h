@@ -10,7 +10,7 @@ struct instant {
   long long real_ns, process_ns;
 };
 
-struct implicit {
+struct implicit_set {
   struct tare_set *counters;
   enum purpose purpose;
   int count;
@@ -20,14 +20,14 @@ struct implicit {
 };
 
 /* The calling thread's running set, or NULL. A forked child has none. */
-struct implicit *implicit_running(void);
+struct implicit_set *implicit_running(void);
 
 /* Starts one, with the times set to now, once the library is initialized. Returns PAPI_OK or
  * refuses. */
 int implicit_start(enum purpose purpose, const int *codes, int count);
 
 /* Adds the counts to `totals` and resets them. Returns PAPI_OK or refuses. */
-int implicit_drain(struct implicit *set, long long *totals);
+int implicit_drain(struct implicit_set *set, long long *totals);
 
 void implicit_stop(void);
 

@@ -35,7 +35,7 @@ int plan_add(struct plan *plan, int code) {
     return refuse(PAPI_ECNFLCT, "a set's events must all have the same :cpu=. Use a set a CPU.");
   plan->component = component;
   plan->named_cpu = named_cpu(code);
-  plan->members[plan->count++] = (struct member){.code = code};
+  plan->members[plan->count++] = (struct set_member){.code = code};
   return PAPI_OK;
 }
 
@@ -130,14 +130,14 @@ int plan_open(const struct plan *plan, void (*handler)(const struct tare_overflo
   return result < 0 ? refuse_as_tare(result) : PAPI_OK;
 }
 
-int plan_open_meters(const struct plan *plan, struct meters **meters) {
+int plan_open_energy(const struct plan *plan, struct energy_counters **energy) {
   const struct energy_event *events[MAX_MEMBERS];
   for (int i = 0; i < plan->count; i++) {
     if (plan->members[i].threshold) return refuse(PAPI_ECMP, "energy events cannot overflow.");
     events[i] = energy_named(event_name(plan->members[i].code));
   }
   if (plan->tid) return refuse(PAPI_ECMP, "energy is counted for packages, not for a thread.");
-  return meters_open(meters, events, plan->count);
+  return energy_counters_open(energy, events, plan->count);
 }
 
 bool plan_has_settings(const struct plan *plan) {

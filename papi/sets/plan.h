@@ -7,11 +7,11 @@
 #include <sys/types.h>
 #include <tare/overflow.h>
 
-#include "sets/meters.h"
+#include "sets/energy_counters.h"
 
 enum { MAX_MEMBERS = 192, NO_CPU = -1 };
 
-struct member {
+struct set_member {
   int code;
   int threshold;           /* of overflow, or 0 */
   struct profile *profile; /* what an overflow adds to, in place of calling the handler */
@@ -26,7 +26,7 @@ struct plan {
   bool inherit, multiplexed;
   PAPI_overflow_handler_t handler;
   int count;
-  struct member members[MAX_MEMBERS];
+  struct set_member members[MAX_MEMBERS];
 };
 
 bool plan_counts_caller_alone(const struct plan *plan);
@@ -36,7 +36,7 @@ int plan_open(const struct plan *plan, void (*handler)(const struct tare_overflo
               struct tare_set **counters);
 
 /* The same for a plan of an energy component. */
-int plan_open_meters(const struct plan *plan, struct meters **meters);
+int plan_open_energy(const struct plan *plan, struct energy_counters **energy);
 
 /* Whether an event is one of a powercap zone's settings. */
 bool plan_has_settings(const struct plan *plan);

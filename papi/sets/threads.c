@@ -12,15 +12,16 @@ struct orphan {
   struct orphan *next;
 };
 
-_Thread_local struct thread self __attribute__((tls_model("initial-exec"))) = {.key = KEY_NONE};
+_Thread_local struct papi_thread self
+    __attribute__((tls_model("initial-exec"))) = {.key = KEY_NONE};
 
-static struct thread *threads;
+static struct papi_thread *threads;
 static unsigned long (*identify_thread)(void);
 static pthread_mutex_t user_locks[PAPI_NUM_LOCK] = {PTHREAD_MUTEX_INITIALIZER,
                                                     PTHREAD_MUTEX_INITIALIZER};
 static _Thread_local bool holds_user_lock[PAPI_NUM_LOCK];
 
-void thread_close_later(struct thread *thread, struct tare_set *counters) {
+void thread_close_later(struct papi_thread *thread, struct tare_set *counters) {
   struct orphan *orphan = malloc(sizeof *orphan);
   if (!orphan) return; /* leaking them is the safe way out */
   *orphan = (struct orphan){counters, thread->orphans};
@@ -41,7 +42,7 @@ void thread_close_orphans(void) {
   library_unlock();
 }
 
-static void forget(struct thread *thread) {
+static void forget(struct papi_thread *thread) {
   __atomic_store_n(&thread->registered, false, __ATOMIC_RELAXED);
   memset(thread->specific, 0, sizeof thread->specific);
 }
@@ -51,7 +52,7 @@ static void end_thread(void *unused) {
   library_lock();
   if (self.at_end) self.at_end();
   thread_close_orphans();
-  struct thread **link = &threads;
+  struct papi_thread **link = &threads;
   while (*link != &self) link = &(*link)->next;
   *link = self.next;
   self.listed = false;
@@ -81,7 +82,7 @@ int thread_register(void) {
 
 void threads_forget_all(void) {
   library_lock();
-  for (struct thread *thread = threads; thread; thread = thread->next) forget(thread);
+  for (struct papi_thread *thread = threads; thread; thread = thread->next) forget(thread);
   __atomic_store_n(&identify_thread, NULL, __ATOMIC_RELAXED);
   library_unlock();
   thread_close_orphans();
@@ -136,7 +137,7 @@ static int gather(unsigned long *ids, void **data, int tag, int *count) {
   if (fills && *count <= 0) return refuse(PAPI_EINVAL, "the array's length must be positive.");
   int found = 0;
   library_lock();
-  for (struct thread *thread = threads; thread && !(fills && found == *count);
+  for (struct papi_thread *thread = threads; thread && !(fills && found == *count);
        thread = thread->next) {
     if (!thread->registered) continue;
     if (ids) ids[found] = thread->id;

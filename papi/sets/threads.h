@@ -19,7 +19,7 @@
 #define KEY_MULTIPLEXED (UINT64_C(1) << 33)
 #define KEY_WRITTEN (UINT64_C(1) << 34)
 
-struct thread {
+struct papi_thread {
   uint64_t key;
   struct tare_set *counters; /* of the key's set */
 
@@ -29,12 +29,12 @@ struct thread {
   void *specific[PAPI_NUM_TLS];
   void (*at_end)(void); /* gives up its sets, with the lock held */
   struct orphan *orphans;
-  struct thread *next;
+  struct papi_thread *next;
 };
 
 /* With this model the library's whole thread-local storage must fit in the little that is kept for
  * dlopen(). Keep buffers out of it. */
-extern _Thread_local struct thread self
+extern _Thread_local struct papi_thread self
     __attribute__((tls_model("initial-exec"), visibility("hidden")));
 
 /* glibc has gettid() only from 2.30. */
@@ -42,15 +42,15 @@ static inline pid_t kernel_thread_id(void) {
   return (pid_t)syscall(SYS_gettid);
 }
 
-static inline uint64_t thread_key(const struct thread *thread) {
+static inline uint64_t thread_key(const struct papi_thread *thread) {
   return __atomic_load_n(&thread->key, __ATOMIC_RELAXED);
 }
 
-static inline void thread_set_key(struct thread *thread, uint64_t key) {
+static inline void thread_set_key(struct papi_thread *thread, uint64_t key) {
   __atomic_store_n(&thread->key, key, __ATOMIC_RELAXED);
 }
 
-static inline bool thread_runs_any(const struct thread *thread) {
+static inline bool thread_runs_any(const struct papi_thread *thread) {
   return !(thread_key(thread) & KEY_STOPPED(0));
 }
 
@@ -58,7 +58,7 @@ static inline bool key_runs(uint64_t key, int handle) {
   return (key & ~(KEY_MULTIPLEXED | KEY_WRITTEN)) == KEY_RUNNING(handle);
 }
 
-static inline bool thread_runs(const struct thread *thread, int handle) {
+static inline bool thread_runs(const struct papi_thread *thread, int handle) {
   return key_runs(thread_key(thread), handle);
 }
 
@@ -67,7 +67,7 @@ int thread_register(void);
 
 /* Another thread may be inside a call on its counters, which takes no lock. So they are handed to
  * it, with the library's lock held, and it closes them when it next opens some, or ends. */
-void thread_close_later(struct thread *thread, struct tare_set *counters);
+void thread_close_later(struct papi_thread *thread, struct tare_set *counters);
 void thread_close_orphans(void);
 
 void threads_forget_all(void);

@@ -3,33 +3,33 @@
 #ifndef TARE_PAPI_VALUES_H
 #define TARE_PAPI_VALUES_H
 
-#include "sets/sets.h"
+#include "sets/event_sets.h"
 
 /* What the calls need of a set. A thread that runs the set has this without the set's lock. */
-struct view {
-  struct set *set;
-  struct tare_set *counters; /* or NULL if it has meters */
+struct set_view {
+  struct event_set *set;
+  struct tare_set *counters; /* or NULL if it counts energy */
   bool multiplexed;
 };
 
-struct view view_of_locked(struct set *set);
+struct set_view view_of_locked(struct event_set *set);
 
 /* Returns whether the calling thread is running the set on itself, and if so fills `view`. */
-static inline bool view_of_callers(int handle, struct view *view) {
+static inline bool view_of_callers(int handle, struct set_view *view) {
   uint64_t key = thread_key(&self);
   if (!key_runs(key, handle)) return false;
-  *view = (struct view){set_peek(handle), self.counters, key & KEY_MULTIPLEXED};
+  *view = (struct set_view){event_set_peek(handle), self.counters, key & KEY_MULTIPLEXED};
   return true;
 }
 
 /* In these two, `is_final` is as ESTIMATE_FINAL. */
-int values_read(const struct view *view, bool is_final, long long *values);
+int values_read(const struct set_view *view, bool is_final, long long *values);
 
 /* Adds the values to `totals`, which may be NULL, and sets them to zero. */
-int values_move(const struct view *view, bool is_final, long long *totals);
+int values_move(const struct set_view *view, bool is_final, long long *totals);
 
 /* For a running set. */
-int values_write(const struct view *view, const long long *values);
+int values_write(const struct set_view *view, const long long *values);
 
 /* A sum is missing if either part is, or if it is too large. Returns whether all are there. */
 bool values_add(long long *totals, const long long *values, int count);

@@ -8,7 +8,7 @@
 #include "files.h"
 #include "library.h"
 #include "once.h"
-#include "sets/sets.h"
+#include "sets/event_sets.h"
 
 static void list_pmus(PAPI_component_info_t *info, const struct tare_machine *machine) {
   int count = 0;

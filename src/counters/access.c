@@ -58,7 +58,7 @@ static bool peek(const struct counter_set *set, uint64_t *base, uint64_t *end,
   return true;
 }
 
-int access_visit(struct counter_set *set, uint64_t *buffer, struct interval *interval) {
+int access_observe(struct counter_set *set, uint64_t *buffer, struct interval *interval) {
   uint64_t *base = buffer, *end = buffer + set->word_count;
   enum set_state state;
   bool locked = lock_take(&set->lock);
@@ -71,14 +71,14 @@ int access_visit(struct counter_set *set, uint64_t *buffer, struct interval *int
   bool reads = state == SET_RUNNING;
   uint64_t breaks = reads ? breaks_so_far(set) : 0;
   /* The counted thread need not wait for the system calls, unless it is ending. */
-  if (reads) __atomic_add_fetch(&set->visitors, 1, __ATOMIC_RELAXED);
+  if (reads) __atomic_add_fetch(&set->observers, 1, __ATOMIC_RELAXED);
   if (locked) lock_release(&set->lock);
   *interval = (struct interval){base, state_has_values(state) ? end : NULL};
   if (state == SET_STARTING) interval->to = base;
   if (!reads) return 0;
   int error = groups_read(set, end);
   end[WORD_BREAKS] = breaks;
-  __atomic_sub_fetch(&set->visitors, 1, __ATOMIC_RELEASE);
+  __atomic_sub_fetch(&set->observers, 1, __ATOMIC_RELEASE);
   return error;
 }
 

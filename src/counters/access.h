@@ -16,8 +16,8 @@ static inline int access_check(const struct tare_set *hot, const char *action) {
   return hot && SHARED_LOAD(hot->state) != SET_FORKED ? 0 : access_refusal(hot, action);
 }
 
-/* Locks the set and closes its gate. False for a visitor, who may look but change nothing: another
- * thread than the counted one, or a signal handler that interrupted a call on the set. */
+/* Locks the set and closes its gate. False for an observer, who may look but change nothing:
+ * another thread than the counted one, or a signal handler that interrupted a call on the set. */
 static inline bool access_enter(struct counter_set *set) {
   if (set->owner.thread && (!set_is_callers(set) || SHARED_LOAD(hot_of(set)->gate) == GATE_BUSY))
     return false;
@@ -31,7 +31,7 @@ static inline void access_leave(struct counter_set *set) {
   lock_release(&set->lock);
 }
 
-/* access_check() and access_enter(), for the calls that a visitor may not make. */
+/* access_check() and access_enter(), for the calls that an observer may not make. */
 int access_enter_to_change(struct tare_set *hot, const char *action);
 
 /* Takes a snapshot of an enabled set, and looks for breaks. Returns 0 or fail(). */
@@ -49,8 +49,8 @@ static inline int access_interval(struct counter_set *set, struct interval *inte
   return error;
 }
 
-/* The same for a visitor, in a buffer of twice `word_count` words. */
-int access_visit(struct counter_set *set, uint64_t *buffer, struct interval *interval);
+/* The same for an observer, in a buffer of twice `word_count` words. */
+int access_observe(struct counter_set *set, uint64_t *buffer, struct interval *interval);
 
 /* Makes the end of the interval that access_interval() just gave the new baseline. */
 void access_rebase(struct counter_set *set);

@@ -3,8 +3,8 @@
 #include <errno.h>
 
 #include "counters/cache.h"
+#include "counters/cpu_time_check.h"
 #include "counters/group.h"
-#include "counters/ledger.h"
 #include "counters/reference_clock.h"
 #include "counters/source_software.h"
 #include "kernel/host.h"
@@ -25,10 +25,11 @@ const char *breaks_cause(const struct counter_set *set) {
 }
 
 /* prctl() reaches the events that its caller opened. A thread's set is started by that same thread,
- * so its tripwire can wait until it is needed. The scopes that have a ledger go by that. */
+ * so its tripwire can wait until it is needed. The CPU scope sets one now. The other scopes check
+ * CPU time instead; see cpu_time_check.h. */
 void breaks_open(struct counter_set *set) {
   if (set->options.scope == TARE_SCOPE_THREAD) return;
-  ledger_open(set);
+  cpu_time_check_open(set);
   set->breaks.opener = host_thread_id();
   if (set->options.scope == TARE_SCOPE_CPU) tripwire_set(&set->breaks.tripwire);
 }
@@ -77,8 +78,8 @@ static bool some_group_is_on_pmu(const struct counter_set *set) {
 /* Only what runs all the while has a clock that must move: a CPU, or the caller. */
 static bool is_stalled(const struct counter_set *set) {
   if (set->options.flags & TARE_IN_CGROUP) return false;
-  bool counts_caller = set->ledger.thread == set->breaks.opener &&
-                       set->ledger.thread == host_thread_id() &&
+  bool counts_caller = set->cpu_time_check.thread == set->breaks.opener &&
+                       set->cpu_time_check.thread == host_thread_id() &&
                        !(set->options.flags & TARE_START_ON_EXEC);
   return (counts_caller || set->options.scope == TARE_SCOPE_CPU) && some_group_stands_still(set);
 }
@@ -98,7 +99,7 @@ void breaks_begin(struct counter_set *set) {
   else
     was_tripped(set);
   reference_clock_begin(set);
-  ledger_begin(set);
+  cpu_time_check_begin(set);
   breaks->is_stalled = set->options.scope == TARE_SCOPE_CPU && is_stalled(set);
   breaks->is_fresh = true;
   breaks->tick = ticks_now();
@@ -118,7 +119,7 @@ void breaks_look(struct counter_set *set) {
   if (breaks->is_stalled || ns_since_look(breaks, ticks_now()) > LOOK_EVERY_NS) {
     is_broken |= breaks->is_stalled; /* it may have gone on since */
     breaks->is_stalled = is_stalled(set);
-    is_broken |= ledger_is_short(set) || breaks->is_stalled;
+    is_broken |= cpu_time_check_finds_loss(set) || breaks->is_stalled;
     breaks->tick = ticks_now();
   }
   if (is_broken) note(set);

@@ -62,7 +62,7 @@ static int details_call(struct tare_set *hot, void *details, size_t detail_size)
   uint64_t buffer[2 * set->word_count + 1];
   struct interval interval;
   bool entered = access_enter(set);
-  result = entered ? access_interval(set, &interval) : access_visit(set, buffer, &interval);
+  result = entered ? access_interval(set, &interval) : access_observe(set, buffer, &interval);
   if (!result) result = describe(set, interval, details, detail_size);
   if (entered) access_leave(set);
   return result;
@@ -128,7 +128,7 @@ static int split_call(struct tare_set *hot, void *asked, size_t detail_size) {
   uint64_t buffer[2 * set->word_count + 1];
   struct interval interval;
   bool entered = access_enter(set);
-  result = entered ? access_interval(set, &interval) : access_visit(set, buffer, &interval);
+  result = entered ? access_interval(set, &interval) : access_observe(set, buffer, &interval);
   if (!result) result = split(set, &set->values[index], interval, details, detail_size, capacity);
   if (entered) access_leave(set);
   return result;

@@ -30,14 +30,14 @@ static int read_direct(struct tare_set *hot, int64_t *values) {
              : general_read(hot, values);
 }
 
-NEVER_INLINE int fill_later_gaps(const struct tare_set *hot, int64_t *values) {
+NEVER_INLINE int fill_later_missing(const struct tare_set *hot, int64_t *values) {
   const struct form *form = &set_of(hot)->form;
-  for (unsigned v = form->first_gap; v < form->term_count; v++)
-    if (form->terms[v].flags & TERM_IS_GAP) values[v] = TARE_MISSING;
+  for (unsigned v = form->first_missing; v < form->term_count; v++)
+    if (form->terms[v].flags & TERM_IS_MISSING) values[v] = TARE_MISSING;
   return TARE_SOME_NOT_COUNTED;
 }
 
-static int read_gaps(struct tare_set *hot, int64_t *values) {
+static int read_some_missing(struct tare_set *hot, int64_t *values) {
   const struct tare_slot *slot = hot->slots;
   struct tare_step step;
   do {
@@ -46,9 +46,9 @@ static int read_gaps(struct tare_set *hot, int64_t *values) {
     if (is_stale(step)) return general_read(hot, values);
   } while (step.more >= 0);
   const struct form *form = &set_of(hot)->form;
-  unsigned later_gaps = form->later_gaps;
-  values[form->first_gap] = TARE_MISSING;
-  return LIKELY(!later_gaps) ? TARE_SOME_NOT_COUNTED : fill_later_gaps(hot, values);
+  unsigned later_missing = form->later_missing;
+  values[form->first_missing] = TARE_MISSING;
+  return LIKELY(!later_missing) ? TARE_SOME_NOT_COUNTED : fill_later_missing(hot, values);
 }
 
 static int read_sums(struct tare_set *hot, int64_t *values) {
@@ -90,19 +90,19 @@ static int read_mixed_terms(struct tare_set *hot, int64_t *values) {
 }
 
 /* Returns the input's bits of enum tare_result. */
-ALWAYS_INLINE int scale_input(struct history history, int64_t since_ns, int64_t count,
+ALWAYS_INLINE int scale_input(struct input_times times, int64_t since_ns, int64_t count,
                               int64_t *scaled) {
-  if (history.waits)
-    history.lost_ns = history.lost_ns + since_ns > 0 ? history.lost_ns + since_ns : 1;
+  if (times.waits)
+    times.lost_ns = times.lost_ns + since_ns > 0 ? times.lost_ns + since_ns : 1;
   else
-    history.running_ns += since_ns;
+    times.running_ns += since_ns;
   *scaled = count;
-  if (history.lost_ns <= 0) return 0;
-  if (history.running_ns <= 0) {
+  if (times.lost_ns <= 0) return 0;
+  if (times.running_ns <= 0) {
     *scaled = TARE_MISSING;
     return TARE_SOME_NOT_COUNTED;
   }
-  *scaled = scale_up(count, (uint64_t)history.running_ns, (uint64_t)history.lost_ns);
+  *scaled = scale_up(count, (uint64_t)times.running_ns, (uint64_t)times.lost_ns);
   return TARE_SOME_ESTIMATED;
 }
 
@@ -113,12 +113,12 @@ ALWAYS_INLINE int scale_inputs(const struct counter_set *set, uint64_t tick, con
   uint64_t base_tick = SHARED_LOAD(hot_of(set)->base_tick);
   int64_t since_ns = (int64_t)cache_ns_since_refresh(&set->cache, tick);
   if (base_tick) since_ns -= (int64_t)cache_ns_since_refresh(&set->cache, base_tick);
-  const struct history *histories = set->form.histories;
+  const struct input_times *input_times = set->form.input_times;
   int result = 0;
   for (size_t i = 0, count = set->form.used_inputs; i < count; i++) {
-    struct history history = histories[i];
-    if (base_tick) history.running_ns = history.lost_ns = 0;
-    int bits = scale_input(history, since_ns, counts[i], &scaled[i]);
+    struct input_times times = input_times[i];
+    if (base_tick) times.running_ns = times.lost_ns = 0;
+    int bits = scale_input(times, since_ns, counts[i], &scaled[i]);
     if (estimated) estimated[i] = bits;
     result |= bits;
   }
@@ -153,7 +153,7 @@ tare_reader *fast_reader_for(const struct form *form, const struct loan *loan,
   if (loan->is_scaled) return read_scaled;
   if (loan->is_direct) return read_direct;
   if (has_mixed_slots || form->input_count > FEW_INPUTS) return read_mixed_terms;
-  if (form->kind == FORM_GAPS) return read_gaps;
+  if (form->kind == FORM_SOME_MISSING) return read_some_missing;
   return form->kind == FORM_SUMS ? read_sums : read_hardware_terms;
 }
 

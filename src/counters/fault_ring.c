@@ -18,7 +18,7 @@ int fault_ring_open(struct fault_ring *ring, const struct perf_event_attr *count
   attr.pinned = 0;
   attr.disabled = 1;
   attr.sample_period = 1;
-  enum share earlier = share_restrict(SHARE_OPTIONAL);
+  enum descriptor_share earlier = share_restrict(SHARE_OPTIONAL);
   int fd = sys_perf_open(&attr, 0, -1, -1);
   share_restrict(earlier);
   if (fd < 0) return fd;

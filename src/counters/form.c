@@ -9,7 +9,7 @@
 #define RATIO_LIMIT 0x1p51
 #define FACTOR_LIMIT 0x1p31
 
-struct compilation {
+struct term_list {
   struct term *terms;
   unsigned count;
   uint64_t limit;
@@ -26,9 +26,8 @@ static bool is_factor(double number) {
   return number >= 1 && number < FACTOR_LIMIT && number == (double)(int64_t)number;
 }
 
-static bool multiply_terms(struct compilation *compilation, unsigned first, double by) {
-  for (struct term *term = compilation->terms + first;
-       term < compilation->terms + compilation->count; term++) {
+static bool multiply_terms(struct term_list *list, unsigned first, double by) {
+  for (struct term *term = list->terms + first; term < list->terms + list->count; term++) {
     if (__builtin_fabs((double)term->factor * by) >= FACTOR_LIMIT) return false;
     term->factor *= (int64_t)by;
   }
@@ -36,29 +35,29 @@ static bool multiply_terms(struct compilation *compilation, unsigned first, doub
 }
 
 /* Keeps every partial sum of the terms from `first` on below `most`. */
-static void lower_limit(struct compilation *compilation, unsigned first, double most) {
+static void lower_limit(struct term_list *list, unsigned first, double most) {
   double weight = 0;
-  for (unsigned t = first; t < compilation->count; t++)
-    weight += __builtin_fabs((double)compilation->terms[t].factor);
-  while ((double)compilation->limit * weight > most) compilation->limit /= 2;
+  for (unsigned t = first; t < list->count; t++)
+    weight += __builtin_fabs((double)list->terms[t].factor);
+  while ((double)list->limit * weight > most) list->limit /= 2;
 }
 
-static bool is_zero(const struct compilation *compilation, struct operand top) {
-  return top.is_number ? top.number == 0 : top.first == compilation->count;
+static bool is_zero(const struct term_list *list, struct operand top) {
+  return top.is_number ? top.number == 0 : top.first == list->count;
 }
 
-static bool combine(struct compilation *compilation, struct operand *left, enum operation operation,
+static bool combine(struct term_list *list, struct operand *left, enum operation operation,
                     struct operand right) {
   if (operation == OP_MULTIPLY) {
     struct operand number = left->is_number ? *left : right;
     if (left->is_number == right.is_number || !is_factor(number.number)) return false;
     left->is_number = false;
-    return multiply_terms(compilation, left->first, number.number);
+    return multiply_terms(list, left->first, number.number);
   }
   if ((left->is_number && left->number != 0) || (right.is_number && right.number != 0))
     return false;
   left->is_number &= right.is_number;
-  return operation == OP_ADD || multiply_terms(compilation, right.first, -1);
+  return operation == OP_ADD || multiply_terms(list, right.first, -1);
 }
 
 /* Whether only steps that leave the value as it is follow. */
@@ -70,38 +69,38 @@ static bool is_at_end(const struct program *program, const struct step *step) {
 
 /* Adds the terms of a sum of whole multiples, or of a ratio of two. False for any other formula. */
 static bool add_terms(const struct counter_set *set, const struct value *value,
-                      struct compilation *compilation) {
+                      struct term_list *list) {
   const struct program *program = &value->event->program;
   struct operand stack[program->length / 2 + 2], *top = stack;
-  unsigned first = compilation->count;
+  unsigned first = list->count;
   uint32_t end = 0;
   *top = (struct operand){first, false, 0};
   for (const struct step *step = program->steps; step < program->steps + program->length; step++) {
     if (step_pushes_count(step)) {
       unsigned counter = counter_of_step(value, step);
       if (!is_factor(step->number)) return false;
-      *++top = (struct operand){compilation->count, false, 0};
+      *++top = (struct operand){list->count, false, 0};
       if (counter_is_first(set, counter))
-        compilation->terms[compilation->count++] =
+        list->terms[list->count++] =
             (struct term){(int64_t)step->number, set->counters[counter].input, TERM_CONTINUES};
     } else if (step->operation == OP_NUMBER) {
-      *++top = (struct operand){compilation->count, true, step->number};
+      *++top = (struct operand){list->count, true, step->number};
     } else if (step->operation == OP_FLOOR) {
       if (!is_at_end(program, step)) return false;
     } else if (step->operation == OP_DIVIDE) {
       if (step + 1 != program->steps + program->length || top != stack + 2 || top->first == first ||
-          top->is_number || is_zero(compilation, *top))
+          top->is_number || is_zero(list, *top))
         return false;
-      compilation->terms[top->first - 1].flags = TERM_IS_SPECIAL | TERM_ENDS_DIVIDEND;
+      list->terms[top->first - 1].flags = TERM_IS_SPECIAL | TERM_ENDS_DIVIDEND;
       end = TERM_IS_SPECIAL | TERM_ENDS_DIVISOR;
     } else if (step->operation != OP_PART) {
-      if (top <= stack + 1 || !combine(compilation, top - 1, step->operation, *top)) return false;
+      if (top <= stack + 1 || !combine(list, top - 1, step->operation, *top)) return false;
       top--;
     }
   }
-  if (compilation->count == first) return false;
-  compilation->terms[compilation->count - 1].flags = end;
-  lower_limit(compilation, first, program->fractional ? RATIO_LIMIT : WHOLE_LIMIT);
+  if (list->count == first) return false;
+  list->terms[list->count - 1].flags = end;
+  lower_limit(list, first, program->fractional ? RATIO_LIMIT : WHOLE_LIMIT);
   return true;
 }
 
@@ -127,44 +126,44 @@ static bool needs_more_than_counts(const struct value *value) {
 
 static enum form_kind kind_of_terms(const struct form *form) {
   unsigned inputs = 0;
-  bool has_gaps = false, has_sums = false;
+  bool has_missing = false, has_sums = false;
   for (const struct term *term = form->terms; term < form->terms + form->term_count; term++) {
-    has_gaps |= (term->flags & TERM_IS_GAP) != 0;
+    has_missing |= (term->flags & TERM_IS_MISSING) != 0;
     has_sums |= (term->flags & TERM_CONTINUES) != 0;
-    if (term->flags & TERM_IS_GAP) continue;
+    if (term->flags & TERM_IS_MISSING) continue;
     if (term->factor != 1 || term->input != inputs++ || term->flags & TERM_ENDS_DIVIDEND)
       return FORM_TERMS;
   }
-  if (inputs != form->input_count || (has_gaps && has_sums)) return FORM_TERMS;
-  return has_gaps ? FORM_GAPS : has_sums ? FORM_SUMS : FORM_IDENTITY;
+  if (inputs != form->input_count || (has_missing && has_sums)) return FORM_TERMS;
+  return has_missing ? FORM_SOME_MISSING : has_sums ? FORM_SUMS : FORM_IDENTITY;
 }
 
 static void compile_values(struct counter_set *set, struct term *terms) {
   struct form *form = &set->form;
-  struct compilation compilation = {terms, 0, (uint64_t)WHOLE_LIMIT};
+  struct term_list list = {terms, 0, (uint64_t)WHOLE_LIMIT};
   bool has_terms = true;
-  unsigned gap_count = 0;
+  unsigned missing_count = 0;
   for (unsigned v = 0; v < set->value_count; v++) {
     const struct event *event = set->values[v].event;
     if (event->error) {
-      terms[compilation.count++] = (struct term){.flags = TERM_IS_SPECIAL | TERM_IS_GAP};
-      if (gap_count++ == 0) form->first_gap = v;
+      terms[list.count++] = (struct term){.flags = TERM_IS_SPECIAL | TERM_IS_MISSING};
+      if (missing_count++ == 0) form->first_missing = v;
       form->result |= TARE_SOME_NOT_COUNTED;
       continue;
     }
-    has_terms = has_terms && add_terms(set, &set->values[v], &compilation);
+    has_terms = has_terms && add_terms(set, &set->values[v], &list);
     if (event->program.fractional) form->result |= TARE_SOME_ROUNDED;
     form->adds_whole &= !event->program.additive || !event->program.fractional;
   }
-  form->later_gaps = gap_count ? gap_count - 1 : 0;
+  form->later_missing = missing_count ? missing_count - 1 : 0;
   if (!has_terms) { /* a limit that no count is below turns every reading over to the programs */
-    compilation = (struct compilation){terms, 1, 0};
+    list = (struct term_list){terms, 1, 0};
     *terms = (struct term){0};
   }
-  terms[compilation.count - 1].flags |= TERM_IS_LAST;
+  terms[list.count - 1].flags |= TERM_IS_LAST;
   form->terms = terms;
-  form->term_count = compilation.count;
-  form->limit = compilation.limit;
+  form->term_count = list.count;
+  form->limit = list.limit;
   form->kind = has_terms ? kind_of_terms(form) : FORM_PROGRAMS;
 }
 
@@ -199,8 +198,8 @@ int form_compile(struct counter_set *set) {
   struct term *terms = arena_take(arena, steps * sizeof *terms);
   form->inputs = arena_take(arena, set->counter_count * sizeof *form->inputs);
   form->scaled_slots = arena_take(arena, set->counter_count * sizeof *form->scaled_slots);
-  form->histories = arena_take(arena, set->counter_count * sizeof *form->histories);
-  if (!terms || !form->inputs || !form->scaled_slots || !form->histories) return fail_no_memory();
+  form->input_times = arena_take(arena, set->counter_count * sizeof *form->input_times);
+  if (!terms || !form->inputs || !form->scaled_slots || !form->input_times) return fail_no_memory();
   inputs_find(set);
   form->scales = inputs_scale_alone(set);
   form->may_stand_still = form->used_inputs < form->input_count || has_input_of_some_types(set);

@@ -39,7 +39,7 @@ ALWAYS_INLINE bool form_apply_terms(const struct form *form, const int64_t *coun
         sum = 0;
         continue;
       }
-      if (term.flags & TERM_IS_GAP)
+      if (term.flags & TERM_IS_MISSING)
         sum = (uint64_t)TARE_MISSING;
       else if (LIKELY(sum && bits < form->limit))
         sum = (uint64_t)(int64_t)((double)(int64_t)dividend / (double)(int64_t)sum + 0.5);
@@ -53,8 +53,8 @@ ALWAYS_INLINE bool form_apply_terms(const struct form *form, const int64_t *coun
   }
 }
 
-/* The same between two sets of counts, for a form with no ratios and no gaps. A difference may come
- * out below zero. */
+/* The same between two sets of counts, for a form with no ratios and no missing values. A
+ * difference may come out below zero. */
 ALWAYS_INLINE bool form_apply_sums(const struct form *form, const int64_t *from, const int64_t *to,
                                    int64_t *values) {
   uint64_t bits = 0;

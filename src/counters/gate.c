@@ -116,7 +116,7 @@ static bool input_waits(const struct counter_set *set, const struct input *input
          (!group_follows_thread(set, group) || group->pmu == current);
 }
 
-/* Writes each input's history. A stopped set has none, as its next call is a start. */
+/* Writes each input's times. A stopped set has none, as its next call is a start. */
 static enum exactness judge_inputs(struct counter_set *set, const struct pmu *current, bool running,
                                    bool *waits) {
   uint64_t tick = ticks_now(), now[set->word_count];
@@ -125,15 +125,15 @@ static enum exactness judge_inputs(struct counter_set *set, const struct pmu *cu
   bool has_lost = false;
   for (unsigned i = 0; i < set->form.input_count; i++) {
     const struct input *input = &set->form.inputs[i];
-    struct history *history = &set->form.histories[i];
-    history->waits = input_waits(set, input, current);
-    struct share share = {0};
+    struct input_times *times = &set->form.input_times[i];
+    times->waits = input_waits(set, input, current);
+    struct pmu_share share = {0};
     if (running) share = interval_input_share(set, input, (struct interval){set->base, now});
-    history->running_ns = (int64_t)share.running_ns - (history->waits ? 0 : elapsed_ns);
-    history->lost_ns = (int64_t)share.lost_ns - (history->waits ? elapsed_ns : 0);
+    times->running_ns = (int64_t)share.running_ns - (times->waits ? 0 : elapsed_ns);
+    times->lost_ns = (int64_t)share.lost_ns - (times->waits ? elapsed_ns : 0);
     if (i >= set->form.used_inputs) continue;
     if (share.is_doubtful && !set->form.scales) return UNFIT;
-    *waits |= history->waits;
+    *waits |= times->waits;
     has_lost |= share.lost_ns != 0;
   }
   if (!*waits && !has_lost) return EXACT;
@@ -152,7 +152,7 @@ static void mark_slots(const struct form *form, struct tare_slot *slot) {
   unsigned value = 0;
   for (const struct term *term = form->terms; term < form->terms + form->term_count; term++) {
     if (term->flags & TERM_CONTINUES) slot->flags |= SLOT_ADDS_NEXT;
-    if (!(term->flags & TERM_IS_GAP)) slot++->flags |= value << SLOT_VALUE_SHIFT;
+    if (!(term->flags & TERM_IS_MISSING)) slot++->flags |= value << SLOT_VALUE_SHIFT;
     value += !(term->flags & TERM_CONTINUES);
   }
 }
@@ -166,7 +166,8 @@ static uint32_t fill_slots(const struct counter_set *set, struct tare_slot *slot
     slots[i].bias = bias_for(set, input, set->base);
     flags |= slots[i].flags;
   }
-  if (set->form.kind == FORM_SUMS || set->form.kind == FORM_GAPS) mark_slots(&set->form, slots);
+  if (set->form.kind == FORM_SUMS || set->form.kind == FORM_SOME_MISSING)
+    mark_slots(&set->form, slots);
   slots[set->form.input_count - 1].flags |= TARE_SLOT_LAST;
   return flags;
 }

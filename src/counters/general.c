@@ -116,10 +116,10 @@ int tare_resume(struct tare_set *hot) {
   return call_on_set(hot, NET_BEGIN, resume_call, NULL, 0);
 }
 
-static __attribute__((noinline)) int read_as_visitor(struct counter_set *set, int64_t *values) {
+static __attribute__((noinline)) int read_as_observer(struct counter_set *set, int64_t *values) {
   uint64_t buffer[2 * set->word_count + 1];
   struct interval interval;
-  int error = access_visit(set, buffer, &interval);
+  int error = access_observe(set, buffer, &interval);
   if (error) return error;
   return interval.to ? interval_values(set, interval, values) : fail_not_started(set, "read");
 }
@@ -130,7 +130,7 @@ static int read_call(struct tare_set *hot, void *values, size_t no_size) {
   if (result) return result;
   if (!values) return fail_no_values("read");
   struct counter_set *set = set_of(hot);
-  if (!access_enter(set)) return read_as_visitor(set, values);
+  if (!access_enter(set)) return read_as_observer(set, values);
   struct interval interval;
   result = access_interval(set, &interval);
   if (!result)

@@ -40,11 +40,11 @@ static struct group *begin_group(struct counter_set *set, const struct pmu *pmu)
   return group;
 }
 
-static const struct source *source_of(const struct group *group) {
-  static const struct source *const by_kind[] = {[PMU_CORE] = &source_hardware,
-                                                 [PMU_SOFTWARE] = &source_software,
-                                                 [PMU_OTHER] = &source_kernel,
-                                                 [PMU_WALL_CLOCK] = &source_wall_clock};
+static const struct count_source *source_of(const struct group *group) {
+  static const struct count_source *const by_kind[] = {[PMU_CORE] = &source_hardware,
+                                                       [PMU_SOFTWARE] = &source_software,
+                                                       [PMU_OTHER] = &source_kernel,
+                                                       [PMU_WALL_CLOCK] = &source_wall_clock};
   for (unsigned i = 0; i < group->size; i++)
     if (group->counters[i].from_rusage) return &source_rusage;
   return by_kind[group->pmu->kind];

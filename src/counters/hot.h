@@ -54,7 +54,7 @@ _Static_assert(offsetof(struct tare_set, read) == TARE_READER_OFFSET &&
                "the inline read's layout");
 
 /* How long an input has been on the PMU and off it, from the baseline to the cache's tick. */
-struct history {
+struct input_times {
   int64_t running_ns, lost_ns;
   bool waits; /* it is off now */
 };

@@ -28,15 +28,16 @@ static const char wrapped_cause[] =
     "the kernel's count grew by more than 63 bits hold, as energy does in 2 GJ. Count for less "
     "long";
 
-static struct share share_of(const struct counter_set *set, const struct group *group,
-                             struct interval interval) {
+static struct pmu_share share_of(const struct counter_set *set, const struct group *group,
+                                 struct interval interval) {
   const uint64_t *from = interval.from + group->word, *to = interval.to + group->word;
   if (from[WORD_HEALTH] == HEALTH_EVICTED || to[WORD_HEALTH] == HEALTH_EVICTED)
-    return (struct share){.evicted = true};
+    return (struct pmu_share){.evicted = true};
   int64_t lost =
       (int64_t)((to[WORD_ENABLED] - to[WORD_RUNNING]) - (from[WORD_ENABLED] - from[WORD_RUNNING]));
-  struct share share = {.running_ns = (uint64_t)word_growth(group->word + WORD_RUNNING, interval),
-                        .lost_ns = lost > 0 ? (uint64_t)lost : 0};
+  struct pmu_share share = {
+      .running_ns = (uint64_t)word_growth(group->word + WORD_RUNNING, interval),
+      .lost_ns = lost > 0 ? (uint64_t)lost : 0};
   /* A wait may be shorter than a tick of the clock. */
   bool waited = from[WORD_HEALTH] == HEALTH_WAITING || to[WORD_HEALTH] == HEALTH_WAITING;
   if (waited && !share.lost_ns && !group_follows_thread(set, group)) share.lost_ns = 1;
@@ -66,14 +67,15 @@ struct spread {
 };
 
 /* The group that ran longest knows best how long all were enabled. */
-static void take_longest(struct share *longest, struct share share) {
+static void take_longest(struct pmu_share *longest, struct pmu_share share) {
   if (share.running_ns > longest->running_ns ||
       (share.running_ns == longest->running_ns && share.lost_ns < longest->lost_ns))
     *longest = share;
 }
 
 /* The types' groups are read one after another, so their times differ by a little. */
-static uint64_t time_on_no_type(struct share longest, uint64_t seen_ns, unsigned types_visited) {
+static uint64_t time_on_no_type(struct pmu_share longest, uint64_t seen_ns,
+                                unsigned types_visited) {
   uint64_t enabled_ns = longest.running_ns + longest.lost_ns;
   uint64_t lost_ns = enabled_ns > seen_ns ? enabled_ns - seen_ns : 0;
   return types_visited > 1 && lost_ns < READ_SKEW_NS + enabled_ns / READ_SKEW_PARTS ? 0 : lost_ns;
@@ -95,13 +97,13 @@ static unsigned groups_on_type(const struct counter_set *set, unsigned type,
 static struct spread spread_of(const struct counter_set *set, const unsigned *counters,
                                size_t count, struct interval interval) {
   struct spread spread = {0};
-  struct share longest = {.lost_ns = UINT64_MAX};
+  struct pmu_share longest = {.lost_ns = UINT64_MAX};
   uint64_t elsewhere_ns = 0;
   unsigned own = 0, types = 0, visited = 0;
   for (size_t i = 0; i < count; i++) {
     const struct group *group = group_if_any(set, counters[i]);
     if (!group || !group->pmu->one_of_core_types) continue;
-    struct share share = share_of(set, group, interval);
+    struct pmu_share share = share_of(set, group, interval);
     uint64_t *running_ns = &spread.running_ns[group->pmu->core_type];
     if (share.running_ns > *running_ns) *running_ns = share.running_ns;
     take_longest(&longest, share);
@@ -128,16 +130,16 @@ static struct spread spread_of(const struct counter_set *set, const unsigned *co
   return spread;
 }
 
-struct share interval_input_share(const struct counter_set *set, const struct input *input,
-                                  struct interval interval) {
+struct pmu_share interval_input_share(const struct counter_set *set, const struct input *input,
+                                      struct interval interval) {
   const struct group *group = group_of(set, input->counters[0]);
   if (!group_follows_thread(set, group)) return share_of(set, group, interval);
   struct spread spread = spread_of(set, input->counters, input->count, interval);
-  return (struct share){spread.total_ns, spread.lost_ns, .is_doubtful = spread.is_doubtful};
+  return (struct pmu_share){spread.total_ns, spread.lost_ns, .is_doubtful = spread.is_doubtful};
 }
 
 /* A value's operands, as counted and as scaled. */
-struct tally {
+struct operand_counts {
   int64_t *raw, *scaled;
   struct spread spread;
   double weights[MAX_CORE_TYPES];
@@ -154,13 +156,14 @@ static void note_times(struct tare_detail *detail, uint64_t running_ns, uint64_t
 
 /* Puts a group's share of its own type's time in place of its share of all the time. `earlier` is
  * what other types counted of the same input, which is scaled up and rounded as one number. */
-static struct share share_across_types(const struct spread *spread, const struct group *group,
-                                       struct share share, int64_t earlier, int64_t *count) {
+static struct pmu_share share_across_types(const struct spread *spread, const struct group *group,
+                                           struct pmu_share share, int64_t earlier,
+                                           int64_t *count) {
   uint64_t missed_ns = spread->running_ns[group->pmu->core_type] - share.running_ns;
   *count = scale_up(*count, share.running_ns, missed_ns);
   *count = scale_up(earlier + *count, spread->total_ns, spread->lost_ns) -
            scale_up(earlier, spread->total_ns, spread->lost_ns);
-  return (struct share){
+  return (struct pmu_share){
       .running_ns = spread->total_ns - missed_ns,
       .lost_ns = spread->lost_ns + missed_ns,
       .never_ran = (missed_ns && !share.running_ns) ||
@@ -169,14 +172,14 @@ static struct share share_across_types(const struct spread *spread, const struct
 
 /* Fills in the counts and the detail's times. Returns why there is no value, or NULL. */
 static const char *take_counts(const struct counter_set *set, const struct value *value,
-                               struct interval interval, struct tally *tally,
+                               struct interval interval, struct operand_counts *operands,
                                struct tare_detail *detail) {
   int64_t earlier = 0;
   for (size_t i = 0; i < value->event->encoding_count; i++) {
     const struct group *group = group_if_any(set, value->counters[i]);
-    tally->raw[i] = tally->scaled[i] = 0;
+    operands->raw[i] = operands->scaled[i] = 0;
     if (!group) continue;
-    struct share share = share_of(set, group, interval);
+    struct pmu_share share = share_of(set, group, interval);
     if (SHARED_LOAD(set->counters[value->counters[i]].was_paused)) return paused_cause;
     if (share.evicted) return group->counters[0].attr.pinned ? evicted_cause : breaks_cause(set);
     if (set->options.flags & TARE_START_ON_EXEC && !interval.to[group->word + WORD_ENABLED])
@@ -188,13 +191,13 @@ static const char *take_counts(const struct counter_set *set, const struct value
     unsigned word = set->counters[value->counters[i]].word;
     if (group->pmu->system_wide && interval.to[word] - interval.from[word] > INT64_MAX)
       return wrapped_cause;
-    tally->raw[i] = tally->scaled[i] = word_growth(word, interval);
+    operands->raw[i] = operands->scaled[i] = word_growth(word, interval);
     if (group_follows_thread(set, group)) {
       if (group->pmu->core_type == 0) earlier = 0;
-      share = share_across_types(&tally->spread, group, share, earlier, &tally->scaled[i]);
-      earlier += tally->raw[i];
+      share = share_across_types(&operands->spread, group, share, earlier, &operands->scaled[i]);
+      earlier += operands->raw[i];
     } else {
-      tally->scaled[i] = scale_up(tally->raw[i], share.running_ns, share.lost_ns);
+      operands->scaled[i] = scale_up(operands->raw[i], share.running_ns, share.lost_ns);
     }
     if (group->pmu->kind != PMU_WALL_CLOCK || i == 0)
       note_times(detail, share.running_ns, share.lost_ns);
@@ -203,20 +206,21 @@ static const char *take_counts(const struct counter_set *set, const struct value
   return NULL;
 }
 
-static void weigh_types(const struct event *event, int only_type, struct tally *tally) {
-  struct spread *spread = &tally->spread;
+static void weigh_types(const struct event *event, int only_type, struct operand_counts *operands) {
+  struct spread *spread = &operands->spread;
   for (size_t i = 0; i < event->encoding_count; i++) {
     const struct pmu *pmu = event->encodings[i].pmu;
     if (!pmu->one_of_core_types) continue;
-    if (only_type >= 0 && (int)pmu->core_type != only_type) tally->raw[i] = tally->scaled[i] = 0;
+    if (only_type >= 0 && (int)pmu->core_type != only_type)
+      operands->raw[i] = operands->scaled[i] = 0;
     /* Something may be counted in less than a tick of the clock. */
-    if (tally->raw[i] && !spread->running_ns[pmu->core_type])
+    if (operands->raw[i] && !spread->running_ns[pmu->core_type])
       spread->total_ns += spread->running_ns[pmu->core_type] = 1;
   }
   double total = (double)spread->total_ns;
   for (int type = 0; type < MAX_CORE_TYPES; type++) {
-    tally->weights[type] = total ? (double)spread->running_ns[type] / total : 1;
-    if (only_type >= 0) tally->weights[type] = type == only_type;
+    operands->weights[type] = total ? (double)spread->running_ns[type] / total : 1;
+    if (only_type >= 0) operands->weights[type] = type == only_type;
   }
 }
 
@@ -235,21 +239,21 @@ int interval_part(const struct counter_set *set, const struct value *value,
   if (event->error) return not_counted(detail, event->cause);
   if (!interval.to) return not_counted(detail, "the set has not been started");
   int64_t counts[2 * event->encoding_count + 1];
-  struct tally tally = {.raw = counts, .scaled = counts + event->encoding_count};
+  struct operand_counts operands = {.raw = counts, .scaled = counts + event->encoding_count};
   bool is_hybrid = set->events.names->core_count > 1;
-  if (is_hybrid) tally.spread = spread_of(set, value->counters, event->encoding_count, interval);
-  const char *fault = take_counts(set, value, interval, &tally, detail);
+  if (is_hybrid) operands.spread = spread_of(set, value->counters, event->encoding_count, interval);
+  const char *fault = take_counts(set, value, interval, &operands, detail);
   if (fault) return not_counted(detail, fault);
-  if (is_hybrid) weigh_types(event, only_type, &tally);
+  if (is_hybrid) weigh_types(event, only_type, &operands);
 
   bool exact = detail->running_ns == detail->enabled_ns;
-  struct outcome outcome = program_run(program, tally.scaled, tally.weights);
+  struct outcome outcome = program_run(program, operands.scaled, operands.weights);
   if (outcome.fault) return not_counted(detail, outcome.fault);
   detail->value = outcome.whole;
   detail->real = outcome.real;
-  detail->raw = exact ? outcome.whole : program_run(program, tally.raw, tally.weights).whole;
+  detail->raw = exact ? outcome.whole : program_run(program, operands.raw, operands.weights).whole;
   if (only_type >= 0 && is_hybrid) {
-    uint64_t running_ns = tally.spread.running_ns[only_type];
+    uint64_t running_ns = operands.spread.running_ns[only_type];
     detail->enabled_ns = (uint64_t)scale_up((int64_t)running_ns, detail->running_ns,
                                             detail->enabled_ns - detail->running_ns);
     detail->running_ns = running_ns;
@@ -257,13 +261,13 @@ int interval_part(const struct counter_set *set, const struct value *value,
   int result = program->fractional ? TARE_SOME_ROUNDED : 0;
   if (event->doubt) return result | mark_estimated(detail, event->doubt);
   if (!exact) return result | mark_estimated(detail, shared_cause);
-  if (tally.spread.is_doubtful && set->options.scope != TARE_SCOPE_CPU)
+  if (operands.spread.is_doubtful && set->options.scope != TARE_SCOPE_CPU)
     return result | mark_estimated(detail, PARTIAL_CAUSE);
   return outcome.floored ? result | mark_estimated(detail, FLOORED_CAUSE) : result;
 }
 
 bool interval_is_exact_over_types(const struct counter_set *set, struct interval interval) {
-  struct share longest = {.lost_ns = UINT64_MAX};
+  struct pmu_share longest = {.lost_ns = UINT64_MAX};
   uint64_t running_ns = 0;
   unsigned types = 0, all_types = 0, visited = 0;
   for (const struct group *group = set->groups; group < set->groups + set->group_count; group++) {
@@ -271,7 +275,7 @@ bool interval_is_exact_over_types(const struct counter_set *set, struct interval
       if (!group_is_exact(group, interval)) return false;
       continue;
     }
-    struct share share = share_of(set, group, interval);
+    struct pmu_share share = share_of(set, group, interval);
     if (share.evicted || types >> group->pmu->core_type & 1) return false;
     types |= 1U << group->pmu->core_type;
     all_types = (1U << group->pmu->core_types) - 1;

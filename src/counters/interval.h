@@ -26,14 +26,14 @@ static inline int64_t word_growth(unsigned word, struct interval interval) {
 }
 
 /* How much of an interval something spent on the PMU. */
-struct share {
+struct pmu_share {
   uint64_t running_ns, lost_ns;
   bool evicted, never_ran;
   bool is_doubtful; /* it counts on one type of core, and may have missed time there */
 };
 
-struct share interval_input_share(const struct counter_set *set, const struct input *input,
-                                  struct interval interval);
+struct pmu_share interval_input_share(const struct counter_set *set, const struct input *input,
+                                      struct interval interval);
 
 static inline int64_t scale_up(int64_t count, uint64_t counted_ns, uint64_t uncounted_ns) {
   if (!uncounted_ns || !counted_ns) return count;

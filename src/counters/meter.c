@@ -120,7 +120,7 @@ static void find_waiting(const struct counter_set *set, int64_t *waiting) {
     const struct value *value = &set->values[v];
     bool waits = false;
     for (size_t i = 0; i < value->event->encoding_count; i++)
-      waits |= set->form.histories[set->counters[value->counters[i]].input].waits;
+      waits |= set->form.input_times[set->counters[value->counters[i]].input].waits;
     waiting[v] = -(int64_t)waits;
   }
 }

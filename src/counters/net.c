@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "counters/samples.h"
+#include "counters/measurements.h"
 #include "support/error.h"
 
 static struct net *net_of(const struct counter_set *set) {
@@ -66,25 +66,25 @@ __attribute__((noinline)) void net_rehearse(struct net *net) {
   unsigned count = set->counter_count, prices_found[count + 1];
   int64_t from_pages[2][count + 1];
   uint64_t words[2][set->word_count];
-  struct samples samples[count + 1];
-  struct net understudy = {.set = net->set,
-                           .arrival = {from_pages[0], words[0]},
-                           .departure = {from_pages[1], words[1]},
-                           .samples = samples};
+  struct measurements measurements[count + 1];
+  struct net stand_in = {.set = net->set,
+                         .arrival = {from_pages[0], words[0]},
+                         .departure = {from_pages[1], words[1]},
+                         .measurements = measurements};
   size_t size = sizeof(struct loan) + sizeof(struct tare_set);
   struct loan *loan = __builtin_alloca_with_align(size, CHAR_BIT * TARE_SLOTS_OFFSET);
   struct tare_set *hot = (struct tare_set *)(loan + 1);
   memset(loan, 0, size);
   memset(words, 0, sizeof words);
   memset(prices_found, 0, sizeof prices_found);
-  loan->net = &understudy;
+  loan->net = &stand_in;
   hot->state = SET_RUNNING;
   for (int call = 0; call < NET_PRICED_CALLS; call++) {
-    memset(samples, 0, sizeof samples);
-    for (int round = 0; round <= KEPT_SAMPLES; round++) rehearsals[call](hot, words);
+    memset(measurements, 0, sizeof measurements);
+    for (int round = 0; round <= KEPT_MEASUREMENTS; round++) rehearsals[call](hot, words);
     for (unsigned c = 0; c < count; c++) {
-      if (!samples_suffice(&samples[c])) continue;
-      SHARED_STORE(net->prices[c].of_call[call], samples_typical(&samples[c]));
+      if (!measurements_suffice(&measurements[c])) continue;
+      SHARED_STORE(net->prices[c].of_call[call], measurements_typical(&measurements[c]));
       prices_found[c]++;
     }
   }
@@ -99,7 +99,7 @@ __attribute__((noinline)) void net_rehearse(struct net *net) {
 }
 
 /* An event that takes turns, or is on another type of core, is priced when it is first seen. */
-static void charge_for_gap(struct net *net, const uint64_t *snapshot) {
+static void charge_between_calls(struct net *net, const uint64_t *snapshot) {
   struct counter_set *set = net->set;
   bool has_rehearsed = false;
   for (unsigned c = 0; c < set->counter_count; c++) {
@@ -116,7 +116,7 @@ static void charge_for_gap(struct net *net, const uint64_t *snapshot) {
 void net_take_snapshot(struct counter_set *set, uint64_t *snapshot) {
   struct net *net = net_of(set);
   if (!net->is_working) return;
-  if (net->has_arrival && net->call != NET_BEGIN) charge_for_gap(net, snapshot);
+  if (net->has_arrival && net->call != NET_BEGIN) charge_between_calls(net, snapshot);
   for (unsigned c = 0; c < set->counter_count; c++) {
     uint64_t count, *word = &snapshot[set->counters[c].word];
     if (net->has_departure && boundary_read_count(set, &net->departure, c, &count))

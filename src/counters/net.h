@@ -31,7 +31,8 @@ struct net {
   struct counter_set *set;
   struct boundary_read arrival, departure;
   bool is_in_call;
-  struct samples *samples; /* of each counter, if this stands in for the set in a rehearsal */
+  struct measurements
+      *measurements; /* of each counter, if this stands in for the set in a rehearsal */
 
   enum net_call call;
   bool is_working, has_arrival, has_departure, has_snapshot;
@@ -53,7 +54,7 @@ void net_take_snapshot(struct counter_set *set, uint64_t *snapshot);
 /* Gives what a start and a stop add to a counter, if that is known yet. */
 bool net_price(const struct counter_set *set, unsigned counter, int64_t *price);
 
-/* Prices the counters that are counting now. The calls go to an understudy: a handle on which they
+/* Prices the counters that are counting now. The calls go to a stand-in: a handle on which they
  * take their boundary reads of the set, and do nothing else. */
 void net_rehearse(struct net *net);
 

@@ -1,16 +1,16 @@
 #include "counters/net_bracket.h"
 
 #include "counters/access.h"
-#include "counters/samples.h"
+#include "counters/measurements.h"
 
-static void sample_gap(const struct net *understudy) {
-  const struct counter_set *set = understudy->set;
+static void measure_between_calls(const struct net *stand_in) {
+  const struct counter_set *set = stand_in->set;
   for (unsigned c = 0; c < set->counter_count; c++) {
     uint64_t from, to;
-    if (boundary_read_count(set, &understudy->departure, c, &from) &&
-        boundary_read_count(set, &understudy->arrival, c, &to) &&
-        boundary_read_saw_counting(set, &understudy->departure, c, understudy->arrival.words))
-      samples_add(&understudy->samples[c], (int64_t)(to - from));
+    if (boundary_read_count(set, &stand_in->departure, c, &from) &&
+        boundary_read_count(set, &stand_in->arrival, c, &to) &&
+        boundary_read_saw_counting(set, &stand_in->departure, c, stand_in->arrival.words))
+      measurements_add(&stand_in->measurements[c], (int64_t)(to - from));
   }
 }
 
@@ -39,8 +39,8 @@ NEVER_INLINE bool perform(struct tare_set *hot, void *output, size_t size, enum 
                           set_work *work, int *result) {
   struct net *net = loan_of(hot)->net;
   *result = 0;
-  if (net->samples) {
-    if (call != NET_BEGIN) sample_gap(net);
+  if (net->measurements) {
+    if (call != NET_BEGIN) measure_between_calls(net);
     return true;
   }
   net->call = call;
@@ -58,7 +58,7 @@ NEVER_INLINE bool perform(struct tare_set *hot, void *output, size_t size, enum 
 }
 
 /* A signal handler that has interrupted a call may only look. */
-NEVER_INLINE int work_as_visitor(struct tare_set *hot, void *output, size_t size, set_work *work) {
+NEVER_INLINE int work_as_observer(struct tare_set *hot, void *output, size_t size, set_work *work) {
   uintptr_t gate = hot->gate;
   SHARED_STORE(hot->gate, GATE_BUSY);
   int result = work(hot, output, size);
@@ -70,7 +70,7 @@ int net_bracket(struct tare_set *hot, void *output, size_t size, enum net_call c
                 set_work *work) {
   struct net *net = loan_of(hot)->net;
   if (!LIKELY(set_is_callers(net->set))) return work(hot, output, size);
-  if (!LIKELY(!net->is_in_call)) return work_as_visitor(hot, output, size, work);
+  if (!LIKELY(!net->is_in_call)) return work_as_observer(hot, output, size, work);
   net->is_in_call = true;
   signal_fence();
   if (hot->state == SET_RUNNING) boundary_read_arriving(net->set, &net->arrival);

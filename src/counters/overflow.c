@@ -12,7 +12,7 @@
 
 enum { RING_BYTES = 8192 }; /* 512 overflows, which wait here only while the signal is blocked */
 
-struct alarm {
+struct armed_counter {
   struct counter *counter;
   unsigned reach; /* the counters, from that one on, that a pause of it stops */
   struct ring ring;
@@ -26,14 +26,14 @@ struct alarm {
 struct overflow {
   struct overflow *next;
   bool taken;
-  uintptr_t owner;   /* the counted thread's identity, while the set is armed */
-  unsigned visitors; /* signal handlers */
+  uintptr_t owner; /* the counted thread's identity, while the set is armed */
+  unsigned running_handlers;
   unsigned closings;
   struct counter_set *set;
   tare_overflow_handler handler;
   void *data;
-  struct alarm *alarms;
-  unsigned alarm_count;
+  struct armed_counter *armed_counters;
+  unsigned armed_count;
 };
 
 static struct overflow *overflows;
@@ -44,22 +44,22 @@ static uint64_t ring_word(const struct ring *ring, uint64_t position) {
   return word;
 }
 
-static void mark_paused(const struct alarm *alarm) {
-  for (unsigned i = 0; i < alarm->reach; i++) SHARED_STORE(alarm->counter[i].was_paused, true);
+static void mark_paused(const struct armed_counter *armed) {
+  for (unsigned i = 0; i < armed->reach; i++) SHARED_STORE(armed->counter[i].was_paused, true);
 }
 
 /* Takes records up to the next overflow's, and gives its address. False if `head` comes first. */
-static bool take_overflow(struct alarm *alarm, uint64_t head, uint64_t *address) {
-  const struct ring *ring = &alarm->ring;
+static bool take_overflow(struct armed_counter *armed, uint64_t head, uint64_t *address) {
+  const struct ring *ring = &armed->ring;
   while (ring->page->data_tail < head) {
     uint64_t tail = ring->page->data_tail, word = ring_word(ring, tail);
     struct perf_event_header header;
     memcpy(&header, &word, sizeof header);
-    if (header.type == PERF_RECORD_LOST) alarm->missed += ring_word(ring, tail + 2 * sizeof word);
-    if (header.type == PERF_RECORD_UNTHROTTLE) alarm->paused = false;
+    if (header.type == PERF_RECORD_LOST) armed->missed += ring_word(ring, tail + 2 * sizeof word);
+    if (header.type == PERF_RECORD_UNTHROTTLE) armed->paused = false;
     if (header.type == PERF_RECORD_THROTTLE) {
-      alarm->paused = true;
-      mark_paused(alarm);
+      armed->paused = true;
+      mark_paused(armed);
     }
     bool in_user_mode = (header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER;
     *address = in_user_mode ? ring_word(ring, tail + sizeof word) : 0;
@@ -71,19 +71,19 @@ static bool take_overflow(struct alarm *alarm, uint64_t head, uint64_t *address)
 
 static void deliver(struct overflow *overflow, void *context) {
   unsigned closings = overflow->closings;
-  for (unsigned i = 0; i < overflow->alarm_count; i++) {
-    struct alarm *alarm = &overflow->alarms[i];
+  for (unsigned i = 0; i < overflow->armed_count; i++) {
+    struct armed_counter *armed = &overflow->armed_counters[i];
     /* Overflows that the handler itself causes wait for the next signal. */
-    uint64_t head = __atomic_load_n(&alarm->ring.page->data_head, __ATOMIC_ACQUIRE), address;
-    while (take_overflow(alarm, head, &address)) {
+    uint64_t head = __atomic_load_n(&armed->ring.page->data_head, __ATOMIC_ACQUIRE), address;
+    while (take_overflow(armed, head, &address)) {
       struct tare_overflow event = {.size = sizeof event,
                                     .set = hot_of(overflow->set),
-                                    .index = alarm->value,
+                                    .index = armed->value,
                                     .address = address ? address : signal_address(context),
-                                    .missed = alarm->missed,
+                                    .missed = armed->missed,
                                     .context = context,
                                     .data = overflow->data};
-      alarm->missed = 0;
+      armed->missed = 0;
       overflow->handler(&event);
       if (SHARED_LOAD(overflow->closings) != closings) return; /* the handler closed the set */
     }
@@ -94,12 +94,12 @@ static void on_signal(void *context) {
   struct overflow *overflow = __atomic_load_n(&overflows, __ATOMIC_ACQUIRE);
   for (; overflow; overflow = overflow->next) {
     if (SHARED_LOAD(overflow->owner) != thread_identity()) continue;
-    __atomic_add_fetch(&overflow->visitors, 1, __ATOMIC_SEQ_CST);
+    __atomic_add_fetch(&overflow->running_handlers, 1, __ATOMIC_SEQ_CST);
     /* A forked child, or a later thread, can have the counted thread's identity. */
     if (__atomic_load_n(&overflow->owner, __ATOMIC_SEQ_CST) == thread_identity() &&
         set_is_callers(overflow->set) && state_of(overflow->set) != SET_FORKED)
       deliver(overflow, context);
-    __atomic_sub_fetch(&overflow->visitors, 1, __ATOMIC_RELEASE);
+    __atomic_sub_fetch(&overflow->running_handlers, 1, __ATOMIC_RELEASE);
   }
 }
 
@@ -163,22 +163,22 @@ int overflow_prepare(struct counter_set *set, const struct tare_overflow_options
 
 static int arm_counter(struct counter_set *set, unsigned value, struct counter *counter) {
   const struct group *group = &set->groups[counter->group];
-  struct alarm *alarm = &set->overflow->alarms[set->overflow->alarm_count++];
-  *alarm = (struct alarm){counter, .reach = counter == group->counters ? group->size : 1,
-                          .fd = group->fds[counter - group->counters], .value = value};
+  struct armed_counter *armed = &set->overflow->armed_counters[set->overflow->armed_count++];
+  *armed = (struct armed_counter){counter, .reach = counter == group->counters ? group->size : 1,
+                                  .fd = group->fds[counter - group->counters], .value = value};
   /* An event has one mapping, so the ring's first page takes the place of the lone one. */
   bool had_page = counter->page;
   user_page_unmap(counter->page);
   counter->page = NULL;
   counter->armed = true;
-  int error = ring_map(&alarm->ring, alarm->fd, RING_BYTES);
+  int error = ring_map(&armed->ring, armed->fd, RING_BYTES);
   if (error) return error;
-  if (had_page) counter->page = alarm->ring.page;
+  if (had_page) counter->page = armed->ring.page;
   /* Touched now, or the set would count these page faults. */
-  alarm->ring.page->data_tail = 0;
-  for (size_t at = 0; at < alarm->ring.size; at += 4096)
-    (void)((volatile unsigned char *)alarm->ring.data)[at];
-  error = signal_on_overflow(alarm->fd, on_signal);
+  armed->ring.page->data_tail = 0;
+  for (size_t at = 0; at < armed->ring.size; at += 4096)
+    (void)((volatile unsigned char *)armed->ring.data)[at];
+  error = signal_on_overflow(armed->fd, on_signal);
   return error ? fail(error, "cannot have the kernel signal overflows of \"%.200s\": %s.",
                       set->values[value].event->name, strerror(-error))
                : 0;
@@ -187,10 +187,10 @@ static int arm_counter(struct counter_set *set, unsigned value, struct counter *
 /* Since Linux 6.16 a pause stops the whole group, and is told only in the leader's ring. */
 static int arm_leaders(struct counter_set *set) {
   int error = 0;
-  for (unsigned i = 0; i < set->overflow->alarm_count && !error; i++) {
-    const struct alarm *alarm = &set->overflow->alarms[i];
-    struct counter *leader = set->groups[alarm->counter->group].counters;
-    if (!leader->armed) error = arm_counter(set, alarm->value, leader);
+  for (unsigned i = 0; i < set->overflow->armed_count && !error; i++) {
+    const struct armed_counter *armed = &set->overflow->armed_counters[i];
+    struct counter *leader = set->groups[armed->counter->group].counters;
+    if (!leader->armed) error = arm_counter(set, armed->value, leader);
   }
   return error;
 }
@@ -200,9 +200,9 @@ int overflow_arm(struct counter_set *set, const struct tare_overflow_options *op
   overflow->set = set;
   overflow->handler = options->handler;
   overflow->data = options->data;
-  overflow->alarm_count = 0;
-  overflow->alarms = calloc(set->counter_count + 1, sizeof *overflow->alarms);
-  if (!overflow->alarms) return fail_no_memory();
+  overflow->armed_count = 0;
+  overflow->armed_counters = calloc(set->counter_count + 1, sizeof *overflow->armed_counters);
+  if (!overflow->armed_counters) return fail_no_memory();
   for (unsigned v = 0; v < set->value_count; v++) {
     const struct event *event = set->values[v].event;
     if (!options->periods[v]) continue;
@@ -221,19 +221,19 @@ int overflow_arm(struct counter_set *set, const struct tare_overflow_options *op
 }
 
 void overflow_restart_periods(const struct counter_set *set) {
-  for (unsigned i = 0; i < set->overflow->alarm_count; i++) {
-    struct alarm *alarm = &set->overflow->alarms[i];
-    const __u64 *period = &alarm->counter->attr.sample_period;
-    if (*period) sys_perf_ioctl(alarm->fd, PERF_EVENT_IOC_PERIOD, (uintptr_t)period);
-    alarm->paused = false; /* enabling ends a pause */
+  for (unsigned i = 0; i < set->overflow->armed_count; i++) {
+    struct armed_counter *armed = &set->overflow->armed_counters[i];
+    const __u64 *period = &armed->counter->attr.sample_period;
+    if (*period) sys_perf_ioctl(armed->fd, PERF_EVENT_IOC_PERIOD, (uintptr_t)period);
+    armed->paused = false; /* enabling ends a pause */
   }
 }
 
 void overflow_forget_pauses(const struct counter_set *set) {
   for (unsigned c = 0; c < set->counter_count; c++)
     SHARED_STORE(set->counters[c].was_paused, false);
-  for (unsigned i = 0; i < set->overflow->alarm_count; i++)
-    if (set->overflow->alarms[i].paused) mark_paused(&set->overflow->alarms[i]);
+  for (unsigned i = 0; i < set->overflow->armed_count; i++)
+    if (set->overflow->armed_counters[i].paused) mark_paused(&set->overflow->armed_counters[i]);
 }
 
 void overflow_close(struct counter_set *set) {
@@ -241,14 +241,14 @@ void overflow_close(struct counter_set *set) {
   bool forked = state_of(set) == SET_FORKED; /* then the rings and the threads are gone */
   uintptr_t owner = __atomic_exchange_n(&overflow->owner, 0, __ATOMIC_SEQ_CST);
   for (unsigned round = 0; !forked && owner != thread_identity() &&
-                           __atomic_load_n(&overflow->visitors, __ATOMIC_SEQ_CST);
+                           __atomic_load_n(&overflow->running_handlers, __ATOMIC_SEQ_CST);
        round++)
     lock_back_off(round);
   SHARED_STORE(overflow->closings, overflow->closings + 1);
-  for (unsigned i = 0; i < overflow->alarm_count && !forked; i++)
-    ring_unmap(&overflow->alarms[i].ring);
-  free(overflow->alarms);
-  overflow->alarms = NULL;
-  overflow->alarm_count = 0;
+  for (unsigned i = 0; i < overflow->armed_count && !forked; i++)
+    ring_unmap(&overflow->armed_counters[i].ring);
+  free(overflow->armed_counters);
+  overflow->armed_counters = NULL;
+  overflow->armed_count = 0;
   __atomic_store_n(&overflow->taken, false, __ATOMIC_RELEASE);
 }

@@ -6,8 +6,8 @@
 #include <string.h>
 
 #include "counters/access.h"
+#include "counters/measurements.h"
 #include "counters/net.h"
-#include "counters/samples.h"
 #include "support/error.h"
 
 enum { LONGEST_WAIT_FOR_TURNS_NS = 100000000 };
@@ -19,7 +19,7 @@ struct trial {
 };
 
 /* The rest of what trials change, and a stopped set must keep. */
-struct keepsakes {
+struct saved_state {
   struct kept_counts counts;
   struct value *values;
   uint64_t *credits; /* of each counter's fault ring */
@@ -27,7 +27,7 @@ struct keepsakes {
   struct tare_statistics statistics;
 };
 
-static void keep(struct counter_set *set, struct keepsakes *kept) {
+static void keep(struct counter_set *set, struct saved_state *kept) {
   kept->counts.state = state_of(set);
   memcpy(kept->counts.base, set->base, set->word_count * sizeof *set->base);
   memcpy(kept->counts.end, set->end, set->word_count * sizeof *set->end);
@@ -43,7 +43,7 @@ static void keep(struct counter_set *set, struct keepsakes *kept) {
   set->kept_counts = &kept->counts;
 }
 
-static void restore(struct counter_set *set, const struct keepsakes *kept) {
+static void restore(struct counter_set *set, const struct saved_state *kept) {
   enum set_state state = state_of(set);
   if (state != SET_NEW && (state != SET_PARKED || kept->counts.state != SET_PARKED)) {
     if (state == SET_PARKED) SHARED_STORE(*hot_of(set)->parking, NULL);
@@ -73,7 +73,7 @@ static int fail_bad_trial(void) {
 }
 
 /* It leaves the gate as it is, so that the next start is as fast as a program's. */
-static int take_samples(const struct counter_set *set, struct samples *samples) {
+static int take_measurements(const struct counter_set *set, struct measurements *measurements) {
   uint64_t base[set->word_count], end[set->word_count];
   enum set_state state;
   gate_peek(set, base, end, &state);
@@ -82,37 +82,40 @@ static int take_samples(const struct counter_set *set, struct samples *samples) 
     const struct group *group = group_of(set, c);
     unsigned word = set->counters[c].word;
     if (!group->pmu->system_wide && group_is_exact(group, (struct interval){base, end}))
-      samples_add(&samples[c], (int64_t)(end[word] - base[word]));
+      measurements_add(&measurements[c], (int64_t)(end[word] - base[word]));
   }
   return 0;
 }
 
 /* Whether some event has yet to get its turn on a PMU on which another has counted. */
-static bool awaits_turn(const struct counter_set *set, const struct samples *samples) {
+static bool awaits_turn(const struct counter_set *set, const struct measurements *measurements) {
   for (unsigned waiting = 0; waiting < set->counter_count; waiting++)
-    for (unsigned c = 0; c < set->counter_count && !samples_suffice(&samples[waiting]); c++)
-      if (samples[c].count && group_of(set, c)->pmu == group_of(set, waiting)->pmu) return true;
+    for (unsigned c = 0; c < set->counter_count && !measurements_suffice(&measurements[waiting]);
+         c++)
+      if (measurements[c].count && group_of(set, c)->pmu == group_of(set, waiting)->pmu)
+        return true;
   return false;
 }
 
-static int run_trials(struct counter_set *set, struct trial trial, struct samples *samples) {
+static int run_trials(struct counter_set *set, struct trial trial,
+                      struct measurements *measurements) {
   uint64_t first_stop = hot_of(set)->final_tick, began_ns = ticks_clock_ns();
   for (unsigned round = 0;
        round < trial.rounds ||
-       (awaits_turn(set, samples) && ticks_clock_ns() - began_ns < LONGEST_WAIT_FOR_TURNS_NS);
+       (awaits_turn(set, measurements) && ticks_clock_ns() - began_ns < LONGEST_WAIT_FOR_TURNS_NS);
        round++) {
     withhold_credit(set);
     int error = trial.run(trial.context);
-    if (error >= 0) error = take_samples(set, samples);
+    if (error >= 0) error = take_measurements(set, measurements);
     if (error) return error;
   }
   return hot_of(set)->final_tick == first_stop ? fail_bad_trial() : 0;
 }
 
-static void store_overheads(struct counter_set *set, const struct samples *samples) {
+static void store_overheads(struct counter_set *set, const struct measurements *measurements) {
   for (unsigned c = 0; c < set->counter_count; c++) {
-    if (!samples_suffice(&samples[c])) continue;
-    SHARED_STORE(set->counters[c].overhead, samples_typical(&samples[c]));
+    if (!measurements_suffice(&measurements[c])) continue;
+    SHARED_STORE(set->counters[c].overhead, measurements_typical(&measurements[c]));
     SHARED_STORE(set->counters[c].has_overhead, true);
   }
   /* A wrapper runs the same code on the types of core that the trials did not visit. */
@@ -138,18 +141,18 @@ static void hold_back_signals(sigset_t *before) {
 NEVER_INLINE int measure(struct counter_set *set, struct trial trial) {
   uint64_t base[set->word_count], end[set->word_count], credits[set->counter_count + 1];
   struct value values[set->value_count];
-  struct keepsakes kept = {
+  struct saved_state kept = {
       .counts = {.base = base, .end = end}, .values = values, .credits = credits};
-  struct samples samples[set->counter_count + 1];
+  struct measurements measurements[set->counter_count + 1];
   sigset_t signals;
-  memset(samples, 0, sizeof samples);
+  memset(measurements, 0, sizeof measurements);
   hold_back_signals(&signals);
   keep(set, &kept);
   SHARED_STORE(set->was_tried, true);
   access_leave(set);
-  int error = run_trials(set, trial, samples);
+  int error = run_trials(set, trial, measurements);
   access_enter(set);
-  if (!error) store_overheads(set, samples);
+  if (!error) store_overheads(set, measurements);
   restore(set, &kept);
   access_leave(set);
   pthread_sigmask(SIG_SETMASK, &signals, NULL);
@@ -177,7 +180,7 @@ int tare_measure_overhead(struct tare_set *hot, tare_trial *run, void *context) 
                  "tare_stop() first.",
                  name);
   /* The extra rounds let an interpreter's code settle. */
-  if (!error) return measure(set, (struct trial){run, context, 2 * KEPT_SAMPLES});
+  if (!error) return measure(set, (struct trial){run, context, 2 * KEPT_MEASUREMENTS});
   access_leave(set);
   return error;
 }
@@ -210,7 +213,7 @@ void overhead_measure_if_due(struct tare_set *hot) {
     return;
   int saved_errno = errno;
   if (is_due(set))
-    measure(set, (struct trial){plain_trial, hot, 1 + KEPT_SAMPLES});
+    measure(set, (struct trial){plain_trial, hot, 1 + KEPT_MEASUREMENTS});
   else
     access_leave(set);
   errno = saved_errno;

@@ -59,7 +59,7 @@ enum group_mode {
 /* Counters that the kernel puts on the PMU together. */
 struct group {
   const struct pmu *pmu;
-  const struct source *source;
+  const struct count_source *source;
   struct counter *counters;
   unsigned size;
   unsigned word; /* of its first word in a snapshot */
@@ -104,7 +104,7 @@ enum {
   TERM_IS_SPECIAL = 2, /* with one of the next three */
   TERM_ENDS_DIVIDEND = 4,
   TERM_ENDS_DIVISOR = 8,
-  TERM_IS_GAP = 16, /* it stands for a value that is never counted */
+  TERM_IS_MISSING = 16, /* it stands for a value that is never counted */
   TERM_IS_LAST = 32
 };
 
@@ -114,10 +114,10 @@ struct term {
 };
 
 enum form_kind {
-  FORM_NONE,     /* the values need more than counts, and take the general path */
-  FORM_IDENTITY, /* the values are the inputs */
-  FORM_GAPS,     /* the same, with values that are never counted among them */
-  FORM_SUMS,     /* each value is the sum of the next few inputs */
+  FORM_NONE,         /* the values need more than counts, and take the general path */
+  FORM_IDENTITY,     /* the values are the inputs */
+  FORM_SOME_MISSING, /* the same, with values that are never counted among them */
+  FORM_SUMS,         /* each value is the sum of the next few inputs */
   FORM_TERMS,
   FORM_PROGRAMS
 };
@@ -127,8 +127,9 @@ struct form {
   int result; /* the bits of enum tare_result that values from the terms have */
   const struct term *terms;
   unsigned term_count;
-  uint64_t limit;                 /* the terms hold for counts and sums below this power of two */
-  unsigned first_gap, later_gaps; /* a value that is never counted, and how many more there are */
+  uint64_t limit; /* the terms hold for counts and sums below this power of two */
+  unsigned first_missing,
+      later_missing; /* a value that is never counted, and how many more there are */
   struct input *inputs;
   /* Inputs past the used ones stand for groups that no value needs, whose locks still matter. */
   unsigned input_count, used_inputs;
@@ -136,7 +137,7 @@ struct form {
   bool may_stand_still; /* some input does not count on every type of core, or is not used */
   bool adds_whole;      /* no value that adds up has a fraction to carry over */
   struct tare_slot *scaled_slots; /* room for a loan that needs scaling, an item for each input */
-  struct history *histories;
+  struct input_times *input_times;
 };
 
 /* What the pages said at `tick`. It holds for as long as none of their locks changes. */
@@ -173,9 +174,9 @@ struct breaks {
   uint64_t enabled_ns; /* or 0 */
 };
 
-/* See ledger.h. */
-struct ledger {
-  pid_t thread;          /* 0 in the thread and CPU scopes, which keep no ledger */
+/* See cpu_time_check.h. */
+struct cpu_time_check {
+  pid_t thread;          /* 0 in the thread and CPU scopes, which have no such check */
   bool follows_children; /* the set counts every child that this process starts */
   /* The rest is of the last start. */
   bool has_base, has_children, base_may_lag;
@@ -208,15 +209,15 @@ struct counter_set {
   struct overflow *overflow;    /* or NULL */
   struct form form;
 
-  struct lock lock;               /* held by all but the fast calls, and guards what follows */
-  bool is_shut;                   /* meter.c: the gate is never to open again */
-  struct owner owner;             /* thread.c */
-  struct cache cache;             /* cache.c */
-  struct breaks breaks;           /* breaks.c */
-  struct ledger ledger;           /* ledger.c */
-  uint64_t *base, *end, *scratch; /* access.c, and gate.c as it takes a loan back */
-  unsigned visitors;              /* access.c: other threads that are using the descriptors */
-  const struct kept_counts *kept_counts; /* overhead.c: what visitors see, or NULL */
+  struct lock lock;     /* held by all but the fast calls, and guards what follows */
+  bool is_shut;         /* meter.c: the gate is never to open again */
+  struct owner owner;   /* thread.c */
+  struct cache cache;   /* cache.c */
+  struct breaks breaks; /* breaks.c */
+  struct cpu_time_check cpu_time_check; /* cpu_time_check.c */
+  uint64_t *base, *end, *scratch;       /* access.c, and gate.c as it takes a loan back */
+  unsigned observers;                   /* access.c: other threads that are using the descriptors */
+  const struct kept_counts *kept_counts; /* overhead.c: what observers see, or NULL */
   bool was_tried;                        /* overhead.c */
   uint8_t watchdog;                      /* details.c: enum watchdog */
 };

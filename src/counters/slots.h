@@ -13,7 +13,7 @@ enum {
   SLOT_GUARDED = 1, /* a hardware counter that another type of core lacks */
   SLOT_SPECIAL = SLOT_STILL | SLOT_CLOCK | SLOT_FAULTS | SLOT_GUARDED,
   SLOT_ADDS_NEXT = 16,  /* in FORM_SUMS, the next slot belongs to the same value */
-  SLOT_VALUE_SHIFT = 16 /* in FORM_GAPS, the byte here is the value's place */
+  SLOT_VALUE_SHIFT = 16 /* in FORM_SOME_MISSING, the byte here is the value's place */
 };
 _Static_assert(TARE_MAX_EVENTS <= 256, "a value's place fits in a byte");
 

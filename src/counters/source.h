@@ -4,7 +4,7 @@
 
 #include "counters/set.h"
 
-struct source {
+struct count_source {
   /* Asks the kernel for the group's words of a snapshot. Returns 0 or a negative errno. */
   int (*read)(const struct counter_set *set, const struct group *group, uint64_t *words);
 
@@ -27,10 +27,10 @@ struct source {
                          const char **reason);
 };
 
-extern const struct source source_hardware; /* perf events of a core PMU */
-extern const struct source source_software; /* the kernel's clocks, switches and faults */
-extern const struct source source_rusage;   /* the same, with switches from getrusage() */
-extern const struct source source_kernel;   /* perf events that only the kernel can read */
-extern const struct source source_wall_clock;
+extern const struct count_source source_hardware; /* perf events of a core PMU */
+extern const struct count_source source_software; /* the kernel's clocks, switches and faults */
+extern const struct count_source source_rusage;   /* the same, with switches from getrusage() */
+extern const struct count_source source_kernel;   /* perf events that only the kernel can read */
+extern const struct count_source source_wall_clock;
 
 #endif

@@ -138,4 +138,5 @@ static enum tare_path path(const struct counter_set *set, const struct group *gr
   return ARCH_USER_PATH;
 }
 
-const struct source source_hardware = {group_read_descriptors, map, inspect, anchor, NULL, path};
+const struct count_source source_hardware = {
+    group_read_descriptors, map, inspect, anchor, NULL, path};

@@ -8,4 +8,4 @@ static int map(const struct counter_set *set, struct group *group) {
   return 0;
 }
 
-const struct source source_kernel = {.read = group_read_descriptors, .map = map};
+const struct count_source source_kernel = {.read = group_read_descriptors, .map = map};

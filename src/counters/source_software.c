@@ -118,7 +118,7 @@ static enum tare_path path(const struct counter_set *set, const struct group *gr
   return TARE_PATH_SOFTWARE;
 }
 
-const struct source source_software = {
+const struct count_source source_software = {
     group_read_descriptors, map, inspect, anchor, was_read, path};
 
 /* Events that perf keeps at zero for this user hold the places of the switch counts. */
@@ -139,4 +139,4 @@ static int read_with_rusage(const struct counter_set *set, const struct group *g
   return error;
 }
 
-const struct source source_rusage = {read_with_rusage, map, inspect, anchor, was_read, path};
+const struct count_source source_rusage = {read_with_rusage, map, inspect, anchor, was_read, path};

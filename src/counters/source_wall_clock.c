@@ -45,4 +45,4 @@ static enum tare_path path(const struct counter_set *set, const struct group *gr
   return TARE_PATH_SOFTWARE;
 }
 
-const struct source source_wall_clock = {read_clock, map, inspect, anchor, NULL, path};
+const struct count_source source_wall_clock = {read_clock, map, inspect, anchor, NULL, path};

@@ -16,9 +16,9 @@ struct counted_thread {
   struct tare_set *parked; /* or NULL, or NO_PARKING */
   struct lock lock;        /* keeps other threads from closing the sets meanwhile */
   struct counter_set *sets;
-  struct counter_set *guest; /* one of them, or NULL */
-  unsigned references;       /* the thread and its sets */
-  pid_t process;             /* a forked child must not take its parent's sets for its own */
+  struct counter_set *yielding; /* one of them, or NULL */
+  unsigned references;          /* the thread and its sets */
+  pid_t process;                /* a forked child must not take its parent's sets for its own */
 };
 
 static alignas(struct tare_set) char no_parking_mark;
@@ -40,7 +40,7 @@ static void retire(struct counter_set *set) {
   cache_forget(set);
   bool is_lost = state_of(set) == SET_STARTING || (is_running && groups_read(set, set->end) < 0);
   if (is_running && !is_lost && breaks_look_back(set, set->end)) set->end[WORD_BREAKS]++;
-  for (unsigned round = 0; __atomic_load_n(&set->visitors, __ATOMIC_ACQUIRE); round++)
+  for (unsigned round = 0; __atomic_load_n(&set->observers, __ATOMIC_ACQUIRE); round++)
     lock_back_off(round);
   if (state_is_enabled(state_of(set))) state_disable(set, is_lost ? SET_NEW : SET_STOPPED);
   groups_close(set);
@@ -105,7 +105,7 @@ void thread_disown(struct counter_set *set) {
     struct counter_set **link = &thread->sets;
     while (*link != set) link = &(*link)->owner.next;
     *link = set->owner.next;
-    if (thread->guest == set) thread->guest = NULL;
+    if (thread->yielding == set) thread->yielding = NULL;
     if (SHARED_LOAD(thread->parked) == hot_of(set)) SHARED_STORE(thread->parked, NULL);
     lock_release(&thread->lock);
   }
@@ -132,16 +132,16 @@ static void close_parking(struct counted_thread *thread) {
   lock_release(&thread->lock);
 }
 
-/* Only a signal handler can find the guest in use. */
+/* Only a signal handler can find the yielding set in use. */
 static void clear_hardware(struct counted_thread *thread) {
   close_parking(thread);
   if (!thread || !lock_take(&thread->lock)) return;
-  struct counter_set *guest = thread->guest;
-  if (guest && hot_of(guest)->gate != GATE_BUSY && lock_take(&guest->lock)) {
-    gate_close(guest);
-    if (state_of(guest) == SET_RUNNING) state_disable(guest, SET_STOPPED);
-    lock_release(&guest->lock);
-    thread->guest = NULL;
+  struct counter_set *yielding = thread->yielding;
+  if (yielding && hot_of(yielding)->gate != GATE_BUSY && lock_take(&yielding->lock)) {
+    gate_close(yielding);
+    if (state_of(yielding) == SET_RUNNING) state_disable(yielding, SET_STOPPED);
+    lock_release(&yielding->lock);
+    thread->yielding = NULL;
   }
   lock_release(&thread->lock);
 }
@@ -150,10 +150,10 @@ void thread_unpark(void) {
   clear_hardware(this_thread());
 }
 
-void thread_make_guest(struct counter_set *set) {
+void thread_make_yielding(struct counter_set *set) {
   struct counted_thread *thread = set->owner.thread;
   lock_take(&thread->lock);
-  thread->guest = set;
+  thread->yielding = set;
   lock_release(&thread->lock);
 }
 

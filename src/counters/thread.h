@@ -18,7 +18,7 @@ void thread_unpark(void);
 
 /* A guest is a running set of the calling thread that the program has not asked for. It is stopped
  * for good when the thread opens or starts a set that uses the hardware. */
-void thread_make_guest(struct counter_set *set);
+void thread_make_yielding(struct counter_set *set);
 
 /* Whether the calling thread has such a set open already. */
 bool thread_uses_hardware(void);

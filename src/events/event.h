@@ -22,7 +22,7 @@ struct encoding {
   bool is_amended;     /* the user's terms have changed what its name stands for */
   bool is_topdown;   /* Intel's slots, or a share of them, which counts only under a slots leader */
   bool most_precise; /* :P, for the highest attr.precise_ip that the PMU takes */
-  bool is_unlisted;  /* sysfs leaves it out, though the PMU may have it: only a trial tells */
+  bool is_unlisted;  /* sysfs leaves it out, though the PMU may have it: only counting tells */
   bool precise_only; /* a PEBS-only event: sampling it needs a nonzero attr.precise_ip */
 };
 

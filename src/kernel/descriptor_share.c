@@ -15,10 +15,10 @@
 enum { MOST_LOW = 16, FIRST_AFTER_STREAMS = STDERR_FILENO + 1 };
 
 static int held, held_low;
-static _Thread_local enum share restriction = SHARE_WIDE;
+static _Thread_local enum descriptor_share restriction = SHARE_WIDE;
 
-enum share share_restrict(enum share most) {
-  enum share earlier = restriction;
+enum descriptor_share share_restrict(enum descriptor_share most) {
+  enum descriptor_share earlier = restriction;
   restriction = most;
   return earlier;
 }
@@ -26,7 +26,7 @@ enum share share_restrict(enum share most) {
 bool share_reserve(struct grant *grant, const struct perf_event_attr *attr, pid_t pid, int cpu) {
   struct rlimit limit;
   if (getrlimit(RLIMIT_NOFILE, &limit) < 0 || limit.rlim_cur > INT_MAX) limit.rlim_cur = INT_MAX;
-  enum share share = pid == 0 && cpu == -1 && !attr->inherit ? SHARE_THREAD : SHARE_WIDE;
+  enum descriptor_share share = pid == 0 && cpu == -1 && !attr->inherit ? SHARE_THREAD : SHARE_WIDE;
   *grant = (struct grant){restriction < share ? restriction : share, (int)limit.rlim_cur};
   int most = grant->share == SHARE_WIDE ? INT_MAX : (int)(limit.rlim_cur / 4 * grant->share);
   int present = share_held();

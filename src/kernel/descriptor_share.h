@@ -7,7 +7,7 @@
 #include <sys/types.h>
 
 /* Each value is the quarters of `ulimit -n` that the library may hold, with the new descriptor. */
-enum share {
+enum descriptor_share {
   SHARE_OPTIONAL = 1, /* it only makes reads faster */
   SHARE_REGIONS = 2,  /* the thread can go on without counts */
   SHARE_THREAD = 3,   /* a set on the calling thread */
@@ -15,10 +15,10 @@ enum share {
 };
 
 /* Holds the calling thread's opens to a share. Returns the earlier one, to be put back. */
-enum share share_restrict(enum share most);
+enum descriptor_share share_restrict(enum descriptor_share most);
 
 struct grant {
-  enum share share;
+  enum descriptor_share share;
   int limit;
 };
 

@@ -6,7 +6,7 @@
 #include "support/span.h"
 
 /* The first that is found counts, so a cloud comes before the hypervisor that it is built on. */
-static const struct sign {
+static const struct hypervisor_sign {
   const char *text, *hypervisor;
   bool is_on_metal_too; /* this cloud's real machines bear the same name */
 } signs[] = {{"Amazon EC2", "Amazon Nitro", false},
@@ -51,7 +51,7 @@ const char *firmware_hypervisor(const struct firmware *firmware) {
   if (strstr(firmware->xen, "xen")) return "Xen";
   /* Amazon's product is the type of instance, such as c7g.metal or c8g.metal-24xl. */
   if (strstr(firmware->product, ".metal")) return "";
-  for (const struct sign *sign = signs; sign < signs + COUNT_OF(signs); sign++)
+  for (const struct hypervisor_sign *sign = signs; sign < signs + COUNT_OF(signs); sign++)
     if (mentions(firmware, sign->text))
       return sign->is_on_metal_too && firmware->can_run_guests ? "" : sign->hypervisor;
   if (!mentions(firmware, "Virtual")) return "";

@@ -5,13 +5,13 @@
 #include "kernel/pmu_folders.h"
 
 /* Records are only ever added, and without a lock, which a fork could leave taken. */
-struct record {
-  const struct record *next;
+struct kept_file {
+  const struct kept_file *next;
   struct span path, contents;
   char texts[];
 };
 
-static const struct record *newest;
+static const struct kept_file *newest;
 
 bool file_is_fixed(const char *path) {
   static const char directory[] = HOST_PMU_DIRECTORY "/";
@@ -24,7 +24,7 @@ bool file_is_fixed(const char *path) {
 
 struct span fixed_file_find(const char *path) {
   size_t length = strlen(path);
-  for (const struct record *record = __atomic_load_n(&newest, __ATOMIC_ACQUIRE); record;
+  for (const struct kept_file *record = __atomic_load_n(&newest, __ATOMIC_ACQUIRE); record;
        record = record->next)
     if (record->path.length == length && memcmp(record->path.text, path, length) == 0)
       return record->contents;
@@ -37,7 +37,7 @@ static struct span copy_to(char *place, struct span span) {
 
 void fixed_file_keep(const char *path, struct span contents) {
   struct span name = span_of(path);
-  struct record *record = malloc(sizeof *record + name.length + contents.length);
+  struct kept_file *record = malloc(sizeof *record + name.length + contents.length);
   if (!record) return;
   record->path = copy_to(record->texts, name);
   record->contents = copy_to(record->texts + name.length, contents);

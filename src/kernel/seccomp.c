@@ -34,7 +34,7 @@ bool seccomp_has_filter(void) {
   return mode > 0 || (mode < 0 && errno != EINVAL); /* only a filter gives another error */
 }
 
-struct trial {
+struct suspect_call {
   pid_t pid;
   int cpu, group_fd;
   bool shares_memory;
@@ -44,18 +44,18 @@ struct trial {
 /* The child leaves no core file. A limit of 1 also stops one that would go to a pipe. */
 __attribute__((no_sanitize("address", "thread", "undefined"))) static int try_call(void *argument) {
   static const uint64_t one_byte[2] = {1, 1};
-  const struct trial *trial = argument;
-  if (trial->shares_memory)
+  const struct suspect_call *call = argument;
+  if (call->shares_memory)
     syscall(SYS_prlimit64, 0, RLIMIT_CORE, one_byte, NULL);
   else
     syscall(SYS_prctl, PR_SET_DUMPABLE, 0L, 0L, 0L, 0L);
-  if (trial->reads_usage) {
+  if (call->reads_usage) {
     syscall(SYS_clock_gettime, CLOCK_THREAD_CPUTIME_ID, NULL);
     syscall(SYS_getrusage, RUSAGE_THREAD, NULL);
     return 0;
   }
   /* With no attr it opens nothing. A filter cannot look into one. */
-  syscall(SYS_perf_event_open, NULL, trial->pid, trial->cpu, trial->group_fd, PERF_FLAG_FD_CLOEXEC);
+  syscall(SYS_perf_event_open, NULL, call->pid, call->cpu, call->group_fd, PERF_FLAG_FD_CLOEXEC);
   return 0;
 }
 
@@ -70,13 +70,13 @@ static bool may_share_memory(void) {
 }
 
 /* The child runs none of the program's handlers. It sends no SIGCHLD, so wait() never sees it. */
-static enum seccomp_verdict run_trial(struct trial *trial) {
+static enum seccomp_verdict try_in_child(struct suspect_call *call) {
   alignas(16) char stack[4096];
   sigset_t all, before;
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &before);
-  int flags = CLONE_VFORK | (trial->shares_memory ? CLONE_VM : 0), status = 0;
-  long child = start_child(try_call, stack + sizeof stack, flags, trial), ended = -1;
+  int flags = CLONE_VFORK | (call->shares_memory ? CLONE_VM : 0), status = 0;
+  long child = start_child(try_call, stack + sizeof stack, flags, call), ended = -1;
   while (child > 0 && (ended = syscall(SYS_wait4, child, &status, __WCLONE, NULL)) < 0 &&
          errno == EINTR)
     continue;
@@ -96,8 +96,8 @@ __attribute__((noinline)) long seccomp_count_filters(pid_t process) {
 }
 
 /* Each thread has its own filters. They are only ever added, so a verdict holds until there are
- * more. Where a trial copies the memory, one serves all threads with as many filters. */
-NEVER_INLINE enum seccomp_verdict judge_filters(struct trial trial) {
+ * more. Where the child copies the memory, one child serves all threads with as many filters. */
+NEVER_INLINE enum seccomp_verdict judge_filters(struct suspect_call call) {
   static _Thread_local bool is_fatal;
   static _Thread_local long harmless_here;
   static long harmless_anywhere;
@@ -105,20 +105,21 @@ NEVER_INLINE enum seccomp_verdict judge_filters(struct trial trial) {
   long filters = seccomp_count_filters(0);
   if (filters == harmless_here || filters == __atomic_load_n(&harmless_anywhere, __ATOMIC_RELAXED))
     return SECCOMP_HARMLESS;
-  trial.shares_memory = may_share_memory();
-  enum seccomp_verdict verdict = run_trial(&trial);
+  call.shares_memory = may_share_memory();
+  enum seccomp_verdict verdict = try_in_child(&call);
   is_fatal = verdict == SECCOMP_FATAL;
   if (verdict != SECCOMP_HARMLESS) return verdict;
   harmless_here = filters;
-  if (!trial.shares_memory) __atomic_store_n(&harmless_anywhere, filters, __ATOMIC_RELAXED);
+  if (!call.shares_memory) __atomic_store_n(&harmless_anywhere, filters, __ATOMIC_RELAXED);
   return verdict;
 }
 
 enum seccomp_verdict seccomp_verdict(pid_t pid, int cpu, int group_fd) {
   if (!seccomp_has_filter()) return SECCOMP_HARMLESS;
-  return judge_filters((struct trial){.pid = pid, .cpu = cpu, .group_fd = group_fd});
+  return judge_filters((struct suspect_call){.pid = pid, .cpu = cpu, .group_fd = group_fd});
 }
 
 enum seccomp_verdict seccomp_usage_verdict(void) {
-  return run_trial(&(struct trial){.shares_memory = may_share_memory(), .reads_usage = true});
+  return try_in_child(
+      &(struct suspect_call){.shares_memory = may_share_memory(), .reads_usage = true});
 }

@@ -14,19 +14,19 @@
  * function, which has its own link to what it replaced, and the chain never becomes a loop. */
 enum { LINKS = 8 };
 
-struct link {
+struct handler_link {
   struct sigaction earlier;
   bool spent; /* the earlier handler had SA_RESETHAND, and has run */
 };
 
-struct chain {
+struct handler_chain {
   signal_filter *filter;
   unsigned length;
-  struct link links[LINKS];
+  struct handler_link links[LINKS];
 };
 
-static struct chain *chain_of(int number) {
-  static struct chain illegal, segmentation, bus, urgent;
+static struct handler_chain *chain_of(int number) {
+  static struct handler_chain illegal, segmentation, bus, urgent;
   if (number == SIGSEGV) return &segmentation;
   return number == SIGILL ? &illegal : number == SIGBUS ? &bus : &urgent;
 }
@@ -44,7 +44,7 @@ static void act_by_default(int number, const siginfo_t *info, bool ignored) {
   if (!is_fault || info->si_code == SI_KERNEL) raise(number);
 }
 
-static void pass_on(struct link *link, int number, siginfo_t *info, void *context) {
+static void pass_on(struct handler_link *link, int number, siginfo_t *info, void *context) {
   const struct sigaction *earlier = &link->earlier;
   if (!is_handler(earlier) || ((unsigned)earlier->sa_flags & SA_RESETHAND &&
                                __atomic_exchange_n(&link->spent, true, __ATOMIC_RELAXED))) {
@@ -75,7 +75,7 @@ static bool needs_every_signal(int number, const struct sigaction *earlier) {
 }
 
 static void on_signal(unsigned index, int number, siginfo_t *info, void *context) {
-  struct chain *chain = chain_of(number);
+  struct handler_chain *chain = chain_of(number);
   signal_filter *filter = __atomic_load_n(&chain->filter, __ATOMIC_ACQUIRE);
   int saved_errno = errno;
   bool ours = filter(info, context);
@@ -107,7 +107,7 @@ static bool is_ours(const struct sigaction *action) {
 }
 
 /* A link to no handler ends the chain, so it can be used again. LINKS if none is left. */
-static unsigned link_to(struct chain *chain, const struct sigaction *present) {
+static unsigned link_to(struct handler_chain *chain, const struct sigaction *present) {
   for (unsigned i = 0; i < chain->length && !is_handler(present); i++)
     if (chain->links[i].earlier.sa_handler == present->sa_handler) return i;
   if (chain->length == LINKS) return LINKS;
@@ -120,7 +120,7 @@ static int install(int number, signal_filter *filter) {
   struct sigaction present;
   if (sigaction(number, NULL, &present) < 0) return -errno;
   if (is_ours(&present)) return 0;
-  struct chain *chain = chain_of(number);
+  struct handler_chain *chain = chain_of(number);
   unsigned index = link_to(chain, &present);
   if (index == LINKS) return 0; /* the present handler may still pass signals on to us */
   __atomic_store_n(&chain->filter, filter, __ATOMIC_RELEASE);

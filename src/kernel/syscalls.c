@@ -108,13 +108,13 @@ static int list_afresh(const char *path, int (*visit)(const char *name, void *co
 }
 
 /* Names, each with its NUL. */
-struct gathering {
+struct directory_names {
   char names[4096];
   size_t length;
 };
 
 static int gather(const char *name, void *context) {
-  struct gathering *all = context;
+  struct directory_names *all = context;
   size_t size = strlen(name) + 1;
   if (size > sizeof all->names - all->length) return 1;
   memcpy(all->names + all->length, name, size);
@@ -125,7 +125,7 @@ static int gather(const char *name, void *context) {
 NEVER_INLINE int list_fixed(const char *path, int (*visit)(const char *name, void *context),
                             void *context) {
   struct span names = fixed_file_find(path);
-  struct gathering all;
+  struct directory_names all;
   if (!names.text) {
     all.length = 0;
     int result = list_afresh(path, gather, &all);

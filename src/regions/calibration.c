@@ -12,7 +12,7 @@
 enum { FAST_ROUNDS = 25, SLOW_ROUNDS = 7, PAIRS = 4, LONG_NAME = 33 };
 
 /* What the measured region contains. Each differs from earlier ones by one unknown cost. */
-enum trial {
+enum experiment {
   EMPTY,
   PLAIN_PAIRS,
   HASHED_ENDS,
@@ -25,10 +25,10 @@ enum trial {
   PARENT_OF_STALE_BEGIN,
   PARENT_OF_TWO_STALE_BEGINS, /* the first makes the parent slow, as a real one soon is */
   PARENT_OF_STALE_BEGIN_AND_END,
-  TRIALS
+  EXPERIMENTS
 };
 
-struct trial_names {
+struct experiment_names {
   char copy[2], longer[LONG_NAME + 1]; /* not handles, so known by their content */
   char fresh[FAST_ROUNDS + 1][2][2];
 };
@@ -42,7 +42,7 @@ static const char measured[] = "m", parent[] = "p", child[] = "c";
 #define FOUR(...) __VA_ARGS__, __VA_ARGS__, __VA_ARGS__, __VA_ARGS__
 #define STALE_PAIR meter_pretend_switch(locks), ENTER(child), END(child)
 /* The asm keeps the last end from being a tail call, as a program's seldom is. */
-#define TRIAL(name, ...)          \
+#define EXPERIMENT(name, ...)     \
   case name:                      \
     ENTER(measured);              \
     __VA_ARGS__;                  \
@@ -50,25 +50,26 @@ static const char measured[] = "m", parent[] = "p", child[] = "c";
     __asm__ volatile("# " #name); \
     return
 
-static __attribute__((noinline)) void run_trial(struct meter_locks locks, enum trial trial,
-                                                const struct trial_names *names,
-                                                const char *fresh) {
+static __attribute__((noinline)) void run_experiment(struct meter_locks locks,
+                                                     enum experiment experiment,
+                                                     const struct experiment_names *names,
+                                                     const char *fresh) {
   const char *copy = names->copy, *longer = names->longer;
-  switch (trial) {
-    TRIAL(EMPTY, (void)0);
-    TRIAL(PLAIN_PAIRS, FOUR(ENTER(child), END(child)));
-    TRIAL(HASHED_ENDS, FOUR(ENTER(child), END(copy)));
-    TRIAL(HASHED_PAIRS, FOUR(BEGIN(copy), END(copy)));
-    TRIAL(LONG_HASHED_PAIRS, FOUR(BEGIN(longer), END(longer)));
-    TRIAL(PARENTS_OF_HASHED_PAIRS, FOUR(ENTER(parent), BEGIN(copy), END(copy), END(parent)));
-    TRIAL(FIRST_CALL, ENTER(fresh), END(fresh));
-    TRIAL(PARENT_OF_FIRST_CALL, ENTER(parent), ENTER(fresh), END(fresh), END(parent));
-    TRIAL(STALE_END, meter_pretend_switch(locks));
-    TRIAL(PARENT_OF_STALE_BEGIN, STALE_PAIR);
-    TRIAL(PARENT_OF_TWO_STALE_BEGINS, STALE_PAIR, STALE_PAIR);
-    TRIAL(PARENT_OF_STALE_BEGIN_AND_END, STALE_PAIR, ENTER(child), meter_pretend_switch(locks),
-          END(child));
-    case TRIALS:
+  switch (experiment) {
+    EXPERIMENT(EMPTY, (void)0);
+    EXPERIMENT(PLAIN_PAIRS, FOUR(ENTER(child), END(child)));
+    EXPERIMENT(HASHED_ENDS, FOUR(ENTER(child), END(copy)));
+    EXPERIMENT(HASHED_PAIRS, FOUR(BEGIN(copy), END(copy)));
+    EXPERIMENT(LONG_HASHED_PAIRS, FOUR(BEGIN(longer), END(longer)));
+    EXPERIMENT(PARENTS_OF_HASHED_PAIRS, FOUR(ENTER(parent), BEGIN(copy), END(copy), END(parent)));
+    EXPERIMENT(FIRST_CALL, ENTER(fresh), END(fresh));
+    EXPERIMENT(PARENT_OF_FIRST_CALL, ENTER(parent), ENTER(fresh), END(fresh), END(parent));
+    EXPERIMENT(STALE_END, meter_pretend_switch(locks));
+    EXPERIMENT(PARENT_OF_STALE_BEGIN, STALE_PAIR);
+    EXPERIMENT(PARENT_OF_TWO_STALE_BEGINS, STALE_PAIR, STALE_PAIR);
+    EXPERIMENT(PARENT_OF_STALE_BEGIN_AND_END, STALE_PAIR, ENTER(child), meter_pretend_switch(locks),
+               END(child));
+    case EXPERIMENTS:
       return;
   }
 }
@@ -96,11 +97,11 @@ static struct estimate estimate(double *samples, int rounds) {
 }
 
 static struct costs solve(double (*samples)[FAST_ROUNDS], int rounds) {
-  double cost[TRIALS], spread[TRIALS];
-  for (int trial = 0; trial < TRIALS; trial++) {
-    struct estimate of_trial = estimate(samples[trial], rounds);
-    cost[trial] = of_trial.mean;
-    spread[trial] = of_trial.spread;
+  double cost[EXPERIMENTS], spread[EXPERIMENTS];
+  for (int experiment = 0; experiment < EXPERIMENTS; experiment++) {
+    struct estimate of_experiment = estimate(samples[experiment], rounds);
+    cost[experiment] = of_experiment.mean;
+    spread[experiment] = of_experiment.spread;
   }
   double pair = (cost[PLAIN_PAIRS] - cost[EMPTY]) / PAIRS;
   double end = (cost[HASHED_ENDS] - cost[PLAIN_PAIRS]) / PAIRS;
@@ -126,19 +127,19 @@ static struct costs solve(double (*samples)[FAST_ROUNDS], int rounds) {
   return costs;
 }
 
-typedef double series_samples[TRIALS][FAST_ROUNDS];
+typedef double series_samples[EXPERIMENTS][FAST_ROUNDS];
 
 /* The spare copy of the sums is the one from before the last call. */
-static void take_sample(const struct marker *marker, enum trial trial, int round,
+static void take_sample(const struct marker *marker, enum experiment experiment, int round,
                         series_samples *samples) {
   const struct node *node = table_find(&marker->table, marker->top->salt + (uintptr_t)measured);
   for (size_t s = 0; s < marker->series_count; s++) {
-    samples[s][trial][round] = NAN;
+    samples[s][experiment][round] = NAN;
     if (!node) continue;
     /* Clearing this in both copies leaves it to say whether the next call was counted. */
     struct series_times *times = &rare_sums_of(node->whole, marker->series_count)->times[s];
     if (!times->uncounted_calls)
-      samples[s][trial][round] =
+      samples[s][experiment][round] =
           (double)(node->whole->series[s].total - node->spare->series[s].total);
     times->uncounted_calls = 0;
     rare_sums_of(node->spare, marker->series_count)->times[s].uncounted_calls = 0;
@@ -152,15 +153,15 @@ static struct meter_locks locks_of(struct marker *marker) {
 }
 
 static void run_rounds(struct marker *marker, int rounds, series_samples *samples) {
-  struct trial_names names = {.copy = "c"};
+  struct experiment_names names = {.copy = "c"};
   memset(names.longer, 'l', LONG_NAME);
   /* An extra round comes first and is overwritten. It makes the paths and warms the caches. */
   for (int round = 0; round <= rounds; round++) {
-    for (enum trial trial = 0; trial < TRIALS; trial++) {
-      char *fresh = names.fresh[round][trial == FIRST_CALL];
+    for (enum experiment experiment = 0; experiment < EXPERIMENTS; experiment++) {
+      char *fresh = names.fresh[round][experiment == FIRST_CALL];
       fresh[0] = (char)('A' + round);
-      run_trial(locks_of(marker), trial, &names, fresh);
-      take_sample(marker, trial, round ? round - 1 : 0, samples);
+      run_experiment(locks_of(marker), experiment, &names, fresh);
+      take_sample(marker, experiment, round ? round - 1 : 0, samples);
     }
   }
 }

@@ -134,7 +134,7 @@ static struct thread_record *record_of_failure(struct process *process, const ch
 
 static struct thread_record *start_columns(struct process *process, struct tare_set **set) {
   const char *events;
-  enum share earlier = share_restrict(SHARE_REGIONS);
+  enum descriptor_share earlier = share_restrict(SHARE_REGIONS);
   int result = open_events(process, &events, set);
   share_restrict(earlier);
   if (result < 0) return record_of_failure(process, events, result);

@@ -15,7 +15,7 @@
 enum { FILE_VERSION = 2, RECORD_ALIGNMENT = 64 };
 
 /* What a reader needs to find its way in records that have grown. */
-struct layout {
+struct file_layout {
   uint32_t chores;
   uint32_t thread, column, path, mistake; /* bytes in the fixed part of each, a multiple of 8 */
   uint32_t unused;
@@ -34,7 +34,7 @@ struct file_header {
   char host[72], run[112], command[512];
   /* Version 1 ends here. */
   uint64_t seal; /* 0 until the file is finished; see seal.h */
-  struct layout layout;
+  struct file_layout layout;
   uint64_t launch;
   int64_t since_boot_ns;
   int32_t job_size, run_may_repeat;
@@ -90,7 +90,7 @@ struct thread_record {
   uint16_t ended;
   uint16_t inherited; /* this many of its first paths were open at the fork that made it */
   uint32_t column_count, series_count;
-  uint64_t other_threads; /* that have used this record after the first; see folds.h */
+  uint64_t other_threads; /* that have used this record after the first; see reused_records.h */
   uint64_t base; /* the path that it has borrowed, or 0; that and its parents are not open */
   struct column_record columns[]; /* then their strings */
 };
@@ -153,14 +153,14 @@ struct mistake_record {
   char name[];
 };
 
-static inline struct layout our_layout(void) {
-  return (struct layout){.chores = CHORES,
-                         .thread = offsetof(struct thread_record, columns),
-                         .column = offsetof(struct column_record, costs),
-                         .path = offsetof(struct path_record, copies),
-                         .mistake = offsetof(struct mistake_record, name)};
+static inline struct file_layout our_layout(void) {
+  return (struct file_layout){.chores = CHORES,
+                              .thread = offsetof(struct thread_record, columns),
+                              .column = offsetof(struct column_record, costs),
+                              .path = offsetof(struct path_record, copies),
+                              .mistake = offsetof(struct mistake_record, name)};
 }
-_Static_assert(offsetof(struct mistake_record, name) % 8 == 0, "see struct layout");
+_Static_assert(offsetof(struct mistake_record, name) % 8 == 0, "see struct file_layout");
 
 static inline size_t sums_size(size_t series_count) {
   return sizeof(struct sums) + series_count * sizeof(struct series);

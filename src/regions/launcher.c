@@ -65,16 +65,16 @@ static bool is_own_setting(const char *entry, const char *name) {
 }
 
 /* The launchers for which another process has the same rank, and the same job, as this one. */
-struct likeness {
+struct matching_launchers {
   unsigned ranks, jobs;
 };
 
-static bool note_likeness(const char *entry, void *context) {
-  struct likeness *likeness = context;
+static bool note_match(const char *entry, void *context) {
+  struct matching_launchers *matching = context;
   for (unsigned i = 0; i < LAUNCHERS; i++) {
-    if (is_own_setting(entry, variables[i].rank)) likeness->ranks |= 1U << i;
+    if (is_own_setting(entry, variables[i].rank)) matching->ranks |= 1U << i;
     if (!variable(variables[i].job) || is_own_setting(entry, variables[i].job))
-      likeness->jobs |= 1U << i;
+      matching->jobs |= 1U << i;
   }
   return false;
 }
@@ -89,8 +89,8 @@ static bool find_starter(unsigned *launchers, struct ancestor *starter) {
       return true;
     }
     if (starter->is_fork && starter->parent > 1) continue; /* /proc has its parent's variables */
-    struct likeness same = {0};
-    if (ancestor_search(starter, "environ", '\0', note_likeness, &same) < 0) return false;
+    struct matching_launchers same = {0};
+    if (ancestor_search(starter, "environ", '\0', note_match, &same) < 0) return false;
     unsigned lacking = *launchers & ~(same.ranks & same.jobs);
     if (!lacking) continue;
     *launchers = lacking;

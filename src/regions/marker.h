@@ -9,9 +9,9 @@
 #include <unistd.h>
 
 #include "counters/meter.h"
-#include "regions/constants.h"
 #include "regions/format.h"
 #include "regions/process.h"
+#include "regions/program_constants.h"
 #include "regions/table.h"
 
 /* What an unmatched end suggests about the call that was open. */
@@ -81,7 +81,7 @@ struct marker {
   int64_t paused_tick;
   int paused_errno, paused_cancel_state;
   struct thread_record *description;     /* a private copy of `record`, for its columns */
-  struct fold *fold;                     /* NULL if the records are this thread's alone */
+  struct reused_records *reused;         /* NULL if the records are this thread's alone */
   size_t saved_records, unsaved_records; /* paths and mistakes that this thread added */
   int64_t now[];                         /* the reading at the latest end */
 };

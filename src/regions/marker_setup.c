@@ -7,7 +7,7 @@
 
 #include "regions/calibration.h"
 #include "regions/columns.h"
-#include "regions/folds.h"
+#include "regions/reused_records.h"
 #include "regions/snapshots.h"
 #include "regions/tree.h"
 #include "support/error.h"
@@ -52,7 +52,7 @@ static void end_thread(void *state) {
   struct marker *marker = state;
   if (!marker_came_through_fork(marker)) {
     tree_note_latest_calls(marker);
-    fold_leave(marker);
+    reused_records_leave(marker);
   }
   this_marker = &idle_marker;
   delist(marker);
@@ -92,7 +92,7 @@ static struct marker *new_marker(struct process *process) {
   size_t words = marker->snapshot_words, values = marker->series_count + 1;
   marker->snapshot = calloc(2 * words + 2 * values, sizeof *marker->snapshot);
   marker->description = record_copy(&record->record);
-  if (marker->snapshot && marker->description && tree_plant(marker)) {
+  if (marker->snapshot && marker->description && tree_init(marker)) {
     marker->paused_at = marker->snapshot + words;
     marker->values = (int64_t *)marker->paused_at + words;
     marker->waiting = marker->values + values;
@@ -121,7 +121,7 @@ static struct marker *set_up(void) {
   calibrate(marker);
   for (unsigned v = 0; v + 1 < marker->series_count; v++)
     marker->has_columns_of_one_type |= meter_is_of_some_types(marker->set, v);
-  fold_enter(marker);
+  reused_records_enter(marker);
   /* The top stands for a call that began here, for tare_region_peek(). */
   snapshot_take(marker);
   memcpy(marker->top->snapshot, marker->snapshot, marker->snapshot_words * sizeof(uint64_t));

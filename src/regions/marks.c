@@ -6,8 +6,8 @@
 #include <tare/region.h>
 
 #include "regions/names.h"
+#include "regions/slow_marks.h"
 #include "regions/sums.h"
-#include "regions/unusual.h"
 #include "support/hints.h"
 
 ALWAYS_INLINE int open_formed(struct marker *marker, struct node *node, enum reach reach) {

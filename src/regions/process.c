@@ -10,8 +10,8 @@
 #include <unistd.h>
 
 #include "kernel/ticks.h"
-#include "regions/identity.h"
-#include "regions/streams.h"
+#include "regions/process_identity.h"
+#include "regions/standard_streams.h"
 #include "support/error.h"
 #include "support/sized.h"
 #include "support/text.h"

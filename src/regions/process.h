@@ -21,8 +21,8 @@ struct process {
   struct store store;
   size_t paths;
   struct known_costs *known_costs;
-  struct fold *folds;
-  size_t threads_apart, records_apart; /* of the ended threads that are in no fold */
+  struct reused_records *reused;
+  size_t separate_threads, separate_records; /* of the ended threads whose records are not reused */
 };
 
 /* Starts it on the first call, and anew in a forked child. NULL if memory ran out. */

@@ -7,9 +7,9 @@
 #include <unistd.h>
 
 #include "kernel/ticks.h"
-#include "regions/guard.h"
 #include "regions/seal.h"
-#include "regions/streams.h"
+#include "regions/sigbus_guard.h"
+#include "regions/standard_streams.h"
 #include "regions/values.h"
 #include "support/error.h"
 #include "support/lock.h"
@@ -19,26 +19,26 @@ enum { SPINS_BEFORE_BACKING_OFF = 100000, COPY_ATTEMPTS = SPINS_BEFORE_BACKING_O
 enum { FIRST_HEADER_SIZE = offsetof(struct file_header, seal), LARGEST_PART = 1 << 16 };
 
 /* Version 1's, which that does not store. No later one is smaller. */
-static const struct layout first_layout = {
+static const struct file_layout first_layout = {
     .chores = 9, .thread = 56, .column = 24, .path = 40, .mistake = 32};
 
-struct column {
+struct loaded_column {
   struct column_record record;
   const double *chore_costs; /* in the file's `bytes` */
   struct tare_region_column shown;
 };
 
 /* `offset` comes first in both, for compare_offsets(). */
-struct thread {
+struct loaded_thread {
   uint64_t offset;
   uint64_t current, base;
   size_t series_count, inherited;
   struct tare_region_thread shown;
-  struct column *columns;
+  struct loaded_column *columns;
   size_t path_count;
 };
 
-struct path {
+struct loaded_path {
   uint64_t offset;
   uint64_t flags;
   struct tare_region_path shown;
@@ -49,8 +49,8 @@ struct tare_region_file {
   char *bytes; /* a private copy, so that what was checked stays so */
   struct file_header header;
   struct tare_region_process process;
-  struct thread *threads;
-  struct path *paths;
+  struct loaded_thread *threads;
+  struct loaded_path *paths;
   struct tare_region_mistake *mistakes;
   double ns_per_tick;
 };
@@ -71,27 +71,27 @@ static int compare_offsets(const void *key, const void *item) {
   return (a > b) - (a < b);
 }
 
-static struct thread *find_thread(const struct tare_region_file *file, uint64_t offset) {
+static struct loaded_thread *find_thread(const struct tare_region_file *file, uint64_t offset) {
   return bsearch(&offset, file->threads, file->process.thread_count, sizeof *file->threads,
                  compare_offsets);
 }
 
 /* The index of one of the thread's paths, -1 for offset 0, or -2 if there is no such path. */
-static int64_t find_path(const struct tare_region_file *file, const struct thread *thread,
+static int64_t find_path(const struct tare_region_file *file, const struct loaded_thread *thread,
                          uint64_t offset) {
   if (!offset) return -1;
-  const struct path *path =
+  const struct loaded_path *path =
       bsearch(&offset, file->paths, file->process.path_count, sizeof *path, compare_offsets);
   return path && &file->threads[path->shown.thread] == thread ? path - file->paths : -2;
 }
 
-static size_t column_size(const struct layout *layout) {
+static size_t column_size(const struct file_layout *layout) {
   return layout->column + offsetof(struct costs, chores) + layout->chores * sizeof(double);
 }
 
 static bool take_column(const struct tare_region_file *file, const struct record *thread, size_t c,
-                        struct column *column) {
-  const struct layout *layout = &file->header.layout;
+                        struct loaded_column *column) {
+  const struct file_layout *layout = &file->header.layout;
   const char *stored = (const char *)thread + layout->thread + c * column_size(layout);
   struct column_record *record = &column->record;
   take_fields(record, our_layout().column, stored, layout->column);
@@ -110,7 +110,7 @@ static bool take_column(const struct tare_region_file *file, const struct record
 }
 
 static int add_thread(struct tare_region_file *file, uint64_t offset) {
-  const struct layout *layout = &file->header.layout;
+  const struct file_layout *layout = &file->header.layout;
   const struct record *stored = (const void *)(file->bytes + offset);
   if (stored->size < layout->thread) return -EBADMSG;
   struct thread_record record;
@@ -119,22 +119,22 @@ static int add_thread(struct tare_region_file *file, uint64_t offset) {
   if (!count || count > 1 + TARE_MAX_EVENTS || record.series_count > count ||
       layout->thread + count * column_size(layout) > stored->size)
     return -EBADMSG;
-  struct column *columns = calloc(count, sizeof *columns);
+  struct loaded_column *columns = calloc(count, sizeof *columns);
   if (!columns) return -ENOMEM;
   file->threads[file->process.thread_count++] =
-      (struct thread){.offset = offset,
-                      .current = record.current,
-                      .base = record.base,
-                      .series_count = record.series_count,
-                      .inherited = record.inherited,
-                      .shown = {.id = record.id,
-                                .ended = record.ended != 0,
-                                .too_deep = record.dropped[DROP_TOO_DEEP],
-                                .too_long = record.dropped[DROP_TOO_LONG],
-                                .too_many = record.dropped[DROP_TOO_MANY],
-                                .column_count = count,
-                                .other_threads = record.other_threads},
-                      .columns = columns};
+      (struct loaded_thread){.offset = offset,
+                             .current = record.current,
+                             .base = record.base,
+                             .series_count = record.series_count,
+                             .inherited = record.inherited,
+                             .shown = {.id = record.id,
+                                       .ended = record.ended != 0,
+                                       .too_deep = record.dropped[DROP_TOO_DEEP],
+                                       .too_long = record.dropped[DROP_TOO_LONG],
+                                       .too_many = record.dropped[DROP_TOO_MANY],
+                                       .column_count = count,
+                                       .other_threads = record.other_threads},
+                             .columns = columns};
   for (size_t c = 0; c < count; c++) {
     if (!take_column(file, stored, c, &columns[c]) || columns[c].record.series < NO_SERIES ||
         columns[c].record.series >= (int)record.series_count)
@@ -144,7 +144,7 @@ static int add_thread(struct tare_region_file *file, uint64_t offset) {
 }
 
 /* Of one copy of a path's totals. */
-static size_t totals_size(const struct layout *layout, size_t series_count) {
+static size_t totals_size(const struct file_layout *layout, size_t series_count) {
   return copy_size(series_count) - CHORES * sizeof(uint64_t) + layout->chores * sizeof(uint64_t);
 }
 
@@ -188,7 +188,7 @@ static struct path_totals totals_at(const struct tare_region_file *file, const c
 
 /* The latest call took no less than the shortest one. */
 static void find_span(const struct tare_region_file *file, const struct path_record *record,
-                      struct path *path) {
+                      struct loaded_path *path) {
   uint64_t latest = record->latest_tick;
   if (!latest && record->calls == 1 && !record->abandoned) latest = record->first_tick;
   double first = (double)record->first_tick * file->ns_per_tick;
@@ -199,13 +199,13 @@ static void find_span(const struct tare_region_file *file, const struct path_rec
 }
 
 static int add_path(struct tare_region_file *file, const char *live, uint64_t offset) {
-  const struct layout *layout = &file->header.layout;
+  const struct file_layout *layout = &file->header.layout;
   char *bytes = file->bytes + offset;
   const struct record *stored = (const void *)bytes;
   if (stored->size < layout->path) return -EBADMSG;
   struct path_record record;
   take_fields(&record, sizeof record, stored, layout->path);
-  struct thread *thread = find_thread(file, record.thread);
+  struct loaded_thread *thread = find_thread(file, record.thread);
   if (!thread) return -EBADMSG;
   size_t size = totals_size(layout, thread->series_count);
   const char *name = string_in(stored, layout->path + 2 * size);
@@ -217,24 +217,24 @@ static int add_path(struct tare_region_file *file, const char *live, uint64_t of
   struct tare_region_value *values = calloc(thread->shown.column_count, sizeof *values);
   if (!values) return -ENOMEM;
   file->paths[file->process.path_count++] =
-      (struct path){offset,
-                    record.flags,
-                    {.name = name,
-                     .thread = (size_t)(thread - file->threads),
-                     .parent = parent,
-                     .calls = record.calls,
-                     .abandoned = record.abandoned,
-                     .id = offset,
-                     .inherited = !(record.flags & PATH_BORROWED_AT_FORK) &&
-                                  thread->path_count++ < thread->inherited,
-                     .other_threads = record.other_threads,
-                     .bytes = added_bytes,
-                     .borrowed = (record.flags & PATH_BORROWED) != 0},
-                    values};
+      (struct loaded_path){offset,
+                           record.flags,
+                           {.name = name,
+                            .thread = (size_t)(thread - file->threads),
+                            .parent = parent,
+                            .calls = record.calls,
+                            .abandoned = record.abandoned,
+                            .id = offset,
+                            .inherited = !(record.flags & PATH_BORROWED_AT_FORK) &&
+                                         thread->path_count++ < thread->inherited,
+                            .other_threads = record.other_threads,
+                            .bytes = added_bytes,
+                            .borrowed = (record.flags & PATH_BORROWED) != 0},
+                           values};
   struct path_totals totals =
       totals_at(file, bytes + layout->path, thread->series_count, record.calls);
   for (size_t c = 0; c < thread->shown.column_count; c++) {
-    const struct column *column = &thread->columns[c];
+    const struct loaded_column *column = &thread->columns[c];
     if (!value_compute(totals, &column->record, column->chore_costs, &values[c])) return -EBADMSG;
   }
   find_span(file, &record, &file->paths[file->process.path_count - 1]);
@@ -247,7 +247,7 @@ static int add_mistake(struct tare_region_file *file, uint64_t offset) {
   if (!name) return -EBADMSG;
   struct mistake_record record;
   take_fields(&record, sizeof record, stored, file->header.layout.mistake);
-  const struct thread *thread = find_thread(file, record.thread);
+  const struct loaded_thread *thread = find_thread(file, record.thread);
   int64_t inside = thread ? find_path(file, thread, record.inside) : -2;
   if (inside < -1) return -EBADMSG;
   file->mistakes[file->process.mistake_count++] =
@@ -263,9 +263,9 @@ static void relate_paths(struct tare_region_file *file) {
       file->paths[open].shown.open = 1;
   }
   for (size_t p = 0; p < file->process.path_count; p++) {
-    const struct path *child = &file->paths[p];
+    const struct loaded_path *child = &file->paths[p];
     if (child->shown.parent < 0) continue;
-    struct path *parent = &file->paths[child->shown.parent];
+    struct loaded_path *parent = &file->paths[child->shown.parent];
     if (parent->flags & PATH_NEVER_BEGUN) continue;
     bool whole = !parent->shown.open && !parent->shown.abandoned && !parent->shown.inherited &&
                  !(parent->flags & PATH_WAS_BASE);
@@ -359,7 +359,7 @@ static bool part_is_sound(uint32_t size, uint32_t least) {
 }
 
 static bool header_is_sound(const struct file_header *header) {
-  const struct layout *layout = &header->layout;
+  const struct file_layout *layout = &header->layout;
   return header->version && (header->version == 1) == (header->size == FIRST_HEADER_SIZE) &&
          header->size >= FIRST_HEADER_SIZE && header->size % RECORD_ALIGNMENT == 0 &&
          header->used >= header->size && header->used % RECORD_ALIGNMENT == 0 &&
@@ -399,7 +399,7 @@ static int read_file(struct tare_region_file *file, int fd, const char *path) {
 int tare_region_file_open(struct tare_region_file **result, const char *path) {
   if (!result || !path) return fail(-EINVAL, "tare_region_file_open() was given a null pointer.");
   *result = NULL;
-  int fd = streams_open_past(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY, 0);
+  int fd = open_past_standard_streams(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY, 0);
   if (fd < 0) return fail(-errno, "cannot open \"%.400s\": %s.", path, strerror(errno));
   struct tare_region_file *file = calloc(1, sizeof *file);
   int error = file ? read_file(file, fd, path) : fail_no_memory();

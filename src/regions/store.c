@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 #include "regions/seal.h"
-#include "regions/streams.h"
+#include "regions/standard_streams.h"
 #include "support/error.h"
 
 enum { SMALLEST_GROWTH = 16 << 10, LARGEST_GROWTH = 4 << 20, FOLDER_ATTEMPTS = 16 };
@@ -79,8 +79,8 @@ static int grow(struct store *store, int fd, size_t needed) {
 
 /* Returns a descriptor, or a negative errno. */
 static int reopen(const struct store *store, struct stat *status) {
-  int fd =
-      streams_open_past(store->path, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY, 0);
+  int fd = open_past_standard_streams(store->path,
+                                      O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY, 0);
   if (fd < 0) return -errno;
   int error = fstat(fd, status) < 0 ? -errno : 0;
   if (!error && status->st_ino == store->inode && status->st_dev == store->device) return fd;
@@ -196,7 +196,7 @@ static int rename_to_new(const char *draft, const char *path) {
 static int write_header(struct store *store, const struct file_header *header) {
   char *draft;
   if (asprintf(&draft, "%s.new", store->path) < 0) return -ENOMEM;
-  int fd = streams_open_past(draft, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  int fd = open_past_standard_streams(draft, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
   int error = fd < 0 ? -errno : 0;
   struct stat status = {0};
   if (!error) error = fstat(fd, &status) < 0 ? -errno : grow(store, fd, sizeof *header);

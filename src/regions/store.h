@@ -6,7 +6,7 @@
 #include <sys/types.h>
 
 #include "regions/format.h"
-#include "regions/guard.h"
+#include "regions/sigbus_guard.h"
 
 /* Holds no descriptor, which the program might close. One thread at a time may use it, after
  * guard_enter(). Nothing that it needs is read back from the file, which others can change. */
@@ -27,7 +27,7 @@ int store_create(struct store *store, const char *folder, const struct file_head
 /* Copies the record to the end of the file, and gives the copy and its offset. */
 int store_append(struct store *store, const struct record *record, void **copy, uint64_t *offset);
 
-/* Fails once the file is cut off; see guard.h. It then tries to say so in the file too. */
+/* Fails once the file is cut off; see sigbus_guard.h. It then tries to say so in the file too. */
 int store_check(const struct store *store);
 
 /* Finishes the file. Threads may go on marking, but no longer into it. */

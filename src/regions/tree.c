@@ -5,8 +5,8 @@
 #include <tare/region.h>
 
 #include "kernel/ticks.h"
-#include "regions/folds.h"
 #include "regions/names.h"
+#include "regions/reused_records.h"
 
 static struct node *new_node(struct marker *marker, const char *name, size_t length) {
   size_t name_offset =
@@ -22,7 +22,7 @@ static struct node *new_node(struct marker *marker, const char *name, size_t len
   return node;
 }
 
-bool tree_plant(struct marker *marker) {
+bool tree_init(struct marker *marker) {
   marker->current = marker->base = marker->top = new_node(marker, "", 0);
   marker->dropped = new_node(marker, "", 0);
   if (marker->top) marker->top->slow = true;
@@ -50,7 +50,7 @@ static uint64_t save(struct marker *marker, enum record_type type, uint64_t hash
   struct saved_record saved = {.offset = process_save(marker->process, record_pointer, saveable)};
   memcpy(&saved.record, record_pointer, sizeof saved.record);
   if (saved.offset)
-    fold_add(marker, type, hash, saved);
+    reused_records_add(marker, type, hash, saved);
   else
     marker->unsaved_records++;
   return saved.offset;
@@ -62,14 +62,15 @@ static uint64_t key_if_only_borrowed(const struct marker *marker, uint64_t hash)
 }
 
 bool tree_has_room(const struct marker *marker, uint64_t hash) {
-  return process_has_paths_left(marker->process) || fold_find(marker, RECORD_PATH, hash) ||
+  return process_has_paths_left(marker->process) ||
+         reused_records_find(marker, RECORD_PATH, hash) ||
          table_find(&marker->table, key_if_only_borrowed(marker, hash));
 }
 
 static struct node *add_node(struct marker *marker, const char *name, uint64_t key) {
   size_t length, series_count = marker->series_count;
   uint64_t hash = name_hash(name, &length);
-  const struct saved_record *left = fold_find(marker, RECORD_PATH, hash);
+  const struct saved_record *left = reused_records_find(marker, RECORD_PATH, hash);
   if (!left && !marker->calibrating && !process_take_path(marker->process)) return NULL;
   struct node *parent = marker->current, *node = new_node(marker, name, length);
   if (!node) return NULL;
@@ -121,7 +122,8 @@ struct node *tree_borrow(struct marker *marker, const char *name) {
 void tree_add_mistake(struct marker *marker, const char *name, uint64_t hash) {
   uint64_t key = ~(marker->current->salt + hash);
   struct mistake_record *record = table_find(&marker->table, key);
-  const struct saved_record *left = record ? NULL : fold_find(marker, RECORD_MISTAKE, hash);
+  const struct saved_record *left =
+      record ? NULL : reused_records_find(marker, RECORD_MISTAKE, hash);
   if (left) record = left->record;
   if (record) {
     SHARED_STORE(record->count, record->count + 1);

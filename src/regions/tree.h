@@ -5,7 +5,7 @@
 #include "regions/marker.h"
 
 /* Gives the marker its top and its stand-in for dropped regions. False if memory ran out. */
-bool tree_plant(struct marker *marker);
+bool tree_init(struct marker *marker);
 
 /* Whether the limit on paths allows one with this name under the current one. */
 bool tree_has_room(const struct marker *marker, uint64_t hash);

@@ -39,7 +39,7 @@ struct runs {
   size_t count;
 };
 
-struct study {
+struct alpha_study {
   struct tare_sampler *sampler;
   struct tare_writer *writer;
   bool by_faults;
@@ -67,22 +67,22 @@ static void compute(uint64_t steps) {
   }
 }
 
-static __attribute__((noinline)) void work(const struct study *study) {
+static __attribute__((noinline)) void work(const struct alpha_study *study) {
   (study->by_faults ? touch_pages : compute)(study->work);
 }
 
-static double time_work(const struct study *study) {
+static double time_work(const struct alpha_study *study) {
   uint64_t start = ticks_clock_ns();
   work(study);
   return (double)(ticks_clock_ns() - start);
 }
 
-static double least_time(const struct study *study) {
+static double least_time(const struct alpha_study *study) {
   return smaller(time_work(study), smaller(time_work(study), time_work(study)));
 }
 
 static int keep_sample(const struct tare_record *record, void *context) {
-  struct study *study = context;
+  struct alpha_study *study = context;
   if (record->type == TARE_RECORD_SAMPLE && !(record->flags & TARE_ROUGH_TIME)) {
     if (study->timed_samples++ == 0) study->first_time = record->time;
     study->last_time = record->time;
@@ -90,7 +90,7 @@ static int keep_sample(const struct tare_record *record, void *context) {
   return tare_writer_add(record, study->writer);
 }
 
-static double timed_drain(struct study *study) {
+static double timed_drain(struct alpha_study *study) {
   uint64_t start = thread_cpu_ns();
   study->timed_samples = 0;
   tare_sampler_drain(study->sampler, keep_sample, study);
@@ -99,7 +99,7 @@ static double timed_drain(struct study *study) {
 
 /* A run in which the thread was switched out is discarded. Switching the event on and off is timed
  * too. That takes the same time in each run, and it is when the kernel empties a batch. */
-static bool time_one_run(struct study *study, size_t point) {
+static bool time_one_run(struct alpha_study *study, size_t point) {
   struct tare_sampler *sampler = study->sampler;
   const struct tare_sample_totals *totals = &sampler->sink.totals;
   const struct opening *sampled = &sampler->streams.items->current;
@@ -130,7 +130,7 @@ static bool time_one_run(struct study *study, size_t point) {
 
 /* A run that starts just after a switch is the least likely to meet another, so a disturbed one is
  * repeated at once. */
-static int try_period(struct study *study, size_t point, uint64_t period) {
+static int try_period(struct alpha_study *study, size_t point, uint64_t period) {
   struct tare_sampler *sampler = study->sampler;
   struct setting setting = sampler->streams.setting;
   setting.periods[PART_SAMPLES] = period;
@@ -144,7 +144,8 @@ static int try_period(struct study *study, size_t point, uint64_t period) {
 }
 
 /* Noise only ever adds time, so each period is represented by one of its faster runs. */
-static bool summarise(const struct study *study, uint64_t first_period, struct tare_costs *costs) {
+static bool summarise(const struct alpha_study *study, uint64_t first_period,
+                      struct tare_costs *costs) {
   costs->point_count = 0;
   for (size_t point = 0; point < POINTS; point++) {
     const struct runs *runs = &study->runs[point];
@@ -174,7 +175,7 @@ static double most_samples(const struct tare_sampler *sampler) {
                  (double)sampler->sampling.max_rate * larger((double)tick.tv_nsec, 1e6) / 1e9);
 }
 
-static double event_rate_in_loop(struct study *study) {
+static double event_rate_in_loop(struct alpha_study *study) {
   if (study->sampler->mechanism.kind == TARE_BY_TIMER) return 1;
   const struct stream *total = streams_find(&study->sampler->streams, PART_TOTAL);
   struct opening_counts before = stream_read(total);
@@ -185,7 +186,7 @@ static double event_rate_in_loop(struct study *study) {
 }
 
 /* Sizes the loop, finds the event's rate in it, and returns the shortest period to use. */
-static uint64_t prepare(struct study *study, struct tare_costs *costs) {
+static uint64_t prepare(struct alpha_study *study, struct tare_costs *costs) {
   enum { FIRST_WORK = 20000, FEWEST_SAMPLES = 2, PERIOD_STEP = 16 };
   struct tare_sampler *sampler = study->sampler;
   study->work = study->by_faults ? FAULT_PAGES : FIRST_WORK;
@@ -207,7 +208,7 @@ static bool is_within(const struct tare_costs *costs, double margin) {
          costs->alpha >= LEAST_ALPHA_NS && costs->alpha <= MOST_ALPHA_NS;
 }
 
-static int run_rounds(struct study *study, struct tare_costs *costs) {
+static int run_rounds(struct alpha_study *study, struct tare_costs *costs) {
   uint64_t first_period = prepare(study, costs), start = ticks_clock_ns();
   bool has_fit = false;
   for (int round = 1; round <= MOST_ROUNDS; round++) {
@@ -236,7 +237,7 @@ static int run_rounds(struct study *study, struct tare_costs *costs) {
 }
 
 /* The kernel copies a stack only as far as it goes, and a program's may be deep. */
-static __attribute__((noinline)) int run_rounds_on_deep_stack(struct study *study,
+static __attribute__((noinline)) int run_rounds_on_deep_stack(struct alpha_study *study,
                                                               struct tare_costs *costs) {
   size_t bytes = (size_t)study->sampler->sampling.stack_bytes;
   char *filling = memset(alloca(bytes + 1), 1, bytes);
@@ -255,7 +256,7 @@ static int measure_user_state(uint64_t flags, struct tare_costs *costs) {
 }
 
 int measure_alpha(struct tare_sampler_options options, struct tare_costs *costs) {
-  struct study *study = calloc(1, sizeof *study);
+  struct alpha_study *study = calloc(1, sizeof *study);
   if (!study) return fail_no_memory();
   options.period = INT32_MAX;
   bool needs_timer = false;

@@ -73,7 +73,7 @@ static bool adopt(struct collector *collector, struct mark_area *view, struct ar
 
 struct member_search {
   struct collector *collector;
-  struct member *member;
+  struct family_member *member;
   bool is_late;
 };
 
@@ -91,7 +91,7 @@ static int adopt_descriptor(int fd, void *context) {
   return 0;
 }
 
-static void search_member(struct collector *collector, struct member *member, bool is_late) {
+static void search_member(struct collector *collector, struct family_member *member, bool is_late) {
   struct member_search search = {collector, member, is_late};
   if (mark_area_search(member->pid, false, adopt_descriptor, &search) == -EACCES && !is_late)
     sink_note(collector->sink,
@@ -201,7 +201,7 @@ static void release_deserted(struct collector *collector, size_t first) {
 void collector_search(struct collector *collector) {
   uint64_t now = collector->timeline->ns;
   for (size_t i = 0; i < collector->family->count; i++) {
-    struct member *member = &collector->family->members[i];
+    struct family_member *member = &collector->family->members[i];
     if (member->has_marks || now < member->next_search) continue;
     if (member->backoff) search_member(collector, member, true);
     member->backoff = member->backoff ? 2 * member->backoff : FIRST_SEARCH_NS;

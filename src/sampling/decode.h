@@ -4,8 +4,8 @@
 
 #include <linux/perf_event.h>
 
+#include "sampling/file_identity.h"
 #include "sampling/format.h"
-#include "sampling/identity.h"
 
 /* What is known of the event that wrote a record. */
 struct record_layout {

@@ -17,7 +17,7 @@ struct field {
   unsigned short offset, count_offset;
 };
 
-struct shape {
+struct entry_shape {
   size_t size;
   struct field fields[MAX_FIELDS];
 };
@@ -36,64 +36,64 @@ struct shape {
   { FIELD_BYTES, offsetof(TYPE, name), offsetof(TYPE, count) }
 
 /* clang-format off */
-static const struct shape bare = {sizeof(struct tare_record), {{FIELD_NONE, 0, 0}}};
+static const struct entry_shape bare = {sizeof(struct tare_record), {{FIELD_NONE, 0, 0}}};
 #define TYPE struct tare_sample
-static const struct shape sample = {sizeof(TYPE), {
+static const struct entry_shape sample = {sizeof(TYPE), {
     NUMBER(ip), NUMBER(period), NUMBER(tag), NUMBER(address), NUMBER(data_source), NUMBER(latency),
     NUMBER(kernel_depth), LIST(chain, chain_length), LIST(registers, register_count),
     NUMBER(stream), BYTES(bytes, byte_count)}};
 #undef TYPE
 #define TYPE struct tare_mark
-static const struct shape mark = {sizeof(TYPE), {NUMBER(id)}};
+static const struct entry_shape mark = {sizeof(TYPE), {NUMBER(id)}};
 #undef TYPE
 #define TYPE struct tare_mapping
-static const struct shape mapping = {sizeof(TYPE), {
+static const struct entry_shape mapping = {sizeof(TYPE), {
     NUMBER(start), NUMBER(length), NUMBER(offset), TEXT(path), TEXT(build_id), NUMBER(file_size),
     NUMBER(file_mtime_ns)}};
 #undef TYPE
 #define TYPE struct tare_task
-static const struct shape task = {sizeof(TYPE), {
+static const struct entry_shape task = {sizeof(TYPE), {
     NUMBER(parent_pid), NUMBER(parent_tid), TEXT(name)}};
 #undef TYPE
 #define TYPE struct tare_gap
-static const struct shape gap = {sizeof(TYPE), {NUMBER(since), NUMBER(count)}};
+static const struct entry_shape gap = {sizeof(TYPE), {NUMBER(since), NUMBER(count)}};
 #undef TYPE
 #define TYPE struct tare_periods
-static const struct shape periods = {sizeof(TYPE), {NUMBER(period), NUMBER(fault_period)}};
+static const struct entry_shape periods = {sizeof(TYPE), {NUMBER(period), NUMBER(fault_period)}};
 #undef TYPE
 #define TYPE struct tare_note
-static const struct shape note = {sizeof(TYPE), {TEXT(text)}};
+static const struct entry_shape note = {sizeof(TYPE), {TEXT(text)}};
 #undef TYPE
 #define TYPE struct tare_span
-static const struct shape span = {sizeof(TYPE), {
+static const struct entry_shape span = {sizeof(TYPE), {
     NUMBER(since), NUMBER(streams), NUMBER(cpu_ns), NUMBER(events), NUMBER(cost_ns)}};
 #undef TYPE
 #define TYPE struct tare_usage
-static const struct shape usage = {sizeof(TYPE), {
+static const struct entry_shape usage = {sizeof(TYPE), {
     NUMBER(cpu_ns), NUMBER(waits), NUMBER(preemptions), NUMBER(faults)}};
 #undef TYPE
 #define TYPE struct tare_kind_mark
-static const struct shape kind = {sizeof(TYPE), {TEXT(name)}};
+static const struct entry_shape kind = {sizeof(TYPE), {TEXT(name)}};
 #undef TYPE
 #define TYPE struct tare_counts
-static const struct shape counts = {sizeof(TYPE), {LIST(values, count)}};
+static const struct entry_shape counts = {sizeof(TYPE), {LIST(values, count)}};
 #undef TYPE
 #define TYPE struct tare_wait
-static const struct shape wait = {sizeof(TYPE), {
+static const struct entry_shape wait = {sizeof(TYPE), {
     NUMBER(since), NUMBER(other_pid), NUMBER(other_tid), TEXT(other_name)}};
 #undef TYPE
 #define TYPE struct tare_symbol
-static const struct shape symbol = {sizeof(TYPE), {
+static const struct entry_shape symbol = {sizeof(TYPE), {
     TEXT(path), TEXT(build_id), NUMBER(file_size), NUMBER(file_mtime_ns), NUMBER(offset),
     NUMBER(length), TEXT(name)}};
 #undef TYPE
 #define TYPE struct tare_origin
-static const struct shape origin = {sizeof(TYPE), {
+static const struct entry_shape origin = {sizeof(TYPE), {
     TEXT(command), TEXT(host), TEXT(kernel), TEXT(architecture), TEXT(cpu_name), TEXT(boot_id),
     TEXT(tare_version), NUMBER(start_time), NUMBER(start_unix_ns), NUMBER(cpus), INDEX(rank)}};
 #undef TYPE
 #define TYPE struct tare_sampling
-static const struct shape sampling = {sizeof(TYPE), {
+static const struct entry_shape sampling = {sizeof(TYPE), {
     TEXT(event), TEXT(unit), NUMBER(flags), NUMBER(type), NUMBER(config), NUMBER(sample_type),
     NUMBER(register_mask), NUMBER(asked_period), NUMBER(period), NUMBER(least_period),
     NUMBER(max_rate), NUMBER(ring_bytes), NUMBER(watermark_bytes), NUMBER(budget),
@@ -102,19 +102,19 @@ static const struct shape sampling = {sizeof(TYPE), {
     TEXT(request_events)}};
 #undef TYPE
 #define TYPE struct tare_stream
-static const struct shape stream = {sizeof(TYPE), {
+static const struct entry_shape stream = {sizeof(TYPE), {
     TEXT(event), NUMBER(type), NUMBER(config), NUMBER(sample_type), NUMBER(share), NUMBER(role),
     NUMBER(on_cpus)}};
 #undef TYPE
 #define TYPE struct chunk_start
-static const struct shape chunk = {sizeof(TYPE), {NUMBER(settled), NUMBER(latest)}};
+static const struct entry_shape chunk = {sizeof(TYPE), {NUMBER(settled), NUMBER(latest)}};
 #undef TYPE
 #define TYPE struct part_start
-static const struct shape part = {sizeof(TYPE), {
+static const struct entry_shape part = {sizeof(TYPE), {
     NUMBER(time), NUMBER(unix_ns), NUMBER(lacks_records), NUMBER(is_always_counted)}};
 #undef TYPE
 #define TYPE struct tare_sample_totals
-static const struct shape totals = {sizeof(TYPE), {
+static const struct entry_shape totals = {sizeof(TYPE), {
     NUMBER(events), NUMBER(coverage), NUMBER(cpu_ns), NUMBER(elapsed_ns), NUMBER(samples),
     NUMBER(sampled_events), NUMBER(lost), NUMBER(throttles), NUMBER(fault_samples),
     NUMBER(switches), NUMBER(marks), NUMBER(requests), NUMBER(unbalanced_marks),
@@ -124,7 +124,7 @@ static const struct shape totals = {sizeof(TYPE), {
     NUMBER(gap_cpu_ns)}};
 #undef TYPE
 
-static const struct shape *const shapes[] = {
+static const struct entry_shape *const shapes[] = {
     [TARE_RECORD_SAMPLE] = &sample,   [TARE_RECORD_FAULT] = &sample,
     [TARE_RECORD_SWITCH_OUT] = &bare, [TARE_RECORD_SWITCH_IN] = &bare,
     [TARE_RECORD_BEGIN] = &mark,      [TARE_RECORD_END] = &mark,
@@ -147,19 +147,20 @@ static const struct shape *const shapes[] = {
 /* clang-format on */
 
 size_t format_struct_size(uint64_t type) {
-  return type < sizeof shapes / sizeof(struct shape *) && shapes[type] ? shapes[type]->size : 0;
+  return type < sizeof shapes / sizeof(struct entry_shape *) && shapes[type] ? shapes[type]->size
+                                                                             : 0;
 }
 
-static uint64_t unfold(uint64_t number) {
+static uint64_t unzigzag(uint64_t number) {
   return number >> 1 ^ (number & 1 ? UINT64_MAX : 0);
 }
 
 void format_take_common(struct cursor *in, struct tare_record *last) {
   last->flags = (uint32_t)take_number(in);
   last->cpu = (int32_t)(take_number(in) - 1);
-  last->pid = (int32_t)((uint64_t)last->pid + unfold(take_number(in)));
-  last->tid = (int32_t)((uint64_t)last->tid + unfold(take_number(in)));
-  last->time += unfold(take_number(in));
+  last->pid = (int32_t)((uint64_t)last->pid + unzigzag(take_number(in)));
+  last->tid = (int32_t)((uint64_t)last->tid + unzigzag(take_number(in)));
+  last->time += unzigzag(take_number(in));
 }
 
 static unsigned char *put_text(unsigned char *out, const char *text) {
@@ -173,7 +174,7 @@ static unsigned char *put_list(unsigned char *out, const uint64_t *items, uint32
   if (count > MAX_WORDS) count = MAX_WORDS;
   out = put_number(out, count);
   for (uint32_t i = 0; i < count; i++)
-    out = put_number(out, fold((int64_t)(items[i] - (i ? items[i - 1] : 0))));
+    out = put_number(out, zigzag((int64_t)(items[i] - (i ? items[i - 1] : 0))));
   return out;
 }
 
@@ -256,7 +257,7 @@ ALWAYS_INLINE uint32_t take_list(struct cursor *in, struct words *words) {
   in->bad |= count > MAX_WORDS;
   if (in->bad) return 0;
   for (uint64_t i = 0; i < count; i++)
-    words->items[words->used++] = item += unfold(take_number(in));
+    words->items[words->used++] = item += unzigzag(take_number(in));
   return (uint32_t)count;
 }
 

@@ -174,7 +174,7 @@ unsigned char *format_end_entry(unsigned char *start, unsigned char *end);
 unsigned char *format_put_entry(unsigned char *out, uint64_t type, const void *object);
 
 /* Small differences of either sign become small numbers. */
-static inline uint64_t fold(int64_t difference) {
+static inline uint64_t zigzag(int64_t difference) {
   return (uint64_t)difference << 1 ^ (difference < 0 ? UINT64_MAX : 0);
 }
 
@@ -184,9 +184,9 @@ static inline unsigned char *format_put_common(unsigned char *out, const struct 
   out = put_number(out, record->type);
   out = put_number(out, record->flags);
   out = put_number(out, (uint32_t)record->cpu + 1);
-  out = put_number(out, fold((int64_t)record->pid - last->pid));
-  out = put_number(out, fold((int64_t)record->tid - last->tid));
-  out = put_number(out, fold((int64_t)(record->time - last->time)));
+  out = put_number(out, zigzag((int64_t)record->pid - last->pid));
+  out = put_number(out, zigzag((int64_t)record->tid - last->tid));
+  out = put_number(out, zigzag((int64_t)(record->time - last->time)));
   *last = *record;
   return out;
 }

@@ -65,7 +65,7 @@ static void follow_fork(struct family *family, const struct perf_event_header *r
   memcpy(&fork, raw, sizeof fork);
   if (fork.pid == fork.parent_pid) return;
   bool is_ours = family_has(family, fork.parent_pid);
-  const struct member *known = family_find(family, fork.pid);
+  const struct family_member *known = family_find(family, fork.pid);
   /* /proc may have shown the child before its record is read. With -a or -G, a member's parent need
    * not be one. */
   if (known && ((!is_ours && !family->find_members) || known->has_exited || known->is_gone))
@@ -114,7 +114,7 @@ static bool charge(struct tare_sampler *sampler, const struct perf_event_header 
 static void take_note_of_task(struct tare_sampler *sampler, const struct tare_record *record) {
   if (record->type == TARE_RECORD_EXIT) collector_thread_ended(&sampler->collector, record->tid);
   if (record->type == TARE_RECORD_EXIT && record->pid != record->tid) return;
-  struct member *member = family_find(&sampler->family, record->pid);
+  struct family_member *member = family_find(&sampler->family, record->pid);
   if (!member) return;
   if (record->type == TARE_RECORD_EXIT) member->has_exited = true;
   if (record->type != TARE_RECORD_EXIT) member->maps_hash = 0;
@@ -247,9 +247,9 @@ static bool take_record(const struct perf_event_header *raw, void *context) {
   if (is_ours ? charge(sampler, raw, layout, part) : is_about_the_cpu(raw))
     give(ring_pass, raw, layout, time, is_ours ? &author : NULL);
   if (part == PART_SWITCHES && ring_pass->follows_waits)
-    turns_take_switch(&sampler->waits.turns, ring_pass->ring->cpu,
-                      (struct turn){author.pid, author.tid, time, 0},
-                      raw->misc & PERF_RECORD_MISC_SWITCH_OUT);
+    cpu_history_take_switch(&sampler->waits.cpu_history, ring_pass->ring->cpu,
+                            (struct cpu_run){author.pid, author.tid, time, 0},
+                            raw->misc & PERF_RECORD_MISC_SWITCH_OUT);
   if (time) ring_pass->ring->last_time = time;
   return true;
 }

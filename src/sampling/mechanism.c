@@ -64,7 +64,7 @@ static void suit_ibs(struct perf_event_attr *attr) {
 }
 
 /* Before Linux 6.2, IBS opens only on whole CPUs. */
-static int place_ibs(struct mechanism *mechanism, struct source *source) {
+static int place_ibs(struct mechanism *mechanism, struct sample_source *source) {
   bool per_thread = mechanism->flags & TARE_SAMPLE_PER_THREAD;
   int error = source_try_open(source, ON_THREAD).error;
   mechanism->needs_whole_cpus = error && !per_thread;
@@ -85,9 +85,9 @@ static struct open_result try_attempt(struct mechanism *mechanism, struct attemp
   mechanism->needs_whole_cpus = false;
   for (size_t i = 0; i < event->encoding_count && !all.error; i++) {
     const struct encoding *encoding = &event->encodings[i];
-    struct source *source = &mechanism->sampled.items[i];
-    *source = (struct source){encoding_attr(encoding), encoding->pmu->cpus,
-                              .on_core = encoding->pmu->kind == PMU_CORE};
+    struct sample_source *source = &mechanism->sampled.items[i];
+    *source = (struct sample_source){encoding_attr(encoding), encoding->pmu->cpus,
+                                     .on_core = encoding->pmu->kind == PMU_CORE};
     struct perf_event_attr *attr = &source->attr;
     /* Samples stand for their periods only if the event never waits for its turn. */
     attr->pinned = source->on_core;
@@ -182,7 +182,7 @@ static void consider_batching(struct mechanism *mechanism, struct attempt plain,
 }
 
 static int refuse_open(const struct mechanism *mechanism, int error) {
-  const struct source *source = mechanism->sampled.items;
+  const struct sample_source *source = mechanism->sampled.items;
   char cause[DIAGNOSIS_SIZE];
   if (error == -EOPNOTSUPP && !source->attr.precise_ip)
     return fail(error,
@@ -369,8 +369,9 @@ static int try_defaults(struct mechanism *mechanism, const struct tare_sampler_o
   return try_name(mechanism, "cpu-clock", options, sink);
 }
 
-static bool takes_period(struct sources sources, uint64_t period) {
-  for (struct source *source = sources.items; source < sources.items + sources.count; source++) {
+static bool takes_period(struct sample_sources sources, uint64_t period) {
+  for (struct sample_source *source = sources.items; source < sources.items + sources.count;
+       source++) {
     source->attr.freq = 0;
     source->attr.sample_period = period;
     if (source_try_open(source, RATHER_ON_CPU).error == -EINVAL) return false;

@@ -15,9 +15,10 @@
 struct mechanism {
   struct event_list list;
   const char *name;
-  struct sources sampled;
-  struct sources counted; /* for the total; none if the event counts only while it is sampled */
-  int kind;               /* enum tare_mechanism */
+  struct sample_sources sampled;
+  struct sample_sources
+      counted; /* for the total; none if the event counts only while it is sampled */
+  int kind;    /* enum tare_mechanism */
   int precision;
   uint64_t flags; /* those granted */
   uint64_t stack_bytes;

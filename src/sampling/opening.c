@@ -11,7 +11,8 @@
 enum { FORMAT_LOST = 1 << 4 }; /* since Linux 6.0 */
 
 /* Gives up, one by one, what older kernels do not know. */
-static int open_event(struct source *source, struct target target, struct open_source *opened) {
+static int open_event(struct sample_source *source, struct target target,
+                      struct open_source *opened) {
   struct perf_event_attr *attr = &source->attr;
   int error = source_open(source, target, opened);
   if (error != -EINVAL || !(attr->read_format & FORMAT_LOST || attr->build_id)) return error;
@@ -29,7 +30,7 @@ static int send_to_ring(struct opening *opening, int fd, const struct cpu_ring *
   return error;
 }
 
-static int add_event(struct opening *opening, struct source *source, pid_t thread,
+static int add_event(struct opening *opening, struct sample_source *source, pid_t thread,
                      const struct cpu_ring *ring, const char *name) {
   struct target target = {thread, ring ? ring->cpu : -1};
   if (!GROW(opening->events, opening->capacity, opening->count + 1)) return fail_no_memory();
@@ -46,8 +47,9 @@ static int add_event(struct opening *opening, struct source *source, pid_t threa
   return fail(error, "cannot sample \"%s\": %s.", name, cause);
 }
 
-static int add_thread(struct opening *opening, struct sources *sources, const struct targets *cpus,
-                      pid_t thread, const struct rings *rings, const char *name) {
+static int add_thread(struct opening *opening, struct sample_sources *sources,
+                      const struct targets *cpus, pid_t thread, const struct rings *rings,
+                      const char *name) {
   size_t before = opening->count;
   int error = 0;
   for (size_t s = 0; s < sources->count && !error; s++) {
@@ -62,8 +64,8 @@ static int add_thread(struct opening *opening, struct sources *sources, const st
   return error;
 }
 
-static int add_threads(struct opening *opening, struct sources *sources, const struct targets *cpus,
-                       struct opening_place place, const char *name) {
+static int add_threads(struct opening *opening, struct sample_sources *sources,
+                       const struct targets *cpus, struct opening_place place, const char *name) {
   if (!place.threads) return add_thread(opening, sources, cpus, -1, place.rings, name);
   int error = 0;
   for (size_t i = 0; i < place.threads->count; i++) {
@@ -73,9 +75,9 @@ static int add_threads(struct opening *opening, struct sources *sources, const s
   return opening->count ? 0 : error;
 }
 
-int opening_open(struct opening *opening, const struct sources *given, struct opening_place place,
-                 const char *name) {
-  struct sources sources = *given;
+int opening_open(struct opening *opening, const struct sample_sources *given,
+                 struct opening_place place, const char *name) {
+  struct sample_sources sources = *given;
   struct targets cpus[MAX_CORE_TYPES] = {0};
   *opening = (struct opening){.is_pinned = sources.items[0].attr.pinned};
   int error = 0;

@@ -24,8 +24,8 @@ struct opening_place {
 };
 
 /* Opens it disabled. Returns 0, or fail() with nothing left open. */
-int opening_open(struct opening *opening, const struct sources *given, struct opening_place place,
-                 const char *name);
+int opening_open(struct opening *opening, const struct sample_sources *given,
+                 struct opening_place place, const char *name);
 
 static inline bool opening_has_id(const struct opening *opening, uint64_t id) {
   return id >= opening->first_id && id <= opening->last_id && opening->first_id;

@@ -26,8 +26,9 @@ enum {
 
 enum { CHECK_PERIOD = 10000, CHECK_NS = 30000, CHECK_SLACK_NS = 1000 };
 
-static struct source precise_source(const struct event_list *list, size_t index, uint64_t config) {
-  return (struct source){
+static struct sample_source precise_source(const struct event_list *list, size_t index,
+                                           uint64_t config) {
+  return (struct sample_source){
       .attr = {.type = core_raw_type(list->names, list->events->encodings[index].pmu),
                .config = config,
                .sample_period = CHECK_PERIOD,
@@ -56,7 +57,7 @@ static bool has_always_had_records(const struct perf_event_attr *attr) {
 
 /* The kernel takes a counter mask with precision only where that is so. */
 static bool records_every_event(const struct event_list *list) {
-  struct source masked = precise_source(list, 0, CYCLES | COUNTER_MASK_1);
+  struct sample_source masked = precise_source(list, 0, CYCLES | COUNTER_MASK_1);
   return !source_try_open(&masked, RATHER_ON_CPU).error;
 }
 
@@ -102,7 +103,7 @@ static bool first_sample_is_timely(int fd, const struct ring *ring) {
 bool pebs_times_are_true(const struct event_list *list) {
   bool are_true = true;
   for (size_t i = 0; i < list->events->encoding_count && are_true; i++) {
-    struct source cycles = precise_source(list, i, CYCLES);
+    struct sample_source cycles = precise_source(list, i, CYCLES);
     struct open_source opened;
     struct ring ring = {0};
     int error = source_open(&cycles, (struct target){-1, sched_getcpu()}, &opened);

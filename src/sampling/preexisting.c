@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "kernel/syscalls.h"
-#include "sampling/identity.h"
+#include "sampling/file_identity.h"
 #include "support/grow.h"
 #include "support/hash.h"
 
@@ -88,7 +88,7 @@ static int read_code_lines(pid_t pid, pid_t tid, void *context) {
 
 /* Identifying the files is the costly part, so it is left out where nothing has changed. */
 static void describe_mappings(const struct family *alone, uint64_t time, struct sink *sink) {
-  struct member *member = alone->members;
+  struct family_member *member = alone->members;
   struct code_search search = {.sink = sink};
   if (!read_code_lines(member->pid, member->pid, &search))
     family_each_thread(alone, read_code_lines, &search);
@@ -124,7 +124,7 @@ static int describe_thread(pid_t pid, pid_t tid, void *context) {
 }
 
 void preexisting_describe(struct family *family, uint64_t time, struct sink *sink) {
-  for (struct member *member = family->members; member < family->members + family->count;
+  for (struct family_member *member = family->members; member < family->members + family->count;
        member++) {
     bool has_slept = member->maps_hash && member->own_ns == member->described_ns && member->own_ns;
     if (member->is_gone || has_slept) continue;

@@ -4,7 +4,7 @@
 #include <signal.h>
 #include <string.h>
 
-#include "counters/exact.h"
+#include "counters/request_set.h"
 #include "events/lists/list.h"
 #include "sampling/workloads.h"
 #include "support/arithmetic.h"
@@ -44,7 +44,7 @@ static double time_read(struct tare_set *set) {
   for (int batch = 0; batch < BATCHES; batch++) {
     uint64_t start = ticks_clock_ns();
     for (int i = 0; i < READS; i++)
-      if (exact_is_inline(set))
+      if (request_set_is_inline(set))
         tare_read(set, values);
       else
         ticks_now();
@@ -57,7 +57,7 @@ static int try_events(struct request_events *events, struct workloads *workloads
   /* Two, and as much again for logging the values and for the marks' longer way. */
   const double reads_a_request = 4;
   struct tare_set *set;
-  int count = exact_open(&set, events->list);
+  int count = request_set_open(&set, events->list);
   if (count == -ENOSPC)
     return fail(count,
                 "cannot count these %u events for each request: there are too few counters to "

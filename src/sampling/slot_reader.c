@@ -35,7 +35,7 @@ bool slot_reader_identify(struct slot_reader *reader, struct mark_intake *intake
     reader->pid = reader->pid_namespace == sender->pid_namespace && reader->inner_pid == sender->pid
                       ? origin->maker
                       : process_translate(intake->family, reader->pid_namespace, reader->inner_pid);
-  struct member *member = family_find(intake->family, reader->pid);
+  struct family_member *member = family_find(intake->family, reader->pid);
   if (member) member->has_marks = true;
   start_thread(reader, intake, reader->first_tid);
   return !slot_reader_is_nameless(reader);

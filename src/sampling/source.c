@@ -17,7 +17,8 @@ static int open_companion(struct perf_event_attr attr, struct target target) {
   return sys_perf_open(&attr, target.pid, target.cpu, -1);
 }
 
-int source_open(const struct source *source, struct target target, struct open_source *opened) {
+int source_open(const struct sample_source *source, struct target target,
+                struct open_source *opened) {
   struct perf_event_attr attr = source->attr;
   attr.size = sizeof attr;
   attr.disabled = 1;
@@ -42,7 +43,7 @@ void source_close(struct open_source opened) {
   if (opened.companion >= 0) sys_perf_close(opened.companion);
 }
 
-static struct open_result try_on(struct source *source, struct target target) {
+static struct open_result try_on(struct sample_source *source, struct target target) {
   struct open_source opened;
   int error = source_open(source, target, &opened);
   if (error == -ENODATA && source->on_core) {
@@ -60,7 +61,7 @@ static struct open_result try_on(struct source *source, struct target target) {
   return result;
 }
 
-struct open_result source_try_open(struct source *source, enum try_place place) {
+struct open_result source_try_open(struct sample_source *source, enum try_place place) {
   if (place == RATHER_ON_CPU) {
     int cpu = source->cpus ? (int)strtol(source->cpus, NULL, 10) : sched_getcpu();
     struct open_result result = try_on(source, (struct target){-1, cpu});

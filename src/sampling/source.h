@@ -5,15 +5,15 @@
 #include "events/event.h"
 #include "kernel/targets.h"
 
-struct source {
+struct sample_source {
   struct perf_event_attr attr;
   const char *cpus; /* NULL for all */
   bool on_core;
   bool needs_companion; /* Golden Cove tells a load's source only while mem-loads-aux counts */
 };
 
-struct sources {
-  struct source items[MAX_CORE_TYPES];
+struct sample_sources {
+  struct sample_source items[MAX_CORE_TYPES];
   size_t count;
 };
 
@@ -23,7 +23,8 @@ struct open_source {
 };
 
 /* Returns 0, or the kernel's error with nothing left open. */
-int source_open(const struct source *source, struct target target, struct open_source *opened);
+int source_open(const struct sample_source *source, struct target target,
+                struct open_source *opened);
 void source_close(struct open_source opened);
 
 /* What opening a source shows. */
@@ -40,6 +41,6 @@ enum try_place {
 };
 
 /* Also finds out whether it needs a companion. */
-struct open_result source_try_open(struct source *source, enum try_place place);
+struct open_result source_try_open(struct sample_source *source, enum try_place place);
 
 #endif

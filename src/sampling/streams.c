@@ -22,17 +22,17 @@ enum { WAIT_STACK_BYTES = 8 << 10, FAULT_STACK_BYTES = 2 << 10 };
 
 /* ---- Which there are ---- */
 
-static struct sources software_source(const struct mechanism *mechanism, uint64_t config) {
+static struct sample_sources software_source(const struct mechanism *mechanism, uint64_t config) {
   struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE,
                                  .config = config,
                                  .exclude_kernel = !(mechanism->flags & TARE_SAMPLE_KERNEL),
                                  .exclude_hv = 1};
   layout_set_clock(&attr, !mechanism->uses_scheduler_clock);
-  return (struct sources){.items = {{.attr = attr}}, .count = 1};
+  return (struct sample_sources){.items = {{.attr = attr}}, .count = 1};
 }
 
-static struct sources record_source(const struct mechanism *mechanism) {
-  struct sources sources = software_source(mechanism, PERF_COUNT_SW_DUMMY);
+static struct sample_sources record_source(const struct mechanism *mechanism) {
+  struct sample_sources sources = software_source(mechanism, PERF_COUNT_SW_DUMMY);
   sources.items[0].attr.sample_type = BASIC_FIELDS;
   sources.items[0].attr.sample_id_all = 1;
   return sources;
@@ -50,7 +50,7 @@ static uint64_t stack_up_to(const struct mechanism *mechanism, uint64_t most) {
 }
 
 static struct stream *add(struct streams *streams, enum cost_part role, const char *event,
-                          struct sources sources, double share) {
+                          struct sample_sources sources, double share) {
   struct stream *stream = &streams->items[streams->count];
   const struct perf_event_attr *attr = &sources.items[0].attr;
   *stream = (struct stream){.described = {.size = sizeof stream->described,
@@ -77,7 +77,7 @@ static void add_sampled(struct streams *streams, const struct mechanism *mechani
   samples->layout.sample_kind = TARE_RECORD_SAMPLE;
   samples->layout.flags = mechanism->flags;
   if (!(mechanism->flags & TARE_SAMPLE_FAULTS)) return;
-  struct sources sources = software_source(mechanism, PERF_COUNT_SW_PAGE_FAULTS);
+  struct sample_sources sources = software_source(mechanism, PERF_COUNT_SW_PAGE_FAULTS);
   layout_apply(&sources.items[0].attr, mechanism->flags | TARE_SAMPLE_MEMORY, false);
   layout_add_stack(&sources.items[0].attr, stack_up_to(mechanism, FAULT_STACK_BYTES));
   struct stream *faults = add(streams, PART_FAULTS, "page-faults", sources, FAULT_CEILING);
@@ -86,7 +86,7 @@ static void add_sampled(struct streams *streams, const struct mechanism *mechani
 }
 
 static void add_user_state(struct streams *streams, const struct mechanism *mechanism) {
-  struct sources sources = software_source(mechanism, PERF_COUNT_SW_CPU_CLOCK);
+  struct sample_sources sources = software_source(mechanism, PERF_COUNT_SW_CPU_CLOCK);
   uint64_t flags = mechanism->flags & TARE_SAMPLE_TAG;
   layout_apply(&sources.items[0].attr, flags, false);
   struct stream *stream = add(streams, PART_USER_STATE, "cpu-clock", sources, 1);
@@ -98,7 +98,7 @@ static void add_user_state(struct streams *streams, const struct mechanism *mech
  * then takes the other's probes out. From Linux 6.12, a sample that reads its event prevents that.
  */
 static bool can_keep_events_unswapped(const struct mechanism *mechanism) {
-  struct source source = record_source(mechanism).items[0];
+  struct sample_source source = record_source(mechanism).items[0];
   source.attr.inherit = 1;
   source.attr.sample_type |= PERF_SAMPLE_READ;
   return source_try_open(&source, ON_THREAD).error == 0;
@@ -106,7 +106,8 @@ static bool can_keep_events_unswapped(const struct mechanism *mechanism) {
 
 static void add_probe(struct streams *streams, const struct mechanism *mechanism,
                       const struct tare_probes *probes, bool is_begin, bool on_cpus) {
-  struct sources sources = software_source(mechanism, is_begin ? probes->begin_id : probes->end_id);
+  struct sample_sources sources =
+      software_source(mechanism, is_begin ? probes->begin_id : probes->end_id);
   struct perf_event_attr *attr = &sources.items[0].attr;
   attr->type = PERF_TYPE_TRACEPOINT;
   attr->exclude_kernel = 0;
@@ -123,7 +124,8 @@ static void add_probe(struct streams *streams, const struct mechanism *mechanism
 }
 
 /* Other programs must not pay for stacks, as they would on a whole CPU. */
-static void add_for_waits(struct streams *streams, enum cost_part role, struct sources sources) {
+static void add_for_waits(struct streams *streams, enum cost_part role,
+                          struct sample_sources sources) {
   bool is_waker = role == PART_WAKERS;
   bool has_stack = sources.items[0].attr.sample_type & PERF_SAMPLE_CALLCHAIN;
   struct stream *stream =
@@ -135,7 +137,7 @@ static void add_for_waits(struct streams *streams, enum cost_part role, struct s
 /* The program's threads give their stacks as they block and as they wake others. A bare event on
  * each CPU tells of the wakers that are other programs or interrupts. */
 static void add_waits(struct streams *streams, const struct mechanism *mechanism) {
-  struct sources sources = software_source(mechanism, PERF_COUNT_SW_CONTEXT_SWITCHES);
+  struct sample_sources sources = software_source(mechanism, PERF_COUNT_SW_CONTEXT_SWITCHES);
   struct perf_event_attr *attr = &sources.items[0].attr;
   layout_apply(attr, TARE_SAMPLE_CALL_CHAIN, false);
   layout_add_stack(attr, stack_up_to(mechanism, WAIT_STACK_BYTES));
@@ -152,7 +154,7 @@ static void add_waits(struct streams *streams, const struct mechanism *mechanism
 
 /* Mappings of data cost the program too, so they are asked for in order to be charged. */
 static struct stream *add_tasks(struct streams *streams, const struct mechanism *mechanism) {
-  struct sources sources = record_source(mechanism);
+  struct sample_sources sources = record_source(mechanism);
   struct perf_event_attr *attr = &sources.items[0].attr;
   attr->task = attr->comm = attr->comm_exec = 1;
   attr->mmap = attr->mmap2 = attr->mmap_data = attr->build_id =
@@ -164,7 +166,7 @@ static struct stream *add_tasks(struct streams *streams, const struct mechanism 
 static void add_switches(struct streams *streams, const struct mechanism *mechanism,
                          struct stream *tasks) {
   bool are_wanted = mechanism->flags & TARE_SAMPLE_SWITCHES;
-  struct sources sources = record_source(mechanism);
+  struct sample_sources sources = record_source(mechanism);
   struct perf_event_attr *attr = &sources.items[0].attr;
   attr->context_switch = 1;
   if (!streams->on_cpus && are_wanted) {
@@ -249,7 +251,7 @@ static bool is_to_open(const struct streams *streams, const struct stream *strea
 }
 
 static int open_next(struct stream *stream, uint64_t period, struct opening_place place) {
-  struct sources sources = stream->sources;
+  struct sample_sources sources = stream->sources;
   for (size_t i = 0; i < sources.count && stream->layout.sample_kind; i++)
     sources.items[i].attr.sample_period = period;
   if (stream->role == PART_TOTAL) place.rings = NULL;

@@ -14,7 +14,7 @@
 struct stream {
   struct tare_stream described;
   enum cost_part role;
-  struct sources sources; /* none if another stream's event writes its records */
+  struct sample_sources sources; /* none if another stream's event writes its records */
   struct record_layout layout;
   struct opening current, retired, next;
   struct opening holder;        /* of a probe that is about to be closed */

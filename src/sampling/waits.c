@@ -103,7 +103,8 @@ static void end_wait(struct waits *waits, struct off_cpu *off_cpu, const struct 
   record->pid = in->pid, record->tid = in->tid, record->time = in->time;
   record->cpu = off_cpu->cpu;
   if (off_cpu->is_preempted) {
-    struct turn taker = turns_longest(&waits->turns, off_cpu->cpu, off_cpu->since, in->time);
+    struct cpu_run taker =
+        cpu_history_longest(&waits->cpu_history, off_cpu->cpu, off_cpu->since, in->time);
     ended.wait.other_pid = taker.pid, ended.wait.other_tid = taker.tid;
     ended.off_cpu.stack = NULL;
     record->flags = TARE_PREEMPTED;
@@ -177,13 +178,13 @@ static void forget_off_cpu(struct thread_state *thread, void *unused) {
 
 void waits_break(struct waits *waits) {
   thread_states_each(&waits->threads, forget_off_cpu, NULL);
-  turns_clear(&waits->turns);
+  cpu_history_clear(&waits->cpu_history);
 }
 
 void waits_clear(struct waits *waits) {
   give_held_of(waits, 0);
   thread_states_clear(&waits->threads);
-  turns_clear(&waits->turns);
+  cpu_history_clear(&waits->cpu_history);
   free(waits->held);
   *waits = (struct waits){.sink = waits->sink, .has_probes = waits->has_probes};
 }

@@ -5,8 +5,8 @@
 #ifndef TARE_SAMPLING_WAITS_H
 #define TARE_SAMPLING_WAITS_H
 
+#include "sampling/cpu_history.h"
 #include "sampling/thread_states.h"
-#include "sampling/turns.h"
 
 enum { THREAD_NAME_SIZE = 64, THREAD_NAMES_KEPT = 64 };
 
@@ -25,7 +25,7 @@ struct waits {
   struct sink *sink;
   bool has_probes; /* their hits come in order with the switches, so no wait need be held */
   struct thread_states threads;
-  struct turns turns;
+  struct cpu_history cpu_history;
   struct ended_wait *held;
   size_t held_count, held_capacity;
   struct thread_name names[THREAD_NAMES_KEPT];

@@ -22,6 +22,6 @@ size_t __wrap_nearest_names(struct names *names, struct span typed,
 }
 
 enum resolution __wrap_libpfm_explain_absence(struct builder *builder, struct span text,
-                                              const struct usage *usage) {
+                                              const struct name_usage *usage) {
   return is_chosen(text) ? __real_libpfm_explain_absence(builder, text, usage) : NOT_FOUND;
 }

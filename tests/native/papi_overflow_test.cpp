@@ -16,7 +16,7 @@ class PapiOverflow : public PapiTest {
 
 thread_local std::array<int64_t, 3> calls_by_index;
 
-void tally(int set, void *, long long vector, void *context) {
+void count_overflow(int set, void *, long long vector, void *context) {
   int index = 2, count = 1;
   if (context != nullptr && __builtin_popcountll(vector) == 1)
     PAPI_get_overflow_event_index(set, vector, &index, &count);
@@ -26,8 +26,8 @@ void tally(int set, void *, long long vector, void *context) {
 void overflow_on_two_events() {
   calls_by_index = {};
   const int set = papi_set({"perf::PAGE-FAULTS", "perf::MINOR-FAULTS"});
-  ASSERT_OK(PAPI_overflow(set, code_of("perf::PAGE-FAULTS"), 100, 0, tally));
-  ASSERT_OK(PAPI_overflow(set, code_of("perf::MINOR-FAULTS"), 250, 0, tally));
+  ASSERT_OK(PAPI_overflow(set, code_of("perf::PAGE-FAULTS"), 100, 0, count_overflow));
+  ASSERT_OK(PAPI_overflow(set, code_of("perf::MINOR-FAULTS"), 250, 0, count_overflow));
   EXPECT_EQ(papi_state(set), PAPI_STOPPED | PAPI_OVERFLOWING);
   const Counts totals = count_pages(set, 10'000);
   EXPECT_THAT(totals, testing::Each(FaultsOf(10'000)));
@@ -43,7 +43,7 @@ TEST_F(PapiOverflow, TwoEventsCallTheirOwnThreadWithTheirOwnBitsAndKeepTheirTota
 TEST_F(PapiOverflow, TheBitFollowsTheEventAndAThresholdOfZeroEndsIt) {
   const int set = papi_set({"cs", "faults"}), code = code_of("faults");
   calls_by_index = {};
-  ASSERT_OK(PAPI_overflow(set, code, 400, 0, tally));
+  ASSERT_OK(PAPI_overflow(set, code, 400, 0, count_overflow));
   ASSERT_OK(PAPI_remove_named_event(set, "cs"));
   count_pages(set, kPages);
   ASSERT_OK(PAPI_overflow(set, code, 0, 0, nullptr));
@@ -65,9 +65,9 @@ TEST_F(PapiOverflow, TheHandlerCanStopTheSet) {
 
 TEST_F(PapiOverflow, IsRefusedWhereNoCallCouldCome) {
   const int set = papi_set({"faults", "twice = 2 * faults"});
-  EXPECT_EQ(PAPI_overflow(set, code_of("twice = 2 * faults"), 10, 0, tally), PAPI_EINVAL);
+  EXPECT_EQ(PAPI_overflow(set, code_of("twice = 2 * faults"), 10, 0, count_overflow), PAPI_EINVAL);
   ASSERT_OK(PAPI_attach(set, getpid()));
-  EXPECT_EQ(PAPI_overflow(set, code_of("faults"), 10, 0, tally), PAPI_ECMP);
+  EXPECT_EQ(PAPI_overflow(set, code_of("faults"), 10, 0, count_overflow), PAPI_ECMP);
 }
 
 template <typename Bucket>
@@ -94,7 +94,7 @@ TEST_F(PapiOverflow, WhatNoRegionHoldsGoesToTheCatchAllWhichDoesNotWrap) {
   std::array<uint16_t, 2> elsewhere{};
   uint16_t rest = UINT16_MAX - 150;
   std::array<PAPI_sprofil_t, 2> regions{
-      {{elsewhere.data(), sizeof elsewhere, reinterpret_cast<void *>(tally), 0x10000},
+      {{elsewhere.data(), sizeof elsewhere, reinterpret_cast<void *>(count_overflow), 0x10000},
        {&rest, sizeof rest, nullptr, 2}}};
   ASSERT_OK(PAPI_sprofil(regions.data(), 2, set, code_of("faults"), 10, 0));
   const long long faults = count_pages(set, kPages)[0];

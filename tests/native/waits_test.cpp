@@ -11,8 +11,8 @@
 
 extern "C" {
 #include "kernel/wake_trace.h"
+#include "sampling/cpu_history.h"
 #include "sampling/probe_hits.h"
-#include "sampling/turns.h"
 #include "sampling/waits.h"
 }
 
@@ -158,40 +158,40 @@ TEST_F(Waits, NameAnInterruptAsTheirWaker) {
 
 // ---- Who took the CPU ----
 
-class Turns : public testing::Test {
+class CpuRuns : public testing::Test {
  protected:
-  void TearDown() override { turns_clear(&history); }
+  void TearDown() override { cpu_history_clear(&history); }
 
   void run(pid_t thread, uint64_t start, uint64_t end = 0, int cpu = 3) {
-    turns_take_switch(&history, cpu, {1, thread, start, 0}, false);
-    if (end) turns_take_switch(&history, cpu, {1, thread, end, 0}, true);
+    cpu_history_take_switch(&history, cpu, {1, thread, start, 0}, false);
+    if (end) cpu_history_take_switch(&history, cpu, {1, thread, end, 0}, true);
   }
 
   pid_t taker(uint64_t since, uint64_t until) const {
-    return turns_longest(&history, 3, since, until).tid;
+    return cpu_history_longest(&history, 3, since, until).tid;
   }
 
-  turns history{};
+  cpu_history history{};
 };
 
-TEST_F(Turns, GoToTheThreadThatRanLongestInAll) {
+TEST_F(CpuRuns, GoToTheThreadThatRanLongestInAll) {
   run(10, 0, 100), run(11, 100, 110), run(12, 110, 400), run(13, 400, 800), run(12, 800, 1000);
   run(14, 100, 1000, 2);
   EXPECT_EQ(taker(100, 1000), 12);
   EXPECT_EQ(taker(350, 900), 13);
 }
 
-TEST_F(Turns, CountOneThatStillRuns) {
+TEST_F(CpuRuns, CountOneThatStillRuns) {
   run(11, 100, 110), run(12, 110);
   EXPECT_EQ(taker(100, 1000), 12);
 }
 
-TEST_F(Turns, GoToNobodyWhoWasSeenOnlyBrieflyOrNeverSeenToLeave) {
+TEST_F(CpuRuns, GoToNobodyWhoWasSeenOnlyBrieflyOrNeverSeenToLeave) {
   run(11, 100, 110), run(12, 200), run(13, 990, 1000);
   EXPECT_EQ(taker(100, 1000), 0);
 }
 
-TEST_F(Turns, GoToNobodyIfAnUnseenThreadMayHaveRunLonger) {
+TEST_F(CpuRuns, GoToNobodyIfAnUnseenThreadMayHaveRunLonger) {
   run(11, 100, 400);
   EXPECT_EQ(taker(100, 1000), 0);
   EXPECT_EQ(taker(100, 600), 11);

@@ -133,9 +133,9 @@ Machine machine_for(const Scenario &scenario) {
 }
 
 // One call with the update at one boundary.
-class Trial {
+class InterruptedCall {
  public:
-  explicit Trial(const Scenario &scenario)
+  explicit InterruptedCall(const Scenario &scenario)
       : scenario_(scenario),
         effect_(scenario.operation.effect),
         during_(kBeforeUpdate + (scenario.update.keeps_counting ? kAfterUpdate : 0)),
@@ -260,10 +260,10 @@ class EveryBoundary : public SteppingTest, public testing::WithParamInterface<Sc
 
 TEST_P(EveryBoundary, GivesRightValues) {
   Sweep sweep;
-  for (int trials = 0; !sweep.done(); ++trials) {
-    ASSERT_LT(trials, 20'000) << "the call never takes the same path twice";
+  for (int calls = 0; !sweep.done(); ++calls) {
+    ASSERT_LT(calls, 20'000) << "the call never takes the same path twice";
     const size_t boundary = sweep.boundaries_visited();
-    Trial(GetParam()).run(sweep);
+    InterruptedCall(GetParam()).run(sweep);
     ASSERT_FALSE(HasFailure()) << "with the update after " << boundary << " instructions";
   }
   EXPECT_GT(sweep.boundaries_visited(), 20U) << "two counters take more instructions to read";

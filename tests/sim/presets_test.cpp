@@ -22,7 +22,7 @@ Machine arm_guest() {
   return machine;
 }
 
-TEST_F(Presets, StallSlotsThatAGuestDoesNotListAreCountedIfTheyPassATrial) {
+TEST_F(Presets, StallSlotsThatAGuestDoesNotListAreCountedIfTheyCountKnownWork) {
   const support::ScopedVariable cpu("TARE_CPU", "neoverse-v1");
   CheckedKernel kernel(arm_guest());
   kernel.tries_events = true;

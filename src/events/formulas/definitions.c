@@ -13,13 +13,13 @@
 
 struct compilation {
   struct builder *builder;
-  const struct usage *usage;
+  const struct name_usage *usage;
   bool subtracts;
 };
 
 static bool compile_operand(void *context, struct span text) {
   const struct compilation *compilation = context;
-  struct usage usage = *compilation->usage;
+  struct name_usage usage = *compilation->usage;
   usage.name = text;
   return compilation->builder->resolve(compilation->builder, text, usage) == RESOLVED;
 }
@@ -56,7 +56,7 @@ static bool compile_step(void *context, struct step step) {
 }
 
 enum resolution formula_compile(struct builder *builder, struct span text,
-                                const struct usage *usage) {
+                                const struct name_usage *usage) {
   const struct program *program = &builder->event->program;
   size_t first = program->length;
   struct compilation compilation = {builder, usage, false};
@@ -95,7 +95,7 @@ static void expect_of_steps(struct event *event, size_t first_step, uint64_t kno
 }
 
 static enum resolution expand(struct builder *builder, const struct definition *definition,
-                              const struct usage *usage) {
+                              const struct name_usage *usage) {
   const struct statement *statement = &definition->statement;
   for (unsigned i = 0; i < builder->depth; i++)
     if (builder->within[i]->statement.name.text == statement->name.text)
@@ -142,9 +142,9 @@ static bool counts_beyond_cores(const struct event *event, size_t first_step) {
 /* Counts and rates add up over core types. Other values are averaged by the time on each. */
 static enum resolution expand_by_type(struct builder *builder,
                                       const struct definition *const *found, struct span name,
-                                      const struct usage *outer) {
+                                      const struct name_usage *outer) {
   struct event *event = builder->event;
-  struct usage usage = *outer;
+  struct name_usage usage = *outer;
   unsigned parts = 0;
   for (unsigned type = 0; type < builder->names->core_count; type++) {
     if (!usage_covers(outer, type)) continue;
@@ -185,7 +185,7 @@ static void note_origin(struct builder *builder, const struct definition *const 
 }
 
 enum resolution definition_resolve(struct builder *builder, struct span name,
-                                   const struct usage *usage) {
+                                   const struct name_usage *usage) {
   struct names *names = builder->names;
   const struct definition *found[MAX_CORE_TYPES] = {0}, *first = NULL;
   int lacking = ALL_CORE_TYPES;
@@ -219,7 +219,7 @@ enum resolution definition_resolve(struct builder *builder, struct span name,
 }
 
 enum resolution definition_explain_absence(struct builder *builder, struct span name,
-                                           const struct usage *usage) {
+                                           const struct name_usage *usage) {
   const struct definition *known = presets_find_anywhere(builder->names, name);
   if (!known) return NOT_FOUND;
   set_kind(builder, definition_kind(&known->statement));

@@ -7,13 +7,13 @@
 
 /* A name that a preset file defines for this CPU. */
 enum resolution definition_resolve(struct builder *builder, struct span name,
-                                   const struct usage *usage);
+                                   const struct name_usage *usage);
 
 /* Refuses a name that the files know, but not for this CPU. */
 enum resolution definition_explain_absence(struct builder *builder, struct span name,
-                                           const struct usage *usage);
+                                           const struct name_usage *usage);
 
 enum resolution formula_compile(struct builder *builder, struct span text,
-                                const struct usage *usage);
+                                const struct name_usage *usage);
 
 #endif

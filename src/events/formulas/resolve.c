@@ -18,8 +18,8 @@
 
 enum { LONGEST_NAME = 1024 };
 
-static enum resolution add_elapsed(struct builder *builder, const struct usage *usage, double scale,
-                                   const char *unit) {
+static enum resolution add_elapsed(struct builder *builder, const struct name_usage *usage,
+                                   double scale, const char *unit) {
   set_kind(builder, TARE_KIND_SOFTWARE);
   builder->event->unit = unit;
   struct encoding encoding = {
@@ -39,7 +39,7 @@ static bool encode_universal_preset(struct builder *builder, struct span name,
 }
 
 static enum resolution add_tracepoint(struct builder *builder, struct span name,
-                                      const struct usage *usage, unsigned *parts) {
+                                      const struct name_usage *usage, unsigned *parts) {
   uint64_t id;
   if (builder->names->absent_cpu || tracepoint_id(name, &id) < 0) return NOT_FOUND;
   set_kind(builder, TARE_KIND_TRACEPOINT);
@@ -50,7 +50,7 @@ static enum resolution add_tracepoint(struct builder *builder, struct span name,
 
 /* A glob stands for the sum of its tracepoints. */
 static enum resolution resolve_tracepoint(struct builder *builder, struct span name,
-                                          const struct usage *usage) {
+                                          const struct name_usage *usage) {
   unsigned parts = 0;
   if (!tracepoint_is_glob(name)) return add_tracepoint(builder, name, usage, &parts);
   struct span rest = tracepoints_list(builder->names), match;
@@ -74,7 +74,7 @@ static struct span without_quotes(struct span name) {
 }
 
 static enum resolution resolve_name(struct builder *builder, struct span name,
-                                    const struct usage *usage) {
+                                    const struct name_usage *usage) {
   struct perf_event_attr attr = {0};
   name = without_quotes(name);
   bool prefixed = span_skip(&name, "perf::");
@@ -95,14 +95,14 @@ static enum resolution resolve_name(struct builder *builder, struct span name,
   return result == NOT_FOUND ? resolve_tracepoint(builder, name, usage) : result;
 }
 
-typedef enum resolution resolver(struct builder *, struct span, const struct usage *);
+typedef enum resolution resolver(struct builder *, struct span, const struct name_usage *);
 
 /* A colon may begin a modifier or lie inside the name, so the longest name is tried first. */
 static enum resolution try_each_cut(struct builder *builder, struct span text,
-                                    const struct usage *outer, resolver *resolve) {
+                                    const struct name_usage *outer, resolver *resolve) {
   for (const char *cut = span_end(text); cut;
        cut = memrchr(text.text, ':', (size_t)(cut - text.text))) {
-    struct usage usage = *outer;
+    struct name_usage usage = *outer;
     struct modifiers own = {0};
     if (!modifiers_parse(span_between(cut, span_end(text)), &own)) break;
     usage.modifiers = modifiers_within(own, outer->modifiers);
@@ -113,7 +113,7 @@ static enum resolution try_each_cut(struct builder *builder, struct span text,
 }
 
 static enum resolution explain_missing_alias(struct builder *builder, struct span name,
-                                             const struct usage *usage) {
+                                             const struct name_usage *usage) {
   (void)usage;
   if (!terms_alias_is_known(name)) return NOT_FOUND;
   set_kind(builder, TARE_KIND_SYSFS);
@@ -123,7 +123,7 @@ static enum resolution explain_missing_alias(struct builder *builder, struct spa
 
 /* Where tracefs cannot be read, a lower-case "system:name" may well be right. */
 static enum resolution explain_closed_tracefs(struct builder *builder, struct span name,
-                                              const struct usage *usage) {
+                                              const struct name_usage *usage) {
   (void)usage;
   uint64_t id;
   int error =
@@ -204,7 +204,7 @@ static bool may_ask_for_edge_or_invert(struct builder *builder, struct span text
 }
 
 static enum resolution resolve_unslashed(struct builder *builder, struct span text,
-                                         struct usage usage) {
+                                         struct name_usage usage) {
   /* Our own files name their operands in full, and a like name in libpfm4 may count otherwise. */
   bool asks_libpfm = !builder->depth || builder->within[builder->depth - 1]->section->is_users;
   bool asks_it_first = asks_libpfm && may_ask_for_edge_or_invert(builder, text);
@@ -225,7 +225,7 @@ static enum resolution resolve_unslashed(struct builder *builder, struct span te
 
 /* Before the slashes stands a PMU, or else an event that the terms amend. */
 static enum resolution resolve_slashed(struct builder *builder, struct span text,
-                                       struct usage usage) {
+                                       struct name_usage usage) {
   const char *slash = slash_of_terms(text);
   struct span name = span_trim(span_between(text.text, slash));
   struct span rest = span_between(slash + 1, span_end(text));
@@ -250,7 +250,8 @@ static enum resolution resolve_slashed(struct builder *builder, struct span text
                      QUOTED(name));
 }
 
-static enum resolution resolve_text(struct builder *builder, struct span text, struct usage usage) {
+static enum resolution resolve_text(struct builder *builder, struct span text,
+                                    struct name_usage usage) {
   if (text.length >= LONGEST_NAME) return refuse_name(builder, "no event has so long a name");
   if (slash_of_terms(text)) return resolve_slashed(builder, text, usage);
   enum resolution result = resolve_unslashed(builder, text, usage);
@@ -259,7 +260,7 @@ static enum resolution resolve_text(struct builder *builder, struct span text, s
 
 static enum resolution resolve_event(struct builder *builder, const char *outer_modifiers) {
   struct event *event = builder->event;
-  struct usage usage = {.name = span_of(event->name), .core_type = ALL_CORE_TYPES};
+  struct name_usage usage = {.name = span_of(event->name), .core_type = ALL_CORE_TYPES};
   if (!modifiers_parse(span_of(outer_modifiers), &usage.modifiers))
     return refuse_name(builder, MODIFIERS_HELP);
   if (event->kind == TARE_KIND_TRACEPOINT &&

@@ -67,7 +67,7 @@ const char *spelling_print(struct names *names, struct spelling spelling) {
 
 const struct definition *spelling_definition(struct names *names, struct spelling spelling) {
   const struct definition *first = NULL;
-  struct usage usage = {.core_type = spelling.core_type};
+  struct name_usage usage = {.core_type = spelling.core_type};
   if (generic_encode(spelling.base, false, &(struct perf_event_attr){0})) return NULL;
   for (unsigned type = 0; pmus_find_cores(names) && type < names->core_count; type++) {
     if (!usage_covers(&usage, type)) continue;

@@ -19,14 +19,14 @@
 
 enum { LONGEST_PATTERN = 1024 };
 
-struct item {
+struct catalog_item {
   struct tare_entry entry;
   struct tare_operand *operands;
 };
 
 struct tare_catalog {
   struct event_list list; /* its `names` owns the items and their strings */
-  struct item **items;
+  struct catalog_item **items;
   size_t count;
   struct tare_query query;
   struct prober prober;
@@ -39,12 +39,12 @@ static const char *keep(struct tare_catalog *catalog, const char *text) {
 
 static void judge_entry(struct tare_catalog *catalog, const struct event *event,
                         struct tare_entry *entry) {
-  struct verdict verdict = {event->error, keep(catalog, event->cause)};
+  struct probe_verdict verdict = {event->error, keep(catalog, event->cause)};
   bool tries = !catalog->list.names->absent_cpu && !(catalog->query.flags & TARE_QUERY_NO_PROBES);
   for (size_t i = 0; i < event->encoding_count && tries && !verdict.error; i++)
     verdict = probe_encoding(&catalog->prober, &event->encodings[i]);
   if (tries && !verdict.error && audition_fails(event))
-    verdict = (struct verdict){-EOPNOTSUPP, audition_cause};
+    verdict = (struct probe_verdict){-EOPNOTSUPP, audition_cause};
   entry->error = verdict.error;
   entry->cause = verdict.cause;
   entry->availability = availability_of(verdict.error);
@@ -53,10 +53,12 @@ static void judge_entry(struct tare_catalog *catalog, const struct event *event,
   if (!verdict.error && !tries) entry->availability = TARE_ELSEWHERE;
 }
 
-static struct item *add_item(struct tare_catalog *catalog, const struct listed_name *listed) {
+static struct catalog_item *add_item(struct tare_catalog *catalog,
+                                     const struct listed_name *listed) {
   struct arena *arena = &catalog->list.names->arena;
-  struct item **items = arena_grow(arena, catalog->items, catalog->count, sizeof(struct item *));
-  struct item *item = items ? arena_take(arena, sizeof *item) : NULL;
+  struct catalog_item **items =
+      arena_grow(arena, catalog->items, catalog->count, sizeof(struct catalog_item *));
+  struct catalog_item *item = items ? arena_take(arena, sizeof *item) : NULL;
   if (!item) return NULL;
   catalog->items = items;
   item->entry = (struct tare_entry){.size = sizeof item->entry,
@@ -75,7 +77,7 @@ static struct item *add_item(struct tare_catalog *catalog, const struct listed_n
 
 static void add_event(struct tare_catalog *catalog, const struct listed_name *listed,
                       const struct event *event) {
-  struct item *item = add_item(catalog, listed);
+  struct catalog_item *item = add_item(catalog, listed);
   if (!item) return;
   struct tare_entry *entry = &item->entry;
   item->operands =
@@ -102,7 +104,7 @@ static void add_group(struct tare_catalog *catalog, const struct listed_name *li
   struct names *names = catalog->list.names;
   const struct definition *group =
       presets_find_on_any_type(names, LOOKUP_GROUP, span_of(listed->name));
-  struct item *item = group ? add_item(catalog, listed) : NULL;
+  struct catalog_item *item = group ? add_item(catalog, listed) : NULL;
   if (!item) return;
   struct tare_entry *entry = &item->entry;
   struct event_list members = {.names = names};
@@ -130,7 +132,7 @@ static bool matches(const char *pattern, const char *name) {
 }
 
 static void add_bare_tracepoint(struct tare_catalog *catalog, const struct listed_name *listed) {
-  struct item *item = add_item(catalog, listed);
+  struct catalog_item *item = add_item(catalog, listed);
   if (!item) return;
   const char *name = item->entry.name;
   item->entry = *catalog->bare_tracepoint;

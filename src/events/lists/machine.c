@@ -19,13 +19,13 @@
 
 enum { CAPABILITY_IPC_LOCK = 14, CAPABILITY_SYS_ADMIN = 21, CAPABILITY_PERFMON = 38 };
 
-struct survey {
+struct machine_facts {
   struct tare_machine machine;
   struct names *names; /* owns all of this */
   struct tare_pmu *pmus;
 };
 
-static const char *keep(struct survey *survey, const char *text) {
+static const char *keep(struct machine_facts *survey, const char *text) {
   return arena_copy(&survey->names->arena, text, strlen(text));
 }
 
@@ -44,10 +44,10 @@ static int32_t max_precise(const struct names *names, const struct pmu *core) {
   return level;
 }
 
-static void add_pmu(struct survey *survey, struct prober *prober, struct pmu *pmu) {
+static void add_pmu(struct machine_facts *survey, struct prober *prober, struct pmu *pmu) {
   struct tare_machine *machine = &survey->machine;
   if (!pmu_load(survey->names, pmu)) return;
-  struct verdict verdict = probe_pmu(prober, pmu);
+  struct probe_verdict verdict = probe_pmu(prober, pmu);
   struct tare_pmu *entry = &survey->pmus[machine->pmu_count++];
   *entry = (struct tare_pmu){.size = sizeof *entry,
                              .name = pmu->name,
@@ -66,7 +66,7 @@ static void add_pmu(struct survey *survey, struct prober *prober, struct pmu *pm
   machine->core_pmu_count++;
 }
 
-static void survey_pmus(struct survey *survey) {
+static void survey_pmus(struct machine_facts *survey) {
   struct names *names = survey->names;
   struct prober prober = {.names = names};
   /* The core PMU may be known even if the PMUs could not be listed. */
@@ -78,7 +78,7 @@ static void survey_pmus(struct survey *survey) {
     if (names->pmus[i]->kind != PMU_CORE) add_pmu(survey, &prober, names->pmus[i]);
 }
 
-static void survey_cpu(struct survey *survey) {
+static void survey_cpu(struct machine_facts *survey) {
   struct tare_machine *machine = &survey->machine;
   struct utsname system = {0};
   char text[CPU_TEXT_SIZE];
@@ -107,7 +107,7 @@ static void survey_cpu(struct survey *survey) {
                                 : "this libpfm4 does not know the CPU. A newer one may";
 }
 
-static void survey_settings(struct survey *survey) {
+static void survey_settings(struct machine_facts *survey) {
   struct tare_machine *machine = &survey->machine;
   const struct pmu *core = survey->names->cores[0];
   machine->paranoid = (int32_t)host_setting("perf_event_paranoid", TARE_UNREADABLE);
@@ -132,7 +132,7 @@ static void survey_settings(struct survey *survey) {
   machine->memlock_bytes = limit.rlim_cur == RLIM_INFINITY ? -1 : (int64_t)limit.rlim_cur;
 }
 
-static void survey_clock(struct survey *survey) {
+static void survey_clock(struct machine_facts *survey) {
   struct tare_machine *machine = &survey->machine;
   char name[CLOCK_SOURCE_SIZE];
   clock_source_name(name);
@@ -150,9 +150,9 @@ int tare_machine_open(const struct tare_machine **machine) {
   *machine = NULL;
   struct names *names;
   int error = names_open(&names, false);
-  struct survey *survey = error ? NULL : arena_take(&names->arena, sizeof *survey);
+  struct machine_facts *survey = error ? NULL : arena_take(&names->arena, sizeof *survey);
   if (survey && pmus_find_all(names)) {
-    *survey = (struct survey){.machine.size = sizeof survey->machine, .names = names};
+    *survey = (struct machine_facts){.machine.size = sizeof survey->machine, .names = names};
     survey_pmus(survey);
     survey_cpu(survey);
     survey_settings(survey);
@@ -168,10 +168,10 @@ int tare_machine_open(const struct tare_machine **machine) {
 
 const struct tare_pmu *tare_machine_pmu(const struct tare_machine *machine, int index) {
   return machine && index >= 0 && index < machine->pmu_count
-             ? &((const struct survey *)machine)->pmus[index]
+             ? &((const struct machine_facts *)machine)->pmus[index]
              : NULL;
 }
 
 void tare_machine_close(const struct tare_machine *machine) {
-  if (machine) names_close(((const struct survey *)machine)->names);
+  if (machine) names_close(((const struct machine_facts *)machine)->names);
 }

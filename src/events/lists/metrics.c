@@ -10,7 +10,7 @@
 #include "events/tables/preset_lookup.h"
 #include "support/error.h"
 
-struct item {
+struct metric_item {
   struct tare_metric shown;
   struct program program;
   const struct definition *definition; /* NULL for a formula that was given */
@@ -21,7 +21,7 @@ struct tare_metrics {
   struct reducer *reducer;
   const char **counted;
   size_t counted_count;
-  struct item *items;
+  struct metric_item *items;
   size_t count;
 };
 
@@ -31,7 +31,7 @@ static bool has_operand(const struct tare_metric *metric, int32_t operand) {
   return false;
 }
 
-static void find_operands(struct arena *arena, struct item *item) {
+static void find_operands(struct arena *arena, struct metric_item *item) {
   const struct program *program = &item->program;
   int32_t *operands = arena_take(arena, (program->length + 1) * sizeof *operands);
   item->shown.operands = operands;
@@ -44,9 +44,10 @@ static void find_operands(struct arena *arena, struct item *item) {
   }
 }
 
-static struct item item_of(struct names *names, const char *text, struct reduction reduction) {
+static struct metric_item item_of(struct names *names, const char *text,
+                                  struct reduction reduction) {
   struct span rest = span_of(text), name = span_trim(rest), unit = span_of("");
-  struct item item = {.program = reduction.program};
+  struct metric_item item = {.program = reduction.program};
   if (formula_in_list(text)) {
     name = span_take(&rest, '=');
   } else {
@@ -66,8 +67,8 @@ static struct item item_of(struct names *names, const char *text, struct reducti
   return item;
 }
 
-static void keep(struct tare_metrics *metrics, struct item item) {
-  struct item *items =
+static void keep(struct tare_metrics *metrics, struct metric_item item) {
+  struct metric_item *items =
       arena_grow(&metrics->names->arena, metrics->items, metrics->count, sizeof item);
   if (!items) return;
   metrics->items = items;
@@ -82,12 +83,12 @@ static int add_wanted(struct tare_metrics *metrics, const char *wanted) {
   return fail(-EINVAL, "cannot work out \"%.200s\": %s.", wanted, reduction.fault);
 }
 
-static bool is_ours(const struct item *item) {
+static bool is_ours(const struct metric_item *item) {
   return item->definition && !item->definition->section->is_users;
 }
 
 /* So cpi adds nothing to ipc, nor does ipc:u. */
-static bool repeats(const struct item *item, const struct item *earlier) {
+static bool repeats(const struct metric_item *item, const struct metric_item *earlier) {
   const struct tare_metric *a = &item->shown, *b = &earlier->shown;
   bool alike = a->operand_count == b->operand_count && a->uses_time == b->uses_time;
   for (int32_t i = 0; i < a->operand_count && alike; i++) alike = has_operand(b, a->operands[i]);
@@ -102,37 +103,37 @@ static void offer(struct tare_metrics *metrics, const char *name, struct span mo
   enum shape shape = program_shape(&reduction.program, 0);
   if (reduction.fault || *reduction.missing || (shape != SHAPE_RATE && shape != SHAPE_OTHER))
     return;
-  struct item item = item_of(names, text, reduction);
+  struct metric_item item = item_of(names, text, reduction);
   for (size_t i = 0; i < metrics->count; i++)
     if (repeats(&item, &metrics->items[i])) return;
   keep(metrics, item);
 }
 
-struct offering {
+struct metric_search {
   struct tare_metrics *metrics;
   struct span *modifiers; /* none, and then each that a count has */
   size_t count;
 };
 
 static void offer_listed(void *context, const struct listed_name *listed) {
-  const struct offering *offering = context;
-  for (size_t i = 0; i < offering->count; i++)
-    offer(offering->metrics, listed->name, offering->modifiers[i]);
+  const struct metric_search *search = context;
+  for (size_t i = 0; i < search->count; i++)
+    offer(search->metrics, listed->name, search->modifiers[i]);
 }
 
 static void add_all(struct tare_metrics *metrics) {
   struct names *names = metrics->names;
   struct span *all = arena_take(&names->arena, (metrics->counted_count + 1) * sizeof *all);
   if (!all) return;
-  struct offering offering = {metrics, all, 1};
+  struct metric_search search = {metrics, all, 1};
   all[0] = span_of("");
   for (size_t c = 0; c < metrics->counted_count; c++) {
     struct span own = spelling_of(names, span_of(metrics->counted[c]), NO_OUTER_SPELLING).modifiers;
     size_t i = 0;
-    while (i < offering.count && !span_equals(all[i], own)) i++;
-    if (i == offering.count) all[offering.count++] = own;
+    while (i < search.count && !span_equals(all[i], own)) i++;
+    if (i == search.count) all[search.count++] = own;
   }
-  names_list(names, TARE_KIND_METRIC, &(struct name_visitor){offer_listed, &offering, NULL});
+  names_list(names, TARE_KIND_METRIC, &(struct name_visitor){offer_listed, &search, NULL});
 }
 
 static int fill(struct tare_metrics *metrics, const char *wanted, const char *const *counted,

@@ -15,7 +15,7 @@ enum { MAX_COUNTERS = 32 };
 struct probe {
   const struct pmu *pmu;
   struct perf_event_attr sort;
-  struct verdict verdict;
+  struct probe_verdict verdict;
 };
 
 int availability_of(int error) {
@@ -51,13 +51,13 @@ static int try_open(const struct encoding *encoding) {
   return fd < 0 ? fd : 0;
 }
 
-static struct verdict judge(struct prober *prober, const struct encoding *encoding,
-                            const struct perf_event_attr *sort) {
+static struct probe_verdict judge(struct prober *prober, const struct encoding *encoding,
+                                  const struct perf_event_attr *sort) {
   for (size_t i = 0; i < prober->count; i++)
     if (prober->probes[i].pmu == encoding->pmu && attr_counts_alike(&prober->probes[i].sort, sort))
       return prober->probes[i].verdict;
   struct arena *arena = &prober->names->arena;
-  struct verdict verdict = {try_open(encoding), ""};
+  struct probe_verdict verdict = {try_open(encoding), ""};
   if (verdict.error) {
     char cause[DIAGNOSIS_SIZE];
     struct perf_event_attr attr = encoding_counting_attr(encoding);
@@ -84,10 +84,10 @@ static struct encoding simplest_on(struct names *names, const struct encoding *l
                  : (struct encoding){.attr = attr, .pmu = &pmu_software};
 }
 
-struct verdict probe_encoding(struct prober *prober, const struct encoding *encoding) {
+struct probe_verdict probe_encoding(struct prober *prober, const struct encoding *encoding) {
   const struct pmu *pmu = encoding->pmu;
   struct perf_event_attr sort = encoding->attr;
-  if (pmu->kind == PMU_WALL_CLOCK) return (struct verdict){0, ""};
+  if (pmu->kind == PMU_WALL_CLOCK) return (struct probe_verdict){0, ""};
   if (prober->each) return judge(prober, encoding, &sort);
   if (pmu->kind == PMU_OTHER && pmu != &pmu_tracepoint) {
     sort.config = sort.config1 = sort.config2 = 0;
@@ -96,7 +96,7 @@ struct verdict probe_encoding(struct prober *prober, const struct encoding *enco
   /* This also stands for every tracepoint, as closing a real one takes the kernel some 50 ms. */
   struct encoding simplest = simplest_on(prober->names, encoding);
   if (pmu->kind == PMU_SOFTWARE) simplest.attr.exclude_kernel = 1;
-  struct verdict verdict = judge(prober, &simplest, &simplest.attr);
+  struct probe_verdict verdict = judge(prober, &simplest, &simplest.attr);
   if (verdict.error || pmu == &pmu_tracepoint) return verdict;
   /* The kernel takes any raw code. It may lack a generic event, an extra register, or PEBS. */
   if (pmu->kind == PMU_CORE && !generic_is_hardware(&sort) && !encoding->is_topdown) {
@@ -108,7 +108,7 @@ struct verdict probe_encoding(struct prober *prober, const struct encoding *enco
   return judge(prober, encoding, &sort);
 }
 
-struct verdict probe_pmu(struct prober *prober, struct pmu *pmu) {
+struct probe_verdict probe_pmu(struct prober *prober, struct pmu *pmu) {
   struct encoding encoding = {.attr = {.exclude_kernel = 1, .exclude_hv = 1}, .pmu = pmu};
   if (pmu->kind == PMU_OTHER) {
     /* Its first alias is a valid event. Without one, only the permission can be tried. */

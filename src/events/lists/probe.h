@@ -4,7 +4,7 @@
 
 #include "events/event.h"
 
-struct verdict {
+struct probe_verdict {
   int error; /* negative, or 0 */
   const char *cause;
 };
@@ -17,10 +17,10 @@ struct prober {
   size_t count;
 };
 
-struct verdict probe_encoding(struct prober *prober, const struct encoding *encoding);
+struct probe_verdict probe_encoding(struct prober *prober, const struct encoding *encoding);
 
 /* Whether the PMU lets this user count at all. */
-struct verdict probe_pmu(struct prober *prober, struct pmu *pmu);
+struct probe_verdict probe_pmu(struct prober *prober, struct pmu *pmu);
 
 /* How many copies of one event the kernel takes in a group on a core PMU. */
 int probe_counters(struct names *names, struct pmu *core);

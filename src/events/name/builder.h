@@ -11,7 +11,7 @@
 enum { MAX_NESTING = 32, ALL_CORE_TYPES = -1 };
 
 /* How a name is to be taken. */
-struct usage {
+struct name_usage {
   struct span name; /* for the encodings that it gives */
   struct modifiers modifiers;
   struct span terms; /* as in cycles/name=x/, to be applied on top of what the name gives */
@@ -29,7 +29,7 @@ struct builder {
   struct event *event;
   /* Takes any text that a list may hold but a formula, and never gives NOT_FOUND. The lower layers
    * come back through it for the names inside a name. */
-  enum resolution (*resolve)(struct builder *builder, struct span text, struct usage usage);
+  enum resolution (*resolve)(struct builder *builder, struct span text, struct name_usage usage);
   const struct definition *within[MAX_NESTING]; /* being expanded, the outermost first */
   unsigned depth;
   const char *libpfm_fault; /* why libpfm4 refused the last name, if it knew its event */
@@ -52,7 +52,7 @@ const struct vendor_event *keep_listed(struct builder *builder, const struct ven
 /* The attr.type for a core PMU's own codes. */
 uint32_t core_raw_type(const struct names *names, const struct pmu *core);
 
-static inline bool usage_covers(const struct usage *usage, unsigned core_type) {
+static inline bool usage_covers(const struct name_usage *usage, unsigned core_type) {
   return usage->core_type == ALL_CORE_TYPES || usage->core_type == (int)core_type;
 }
 

@@ -60,7 +60,7 @@ static size_t find_alike(const struct event *event, const struct encoding *encod
   return i;
 }
 
-enum resolution add_count(struct builder *builder, const struct usage *usage,
+enum resolution add_count(struct builder *builder, const struct name_usage *usage,
                           struct encoding encoding, unsigned *parts) {
   struct names *names = builder->names;
   struct event *event = builder->event;
@@ -130,7 +130,7 @@ static const struct vendor_event *listed_for_generic(struct builder *builder, un
              : NULL;
 }
 
-enum resolution add_generic(struct builder *builder, const struct usage *usage,
+enum resolution add_generic(struct builder *builder, const struct name_usage *usage,
                             const struct perf_event_attr *attr) {
   struct names *names = builder->names;
   unsigned parts = 0;

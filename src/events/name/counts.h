@@ -5,11 +5,11 @@
 #include "events/name/builder.h"
 
 /* Pushes an encoding's count, and adds it to the one before if `*parts` is not zero. */
-enum resolution add_count(struct builder *builder, const struct usage *usage,
+enum resolution add_count(struct builder *builder, const struct name_usage *usage,
                           struct encoding encoding, unsigned *parts);
 
 /* The same for a generic, software or raw event, on each core type that it needs. */
-enum resolution add_generic(struct builder *builder, const struct usage *usage,
+enum resolution add_generic(struct builder *builder, const struct name_usage *usage,
                             const struct perf_event_attr *attr);
 
 /* A generic or raw event as one type of core takes it. */

@@ -92,9 +92,9 @@ static bool are_like_units(const struct libpfm_pmu *first, const struct libpfm_p
   }
 }
 
-struct search {
+struct libpfm_search {
   struct builder *builder;
-  const struct usage *usage;
+  const struct name_usage *usage;
   struct span prefix, event;
   char dotted[VENDOR_NAME_SIZE];  /* as the vendor would write the event */
   unsigned parts, core_types;     /* a bit for each type that has the event */
@@ -111,7 +111,7 @@ static const struct vendor_list *list_for(const struct libpfm_pmu *pmu) {
 
 /* Where libpfm4's table is a copy of Intel's list, another code is a slip. Its older tables give
  * some names a meaning of their own, so there only a code with no event number is replaced. */
-static bool find_right_code(const struct search *search, uint16_t code,
+static bool find_right_code(const struct libpfm_search *search, uint16_t code,
                             struct vendor_event *listed) {
   struct names *names = search->builder->names;
   const struct vendor_list *list = list_for(search->owner);
@@ -124,7 +124,7 @@ static bool find_right_code(const struct search *search, uint16_t code,
          (vendor_event_x86_code(listed) & ~UINT8_MAX) == code;
 }
 
-static enum resolution correct(const struct search *search, struct encoding *encoding) {
+static enum resolution correct(const struct libpfm_search *search, struct encoding *encoding) {
   uint16_t code = (uint16_t)encoding->attr.config;
   struct vendor_event listed;
   char terms[VENDOR_NAME_SIZE];
@@ -134,7 +134,7 @@ static enum resolution correct(const struct search *search, struct encoding *enc
   return terms_amend(search->builder, vendor_event_terms(&listed, terms), encoding);
 }
 
-static enum resolution add_on_core(struct search *search, const struct usage *usage,
+static enum resolution add_on_core(struct libpfm_search *search, const struct name_usage *usage,
                                    struct encoding encoding) {
   unsigned type = encoding.pmu->core_type;
   if (!usage_covers(usage, type) || search->core_types >> type & 1) return NOT_FOUND;
@@ -149,8 +149,8 @@ static enum resolution add_on_core(struct search *search, const struct usage *us
   return add_count(search->builder, usage, encoding, &search->parts);
 }
 
-static enum resolution add_on_every_core(struct search *search, const struct usage *usage,
-                                         struct encoding encoding) {
+static enum resolution add_on_every_core(struct libpfm_search *search,
+                                         const struct name_usage *usage, struct encoding encoding) {
   const struct names *names = search->builder->names;
   enum resolution result = NOT_FOUND;
   for (unsigned type = 0; type < names->core_count && result != REFUSED; type++) {
@@ -161,7 +161,7 @@ static enum resolution add_on_every_core(struct search *search, const struct usa
   return result;
 }
 
-static enum resolution add_found(struct search *search, const struct usage *usage,
+static enum resolution add_found(struct libpfm_search *search, const struct name_usage *usage,
                                  const struct libpfm_pmu *pmu, struct perf_event_attr attr) {
   struct builder *builder = search->builder;
   struct encoding encoding = {.attr = attr};
@@ -178,14 +178,14 @@ static enum resolution add_found(struct search *search, const struct usage *usag
                                         : add_count(builder, usage, encoding, &search->parts);
 }
 
-static enum resolution try_pmu(const struct libpfm *pfm, struct search *search,
+static enum resolution try_pmu(const struct libpfm *pfm, struct libpfm_search *search,
                                const struct libpfm_pmu *pmu) {
   struct perf_event_attr attr;
   struct modifiers own = {0};
   int code = libpfm_encode(pfm, pmu, search->event, &own, &attr, search->dotted);
   if (code != LIBPFM_NOT_FOUND && !search->fault) search->fault = code;
   if (code) return NOT_FOUND;
-  struct usage usage = *search->usage;
+  struct name_usage usage = *search->usage;
   usage.modifiers = modifiers_within(own, usage.modifiers);
   search->owner = pmu;
   set_kind(search->builder, TARE_KIND_LIBPFM);
@@ -193,7 +193,7 @@ static enum resolution try_pmu(const struct libpfm *pfm, struct search *search,
 }
 
 /* Without a prefix, each core type that has the event counts it, or each of the like units. */
-static enum resolution search_rank(const struct libpfm *pfm, struct search *search,
+static enum resolution search_rank(const struct libpfm *pfm, struct libpfm_search *search,
                                    enum rank rank) {
   struct builder *builder = search->builder;
   enum resolution result = NOT_FOUND;
@@ -217,8 +217,8 @@ static enum resolution search_rank(const struct libpfm *pfm, struct search *sear
 }
 
 enum resolution libpfm_resolve(struct builder *builder, struct span text,
-                               const struct usage *usage) {
-  struct search search = {.builder = builder, .usage = usage, .event = text};
+                               const struct name_usage *usage) {
+  struct libpfm_search search = {.builder = builder, .usage = usage, .event = text};
   const char *colons = memmem(text.text, text.length, "::", 2);
   if (colons) {
     search.prefix = span_trim(span_between(text.text, colons));
@@ -248,7 +248,7 @@ static bool has_event(const struct libpfm *pfm, const struct libpfm_pmu *pmu, st
 }
 
 enum resolution libpfm_explain_absence(struct builder *builder, struct span text,
-                                       const struct usage *usage) {
+                                       const struct name_usage *usage) {
   (void)usage;
   struct span name = span_take(&text, span_find(text, '.') ? '.' : ':');
   const struct libpfm *pfm = text.length && !builder->libpfm_fault ? enter(builder->names) : NULL;

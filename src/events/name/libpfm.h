@@ -8,11 +8,11 @@
 
 /* [pmu::]EVENT[:UMASK...][:modifier...], with dots or one underscore for the colons. */
 enum resolution libpfm_resolve(struct builder *builder, struct span text,
-                               const struct usage *usage);
+                               const struct name_usage *usage);
 
 /* Refuses an EVENT.UMASK that only other CPUs have as not supported, since it is no slip. */
 enum resolution libpfm_explain_absence(struct builder *builder, struct span text,
-                                       const struct usage *usage);
+                                       const struct name_usage *usage);
 
 /* Visits each event and unit mask of the CPU's PMUs. Some need more to be said before they encode.
  */

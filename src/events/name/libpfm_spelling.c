@@ -6,7 +6,7 @@
  * may stand for several, but in its tables no 16 different ones come to more than 59. */
 enum { MAX_ATTRIBUTES = 16, MAX_UNDERSCORES = 12, NAME_SIZE = 1200 };
 
-struct spelling {
+struct libpfm_spelling {
   struct span event, attributes[MAX_ATTRIBUTES];
   size_t count;
   int index;
@@ -24,7 +24,7 @@ static bool is_one_word(struct span part) {
   return true;
 }
 
-static bool print_name(const struct libpfm_pmu *pmu, const struct spelling *spelling,
+static bool print_name(const struct libpfm_pmu *pmu, const struct libpfm_spelling *spelling,
                        char name[NAME_SIZE]) {
   int used = snprintf(name, NAME_SIZE, "%s::%.*s", pmu->name, (int)spelling->event.length,
                       spelling->event.text);
@@ -46,7 +46,7 @@ int libpfm_find_mask(const struct libpfm *pfm, int index, struct span mask) {
 }
 
 static int find_event(const struct libpfm *pfm, const struct libpfm_pmu *pmu, struct span event,
-                      struct spelling *spelling) {
+                      struct libpfm_spelling *spelling) {
   char name[NAME_SIZE];
   spelling->event = event;
   if (!print_name(pmu, spelling, name)) return LIBPFM_NOT_FOUND;
@@ -56,7 +56,7 @@ static int find_event(const struct libpfm *pfm, const struct libpfm_pmu *pmu, st
 
 /* Tries each underscore in turn as the start of a unit mask. */
 static int find_event_in(const struct libpfm *pfm, const struct libpfm_pmu *pmu, struct span word,
-                         struct spelling *spelling) {
+                         struct libpfm_spelling *spelling) {
   if (!word.length || !is_one_word(word)) return LIBPFM_NOT_FOUND;
   int code = find_event(pfm, pmu, word, spelling);
   struct span mask = word;
@@ -70,7 +70,7 @@ static int find_event_in(const struct libpfm *pfm, const struct libpfm_pmu *pmu,
 }
 
 /* libpfm4 accepts the modes too, but only tare's count. Some unit masks, as UP, look like them. */
-static int add_part(const struct libpfm *pfm, struct span part, struct spelling *spelling,
+static int add_part(const struct libpfm *pfm, struct span part, struct libpfm_spelling *spelling,
                     struct modifiers *modifiers) {
   struct modifiers with_part = *modifiers;
   bool is_edge_or_invert = span_is(part, "e") || span_is(part, "i"); /* not perf's e and I */
@@ -88,7 +88,8 @@ static int add_part(const struct libpfm *pfm, struct span part, struct spelling 
 }
 
 /* Asking is slow for an event with many masks, and no list takes a lone modifier for a mask. */
-static const struct span *sole_mask(const struct libpfm *pfm, const struct spelling *spelling) {
+static const struct span *sole_mask(const struct libpfm *pfm,
+                                    const struct libpfm_spelling *spelling) {
   if (spelling->count == 1) return spelling->attributes;
   const struct span *mask = NULL;
   for (size_t i = 0; i < spelling->count; i++) {
@@ -102,7 +103,7 @@ static const struct span *sole_mask(const struct libpfm *pfm, const struct spell
 int libpfm_encode(const struct libpfm *pfm, const struct libpfm_pmu *pmu, struct span text,
                   struct modifiers *modifiers, struct perf_event_attr *attr,
                   char dotted[VENDOR_NAME_SIZE]) {
-  struct spelling spelling = {.count = 0};
+  struct libpfm_spelling spelling = {.count = 0};
   int code = find_event_in(pfm, pmu, take_part(&text), &spelling);
   while (!code && text.length) code = add_part(pfm, take_part(&text), &spelling, modifiers);
   if (code) return code;

@@ -9,14 +9,14 @@
 enum { LONGEST = 96, MOST_EDITS = 3 };
 
 /* The first cache that a name speaks of. One letter changes it, and with it all that is counted. */
-struct cache {
+struct cpu_cache {
   char level; /* a digit, 't' for a TLB, or 0 for none */
   char side;  /* 'd', 'i', or 0 if it is not said */
 };
 
 struct ranking {
   struct names *names;
-  struct cache cache;
+  struct cpu_cache cache;
   char typed[LONGEST]; /* folded */
   unsigned length;
   unsigned limit; /* of edits; it falls as closer names turn up */
@@ -51,26 +51,26 @@ static char side_of(struct span word) {
 }
 
 /* Takes a word, and the next too if both name one cache, as in L1-dcache. */
-static struct cache take_cache(struct span *rest) {
+static struct cpu_cache take_cache(struct span *rest) {
   struct span word = take_word(rest), after = *rest;
-  if (span_lists(span_of("llc,ll"), word)) return (struct cache){'3', 0};
-  if (span_lists(span_of("tlb,dtlb,itlb"), word)) return (struct cache){'t', side_of(word)};
+  if (span_lists(span_of("llc,ll"), word)) return (struct cpu_cache){'3', 0};
+  if (span_lists(span_of("tlb,dtlb,itlb"), word)) return (struct cpu_cache){'t', side_of(word)};
   if (word.length > 3 || !span_skip(&word, "l") || !word.length || !text_is_digit(*word.text))
-    return (struct cache){0};
-  struct cache cache = {*word.text, side_of(span_between(word.text + 1, span_end(word)))};
+    return (struct cpu_cache){0};
+  struct cpu_cache cache = {*word.text, side_of(span_between(word.text + 1, span_end(word)))};
   struct span next = take_word(&after);
   if (cache.side || !span_lists(span_of("d,i,dcache,icache,data,instruction"), next)) return cache;
   *rest = after;
-  return (struct cache){cache.level, side_of(next)};
+  return (struct cpu_cache){cache.level, side_of(next)};
 }
 
-static struct cache cache_in(struct span name) {
-  struct cache cache = {0};
+static struct cpu_cache cache_in(struct span name) {
+  struct cpu_cache cache = {0};
   while (name.length && !cache.level) cache = take_cache(&name);
   return cache;
 }
 
-static bool caches_differ(struct cache a, struct cache b) {
+static bool caches_differ(struct cpu_cache a, struct cpu_cache b) {
   return a.level && b.level && (a.level != b.level || (a.side && b.side && a.side != b.side));
 }
 
@@ -153,7 +153,7 @@ static size_t rank(struct names *names, struct span typed, const char *nearest[M
 }
 
 /* How the generic names begin for a cache, or NULL. */
-static const char *generic_word(struct cache cache) {
+static const char *generic_word(struct cpu_cache cache) {
   if (cache.level == '1') return cache.side == 'i' ? "L1-icache" : "L1-dcache";
   return cache.level == '3' ? "LLC" : NULL;
 }

@@ -38,7 +38,7 @@ static uint64_t default_length(unsigned access) {
 }
 
 static enum resolution add_breakpoint(struct builder *builder, struct span text,
-                                      const struct usage *usage) {
+                                      const struct name_usage *usage) {
   span_take(&text, ':');
   struct span place = span_take(&text, ':');
   unsigned access = text.length ? access_of(text) : HW_BREAKPOINT_RW;
@@ -68,7 +68,7 @@ static const struct pmu *pmu_of_type(struct names *names, uint64_t type) {
 }
 
 static enum resolution add_by_type(struct builder *builder, uint64_t type, uint64_t config,
-                                   struct usage usage) {
+                                   struct name_usage usage) {
   struct names *names = builder->names;
   struct perf_event_attr attr = {.type = (uint32_t)type, .config = config};
   if (type == PERF_TYPE_BREAKPOINT)
@@ -93,7 +93,7 @@ static enum resolution add_by_type(struct builder *builder, uint64_t type, uint6
 }
 
 enum resolution numbered_resolve(struct builder *builder, struct span name,
-                                 const struct usage *usage) {
+                                 const struct name_usage *usage) {
   if (is_breakpoint(name)) return add_breakpoint(builder, name, usage);
   uint64_t type, config;
   if (!span_to_integer(span_take(&name, ':'), 10, &type) || !span_to_integer(name, 10, &config))

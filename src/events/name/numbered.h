@@ -5,7 +5,7 @@
 #include "events/name/builder.h"
 
 enum resolution numbered_resolve(struct builder *builder, struct span name,
-                                 const struct usage *usage);
+                                 const struct name_usage *usage);
 
 /* The slash that opens an event's terms, or NULL. The one before a breakpoint's length does not. */
 const char *slash_of_terms(struct span text);

@@ -10,7 +10,7 @@
 #include "events/tables/preset_lookup.h"
 
 enum resolution sysfs_add_listed(struct builder *builder, struct pmu *pmu,
-                                 const struct vendor_event *listed, const struct usage *usage,
+                                 const struct vendor_event *listed, const struct name_usage *usage,
                                  unsigned *parts) {
   struct encoding encoding;
   if (terms_encode_listed(builder, pmu, listed, &encoding) != RESOLVED ||
@@ -20,7 +20,7 @@ enum resolution sysfs_add_listed(struct builder *builder, struct pmu *pmu,
 }
 
 static enum resolution add_on(struct builder *builder, struct pmu *pmu, struct span terms,
-                              const struct usage *usage, unsigned *parts) {
+                              const struct name_usage *usage, unsigned *parts) {
   struct encoding encoding;
   if (terms_encode(builder, pmu, terms, &encoding) != RESOLVED ||
       (builder->depth && check_implemented(builder, &encoding) != RESOLVED))
@@ -35,7 +35,7 @@ static bool begins_with_any(struct span name, const char *const *prefixes, size_
 }
 
 static enum resolution add_elsewhere(struct builder *builder, struct span pmu, struct span terms,
-                                     struct encoding encoding, const struct usage *usage) {
+                                     struct encoding encoding, const struct name_usage *usage) {
   struct names *names = builder->names;
   if (!names->absent_cpu || span_begins(pmu, "cpu_"))
     return refuse_here(
@@ -55,7 +55,7 @@ static enum resolution add_elsewhere(struct builder *builder, struct span pmu, s
 
 enum resolution sysfs_add_listed_elsewhere(struct builder *builder,
                                            const struct vendor_event *listed,
-                                           const struct usage *usage) {
+                                           const struct name_usage *usage) {
   struct encoding encoding = {0};
   char terms[VENDOR_NAME_SIZE];
   struct span second = listed->pmu, pmu = span_take(&second, ',');
@@ -66,7 +66,7 @@ enum resolution sysfs_add_listed_elsewhere(struct builder *builder,
 }
 
 static enum resolution resolve_missing_pmu(struct builder *builder, struct span pmu,
-                                           struct span terms, const struct usage *usage) {
+                                           struct span terms, const struct name_usage *usage) {
   static const char *const usual[] = {"power",   "uncore_", "cstate_", "cpu_",   "msr",
                                       "amd_",    "ibs_",    "arm",     "intel_", "ali_",
                                       "ampere_", "nvidia_", "hisi_"};
@@ -96,7 +96,7 @@ static bool is_name_for_core(struct builder *builder, struct span terms) {
 
 /* Returns the name among the terms, if there is one, and makes the others amend it. */
 static struct span take_name_for_core(struct builder *builder, struct span terms,
-                                      struct usage *usage) {
+                                      struct name_usage *usage) {
   struct span rest = terms;
   while (rest.length) {
     struct span before = span_between(terms.text, rest.text), name = terms_take(&rest);
@@ -129,9 +129,9 @@ static enum resolution check_has_terms(struct builder *builder, struct span pmu,
 }
 
 static enum resolution resolve_on_cores(struct builder *builder, struct span name,
-                                        struct span terms, const struct usage *outer) {
+                                        struct span terms, const struct name_usage *outer) {
   struct names *names = builder->names;
-  struct usage usage = *outer;
+  struct name_usage usage = *outer;
   unsigned types = core_types_named(names, name), parts = 0;
   if (!types) return NOT_FOUND;
   enum resolution result = check_has_terms(builder, name, terms);
@@ -150,7 +150,7 @@ static enum resolution resolve_on_cores(struct builder *builder, struct span nam
 
 /* A glob passes over the PMUs that lack a term, as uncore_imc* does over the free-running ones. */
 static enum resolution resolve_on_others(struct builder *builder, struct span name,
-                                         struct span terms, const struct usage *usage) {
+                                         struct span terms, const struct name_usage *usage) {
   struct names *names = builder->names;
   struct pmu *passed_over = NULL;
   unsigned parts = 0;
@@ -168,7 +168,7 @@ static enum resolution resolve_on_others(struct builder *builder, struct span na
 }
 
 enum resolution sysfs_resolve(struct builder *builder, struct span name, struct span terms,
-                              const struct usage *usage) {
+                              const struct name_usage *usage) {
   if (!pmus_find_cores(builder->names)) return REFUSED;
   enum resolution result = resolve_on_cores(builder, name, terms, usage);
   if (result == NOT_FOUND) result = resolve_on_others(builder, name, terms, usage);
@@ -176,7 +176,7 @@ enum resolution sysfs_resolve(struct builder *builder, struct span name, struct 
 }
 
 enum resolution sysfs_resolve_alias(struct builder *builder, struct span alias,
-                                    const struct usage *usage) {
+                                    const struct name_usage *usage) {
   struct names *names = builder->names;
   enum resolution result = pmus_find_cores(names) ? NOT_FOUND : REFUSED;
   unsigned parts = 0;

@@ -8,20 +8,20 @@
 /* "cpu" stands for each core PMU, and "uncore_imc" for all of that family, summed. A glob
  * stands for those that it matches. NOT_FOUND if the name is no PMU's. */
 enum resolution sysfs_resolve(struct builder *builder, struct span name, struct span terms,
-                              const struct usage *usage);
+                              const struct name_usage *usage);
 
 /* An alias with no PMU before it, such as energy-pkg. */
 enum resolution sysfs_resolve_alias(struct builder *builder, struct span alias,
-                                    const struct usage *usage);
+                                    const struct name_usage *usage);
 
 /* An event from the vendor's list, on one PMU. `parts` is as for add_count(). */
 enum resolution sysfs_add_listed(struct builder *builder, struct pmu *pmu,
-                                 const struct vendor_event *listed, const struct usage *usage,
+                                 const struct vendor_event *listed, const struct name_usage *usage,
                                  unsigned *parts);
 
 /* The same for an uncore event whose PMU is not here. */
 enum resolution sysfs_add_listed_elsewhere(struct builder *builder,
                                            const struct vendor_event *listed,
-                                           const struct usage *usage);
+                                           const struct name_usage *usage);
 
 #endif

@@ -15,7 +15,7 @@ static void note_source(struct builder *builder, const struct vendor_list *list)
 }
 
 static enum resolution add_in_uncore(struct builder *builder, const struct vendor_event *listed,
-                                     const struct usage *usage) {
+                                     const struct name_usage *usage) {
   struct names *names = builder->names;
   unsigned parts = 0;
   note_source(builder, listed->list);
@@ -31,7 +31,7 @@ static bool is_as_listed(struct span name, const struct vendor_event *listed) {
 }
 
 static enum resolution resolve(struct builder *builder, struct span name, bool loosely,
-                               const struct usage *usage) {
+                               const struct name_usage *usage) {
   struct names *names = builder->names;
   struct vendor_event listed;
   const struct pmu *lacking = NULL;
@@ -58,17 +58,17 @@ static enum resolution resolve(struct builder *builder, struct span name, bool l
 }
 
 enum resolution vendor_resolve(struct builder *builder, struct span name,
-                               const struct usage *usage) {
+                               const struct name_usage *usage) {
   return resolve(builder, name, true, usage);
 }
 
 enum resolution vendor_resolve_as_listed(struct builder *builder, struct span name,
-                                         const struct usage *usage) {
+                                         const struct name_usage *usage) {
   return span_find(name, ':') ? NOT_FOUND : resolve(builder, name, false, usage);
 }
 
 enum resolution vendor_explain_absence(struct builder *builder, struct span name,
-                                       const struct usage *usage) {
+                                       const struct name_usage *usage) {
   struct names *names = builder->names;
   const struct vendor_list *owner = vendor_table_owner(names, name);
   if (!owner) return NOT_FOUND;

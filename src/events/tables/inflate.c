@@ -11,7 +11,7 @@ struct code {
   uint16_t entries[1 << LONGEST_CODE];
 };
 
-struct stream {
+struct inflater {
   struct span rest;
   uint64_t bits;
   unsigned bit_count;
@@ -20,7 +20,7 @@ struct stream {
   struct code literals, distances;
 };
 
-static unsigned peek(struct stream *stream, unsigned count) {
+static unsigned peek(struct inflater *stream, unsigned count) {
   for (; stream->bit_count < count && stream->rest.length; stream->bit_count += 8) {
     stream->bits |= (uint64_t)(unsigned char)*stream->rest.text++ << stream->bit_count;
     stream->rest.length--;
@@ -28,7 +28,7 @@ static unsigned peek(struct stream *stream, unsigned count) {
   return (unsigned)stream->bits & ((1U << count) - 1);
 }
 
-static unsigned take(struct stream *stream, unsigned count) {
+static unsigned take(struct inflater *stream, unsigned count) {
   unsigned value = peek(stream, count);
   if (count > stream->bit_count) return stream->is_broken = true, 0;
   stream->bits >>= count;
@@ -36,7 +36,7 @@ static unsigned take(struct stream *stream, unsigned count) {
   return value;
 }
 
-static unsigned take_symbol(struct stream *stream, const struct code *code) {
+static unsigned take_symbol(struct inflater *stream, const struct code *code) {
   unsigned entry = code->entries[peek(stream, code->width)];
   stream->is_broken |= !entry;
   take(stream, entry % 16);
@@ -61,7 +61,7 @@ static void build(struct code *code, const uint8_t *lengths, unsigned count) {
   }
 }
 
-static void use_fixed_codes(struct stream *stream) {
+static void use_fixed_codes(struct inflater *stream) {
   uint8_t lengths[LITERALS];
   memset(lengths, 8, LITERALS);
   memset(lengths + 144, 9, 256 - 144);
@@ -71,7 +71,7 @@ static void use_fixed_codes(struct stream *stream) {
   build(&stream->distances, lengths, DISTANCES);
 }
 
-static void read_codes(struct stream *stream) {
+static void read_codes(struct inflater *stream) {
   static const uint8_t order[LENGTH_CODES] = {16, 17, 18, 0, 8,  7, 9,  6, 10, 5,
                                               11, 4,  12, 3, 13, 2, 14, 1, 15};
   unsigned literals = 257 + take(stream, 5), distances = 1 + take(stream, 5);
@@ -92,18 +92,18 @@ static void read_codes(struct stream *stream) {
 }
 
 /* After the first two steps, each `step` symbols have one more extra bit than those before. */
-static size_t take_amount(struct stream *stream, unsigned symbol, unsigned step) {
+static size_t take_amount(struct inflater *stream, unsigned symbol, unsigned step) {
   if (symbol < 2 * step) return symbol;
   unsigned extra_bits = symbol / step - 1;
   return ((size_t)(step + symbol % step) << extra_bits) + take(stream, extra_bits);
 }
 
-static void put(struct stream *stream, unsigned byte) {
+static void put(struct inflater *stream, unsigned byte) {
   stream->is_broken |= stream->next == stream->end;
   if (!stream->is_broken) *stream->next++ = (char)byte;
 }
 
-static void read_symbols(struct stream *stream) {
+static void read_symbols(struct inflater *stream) {
   enum { LONGEST_COPY = 285 };
   unsigned symbol;
   while (!stream->is_broken && (symbol = take_symbol(stream, &stream->literals)) != END_OF_BLOCK) {
@@ -122,7 +122,7 @@ static void read_symbols(struct stream *stream) {
   }
 }
 
-static void read_stored(struct stream *stream) {
+static void read_stored(struct inflater *stream) {
   take(stream, stream->bit_count % 8);
   unsigned length = take(stream, 16);
   take(stream, 16);
@@ -131,7 +131,7 @@ static void read_stored(struct stream *stream) {
 
 struct span inflate_into(struct arena *arena, struct span packed, size_t size) {
   char *text = arena_take(arena, size);
-  struct stream *stream = text ? calloc(1, sizeof *stream) : NULL;
+  struct inflater *stream = text ? calloc(1, sizeof *stream) : NULL;
   if (!stream) return arena->exhausted = true, span_of("");
   stream->rest = packed;
   stream->begin = stream->next = text;

@@ -10,7 +10,7 @@
 #include "events/tables/libpfm_copy.h"
 
 /* A copy costs a second C library, so it is made only where the plain library will not do. */
-enum kind { NOT_LOADED, PLAIN, COPY };
+enum loaded_as { NOT_LOADED, PLAIN, COPY };
 enum { PAUSE_NS = 100000, MOST_PAUSES = 20000 };
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
@@ -18,7 +18,7 @@ static _Thread_local unsigned entries;
 static _Thread_local int cancel_state;
 static struct libpfm library;
 static struct libpfm_copy copy;
-static enum kind loaded;
+static enum loaded_as loaded;
 static bool is_ready, knows_other_cpus;
 static unsigned loaders; /* threads inside dlopen() */
 static bool is_half_loaded;
@@ -68,13 +68,13 @@ static bool find_calls(void *handle, struct libpfm_calls *call) {
 #undef FIND
 }
 
-static bool has_loaded(enum kind least) {
+static bool has_loaded(enum loaded_as least) {
   return __atomic_load_n(&loaded, __ATOMIC_ACQUIRE) >= least;
 }
 
 /* A failure may pass, as when descriptors are short, so it is not remembered. The mutex is not
  * held meanwhile: another thread may want it inside dlopen(), from a constructor. */
-static bool load(enum kind kind) {
+static bool load(enum loaded_as kind) {
   if (has_loaded(kind)) return true;
   if (is_half_loaded) return false;
   struct libpfm_calls calls = {0};

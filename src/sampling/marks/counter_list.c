@@ -74,7 +74,8 @@ void counter_list_forget(void) {
   while (entries) {
     struct counter_list_entry *entry = entries;
     entries = entry->next;
-    if (entry->set != &meter_closed && !exact_disinherit(entry->set)) entry->set = &meter_closed;
+    if (entry->set != &meter_closed && !request_set_close_in_child(entry->set))
+      entry->set = &meter_closed;
     entry->next = inherited;
     inherited = entry;
   }

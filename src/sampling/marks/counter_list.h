@@ -5,7 +5,7 @@
 #ifndef TARE_SAMPLING_MARKS_COUNTER_LIST_H
 #define TARE_SAMPLING_MARKS_COUNTER_LIST_H
 
-#include "counters/exact.h"
+#include "counters/request_set.h"
 #include "sampling/marks/own_area.h"
 
 /* The value of `recording_word` while the list is not empty. No recording has this number. */

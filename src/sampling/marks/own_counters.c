@@ -134,8 +134,8 @@ static struct tare_set *open_set(struct own_counters *counters) {
   memcpy(list, terms(counters->own)->list, sizeof list);
   list[sizeof list - 1] = '\0';
   TEXT_JOIN(programs_error, tare_last_error());
-  enum share earlier = share_restrict(SHARE_OPTIONAL);
-  int count = exact_open(&set, list);
+  enum descriptor_share earlier = share_restrict(SHARE_OPTIONAL);
+  int count = request_set_open(&set, list);
   share_restrict(earlier);
   if (count < 0)
     report_failure(counters->own, count == -EMFILE ? no_descriptors : tare_last_error());
@@ -145,7 +145,8 @@ static struct tare_set *open_set(struct own_counters *counters) {
     return &meter_closed;
   }
   counters->count = (uint64_t)count;
-  exact_read(set, counters->starts); /* so that no request counts the page faults of this code */
+  request_set_read(set,
+                   counters->starts); /* so that no request counts the page faults of this code */
   return set;
 }
 
@@ -211,7 +212,7 @@ void own_counters_begin(struct own_counters *counters, struct mark_ring *ring) {
 
 void own_counters_end(struct own_counters *counters, struct mark_ring *ring, uint64_t ticks) {
   int64_t values[MAX_REQUEST_EVENTS];
-  const char *cause = exact_read(counters->entry.set, values);
+  const char *cause = request_set_read(counters->entry.set, values);
   if (cause && cause != counters->reported)
     report_failure(counters->own, counters->reported = cause);
   if (counters->has_start && ring_reserve(ring, counters->count + 1))

@@ -50,7 +50,7 @@ ALWAYS_INLINE bool own_counters_are_inline(const struct own_counters *counters,
                                            const struct mark_header *header) {
   return LIKELY(__atomic_load_n(&header->recording, __ATOMIC_RELAXED) ==
                 counters->fast_recording) &&
-         LIKELY(exact_is_inline(counters->entry.set));
+         LIKELY(request_set_is_inline(counters->entry.set));
 }
 
 ALWAYS_INLINE bool own_counters_begin_quickly(const struct mark_area *area,

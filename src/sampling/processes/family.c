@@ -12,7 +12,7 @@
 
 enum { PROC_PATH_SIZE = 64, FIRST_CHILDREN_BYTES = 1024 };
 
-struct member *family_find(const struct family *family, pid_t pid) {
+struct family_member *family_find(const struct family *family, pid_t pid) {
   if (!family->count || !family_has(family, pid)) return NULL;
   for (size_t i = family->count; i-- > 0;)
     if (family->members[i].pid == pid) return &family->members[i];
@@ -23,7 +23,7 @@ static void flip_membership(struct family *family, pid_t pid) {
   family->is_member[pid / 64] ^= UINT64_C(1) << (pid % 64);
 }
 
-static void let_go(struct family *family, const struct member *member) {
+static void let_go(struct family *family, const struct family_member *member) {
   flip_membership(family, member->pid);
   family->departed_ns += member->own_ns + member->reaped_ns;
 }
@@ -33,19 +33,19 @@ int family_add(struct family *family, pid_t pid) {
     return fail_no_memory();
   if (pid <= 0 || pid >= PID_LIMIT || family_has(family, pid)) return 0;
   if (!GROW(family->members, family->capacity, family->count + 1)) return fail_no_memory();
-  family->members[family->count++] = (struct member){.pid = pid};
+  family->members[family->count++] = (struct family_member){.pid = pid};
   flip_membership(family, pid);
   return 0;
 }
 
 int family_add_child(struct family *family, pid_t parent, pid_t pid) {
-  struct member *member = family_has(family, pid) ? NULL : family_find(family, parent);
+  struct family_member *member = family_has(family, pid) ? NULL : family_find(family, parent);
   if (member) member->has_forked = true;
   return family_add(family, pid);
 }
 
 void family_remove(struct family *family, pid_t pid) {
-  struct member *member = family_find(family, pid);
+  struct family_member *member = family_find(family, pid);
   if (!member) return;
   let_go(family, member);
   memmove(member, member + 1,
@@ -55,7 +55,7 @@ void family_remove(struct family *family, pid_t pid) {
 void family_forget_ended(struct family *family, bool asks_all) {
   size_t kept = 0;
   for (size_t i = 0; i < family->count; i++) {
-    struct member member = family->members[i];
+    struct family_member member = family->members[i];
     if (member.is_gone) {
       let_go(family, &member);
       continue;
@@ -129,7 +129,7 @@ static int add_thread_and_children(pid_t pid, pid_t tid, void *context) {
 /* Between bursts no record tells that an id has been used again, by a process or by a thread. */
 static void remove_reused_ids(struct family *family) {
   for (size_t i = family->count; i-- > 0;) {
-    struct member *member = &family->members[i];
+    struct family_member *member = &family->members[i];
     struct process_facts facts;
     if (!process_read_facts(member->pid, &facts)) continue;
     if (member->is_gone || (member->birth && member->birth != facts.birth))

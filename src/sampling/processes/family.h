@@ -9,7 +9,7 @@
 
 #include "kernel/targets.h"
 
-struct member {
+struct family_member {
   pid_t pid;
   bool has_marks;                /* so there is no need to search it for an area */
   uint64_t next_search, backoff; /* in nanoseconds */
@@ -24,7 +24,7 @@ struct member {
 };
 
 struct family {
-  struct member *members; /* parents before their children */
+  struct family_member *members; /* parents before their children */
   size_t count, capacity;
   uint64_t *is_member;  /* a bit for each process id */
   uint64_t departed_ns; /* the CPU time of those who left since it was last read */
@@ -41,7 +41,7 @@ static inline bool family_has(const struct family *family, pid_t pid) {
   return (uint32_t)pid < PID_LIMIT && family->is_member[pid / 64] >> (pid % 64) & 1;
 }
 
-struct member *family_find(const struct family *family, pid_t pid);
+struct family_member *family_find(const struct family *family, pid_t pid);
 
 /* Returns 0 or fail(). */
 int family_add(struct family *family, pid_t pid);

@@ -42,8 +42,8 @@ struct gains {
 };
 
 /* Returns false if another process has taken the member's id. */
-static bool read_member(struct family_clock *clock, struct family *family, struct member *member,
-                        struct gains *gains) {
+static bool read_member(struct family_clock *clock, struct family *family,
+                        struct family_member *member, struct gains *gains) {
   struct process_facts facts;
   uint64_t own_ns = member->is_gone ? 0 : cpu_clock_ns(member->pid, false);
   bool has_facts = own_ns && process_read_facts(member->pid, &facts);
@@ -66,7 +66,7 @@ static uint64_t gain_of_reaped_child(struct family_clock *clock, const struct fa
                                      uint64_t elapsed_ns) {
   if (!clock->child) return 0;
   uint64_t gain = since(&clock->own_children_ns, own_children_ns());
-  const struct member *child = family_find(family, clock->child);
+  const struct family_member *child = family_find(family, clock->child);
   if (child && child->own_ns) return 0;
   clock->child = 0;
   return take_up_to(&gain, clock->departed_ns + (uint64_t)FAMILY_CLOCK_SLACK_NS +

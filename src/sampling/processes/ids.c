@@ -53,13 +53,13 @@ struct known_thread {
   pid_t tid, inner;
 };
 
-struct thread_search {
+struct inner_id_search {
   struct known_thread *table;
   pid_t pid, inner;
 };
 
 static int try_thread(const char *name, void *context) {
-  const struct thread_search *search = context;
+  const struct inner_id_search *search = context;
   pid_t tid = (pid_t)strtol(name, NULL, 10);
   struct known_thread *known = &search->table[(unsigned)tid % KNOWN_THREADS];
   if (known->tid != tid || known->inner == search->inner)
@@ -71,7 +71,8 @@ pid_t thread_translate(struct known_threads *known, pid_t pid, pid_t inner) {
   char path[PROC_PATH_SIZE];
   if (!known->table && !(known->table = calloc(KNOWN_THREADS, sizeof *known->table))) return 0;
   snprintf(path, sizeof path, "/proc/%d/task", pid);
-  int tid = sys_list_directory(path, try_thread, &(struct thread_search){known->table, pid, inner});
+  int tid =
+      sys_list_directory(path, try_thread, &(struct inner_id_search){known->table, pid, inner});
   return tid > 0 ? tid : 0;
 }
 

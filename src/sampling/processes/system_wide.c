@@ -24,7 +24,7 @@ static FILE *open_in(int folder, const char *name) {
 }
 
 static int add_member(struct family *family, pid_t pid) {
-  struct member *known = family->cgroup ? family_find(family, pid) : NULL;
+  struct family_member *known = family->cgroup ? family_find(family, pid) : NULL;
   if (known) known->is_gone = false;
   return family_has(family, pid) || pid == getpid() ? 0 : family_add(family, pid);
 }

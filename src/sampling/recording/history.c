@@ -10,7 +10,7 @@ enum { MOST_THREADS = 32768, MOST_BYTES = 32 << 20, MOST_WAITING_BYTES = 16 << 2
 enum { DRAINS_AFTER_EXIT = 2 };
 
 /* The thread whose id is its process's also stands for the process. */
-struct thread {
+struct remembered_thread {
   struct thread_key key;
   struct kept_record *name;
   struct address_space space;
@@ -32,15 +32,15 @@ static struct tare_record restated(const struct history *history, uint32_t type,
                               .time = history->settled_time};
 }
 
-static void restate_name(struct history *history, const struct thread *thread, uint32_t type,
-                         uint32_t known_in) {
+static void restate_name(struct history *history, const struct remembered_thread *thread,
+                         uint32_t type, uint32_t known_in) {
   struct tare_task task = {.record = restated(history, type, thread->key.pid, thread->key.tid),
                            .name = thread->name ? thread->name->as.task.name : ""};
   history->restate(ENTRY_RESTATED, known_in, &task.record, history->context);
 }
 
 void history_need_name(struct history *history, int32_t pid, int32_t tid) {
-  struct thread *thread = thread_table_find(&history->threads, pid, tid);
+  struct remembered_thread *thread = thread_table_find(&history->threads, pid, tid);
   if (!thread) return;
   thread->last_drain = history->drains;
   if (thread->name && thread->name_known_in != history->chunk)
@@ -49,7 +49,7 @@ void history_need_name(struct history *history, int32_t pid, int32_t tid) {
 }
 
 static void need_mappings(struct history *history, int32_t pid) {
-  struct thread *process = thread_table_find(&history->threads, pid, pid);
+  struct remembered_thread *process = thread_table_find(&history->threads, pid, pid);
   if (!process) return;
   process->last_drain = history->drains;
   if (process->space_known_in == history->chunk) return;
@@ -93,11 +93,11 @@ struct sweep {
 };
 
 static bool mark_if_needed(void *item, void *context) {
-  struct thread *thread = item;
+  struct remembered_thread *thread = item;
   const struct sweep *sweep = context;
   uint64_t idle = sweep->history->drains - thread->last_drain;
   if (idle >= sweep->idle_drains || (thread->has_ended && idle > DRAINS_AFTER_EXIT)) return true;
-  struct thread *process =
+  struct remembered_thread *process =
       thread_table_find(&sweep->history->threads, thread->key.pid, thread->key.pid);
   thread->is_needed = true;
   if (process) process->is_needed = true;
@@ -105,7 +105,7 @@ static bool mark_if_needed(void *item, void *context) {
 }
 
 static bool keep_if_marked(void *item, void *context) {
-  struct thread *thread = item;
+  struct remembered_thread *thread = item;
   struct history *history = context;
   if (thread->is_needed) {
     thread->is_needed = false;
@@ -137,8 +137,8 @@ static void keep_within_limits(struct history *history) {
 /* ---- Taking effect ---- */
 
 /* All that is known of a new one is in this chunk. */
-static struct thread *living_thread(struct history *history, int32_t pid, int32_t tid) {
-  struct thread *thread = thread_table_find(&history->threads, pid, tid);
+static struct remembered_thread *living_thread(struct history *history, int32_t pid, int32_t tid) {
+  struct remembered_thread *thread = thread_table_find(&history->threads, pid, tid);
   if (!thread) {
     if (!(thread = thread_table_add(&history->threads, pid, tid, sizeof *thread))) return NULL;
     thread->name_known_in = thread->space_known_in = history->chunk;
@@ -149,7 +149,7 @@ static struct thread *living_thread(struct history *history, int32_t pid, int32_
 
 static bool apply_name(struct history *history, const struct tare_record *record,
                        struct kept_record *name) {
-  struct thread *thread = living_thread(history, record->pid, record->tid);
+  struct remembered_thread *thread = living_thread(history, record->pid, record->tid);
   if (!thread) return false;
   kept_record_share(name);
   kept_record_release(thread->name, &history->bytes);
@@ -158,8 +158,9 @@ static bool apply_name(struct history *history, const struct tare_record *record
   return true;
 }
 
-static bool apply_new_process(struct history *history, int32_t pid, const struct thread *parent) {
-  struct thread *process = living_thread(history, pid, pid);
+static bool apply_new_process(struct history *history, int32_t pid,
+                              const struct remembered_thread *parent) {
+  struct remembered_thread *process = living_thread(history, pid, pid);
   if (!process) return false;
   address_space_clear(&process->space, &history->bytes);
   process->is_new_process = true;
@@ -168,7 +169,8 @@ static bool apply_new_process(struct history *history, int32_t pid, const struct
 
 static bool apply_fork(struct history *history, const union any_record *fork) {
   int32_t pid = fork->task.parent_pid;
-  const struct thread *parent = thread_table_find(&history->threads, pid, fork->task.parent_tid);
+  const struct remembered_thread *parent =
+      thread_table_find(&history->threads, pid, fork->task.parent_tid);
   if (!apply_name(history, &fork->record, parent ? parent->name : NULL)) return false;
   return !is_fork_of_process(fork) ||
          apply_new_process(history, fork->record.pid,
@@ -184,7 +186,7 @@ static void apply_note(struct history *history, struct kept_record *note) {
 
 static bool apply(struct history *history, struct kept_record *kept) {
   const struct tare_record *record = &kept->as.record;
-  struct thread *thread;
+  struct remembered_thread *thread;
   switch (record->type) {
     case TARE_RECORD_MAPPING:
       thread = living_thread(history, record->pid, record->pid);

@@ -9,7 +9,7 @@
 #include "support/error.h"
 
 /* Gives how many bytes there are from `at` on, which is fewer than wanted only at the end. */
-static size_t fetch(struct input *input, size_t wanted) {
+static size_t fetch(struct file_input *input, size_t wanted) {
   if (input->end - input->at >= wanted || input->is_at_end) return input->end - input->at;
   memmove(input->bytes, input->bytes + input->at, input->end - input->at);
   input->end -= input->at;
@@ -24,12 +24,12 @@ static size_t fetch(struct input *input, size_t wanted) {
   return input->end;
 }
 
-static void pass(struct input *input, size_t count) {
+static void pass(struct file_input *input, size_t count) {
   input->at += count;
   input->offset += count;
 }
 
-static enum input_result next_of_version_1(struct input *input, struct cursor *entries) {
+static enum input_result next_of_version_1(struct file_input *input, struct cursor *entries) {
   size_t count = fetch(input, MAX_NUMBER_BYTES + MAX_BODY_BYTES);
   const unsigned char *start = input->bytes + input->at;
   struct cursor in = {start, start + count, false}, body;
@@ -43,9 +43,9 @@ static enum input_result next_of_version_1(struct input *input, struct cursor *e
   return is_cut ? INPUT_CUT_SHORT : input_skip_chunk(input, 0, entries);
 }
 
-enum verdict { SOUND, CUT, UNSOUND };
+enum block_verdict { SOUND, CUT, UNSOUND };
 
-static enum verdict judge_block(struct input *input, struct block *block) {
+static enum block_verdict judge_block(struct file_input *input, struct block *block) {
   size_t count = fetch(input, BLOCK_HEADER_BYTES);
   if (count < BLOCK_HEADER_BYTES)
     return count && input->bytes[input->at] != (unsigned char)*BLOCK_TAG ? UNSOUND : CUT;
@@ -57,7 +57,8 @@ static enum verdict judge_block(struct input *input, struct block *block) {
   return block_checksum(entries, block->length) == block->checksum ? SOUND : UNSOUND;
 }
 
-static void give_block(struct input *input, const struct block *block, struct cursor *entries) {
+static void give_block(struct file_input *input, const struct block *block,
+                       struct cursor *entries) {
   const unsigned char *start = input->bytes + input->at + BLOCK_HEADER_BYTES;
   *entries = (struct cursor){start, start + block->length, false};
   input->block = *block;
@@ -71,7 +72,7 @@ static bool follows(const struct block *block, const struct block *last) {
          block->starts_chunk == last->ends_chunk && block->chunk == last->chunk + last->ends_chunk;
 }
 
-static bool find_later_chunk(struct input *input, struct block *block) {
+static bool find_later_chunk(struct file_input *input, struct block *block) {
   for (size_t count; (count = fetch(input, 1));) {
     const unsigned char *start = input->bytes + input->at;
     const unsigned char *tag = memchr(start, *BLOCK_TAG, count);
@@ -85,7 +86,7 @@ static bool find_later_chunk(struct input *input, struct block *block) {
   return false;
 }
 
-enum input_result input_skip_chunk(struct input *input, size_t left, struct cursor *entries) {
+enum input_result input_skip_chunk(struct file_input *input, size_t left, struct cursor *entries) {
   struct skipped *skipped = &input->skipped;
   *skipped = (struct skipped){.from = input->offset - left, .first_chunk = input->block.chunk};
   if (!left && input->block.ends_chunk) skipped->first_chunk++;
@@ -98,10 +99,10 @@ enum input_result input_skip_chunk(struct input *input, size_t left, struct curs
   return INPUT_AFTER_DAMAGE;
 }
 
-enum input_result input_next(struct input *input, struct cursor *entries) {
+enum input_result input_next(struct file_input *input, struct cursor *entries) {
   if (input->version == 1) return next_of_version_1(input, entries);
   struct block block;
-  enum verdict verdict = judge_block(input, &block);
+  enum block_verdict verdict = judge_block(input, &block);
   if (verdict == SOUND && follows(&block, &input->block)) {
     give_block(input, &block, entries);
     return INPUT_ENTRIES;
@@ -110,7 +111,7 @@ enum input_result input_next(struct input *input, struct cursor *entries) {
   return result == INPUT_DAMAGED && verdict == CUT ? INPUT_CUT_SHORT : result;
 }
 
-int input_open(struct input *input, const char *path) {
+int input_open(struct file_input *input, const char *path) {
   input->fd = descriptor_off_streams(open(path, O_RDONLY | O_CLOEXEC));
   size_t count = input->fd < 0 ? 0 : fetch(input, PREAMBLE_BYTES);
   int error = input->fd < 0 ? input->fd : input->error;
@@ -128,7 +129,7 @@ int input_open(struct input *input, const char *path) {
   return 0;
 }
 
-int input_rewind(struct input *input) {
+int input_rewind(struct file_input *input) {
   if (lseek(input->fd, PREAMBLE_BYTES, SEEK_SET) < 0)
     return fail(-errno, "cannot read the recording again: %s. Save it to a file first.",
                 strerror(errno));
@@ -140,6 +141,6 @@ int input_rewind(struct input *input) {
   return 0;
 }
 
-void input_close(struct input *input) {
+void input_close(struct file_input *input) {
   if (input->fd >= 0) close(input->fd);
 }

@@ -21,7 +21,7 @@ struct skipped {
 
 enum { INPUT_STEP_BYTES = 1 << 18 };
 
-struct input {
+struct file_input {
   int fd, error;
   uint32_t version;
   bool is_at_end;
@@ -33,16 +33,16 @@ struct input {
 };
 
 /* Reads the preamble. Call input_close() even if it fails. */
-int input_open(struct input *input, const char *path);
+int input_open(struct file_input *input, const char *path);
 
 /* Gives one or more whole entries, which last until the next call. After a failed read, which sets
  * `error`, the file seems to end. */
-enum input_result input_next(struct input *input, struct cursor *entries);
+enum input_result input_next(struct file_input *input, struct cursor *entries);
 
 /* The same, after entries that made no sense. `left` of their bytes had not been used. */
-enum input_result input_skip_chunk(struct input *input, size_t left, struct cursor *entries);
+enum input_result input_skip_chunk(struct file_input *input, size_t left, struct cursor *entries);
 
-int input_rewind(struct input *input);
-void input_close(struct input *input);
+int input_rewind(struct file_input *input);
+void input_close(struct file_input *input);
 
 #endif

@@ -6,7 +6,7 @@
 #include "support/error.h"
 
 /* What became of an entry. */
-enum outcome { TAKEN, ENDS_DRAIN, MALFORMED, NO_MEMORY };
+enum entry_outcome { TAKEN, ENDS_DRAIN, MALFORMED, NO_MEMORY };
 
 static bool is_sound(struct loader *loader, struct cursor fields, uint32_t type) {
   union any_record decoded;
@@ -16,8 +16,9 @@ static bool is_sound(struct loader *loader, struct cursor fields, uint32_t type)
          decoded.sample.stream < loader->heading.sampling.stream_count;
 }
 
-static enum outcome hold(struct loader *loader, struct held_drain *drain, struct tare_record record,
-                         uint64_t type, struct cursor fields, bool is_restated) {
+static enum entry_outcome hold(struct loader *loader, struct held_drain *drain,
+                               struct tare_record record, uint64_t type, struct cursor fields,
+                               bool is_restated) {
   if (fields.bad) return MALFORMED;
   record.size = loader->is_skipped[type] ? 0 : (uint32_t)format_struct_size(type);
   record.type = (uint32_t)type;
@@ -31,8 +32,8 @@ static enum outcome hold(struct loader *loader, struct held_drain *drain, struct
   return TAKEN;
 }
 
-static enum outcome take_record(struct loader *loader, struct held_drain *drain, uint64_t type,
-                                struct cursor body) {
+static enum entry_outcome take_record(struct loader *loader, struct held_drain *drain,
+                                      uint64_t type, struct cursor body) {
   struct tare_record *last = &loader->recent.last;
   format_take_common(&body, last);
   recent_add_thread(&loader->recent, last);
@@ -40,8 +41,8 @@ static enum outcome take_record(struct loader *loader, struct held_drain *drain,
   return hold(loader, drain, *last, type, body, false);
 }
 
-static enum outcome take_short(struct loader *loader, struct held_drain *drain, uint32_t type,
-                               struct cursor body) {
+static enum entry_outcome take_short(struct loader *loader, struct held_drain *drain, uint32_t type,
+                                     struct cursor body) {
   if (body.end - body.at < SHORT_BODY_BYTES - 1) return MALFORMED;
   struct tare_record *last = &loader->recent.last;
   last->time += (uint64_t)(int64_t)(int32_t)take_32(body.at + 2);
@@ -61,8 +62,8 @@ static enum outcome take_short(struct loader *loader, struct held_drain *drain, 
   return held_drain_add(drain, &record, fields, (size_t)(end - fields)) ? TAKEN : NO_MEMORY;
 }
 
-static enum outcome take_restated(struct loader *loader, struct held_drain *drain, uint64_t entry,
-                                  struct cursor body) {
+static enum entry_outcome take_restated(struct loader *loader, struct held_drain *drain,
+                                        uint64_t entry, struct cursor body) {
   if (take_number(&body) >= loader->first_chunk) return TAKEN;
   uint64_t type = take_number(&body);
   struct tare_record record = {0};
@@ -71,7 +72,7 @@ static enum outcome take_restated(struct loader *loader, struct held_drain *drai
   return hold(loader, drain, record, type, body, entry == ENTRY_RESTATED);
 }
 
-static enum outcome take_totals(struct loader *loader, uint64_t type, struct cursor body) {
+static enum entry_outcome take_totals(struct loader *loader, uint64_t type, struct cursor body) {
   struct tare_sample_totals totals = {.size = sizeof totals};
   format_take_fields(&body, type, &totals, &loader->words);
   if (body.bad) return MALFORMED;
@@ -83,7 +84,7 @@ static enum outcome take_totals(struct loader *loader, uint64_t type, struct cur
   return ENDS_DRAIN;
 }
 
-static enum outcome take_entry(struct loader *loader, struct held_drain *drain) {
+static enum entry_outcome take_entry(struct loader *loader, struct held_drain *drain) {
   struct cursor body;
   if (!format_take_entry(&loader->entries, &body)) return MALFORMED;
   uint64_t type = take_number(&body);
@@ -164,7 +165,7 @@ static bool take_drain(struct loader *loader, struct held_drain *drain) {
       loader->obstacle = input_next(&loader->input, &loader->entries);
       continue;
     }
-    enum outcome outcome = take_entry(loader, drain);
+    enum entry_outcome outcome = take_entry(loader, drain);
     if (outcome == MALFORMED)
       loader->obstacle = input_skip_chunk(&loader->input, left, &loader->entries);
     else if (outcome != TAKEN)

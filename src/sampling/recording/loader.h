@@ -24,7 +24,7 @@ struct loader {
   struct tare_sample_totals totals;
   struct missing_chunks missing_chunks;
   struct words words;
-  struct input input;
+  struct file_input input;
 };
 
 /* Call loader_close() even if it fails. */

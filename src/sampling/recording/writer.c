@@ -104,19 +104,19 @@ static void free_writer(struct tare_writer *writer) {
 }
 
 /* The blocks go to `fd`, or if `most_bytes` is not 0 to a window. */
-struct target {
+struct destination {
   int fd;
   uint64_t most_ns, most_bytes;
 };
 
-static int start_recording(struct tare_writer *writer, struct target target) {
+static int start_recording(struct tare_writer *writer, struct destination destination) {
   const struct tare_origin *origin = &writer->heading.origin;
-  if (target.most_bytes) {
-    writer->window =
-        window_make(target.most_ns, target.most_bytes, origin->start_time, origin->start_unix_ns);
+  if (destination.most_bytes) {
+    writer->window = window_make(destination.most_ns, destination.most_bytes, origin->start_time,
+                                 origin->start_unix_ns);
     if (!writer->window) return fail_no_memory();
   } else {
-    int error = output_preamble(writer->fd = target.fd);
+    int error = output_preamble(writer->fd = destination.fd);
     if (error) return output_fail(error);
   }
   writer->block.position = PREAMBLE_BYTES;
@@ -126,7 +126,7 @@ static int start_recording(struct tare_writer *writer, struct target target) {
   return write_block(writer);
 }
 
-static int open_writer(struct tare_writer **result, struct target target,
+static int open_writer(struct tare_writer **result, struct destination destination,
                        const struct tare_origin *origin, const struct tare_sampling *sampling) {
   if (!result || !sampling) return fail(-EINVAL, "a writer needs a place to go, and a sampling.");
   *result = NULL;
@@ -138,7 +138,7 @@ static int open_writer(struct tare_writer **result, struct target target,
   writer->history.restate = restate;
   writer->history.context = writer;
   int error = heading_make(&writer->heading, origin, sampling, writer->buffer);
-  if (!error) error = start_recording(writer, target);
+  if (!error) error = start_recording(writer, destination);
   if (error)
     free_writer(writer);
   else
@@ -148,14 +148,14 @@ static int open_writer(struct tare_writer **result, struct target target,
 
 int tare_writer_open(struct tare_writer **writer, int fd, const struct tare_origin *origin,
                      const struct tare_sampling *sampling) {
-  return open_writer(writer, (struct target){.fd = fd}, origin, sampling);
+  return open_writer(writer, (struct destination){.fd = fd}, origin, sampling);
 }
 
 int tare_writer_open_window(struct tare_writer **writer, uint64_t ns, uint64_t bytes,
                             const struct tare_origin *origin,
                             const struct tare_sampling *sampling) {
   if (!bytes) return fail(-EINVAL, "a window needs a limit in bytes.");
-  return open_writer(writer, (struct target){-1, ns, bytes}, origin, sampling);
+  return open_writer(writer, (struct destination){-1, ns, bytes}, origin, sampling);
 }
 
 static int check_sample(const struct heading *heading, struct tare_sample *sample) {

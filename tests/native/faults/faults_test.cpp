@@ -17,7 +17,7 @@ struct Held {
   long heap, descriptors, mappings;
 };
 
-struct Trial {
+struct Attempt {
   outcome faulty, later;
   long chances;
   Held held;
@@ -39,12 +39,12 @@ class Faults : public testing::TestWithParam<size_t> {
     if (injector_obstacle() != nullptr) GTEST_SKIP() << injector_obstacle();
     folder_ = testing::TempDir() + "tare-faults-XXXXXX";
     ASSERT_NE(mkdtemp(folder_.data()), nullptr);
-    shared_ = static_cast<Trial *>(
-        mmap(nullptr, sizeof(Trial), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
+    shared_ = static_cast<Attempt *>(
+        mmap(nullptr, sizeof(Attempt), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
   }
   void TearDown() override {
     if (shared_ == nullptr) return;
-    munmap(shared_, sizeof(Trial));
+    munmap(shared_, sizeof(Attempt));
     std::filesystem::remove_all(folder_);
   }
 
@@ -101,7 +101,7 @@ class Faults : public testing::TestWithParam<size_t> {
     const bool thorough = getenv("TARE_TEST_THOROUGH") != nullptr;
     const int most_alike = thorough ? 50 : 5;
     ASSERT_EQ(attempt({kind, 0, false, 0, most_alike}, nullptr), "");
-    const Trial usual = *shared_;
+    const Attempt usual = *shared_;
     const std::string trouble = usual.faulty.trouble;
     if (name == "CpuScope" && trouble.find("permission") != std::string::npos)
       GTEST_SKIP() << trouble;
@@ -138,7 +138,7 @@ class Faults : public testing::TestWithParam<size_t> {
   static constexpr long kQuickPoints = 60;
   static constexpr long kSetUpPoints = 24;  // never thinned, as each is unlike the others
   std::string folder_;
-  Trial *shared_ = nullptr;
+  Attempt *shared_ = nullptr;
 };
 
 TEST_P(Faults, InEachSystemCall) {

@@ -94,7 +94,7 @@ void papi_count_arrays(const struct scenario *scenario, struct outcome *outcome)
   PAPI_shutdown();
 }
 
-/* As exit() would, which the trial cannot wait for. */
+/* As exit() would, which the test cannot wait for. */
 static void run_libpapi_destructors(void) {
   Dl_info place;
   struct link_map *library;
@@ -122,7 +122,7 @@ static void check_output(struct outcome *outcome, struct range range) {
   read_text(first_stderr_path, text, sizeof text);
   if (*text) note(outcome->trouble, text);
   glob_t found;
-  if (glob("trial/papi_hl_output/*", 0, NULL, &found) != 0) {
+  if (glob("output/papi_hl_output/*", 0, NULL, &found) != 0) {
     EXPECT(*outcome->trouble);
     return;
   }
@@ -144,9 +144,9 @@ void papi_mark_regions(const struct scenario *scenario, struct outcome *outcome)
   bool was_armed = injector_arm(false);
   char old[32];
   snprintf(old, sizeof old, "old-%d", getpid());
-  rename("trial", old);
+  rename("output", old);
   setenv("PAPI_EVENTS", scenario->events, 1);
-  setenv("PAPI_OUTPUT_DIRECTORY", "trial", 1);
+  setenv("PAPI_OUTPUT_DIRECTORY", "output", 1);
   setenv("TMPDIR", "/proc/self/cwd", 1);
   forget_warnings();
   collect_warnings();

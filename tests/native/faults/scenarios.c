@@ -214,41 +214,41 @@ static void mark_regions(const struct scenario *scenario, struct outcome *outcom
   if (*later.wrong) note(outcome->wrong, later.wrong);
 }
 
-struct tally {
+struct record_counts {
   struct tare_writer *writer;
   int64_t samples, marks, notes;
 };
 
-static int tally_record(const struct tare_record *record, void *context) {
-  struct tally *tally = context;
-  tally->samples += record->type == TARE_RECORD_SAMPLE;
-  tally->marks += record->type == TARE_RECORD_BEGIN;
-  tally->notes += record->type == TARE_RECORD_NOTE;
-  return tally->writer ? tare_writer_add(record, tally->writer) : 0;
+static int count_record(const struct tare_record *record, void *context) {
+  struct record_counts *counts = context;
+  counts->samples += record->type == TARE_RECORD_SAMPLE;
+  counts->marks += record->type == TARE_RECORD_BEGIN;
+  counts->notes += record->type == TARE_RECORD_NOTE;
+  return counts->writer ? tare_writer_add(record, counts->writer) : 0;
 }
 
-static void read_recording(struct outcome *outcome, struct tally written) {
+static void read_recording(struct outcome *outcome, struct record_counts written) {
   struct tare_recording *recording;
   const struct tare_record *record;
-  struct tally found = {0};
+  struct record_counts found = {0};
   if (!gave(outcome, tare_recording_open(&recording, "recording"))) return;
   int result;
-  while ((result = tare_recording_next(recording, &record)) > 0) tally_record(record, &found);
+  while ((result = tare_recording_next(recording, &record)) > 0) count_record(record, &found);
   if (gave(outcome, result)) EXPECT(found.samples == written.samples);
   tare_recording_close(recording);
 }
 
-static bool take_samples(struct outcome *outcome, struct tare_sampler *sampler, struct tally *tally,
-                         struct tare_sample_totals *totals) {
+static bool take_samples(struct outcome *outcome, struct tare_sampler *sampler,
+                         struct record_counts *counts, struct tare_sample_totals *totals) {
   if (!gave(outcome, tare_sampler_start(sampler))) return false;
   tare_request_begin(1);
   struct range range = work("page-faults");
   tare_request_end();
   if (!gave(outcome, tare_sampler_stop(sampler)) ||
-      !gave(outcome, tare_sampler_drain(sampler, tally_record, tally)) ||
+      !gave(outcome, tare_sampler_drain(sampler, count_record, counts)) ||
       !gave(outcome, tare_sampler_totals(sampler, totals)))
     return false;
-  EXPECT(tally->samples >= range.least || totals->lost);
+  EXPECT(counts->samples >= range.least || totals->lost);
   check_value(outcome, totals->events == TARE_MISSING ? TARE_SOME_NOT_COUNTED : 0, totals->events,
               (struct range){range.least, 100 * range.most}); /* starting touches many pages */
   return true;
@@ -265,18 +265,18 @@ static void record(const struct scenario *scenario, struct outcome *outcome) {
                                          .mark_capacity = 64};
   struct tare_sample_totals totals = {.size = sizeof totals};
   struct tare_sampler *sampler;
-  struct tally tally = {0};
+  struct record_counts counts = {0};
   if (!gave(outcome, tare_sampler_open(&sampler, &options))) return;
   bool was_armed = injector_arm(false);
   int fd = open("recording", O_WRONLY | O_CREAT | O_TRUNC, 0600);
   injector_arm(was_armed);
   bool whole =
-      gave(outcome, tare_writer_open(&tally.writer, fd, NULL, tare_sampler_sampling(sampler))) &&
-      take_samples(outcome, sampler, &tally, &totals);
-  whole &= gave(outcome, tare_writer_close(tally.writer, whole ? &totals : NULL));
+      gave(outcome, tare_writer_open(&counts.writer, fd, NULL, tare_sampler_sampling(sampler))) &&
+      take_samples(outcome, sampler, &counts, &totals);
+  whole &= gave(outcome, tare_writer_close(counts.writer, whole ? &totals : NULL));
   tare_sampler_close(sampler);
   close(fd);
-  if (whole) read_recording(outcome, tally);
+  if (whole) read_recording(outcome, counts);
 }
 
 #define SCENARIO(name, run, events, scope, flags) \

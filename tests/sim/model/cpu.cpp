@@ -10,7 +10,7 @@
 
 #include "model/kernel.h"
 
-// In assembly so that nothing but the call is stepped, and so that pushfq spoils no red zone.
+// In assembly so that nothing but the call is stepped, and so that pushfq overwrites no red zone.
 extern "C" {
 int sim_call_stepped(tare_set *set, int64_t *values, sim::Call call, uint64_t flags);
 extern const uint8_t sim_call_returned[];

@@ -2,8 +2,8 @@
  *
  * The first threads to end keep their records. Past a bound, a new thread takes over those of one
  * that has ended, and adds to their totals. Nothing is moved, so the file is whole at all times. */
-#ifndef TARE_REGIONS_FOLDS_H
-#define TARE_REGIONS_FOLDS_H
+#ifndef TARE_REGIONS_REUSED_RECORDS_H
+#define TARE_REGIONS_REUSED_RECORDS_H
 
 #include "regions/marker.h"
 
@@ -13,17 +13,17 @@ struct saved_record {
 };
 
 /* Gives the marker a thread record in the file, if it can: an ended thread's, or a new one. */
-void fold_enter(struct marker *marker);
+void reused_records_enter(struct marker *marker);
 
 /* For a thread that ends. */
-void fold_leave(struct marker *marker);
+void reused_records_leave(struct marker *marker);
 
 /* The path or mistake of this name under the current path, if an earlier thread left one. */
-const struct saved_record *fold_find(const struct marker *marker, enum record_type type,
-                                     uint64_t hash);
+const struct saved_record *reused_records_find(const struct marker *marker, enum record_type type,
+                                               uint64_t hash);
 
 /* Keeps a new record under the current path for later threads. */
-void fold_add(struct marker *marker, enum record_type type, uint64_t hash,
-              struct saved_record saved);
+void reused_records_add(struct marker *marker, enum record_type type, uint64_t hash,
+                        struct saved_record saved);
 
 #endif

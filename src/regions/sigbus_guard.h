@@ -3,8 +3,8 @@
  * Touching a mapping raises SIGBUS if the file was truncated, or if a copy-on-write file system has
  * no room for the page. The handler then cuts all of that file's mappings off: it puts zeroed
  * private memory in their place, and the access is made again. */
-#ifndef TARE_REGIONS_GUARD_H
-#define TARE_REGIONS_GUARD_H
+#ifndef TARE_REGIONS_SIGBUS_GUARD_H
+#define TARE_REGIONS_SIGBUS_GUARD_H
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,4 +1,4 @@
-#include "regions/constants.h"
+#include "regions/program_constants.h"
 
 #include <link.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "mpi/visit.h"
+#include "mpi/call_region.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -6,7 +6,7 @@
 
 #include "mpi/symbols.h"
 
-_Thread_local struct visitor visitor __attribute__((tls_model("initial-exec")));
+_Thread_local struct calling_thread this_thread __attribute__((tls_model("initial-exec")));
 
 static int fail_for_lack_of_mpi(void) {
   enum { ANY_ERROR = 15 };
@@ -41,9 +41,9 @@ static void resolve(struct call *call) {
   errno = saved_errno;
 }
 
-bool visit_prepare(struct call *call) {
-  if (!visitor.has_called) visitor.idle_errno = &errno;
-  visitor.has_called = true;
+bool call_region_prepare(struct call *call) {
+  if (!this_thread.has_called) this_thread.idle_errno = &errno;
+  this_thread.has_called = true;
   if (!__atomic_load_n(&call->region, __ATOMIC_ACQUIRE)) resolve(call);
-  return __atomic_load_n(&call->region, __ATOMIC_ACQUIRE) && visitor.idle_errno;
+  return __atomic_load_n(&call->region, __ATOMIC_ACQUIRE) && this_thread.idle_errno;
 }

@@ -1,4 +1,4 @@
-#include "counters/exact.h"
+#include "counters/request_set.h"
 
 #include <errno.h>
 
@@ -39,7 +39,7 @@ static bool needs_hardware(const char *events) {
   return needs;
 }
 
-int exact_open(struct tare_set **hot, const char *events) {
+int request_set_open(struct tare_set **hot, const char *events) {
   struct tare_options options = {sizeof options, .flags = TARE_REQUIRE_ALL | TARE_NO_MULTIPLEXING};
   *hot = NULL;
   /* Even an open's tests of fit can push a running set off its counters. */
@@ -50,7 +50,7 @@ int exact_open(struct tare_set **hot, const char *events) {
   unsigned count = set_of(*hot)->value_count;
   for (unsigned v = 0; v < count && !error; v++) error = check_value(*hot, v);
   if (!error) error = tare_start(*hot);
-  if (!error && set_of(*hot)->uses_hardware) thread_make_guest(set_of(*hot));
+  if (!error && set_of(*hot)->uses_hardware) thread_make_yielding(set_of(*hot));
   if (!error) return (int)count;
   tare_close(*hot);
   *hot = NULL;
@@ -102,7 +102,7 @@ NEVER_INLINE const char *read_generally(struct counter_set *set, int64_t *values
   return cause;
 }
 
-const char *exact_read(struct tare_set *hot, int64_t *values) {
+const char *request_set_read(struct tare_set *hot, int64_t *values) {
   struct counter_set *set = set_of(hot);
   int64_t counts[set->form.input_count + 1];
   if (meter_is_open(hot) && !loan_of(hot)->is_scaled &&
@@ -112,7 +112,7 @@ const char *exact_read(struct tare_set *hot, int64_t *values) {
   return read_generally(set, values);
 }
 
-bool exact_disinherit(struct tare_set *hot) {
+bool request_set_close_in_child(struct tare_set *hot) {
   struct counter_set *set = set_of(hot);
   if (set->lock.holder) return false; /* its thread may have been freeing the descriptors */
   groups_forget_pages(set);

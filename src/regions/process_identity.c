@@ -1,4 +1,4 @@
-#include "regions/identity.h"
+#include "regions/process_identity.h"
 
 #include <string.h>
 #include <tare/region_file.h>

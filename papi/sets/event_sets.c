@@ -1,4 +1,4 @@
-#include "sets/sets.h"
+#include "sets/event_sets.h"
 
 #include <stdlib.h>
 
@@ -6,22 +6,22 @@
 #include "library.h"
 #include "sets/profile.h"
 
-static struct set *table[MAX_SETS];
+static struct event_set *table[MAX_SETS];
 static bool taken[MAX_SETS];
 static int handles_used, lowest_free;
 
-struct set *set_peek(int handle) {
+struct event_set *event_set_peek(int handle) {
   return handle >= 0 && handle < MAX_SETS ? __atomic_load_n(&table[handle], __ATOMIC_ACQUIRE)
                                           : NULL;
 }
 
-int set_release(struct set *set, int result) {
+int event_set_release(struct event_set *set, int result) {
   pthread_mutex_unlock(&set->lock);
   return result;
 }
 
-int set_acquire(int handle, struct set **result) {
-  struct set *set = *result = set_peek(handle);
+int event_set_acquire(int handle, struct event_set **result) {
+  struct event_set *set = *result = event_set_peek(handle);
   if (set) {
     pthread_mutex_lock(&set->lock);
     if (set->exists) return PAPI_OK;
@@ -33,24 +33,24 @@ int set_acquire(int handle, struct set **result) {
   return PAPI_ENOEVST;
 }
 
-int set_acquire_stopped(int handle, struct set **result) {
-  int error = set_acquire(handle, result);
-  if (error || !set_is_running(*result)) return error;
-  set_release(*result, 0);
+int event_set_acquire_stopped(int handle, struct event_set **result) {
+  int error = event_set_acquire(handle, result);
+  if (error || !event_set_is_running(*result)) return error;
+  event_set_release(*result, 0);
   return refuse(PAPI_EISRUN, "call PAPI_stop() first.");
 }
 
-bool set_is_running(const struct set *set) {
+bool event_set_is_running(const struct event_set *set) {
   library_lock();
   bool running = set->running || (set->owner && thread_runs(set->owner, set->handle));
   library_unlock();
   return running;
 }
 
-void set_drop_counters(struct set *set) {
+void event_set_drop_counters(struct event_set *set) {
   library_lock();
   struct tare_set *counters = set->counters;
-  struct thread *owner = set->owner;
+  struct papi_thread *owner = set->owner;
   long long *final_values = set->final_values;
   set->counters = NULL;
   set->owner = NULL;
@@ -67,13 +67,13 @@ void set_drop_counters(struct set *set) {
   }
   library_unlock();
   tare_close(counters);
-  meters_close(set->meters);
-  set->meters = NULL;
+  energy_counters_close(set->energy);
+  set->energy = NULL;
   free(final_values);
 }
 
 static void dispatch_overflow(const struct tare_overflow *overflow) {
-  const struct set *set = overflow->data;
+  const struct event_set *set = overflow->data;
   /* Counters that another thread has given up may run on for a while. */
   if (self.counters != overflow->set || !thread_runs(&self, set->handle)) return;
   struct profile *profile = set->plan.members[overflow->index].profile;
@@ -87,7 +87,7 @@ static void dispatch_overflow(const struct tare_overflow *overflow) {
 
 static void lose_caller(void) {
   for (int handle = 0; handle < handles_used; handle++) {
-    struct set *set = table[handle];
+    struct event_set *set = table[handle];
     if (set->owner != &self) continue;
     set->running = thread_runs(&self, handle);
     __atomic_store_n(&set->owner, NULL, __ATOMIC_RELAXED);
@@ -95,21 +95,21 @@ static void lose_caller(void) {
   thread_set_key(&self, KEY_NONE);
 }
 
-int set_replan(struct set *set, const struct plan *plan) {
+int event_set_replan(struct event_set *set, const struct plan *plan) {
   struct tare_set *counters = NULL;
-  struct meters *meters = NULL;
+  struct energy_counters *energy = NULL;
   thread_close_orphans();
   int error = thread_register();
   if (!error && plan->count)
     error = component_is_energy(plan->component)
-                ? plan_open_meters(plan, &meters)
+                ? plan_open_energy(plan, &energy)
                 : plan_open(plan, dispatch_overflow, set, &counters);
   if (error) return error;
-  set_drop_counters(set);
+  event_set_drop_counters(set);
   library_lock();
   if (plan != &set->plan) set->plan = *plan;
   set->counters = counters;
-  set->meters = meters;
+  set->energy = energy;
   set->opener = kernel_thread_id();
   self.at_end = lose_caller;
   set->owner = counters && plan_counts_caller_alone(plan) ? &self : NULL;
@@ -117,9 +117,9 @@ int set_replan(struct set *set, const struct plan *plan) {
   return PAPI_OK;
 }
 
-void set_clear(struct set *set) {
-  bool in_use = set_is_running(set) && set->owner != &self; /* by that thread's overflows */
-  set_drop_counters(set);
+void event_set_clear(struct event_set *set) {
+  bool in_use = event_set_is_running(set) && set->owner != &self; /* by that thread's overflows */
+  event_set_drop_counters(set);
   for (int i = 0; i < set->plan.count && !in_use; i++) free(set->plan.members[i].profile);
   set->plan = (struct plan){.component = COMPONENT_NONE,
                             .domain = component_domain(COMPONENT_CPU),
@@ -127,8 +127,8 @@ void set_clear(struct set *set) {
                             .cpu = NO_CPU};
 }
 
-void set_destroy(struct set *set) {
-  set_clear(set);
+void event_set_destroy(struct event_set *set) {
+  event_set_clear(set);
   library_lock();
   set->exists = taken[set->handle] = false;
   if (set->handle < lowest_free) lowest_free = set->handle;
@@ -136,11 +136,11 @@ void set_destroy(struct set *set) {
 }
 
 /* Handles are the lowest free numbers, as tools use them to index their own tables. */
-static struct set *take_free_set(void) {
+static struct event_set *take_free_set(void) {
   while (lowest_free < MAX_SETS && taken[lowest_free]) lowest_free++;
   if (lowest_free == MAX_SETS) return NULL;
   if (lowest_free == handles_used) {
-    struct set *set = calloc(1, sizeof *set);
+    struct event_set *set = calloc(1, sizeof *set);
     if (!set) return NULL;
     set->lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
     set->handle = handles_used++;
@@ -150,35 +150,35 @@ static struct set *take_free_set(void) {
   return table[lowest_free];
 }
 
-int set_create(int *handle) {
+int event_set_create(int *handle) {
   library_lock();
-  struct set *set = take_free_set();
+  struct event_set *set = take_free_set();
   library_unlock();
   if (!set) return refuse(PAPI_ENOMEM, "at most 65536 event sets can exist at once.");
   pthread_mutex_lock(&set->lock);
-  set_clear(set);
+  event_set_clear(set);
   set->exists = true;
   *handle = set->handle;
-  return set_release(set, PAPI_OK);
+  return event_set_release(set, PAPI_OK);
 }
 
-void sets_destroy_all(void) {
-  struct set *set;
-  for (int handle = 0; (set = set_peek(handle)); handle++) {
+void event_sets_destroy_all(void) {
+  struct event_set *set;
+  for (int handle = 0; (set = event_set_peek(handle)); handle++) {
     pthread_mutex_lock(&set->lock);
-    if (set->exists) set_destroy(set);
+    if (set->exists) event_set_destroy(set);
     pthread_mutex_unlock(&set->lock);
   }
 }
 
 /* The counters stay with the parent. A set that the child starts counts the child. */
-void sets_after_fork(void) {
+void event_sets_after_fork(void) {
   for (int handle = 0; handle < handles_used; handle++) {
-    struct set *set = table[handle];
+    struct event_set *set = table[handle];
     set->lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
-    bool was_running = set_is_running(set);
+    bool was_running = event_set_is_running(set);
     set->owner = NULL;
-    if (was_running) set_drop_counters(set);
+    if (was_running) event_set_drop_counters(set);
     set->lost |= was_running;
     set->opener = 0;
   }

@@ -1,6 +1,6 @@
 /* The marks that marks.c hands on: first calls, slow calls, mistakes and dropped regions. */
-#ifndef TARE_REGIONS_UNUSUAL_H
-#define TARE_REGIONS_UNUSUAL_H
+#ifndef TARE_REGIONS_SLOW_MARKS_H
+#define TARE_REGIONS_SLOW_MARKS_H
 
 #include "regions/marker.h"
 

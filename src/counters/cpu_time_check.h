@@ -3,17 +3,17 @@
  * At the exec of a privileged program the kernel takes a task's events away, and their clock with
  * them. Only CPU time shows that. The set is held to the time of the one thread that it is sure to
  * count, and of this process's children where it is sure to count them all. */
-#ifndef TARE_COUNTERS_LEDGER_H
-#define TARE_COUNTERS_LEDGER_H
+#ifndef TARE_COUNTERS_CPU_TIME_CHECK_H
+#define TARE_COUNTERS_CPU_TIME_CHECK_H
 
 #include "counters/set.h"
 
-void ledger_open(struct counter_set *set);
+void cpu_time_check_open(struct counter_set *set);
 
 /* For a set that has just been enabled. */
-void ledger_begin(struct counter_set *set);
+void cpu_time_check_begin(struct counter_set *set);
 
 /* Whether time has gone uncounted since that, or since the last call that said so. */
-bool ledger_is_short(struct counter_set *set);
+bool cpu_time_check_finds_loss(struct counter_set *set);
 
 #endif

@@ -1,4 +1,4 @@
-#include "sets/meters.h"
+#include "sets/energy_counters.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -17,7 +17,7 @@ struct die {
   bool has_last;
 };
 
-struct meter {
+struct energy_counter {
   const struct energy_event *event;
   int open_dies;
   struct die dies[MAX_DIES];
@@ -27,11 +27,11 @@ struct meter {
   bool is_lost; /* since the last reset */
 };
 
-struct meters {
+struct energy_counters {
   int count;
   bool running;
   volatile sig_atomic_t is_updating; /* so that a signal handler's read does not count twice */
-  struct meter items[];
+  struct energy_counter items[];
 };
 
 static int open_die(const struct energy_event *event, int index, struct die *die) {
@@ -46,30 +46,33 @@ static int open_die(const struct energy_event *event, int index, struct die *die
   return 0;
 }
 
-int meters_open(struct meters **result, const struct energy_event *const *events, int count) {
-  struct meters *meters = calloc(1, sizeof *meters + (size_t)count * sizeof(struct meter));
-  if (!meters) return refuse(PAPI_ENOMEM, NULL);
+int energy_counters_open(struct energy_counters **result, const struct energy_event *const *events,
+                         int count) {
+  struct energy_counters *energy =
+      calloc(1, sizeof *energy + (size_t)count * sizeof(struct energy_counter));
+  if (!energy) return refuse(PAPI_ENOMEM, NULL);
   int error = 0;
-  while (meters->count < count && !error) {
-    struct meter *meter = &meters->items[meters->count];
-    meter->event = events[meters->count++];
-    while (meter->open_dies < meter->event->source_count &&
-           !(error = open_die(meter->event, meter->open_dies, &meter->dies[meter->open_dies])))
-      meter->open_dies++;
+  while (energy->count < count && !error) {
+    struct energy_counter *counter = &energy->items[energy->count];
+    counter->event = events[energy->count++];
+    while (
+        counter->open_dies < counter->event->source_count &&
+        !(error = open_die(counter->event, counter->open_dies, &counter->dies[counter->open_dies])))
+      counter->open_dies++;
   }
-  if (!error) return *result = meters, PAPI_OK;
-  meters_close(meters);
+  if (!error) return *result = energy, PAPI_OK;
+  energy_counters_close(energy);
   errno = -error;
   return refuse(PAPI_ESYS, "an energy counter could not be opened. errno says why.");
 }
 
-void meters_close(struct meters *meters) {
-  for (int i = 0; meters && i < meters->count; i++) {
-    const struct meter *meter = &meters->items[i];
-    for (int d = 0; d < meter->open_dies; d++)
-      if (!meter->event->sources[d].zone) power_close(&meter->dies[d].counter);
+void energy_counters_close(struct energy_counters *energy) {
+  for (int i = 0; energy && i < energy->count; i++) {
+    const struct energy_counter *counter = &energy->items[i];
+    for (int d = 0; d < counter->open_dies; d++)
+      if (!counter->event->sources[d].zone) power_close(&counter->dies[d].counter);
   }
-  free(meters);
+  free(energy);
 }
 
 static bool read_die(const struct zone *zone, const struct die *die, uint64_t *count) {
@@ -97,57 +100,59 @@ static bool advance(const struct zone *zone, struct die *die, uint64_t *counts) 
   return is_known;
 }
 
-static void update(struct meter *meter) {
-  const struct energy_event *event = meter->event;
+static void update(struct energy_counter *counter) {
+  const struct energy_event *event = counter->event;
   if (event->setting) {
-    meter->setting = zone_number(event->sources[0].zone, event->setting);
+    counter->setting = zone_number(event->sources[0].zone, event->setting);
     return;
   }
   for (int d = 0; d < event->source_count; d++)
-    if (!advance(event->sources[d].zone, &meter->dies[d], &meter->counts)) meter->is_lost = true;
+    if (!advance(event->sources[d].zone, &counter->dies[d], &counter->counts))
+      counter->is_lost = true;
 }
 
-static void update_all(struct meters *meters) {
-  if (meters->is_updating) return;
-  meters->is_updating = true;
+static void update_all(struct energy_counters *energy) {
+  if (energy->is_updating) return;
+  energy->is_updating = true;
   __atomic_signal_fence(__ATOMIC_SEQ_CST);
-  for (int i = 0; i < meters->count; i++) update(&meters->items[i]);
+  for (int i = 0; i < energy->count; i++) update(&energy->items[i]);
   __atomic_signal_fence(__ATOMIC_SEQ_CST);
-  meters->is_updating = false;
+  energy->is_updating = false;
 }
 
-void meters_start(struct meters *meters) {
-  update_all(meters);
-  for (struct meter *meter = meters->items; meter < meters->items + meters->count; meter++) {
-    meter->counts = 0;
-    meter->base = 0;
-    meter->is_lost = false;
+void energy_counters_start(struct energy_counters *energy) {
+  update_all(energy);
+  for (struct energy_counter *counter = energy->items; counter < energy->items + energy->count;
+       counter++) {
+    counter->counts = 0;
+    counter->base = 0;
+    counter->is_lost = false;
   }
-  meters->running = true;
+  energy->running = true;
 }
 
-void meters_stop(struct meters *meters) {
-  update_all(meters);
-  meters->running = false;
+void energy_counters_stop(struct energy_counters *energy) {
+  update_all(energy);
+  energy->running = false;
 }
 
-static int64_t take_value(struct meter *meter, bool reset) {
-  const struct energy_event *event = meter->event;
-  if (event->setting) return meter->setting < 0 ? TARE_MISSING : meter->setting;
+static int64_t take_value(struct energy_counter *counter, bool reset) {
+  const struct energy_event *event = counter->event;
+  if (event->setting) return counter->setting < 0 ? TARE_MISSING : counter->setting;
   double joules = event->sources[0].zone ? 1e-6 : event->power.joules;
-  int64_t total = rounded((double)meter->counts * (joules * event->per_joule));
-  int64_t value = meter->is_lost || total == TARE_MISSING ? TARE_MISSING : total - meter->base;
+  int64_t total = rounded((double)counter->counts * (joules * event->per_joule));
+  int64_t value = counter->is_lost || total == TARE_MISSING ? TARE_MISSING : total - counter->base;
   if (!reset) return value;
-  meter->base = total;
-  meter->is_lost = false;
+  counter->base = total;
+  counter->is_lost = false;
   return value;
 }
 
-int meters_read(struct meters *meters, long long *values, bool reset) {
+int energy_counters_read(struct energy_counters *energy, long long *values, bool reset) {
   int result = 0;
-  if (meters->running) update_all(meters);
-  for (int i = 0; i < meters->count; i++) {
-    values[i] = take_value(&meters->items[i], reset);
+  if (energy->running) update_all(energy);
+  for (int i = 0; i < energy->count; i++) {
+    values[i] = take_value(&energy->items[i], reset);
     if (values[i] == TARE_MISSING) result = TARE_SOME_NOT_COUNTED | SOME_ENERGY_LOST;
   }
   return result;

@@ -1,4 +1,4 @@
-#include "regions/guard.h"
+#include "regions/sigbus_guard.h"
 
 #include <pthread.h>
 #include <stdint.h>

@@ -1,4 +1,4 @@
-#include "regions/unusual.h"
+#include "regions/slow_marks.h"
 
 #include <errno.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* Who this process is: its host, command, MPI rank and job. */
-#ifndef TARE_REGIONS_IDENTITY_H
-#define TARE_REGIONS_IDENTITY_H
+#ifndef TARE_REGIONS_PROCESS_IDENTITY_H
+#define TARE_REGIONS_PROCESS_IDENTITY_H
 
 #include "regions/format.h"
 

@@ -1,6 +1,6 @@
 /* What tells a mapped file from a later one of the same name. */
-#ifndef TARE_SAMPLING_IDENTITY_H
-#define TARE_SAMPLING_IDENTITY_H
+#ifndef TARE_SAMPLING_FILE_IDENTITY_H
+#define TARE_SAMPLING_FILE_IDENTITY_H
 
 #include <tare/sample.h>
 

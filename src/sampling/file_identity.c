@@ -1,4 +1,4 @@
-#include "sampling/identity.h"
+#include "sampling/file_identity.h"
 
 #include <elf.h>
 #include <fcntl.h>

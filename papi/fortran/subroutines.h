@@ -1,6 +1,6 @@
 /* How Fortran calls C. Arguments come by address, and each string's length after them all. */
-#ifndef TARE_PAPI_FORTRAN_TWINS_H
-#define TARE_PAPI_FORTRAN_TWINS_H
+#ifndef TARE_PAPI_FORTRAN_SUBROUTINES_H
+#define TARE_PAPI_FORTRAN_SUBROUTINES_H
 
 #include <papi.h>
 #include <stddef.h>
@@ -10,7 +10,7 @@
   EXPORTED extern __typeof__(function)(name) __attribute__((alias(#function)))
 
 /* Begins a subroutine's definition, under each name that some compiler gives it. */
-#define TWIN(lower, upper, ...)                 \
+#define SUBROUTINE(lower, upper, ...)           \
   EXPORTED void papif_##lower(__VA_ARGS__);     \
   ALSO_NAMED(papif_##lower, papif_##lower##_);  \
   ALSO_NAMED(papif_##lower, papif_##lower##__); \

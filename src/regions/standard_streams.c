@@ -1,4 +1,4 @@
-#include "regions/streams.h"
+#include "regions/standard_streams.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -81,7 +81,7 @@ void tare_warn(const char *message) {
 
 /* Moving the descriptor afterwards would leave a moment in which a write lands in the file. So the
  * free numbers are first taken by descriptors that refuse reads and writes, as closed ones do. */
-int streams_open_past(const char *path, int flags, mode_t mode) {
+int open_past_standard_streams(const char *path, int flags, mode_t mode) {
   int plugs[STDERR_FILENO + 1], count = 0;
   for (int stream = 0; stream <= STDERR_FILENO; stream++) {
     int plug = fcntl(stream, F_GETFD) < 0 ? open("/", O_PATH | O_CLOEXEC) : -1;

@@ -1,7 +1,7 @@
 /* Read-only memory that lasts as long as the process: a name there can be known by its address.
  * That is the program's own. A library may be unloaded, and its addresses used again. */
-#ifndef TARE_REGIONS_CONSTANTS_H
-#define TARE_REGIONS_CONSTANTS_H
+#ifndef TARE_REGIONS_PROGRAM_CONSTANTS_H
+#define TARE_REGIONS_PROGRAM_CONSTANTS_H
 
 #include <stdbool.h>
 #include <stdint.h>
