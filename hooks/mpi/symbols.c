@@ -1,9 +1,9 @@
 #include "mpi/symbols.h"
 
 #include <dlfcn.h>
-#include <limits.h>
-#include <link.h>
-#include <stdio.h>
+#include <stdlib.h>
+
+#include "loaded_objects.h"
 
 /* The library, opened with RTLD_LOCAL, through which MPI was found. It is never closed. */
 static void *local_library;
@@ -33,27 +33,12 @@ bool symbol_is_ours(const void *address) {
          theirs.dli_fbase == ours.dli_fbase;
 }
 
-struct nth_object {
-  unsigned to_skip;
-  char path[PATH_MAX];
-};
-
-static int copy_path(struct dl_phdr_info *object, size_t size, void *context) {
-  (void)size;
-  struct nth_object *nth = context;
-  if (nth->to_skip-- > 0) return 0;
-  snprintf(nth->path, sizeof nth->path, "%s", object->dlpi_name);
-  return 1;
-}
-
-/* Each walk fetches one path, since dlopen() inside a walk can deadlock with another thread's. */
 void *symbol_search(const char *name) {
   void *found = symbol_next(name);
-  struct nth_object nth;
-  for (unsigned i = 1; !found; i++) {
-    nth.to_skip = i;
-    if (!dl_iterate_phdr(copy_path, &nth)) break;
-    void *library = dlopen(nth.path, RTLD_LAZY | RTLD_NOLOAD);
+  char *path;
+  for (size_t i = 1; !found && loaded_object_path(i, &path); i++) {
+    void *library = path ? dlopen(path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+    free(path);
     if (!library) {
       dlerror();
       continue;

@@ -6,6 +6,8 @@
 #include <tare/region.h>
 #include <unistd.h>
 
+#include "loaded_objects.h"
+
 int close_library(void *handle) {
   return ((int (*)(void *))dlsym(RTLD_NEXT, "dlclose"))(handle);
 }
@@ -71,27 +73,12 @@ static void *bound_scope(const struct dl_phdr_info *caller, enum interface inter
   return NULL;
 }
 
-struct nth_file {
-  size_t to_skip;
-  char *name;
-};
-
-static int copy_nth_name(struct dl_phdr_info *object, size_t size, void *context) {
-  (void)size;
-  struct nth_file *file = context;
-  if (file->to_skip-- > 0) return 0;
-  file->name = strdup(object->dlpi_name);
-  return 1;
-}
-
-/* One at a time, as dlopen() inside dl_iterate_phdr() would take two locks in the wrong order. */
 static void *any_scope(enum interface interface) {
   void *scope = NULL;
-  for (size_t n = 0; !scope; n++) {
-    struct nth_file file = {n, NULL};
-    if (!dl_iterate_phdr(copy_nth_name, &file)) break;
-    scope = open_scope(file.name, interface);
-    free(file.name);
+  char *path;
+  for (size_t n = 0; !scope && loaded_object_path(n, &path); n++) {
+    scope = open_scope(path, interface);
+    free(path);
   }
   return scope;
 }

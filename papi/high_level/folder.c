@@ -11,6 +11,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "../../src/support/folders.h"
 #include "high_level/json.h"
 #include "high_level/layout.h"
 #include "high_level/settings.h"
@@ -23,14 +24,7 @@ static char folder[PATH_MAX + NAME_ROOM], pending[sizeof folder + NAME_ROOM];
 
 /* Gives its absolute path, as the program may change directory. */
 static bool make_writable(char *path, char *absolute) {
-  int cause = 0;
-  for (char *end = path + 1;; end++) {
-    char kept = *end;
-    if (kept && kept != '/') continue;
-    *end = '\0';
-    if (mkdir(path, 0777) < 0 && errno != EEXIST && errno != ENOENT) cause = errno;
-    if (!(*end = kept)) break;
-  }
+  int cause = make_folders(path, 0777);
   if (realpath(path, absolute)) return access(absolute, W_OK | X_OK) == 0;
   if (cause) errno = cause;
   return false;

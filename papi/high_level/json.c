@@ -3,25 +3,14 @@
 #include <inttypes.h>
 #include <locale.h>
 
-/* 0 unless a well-formed character of several bytes begins here. */
-static int sequence_length(const unsigned char *text) {
-  static const unsigned smallest[] = {0, 0, 0x80, 0x800, 0x10000};
-  int length = *text >= 0xf8 ? 0 : *text >= 0xf0 ? 4 : *text >= 0xe0 ? 3 : *text >= 0xc0 ? 2 : 0;
-  unsigned code = *text & 0x7fu >> length;
-  for (int i = 1; i < length; i++) {
-    if ((text[i] & 0xc0) != 0x80) return 0;
-    code = code << 6 | (text[i] & 0x3f);
-  }
-  bool is_surrogate = code >= 0xd800 && code < 0xe000;
-  return code >= smallest[length] && code <= 0x10ffff && !is_surrogate ? length : 0;
-}
+#include "../../src/support/utf8.h"
 
 static void write_string(FILE *out, const char *text) {
   putc('"', out);
   for (const unsigned char *next = (const unsigned char *)text; *next;) {
-    int length = sequence_length(next);
+    size_t length = utf8_sequence_length((const char *)next);
     if (length)
-      fwrite(next, 1, (size_t)length, out);
+      fwrite(next, 1, length, out);
     else if (*next >= 0x80)
       fprintf(out, "\\\\x%02x", *next);
     else if (*next < ' ' || *next == 0x7f)

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "../../src/support/arithmetic.h"
 #include "clock.h"
 #include "events/components.h"
 #include "events/hardware.h"
@@ -10,7 +11,6 @@
 #include "high_level/readings.h"
 #include "high_level/settings.h"
 #include "library.h"
-#include "rounding.h"
 
 struct json_layout {
   struct json json;
@@ -56,7 +56,7 @@ static void write_heading(struct json_layout *layout) {
 }
 
 static int64_t scaled(int64_t count, double scale) {
-  return count == TARE_MISSING || scale == 1 ? count : rounded((double)count * scale);
+  return count == TARE_MISSING || scale == 1 ? count : nearest_whole((double)count * scale);
 }
 
 static void write_value(struct json_layout *layout, const char *key, size_t path, size_t column,

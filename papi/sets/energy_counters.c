@@ -3,10 +3,11 @@
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <tare/tare.h>
 #include <time.h>
 
+#include "../../src/support/arithmetic.h"
 #include "errors.h"
-#include "rounding.h"
 
 struct die {
   struct power_counter counter;
@@ -140,7 +141,7 @@ static int64_t take_value(struct energy_counter *counter, bool reset) {
   const struct energy_event *event = counter->event;
   if (event->setting) return counter->setting < 0 ? TARE_MISSING : counter->setting;
   double joules = event->sources[0].zone ? 1e-6 : event->power.joules;
-  int64_t total = rounded((double)counter->counts * (joules * event->per_joule));
+  int64_t total = nearest_whole((double)counter->counts * (joules * event->per_joule));
   int64_t value = counter->is_lost || total == TARE_MISSING ? TARE_MISSING : total - counter->base;
   if (!reset) return value;
   counter->base = total;

@@ -2,7 +2,7 @@
 
 #include <stdbool.h>
 
-#include "rounding.h"
+#include "../../src/support/arithmetic.h"
 
 /* Enough of the kernel's turns, of 1 to 10 ms each, for a stretch to be scaled by its own times. */
 enum { LONG_STRETCH_NS = 100000000 };
@@ -22,7 +22,7 @@ static void rebase(struct baseline *baseline, const struct tare_detail *now) {
 
 static int64_t scaled(int64_t count, int64_t enabled_ns, int64_t running_ns) {
   if (running_ns <= 0 || enabled_ns <= running_ns) return count;
-  return rounded((double)count * (double)enabled_ns / (double)running_ns);
+  return nearest_whole((double)count * (double)enabled_ns / (double)running_ns);
 }
 
 /* A difference of two counts may fall. */

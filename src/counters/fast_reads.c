@@ -148,8 +148,9 @@ static int read_scaled(struct tare_set *hot, int64_t *values) {
   return LIKELY(generation_of(hot) == generation) ? result : general_read(hot, values);
 }
 
-tare_reader *fast_reader_for(const struct form *form, const struct loan *loan,
-                             bool has_mixed_slots) {
+tare_reader *fast_reader_for(const struct counter_set *set, bool has_mixed_slots) {
+  const struct form *form = &set->form;
+  const struct loan *loan = loan_of(hot_of(set));
   if (loan->is_scaled) return read_scaled;
   if (loan->is_direct) return read_direct;
   if (has_mixed_slots || form->input_count > FEW_INPUTS) return read_mixed_terms;

@@ -5,9 +5,8 @@
 #include "counters/form.h"
 #include "counters/set.h"
 
-/* The cheapest read for such a loan. */
-tare_reader *fast_reader_for(const struct form *form, const struct loan *loan,
-                             bool has_mixed_slots);
+/* The cheapest read for the set's present loan. */
+tare_reader *fast_reader_for(const struct counter_set *set, bool has_mixed_slots);
 
 /* These give the values for the slots' counts, and return enum tare_result. The second is for a
  * loan that is scaled, and needs the tick at which they were read. */

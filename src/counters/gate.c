@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "counters/cache.h"
-#include "counters/fast_reads.h"
 #include "counters/form.h"
 #include "counters/group.h"
 #include "counters/interval.h"
@@ -202,7 +201,7 @@ void gate_lend(struct counter_set *set) {
   loan->cache_tick = set->cache.tick;
   loan->scaled_ns = set->cache.rate.scaled_ns;
   loan->window = set->cache.rate.window;
-  hot->read = fast_reader_for(&set->form, loan, has_mixed_slots);
+  hot->read = set->choose_reader(set, has_mixed_slots);
   hot->base_tick = 0;
   hot->ticks_are_cycles = ticks_use_cycles();
   next_generation(hot);

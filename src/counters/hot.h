@@ -7,7 +7,7 @@
 #include <stdint.h>
 #include <tare/tare.h>
 
-#include "kernel/arch/arch.h"
+#include "kernel/arch.h"
 
 /* A set has one state. state.c lists the changes that are legal. */
 enum set_state {

@@ -7,6 +7,7 @@
 
 #include "counters/breaks.h"
 #include "counters/exec_check.h"
+#include "counters/fast_reads.h"
 #include "counters/form.h"
 #include "counters/gate.h"
 #include "counters/group.h"
@@ -194,6 +195,7 @@ static int open_list(struct tare_set **handle, const char *events,
   }
   set->options = *options;
   set->exec_check = -1;
+  set->choose_reader = fast_reader_for;
   set->events = list;
   result = build(set, overflow);
   if (result < 0)

@@ -38,32 +38,22 @@ struct overflow {
 
 static struct overflow *overflows;
 
-static uint64_t ring_word(const struct ring *ring, uint64_t position) {
-  uint64_t word;
-  memcpy(&word, ring->data + (position & (ring->size - 1)), sizeof word);
-  return word;
-}
-
 static void mark_paused(const struct armed_counter *armed) {
   for (unsigned i = 0; i < armed->reach; i++) SHARED_STORE(armed->counter[i].was_paused, true);
 }
 
 /* Takes records up to the next overflow's, and gives its address. False if `head` comes first. */
 static bool take_overflow(struct armed_counter *armed, uint64_t head, uint64_t *address) {
-  const struct ring *ring = &armed->ring;
-  while (ring->page->data_tail < head) {
-    uint64_t tail = ring->page->data_tail, word = ring_word(ring, tail);
-    struct perf_event_header header;
-    memcpy(&header, &word, sizeof header);
-    if (header.type == PERF_RECORD_LOST) armed->missed += ring_word(ring, tail + 2 * sizeof word);
+  for (struct record_start record; ring_take(&armed->ring, head, &record);) {
+    struct perf_event_header header = record.header;
+    if (header.type == PERF_RECORD_LOST) armed->missed += record.words[1];
     if (header.type == PERF_RECORD_UNTHROTTLE) armed->paused = false;
     if (header.type == PERF_RECORD_THROTTLE) {
       armed->paused = true;
       mark_paused(armed);
     }
     bool in_user_mode = (header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER;
-    *address = in_user_mode ? ring_word(ring, tail + sizeof word) : 0;
-    __atomic_store_n(&ring->page->data_tail, tail + header.size, __ATOMIC_RELEASE);
+    *address = in_user_mode ? record.words[0] : 0;
     if (header.type == PERF_RECORD_SAMPLE) return true;
   }
   return false;
@@ -74,7 +64,7 @@ static void deliver(struct overflow *overflow, void *context) {
   for (unsigned i = 0; i < overflow->armed_count; i++) {
     struct armed_counter *armed = &overflow->armed_counters[i];
     /* Overflows that the handler itself causes wait for the next signal. */
-    uint64_t head = __atomic_load_n(&armed->ring.page->data_head, __ATOMIC_ACQUIRE), address;
+    uint64_t head = ring_head(&armed->ring), address;
     while (take_overflow(armed, head, &address)) {
       struct tare_overflow event = {.size = sizeof event,
                                     .set = hot_of(overflow->set),

@@ -208,6 +208,9 @@ struct counter_set {
   struct group reference_clock; /* with no targets, if none is needed; see reference_clock.h */
   struct overflow *overflow;    /* or NULL */
   struct form form;
+  /* fast_reader_for(). The fast reads fall back on the general path, which uses gate.c. So gate.c
+   * cannot include them, and calls this instead. */
+  tare_reader *(*choose_reader)(const struct counter_set *set, bool has_mixed_slots);
 
   struct lock lock;     /* held by all but the fast calls, and guards what follows */
   bool is_shut;         /* meter.c: the gate is never to open again */

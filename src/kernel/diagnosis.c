@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/resource.h>
 
-#include "kernel/arch/arch.h"
+#include "kernel/arch.h"
 #include "kernel/descriptor_share.h"
 #include "kernel/host.h"
 #include "kernel/seccomp.h"

@@ -37,17 +37,26 @@ static uint64_t large_record(const struct ring *ring) {
   return ring->size / 4 < UINT16_MAX ? ring->size / 4 : UINT16_MAX;
 }
 
-static uint64_t head_of(const struct ring *ring) {
+uint64_t ring_head(const struct ring *ring) {
   return __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
 }
 
+bool ring_take(const struct ring *ring, uint64_t head, struct record_start *record) {
+  uint64_t tail = ring->page->data_tail;
+  if (tail >= head) return false;
+  for (size_t at = 0; at < sizeof *record; at += sizeof(uint64_t))
+    memcpy((char *)record + at, ring->data + ((tail + at) & (ring->size - 1)), sizeof(uint64_t));
+  __atomic_store_n(&ring->page->data_tail, tail + record->header.size, __ATOMIC_RELEASE);
+  return true;
+}
+
 bool ring_may_hide_a_loss(const struct ring *ring) {
-  return ring->full_at && head_of(ring) - ring->full_at < large_record(ring);
+  return ring->full_at && ring_head(ring) - ring->full_at < large_record(ring);
 }
 
 bool ring_drain(struct ring *ring, struct ring_scratch *scratch, ring_visitor *visit,
                 void *context) {
-  uint64_t head = head_of(ring), first = ring->page->data_tail, tail = first;
+  uint64_t head = ring_head(ring), first = ring->page->data_tail, tail = first;
   while (tail != head && head - tail <= ring->size && tail % sizeof(uint64_t) == 0) {
     size_t offset = (size_t)tail & (ring->size - 1), to_end = ring->size - offset;
     const struct perf_event_header *record = (const void *)(ring->data + offset);
@@ -65,7 +74,7 @@ bool ring_drain(struct ring *ring, struct ring_scratch *scratch, ring_visitor *v
     tail += size;
   }
   __atomic_store_n(&ring->page->data_tail, head, __ATOMIC_RELEASE);
-  uint64_t latest = head_of(ring); /* it may have filled meanwhile */
+  uint64_t latest = ring_head(ring); /* it may have filled meanwhile */
   if (latest - first > ring->size - large_record(ring)) ring->full_at = latest;
   return tail == head;
 }

@@ -20,6 +20,19 @@ int ring_map(struct ring *ring, int fd, size_t wanted);
 
 void ring_unmap(struct ring *ring);
 
+/* The position after the last record that the kernel has written. */
+uint64_t ring_head(const struct ring *ring);
+
+/* A record's first words. Those past its size mean nothing. */
+struct record_start {
+  struct perf_event_header header;
+  uint64_t words[2];
+};
+
+/* Takes the next record, unless the ring has been read up to `head`. Unlike ring_drain(), it needs
+ * no large buffer, so a signal handler can use it. */
+bool ring_take(const struct ring *ring, uint64_t head, struct record_start *record);
+
 /* Room for a record that wraps around the ring's end. */
 struct ring_scratch {
   uint64_t words[(UINT16_MAX + 1) / sizeof(uint64_t)];

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "kernel/arch/arch.h"
+#include "kernel/arch.h"
 
 enum { TICKS_SHIFT = 24 };
 

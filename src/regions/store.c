@@ -15,6 +15,7 @@
 #include "regions/seal.h"
 #include "regions/standard_streams.h"
 #include "support/error.h"
+#include "support/folders.h"
 
 enum { SMALLEST_GROWTH = 16 << 10, LARGEST_GROWTH = 4 << 20, FOLDER_ATTEMPTS = 16 };
 
@@ -149,18 +150,11 @@ void store_seal(struct store *store) {
 }
 
 /* Returns the absolute path, as the program may change directory, or NULL with errno set. */
-static char *make_folder(const char *folder) {
-  char *partial = strdup(folder);
-  if (!partial) return NULL;
-  int cause = 0;
-  for (char *end = partial + 1;; end++) {
-    char kept = *end;
-    if (kept && kept != '/') continue;
-    *end = '\0';
-    if (mkdir(partial, 0777) < 0 && errno != EEXIST && errno != ENOENT) cause = errno;
-    if (!(*end = kept)) break;
-  }
-  free(partial);
+static char *make_absolute_folder(const char *folder) {
+  char *copy = strdup(folder);
+  if (!copy) return NULL;
+  int cause = make_folders(copy, 0777);
+  free(copy);
   char *absolute = realpath(folder, NULL);
   if (!absolute && cause) errno = cause;
   return absolute;
@@ -169,7 +163,7 @@ static char *make_folder(const char *folder) {
 /* The host, process and time together keep any two files in a shared folder apart. */
 static int choose_path(struct store *store, const char *folder, const struct file_header *header,
                        int attempt) {
-  char *absolute = make_folder(folder), host[sizeof header->host];
+  char *absolute = make_absolute_folder(folder), host[sizeof header->host];
   if (!absolute) return -errno;
   memcpy(host, header->host, sizeof host);
   static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_";

@@ -7,7 +7,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -15,6 +14,7 @@
 #include "kernel/syscalls.h"
 #include "sampling/rings.h"
 #include "support/error.h"
+#include "support/folders.h"
 #include "support/hash.h"
 
 enum { KEY_SIZE = 512 };
@@ -80,14 +80,6 @@ void calibration_forget(const struct tare_sampling *sampling) {
   if (make_path(key, path)) unlink(path);
 }
 
-static void make_folders(char *path) {
-  for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-    *slash = '\0';
-    mkdir(path, 0700);
-    *slash = '/';
-  }
-}
-
 int calibration_store(const struct tare_sampling *sampling, const struct tare_costs *costs) {
   struct stored_costs stored = {.costs = *costs};
   char path[PATH_MAX], draft[PATH_MAX + 8];
@@ -96,7 +88,10 @@ int calibration_store(const struct tare_sampling *sampling, const struct tare_co
   if (!make_path(stored.key, path))
     return fail(-ENOENT,
                 "the calibration is not kept, as neither XDG_CACHE_HOME nor HOME names a folder.");
-  make_folders(path);
+  char *name = strrchr(path, '/');
+  *name = '\0';
+  make_folders(path, 0700);
+  *name = '/';
   snprintf(draft, sizeof draft, "%s.XXXXXX", path);
   int fd = mkostemp(draft, O_CLOEXEC), error = fd < 0 ? -errno : 0;
   errno = ENOSPC;

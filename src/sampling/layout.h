@@ -7,7 +7,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "kernel/arch/arch.h"
+#include "kernel/arch.h"
 
 /* As <asm/perf_regs.h> numbers them. */
 #if defined(ARCH_X86_64)

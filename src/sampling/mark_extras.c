@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "support/utf8.h"
+
 static struct tare_record at_last_mark(struct tare_record record, const struct pairing *pairing) {
   const struct tare_record *mark = &pairing->mark.record;
   record.pid = mark->pid, record.tid = mark->tid, record.time = mark->time;
@@ -17,7 +19,7 @@ void extras_take_kind(struct mark_extras *extras, struct mark_entry entry,
   }
   if (entry.stamp != STAMP_KIND_END) return;
   size_t length = strnlen(extras->kind, extras->kind_length);
-  if (length == TARE_MAX_KIND) length = cut_kind_length(extras->kind);
+  if (length == TARE_MAX_KIND) length = utf8_cut_length(extras->kind, TARE_MAX_KIND);
   extras->kind[length] = '\0';
   extras->kind_length = 0;
   struct tare_kind_mark kind = {at_last_mark(RECORD_OF(kind, TARE_RECORD_KIND), pairing),

@@ -74,14 +74,4 @@ static inline void pairing_put_gap(struct pairing *pairing, struct sink *sink, u
   if (count) sink_put(sink, &gap.record);
 }
 
-/* For a kind whose text may go on past TARE_MAX_KIND bytes: the length at which to cut it, so that
- * no UTF-8 character is split. */
-static inline size_t cut_kind_length(const char *text) {
-  size_t tail = 1;
-  while (tail < 3 && (text[TARE_MAX_KIND - tail] & 0xc0) == 0x80) tail++;
-  unsigned char lead = (unsigned char)text[TARE_MAX_KIND - tail];
-  size_t needed = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : lead >= 0xc0 ? 2 : 0;
-  return needed > tail ? TARE_MAX_KIND - tail : TARE_MAX_KIND;
-}
-
 #endif

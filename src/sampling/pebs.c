@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <sched.h>
-#include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -88,15 +87,12 @@ static bool first_sample_is_timely(int fd, const struct ring *ring) {
   }
   sys_perf_ioctl(fd, PERF_EVENT_IOC_DISABLE, 0);
   timeline_update(&after, ring->page);
-  struct {
-    struct perf_event_header header;
-    uint64_t time;
-  } first;
-  if (__atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE) < sizeof first) return true;
-  memcpy(&first, ring->data, sizeof first);
-  return first.header.type != PERF_RECORD_SAMPLE ||
-         (first.time + CHECK_SLACK_NS >= before.scheduler_ns &&
-          first.time <= after.scheduler_ns + CHECK_SLACK_NS);
+  struct record_start first;
+  if (!ring_take(ring, ring_head(ring), &first) || first.header.type != PERF_RECORD_SAMPLE)
+    return true;
+  uint64_t time = first.words[0];
+  return time + CHECK_SLACK_NS >= before.scheduler_ns &&
+         time <= after.scheduler_ns + CHECK_SLACK_NS;
 }
 
 /* Of a hybrid CPU's types, only the one that the thread is on gives a sample. */

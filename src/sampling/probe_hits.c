@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "support/utf8.h"
+
 /* A trace entry has a heading, the probe's address and then the argument. A real-time kernel's
  * heading is longer. Returns 0 if there is no room for an argument of this size. */
 static size_t argument_offset(const struct tare_sample *hit, size_t size) {
@@ -32,7 +34,7 @@ static bool read_text(const struct tare_sample *hit, char kind[TARE_MAX_KIND + 1
   if (start + length > hit->byte_count) return false;
   const char *text = (const char *)hit->bytes + start;
   length = strnlen(text, length);
-  if (length > TARE_MAX_KIND) length = cut_kind_length(text);
+  if (length > TARE_MAX_KIND) length = utf8_cut_length(text, TARE_MAX_KIND);
   memcpy(kind, text, length);
   kind[length] = '\0';
   return length;

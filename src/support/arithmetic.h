@@ -1,11 +1,13 @@
-/* What the library would otherwise load libm for. */
+/* What the library would otherwise load libm for. It is all inline, so that the drop-in can use it
+ * too, and whoever links libpapi.a needs no -lm. */
 #ifndef TARE_SUPPORT_ARITHMETIC_H
 #define TARE_SUPPORT_ARITHMETIC_H
 
 #include <float.h>
 #include <stdint.h>
 
-/* As llround(): halves go away from zero. NaN, and what does not fit, give INT64_MIN. */
+/* As llround(): halves go away from zero. NaN and what does not fit give INT64_MIN, which is
+ * TARE_MISSING. */
 static inline int64_t nearest_whole(double x) {
   if (!(__builtin_fabs(x) < 0x1p63)) return INT64_MIN;
   int64_t whole = (int64_t)x;

@@ -172,7 +172,7 @@ TEST(Ibs, WithTheSoftwareFilterServesAUserWhoMayNotSampleTheKernel) {
 
 TEST(Ibs, GoesOnAtANewPeriodAfterAThreadHasEnded) {
   const SamplingMachine machine(amd());
-  sources cycles{};
+  sample_sources cycles{};
   cycles.count = 1;
   perf_event_attr &attr = cycles.items[0].attr;
   attr.sample_period = 1600, attr.precise_ip = 2, attr.pinned = 1;

@@ -13,43 +13,43 @@ from . import FORMATS, KINDS, options
 
 def _parse() -> argparse.Namespace:
     parser = options.parser(__version__)
-    arguments = parser.parse_intermixed_args()
-    if arguments.output.suffix.lower() not in FORMATS:
-        parser.error(f'"{printable(str(arguments.output))}" must end in one of {", ".join(FORMATS)}')
-    if arguments.slowest is not None and arguments.slowest < 1:
+    args = parser.parse_intermixed_args()
+    if args.output.suffix.lower() not in FORMATS:
+        parser.error(f'"{printable(str(args.output))}" must end in one of {", ".join(FORMATS)}')
+    if args.slowest is not None and args.slowest < 1:
         parser.error("--slowest must be at least 1")
-    peaks = arguments.peak_flops, arguments.peak_bandwidth
-    if not all(peaks) and (any(peaks) or "roofline" in (arguments.kind or [])):
+    peaks = args.peak_flops, args.peak_bandwidth
+    if not all(peaks) and (any(peaks) or "roofline" in (args.kind or [])):
         parser.error("a roofline needs --peak-flops in GFLOP/s and --peak-bandwidth in GB/s")
     if any(len(dict(given)) < len(given) for given in peaks):
         parser.error("give each of several peaks its own name, as in --peak-flops scalar=80")
-    return arguments
+    return args
 
 
 def _say(message: object) -> None:
     print("tare-plot:", "\n".join(map(printable, str(message).split("\n"))), file=sys.stderr)
 
 
-def _plot(arguments: argparse.Namespace) -> None:
+def _plot(args: argparse.Namespace) -> None:
     from .pictures import NothingToDrawError, offered, save  # slow to load, and may be missing
 
-    sources = [open_source(file) for file in arguments.files]
+    sources = [open_source(file) for file in args.files]
     for source in sources:
         if source.kind == "functions":
             raise FileError(f'"{source.path}" has no stacks. Give the recording itself.')
-        if arguments.output.exists() and arguments.output.samefile(source):
+        if args.output.exists() and args.output.samefile(source):
             raise FileError(f'"{source.path}" is an input. Choose another output with -o.')
-    peaks = dict(arguments.peak_flops), dict(arguments.peak_bandwidth)
-    runs = arguments.run or ["latest"]
-    offers = list(offered(sources, arguments.event, arguments.by, runs, arguments.slowest, peaks))
-    for kind in arguments.kind or []:
+    peaks = dict(args.peak_flops), dict(args.peak_bandwidth)
+    runs = args.run or ["latest"]
+    offers = list(offered(sources, args.event, args.by, runs, args.slowest, peaks))
+    for kind in args.kind or []:
         if all(kind != offer[0] for offer in offers):
             raise FileError(f'none of the files gives "{kind}", which is {KINDS[kind]}.')
 
     pictures, refusals = [], []
     drawn: set[str] = set()
     for kind, files, draw in offers:
-        if arguments.kind and kind not in arguments.kind:
+        if args.kind and kind not in args.kind:
             continue
         try:
             with blaming(*files):
@@ -59,12 +59,12 @@ def _plot(arguments: argparse.Namespace) -> None:
             names = " and ".join(f'"{file.path}"' for file in files)
             refusals.append((files[0].path, f"cannot draw {kind} from {names}: {error}"))
     # A recording need not have both samples and requests, unless both were asked for.
-    asked = arguments.kind or all(peaks)
+    asked = args.kind or all(peaks)
     if faults := [text for path, text in refusals if asked or path not in drawn]:
         raise FileError("\n".join(faults))
 
     with blaming(*sources):
-        written = save(pictures, arguments.output)
+        written = save(pictures, args.output)
     for note in dict.fromkeys(note for picture in pictures for note in picture.notes):
         _say(note)
     try:
@@ -74,9 +74,9 @@ def _plot(arguments: argparse.Namespace) -> None:
 
 
 def main() -> int:
-    arguments = _parse()
+    args = _parse()
     try:
-        _plot(arguments)
+        _plot(args)
     except (TareError, OSError) as error:
         _say(error)
         return 1

@@ -3,7 +3,7 @@
 #include <sys/ioctl.h>
 
 #include "events/tables/known_work.h"
-#include "kernel/arch/arch.h"
+#include "kernel/arch.h"
 #include "kernel/syscalls.h"
 #include "kernel/targets.h"
 

@@ -10,7 +10,7 @@
 #include "events/name/libpfm.h"
 #include "events/tables/cores.h"
 #include "events/tables/preset_chain.h"
-#include "kernel/arch/arch.h"
+#include "kernel/arch.h"
 #include "kernel/clock_source.h"
 #include "kernel/host.h"
 #include "kernel/pmu_folders.h"

@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "kernel/arch/arch.h"
+#include "kernel/arch.h"
 
 static const struct span presets[] = {
     SPAN("TOT_IIS"), SPAN("INT_INS"), SPAN("LD_INS"),  SPAN("SR_INS"), SPAN("LST_INS"),

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "kernel/arch/arch.h"
+#include "kernel/arch.h"
 #include "kernel/pmu_folders.h"
 #include "kernel/syscalls.h"
 

@@ -1,4 +1,4 @@
-#include "kernel/arch/arch.h"
+#include "kernel/arch.h"
 
 #ifdef ARCH_ARM64
 #include <stdio.h>

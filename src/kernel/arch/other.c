@@ -1,5 +1,5 @@
 /* CPUs whose hardware counters are read by read() alone. */
-#include "kernel/arch/arch.h"
+#include "kernel/arch.h"
 
 #ifdef ARCH_OTHER
 #include "kernel/cpu.h"

@@ -1,4 +1,4 @@
-#include "kernel/arch/arch.h"
+#include "kernel/arch.h"
 
 #ifdef ARCH_X86_64
 #include <cpuid.h>

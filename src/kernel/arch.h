@@ -1,4 +1,4 @@
-/* What differs between CPUs. One file beside this one implements it for each. */
+/* What differs between CPUs. A file in arch/ implements it for each. */
 #ifndef TARE_KERNEL_ARCH_H
 #define TARE_KERNEL_ARCH_H
 
