@@ -1,4 +1,4 @@
-/* How a call fails. */
+/* How a call fails. Where a comment says that a function refuses, it returns refuse()'s result. */
 #ifndef TARE_PAPI_ERRORS_H
 #define TARE_PAPI_ERRORS_H
 

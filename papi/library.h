@@ -16,9 +16,11 @@ void library_add_level(int level);
 /* Returns the levels that there were. */
 int library_clear_levels(void);
 
-/* Guards whatever threads share, apart from a set's own fields. A thread may take it again, and
- * may take it while it holds a set's lock, but not the other way round. A fork takes it too, so
- * it must not be held over a call that has libtare look up a name, which has such a lock itself. */
+/* Guards whatever threads share, except a set's own fields. It is recursive. Take a set's lock
+ * before this one, never after it.
+ *
+ * Do not hold it while libtare looks up a name. libtare has a lock of its own for that, and a fork
+ * takes both. */
 void library_lock(void);
 void library_unlock(void);
 

@@ -9,8 +9,8 @@ struct once {
   pid_t state;
 };
 
-/* Returns PAPI_OK if `work` ever has, and otherwise runs it, one thread at a time. No lock is held
- * that a fork waits for, so a child may run it again over what another thread left half done. */
+/* Runs `work`, one thread at a time, unless it has already returned PAPI_OK. A fork does not wait
+ * for it. So a child may run it again, over what another thread had left half done. */
 int once_run(struct once *once, int (*work)(void));
 
 #endif

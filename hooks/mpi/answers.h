@@ -17,8 +17,8 @@ enum question {
 };
 enum { SLOT_BITS = 8 };
 
-/* Threads use these without a lock. A check holds only with its own handle and value, so a slot
- * that is half written matches nothing. */
+/* Threads use these without a lock. Each check is a hash of a handle and its value, so a slot that
+ * is half written matches no handle. */
 struct kept_answers {
   uint64_t values[QUESTIONS][1 << SLOT_BITS], checks[QUESTIONS][1 << SLOT_BITS];
 };

@@ -1,6 +1,8 @@
-/* Threads run tasks while they are in a barrier, which is work and not waiting. A task's function
- * is swapped for a stand-in that stops the wait meanwhile. The runtime lays out a task's data, so
- * there is no room in it to say which function was meant: each has a stand-in of its own. */
+/* Counts a task that runs inside a barrier as work, and not as waiting.
+ *
+ * The task's function is swapped for a stand-in, which ends the barrier's region while the task
+ * runs. The runtime lays out the task's data, so the real function cannot be stored there. Each
+ * function therefore has a stand-in of its own. */
 #ifndef TARE_HOOKS_OPENMP_TASKS_H
 #define TARE_HOOKS_OPENMP_TASKS_H
 

@@ -1,8 +1,8 @@
 /* The regions of a team's threads, for either interface. Marks keep errno.
  *
- * No runtime tells a worker when the barrier at a region's end opens: it next runs the program's
- * code when the next region starts. So the hook makes the team wait in a barrier of its own first.
- */
+ * A worker cannot see when the barrier at a region's end opens, as it runs no more of the program's
+ * code until the next region starts. So the hook makes the team wait in a barrier of its own first,
+ * and measures that. */
 #ifndef TARE_HOOKS_OPENMP_TEAMS_H
 #define TARE_HOOKS_OPENMP_TEAMS_H
 

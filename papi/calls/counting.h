@@ -1,4 +1,4 @@
-/* The counting calls for any set in any state. counting_fast.c comes here when it cannot do. */
+/* The counting calls for any set in any state. counting_fast.c falls back on them. */
 #ifndef TARE_PAPI_COUNTING_H
 #define TARE_PAPI_COUNTING_H
 

@@ -1,5 +1,7 @@
-/* The events of the rapl and powercap components. Either one's names are served by the power PMU
- * where this user may open that, as the kernel then follows the wrap-around, and else by zones. */
+/* The events of the rapl and powercap components.
+ *
+ * Both read the kernel's power PMU if this user may open it, because the kernel then follows the
+ * counter's wrap-around. Otherwise both read powercap's zones. */
 #ifndef TARE_PAPI_ENERGY_H
 #define TARE_PAPI_ENERGY_H
 

@@ -1,9 +1,12 @@
 /* The values of a multiplexed set.
  *
- * A profiler reads and resets at each boundary, far more often than the events change places. Most
- * such stretches hold either all of an event's count or none. Scaling each by the share of the time
- * that the event has had since the start makes the sum over any kind of stretch come out right, and
- * gives nothing to code that never causes the event. So the counters are never reset. */
+ * A profiler reads and resets its set at each boundary, which is far more often than the events
+ * take turns. So in most stretches between two resets, an event was counted all of the time or not
+ * at all. Such a stretch cannot be scaled by its own times.
+ *
+ * Each stretch is scaled by the share of the time that the event has had since the start. The sum
+ * over any kind of stretch then comes out right, and code that never causes the event gets none of
+ * it. For this, the counters are never reset. */
 #ifndef TARE_PAPI_ESTIMATES_H
 #define TARE_PAPI_ESTIMATES_H
 

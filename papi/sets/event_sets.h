@@ -1,4 +1,5 @@
-/* Event sets: the table of handles, and the libtare set behind each. */
+/* PAPI's event sets, and the table of their handles. An event set is a list of events and options,
+ * with the libtare set that counts them. */
 #ifndef TARE_PAPI_EVENT_SETS_H
 #define TARE_PAPI_EVENT_SETS_H
 

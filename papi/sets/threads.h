@@ -9,10 +9,11 @@
 #include <tare/tare.h>
 #include <unistd.h>
 
-/* A thread runs one set of its own at a time. `key` says which, or which it stopped last, so that
- * one comparison stands for every check of a handle and its state. A set that is multiplexed, or
- * has been written, has a further bit in its key. The fast calls turn it away, and it leaves no key
- * when it stops. */
+/* A thread runs one set of its own at a time. `key` names that set, or the one that it stopped
+ * last. So a fast call checks both the handle and the set's state in one comparison.
+ *
+ * A set that is multiplexed, or has been written, has a further bit in its key. The fast calls turn
+ * such a set away, and it leaves no key when it stops. */
 #define KEY_NONE UINT64_MAX
 #define KEY_RUNNING(handle) ((uint64_t)(uint32_t)(handle))
 #define KEY_STOPPED(handle) (KEY_RUNNING(handle) | UINT64_C(1) << 32)
@@ -65,8 +66,9 @@ static inline bool thread_runs(const struct papi_thread *thread, int handle) {
 /* Makes the calling thread known, until it ends. Returns PAPI_OK or refuses. */
 int thread_register(void);
 
-/* Another thread may be inside a call on its counters, which takes no lock. So they are handed to
- * it, with the library's lock held, and it closes them when it next opens some, or ends. */
+/* For counters that belong to another thread. That thread may be inside a call on them, which takes
+ * no lock, so only it can close them. It does so when it next opens counters, or ends. The caller
+ * holds the library's lock. */
 void thread_close_later(struct papi_thread *thread, struct tare_set *counters);
 void thread_close_orphans(void);
 

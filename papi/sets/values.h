@@ -1,5 +1,5 @@
-/* A started set's values, whatever counts them, with what PAPI_write() has put under them.
- * These take no lock, and return libtare's results. */
+/* The values of a started set, from libtare or from the energy counters. They include what
+ * PAPI_write() has set. These calls take no lock, and return libtare's results. */
 #ifndef TARE_PAPI_VALUES_H
 #define TARE_PAPI_VALUES_H
 

@@ -1,4 +1,7 @@
-/* Who may do what to a set, and the interval that a call on it sees. */
+/* Decides whether the caller may change a set, and gives the interval that a call reports on.
+ *
+ * Two kinds of caller are only observers, who may read the set but change nothing. One is a thread
+ * other than the counted one. The other is a signal handler that interrupted a call on the set. */
 #ifndef TARE_COUNTERS_ACCESS_H
 #define TARE_COUNTERS_ACCESS_H
 
@@ -16,8 +19,7 @@ static inline int access_check(const struct tare_set *hot, const char *action) {
   return hot && SHARED_LOAD(hot->state) != SET_FORKED ? 0 : access_refusal(hot, action);
 }
 
-/* Locks the set and closes its gate. False for an observer, who may look but change nothing:
- * another thread than the counted one, or a signal handler that interrupted a call on the set. */
+/* Locks the set and closes its gate. For an observer it does neither, and returns false. */
 static inline bool access_enter(struct counter_set *set) {
   if (set->owner.thread && (!set_is_callers(set) || SHARED_LOAD(hot_of(set)->gate) == GATE_BUSY))
     return false;
@@ -37,8 +39,9 @@ int access_enter_to_change(struct tare_set *hot, const char *action);
 /* Takes a snapshot of an enabled set, and looks for breaks. Returns 0 or fail(). */
 int access_snapshot(struct counter_set *set, uint64_t *snapshot);
 
-/* The interval from `base` to now, which is left in `scratch`, or to `end`. Before the first
- * start, `to` is NULL. Returns 0 or fail(). */
+/* Gives the interval since `base`. For a running set it ends at a new snapshot, which is left in
+ * `scratch`. For a stopped set it ends at `end`. Before the first start, `to` is NULL. Returns 0 or
+ * fail(). */
 static inline int access_interval(struct counter_set *set, struct interval *interval) {
   enum set_state state = state_of(set);
   *interval = (struct interval){set->base, state_has_values(state) ? set->end : NULL};

@@ -1,8 +1,8 @@
-/* A running set's counts at the very start or end of a call. Only for the counted thread.
+/* Reads a running set's counts at the very start or end of a call. Only the counted thread may.
  *
  * A snapshot does more work after a context switch, so what it adds to a count varies. A boundary
- * read takes the same instructions for as long as the groups' modes stay the same. It changes
- * nothing, and so needs no lock, but it may have to leave counts out. */
+ * read always takes the same instructions, as long as the groups' modes stay the same. It changes
+ * nothing, so it needs no lock. The price is that some counts may be missing from it. */
 #ifndef TARE_COUNTERS_BOUNDARY_READ_H
 #define TARE_COUNTERS_BOUNDARY_READ_H
 
@@ -13,7 +13,8 @@ struct boundary_read {
   uint64_t *words;     /* the rest, laid out as a snapshot. Only groups read by read() have times */
 };
 
-/* Each reads the hardware counters nearest to the program's own code. */
+/* For the start of a call and for its end. The first reads the hardware counters first, and the
+ * second reads them last, so that they count little of the call. */
 void boundary_read_arriving(const struct counter_set *set,
                             const struct boundary_read *boundary_read);
 void boundary_read_departing(const struct counter_set *set,

@@ -1,8 +1,9 @@
-/* Notices that the kernel has stopped a running set behind its back.
+/* Notices a break: the kernel has stopped a running set, and tare did not ask it to.
  *
- * A CPU that goes offline, prctl() and the exec of a privileged program all stop an event's clock
- * along with its count, so what is left would read as exact. Each snapshot holds the number of such
- * breaks so far, and an interval in which that grew is not counted. */
+ * That happens when a CPU goes offline, on prctl(), and at the exec of a privileged program. The
+ * event's clock stops along with its count, so the short count would look exact. Each snapshot
+ * therefore holds the number of breaks so far. If that number grows in an interval, the interval is
+ * reported as not counted. */
 #ifndef TARE_COUNTERS_BREAKS_H
 #define TARE_COUNTERS_BREAKS_H
 

@@ -1,4 +1,8 @@
-/* Snapshots for the counted thread, without a system call where the pages allow. */
+/* Takes snapshots for the counted thread, without a system call where the kernel's pages allow.
+ *
+ * The cache is a copy of what the pages said at one clock tick. It holds until a page's lock
+ * changes. Until then, the enabled and running times advance with the clock. So a fast call needs
+ * to store only a tick, and the times can be worked out later. */
 #ifndef TARE_COUNTERS_CACHE_H
 #define TARE_COUNTERS_CACHE_H
 

@@ -1,4 +1,5 @@
-/* From the slots of a set whose gate says GATE_FORMED to its values. */
+/* The fast reads of sets that the inline read cannot serve: those with formulas, missing events,
+ * software events, or events that take turns. The gate of such a set says GATE_FORMED. */
 #ifndef TARE_COUNTERS_FAST_READS_H
 #define TARE_COUNTERS_FAST_READS_H
 

@@ -1,9 +1,9 @@
-/* Counts a thread's page faults for user mode to see.
+/* Lets a thread read its count of page faults without a system call.
  *
  * A second event writes an empty record into a ring at each fault, so the ring's head is a count.
- * That makes a fault dearer by about half of what a read() costs. So each read earns credit for two
- * faults, and the kernel is told to stop the event once it has used that up. However a program
- * mixes reads and faults, the ring costs it no more than read() would have. */
+ * But that adds about half the cost of a read() to each fault, which only pays if reads are
+ * frequent. So each read earns credit for two faults, and the kernel stops the event when the
+ * credit is used up. The ring thus never costs a program more than read() would have. */
 #ifndef TARE_COUNTERS_FAULT_RING_H
 #define TARE_COUNTERS_FAULT_RING_H
 

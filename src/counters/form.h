@@ -1,9 +1,11 @@
-/* A set's formulas, compiled so that the fast calls can apply them to the slots' counts.
+/* A set's form: its formulas, compiled so that the fast calls can apply them to the slots' counts.
  *
- * The slots read the form's inputs. An input is a counter or, on a hybrid CPU, the sum of one
- * counter for each type of core, of which at most one is counting at a time. Values that are sums,
- * differences and ratios of whole numbers become a list of terms. For other formulas, and for
- * counts that would overflow, divide by zero or go below zero, each event's own program runs. */
+ * Each slot reads one input of the form. An input is usually one counter. On a hybrid CPU it is the
+ * sum of one counter for each type of core, of which at most one counts at a time.
+ *
+ * Sums, differences and ratios of whole numbers are compiled to a list of terms. Any other formula
+ * runs its event's own program, which is slower. So does a formula whose counts would overflow,
+ * divide by zero or go below zero. */
 #ifndef TARE_COUNTERS_FORM_H
 #define TARE_COUNTERS_FORM_H
 

@@ -1,8 +1,11 @@
-/* Lends a set's baseline to the fast calls, and takes it back.
+/* Opens and closes a set's gate, the word that says whether the fast calls may run.
  *
- * While the gate is open, the fast calls keep the baseline in the slots' biases and in a tick, and
- * touch nothing else. Every other call first closes the gate, which turns those back into
- * snapshots, and opens it again at the end if the cache has every group. */
+ * The general calls keep the baseline as a snapshot. The fast calls keep it in the slots' biases
+ * and in one tick, and touch nothing else. Opening the gate moves the baseline into the slots,
+ * which is called a loan. Closing the gate takes the baseline back.
+ *
+ * Every general call closes the gate first. At its end it opens the gate again, if the cache has
+ * every group. */
 #ifndef TARE_COUNTERS_GATE_H
 #define TARE_COUNTERS_GATE_H
 
@@ -22,9 +25,11 @@ static inline void gate_open_if_possible(struct counter_set *set) {
     gate_lend(set);
 }
 
-/* Copies `base` and `end` as they would be with the gate closed, gives the set's state, and changes
- * nothing. False if the counted thread, on another CPU, may have moved the baseline under a value
- * that depends on more than one slot. */
+/* For an observer. Gives the set's state, and `base` and `end` as they would be with the gate
+ * closed. It changes nothing.
+ *
+ * Returns false if the copies may be inconsistent. That happens if a value depends on several
+ * slots, and the counted thread was moving the baseline on another CPU. */
 bool gate_peek(const struct counter_set *set, uint64_t *base, uint64_t *end, enum set_state *state);
 
 /* Writes the snapshot of a moment at which the latest loan's slots gave these counts. */

@@ -1,4 +1,5 @@
-/* The calls on a set in full generality, for when the gate turns a fast call away. */
+/* The general calls, which work on any set in any state. A fast call comes here when the gate or a
+ * page's lock turns it away. */
 #ifndef TARE_COUNTERS_GENERAL_H
 #define TARE_COUNTERS_GENERAL_H
 

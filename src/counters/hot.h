@@ -1,4 +1,5 @@
-/* The part of a set that the fast calls use. It fills pages that a fork wipes. */
+/* The part of a set that the fast calls use. The kernel wipes its pages in a forked child, so the
+ * child finds the gate closed. */
 #ifndef TARE_COUNTERS_HOT_H
 #define TARE_COUNTERS_HOT_H
 
@@ -59,11 +60,12 @@ struct input_times {
   bool waits; /* it is off now */
 };
 
-/* What else gate.c lends to the fast calls of GATE_FORMED. It lies just before the handle. */
+/* What the fast calls of GATE_FORMED need besides the slots. gate.c fills it in as it opens the
+ * gate. It lies just before the handle. */
 struct loan {
-  /* NULL unless the baseline is lent. Slots that need scaling are an array apart from the handle's,
-   * so that a read which is past the gate when a signal handler changes the loan finds its own
-   * slots stale. */
+  /* NULL unless the baseline is lent. Slots that need scaling have an array of their own. A signal
+   * handler may switch from one array to the other during a read. That read then finds its own
+   * array stale, and does not mix the two. */
   alignas(TARE_SLOTS_OFFSET) struct tare_slot *slots;
   uint64_t cache_tick;
   uint64_t scaled_ns; /* the cache's tick rate, and how long that holds */
@@ -82,8 +84,8 @@ static inline struct loan *loan_of(const struct tare_set *hot) {
   return (struct loan *)hot - 1;
 }
 
-/* Whether arch_cycles() gives the tick. Asking first keeps the other clock's call, and so a stack
- * frame, out of the inline forms. Only for a set whose gate is open. */
+/* Whether arch_cycles() gives the tick. The other clock takes a call, and so a stack frame. Asking
+ * this first keeps both out of the inline calls. Only for a set whose gate is open. */
 static inline bool tick_is_inline(const struct tare_set *hot) {
 #ifdef ARCH_ARM64
   (void)hot;
@@ -93,8 +95,9 @@ static inline bool tick_is_inline(const struct tare_set *hot) {
 #endif
 }
 
-/* For what the counted thread's fast calls write while another thread may be reading. Volatile is
- * as good as relaxed here, and unlike it lets GCC fold the offset into the instruction. */
+/* For what the counted thread's fast calls write while another thread may be reading. Here volatile
+ * is as safe as a relaxed atomic. It is also cheaper, as GCC then folds the offset into the
+ * instruction. */
 #if defined(__clang__) || defined(__SANITIZE_THREAD__) || !defined(TARE_HAS_USER_READ)
 #define SHARED_LOAD(place) __atomic_load_n(&(place), __ATOMIC_RELAXED)
 #define SHARED_STORE(place, value) __atomic_store_n(&(place), (value), __ATOMIC_RELAXED)

@@ -1,8 +1,10 @@
-/* A running set as regions use it. Nothing else of src/counters is for them.
+/* A meter is a running set as regions use it. Regions use nothing else of src/counters.
  *
  * There are two ways to note a moment. A reading is a tick and the slots' counts. It is cheap, but
- * holds only until the next snapshot is taken. A snapshot has the times to scale by, and holds for
- * good. Only the counted thread uses these calls, and never from a signal handler. */
+ * is valid only until the next snapshot is taken. A snapshot also has the enabled and running
+ * times, and stays valid.
+ *
+ * Only the counted thread uses these calls, and never from a signal handler. */
 #ifndef TARE_COUNTERS_METER_H
 #define TARE_COUNTERS_METER_H
 
@@ -93,7 +95,8 @@ bool meter_values(const struct tare_set *hot, const int64_t *from, const int64_t
 
 uint64_t meter_ns(const struct tare_set *hot, int64_t ticks);
 
-/* Where the slots and the cache keep what they saw of a lock; or both, a word that is of no use. */
+/* Point to the copies of a page's lock that the slots and the cache keep. Where there is no such
+ * copy, they point to an unused word. */
 struct meter_locks {
   uint32_t *lent, *cached;
 };
@@ -109,8 +112,8 @@ ALWAYS_INLINE void meter_pretend_switch(struct meter_locks locks) {
 struct meter_locks meter_snapshot(struct tare_set *hot, uint64_t *snapshot, int64_t *waiting,
                                   uint32_t *unused);
 
-/* Whether that went on to ask the kernel about a break, as it may after a context switch. No chore
- * prices this, so it has to be skipped. */
+/* Whether meter_snapshot() also asked the kernel about a break, as it may after a context switch.
+ * The calibration does not measure that work, so the caller must leave it out of the counts. */
 static inline bool meter_has_looked_for_break(const struct tare_set *hot) {
   return set_of(hot)->breaks.has_asked;
 }

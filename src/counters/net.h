@@ -1,16 +1,20 @@
 /* Sets with TARE_NET, whose values leave out the calls on the set.
  *
- * Such a set never opens its gate. Each call takes a boundary read of the counts first and another
- * last, and the baseline skips what lies between them, however much work that was. What remains is
- * the way out of one call and the way into the next. That has a price, which a rehearsal finds, and
- * the baseline skips it too. So it is the counters that are tared, and formulas follow. */
+ * Such a set never opens its gate. Each call takes one boundary read as it begins and another as it
+ * ends. The baseline then moves on by the counts between the two, however much work the call did.
+ *
+ * That still leaves the return from one call and the entry to the next. Their cost is called the
+ * price. A rehearsal measures it, and the baseline moves on by that too.
+ *
+ * All this is done to the counters. Formulas are worked out afterwards, from the tared counts. */
 #ifndef TARE_COUNTERS_NET_H
 #define TARE_COUNTERS_NET_H
 
 #include "counters/boundary_read.h"
 #include "counters/set.h"
 
-/* The calls that give values, each with its own way in, and then those that only begin a count. */
+/* Each call that gives values has its own entry, and so its own price. NET_BEGIN stands for the
+ * calls that only begin a count. */
 enum net_call {
   NET_READ,
   NET_STOP,

@@ -1,7 +1,7 @@
-/* Tells when a thread's inherited copy of a pinned group has found no counters.
+/* Notices that a thread has inherited a pinned group, and that its copy has found no counters.
  *
- * The kernel stops that copy's clock along with its counts, and the sum reads as exact. A software
- * event that is inherited beside it keeps the true time. */
+ * The kernel stops that copy's clock along with its counts, so the sum over threads looks exact. A
+ * software event is inherited beside the group, and keeps the true time to compare with. */
 #ifndef TARE_COUNTERS_REFERENCE_CLOCK_H
 #define TARE_COUNTERS_REFERENCE_CLOCK_H
 

@@ -1,5 +1,7 @@
-/* A running set as request marks use it: the program has not asked for it, and a value is exact or
- * missing. Only the counted thread uses these calls, and never from a signal handler. */
+/* The set with which a thread counts events for each request. The recorder asked for it, and not
+ * the program. Its values are exact or missing, and never estimates.
+ *
+ * Only the counted thread uses these calls, and never from a signal handler. */
 #ifndef TARE_COUNTERS_REQUEST_SET_H
 #define TARE_COUNTERS_REQUEST_SET_H
 

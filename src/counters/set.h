@@ -1,7 +1,9 @@
 /* What a set is made of.
  *
- * The kernel's counts only ever grow. A reading of all of them is a snapshot, and a set's values
- * are the difference between two: `base`, from the last start or reset, and now or `end`. */
+ * tare never resets the kernel's counts, so they only grow. A copy of all of them at one moment is
+ * a snapshot. A set's values are the difference between two snapshots. The first is the baseline,
+ * `base`, from the last start or reset. The second is taken now, or is `end` if the set has
+ * stopped. */
 #ifndef TARE_COUNTERS_SET_H
 #define TARE_COUNTERS_SET_H
 
@@ -97,8 +99,8 @@ struct input {
   unsigned lead; /* the counter that the slot reads while the baseline is lent; see gate.c */
 };
 
-/* What follows the adding of a term to the running sum. With neither of the first two, the sum is a
- * value. They are bits, which are the cheapest to test. */
+/* What to do after a term has been added to the running sum. With neither of the first two, the sum
+ * is a finished value. These are bits, because bits are the cheapest to test. */
 enum {
   TERM_CONTINUES = 1,
   TERM_IS_SPECIAL = 2, /* with one of the next three */

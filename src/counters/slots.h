@@ -31,7 +31,8 @@ ALWAYS_INLINE int64_t read_ring(const struct fault_ring *ring) {
   return head < ring->trusted_head ? (int64_t)(head / FAULT_RECORD_BYTES) : NOT_READ;
 }
 
-/* What a call can read. Each fast call is built from one body for each of these that it needs. */
+/* Which kinds of slot a call can read. A fast call is written once, and compiled for each reach
+ * that it needs, so that plain sets do not pay for the others. */
 enum reach {
   REACH_HARDWARE, /* hardware counters, with no fences, and arch_cycles() for the tick */
   REACH_SOFTWARE, /* also fences, and slots that stand still or follow a clock or a ring */

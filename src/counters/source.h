@@ -12,14 +12,15 @@ struct count_source {
    * Returns 0, or the negative errno for which a page could not be mapped. */
   int (*map)(const struct counter_set *set, struct group *group);
 
-  /* The rest are for a group that is mapped. A refresh first has each group fill in its counters'
-   * slots, then takes the cache's tick, and then has each that is cached complete the slots and
-   * write its part of the cache's snapshot, as of that tick. That returns 0 or fail(). */
+  /* The rest are for a group that is mapped. A refresh of the cache has three steps. First
+   * inspect() fills in the slots of each group's counters. Then the cache takes its tick. Last, for
+   * each group that is cached, anchor() completes the slots and writes the group's part of the
+   * cache's snapshot as of that tick. anchor() returns 0 or fail(). */
   enum group_mode (*inspect)(struct group *group);
   int (*anchor)(struct counter_set *set, struct group *group);
 
-  /* Hears that the counted thread had to ask the kernel. Returns whether a refresh would now spare
-   * it that. May be NULL. */
+  /* Called after the counted thread had to ask the kernel. Returns whether a refresh would now make
+   * that needless. May be NULL. */
   bool (*was_read)(struct counter_set *set, struct group *group, const uint64_t *snapshot);
 
   /* The path by which the counted thread would read the group now. */

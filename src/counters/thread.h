@@ -12,12 +12,12 @@ int thread_adopt(struct counter_set *set);
 /* Undoes that, from any thread. Also for sets that were never adopted. */
 void thread_disown(struct counter_set *set);
 
-/* Really disables the calling thread's parked set, and stops its guest, so that another set can
- * have the hardware. */
+/* Frees the hardware for another set: disables the calling thread's parked set, and stops its
+ * yielding one. */
 void thread_unpark(void);
 
-/* A guest is a running set of the calling thread that the program has not asked for. It is stopped
- * for good when the thread opens or starts a set that uses the hardware. */
+/* For a running set of the calling thread that the program has not asked for. From now on it
+ * yields: it is stopped for good when the thread opens or starts a set that uses the hardware. */
 void thread_make_yielding(struct counter_set *set);
 
 /* Whether the calling thread has such a set open already. */

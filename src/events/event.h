@@ -17,9 +17,9 @@ struct encoding {
   const char *terms;                 /* pmu/.../, if only another machine's sysfs can encode it */
   const struct vendor_event *listed; /* what the vendor's list says of it, or NULL */
   double scale;                      /* one count in the event's unit */
-  uint64_t known_work; /* the bits of known_work.h, for each name that it is a part of */
-  uint16_t arm_code;   /* if not 0, the PMU's own code to open in place of a generic one */
-  bool is_amended;     /* the user's terms have changed what its name stands for */
+  uint64_t known_work;               /* a bit of known_work.h for each name that uses it */
+  uint16_t arm_code; /* if not 0, the PMU's own code to open in place of a generic one */
+  bool is_amended;   /* the user's terms have changed what its name stands for */
   bool is_topdown;   /* Intel's slots, or a share of them, which counts only under a slots leader */
   bool most_precise; /* :P, for the highest attr.precise_ip that the PMU takes */
   bool is_unlisted;  /* sysfs leaves it out, though the PMU may have it: only counting tells */

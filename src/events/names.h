@@ -1,5 +1,6 @@
-/* What has been learnt about the machine while names are looked up. Each part is found when a name
- * first needs it. It is shared with no other list, so nothing is locked and nothing goes stale. */
+/* The context in which one list of names is looked up: what has been learnt about the machine so
+ * far. Each part is found when a name first needs it. No two lists share one, so nothing is locked
+ * and nothing goes stale. */
 #ifndef TARE_EVENTS_NAMES_H
 #define TARE_EVENTS_NAMES_H
 

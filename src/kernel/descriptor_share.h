@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-/* Each value is the quarters of `ulimit -n` that the library may hold, with the new descriptor. */
+/* How much of `ulimit -n` the library may hold, in quarters, once the new descriptor is open. */
 enum descriptor_share {
   SHARE_OPTIONAL = 1, /* it only makes reads faster */
   SHARE_REGIONS = 2,  /* the thread can go on without counts */

@@ -1,8 +1,8 @@
-/* Which descriptors are the library's events.
+/* Keeps track of which descriptors are the library's events.
  *
- * A program may close descriptors that it did not open, and get the same numbers for its own
- * files. So each event's number is claimed, with the kernel's id for the event, until the library
- * lets it go, and no two events ever have the same claim. */
+ * A program may close descriptors that it did not open, and then get the same numbers for its own
+ * files. So the library claims each event's number, and notes the kernel's id for the event. The
+ * claim lasts until the library lets the event go, and no two events claim the same number. */
 #ifndef TARE_KERNEL_DESCRIPTORS_H
 #define TARE_KERNEL_DESCRIPTORS_H
 

@@ -1,7 +1,8 @@
 /* Shows, without a system call, that a thread has called prctl(PR_TASK_PERF_EVENTS_ENABLE).
  *
- * That ends a pause in all the events that the thread opened, of which they keep no trace. But it
- * also enables the tripwire, an event that is otherwise never on, and so changes its page. */
+ * That call ends a pause of all the events that the thread opened, and the events keep no trace of
+ * the pause. The tripwire is one more event, which is otherwise never enabled. The call enables it
+ * too, and that changes its page. */
 #ifndef TARE_KERNEL_TRIPWIRE_H
 #define TARE_KERNEL_TRIPWIRE_H
 

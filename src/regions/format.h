@@ -48,7 +48,8 @@ struct record {
   uint32_t type, size;
 };
 
-/* Work that marks do beyond a plain pair's. Regions count it, and the reader prices it. */
+/* A chore is work that a mark does beyond that of a plain begin and end. The file has each chore's
+ * count and its cost, and the reader subtracts their product. */
 enum chore {
   CHORE_HASHED_BEGIN, /* found its path by the name's content */
   CHORE_HASHED_END,
@@ -125,8 +126,8 @@ enum path_flag {
   PATH_BORROWED_AT_FORK = 8 /* and so is not among the thread's `inherited` */
 };
 
-/* Ends do no work for these. While `call` equals the path's calls, that call has not ended, and
- * `before` is the total of those that have. */
+/* Kept so that an end has nothing to do for them. If `call` equals the path's `calls`, then `total`
+ * includes a call that has not ended, and `before` is the total without it. */
 struct path_bytes {
   uint64_t total, call, before;
 };

@@ -1,8 +1,8 @@
-/* One thread's regions.
+/* A marker holds one thread's regions, as a tree of call paths.
  *
- * A call path is open at most once at a time, so its node holds the open call too, and the chain
- * of parents is the stack. A call is fast or slow. A fast one keeps a reading from its begin,
- * and a slow one a snapshot; see counters/meter.h. */
+ * A path has at most one open call, so its node holds that call too, and the chain of parents
+ * serves as the stack. A call is fast or slow. A fast call keeps a reading from its begin, and a
+ * slow one keeps a snapshot; see counters/meter.h. */
 #ifndef TARE_REGIONS_MARKER_H
 #define TARE_REGIONS_MARKER_H
 

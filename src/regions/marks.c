@@ -1,7 +1,8 @@
-/* The marks, for paths that have been seen before: no lock, allocation or system call.
+/* The marks, for paths that have been seen before. They take no lock, allocate nothing and make no
+ * system call. If you add work here, calibration.c must be able to measure it.
  *
- * A begin reads the counters last and an end reads them first, so a pair adds the same to its own
- * region however the name was found. */
+ * A begin reads the counters last, and an end reads them first. So a pair adds the same to its own
+ * region, however the name was found. */
 #define TARE_NO_INLINE
 #include <tare/region.h>
 

@@ -1,5 +1,5 @@
-/* Read-only memory that lasts as long as the process: a name there can be known by its address.
- * That is the program's own. A library may be unloaded, and its addresses used again. */
+/* The program's read-only memory. A name there never changes, so its address can stand for it.
+ * Libraries do not count, as one may be unloaded and its addresses used again. */
 #ifndef TARE_REGIONS_PROGRAM_CONSTANTS_H
 #define TARE_REGIONS_PROGRAM_CONSTANTS_H
 

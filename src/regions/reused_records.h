@@ -1,7 +1,8 @@
-/* Records that threads use one after another, so that memory follows the living threads.
+/* Lets new threads reuse the records of ended ones, so that the file does not grow with every
+ * thread.
  *
- * The first threads to end keep their records. Past a bound, a new thread takes over those of one
- * that has ended, and adds to their totals. Nothing is moved, so the file is whole at all times. */
+ * The first threads to end keep their records. Past a limit, a new thread takes over those of an
+ * ended thread, and adds to their totals. Nothing is moved, so the file is whole at all times. */
 #ifndef TARE_REGIONS_REUSED_RECORDS_H
 #define TARE_REGIONS_REUSED_RECORDS_H
 

@@ -8,8 +8,9 @@
 #include "regions/format.h"
 #include "regions/sigbus_guard.h"
 
-/* Holds no descriptor, which the program might close. One thread at a time may use it, after
- * guard_enter(). Nothing that it needs is read back from the file, which others can change. */
+/* It holds no descriptor, since the program might close that. It reads nothing back from the file,
+ * since another process can change or truncate that. One thread at a time may use it, after
+ * guard_enter(). */
 struct store {
   char *path;
   struct file_header *header; /* NULL if there is no file */
@@ -30,7 +31,8 @@ int store_append(struct store *store, const struct record *record, void **copy, 
 /* Fails once the file is cut off; see sigbus_guard.h. It then tries to say so in the file too. */
 int store_check(const struct store *store);
 
-/* Finishes the file. Threads may go on marking, but no longer into it. */
+/* Finishes the file, and adds its checksum. Threads may go on marking, but no longer into the
+ * file. */
 void store_seal(struct store *store);
 
 /* A zeroed record of at least `size` bytes on the heap, or NULL. */

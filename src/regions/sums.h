@@ -19,8 +19,9 @@ static inline void sum_up_fast_call(const struct marker *marker, struct node *no
   while (now != end);
 }
 
-/* A difference below zero counts as zero, and makes its series an estimate. Unequal times are how
- * the file says so. Both copies get the mark, as fast calls do not carry this part over. */
+/* A difference below zero counts as zero, and makes its series an estimate. The file marks an
+ * estimate by an enabled time above the running time. Both copies get that mark, because fast calls
+ * do not copy the times from one to the other. */
 static inline int64_t at_least_zero(const struct marker *marker, const struct node *node,
                                     const int64_t *value) {
   if (LIKELY(*value >= 0)) return *value;

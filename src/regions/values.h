@@ -7,7 +7,8 @@
 
 #include "regions/format.h"
 
-/* The file may have more or fewer chores than this library, so what follows them is found apart. */
+/* Pointers to the parts of a path's totals. The file may have more or fewer chores than this
+ * library, so the parts after them have no fixed offset. */
 struct path_totals {
   const struct sums *sums;
   const uint64_t *chores;

@@ -28,7 +28,8 @@ static inline void extras_take_count(struct mark_extras *extras, struct mark_ent
   extras->value_count++;
 }
 
-/* For the end or pause that `pairing` has just put. Unless just `count` came, all are missing. */
+/* Puts the counts of the end or pause that `pairing` has just put. If the slot did not give exactly
+ * `count` values, all are missing. */
 void extras_put_counts(struct mark_extras *extras, uint32_t count, const struct pairing *pairing,
                        struct sink *sink);
 

@@ -1,4 +1,5 @@
-/* One event at one period, opened on each of a program's threads or on each CPU. */
+/* An opening is one event at one period, with its descriptors for all of a program's threads or for
+ * all CPUs. */
 #ifndef TARE_SAMPLING_OPENING_H
 #define TARE_SAMPLING_OPENING_H
 

@@ -1,4 +1,5 @@
-/* A sampler's events: what each is for, where it is opened, and how they change together. */
+/* A sampler's streams. Each is one event with one job, such as samples, page faults, context
+ * switches or probes. This opens them, and changes them together. */
 #ifndef TARE_SAMPLING_STREAMS_H
 #define TARE_SAMPLING_STREAMS_H
 
@@ -9,8 +10,9 @@
 #include "sampling/processes/family.h"
 #include "support/error.h"
 
-/* A new period does not reach the copies that threads have inherited, so the event is opened anew
- * instead. Each sample's id then gives its exact weight. */
+/* Threads inherit copies of an event, and a new period does not reach those. So the event is opened
+ * anew for each period. A sample's event id then tells which period it had, and so its exact
+ * weight. */
 struct stream {
   struct tare_stream described;
   enum cost_part role;

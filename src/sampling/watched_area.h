@@ -20,8 +20,8 @@ struct watched_area {
 /* Passes over what is there from before this recording. */
 void watched_area_skip(struct watched_area *area, struct mark_intake *intake);
 
-/* `exits` is a table of threads that have lately ended, by their id modulo its size. It only
- * hastens things. Returns the number of new slots. */
+/* Returns the number of new slots. `exits` holds threads that have lately ended, each at its id
+ * modulo the table's size. It is only a hint, which lets their slots be freed sooner. */
 enum { RECENT_EXITS = 256 };
 size_t watched_area_drain(struct watched_area *area, struct mark_intake *intake, pid_t *exits);
 

@@ -1,6 +1,6 @@
-/* Tries events on known work, where one can open and then never count.
+/* Finds events that open but never count, by counting work that is known to cause them.
  *
- * A hypervisor leaves an event that it filters at zero, with no error, and so does an emulator. */
+ * A hypervisor leaves an event that it filters at zero, with no error. So does an emulator. */
 #ifndef TARE_EVENTS_AUDITION_H
 #define TARE_EVENTS_AUDITION_H
 

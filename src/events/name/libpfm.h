@@ -10,12 +10,13 @@
 enum resolution libpfm_resolve(struct builder *builder, struct span text,
                                const struct name_usage *usage);
 
-/* Refuses an EVENT.UMASK that only other CPUs have as not supported, since it is no slip. */
+/* Refuses an EVENT.UMASK that only other CPUs have. It is reported as not supported, and not as a
+ * typing mistake. */
 enum resolution libpfm_explain_absence(struct builder *builder, struct span text,
                                        const struct name_usage *usage);
 
-/* Visits each event and unit mask of the CPU's PMUs. Some need more to be said before they encode.
- */
+/* Visits each event and unit mask of the CPU's PMUs. Some of these names encode only with a further
+ * mask or modifier. */
 void libpfm_list(struct names *names, const struct name_visitor *visitor);
 
 /* Its name for the CPU's core PMU, or "". */

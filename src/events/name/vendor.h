@@ -12,12 +12,13 @@ enum resolution vendor_resolve(struct builder *builder, struct span name,
 enum resolution vendor_resolve_as_listed(struct builder *builder, struct span name,
                                          const struct name_usage *usage);
 
-/* Refuses a name that only other CPUs' lists have as not supported, since it is no slip. */
+/* Refuses a name that only other CPUs' lists have. It is reported as not supported, and not as a
+ * typing mistake. */
 enum resolution vendor_explain_absence(struct builder *builder, struct span name,
                                        const struct name_usage *usage);
 
-/* Gives a resolved event a doubt if a part of it has errata, or refuses it if the vendor says not
- * to use that part. It keeps its encodings. */
+/* If a part of a resolved event has errata, this sets the event's `doubt`. If the vendor says not
+ * to use that part, it refuses the event. The event keeps its encodings either way. */
 void vendor_judge_errata(struct builder *builder);
 
 #endif

@@ -1,5 +1,5 @@
-/* The sections of the preset files. A fault in a user's file
- * lands in names->error, and nothing is then found. */
+/* The sections of the preset files. If a user's file has a fault, that is stored in names->error,
+ * and every lookup then finds nothing. */
 #ifndef TARE_EVENTS_PRESETS_H
 #define TARE_EVENTS_PRESETS_H
 
@@ -28,8 +28,8 @@ struct section {
   size_t slot_count;
 };
 
-/* A section's name, or else the identity, says which sections apply. The identity says which list.
- */
+/* `name` chooses the sections that apply. If it is empty, `identity` does. The vendor's list is
+ * always chosen by `identity`. */
 struct wanted_cpu {
   struct span name;
   struct cpu_identity identity;

@@ -1,4 +1,5 @@
-/* Where all cores are alike, the name of their PMU, for less than listing every PMU costs. */
+/* Finds the name of the core PMU on a CPU whose cores are alike. That is cheaper than listing every
+ * PMU. */
 #ifndef TARE_EVENTS_SOLE_CORE_H
 #define TARE_EVENTS_SOLE_CORE_H
 

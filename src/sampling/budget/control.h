@@ -44,8 +44,8 @@ struct budget_control {
 
 uint64_t budget_first_period(const struct budget_control *control);
 
-/* `room` is the share of the program's time that is left for the streams. Returns the most that
- * they may cost apart from samples. Above that, sampling goes into bursts. */
+/* Returns the most that the streams may cost besides their samples. Above that, sampling goes into
+ * bursts. `room` is the share of the program's time that is left for the streams. */
 double most_fixed_share(double room, double budget);
 
 /* Whether the stream of the total, of switches, of faults or of waits may be closed to keep a

@@ -1,5 +1,5 @@
-/* Prices what the program did in one span of a recording, by the calibration. It makes no system
- * calls. */
+/* Works out what one span of a recording cost, from what the program did and from the calibration.
+ * A span is the time between two readings of the program's CPU time. This makes no system calls. */
 #ifndef TARE_SAMPLING_BUDGET_SPAN_COST_H
 #define TARE_SAMPLING_BUDGET_SPAN_COST_H
 

@@ -1,11 +1,12 @@
-/* The memory that a program's threads log their marks in, and a recorder reads.
+/* An area is the shared memory that a program's threads log their marks in, and a recorder reads.
  *
  * It is a sealed memory file: a header, then a slot for each thread. Either side may make it, and
  * the other finds it among the maker's descriptors in /proc. A recorder holds a lock on the file,
  * which the kernel drops if the recorder dies. Neither side trusts what the other wrote.
  *
- * Programs keep the layout that they were linked with. So it only grows by extensions, in bytes
- * that older programs leave zero, and a program uses them only with a recorder that knows them. */
+ * A program that is linked statically keeps the layout that it was built with. So the layout only
+ * grows, by extensions. These lie in bytes that older programs leave zero. A program uses them only
+ * if its recorder knows them. */
 #ifndef TARE_SAMPLING_MARKS_AREA_H
 #define TARE_SAMPLING_MARKS_AREA_H
 

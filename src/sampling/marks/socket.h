@@ -1,6 +1,8 @@
-/* How a program that cannot open its recorder's area sends one of its own: a process of another
- * user, or in another pid namespace. The socket is abstract, and named after the recorder's pid.
- * Anyone may bind or reach such a name, so each side asks the kernel who the other is. */
+/* A socket over which a program sends an area of its own to its recorder. A process of another
+ * user, or in another pid namespace, needs this because it cannot open the recorder's area.
+ *
+ * The socket is abstract, and named after the recorder's pid. Anyone may bind or reach such a name,
+ * so each side asks the kernel who the other is. */
 #ifndef TARE_SAMPLING_MARKS_SOCKET_H
 #define TARE_SAMPLING_MARKS_SOCKET_H
 
@@ -8,7 +10,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-/* Descriptors that wait here count against the number that their user may have on their way. */
+/* The kernel limits how many descriptors a user may have in transit, and those in this queue
+ * count. */
 enum { MARK_SOCKET_BACKLOG = 256 };
 
 /* The ids are those of the sender's namespace. */

@@ -1,4 +1,5 @@
-/* The processes that a sampler follows, and what /proc says of them. */
+/* The family is the processes that a sampler follows. This lists them, with what /proc says of
+ * each. */
 #ifndef TARE_SAMPLING_PROCESSES_FAMILY_H
 #define TARE_SAMPLING_PROCESSES_FAMILY_H
 

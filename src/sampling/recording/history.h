@@ -1,8 +1,10 @@
-/* What the writer remembers of earlier chunks: names, mappings, periods and notes. A chunk restates
- * a thread or a process just before its first record there, so that each chunk can be read alone.
+/* What the writer remembers of earlier chunks: names, mappings, periods and notes.
  *
- * A drain's records need not be in order of time. So each waits until no earlier one can arrive,
- * and a new chunk repeats those that still wait. */
+ * Each chunk can be read alone, so that `--keep` can drop the older ones. For that, a chunk
+ * restates a thread or a process just before its first record there.
+ *
+ * A drain's records need not be in order of time. So a record takes effect here only once no
+ * earlier one can arrive. A new chunk repeats the records that are still waiting. */
 #ifndef TARE_SAMPLING_RECORDING_HISTORY_H
 #define TARE_SAMPLING_RECORDING_HISTORY_H
 

@@ -1,6 +1,8 @@
-/* Reads a recording. A drain visits one CPU after another, so a record may be earlier than some of
- * the drain before, but of none before that. Merging two sorted drains therefore gives the order.
- */
+/* Reads a recording, in order of time.
+ *
+ * A drain visits one CPU after another. So a record may be earlier than some records of the
+ * previous drain, but never earlier than those of the drain before that. Merging two sorted drains
+ * therefore gives the right order. */
 #include <errno.h>
 
 #include "sampling/recording/broken_requests.h"

@@ -38,8 +38,9 @@ bool window_append(struct window *window, const unsigned char *bytes, size_t len
 
 void window_see_span(struct window *window, const struct tare_span *span);
 
-/* Gives whether the chunk ends with this drain. It has `bytes`, of which `fresh_bytes` repeat
- * nothing, and `is_full` if that is enough for any chunk. */
+/* Returns whether the chunk ends with this drain. `bytes` is its size, and `fresh_bytes` the part
+ * that repeats nothing from earlier chunks. `is_full` says that it has reached the size at which
+ * any chunk ends. */
 bool window_end_drain(struct window *window, const struct tare_sample_totals *totals, bool is_full,
                       uint64_t bytes, uint64_t fresh_bytes);
 
