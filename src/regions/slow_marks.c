@@ -105,7 +105,7 @@ static bool was_refresh(const struct marker *marker) {
 int open_slowly(struct marker *marker, struct node *node) {
   if (marker_is_outdated(marker))
     return begin_unseen((const char *)tare_region_handle(node->name), true);
-  /* A switch can spoil the first try, and so does a fault ring that it has just switched on. */
+  /* The first try can fail after a context switch, or if it has just switched a fault ring on. */
   bool has_reading = false;
   for (int tries = 0; !has_reading && tries < 2; tries++) {
     snapshot_take(marker);
