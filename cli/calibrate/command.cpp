@@ -1,5 +1,5 @@
-#include "record/choices.h"
 #include "record/figures.h"
+#include "record/sampling_flags.h"
 #include "record/session.h"
 #include "support/counter_set.h"
 #include "support/output.h"
@@ -109,9 +109,9 @@ std::string calibration_json(const tare_sampling &how, const tare_costs &costs, 
 
 int calibrate_command(CommandLine &line) {
   constexpr double poor_fit = 0.9;
-  sampling::Choices choices;
+  sampling::SamplingFlags sampling_flags;
   bool json = false;
-  choices.declare_layout(line);
+  sampling_flags.declare_layout(line);
   line.flag("--json", json, "Write JSON instead of a table.");
   line.footer(
       "Measures alpha, the time that one sample takes from the program. The result is\n"
@@ -119,7 +119,7 @@ int calibrate_command(CommandLine &line) {
       "`tare record` and `tare plan` calibrate when nothing is stored.\n");
   line.parse();
 
-  tare_sampler_options options = choices.options();
+  tare_sampler_options options = sampling_flags.options();
   tare_costs costs{};
   costs.size = sizeof costs;
   const bool kept = !(check(tare_calibrate(&options, 0, &costs)) & TARE_COSTS_NOT_KEPT);

@@ -8,8 +8,9 @@ int compare_command(CommandLine &line) {
   const compare::Request request = compare::parse_request(line);
   judge::Measurements measurements(request.commands.size(), request.basis);
   const compare::Series series = compare::run_series(request, measurements);
-  const judge::Gate gate = compare::gate_for(request, measurements, series.only_compute);
-  const compare::Outcome outcome{request, series, gate};
+  const judge::Judgement judgement =
+      compare::judgement_of(request, measurements, series.only_compute);
+  const compare::Outcome outcome{request, series, judgement};
 
   if (request.format == compare::Format::text) {
     compare::write_text(outcome);
@@ -17,11 +18,11 @@ int compare_command(CommandLine &line) {
     compare::write_markdown(outcome);
   } else {
     compare::write_json(outcome);
-    if (gate.exit_status() != 0) {
+    if (judgement.exit_status() != 0) {
       for (const std::string &sentence : compare::conclusion(outcome)) warn(sentence);
     }
   }
-  return series.signal ? exit_by_signal + series.signal : gate.exit_status();
+  return series.signal ? exit_by_signal + series.signal : judgement.exit_status();
 }
 
 }  // namespace tare::cli

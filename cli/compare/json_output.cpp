@@ -13,14 +13,14 @@ const char *status_of(const std::vector<judge::Figure> &figures) {
 }
 
 // Json makes null of what is infinite.
-Json result_of(const judge::Gate &gate, size_t side, judge::PathId path, size_t event) {
-  const std::vector<judge::Figure> figures = gate.measurements().figures(side, path, event);
+Json result_of(const judge::Judgement &judgement, size_t side, judge::PathId path, size_t event) {
+  const std::vector<judge::Figure> figures = judgement.measurements().figures(side, path, event);
   Json values = Json::array();
   for (const judge::Figure &figure : figures) {
     values.push(figure.is_counted() ? Json(figure.value) : Json());
   }
   const Quartiles quartiles = quartiles_of(figures).value_or(Quartiles{NAN, NAN, NAN});
-  const judge::Check *found = gate.find(side, path, event);
+  const judge::Check *found = judgement.find(side, path, event);
   const judge::Check check = found ? *found : judge::Check{side, path, event};
   const auto ratio = [](double percent) { return 1 + percent / 100; };
   return Json::object({{"label", judge::label_of(side)},
@@ -35,32 +35,32 @@ Json result_of(const judge::Gate &gate, size_t side, judge::PathId path, size_t 
                        {"verdict", judge::verdict_name(check.verdict)}});
 }
 
-Json measure_of(const judge::Gate &gate, judge::PathId path, size_t event) {
-  const judge::Measurements &measurements = gate.measurements();
+Json measure_of(const judge::Judgement &judgement, judge::PathId path, size_t event) {
+  const judge::Measurements &measurements = judgement.measurements();
   Json results = Json::array();
   for (size_t side = 0; side < measurements.sides(); side++) {
-    results.push(result_of(gate, side, path, event));
+    results.push(result_of(judgement, side, path, event));
   }
   return Json::object(
       {{"event", measurements.events()[event].name},
        {"unit", measurements.events()[event].unit},
        {"path", path == judge::whole_command ? Json() : Json(measurements.tree().full_name(path))},
-       {"threshold", gate.threshold(event)},
+       {"threshold", judgement.threshold(event)},
        {"results", std::move(results)}});
 }
 
 }  // namespace
 
 void write_json(const Outcome &outcome) {
-  const auto &[request, series, gate] = outcome;
-  const judge::Measurements &measurements = gate.measurements();
+  const auto &[request, series, judgement] = outcome;
+  const judge::Measurements &measurements = judgement.measurements();
   Json commands = Json::array();
   for (size_t side = 0; side < measurements.sides(); side++) {
     commands.push(Json::object(
         {{"label", judge::label_of(side)}, {"command", request.commands[side].typed}}));
   }
   constexpr const char *endings[] = {"clear", "time", "rounds", "interrupted"};
-  const std::optional<judge::Forecast> more = gate.forecast();
+  const std::optional<judge::Forecast> more = judgement.forecast();
   report::write_up_to_array(
       Json::object(
           {{"format", "tare-compare"},
@@ -74,16 +74,17 @@ void write_json(const Outcome &outcome) {
            {"exclusive", request.basis.exclusive},
            {"per_call", request.basis.per_call},
            {"summary", report::json_list(summary(outcome))},
-           {"verdict", request.thresholds.empty() ? Json() : judge::verdict_name(gate.verdict())},
+           {"verdict",
+            request.thresholds.empty() ? Json() : judge::verdict_name(judgement.verdict())},
            {"more_rounds", more ? Json(more->runs) : Json()},
            {"notes", report::json_list(notes_on(outcome))}}),
       "measures");
 
   const char *comma = "";
   for (const judge::PathId path : measurements.paths()) {
-    for (const size_t event : gate.events()) {
+    for (const size_t event : judgement.events()) {
       if (!measurements.applies(event, path)) continue;
-      std::string line = measure_of(gate, path, event).one_line();
+      std::string line = measure_of(judgement, path, event).one_line();
       line.pop_back();
       print_out("{}\n    {}", std::exchange(comma, ","), line);
     }

@@ -54,7 +54,7 @@ void write_list(const std::vector<std::string> &lines) {
 }  // namespace
 
 void write_markdown(const Outcome &outcome) {
-  const judge::Measurements &measurements = outcome.gate.measurements();
+  const judge::Measurements &measurements = outcome.judgement.measurements();
   const report::CallTree &tree = measurements.tree();
   if (const std::vector<std::string> lines = conclusion(outcome); !lines.empty()) {
     print_out("**{}**\n\n", escaped_prose(lines[0]));
@@ -70,7 +70,7 @@ void write_markdown(const Outcome &outcome) {
   Legend legend;
   for (const judge::PathId path : paths) {
     if (path != judge::whole_command) print_out("Region {}\n\n", code_span(tree.full_name(path)));
-    write_markdown_table(rows_of(outcome.gate, path, legend));
+    write_markdown_table(rows_of(outcome.judgement, path, legend));
   }
   std::vector<std::string> notes = notes_on(outcome);
   const std::string key =

@@ -11,7 +11,7 @@ namespace tare::cli::compare {
 struct Outcome {
   const Request &request;
   const Series &series;
-  const judge::Gate &gate;
+  const judge::Judgement &judgement;
 };
 
 // Sentences.
@@ -44,15 +44,15 @@ struct Row {
   std::string label, median, spread, ratio, interval, verdict;
 };
 
-// The marks that the rows have used.
+// The status signs that the rows have used, which the legend must explain.
 struct Legend {
-  report::Marks marks;
+  report::StatusSigns signs;
   bool has_bound = false;
 
   std::string text() const;
 };
 
-std::vector<Row> rows_of(const judge::Gate &gate, judge::PathId path, Legend &legend);
+std::vector<Row> rows_of(const judge::Judgement &judgement, judge::PathId path, Legend &legend);
 
 void write_text(const Outcome &outcome);
 void write_markdown(const Outcome &outcome);

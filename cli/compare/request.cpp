@@ -4,13 +4,13 @@
 
 #include "compare/words.h"
 #include "judge/event_names.h"
-#include "record/times.h"
 #include "report/view.h"
 #include "run/settings.h"
 #include "support/catalog.h"
 #include "support/errors.h"
 #include "support/output.h"
 #include "support/text.h"
+#include "support/times.h"
 #include "support/wording.h"
 
 namespace tare::cli::compare {
@@ -92,7 +92,7 @@ void declare_length(CommandLine &line, Request &request) {
   line.option(
       "-t,--time", "TIME",
       [&request](const std::string &text) {
-        request.time = sampling::parse_time(text, "s");
+        request.time = parse_time(text, "s");
         if (request.time) return;
         throw UsageError(fmt::format("--time takes a time such as 10s or 2min, not \"{}\".", text));
       },

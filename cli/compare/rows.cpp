@@ -27,7 +27,7 @@ void add_values(Row &row, const std::vector<judge::Figure> &figures, const judge
   const judge::Figure typical = judge::typical(figures);
   legend.has_bound = legend.has_bound || typical.at_most;
   row.median = (typical.at_most ? "<=" : "") +
-               legend.marks.mark(judge::value_text(typical.value, event), typical.status);
+               legend.signs.with_sign(judge::value_text(typical.value, event), typical.status);
   const std::optional<Quartiles> quartiles = quartiles_of(figures);
   if (!quartiles || figures.size() < 2 || typical.at_most) return;
   const double range = quartiles->q3 - quartiles->q1;
@@ -41,7 +41,7 @@ void add_values(Row &row, const std::vector<judge::Figure> &figures, const judge
 }  // namespace
 
 std::string Legend::text() const {
-  return marks.legend() + (has_bound ? " <=  too small to measure\n" : "");
+  return signs.legend() + (has_bound ? " <=  too small to measure\n" : "");
 }
 
 std::string ratio_text(const inference::Change &change) {
@@ -65,10 +65,10 @@ std::optional<Quartiles> quartiles_of(const std::vector<judge::Figure> &figures)
   return Quartiles{quantile(values, .25), quantile(values, .5), quantile(values, .75)};
 }
 
-std::vector<Row> rows_of(const judge::Gate &gate, judge::PathId path, Legend &legend) {
-  const judge::Measurements &measurements = gate.measurements();
+std::vector<Row> rows_of(const judge::Judgement &judgement, judge::PathId path, Legend &legend) {
+  const judge::Measurements &measurements = judgement.measurements();
   std::vector<Row> rows;
-  for (const size_t event : gate.events()) {
+  for (const size_t event : judgement.events()) {
     if (!measurements.applies(event, path)) continue;
     for (size_t side = 0; side < measurements.sides(); side++) {
       Row &row = rows.emplace_back();
@@ -77,7 +77,7 @@ std::vector<Row> rows_of(const judge::Gate &gate, judge::PathId path, Legend &le
       const std::vector<judge::Figure> figures = measurements.figures(side, path, event);
       row.median = "absent";
       if (!figures.empty()) add_values(row, figures, measurements.events()[event], legend);
-      const judge::Check *check = gate.find(side, path, event);
+      const judge::Check *check = judgement.find(side, path, event);
       if (!check) continue;
       row.ratio = ratio_text(check->change);
       row.interval = interval_of_ratio(check->change);

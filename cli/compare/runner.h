@@ -5,9 +5,9 @@
 #include <random>
 
 #include "compare/request.h"
-#include "compare/scratch_folder.h"
 #include "compare/starter.h"
 #include "support/counter_set.h"
+#include "support/scratch_folder.h"
 
 namespace tare::cli::compare {
 
@@ -49,7 +49,7 @@ class Runner {
   const Request &request_;
   judge::Measurements &measurements_;
   Supervisor supervisor_;
-  ScratchFolder folder_;
+  ScratchFolder folder_{"compare"};
   Descriptor errors_;
   Starter starter_;
   std::mt19937 random_{std::random_device()()};

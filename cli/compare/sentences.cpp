@@ -14,7 +14,7 @@ using inference::Change;
 using judge::label_of;
 
 const Change &time_of(const Outcome &outcome, size_t side) {
-  return change_in_time(outcome.gate, side, outcome.series.only_compute);
+  return change_in_time(outcome.judgement, side, outcome.series.only_compute);
 }
 
 std::string on_time(const Outcome &outcome, size_t side) {
@@ -35,17 +35,17 @@ std::string on_time(const Outcome &outcome, size_t side) {
 
 // The changes in anything but that time that are beyond doubt.
 std::vector<std::string> on_the_rest(const Outcome &outcome, size_t side) {
-  const judge::Gate &gate = outcome.gate;
+  const judge::Judgement &judgement = outcome.judgement;
   constexpr size_t most_named = 4;
   std::vector<std::string> lines;
   for (const bool lower : {true, false}) {
     std::vector<std::string> named;
     size_t count = 0;
-    for (const judge::Check &check : gate.checks()) {
+    for (const judge::Check &check : judgement.checks()) {
       const Change &change = check.change;
       if (check.side != side || &change == &time_of(outcome, side)) continue;
       if (!(lower ? change.high < 0 : change.low > 0) || ++count > most_named) continue;
-      named.push_back(judge::subject_of(check, gate.measurements(), false) +
+      named.push_back(judge::subject_of(check, judgement.measurements(), false) +
                       (change.percent ? " (" + judge::percent_text(*change.percent) + ")" : ""));
     }
     if (count > most_named) named.push_back(fmt::format("and {} more", count - most_named));
@@ -71,9 +71,9 @@ std::optional<size_t> fastest(const Outcome &outcome) {
 }
 
 std::string advice(const Outcome &outcome) {
-  const std::optional<judge::Forecast> more = outcome.gate.forecast();
+  const std::optional<judge::Forecast> more = outcome.judgement.forecast();
   if (!more) return "The change is so near the threshold that more rounds are unlikely to tell.";
-  const uint64_t all = outcome.gate.measurements().runs(0) + more->runs;
+  const uint64_t all = outcome.judgement.measurements().runs(0) + more->runs;
   const std::string rounds = quantity(more->runs, "more round");
   if (more->is_minimum) return fmt::format("It takes at least {} to tell.", rounds);
   if (all > most_rounds) {
@@ -90,13 +90,13 @@ std::string advice(const Outcome &outcome) {
 std::string describe_series(const Outcome &outcome) {
   constexpr const char *endings[] = {", until the answer was clear", ", until the time was up", "",
                                      ", until tare was interrupted"};
-  return fmt::format("{} in {}{}.", quantity(outcome.gate.measurements().runs(0), "round"),
+  return fmt::format("{} in {}{}.", quantity(outcome.judgement.measurements().runs(0), "round"),
                      short_time(outcome.series.seconds * 1e9),
                      endings[static_cast<size_t>(outcome.series.ending)]);
 }
 
 std::string key_to_tables(const Outcome &outcome) {
-  const judge::Measurements &measurements = outcome.gate.measurements();
+  const judge::Measurements &measurements = outcome.judgement.measurements();
   std::string key =
       "The spread is the range of the middle half. The ratio is to A, round by round.";
   if (measurements.tree().size() == 0) return key;
@@ -104,9 +104,9 @@ std::string key_to_tables(const Outcome &outcome) {
 }
 
 std::vector<std::string> summary(const Outcome &outcome) {
-  const judge::Gate &gate = outcome.gate;
-  const size_t sides = gate.measurements().sides();
-  if (gate.checks().empty()) return {"No round was finished, so nothing is known."};
+  const judge::Judgement &judgement = outcome.judgement;
+  const size_t sides = judgement.measurements().sides();
+  if (judgement.checks().empty()) return {"No round was finished, so nothing is known."};
   std::vector<std::string> lines;
   if (sides > 2) {
     const std::optional<size_t> best = fastest(outcome);
@@ -120,16 +120,16 @@ std::vector<std::string> summary(const Outcome &outcome) {
 }
 
 std::vector<std::string> notes_on(const Outcome &outcome) {
-  const judge::Measurements &measurements = outcome.gate.measurements();
+  const judge::Measurements &measurements = outcome.judgement.measurements();
   std::vector<std::string> notes = outcome.series.notes;
   if (outcome.series.only_compute) {
     notes.emplace_back(
         "The commands only compute, so their CPU time says which is faster. The elapsed time "
         "adds what other programs took from them.");
   }
-  for (const judge::Check &check : outcome.gate.checks()) {
+  for (const judge::Check &check : outcome.judgement.checks()) {
     if (check.verdict != judge::Verdict::passed) continue;
-    if (const size_t rounds = outcome.gate.rounds_far_above(check)) {
+    if (const size_t rounds = outcome.judgement.rounds_far_above(check)) {
       notes.push_back(fmt::format(
           "{} keeps to the threshold in the median round, but was far above it in {} of {}.",
           judge::subject_of(check, measurements), with_commas(rounds),
@@ -140,8 +140,8 @@ std::vector<std::string> notes_on(const Outcome &outcome) {
 }
 
 std::vector<std::string> conclusion(const Outcome &outcome) {
-  if (outcome.gate.checks().empty()) return {};
-  return judge::conclusion(outcome.gate, advice(outcome));
+  if (outcome.judgement.checks().empty()) return {};
+  return judge::conclusion(outcome.judgement, advice(outcome));
 }
 
 }  // namespace tare::cli::compare

@@ -48,21 +48,21 @@ bool is_precise(const inference::Change &change) {
 }
 
 // A command that has exceeded one threshold needs no verdict on the others.
-bool is_answer_clear(const Request &request, const judge::Gate &gate, bool only_compute) {
-  const std::vector<size_t> asked = asked_events(request, gate.measurements(), only_compute);
+bool is_answer_clear(const Request &request, const judge::Judgement &judgement, bool only_compute) {
+  const std::vector<size_t> asked = asked_events(request, judgement.measurements(), only_compute);
   std::vector<bool> has_failed(request.commands.size());
-  for (const Check &check : gate.checks()) {
+  for (const Check &check : judgement.checks()) {
     if (check.verdict == Verdict::exceeded) has_failed[check.side] = true;
   }
-  return std::all_of(gate.checks().begin(), gate.checks().end(), [&](const Check &check) {
+  return std::all_of(judgement.checks().begin(), judgement.checks().end(), [&](const Check &check) {
     if (check.lacks_counts() || has_failed[check.side]) return true;
     if (!request.thresholds.empty()) return check.verdict != Verdict::unknown;
     return is_precise(check.change) || !std::count(asked.begin(), asked.end(), check.event);
   });
 }
 
-std::string answer_so_far(const judge::Gate &gate, bool only_compute) {
-  const inference::Change &change = change_in_time(gate, 1, only_compute);
+std::string answer_so_far(const judge::Judgement &judgement, bool only_compute) {
+  const inference::Change &change = change_in_time(judgement, 1, only_compute);
   return change.has_interval() ? ", B's time " + judge::interval_text(change) : "";
 }
 
@@ -70,15 +70,15 @@ double seconds_since(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
 }
 
-class Pacer {
+class StoppingRule {
  public:
-  Pacer(const Request &request, const judge::Measurements &measurements)
+  StoppingRule(const Request &request, const judge::Measurements &measurements)
       : request_(request),
         measurements_(measurements),
         seconds_(std::chrono::duration<double>(request.time.value_or(default_time)).count()) {}
-  Pacer(const Pacer &) = delete;
-  Pacer &operator=(const Pacer &) = delete;
-  ~Pacer() { clear_progress(); }
+  StoppingRule(const StoppingRule &) = delete;
+  StoppingRule &operator=(const StoppingRule &) = delete;
+  ~StoppingRule() { clear_progress(); }
 
   double seconds() const { return seconds_since(start_); }
 
@@ -104,10 +104,11 @@ class Pacer {
     // A look takes longer as the rounds add up, so the looks thin out.
     if (rounds >= next_look_) {
       next_look_ = rounds + 1 + rounds / 8;
-      const judge::Gate gate = gate_for(request_, measurements_, only_compute);
-      fewest_ = std::max(least_rounds, gate.fewest_runs());
-      answer_ = answer_so_far(gate, only_compute);
-      if (!request_.rounds && rounds >= fewest_ && is_answer_clear(request_, gate, only_compute)) {
+      const judge::Judgement judgement = judgement_of(request_, measurements_, only_compute);
+      fewest_ = std::max(least_rounds, judgement.fewest_runs());
+      answer_ = answer_so_far(judgement, only_compute);
+      if (!request_.rounds && rounds >= fewest_ &&
+          is_answer_clear(request_, judgement, only_compute)) {
         return Ending::clear;
       }
     }
@@ -128,14 +129,15 @@ class Pacer {
 
 }  // namespace
 
-const inference::Change &change_in_time(const judge::Gate &gate, size_t side, bool only_compute) {
+const inference::Change &change_in_time(const judge::Judgement &judgement, size_t side,
+                                        bool only_compute) {
   const std::optional<size_t> event = judge::find_spelling(
-      gate.measurements().event_names(), only_compute ? judge::cpu_time : judge::elapsed);
-  return gate.find(side, judge::whole_command, *event)->change;
+      judgement.measurements().event_names(), only_compute ? judge::cpu_time : judge::elapsed);
+  return judgement.find(side, judge::whole_command, *event)->change;
 }
 
-judge::Gate gate_for(const Request &request, const judge::Measurements &measurements,
-                     bool only_compute) {
+judge::Judgement judgement_of(const Request &request, const judge::Measurements &measurements,
+                              bool only_compute) {
   std::vector<size_t> all(measurements.events().size());
   std::iota(all.begin(), all.end(), size_t{0});
   return {measurements, judge::Design::rounds,
@@ -146,21 +148,21 @@ judge::Gate gate_for(const Request &request, const judge::Measurements &measurem
 
 Series run_series(const Request &request, judge::Measurements &measurements) {
   Runner runner(request, measurements);
-  Pacer pacer(request, measurements);
-  const auto show_progress = [&pacer] { pacer.show_progress(); };
+  StoppingRule rule(request, measurements);
+  const auto show_progress = [&rule] { rule.show_progress(); };
   for (int64_t round = 0; round < request.warmup && !runner.interruption(); round++) {
     runner.run_round(true, show_progress);
-    if (pacer.is_time_up()) break;
+    if (rule.is_time_up()) break;
   }
   const Clock::time_point warm = Clock::now();
   std::optional<Ending> ending;
   while (!ending) {
     runner.run_round(false, show_progress);
-    ending = runner.interruption() ? Ending::interrupted : pacer.ending(runner.only_compute());
+    ending = runner.interruption() ? Ending::interrupted : rule.ending(runner.only_compute());
   }
   const auto rounds = static_cast<double>(std::max<size_t>(measurements.runs(0), 1));
-  return {*ending,         runner.interruption(),        runner.only_compute(),
-          pacer.seconds(), seconds_since(warm) / rounds, runner.notes()};
+  return {*ending,        runner.interruption(),        runner.only_compute(),
+          rule.seconds(), seconds_since(warm) / rounds, runner.notes()};
 }
 
 }  // namespace tare::cli::compare

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "compare/request.h"
-#include "judge/gate.h"
+#include "judge/judgement.h"
 
 namespace tare::cli::compare {
 
@@ -19,10 +19,12 @@ struct Series {
 
 Series run_series(const Request &request, judge::Measurements &measurements);
 
-// Of a whole command, in the time that says which is faster. There must have been a round.
-const inference::Change &change_in_time(const judge::Gate &gate, size_t side, bool only_compute);
+// How a whole command's time changed: its CPU time if the commands only compute, or else its
+// elapsed time. At least one round must have run.
+const inference::Change &change_in_time(const judge::Judgement &judgement, size_t side,
+                                        bool only_compute);
 
-judge::Gate gate_for(const Request &request, const judge::Measurements &measurements,
-                     bool only_compute);
+judge::Judgement judgement_of(const Request &request, const judge::Measurements &measurements,
+                              bool only_compute);
 
 }  // namespace tare::cli::compare

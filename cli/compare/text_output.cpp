@@ -25,7 +25,7 @@ std::string text_table(const std::vector<Row> &rows) {
 }  // namespace
 
 void write_text(const Outcome &outcome) {
-  const judge::Measurements &measurements = outcome.gate.measurements();
+  const judge::Measurements &measurements = outcome.judgement.measurements();
   const report::CallTree &tree = measurements.tree();
   for (size_t side = 0; side < measurements.sides(); side++) {
     write_out(paragraph(fitted(outcome.request.commands[side].typed, 1000),
@@ -39,7 +39,7 @@ void write_text(const Outcome &outcome) {
     print_out("\n{}\n{}",
               path == judge::whole_command ? "Whole command"
                                            : "Region " + in_quotes(tree.full_name(path)),
-              text_table(rows_of(outcome.gate, path, legend)));
+              text_table(rows_of(outcome.judgement, path, legend)));
   }
   if (!paths.empty()) {
     print_out("\n{}{}{}", report::note_on_limit(paths.size() - 1, tree.size()),

@@ -38,13 +38,13 @@ class RawFile {
   std::ofstream file_;
 };
 
-Effort effort_for(const Setting &setting, const Operation &operation, Path path) {
-  size_t calls = std::min(setting.request.iterations, operation.most_calls);
+Effort effort_for(const Setup &setup, const Operation &operation, Path path) {
+  size_t calls = std::min(setup.request.iterations, operation.most_calls);
   if (operation.call == Call::region && path == Path::papi) {
     calls = std::min(calls, most_papi_regions);
   }
   // The read is the published experiment, and is never cut short.
-  return {calls, operation.call == Call::read ? std::nullopt : setting.most_ns_a_row(),
+  return {calls, operation.call == Call::read ? std::nullopt : setup.most_ns_a_row(),
           operation.timed_singly};
 }
 
@@ -60,19 +60,19 @@ void add_speedups(std::vector<CallCost> &costs) {
   }
 }
 
-std::vector<CallCost> compare_paths(const Setting &setting, const Operation &operation, size_t size,
+std::vector<CallCost> compare_paths(const Setup &setup, const Operation &operation, size_t size,
                                     RawFile &raw) {
-  std::vector<Subject> subjects = setting.subjects(size);
+  std::vector<Subject> subjects = setup.subjects(size);
   for (const Path path : {Path::user, Path::syscall}) {
-    subjects.push_back({path, true, setting.events.first(size), ""});
+    subjects.push_back({path, true, setup.events.first(size), ""});
   }
-  std::deque<Series> series;
+  std::deque<TimingSeries> series;
   for (const Subject &subject : subjects) {
     series.emplace_back(
-        setting.timer, [&] { return operation_probe(subject, operation.call); },
-        effort_for(setting, operation, subject.path));
+        setup.timer, [&] { return operation_benchmark(subject, operation.call); },
+        effort_for(setup, operation, subject.path));
   }
-  Series::take_turns(series, fmt::format("{}, set of {}", operation.name, size));
+  TimingSeries::take_turns(series, fmt::format("{}, set of {}", operation.name, size));
 
   std::vector<CallCost> costs;
   for (size_t i = 0; i < subjects.size(); i++) {
@@ -85,14 +85,14 @@ std::vector<CallCost> compare_paths(const Setting &setting, const Operation &ope
 
 }  // namespace
 
-std::vector<CallCost> time_calls(const Setting &setting) {
-  const Request &request = setting.request;
+std::vector<CallCost> time_calls(const Setup &setup) {
+  const Request &request = setup.request;
   RawFile raw(request.raw_file);
   std::vector<CallCost> all;
   for (size_t size = request.least_events; size <= request.most_events; size++) {
     for (const Operation &operation : request.operations) {
       if (interruption()) return all;
-      const std::vector<CallCost> costs = compare_paths(setting, operation, size, raw);
+      const std::vector<CallCost> costs = compare_paths(setup, operation, size, raw);
       all.insert(all.end(), costs.begin(), costs.end());
     }
   }

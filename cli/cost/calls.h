@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "cost/setting.h"
+#include "cost/setup.h"
 
 namespace tare::cli::cost {
 
@@ -12,10 +12,10 @@ struct CallCost {
   std::string operation;
   Subject subject;
   Timings timings;
-  // On the user path: the syscall path's median over this one's, and the other library's.
+  // Only on the user path: how many times faster it is than the syscall path, and than libpapi.
   std::optional<double> speedup, speedup_over_papi;
 };
 
-std::vector<CallCost> time_calls(const Setting &setting);
+std::vector<CallCost> time_calls(const Setup &setup);
 
 }  // namespace tare::cli::cost

@@ -33,7 +33,7 @@ std::string slowest_calls(std::vector<SlowCall> calls) {
   Table table = figures_table(
       1, {"cause", "call", "ns", "faults", "switches", "retries", "interrupts", "planted"});
   for (size_t i = 0; i < std::min(calls.size(), most_calls_listed); i++) {
-    const Evidence &evidence = calls[i].evidence;
+    const Disturbances &evidence = calls[i].evidence;
     table.add({calls[i].cause, with_commas(calls[i].number), short_figure(calls[i].ns),
                with_commas(evidence.page_faults), with_commas(evidence.switches),
                with_commas(evidence.refreshes + evidence.retries),

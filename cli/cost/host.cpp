@@ -26,13 +26,13 @@ std::optional<bool> kpti_state(const std::string &architecture) {
   return state.rfind("Vulnerable", 0) == 0 ? std::optional<bool>(false) : std::nullopt;
 }
 
-std::optional<Published> published_for(const tare_machine &machine) {
+std::optional<PublishedCost> published_for(const tare_machine &machine) {
   if (std::string_view(machine.cpu_vendor) != "GenuineIntel" || machine.family != 6) return {};
   for (const int model : {0x3c, 0x3f, 0x45, 0x46}) {
-    if (machine.model == model) return Published{"Haswell", 913, 142};
+    if (machine.model == model) return PublishedCost{"Haswell", 913, 142};
   }
   for (const int model : {0x4e, 0x5e, 0x55}) {
-    if (machine.model == model) return Published{"Skylake", 942, 144};
+    if (machine.model == model) return PublishedCost{"Skylake", 942, 144};
   }
   return {};
 }
@@ -53,7 +53,7 @@ int pin_to_present_cpu() {
 
 }  // namespace
 
-Host settle_on_host() {
+Host pin_and_describe_host() {
   const tare_machine *opened = nullptr;
   check(tare_machine_open(&opened));
   const std::unique_ptr<const tare_machine, decltype(&tare_machine_close)> machine(

@@ -9,7 +9,7 @@ namespace tare::cli::cost {
 inline constexpr const char *published_source = "Liu and Weaver, 2017";
 
 // Liu and Weaver's median cycles for a two-event PAPI_read.
-struct Published {
+struct PublishedCost {
   const char *cpu;
   int syscall_cycles;
   int user_cycles;
@@ -19,11 +19,11 @@ struct Published {
 struct Host {
   std::string cpu, cpu_id, architecture, kernel, governor, hypervisor;
   std::optional<bool> kpti;
-  std::optional<Published> published;
+  std::optional<PublishedCost> published;
   int pinned_cpu;
 };
 
 // Also keeps this process and its children on the CPU where it is, so that all rows share a core.
-Host settle_on_host();
+Host pin_and_describe_host();
 
 }  // namespace tare::cli::cost

@@ -40,7 +40,7 @@ Json describe_host(const Host &host) {
                        {"kpti", host.kpti}});
 }
 
-Json describe_published(const std::optional<Published> &published) {
+Json describe_published(const std::optional<PublishedCost> &published) {
   if (!published) return {};
   return Json::object({{"source", published_source},
                        {"cpu", published->cpu},
@@ -105,7 +105,7 @@ Json describe_against(const Study &study) {
 }
 
 Json describe_slow_call(const SlowCall &call) {
-  const Evidence &evidence = call.evidence;
+  const Disturbances &evidence = call.evidence;
   return Json::object({{"call", call.number},
                        {"ns", rounded(call.ns)},
                        {"cause", call.cause},

@@ -17,7 +17,7 @@
 
 namespace tare::cli::cost {
 
-// What a row measures.
+// The library, read path and events that one row of the report times.
 struct Subject {
   Path path;
   bool fenced;
@@ -110,7 +110,7 @@ std::string papi_version_of(const std::string &library);
 
 // Makes a Kind<TareLibrary> or a Kind<PapiLibrary>.
 template <template <typename> class Kind, typename... Arguments>
-std::unique_ptr<Probe> probe_for(const Subject &subject, Arguments &&...arguments) {
+std::unique_ptr<Benchmark> benchmark_for(const Subject &subject, Arguments &&...arguments) {
   if (subject.path == Path::papi) return std::make_unique<Kind<PapiLibrary>>(subject, arguments...);
   return std::make_unique<Kind<TareLibrary>>(subject, arguments...);
 }

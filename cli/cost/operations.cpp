@@ -1,41 +1,18 @@
 #include "cost/operations.h"
 
-#include <ftw.h>
-
 #include <array>
-#include <cstdio>
-#include <cstdlib>
+
+#include "support/scratch_folder.h"
 
 namespace tare::cli::cost {
 namespace {
 
-class ScratchFolder {
- public:
-  ScratchFolder() {
-    const char *parent = std::getenv("TMPDIR");
-    path_ = std::string(parent && *parent ? parent : "/tmp") + "/tare-cost-XXXXXX";
-    if (!mkdtemp(path_.data())) throw os_error("cannot make a folder for regions in TMPDIR");
-  }
-  ScratchFolder(const ScratchFolder &) = delete;
-  ScratchFolder &operator=(const ScratchFolder &) = delete;
-  ~ScratchFolder() {
-    const auto remove_one = [](const char *path, const struct stat *, int, FTW *) {
-      return std::remove(path);
-    };
-    nftw(path_.c_str(), remove_one, 4, FTW_DEPTH | FTW_PHYS);
-  }
-  const std::string &path() const { return path_; }
-
- private:
-  std::string path_;
-};
-
 template <typename Library>
-class OperationProbe : public Probe {
+class OperationBenchmark : public Benchmark {
  public:
-  OperationProbe(const Subject &subject, Call call) : library_(subject), call_(call) {
+  OperationBenchmark(const Subject &subject, Call call) : library_(subject), call_(call) {
     if (call == Call::region) {
-      library_.prepare_regions(folder_.emplace().path());
+      library_.prepare_regions(folder_.emplace("cost").path());
     } else if (call != Call::open) {
       if (!needs_running_set()) library_.require_parking();
       library_.open();
@@ -142,8 +119,8 @@ class OperationProbe : public Probe {
 
 }  // namespace
 
-std::unique_ptr<Probe> operation_probe(const Subject &subject, Call call) {
-  return probe_for<OperationProbe>(subject, call);
+std::unique_ptr<Benchmark> operation_benchmark(const Subject &subject, Call call) {
+  return benchmark_for<OperationBenchmark>(subject, call);
 }
 
 }  // namespace tare::cli::cost

@@ -26,7 +26,7 @@ enum class Call : uint8_t {
 struct Operation {
   const char *name;
   Call call;
-  // It cannot follow itself, so each call in a batch is timed apart, and holds the timer's cost.
+  // The call cannot be made twice in a row. So each is timed alone, and includes the timer's cost.
   bool timed_singly = false;
   size_t most_calls = SIZE_MAX;
 };
@@ -47,7 +47,7 @@ inline constexpr Operation operations[] = {
 // PAPI's high-level API keeps memory for every call.
 constexpr size_t most_papi_regions = 10'000;
 
-// Its answer to an order is `count` timings, each the ticks that `batch` calls took.
-std::unique_ptr<Probe> operation_probe(const Subject &subject, Call call);
+// It answers an Order with `count` timings. Each is the ticks that `batch` calls took.
+std::unique_ptr<Benchmark> operation_benchmark(const Subject &subject, Call call);
 
 }  // namespace tare::cli::cost

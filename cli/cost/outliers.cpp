@@ -15,8 +15,8 @@
 namespace tare::cli::cost {
 namespace {
 
-// Evidence costs system calls, so it is gathered around a run of reads. A run ends at its first
-// slow call, and its timings have no gaps. So whatever took long in it fell in that call.
+// Looking for disturbances costs system calls, so it is done around a run of reads. A run ends at
+// its first slow call, and its timings have no gaps. So whatever took long in it fell in that call.
 constexpr double run_ns = 50'000;
 constexpr double least_delay_ns = 500;
 
@@ -36,7 +36,7 @@ std::optional<uint64_t> interrupts_of(int cpu) {
   return total;
 }
 
-Evidence evidence_so_far(const tare_set *set) {
+Disturbances evidence_so_far(const tare_set *set) {
   rusage usage{};
   getrusage(RUSAGE_THREAD, &usage);
   tare_statistics statistics{};
@@ -50,13 +50,13 @@ Evidence evidence_so_far(const tare_set *set) {
           std::nullopt};
 }
 
-Evidence evidence_between(const Evidence &before, const Evidence &after) {
+Disturbances evidence_between(const Disturbances &before, const Disturbances &after) {
   return {after.page_faults - before.page_faults, after.switches - before.switches,
           after.refreshes - before.refreshes,     after.retries - before.retries,
           after.fallbacks - before.fallbacks,     std::nullopt};
 }
 
-const char *cause_from(const Evidence &evidence) {
+const char *cause_from(const Disturbances &evidence) {
   const uint64_t signs[] = {evidence.page_faults, evidence.switches,
                             evidence.refreshes + evidence.retries, evidence.interrupts.value_or(0)};
   size_t first = 0;
@@ -64,20 +64,20 @@ const char *cause_from(const Evidence &evidence) {
   return causes[first];
 }
 
-class OutlierHunt {
+class OutlierSearch {
  public:
-  OutlierHunt(const Setting &setting, Outliers &found)
-      : setting_(setting), found_(found), library_(found.subject) {
+  OutlierSearch(const Setup &setup, Outliers &found)
+      : setup_(setup), found_(found), library_(found.subject) {
     library_.open();
     check(library_.start());
     library_.require_path();
     choose_threshold();
-    interrupts_ = interrupts_of(setting.host.pinned_cpu);
+    interrupts_ = interrupts_of(setup.host.pinned_cpu);
   }
 
   void run() {
-    const size_t reads = setting_.request.iterations;
-    if (setting_.request.plant) plant();
+    const size_t reads = setup_.request.iterations;
+    if (setup_.request.plant) plant();
     while (found_.reads < reads && !interruption()) {
       show_progress(fmt::format("outliers, {} path", path_name(found_.subject.path)),
                     static_cast<double>(found_.reads) / static_cast<double>(reads));
@@ -97,7 +97,7 @@ class OutlierHunt {
       timing = ticks() - before;
     }
     std::sort(timings.begin(), timings.end());
-    const Timer &timer = setting_.timer;
+    const Timer &timer = setup_.timer;
     found_.median_ns = std::max(quantile(timings, 0.5), timer.step) * timer.ns_per_tick;
     found_.threshold_ns = found_.median_ns + std::max(found_.median_ns, least_delay_ns);
     threshold_ = static_cast<uint64_t>(found_.threshold_ns / timer.ns_per_tick);
@@ -122,15 +122,15 @@ class OutlierHunt {
   template <typename Read>
   void observe(size_t most, const char *planted, Read read) {
     int results = library_.read(values_.data());  // recovers from gathering the last evidence
-    const Evidence before = evidence_so_far(library_.set());
+    const Disturbances before = evidence_so_far(library_.set());
     size_t done = 0;
     uint64_t spent = 0;
     for (uint64_t last = ticks(); done < most && spent <= threshold_; done++, last += spent) {
       results |= read();
       spent = ticks() - last;
     }
-    Evidence evidence = evidence_between(before, evidence_so_far(library_.set()));
-    const auto earlier = std::exchange(interrupts_, interrupts_of(setting_.host.pinned_cpu));
+    Disturbances evidence = evidence_between(before, evidence_so_far(library_.set()));
+    const auto earlier = std::exchange(interrupts_, interrupts_of(setup_.host.pinned_cpu));
     if (earlier && interrupts_) evidence.interrupts = *interrupts_ - *earlier;
     check(results);
 
@@ -139,7 +139,7 @@ class OutlierHunt {
     found_.retries += evidence.retries;
     found_.fallbacks += evidence.fallbacks;
     if (spent > threshold_ || *planted) {
-      found_.calls.push_back({found_.reads, static_cast<double>(spent) * setting_.timer.ns_per_tick,
+      found_.calls.push_back({found_.reads, static_cast<double>(spent) * setup_.timer.ns_per_tick,
                               cause_from(evidence), evidence, planted});
     } else {
       calm_runs_++;
@@ -147,7 +147,7 @@ class OutlierHunt {
     }
   }
 
-  const Setting &setting_;
+  const Setup &setup_;
   Outliers &found_;
   TareLibrary library_;
   std::array<int64_t, most_events> values_{};
@@ -159,14 +159,14 @@ class OutlierHunt {
 
 }  // namespace
 
-std::vector<Outliers> find_outliers(const Setting &setting) {
+std::vector<Outliers> find_outliers(const Setup &setup) {
   std::vector<Outliers> all;
-  for (size_t size = setting.request.least_events; size <= setting.request.most_events; size++) {
-    for (const Subject &subject : setting.subjects(size)) {
+  for (size_t size = setup.request.least_events; size <= setup.request.most_events; size++) {
+    for (const Subject &subject : setup.subjects(size)) {
       if (subject.path == Path::papi || interruption()) continue;
       Outliers &found = all.emplace_back(Outliers{subject, ""});
       try {
-        OutlierHunt(setting, found).run();
+        OutlierSearch(setup, found).run();
       } catch (const Error &error) {
         found = {subject, error.what()};
       }

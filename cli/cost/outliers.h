@@ -6,12 +6,12 @@
 #include <string>
 #include <vector>
 
-#include "cost/setting.h"
+#include "cost/setup.h"
 
 namespace tare::cli::cost {
 
 // What happened to the thread and its set over a short run of reads.
-struct Evidence {
+struct Disturbances {
   uint64_t page_faults, switches, refreshes, retries, fallbacks;
   std::optional<uint64_t> interrupts;  // of its CPU, if the kernel shows them
 };
@@ -22,7 +22,7 @@ struct SlowCall {
   size_t number;
   double ns;
   const char *cause;  // the first of `causes` for which there is evidence
-  Evidence evidence;
+  Disturbances evidence;
   std::string planted;  // "page fault", "sleep" or empty. The cause is found without it
 };
 
@@ -32,11 +32,12 @@ struct Outliers {
   size_t reads = 0;
   double median_ns = 0, threshold_ns = 0;  // both with the timer's cost
   uint64_t refreshes = 0, retries = 0, fallbacks = 0;
-  // The share of runs without a slow call that also had an interrupt: how often that is chance.
+  // The share of runs that had an interrupt but no slow call. It tells how often an interrupt is
+  // blamed by chance.
   std::optional<double> chance_of_interrupt = {};
   std::vector<SlowCall> calls = {};
 };
 
-std::vector<Outliers> find_outliers(const Setting &setting);
+std::vector<Outliers> find_outliers(const Setup &setup);
 
 }  // namespace tare::cli::cost

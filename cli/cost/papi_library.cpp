@@ -29,9 +29,9 @@ constexpr PapiNames papi_names[] = {
 constexpr int papi_invalid_argument = -1;
 constexpr int papi_major_shift = 24, papi_minor_shift = 16;
 
-class VersionProbe : public Probe {
+class VersionQuery : public Benchmark {
  public:
-  explicit VersionProbe(const std::string &file) : library_({Path::papi, false, {}, file}) {}
+  explicit VersionQuery(const std::string &file) : library_({Path::papi, false, {}, file}) {}
   Numbers measure(Order /*order*/) override { return {static_cast<uint64_t>(library_.version())}; }
 
  private:
@@ -128,7 +128,7 @@ void PapiLibrary::check_result(int result) const {
 
 std::string papi_version_of(const std::string &library) {
   try {
-    Worker worker([&] { return std::make_unique<VersionProbe>(library); });
+    Worker worker([&] { return std::make_unique<VersionQuery>(library); });
     const uint64_t version = worker.ask({1}).at(0);
     return fmt::format("{}.{}", version >> papi_major_shift, version >> papi_minor_shift & 0xff);
   } catch (const Error &error) {

@@ -19,13 +19,13 @@ constexpr size_t warming_timings = 4;
 
 }  // namespace
 
-Series::Series(const Timer &timer, const MakeProbe &make, Effort effort)
+TimingSeries::TimingSeries(const Timer &timer, const MakeBenchmark &make, Effort effort)
     : timer_(timer), effort_(effort), worker_(make) {
   attempt([this] { plan(); });
 }
 
 template <typename Step>
-void Series::attempt(Step step) {
+void TimingSeries::attempt(Step step) {
   if (!failure_.empty()) return;
   try {
     step();
@@ -34,16 +34,16 @@ void Series::attempt(Step step) {
   }
 }
 
-double Series::per_call(uint64_t timing) const {
+double TimingSeries::per_call(uint64_t timing) const {
   return timer_.net_ns(timing, effort_.timed_singly ? batch_ : 1) / static_cast<double>(batch_);
 }
 
-double Series::least_of_a_few() {
+double TimingSeries::least_of_a_few() {
   const Numbers timings = worker_.ask({8, batch_});
   return per_call(*std::min_element(timings.begin(), timings.end()));
 }
 
-void Series::plan() {
+void TimingSeries::plan() {
   first_ = per_call(worker_.ask({1}).at(0));
   const double long_enough = least_steps * timer_.step * timer_.ns_per_tick;
   double each = least_of_a_few();
@@ -60,7 +60,7 @@ void Series::plan() {
   durations_.reserve(wanted_);
 }
 
-void Series::run_round(size_t round, size_t rounds) {
+void TimingSeries::run_round(size_t round, size_t rounds) {
   const size_t count = wanted_ * (round + 1) / rounds - durations_.size();
   if (count == 0) return;
   const Numbers timings = worker_.ask({warming_timings + count, batch_});
@@ -69,18 +69,18 @@ void Series::run_round(size_t round, size_t rounds) {
   }
 }
 
-void Series::take_turns(std::deque<Series> &all, const std::string &title) {
+void TimingSeries::take_turns(std::deque<TimingSeries> &all, const std::string &title) {
   size_t rounds = least_rounds;
-  for (const Series &series : all) {
+  for (const TimingSeries &series : all) {
     rounds = std::max(rounds, series.effort_.calls / most_calls_a_round);
   }
   for (size_t round = 0; round < rounds && !interruption(); round++) {
     show_progress(title, static_cast<double>(round) / static_cast<double>(rounds));
-    for (Series &series : all) series.attempt([&] { series.run_round(round, rounds); });
+    for (TimingSeries &series : all) series.attempt([&] { series.run_round(round, rounds); });
   }
 }
 
-Timings Series::summary() const {
+Timings TimingSeries::summary() const {
   if (!failure_.empty()) return {failure_};
   if (durations_.empty()) return {"the run was interrupted."};
   const double resolution = timer_.step * timer_.ns_per_tick / static_cast<double>(batch_);

@@ -29,12 +29,13 @@ struct Effort {
   bool timed_singly = false;
 };
 
-class Series {
+class TimingSeries {
  public:
-  Series(const Timer &timer, const MakeProbe &make, Effort effort);
+  TimingSeries(const Timer &timer, const MakeBenchmark &make, Effort effort);
 
-  // A change in the machine's load or speed falls on all alike. Ends early on Ctrl-C.
-  static void take_turns(std::deque<Series> &all, const std::string &title);
+  // Times each series in turn, so that a change in the machine's load affects all alike. Ends early
+  // on Ctrl-C.
+  static void take_turns(std::deque<TimingSeries> &all, const std::string &title);
 
   Timings summary() const;
   // Nanoseconds a call, for each batch in the order taken.

@@ -20,7 +20,7 @@ Study run_study(const Request &request) {
   study.request = request;
   if (!request.against.empty()) study.papi_version = papi_version_of(request.against);
   catch_interruptions();
-  study.host = settle_on_host();
+  study.host = pin_and_describe_host();
   study.events = choose_events(request.context_switch ? most_events : request.most_events);
   study.user_mechanism = user_mechanism_of(study.events.names[0]);
   study.timer = calibrate_timer();

@@ -5,13 +5,13 @@
 
 #include "cost/calls.h"
 #include "cost/outliers.h"
-#include "cost/setting.h"
+#include "cost/reads_in_work.h"
+#include "cost/setup.h"
 #include "cost/switches.h"
-#include "cost/under.h"
 
 namespace tare::cli::cost {
 
-struct Study : Setting {
+struct Study : Setup {
   std::vector<CallCost> calls;
   std::vector<Outliers> outliers;
   std::vector<WorkloadCost> workloads;

@@ -14,9 +14,9 @@ namespace {
 constexpr size_t most_round_trips = 100'000;
 
 // Two threads on one CPU hand a turn back and forth. Only this one has counters.
-class SwitchProbe : public Probe {
+class SwitchBenchmark : public Benchmark {
  public:
-  SwitchProbe(const Names &events, std::string_view state) {
+  SwitchBenchmark(const Names &events, std::string_view state) {
     // A woken thread that may preempt does so only at times, and the round trip is then shorter.
     const sched_param priority{};
     if (sched_setscheduler(0, SCHED_BATCH, &priority) < 0) throw os_error("cannot use SCHED_BATCH");
@@ -28,7 +28,7 @@ class SwitchProbe : public Probe {
     });
   }
 
-  ~SwitchProbe() override {
+  ~SwitchBenchmark() override {
     finished_ = true;
     sem_post(&partners_turn_);
     partner_.join();
@@ -76,21 +76,21 @@ class SwitchProbe : public Probe {
 
 }  // namespace
 
-std::vector<SwitchCost> time_switches(const Setting &setting) {
+std::vector<SwitchCost> time_switches(const Setup &setup) {
   std::vector<SwitchCost> costs = {{0, "none", {}, {}, {}}};
   for (const char *state : {"running", "parked", "disabled"}) {
     for (size_t size = 1; size <= most_events; size++) costs.push_back({size, state, {}, {}, {}});
   }
-  std::deque<Series> series;
+  std::deque<TimingSeries> series;
   for (const SwitchCost &cost : costs) {
     series.emplace_back(
-        setting.timer,
+        setup.timer,
         [&] {
-          return std::make_unique<SwitchProbe>(setting.events.first(cost.counters), cost.state);
+          return std::make_unique<SwitchBenchmark>(setup.events.first(cost.counters), cost.state);
         },
-        Effort{std::min(setting.request.iterations, most_round_trips), setting.most_ns_a_row()});
+        Effort{std::min(setup.request.iterations, most_round_trips), setup.most_ns_a_row()});
   }
-  Series::take_turns(series, "context switches");
+  TimingSeries::take_turns(series, "context switches");
 
   const Timings &bare = costs[0].timings;
   for (size_t i = 0; i < costs.size(); i++) {

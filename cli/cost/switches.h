@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "cost/setting.h"
+#include "cost/setup.h"
 
 namespace tare::cli::cost {
 
@@ -15,6 +15,6 @@ struct SwitchCost {
   std::optional<double> added_ns, added_percent;
 };
 
-std::vector<SwitchCost> time_switches(const Setting &setting);
+std::vector<SwitchCost> time_switches(const Setup &setup);
 
 }  // namespace tare::cli::cost

@@ -26,9 +26,9 @@ void TareLibrary::require_path() const {
 }
 
 void TareLibrary::require_parking() const {
-  const char *setting = std::getenv("TARE_STOP");
-  if (path_ == Path::user && setting &&
-      strcasecmp(std::string(trim(setting)).c_str(), "disable") == 0) {
+  const char *setup = std::getenv("TARE_STOP");
+  if (path_ == Path::user && setup &&
+      strcasecmp(std::string(trim(setup)).c_str(), "disable") == 0) {
     throw Error("TARE_STOP=disable makes every start and stop a system call. Unset it.");
   }
 }

@@ -24,7 +24,7 @@ std::string host_lines(const Host &host) {
       labelled("kernel", fmt::format("{} on {}; governor {}; hypervisor {}; KPTI {}", host.kernel,
                                      host.architecture, or_else(host.governor, "unknown"),
                                      or_else(host.hypervisor, "none found"), kpti));
-  if (const std::optional<Published> &row = host.published) {
+  if (const std::optional<PublishedCost> &row = host.published) {
     text += labelled("published", fmt::format("a two-event PAPI_read on {}: {} cycles by read(), "
                                               "{} by rdpmc ({})",
                                               row->cpu, row->syscall_cycles, row->user_cycles,

@@ -19,7 +19,7 @@ constexpr const char *timer_name = "cntvct_el0";
 constexpr const char *timer_name = "clock_gettime";
 #endif
 
-constexpr size_t trials = 4096;
+constexpr size_t timing_count = 4096;
 
 struct Instant {
   uint64_t ticks;
@@ -45,16 +45,16 @@ Instant now() {
 // Times ever longer loops. Their durations fill a range without gaps unless the timer moves in
 // steps. Only the middle half is looked at, where interruptions do not reach.
 uint64_t find_step() {
-  std::vector<uint64_t> durations(trials);
+  std::vector<uint64_t> durations(timing_count);
   for (size_t longest = 512; longest <= 1 << 18; longest *= 8) {
-    for (size_t i = 0; i < trials; i++) {
+    for (size_t i = 0; i < timing_count; i++) {
       const uint64_t before = ticks();
-      spin(i * longest / trials);
+      spin(i * longest / timing_count);
       durations[i] = ticks() - before;
     }
     std::sort(durations.begin(), durations.end());
     uint64_t widest_gap = 0;
-    for (size_t i = trials / 4; i < trials * 3 / 4; i++) {
+    for (size_t i = timing_count / 4; i < timing_count * 3 / 4; i++) {
       widest_gap = std::max(widest_gap, durations[i + 1] - durations[i]);
     }
     if (widest_gap > 0) return widest_gap;
@@ -63,8 +63,8 @@ uint64_t find_step() {
 }
 
 std::vector<uint64_t> sorted_empty_timings() {
-  std::vector<uint64_t> durations(trials);
-  for (size_t i = 0; i < trials; i++) {
+  std::vector<uint64_t> durations(timing_count);
+  for (size_t i = 0; i < timing_count; i++) {
     dither(i);
     const uint64_t before = ticks();
     durations[i] = ticks() - before;

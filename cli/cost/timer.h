@@ -22,7 +22,7 @@ struct Timer {
   double ns_per_tick;
   // The ticks by which it advances at once. Many clocks count finely but move only every 10 ns.
   double step;
-  // The ticks in a timing of nothing.
+  // The ticks between two readings of the timer with nothing in between.
   double least_cost;
   double mean_cost;
 

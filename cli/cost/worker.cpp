@@ -43,13 +43,13 @@ bool send_reply(int channel, ReplyHead head, const void *data) {
   return send_bytes(channel, &head, sizeof head) && send_bytes(channel, data, head.bytes);
 }
 
-// The probe is made at the first order, so that its set-up falls in no other worker's turn.
-void serve_orders(int channel, const MakeProbe &make) {
-  std::unique_ptr<Probe> probe;
+// The benchmark is made at the first order, so that its set-up falls in no other worker's turn.
+void serve_orders(int channel, const MakeBenchmark &make) {
+  std::unique_ptr<Benchmark> benchmark;
   for (Order order{}; receive_bytes(channel, &order, sizeof order);) {
     try {
-      if (!probe) probe = make();
-      const Numbers numbers = probe->measure(order);
+      if (!benchmark) benchmark = make();
+      const Numbers numbers = benchmark->measure(order);
       send_reply(channel, {0, numbers.size() * sizeof numbers[0]}, numbers.data());
     } catch (const std::exception &error) {
       send_reply(channel, {1, std::strlen(error.what())}, error.what());
@@ -59,7 +59,7 @@ void serve_orders(int channel, const MakeProbe &make) {
 
 }  // namespace
 
-Worker::Worker(const MakeProbe &make) {
+Worker::Worker(const MakeBenchmark &make) {
   int ends[2];
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0) {
     throw os_error("cannot connect to a measuring process");

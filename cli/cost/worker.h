@@ -1,7 +1,8 @@
-// A child process that measures on request.
+// A child process that runs one benchmark on request.
 //
-// Each thing that is measured has one. So it has the counters to itself during its turn, regions
-// can be configured anew for it, and a foreign library that crashes takes only its own rows along.
+// Each benchmark has its own process, for three reasons. It has the counters to itself during its
+// turn. Regions can be configured anew for it. And if another library crashes, only that library's
+// rows are lost.
 #pragma once
 
 #include <sys/types.h>
@@ -24,26 +25,26 @@ struct Order {
   size_t variant = 0;
 };
 
-// Lives in the child.
-class Probe {
+// The code that is timed. It runs in the worker's process.
+class Benchmark {
  public:
-  Probe() = default;
-  Probe(const Probe &) = delete;
-  Probe &operator=(const Probe &) = delete;
-  virtual ~Probe() = default;
+  Benchmark() = default;
+  Benchmark(const Benchmark &) = delete;
+  Benchmark &operator=(const Benchmark &) = delete;
+  virtual ~Benchmark() = default;
   virtual Numbers measure(Order order) = 0;
 };
 
-using MakeProbe = std::function<std::unique_ptr<Probe>()>;
+using MakeBenchmark = std::function<std::unique_ptr<Benchmark>()>;
 
 class Worker {
  public:
-  explicit Worker(const MakeProbe &make);
+  explicit Worker(const MakeBenchmark &make);
   Worker(const Worker &) = delete;
   Worker &operator=(const Worker &) = delete;
   ~Worker();
 
-  // Throws what the probe or its making threw, or how the child died.
+  // Throws what the benchmark or its constructor threw, or how the child died.
   Numbers ask(Order order);
 
  private:

@@ -9,8 +9,8 @@ namespace tare::cli::cost {
 
 inline constexpr const char *workload_names[] = {"sobel", "stream", "lu"};
 
-// Its data is shared with forked children. So all of them work on the same physical pages, and
-// where those fall in the caches favours none.
+// Its data is shared with the workers, so all of them use the same physical pages. No worker then
+// gains from a luckier place in the caches.
 class Workload {
  public:
   Workload() = default;

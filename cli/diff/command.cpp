@@ -21,7 +21,7 @@ void write_data(const Outcome &outcome, report::Format format) {
   }
   for (const std::string &note : notes_on(outcome.comparison)) warn(note);
   (format == report::Format::json ? write_json : write_csv)(outcome);
-  if (outcome.gate.exit_status() == 0) return;
+  if (outcome.judgement.exit_status() == 0) return;
   for (const std::string &line : conclusion(outcome)) warn(line);
 }
 
@@ -88,14 +88,14 @@ int diff_command(CommandLine &line) {
   const std::vector<std::string> names = comparison.measurements().event_names();
   const std::vector<size_t> shown = report::find_events(names, event_lists);
   const std::vector<size_t> asked = event_lists.empty() ? comparison.events_asked_for() : shown;
-  const judge::Gate gate(comparison.measurements(), judge::Design::batches,
-                         judge::limits_for(thresholds, names, asked), shown);
+  const judge::Judgement judgement(comparison.measurements(), judge::Design::batches,
+                                   judge::limits_for(thresholds, names, asked), shown);
   if (view.format == report::Format::text) {
-    diff::write_text({comparison, gate}, static_cast<size_t>(view.limit));
+    diff::write_text({comparison, judgement}, static_cast<size_t>(view.limit));
   } else {
-    diff::write_data({comparison, gate}, view.format);
+    diff::write_data({comparison, judgement}, view.format);
   }
-  return gate.exit_status();
+  return judgement.exit_status();
 }
 
 }  // namespace tare::cli

@@ -34,7 +34,8 @@ struct Difference {
 class Comparison {
  public:
   struct Side {
-    report::Report example;  // the repeat with most notes; its other runs are those not compared
+    // The repeat with the most notes. Its `other_runs` are the runs that were not compared.
+    report::Report example;
     std::vector<std::string> runs;
   };
 

@@ -18,7 +18,7 @@ void add_figure(Fields &fields, const std::string &side,
 
 // With no_path, it only goes through the keys.
 void add_changes(Fields &fields, const Outcome &outcome, PathId path) {
-  const auto &[comparison, gate] = outcome;
+  const auto &[comparison, judgement] = outcome;
   const judge::Measurements &measurements = comparison.measurements();
   for (const size_t side : {before, after}) {
     const std::optional<uint64_t> calls = measurements.calls(side, path);
@@ -26,10 +26,10 @@ void add_changes(Fields &fields, const Outcome &outcome, PathId path) {
                    calls ? std::optional(static_cast<int64_t>(*calls)) : std::nullopt);
   }
   fields.open("values", false);
-  for (const size_t event : gate.events()) {
+  for (const size_t event : judgement.events()) {
     const Difference difference = comparison.difference(path, event);
     const bool known = difference.known();
-    const judge::Check *found = gate.find(after, path, event);
+    const judge::Check *found = judgement.find(after, path, event);
     const judge::Check check = found ? *found : judge::Check{after, path, event};
     fields.open(measurements.events()[event].name);
     add_figure(fields, "a", difference.a);
@@ -58,17 +58,17 @@ Json json_of_side(const Comparison &comparison, size_t side) {
 }  // namespace
 
 void write_json(const Outcome &outcome) {
-  const auto &[comparison, gate] = outcome;
+  const auto &[comparison, judgement] = outcome;
   const judge::Measurements &measurements = comparison.measurements();
   Json event_list = Json::array();
-  for (const size_t event : gate.events()) {
+  for (const size_t event : judgement.events()) {
     event_list.push(Json::object({{"name", measurements.events()[event].name},
                                   {"unit", measurements.events()[event].unit},
-                                  {"threshold", gate.threshold(event)}}));
+                                  {"threshold", judgement.threshold(event)}}));
   }
-  const judge::Verdict verdict = gate.verdict();
+  const judge::Verdict verdict = judgement.verdict();
   const bool is_judged = verdict != judge::Verdict::unchecked;
-  const std::optional<judge::Forecast> more = gate.forecast();
+  const std::optional<judge::Forecast> more = judgement.forecast();
   report::write_up_to_array(
       Json::object({{"format", "tare-diff"},
                     {"version", report::output_version},

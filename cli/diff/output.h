@@ -4,13 +4,13 @@
 #include <vector>
 
 #include "diff/comparison.h"
-#include "judge/gate.h"
+#include "judge/judgement.h"
 
 namespace tare::cli::diff {
 
 struct Outcome {
   const Comparison &comparison;
-  const judge::Gate &gate;
+  const judge::Judgement &judgement;
 };
 
 // Each run's notes, and how the runs differ in what they are made of.

@@ -143,7 +143,7 @@ void write_pair_text(const RecordingPair &pair, size_t limit) {
 }
 
 void write_pair_json(const RecordingPair &pair, size_t limit) {
-  profile::Document document("tare-profile-diff");
+  profile::JsonWriter document("tare-profile-diff");
   for (const RecordingPair::Side *side : pair.sides) {
     document.member(side == pair.sides[0] ? "a" : "b",
                     profile::recording_json(side->recorded)

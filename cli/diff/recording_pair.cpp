@@ -39,7 +39,7 @@ std::string name_to_match(const profile::Profile &own, Index function,
 RecordingPair::Side::Side(std::string own_path)
     : path(std::move(own_path)),
       recorded(path, profile::Scope::requests),
-      whole(profile::whole_of(recorded)),
+      whole(profile::sample_total_of(recorded)),
       requests(recorded) {}
 
 RecordingPair::RecordingPair(const Side &a, const Side &b) : sides{&a, &b} {
@@ -71,24 +71,26 @@ void RecordingPair::match_functions() {
 }
 
 void RecordingPair::judge_functions() {
-  double grains[2];
+  double weights_per_sample[2];
   for (const size_t side : {0, 1}) {
     Estimate all;
     for (const FunctionChange &change : functions) all += change.own[side];
-    grains[side] = all.grain(sides[side]->recorded.recording.totals().period);
+    weights_per_sample[side] =
+        all.weight_per_sample(sides[side]->recorded.recording.totals().period);
   }
-  const double least = profile::least_surprise(functions.size());
+  const double least = profile::critical_value(functions.size());
   for (FunctionChange &change : functions) {
     profile::Observation alone[2], in_whole[2], rest[2];
     for (const size_t side : {0, 1}) {
       const auto weight = static_cast<double>(change.own[side].weight);
       const auto whole = static_cast<double>(sides[side]->whole.weight);
-      alone[side] = {weight, change.own[side].grain(grains[side]), 1};
-      in_whole[side] = {weight, alone[side].grain, whole};
-      rest[side] = {whole - weight, grains[side], whole};
+      alone[side] = {weight, change.own[side].weight_per_sample(weights_per_sample[side]), 1};
+      in_whole[side] = {weight, alone[side].weight_per_sample, whole};
+      rest[side] = {whole - weight, weights_per_sample[side], whole};
     }
-    change.weight_changed = surprise(alone[0], alone[1]) > least;
-    change.share_changed = surprise(in_whole[0], in_whole[1]) + surprise(rest[0], rest[1]) > least;
+    change.weight_changed = g_statistic(alone[0], alone[1]) > least;
+    change.share_changed =
+        g_statistic(in_whole[0], in_whole[1]) + g_statistic(rest[0], rest[1]) > least;
   }
   std::stable_sort(functions.begin(), functions.end(), [](const auto &a, const auto &b) {
     const auto rank = [](const FunctionChange &each) {
@@ -138,7 +140,7 @@ void RecordingPair::match_requests() {
 
 std::vector<std::string> RecordingPair::notes(size_t limit) const {
   std::vector<std::string> own[2], notes;
-  std::vector<profile::Nameless> nameless;
+  std::vector<profile::MissingNames> nameless;
   for (const size_t side : {0, 1}) {
     const profile::Profile &recorded = sides[side]->recorded;
     profile::Mentions mentions(recorded);
@@ -151,7 +153,7 @@ std::vector<std::string> RecordingPair::notes(size_t limit) const {
     for (size_t i = 0; i < std::min(limit, functions.size()); i++) {
       if (functions[i].example[side] != profile::none) mentions.name(functions[i].example[side]);
     }
-    for (profile::Nameless &binary : mentions.nameless()) nameless.push_back(std::move(binary));
+    for (profile::MissingNames &binary : mentions.nameless()) nameless.push_back(std::move(binary));
   }
   for (const std::string &note : own[0])
     notes.push_back((std::count(own[1].begin(), own[1].end(), note) ? "A and B: " : "A: ") + note);

@@ -8,7 +8,7 @@
 #include "profile/requests/requests.h"
 #include "profile/views/estimate.h"
 #include "profile/views/matching.h"
-#include "profile/views/whole.h"
+#include "profile/views/sample_total.h"
 
 namespace tare::cli::diff {
 
@@ -36,7 +36,7 @@ class RecordingPair {
 
     std::string path;
     profile::Profile recorded;
-    profile::Whole whole;
+    profile::SampleTotal whole;
     profile::Requests requests;
   };
 

@@ -9,12 +9,12 @@
 namespace tare::cli::diff {
 namespace {
 
-std::string advice(const judge::Gate &gate) {
+std::string advice(const judge::Judgement &judgement) {
   constexpr uint64_t usual_repeats = 20;
   constexpr const char *in_turns = "`tare compare` runs the two in turns, and tells more.";
-  const std::optional<judge::Forecast> more = gate.forecast();
+  const std::optional<judge::Forecast> more = judgement.forecast();
   if (!more) return fmt::format("More runs are unlikely to tell. {}", in_turns);
-  const judge::Measurements &measurements = gate.measurements();
+  const judge::Measurements &measurements = judgement.measurements();
   const uint64_t all = std::min(measurements.runs(before), measurements.runs(after)) + more->runs;
   const std::string runs = quantity(more->runs, "more run");
   return fmt::format("{} Record both again with `tare run -r {}`. {}",
@@ -43,7 +43,7 @@ std::vector<std::string> notes_on(const Comparison &comparison) {
 }
 
 std::vector<std::string> conclusion(const Outcome &outcome) {
-  return judge::conclusion(outcome.gate, advice(outcome.gate));
+  return judge::conclusion(outcome.judgement, advice(outcome.judgement));
 }
 
 }  // namespace tare::cli::diff

@@ -25,13 +25,13 @@ void write_heading(const Comparison &comparison, size_t side) {
       paragraph(report::note_on_other_runs(run, side == before ? "--run-a" : "--run-b"), lead));
 }
 
-std::string change_cell(const Difference &difference, report::Marks &marks) {
+std::string change_cell(const Difference &difference, report::StatusSigns &signs) {
   if (!difference.a) return "new";
   if (!difference.b) return "gone";
-  if (!difference.known()) return marks.missing();
-  return marks.mark(judge::percent_text(difference.percent()),
-                    difference.estimated() ? report::Status::estimated : report::Status::exact,
-                    difference.within_noise());
+  if (!difference.known()) return signs.missing();
+  return signs.with_sign(judge::percent_text(difference.percent()),
+                         difference.estimated() ? report::Status::estimated : report::Status::exact,
+                         difference.within_noise());
 }
 
 std::string interval_cell(const judge::Check *check) {
@@ -40,12 +40,12 @@ std::string interval_cell(const judge::Check *check) {
 }
 
 std::string change_table(const Outcome &outcome, size_t event, const std::vector<PathId> &paths,
-                         report::Marks &marks) {
+                         report::StatusSigns &signs) {
   const judge::Measurements &measurements = outcome.comparison.measurements();
   const auto figure_cell = [&](const std::optional<judge::Figure> &figure) {
     if (!figure) return std::string();
-    return marks.mark(judge::value_text(figure->value, measurements.events()[event]),
-                      figure->status, figure->noise > 0 && figure->value <= figure->noise);
+    return signs.with_sign(judge::value_text(figure->value, measurements.events()[event]),
+                           figure->status, figure->noise > 0 && figure->value <= figure->noise);
   };
   const auto calls_cell = [&](size_t side, PathId path) {
     const std::optional<uint64_t> calls = measurements.calls(side, path);
@@ -61,10 +61,10 @@ std::string change_table(const Outcome &outcome, size_t event, const std::vector
                                                                           {"", ""}});
   for (const PathId path : paths) {
     const Difference difference = outcome.comparison.difference(path, event);
-    const judge::Check *check = outcome.gate.find(after, path, event);
+    const judge::Check *check = outcome.judgement.find(after, path, event);
     table.add(measurements.tree(), path,
               {calls_cell(before, path), calls_cell(after, path), figure_cell(difference.a),
-               figure_cell(difference.b), change_cell(difference, marks), interval_cell(check),
+               figure_cell(difference.b), change_cell(difference, signs), interval_cell(check),
                judge::verdict_cell(check)});
   }
   return table.render();
@@ -79,15 +79,15 @@ void write_text(const Outcome &outcome, size_t limit) {
   write_heading(comparison, after);
 
   const std::vector<PathId> paths = measurements.paths(limit);
-  report::Marks marks;
-  for (const size_t event : outcome.gate.events()) {
+  report::StatusSigns signs;
+  for (const size_t event : outcome.judgement.events()) {
     if (measurements.events()[event].was_counted) {
-      write_out(change_table(outcome, event, paths, marks));
+      write_out(change_table(outcome, event, paths, signs));
     }
   }
   print_out(
       "\n{}Values are {}.\n{}{}{}", report::note_on_limit(paths.size(), measurements.tree().size()),
-      judge::describe(measurements.basis()), marks.legend(),
+      judge::describe(measurements.basis()), signs.legend(),
       report::notes_as_text(notes_on(comparison)), judge::conclusion_as_text(conclusion(outcome)));
 }
 

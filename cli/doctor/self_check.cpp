@@ -15,7 +15,7 @@ namespace tare::cli::doctor {
 namespace {
 
 // Some hosts miscount only now and then.
-constexpr int trials_per_path = 10;
+constexpr int repeats_per_path = 10;
 
 bool is_near(int64_t count, int64_t expected, int percent) {
   return std::llabs(count - expected) <= expected / 100 * percent;
@@ -28,7 +28,7 @@ std::vector<int64_t> counts_of_loop(const char *event) {
     tare_options options{};
     options.flags = path | TARE_NO_PARKING;
     const CounterSet set(event, options);
-    for (int trial = 0; trial < trials_per_path; trial++) {
+    for (int repeat = 0; repeat < repeats_per_path; repeat++) {
       int64_t count = 0;
       check(tare_start(set.get()));
       run_known_loop();

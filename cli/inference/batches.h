@@ -16,16 +16,16 @@ class Batches {
   // Fewer runs in each batch give no interval.
   static size_t fewest(double risk);
 
-  // Of the medians. The interval is Mann and Whitney's, which misses with a chance of at most
-  // `risk` on a steady machine. It is widened to allow that `machine` made part of the change.
-  // Other drift between the batches cannot be told from a change in the program.
+  // The change between the two medians, with a Mann-Whitney interval. On a steady machine the
+  // interval misses with a chance of at most `risk`. It is widened, since `machine` may explain
+  // part of the change. Any other drift between the batches looks like a change in the program.
   Change change() const;
 
   // For a count that repeats itself to within `slack`, so that a single run says enough.
   Change change_of_repeatable(double slack) const;
 
-  // The further runs of each with which new batches would probably have an interval on
-  // one side of `threshold`. Nothing if that takes over 10,000, or `machine` is in the way.
+  // How many more runs each batch would probably need for the interval to exclude `threshold`.
+  // Nothing if that is over 10,000, or if the machine's own change would still prevent it.
   std::optional<uint64_t> more_to_settle(double threshold) const;
 
  private:

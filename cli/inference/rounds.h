@@ -31,8 +31,9 @@ class Rounds {
   // `threshold`. Nothing if that takes over a million.
   std::optional<uint64_t> more_to_settle(double threshold) const;
 
-  // The rounds in which B is far above the threshold, if they are clearly more than those in which
-  // it is as far below; else 0. The median does not show such a tail.
+  // Finds occasional slow runs, which the median hides. Gives the number of rounds in which B is
+  // far above the threshold, or 0 unless those clearly outnumber the rounds in which it is as far
+  // below.
   size_t far_above(double threshold) const;
 
  private:

@@ -24,11 +24,11 @@ double median_by(const std::vector<Item> &items, Number Item::*member) {
   return values.empty() ? 0 : inference::median(values);
 }
 
-Figure figure_of(const report::Tally &tally, size_t event, double scale, Basis basis) {
-  const report::Value value = tally.value(event);
+Figure figure_of(const report::PathSums &sums, size_t event, double scale, Basis basis) {
+  const report::Value value = sums.value(event);
   const report::Amount amount = basis.exclusive ? value.exclusive : value.inclusive;
   if (!amount.counted()) return {};
-  const double calls = basis.per_call ? static_cast<double>(tally.calls()) : 1;
+  const double calls = basis.per_call ? static_cast<double>(sums.calls()) : 1;
   return {static_cast<double>(amount.net) * scale / calls, amount.noise * scale / calls,
           amount.status};
 }
@@ -37,7 +37,7 @@ bool has_loose_ends(const report::RegionProfile &profile) {
   const auto did_not_exit = [](const report::Process &process) {
     return process.ending != report::Ending::exited;
   };
-  const auto is_open = [](const report::Tally &tally) { return tally.open() > 0; };
+  const auto is_open = [](const report::PathSums &sums) { return sums.open() > 0; };
   return std::any_of(profile.processes.begin(), profile.processes.end(), did_not_exit) ||
          std::any_of(profile.totals.begin(), profile.totals.end(), is_open);
 }

@@ -54,7 +54,7 @@ class Measurements {
 
   size_t add_event_of_whole_command(const std::string &name, const std::string &unit);
 
-  // Begins a side's next run, to which the two below add.
+  // Begins a side's next run. The next two calls add figures to it.
   void add_run(size_t side);
   void add_regions(size_t side, const report::Report &report);
   void add_figure_of_whole_command(size_t side, size_t event, Figure figure);

@@ -20,20 +20,21 @@ report::Event as_in_reports(const Event &event) {
   return same;
 }
 
-std::string judged_events(const Gate &gate) {
+std::string judged_events(const Judgement &judgement) {
   std::vector<std::string> names;
-  for (const size_t event : gate.events()) {
-    if (gate.threshold(event)) names.push_back(gate.measurements().events()[event].name);
+  for (const size_t event : judgement.events()) {
+    if (judgement.threshold(event)) names.push_back(judgement.measurements().events()[event].name);
   }
   const std::string last = names.back();
   names.pop_back();
   return names.empty() ? last : join(names, ", ") + " and " + last;
 }
 
-std::string finding(const Gate &gate, const Check &check) {
-  const std::string subject = subject_of(check, gate.measurements());
+std::string finding(const Judgement &judgement, const Check &check) {
+  const std::string subject = subject_of(check, judgement.measurements());
   const inference::Change &change = check.change;
-  const std::string threshold = fmt::format("the threshold is {}%", *gate.threshold(check.event));
+  const std::string threshold =
+      fmt::format("the threshold is {}%", *judgement.threshold(check.event));
   if (check.lacks_counts()) {
     return check.verdict == Verdict::exceeded
                ? fmt::format("{} rose {} or more; {}.", subject, percent_text(change.low),
@@ -50,45 +51,45 @@ std::string finding(const Gate &gate, const Check &check) {
       change.low == change.high ? "" : " (interval: " + interval_text(change) + ")", threshold);
 }
 
-std::vector<std::string> findings(const Gate &gate, Verdict verdict, const char *lead) {
-  const size_t count = gate.count(verdict);
+std::vector<std::string> findings(const Judgement &judgement, Verdict verdict, const char *lead) {
+  const size_t count = judgement.count(verdict);
   std::vector<std::string> lines = {
       fmt::format("{}: {} of {}{}", lead, quantity(count, "value"),
-                  with_commas(gate.checks().size() - gate.count(Verdict::unchecked)),
+                  with_commas(judgement.checks().size() - judgement.count(Verdict::unchecked)),
                   count > most_named ? ", among them:" : ":")};
-  for (const Check &check : gate.checks()) {
+  for (const Check &check : judgement.checks()) {
     if (check.verdict != verdict || lines.size() > most_named) continue;
-    lines.push_back(finding(gate, check));
+    lines.push_back(finding(judgement, check));
   }
   return lines;
 }
 
-std::vector<std::string> doubts(const Gate &gate, const std::string &advice) {
-  if (gate.lacks_processes()) {
+std::vector<std::string> doubts(const Judgement &judgement, const std::string &advice) {
+  if (judgement.lacks_processes()) {
     return {
         "Cannot tell: B has fewer processes than A, so its totals prove nothing. Try "
         "--per-call."};
   }
-  if (const std::optional<PathId> path = gate.path_cut_short()) {
+  if (const std::optional<PathId> path = judgement.path_cut_short()) {
     return {fmt::format(
         "Cannot tell: B may have ended early, and finished fewer calls of {} than A. If that is "
         "as it should be, {}.",
-        in_quotes(gate.measurements().tree().full_name(*path)),
-        gate.measurements().calls(1, *path).value_or(0) > 0
+        in_quotes(judgement.measurements().tree().full_name(*path)),
+        judgement.measurements().calls(1, *path).value_or(0) > 0
             ? "try --per-call"
             : "end every region and let B exit normally")};
   }
-  if (gate.count(Verdict::unknown) == 0) {
+  if (judgement.count(Verdict::unknown) == 0) {
     return {"Cannot tell: the runs have no finished call path in common."};
   }
-  std::vector<std::string> lines = findings(gate, Verdict::unknown, "Cannot tell");
+  std::vector<std::string> lines = findings(judgement, Verdict::unknown, "Cannot tell");
   const auto needs_runs = [](const Check &check) {
     return check.verdict == Verdict::unknown && !check.lacks_counts();
   };
   const auto lacks_counts = [](const Check &check) {
     return check.verdict == Verdict::unknown && check.lacks_counts();
   };
-  const std::vector<Check> &checks = gate.checks();
+  const std::vector<Check> &checks = judgement.checks();
   if (std::any_of(checks.begin(), checks.end(), needs_runs) &&
       std::none_of(checks.begin(), checks.end(), lacks_counts)) {
     lines.push_back(advice);
@@ -96,11 +97,11 @@ std::vector<std::string> doubts(const Gate &gate, const std::string &advice) {
   return lines;
 }
 
-std::vector<std::string> pass(const Gate &gate) {
+std::vector<std::string> pass(const Judgement &judgement) {
   std::vector<std::string> lines = {fmt::format("Passed: {} of {} kept to the threshold.",
-                                                quantity(gate.count(Verdict::passed), "value"),
-                                                judged_events(gate))};
-  const Measurements &measurements = gate.measurements();
+                                                quantity(judgement.count(Verdict::passed), "value"),
+                                                judged_events(judgement))};
+  const Measurements &measurements = judgement.measurements();
   std::vector<PathId> left_out;
   for (const PathId path : measurements.paths()) {
     bool is_checked = true;
@@ -157,14 +158,14 @@ std::string subject_of(const Check &check, const Measurements &measurements, boo
   return subject + " in " + in_quotes(measurements.tree().full_name(check.path));
 }
 
-std::vector<std::string> conclusion(const Gate &gate, const std::string &advice) {
-  switch (gate.verdict()) {
+std::vector<std::string> conclusion(const Judgement &judgement, const std::string &advice) {
+  switch (judgement.verdict()) {
     case Verdict::passed:
-      return pass(gate);
+      return pass(judgement);
     case Verdict::unknown:
-      return doubts(gate, advice);
+      return doubts(judgement, advice);
     case Verdict::exceeded:
-      return findings(gate, Verdict::exceeded, "Failed");
+      return findings(judgement, Verdict::exceeded, "Failed");
     default:
       return {};
   }

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "judge/gate.h"
+#include "judge/judgement.h"
 
 namespace tare::cli::judge {
 
@@ -20,13 +20,14 @@ std::string title_of(const Event &event);
 // For a table: "FAIL", "UNSURE" or nothing.
 const char *verdict_cell(const Check *check);
 
-// `task-clock in "solve"`, and `with_side` whose it is, if there are more than two.
+// Such as `task-clock in "solve"`. With `with_side` it also names the side, if there are more than
+// two.
 std::string subject_of(const Check &check, const Measurements &measurements, bool with_side = true);
 
 // A sentence with the verdict, then one for each value that did not pass and for what was not
 // checked. `advice` ends an unknown verdict, if more runs could be of use. Empty if there are no
 // thresholds.
-std::vector<std::string> conclusion(const Gate &gate, const std::string &advice);
+std::vector<std::string> conclusion(const Judgement &judgement, const std::string &advice);
 
 // For a terminal: a paragraph and a list, after an empty line.
 std::string conclusion_as_text(const std::vector<std::string> &lines);

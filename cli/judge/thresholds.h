@@ -9,11 +9,12 @@
 namespace tare::cli::judge {
 
 struct Threshold {
-  std::string event;  // empty for a bare one
+  std::string event;  // empty for a bare threshold, such as "5%", which names no event
   double percent;
 };
 
-// --threshold, which takes "5", "5%" or "EVENT=5%". `bare` tells the help what the first two judge.
+// Declares --threshold, which takes "5", "5%" or "EVENT=5%". `bare` is for the help, and says what
+// the first two forms apply to.
 void declare_thresholds(CommandLine &line, std::vector<Threshold> &thresholds,
                         const std::string &bare);
 

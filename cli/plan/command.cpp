@@ -4,8 +4,8 @@
 
 #include "plan/runs.h"
 #include "plan/tuning.h"
-#include "record/choices.h"
 #include "record/figures.h"
+#include "record/sampling_flags.h"
 #include "record/session.h"
 #include "support/counter_set.h"
 #include "support/output.h"
@@ -167,12 +167,12 @@ std::string plan_json(const PlanOutcome &outcome) {
 }  // namespace
 
 int plan_command(CommandLine &line) {
-  sampling::Choices choices;
+  sampling::SamplingFlags sampling_flags;
   std::vector<std::string> command;
   int64_t repeats = 1;
   bool verify = false, tune = false, json = false;
-  choices.declare_recording(line);
-  choices.declare_layout(line);
+  sampling_flags.declare_recording(line);
+  sampling_flags.declare_layout(line);
   line.flag("--verify", verify, "Run the program again, sampled, and give the prediction's error.");
   line.flag("--tune-buffer", tune,
             "Try up to 12 settings of --ring, --watermark and --batch, and recommend one. Each "
@@ -188,14 +188,14 @@ int plan_command(CommandLine &line) {
       "  tare plan --budget 2% -e cycles --verify -- ./solver input\n");
   line.parse();
 
-  choices.no_marks = true;
-  tare_sampler_options options = choices.options();
+  sampling_flags.no_marks = true;
+  tare_sampler_options options = sampling_flags.options();
   PlanOutcome outcome{};
   outcome.costs = sampling::costs_for(options);
   options.costs = &outcome.costs;
   const Description description(options);
   outcome.how = description.sampling();
-  sampling::Runner runner(command, choices.call_graph, static_cast<int>(repeats), json);
+  sampling::Runner runner(command, sampling_flags.call_graph, static_cast<int>(repeats), json);
   outcome.plan = runner.plain(outcome.how);
   check(tare_plan_sampling(&outcome.how, &outcome.costs, &outcome.plan));
   options = as_planned(options, outcome);

@@ -17,8 +17,8 @@ struct Candidate {
 struct Tuning {
   std::vector<Candidate> candidates;
   size_t recommended = 0;
-  double noise_ns = 0;                  // the most by which two runs of one setting differ
-  bool times_differ = false;            // whether any two settings do by more
+  double noise_ns = 0;                  // the largest difference between two runs of one setting
+  bool times_differ = false;            // whether any two settings differ by more than that
   std::optional<uint64_t> cache_share;  // of the last level, for one core, in bytes
 };
 

@@ -28,14 +28,14 @@ struct Export {
 };
 
 // Every refusal comes before any work, and before any file is touched.
-std::list<Export> prepare_exports(const std::string &recording, const Wishes &wishes,
+std::list<Export> prepare_exports(const std::string &recording, const ShowOptions &options,
                                   bool prints_report) {
   const std::pair<const std::optional<std::string> &, Exporter> wanted[] = {
-      {wishes.perf_data, export_perf_data},
-      {wishes.folded, export_folded},
-      {wishes.pprof, export_pprof},
-      {wishes.perfetto, export_trace}};
-  if (wishes.perf_data == "-") throw UsageError("--perf-data needs a file, not standard output.");
+      {options.perf_data, export_perf_data},
+      {options.folded, export_folded},
+      {options.pprof, export_pprof},
+      {options.perfetto, export_trace}};
+  if (options.perf_data == "-") throw UsageError("--perf-data needs a file, not standard output.");
   std::list<Export> exports;
   for (const auto &[path, exporter] : wanted) {
     if (!path) continue;
@@ -51,27 +51,27 @@ std::list<Export> prepare_exports(const std::string &recording, const Wishes &wi
         throw UsageError(fmt::format("two exports cannot both go to \"{}\".", *path));
       }
     }
-    exports.emplace_back(*path, wishes.force, exporter);
+    exports.emplace_back(*path, options.force, exporter);
   }
-  if (wishes.force && exports.empty())
+  if (options.force && exports.empty())
     throw UsageError("--force is for --perf-data, --folded, --pprof and --perfetto.");
   return exports;
 }
 
-void load_and_show(const std::string &path, const Wishes &wishes) {
-  const bool about_requests = wishes.requests || wishes.slowest || wishes.kind;
-  const bool asks_for_report = about_requests || wishes.json || wishes.limit;
-  if (about_requests && wishes.limit) {
+void load_and_show(const std::string &path, const ShowOptions &options) {
+  const bool about_requests = options.requests || options.slowest || options.kind;
+  const bool asks_for_report = about_requests || options.json || options.limit;
+  if (about_requests && options.limit) {
     throw UsageError(
         "--limit is for the tables of functions and lines. For requests, use --slowest N.");
   }
-  std::list<Export> exports = prepare_exports(path, wishes, asks_for_report);
-  if (wishes.kind && !exports.empty())
+  std::list<Export> exports = prepare_exports(path, options, asks_for_report);
+  if (options.kind && !exports.empty())
     throw UsageError("an export has every kind. --kind is for --requests and --slowest N.");
   const Scope scope =
-      about_requests || wishes.perfetto || wishes.pprof ? Scope::requests : Scope::samples;
+      about_requests || options.perfetto || options.pprof ? Scope::requests : Scope::samples;
   Profile profile(path, scope);
-  if (about_requests || wishes.perfetto) complete_kernel_samples(profile);
+  if (about_requests || options.perfetto) complete_kernel_samples(profile);
   for (Export &each : exports) {
     each.write(profile, each.file);
     each.file.flush();
@@ -80,24 +80,24 @@ void load_and_show(const std::string &path, const Wishes &wishes) {
 
   if (about_requests) {
     const Requests requests(profile);
-    const auto slowest = static_cast<size_t>(wishes.slowest);
+    const auto slowest = static_cast<size_t>(options.slowest);
     const KindOfRequests *only =
-        wishes.kind ? &find_kind(profile, requests, *wishes.kind) : nullptr;
-    if (wishes.json)
+        options.kind ? &find_kind(profile, requests, *options.kind) : nullptr;
+    if (options.json)
       return write_requests_json(profile, requests, only, slowest ? slowest : SIZE_MAX);
-    write_requests_text(profile, requests, only, wishes.requests || !slowest, slowest);
+    write_requests_text(profile, requests, only, options.requests || !slowest, slowest);
   } else if (asks_for_report || exports.empty()) {
-    (wishes.json ? write_functions_json : write_functions_text)(
-        profile, row_limit(wishes.limit, wishes.json));
+    (options.json ? write_functions_json : write_functions_text)(
+        profile, row_limit(options.limit, options.json));
   } else {
     Mentions mentions(profile);
     mentions.add_all_samples();
-    const std::vector<std::string> notes = wishes.perfetto
-                                               ? caveats_on(profile, Requests(profile), mentions)
-                                               : caveats_on(profile, whole_of(profile), mentions);
+    const std::vector<std::string> notes =
+        options.perfetto ? caveats_on(profile, Requests(profile), mentions)
+                         : caveats_on(profile, sample_total_of(profile), mentions);
     for (const std::string &note : notes) warn(note);
   }
-  if (wishes.perf_data && whole_of(profile).unsampled)
+  if (options.perf_data && sample_total_of(profile).unsampled)
     warn(
         fmt::format("perf's shares are of the samples alone: its file has no {}.", unsampled_name));
 }
@@ -114,49 +114,49 @@ void refuse_repeats(const std::vector<std::string> &paths) {
   }
 }
 
-void show_breakdown(const std::vector<std::string> &paths, const Wishes &wishes) {
-  if (wishes.slowest || wishes.kind || wishes.perf_data || wishes.folded || wishes.pprof ||
-      wishes.perfetto || wishes.force) {
+void show_breakdown(const std::vector<std::string> &paths, const ShowOptions &options) {
+  if (options.slowest || options.kind || options.perf_data || options.folded || options.pprof ||
+      options.perfetto || options.force) {
     throw UsageError("--slowest, --kind and the exports take one recording, and no --by.");
   }
   refuse_repeats(paths);
   const bool by_rank =
-      wishes.by == "rank" || (wishes.by.empty() && Recording(paths[0]).origin().rank >= 0);
-  Breakdown breakdown(by_rank                 ? By::rank
-                      : wishes.by == "thread" ? By::thread
-                                              : By::process,
-                      wishes.requests);
+      options.by == "rank" || (options.by.empty() && Recording(paths[0]).origin().rank >= 0);
+  Breakdown breakdown(by_rank                  ? By::rank
+                      : options.by == "thread" ? By::thread
+                                               : By::process,
+                      options.requests);
   for (const std::string &path : paths) {
     within_memory(path, [&] {
-      breakdown.add(path, Profile(path, wishes.requests ? Scope::requests : Scope::samples));
+      breakdown.add(path, Profile(path, options.requests ? Scope::requests : Scope::samples));
     });
   }
   breakdown.finish();
-  (wishes.json ? write_breakdown_json : write_breakdown_text)(breakdown,
-                                                              row_limit(wishes.limit, wishes.json));
+  (options.json ? write_breakdown_json : write_breakdown_text)(
+      breakdown, row_limit(options.limit, options.json));
 }
 
 }  // namespace
 
-void declare_wishes(CommandLine &line, Wishes &wishes) {
+void declare_options(CommandLine &line, ShowOptions &options) {
   const auto keep_in = [](std::optional<std::string> &target) {
     return [&target](const std::string &path) { target = path; };
   };
-  line.flag("--requests", wishes.requests,
+  line.flag("--requests", options.requests,
             "Show a recording's request latencies: percentiles and a histogram.");
   line.option(
-      "--slowest", "N", wishes.slowest, {1, 1'000'000'000},
+      "--slowest", "N", options.slowest, {1, 1'000'000'000},
       "Explain the N slowest requests, by comparing each with a usual request of its kind.");
-  line.option("--kind", "NAME", keep_in(wishes.kind),
+  line.option("--kind", "NAME", keep_in(options.kind),
               "Show only the requests of this kind. The start of its name is enough.");
-  line.option("--perf-data", "FILE", keep_in(wishes.perf_data),
+  line.option("--perf-data", "FILE", keep_in(options.perf_data),
               "Export a recording for `perf report`.");
-  line.option("--folded", "FILE", keep_in(wishes.folded),
+  line.option("--folded", "FILE", keep_in(options.folded),
               "Export folded stacks, for flame graphs; - is standard output.");
-  line.option("--pprof", "FILE", keep_in(wishes.pprof), "Export a profile for pprof.");
-  line.option("--perfetto", "FILE", keep_in(wishes.perfetto),
+  line.option("--pprof", "FILE", keep_in(options.pprof), "Export a profile for pprof.");
+  line.option("--perfetto", "FILE", keep_in(options.perfetto),
               "Export a trace with requests as slices, for Perfetto.");
-  line.flag("-f,--force", wishes.force, "Let an export replace an existing file.");
+  line.flag("-f,--force", options.force, "Let an export replace an existing file.");
 }
 
 std::vector<std::string> own_options() {
@@ -164,9 +164,9 @@ std::vector<std::string> own_options() {
           "--folded",   "--pprof",   "--perfetto", "--force"};
 }
 
-void show(const std::vector<std::string> &paths, const Wishes &wishes) {
-  if (paths.size() > 1 || !wishes.by.empty()) return show_breakdown(paths, wishes);
-  within_memory(paths[0], [&] { load_and_show(paths[0], wishes); });
+void show(const std::vector<std::string> &paths, const ShowOptions &options) {
+  if (paths.size() > 1 || !options.by.empty()) return show_breakdown(paths, options);
+  within_memory(paths[0], [&] { load_and_show(paths[0], options); });
 }
 
 bool is_meant_as_recording(const std::string &path) {

@@ -13,7 +13,7 @@ namespace tare::cli::profile {
 
 constexpr const char *default_recording = "tare.rec";
 
-struct Wishes {
+struct ShowOptions {
   bool json = false;
   std::optional<int64_t> limit;  // rows in a table; 0 for all
   std::string by;                // "thread", "process", "rank" or empty
@@ -24,13 +24,15 @@ struct Wishes {
   bool force = false;
 };
 
-// Declares own_options(), which leaves `json`, `limit` and `by` to the caller.
-void declare_wishes(CommandLine &line, Wishes &wishes);
+// Declares the options that only recordings have, which own_options() lists. The caller sets
+// `json`, `limit` and `by`.
+void declare_options(CommandLine &line, ShowOptions &options);
 std::vector<std::string> own_options();
 
-void show(const std::vector<std::string> &paths, const Wishes &wishes);
+void show(const std::vector<std::string> &paths, const ShowOptions &options);
 
-// Whether it is one, or is missing, empty or damaged and has the name of one.
+// Whether the file is a recording. One that is missing, empty or damaged counts if it is named like
+// a recording.
 bool is_meant_as_recording(const std::string &path);
 
 // The rows of a table, for what --limit gave: 0 is all.

@@ -6,7 +6,8 @@ namespace tare::cli::sampling {
 namespace {
 
 void refuse_missing_marks(const RecordArguments &arguments) {
-  const bool has_probes = arguments.probes.are_wanted(), no_marks = arguments.choices.no_marks;
+  const bool has_probes = arguments.probes.are_wanted(),
+             no_marks = arguments.sampling_flags.no_marks;
   if (!arguments.counted.empty() && has_probes) {
     throw UsageError(
         "--count cannot go with --request: the program's own marks read the counters, and probes "
@@ -33,11 +34,11 @@ void refuse_missing_marks(const RecordArguments &arguments) {
 }  // namespace
 
 void RecordArguments::parse(CommandLine &line) {
-  choices.declare_recording(line);
-  line.option("-F,--rate", "N", choices.rate, {1, 1'000'000'000},
+  sampling_flags.declare_recording(line);
+  line.option("-F,--rate", "N", sampling_flags.rate, {1, 1'000'000'000},
               "Take N samples a second of CPU time, in place of a budget. Everything is then "
               "recorded, whatever it costs.");
-  choices.declare_layout(line);
+  sampling_flags.declare_layout(line);
   line.option("-o,--output", "PATH", path_pattern,
               "The file to write. %r stands for the rank, %p for the process and %h for the host. "
               "The default is tare.rec, or tare.%r.rec in a job with several ranks.");
@@ -47,7 +48,7 @@ void RecordArguments::parse(CommandLine &line) {
   probes.declare(line);
   line.option("--count", "EVENTS", counted,
               "Count these events exactly for each marked request, such as instructions,cycles.");
-  line.flag("--no-marks", choices.no_marks, "Leave out request marks.");
+  line.flag("--no-marks", sampling_flags.no_marks, "Leave out request marks.");
   line.option("--mark-buffer", "N", mark_capacity, {4, 1 << 24},
               "How many request marks each thread of COMMAND can buffer. The default is 65,536.");
   line.flag("--json", json, "Write the summary as one line of JSON, on standard error.");
@@ -61,7 +62,7 @@ void RecordArguments::parse(CommandLine &line) {
   keep_options.resolve(line);
   refuse_missing_marks(*this);
   target.resolve();
-  choices.no_marks |= probes.are_wanted();
+  sampling_flags.no_marks |= probes.are_wanted();
 }
 
 }  // namespace tare::cli::sampling

@@ -3,16 +3,16 @@
 
 #include <string>
 
-#include "record/choices.h"
 #include "record/keep_options.h"
 #include "record/path_pattern.h"
 #include "record/probes/probes.h"
+#include "record/sampling_flags.h"
 #include "record/target.h"
 
 namespace tare::cli::sampling {
 
 struct RecordArguments {
-  Choices choices;
+  SamplingFlags sampling_flags;
   Target target;
   KeepOptions keep_options;
   Probes probes;

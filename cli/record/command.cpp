@@ -31,7 +31,8 @@ class Recorder {
   int record_all(Session &session);
   int record_latest(Session &session);
   int follow(Session &session);
-  void summarise(const Session &session, const Written &file, const ExcerptWriter *excerpts) const;
+  void summarise(const Session &session, const WrittenFile &file,
+                 const ExcerptWriter *excerpts) const;
 
   RecordArguments &arguments_;
   const Target &target_;
@@ -44,7 +45,7 @@ class Recorder {
 };
 
 tare_sampler_options options_of(RecordArguments &arguments) {
-  tare_sampler_options options = arguments.choices.options();
+  tare_sampler_options options = arguments.sampling_flags.options();
   options.request_events = arguments.counted.empty() ? nullptr : arguments.counted.c_str();
   options.probes = arguments.probes.define(arguments.target.first_pid());
   return options;
@@ -72,7 +73,7 @@ int Recorder::run() {
   if (supervisor_.interruption()) return exit_by_signal + supervisor_.interruption();
 
   if (!target_.command.empty()) {
-    const bool wants_marks = target_.is_the_command() && !arguments_.choices.no_marks;
+    const bool wants_marks = target_.is_the_command() && !arguments_.sampling_flags.no_marks;
     child_.emplace(supervisor_, target_.command,
                    wants_marks ? Session::environment() : Child::Environment());
     if (path_awaits_child) open_output(child_->pid());
@@ -86,7 +87,7 @@ int Recorder::run() {
   options.mark_capacity = static_cast<uint64_t>(arguments_.mark_capacity);
   target_.aim(options, child_ ? child_->pid() : 0);
 
-  Session session(options, arguments_.choices.call_graph);
+  Session session(options, arguments_.sampling_flags.call_graph);
   return excerpt_files_ ? record_latest(session) : record_all(session);
 }
 
@@ -144,7 +145,7 @@ int Recorder::record_latest(Session &session) {
   return excerpts.has_failed() || !session.failure().empty() ? failed : status;
 }
 
-void Recorder::summarise(const Session &session, const Written &file,
+void Recorder::summarise(const Session &session, const WrittenFile &file,
                          const ExcerptWriter *excerpts) const {
   write_error((arguments_.json ? summary_json : summary_text)(session, file, excerpts));
 }

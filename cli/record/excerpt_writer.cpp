@@ -68,7 +68,7 @@ void ExcerptWriter::after_drain() {
   had_findings_ = trigger_ && trigger_->findings();
 }
 
-Written ExcerptWriter::finish() {
+WrittenFile ExcerptWriter::finish() {
   end_writing();
   if (trigger_ && trigger_->findings()) write_on_trigger();
   end_writing();
@@ -137,9 +137,9 @@ void ExcerptWriter::begin_writing(Excerpt excerpt, const std::string &cause,
   for (const std::string &note :
        {note_on_part(part, session_.totals()), note_on_trigger(slow), shortage})
     add_note(excerpt.get(), note);
-  const Written draft{
+  const WrittenFile draft{
       "", 0, *part.totals, part.first_period, cause, part.start_time, part.start_unix_ns, slow};
-  const auto write = [&files = files_](Excerpt held, LentStage::Loan names, Written written) {
+  const auto write = [&files = files_](Excerpt held, LentStage::Loan names, WrittenFile written) {
     std::move(names).restate_into(held.get());
     const auto contents = [&held](int fd) { return tare_excerpt_write(held.get(), fd); };
     const ExcerptFiles::File file = written.cause == "end"
@@ -159,7 +159,7 @@ void ExcerptWriter::begin_writing(Excerpt excerpt, const std::string &cause,
 void ExcerptWriter::end_writing() {
   if (!writing_.valid()) return;
   try {
-    const Written file = writing_.get();
+    const WrittenFile file = writing_.get();
     warn(fmt::format("wrote {} ({})", file.path, size_text(static_cast<double>(file.bytes))));
     if (file.slow) triggered_paths_.push_back(file.path);
     file_count_++;

@@ -9,13 +9,14 @@
 #include "record/keep_options.h"
 #include "record/lent_stage.h"
 #include "record/session.h"
-#include "record/written.h"
+#include "record/written_file.h"
 
 namespace tare::cli::sampling {
 
 class ExcerptWriter {
  public:
-  // Adds the session's last stages. `naming` is one of them, and restates for each file.
+  // Adds the session's last stages. One of them is `naming`, which writes its names again into each
+  // file.
   ExcerptWriter(const KeepOptions &keep_options, const ExcerptFiles &files, Session &session,
                 std::unique_ptr<Stage> naming);
 
@@ -23,11 +24,11 @@ class ExcerptWriter {
   void ask() { is_asked_ = true; }
   void after_drain();
   // After the last drain. Writes the files that are still due, and gives the last.
-  Written finish();
+  WrittenFile finish();
 
   const KeepOptions &keep_options() const { return keep_options_; }
   // The latest hundred files, not counting the one that finish() writes.
-  const std::deque<Written> &written() const { return written_; }
+  const std::deque<WrittenFile> &written() const { return written_; }
   uint64_t file_count() const { return file_count_; }
   uint64_t slow_requests() const { return slow_requests_; }
   bool has_failed() const { return failures_ > 0; }
@@ -50,12 +51,12 @@ class ExcerptWriter {
   Trigger *trigger_ = nullptr;
   bool is_asked_ = false, had_findings_ = false;
   uint64_t elapsed_ns_ = 0, next_trigger_ns_ = 0;
-  std::deque<Written> written_;
+  std::deque<WrittenFile> written_;
   std::vector<std::string> triggered_paths_;
   uint64_t file_count_ = 0, failures_ = 0;
   uint64_t slow_requests_ = 0, slow_past_limit_ = 0, slow_not_held_ = 0;
   std::string last_failure_, last_shortage_;
-  std::future<Written> writing_;
+  std::future<WrittenFile> writing_;
 };
 
 }  // namespace tare::cli::sampling

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "record/choices.h"
+#include "record/sampling_flags.h"
 #include "support/errors.h"
 #include "support/text.h"
 

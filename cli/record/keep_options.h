@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <string>
 
-#include "record/times.h"
 #include "support/command_line.h"
+#include "support/times.h"
 
 namespace tare::cli::sampling {
 

@@ -1,4 +1,5 @@
-// Lends a stage to another thread, which calls its slow restate() while draining goes on.
+// Stage::restate() is too slow to run between drains. So this lends the stage to another thread,
+// which calls restate() while draining goes on.
 #pragma once
 
 #include <tare/recording.h>

@@ -7,9 +7,9 @@
 
 namespace tare::cli::sampling {
 
-// An ELF file with the mapping's build id, or else with its size and time; or empty. Its owner can
-// truncate it, so it is not safe to map. Once the process has ended its rights are unknown, and the
-// path is opened with the recorder's: none of the file's bytes may go into a recording.
+// Opens an ELF file with the mapping's build id, or else with its size and time. Empty if there is
+// none. Do not map it, as its owner can truncate it. If the process has ended, the path is opened
+// with the recorder's own rights. So none of the file's bytes may go into a recording.
 Descriptor open_mapped_file(const tare_mapping &mapping);
 
 }  // namespace tare::cli::sampling

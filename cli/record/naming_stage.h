@@ -1,4 +1,5 @@
-// Puts into a recording the names that could not be had later.
+// Stores the names of sampled functions in the recording, as their files may be gone by the time of
+// a report.
 #pragma once
 
 #include <memory>

@@ -32,12 +32,13 @@ class Session {
 
   // Writes the recording's heading to `fd` and starts sampling.
   void start(int fd, const std::string &command);
-  // The same, into memory that holds only the latest `ns`, unless that is 0, and `bytes`.
+  // Like start(), but records into memory. That keeps at most `bytes`, and only the latest `ns`
+  // unless `ns` is 0.
   void start_in_memory(uint64_t ns, uint64_t bytes, const std::string &command);
   // What that memory holds. Call it between drains.
   Excerpt excerpt();
 
-  // It is not called after the last. If it throws an Error, that is the session's failure.
+  // `action` is not called after the last drain. An Error that it throws becomes failure().
   void after_each_drain(std::function<void()> action) { after_drain_ = std::move(action); }
 
   // Drains until the child ends. If writing fails, sampling stops and the child runs on.
@@ -80,7 +81,7 @@ class Session {
   bool is_in_memory_ = false;
   std::function<void()> after_drain_;
   std::list<Link> links_;
-  // Those that are not only for the writer.
+  // The record types that a stage or the session looks at. The rest go straight to the writer.
   uint64_t special_types_ = type_bits({TARE_RECORD_NOTE, TARE_RECORD_SPAN});
   uint64_t probe_streams_ = 0, probes_closed_until_ = 0;
   Clock::time_point drained_at_;

@@ -15,10 +15,10 @@ constexpr uint64_t type_bits(std::initializer_list<tare_record_type> types) {
   return bits;
 }
 
-// All of its time counts against the budget, until the sampler has stopped.
+// The time that a stage takes counts against the budget, until the sampler has stopped.
 class Stage {
  public:
-  // `types` are those that it takes. The others pass it by, at no cost.
+  // `types` has a bit for each record type that it takes. Other records bypass it at no cost.
   explicit Stage(uint64_t types) : types_(types) {}
   Stage(const Stage &) = delete;
   Stage &operator=(const Stage &) = delete;

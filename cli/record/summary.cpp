@@ -12,7 +12,7 @@
 namespace tare::cli::sampling {
 namespace {
 
-std::string rate_text(const tare_sampling &sampling, const Written &file) {
+std::string rate_text(const tare_sampling &sampling, const WrittenFile &file) {
   const tare_sample_totals &totals = file.totals;
   if (sampling.rate) return with_commas(sampling.rate) + " a second";
   if (!totals.period_changes) return "one every " + period_text(sampling, totals.period);
@@ -120,13 +120,13 @@ std::string slow_requests(const Session &session, const ExcerptWriter &excerpts)
               : " in the whole run");
 }
 
-std::string earlier_file(const Written &file) {
+std::string earlier_file(const WrittenFile &file) {
   if (!file.slow) return file.path + ", on SIGUSR2";
   return fmt::format("{}, after a request of {}", file.path,
                      duration(static_cast<double>(file.slow->ns())));
 }
 
-Json file_json(const Written &file) {
+Json file_json(const WrittenFile &file) {
   return Json::object({{"path", file.path},
                        {"cause", file.cause},
                        {"bytes", file.bytes},
@@ -138,14 +138,14 @@ Json file_json(const Written &file) {
                                              : Json()}});
 }
 
-Json keep_json(const Session &session, const Written &last, const ExcerptWriter &excerpts) {
+Json keep_json(const Session &session, const WrittenFile &last, const ExcerptWriter &excerpts) {
   const KeepOptions &keep_options = excerpts.keep_options();
   const tare_sample_totals &whole = session.totals();
   const auto time_json = [](Nanoseconds time) {
     return time.count() ? Json(time.count()) : Json();
   };
   Json files = Json::array();
-  for (const Written &file : excerpts.written()) files.push(file_json(file));
+  for (const WrittenFile &file : excerpts.written()) files.push(file_json(file));
   files.push(file_json(last));
   return Json::object(
       {{"ns", time_json(keep_options.time)},
@@ -164,7 +164,7 @@ Json keep_json(const Session &session, const Written &last, const ExcerptWriter 
 
 }  // namespace
 
-std::string summary_text(const Session &session, const Written &file,
+std::string summary_text(const Session &session, const WrittenFile &file,
                          const ExcerptWriter *excerpts) {
   const tare_sampling &sampling = session.sampling();
   const tare_sample_totals &totals = file.totals;
@@ -188,7 +188,7 @@ std::string summary_text(const Session &session, const Written &file,
   add("spent", spending(sampling, totals));
   if (excerpts) {
     if (excerpts->keep_options().trigger.count()) add("slow", slow_requests(session, *excerpts));
-    for (const Written &earlier : excerpts->written()) add("wrote", earlier_file(earlier));
+    for (const WrittenFile &earlier : excerpts->written()) add("wrote", earlier_file(earlier));
     if (const uint64_t unlisted = excerpts->file_count() - excerpts->written().size())
       add("wrote", quantity(unlisted, "file") + " before those");
   }
@@ -196,7 +196,7 @@ std::string summary_text(const Session &session, const Written &file,
   return text;
 }
 
-std::string summary_json(const Session &session, const Written &file,
+std::string summary_json(const Session &session, const WrittenFile &file,
                          const ExcerptWriter *excerpts) {
   const tare_sampling &sampling = session.sampling();
   const tare_sample_totals &totals = file.totals;

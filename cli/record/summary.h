@@ -8,9 +8,9 @@
 namespace tare::cli::sampling {
 
 // The figures are those of `file`. `excerpts` is null without --keep.
-std::string summary_text(const Session &session, const Written &file,
+std::string summary_text(const Session &session, const WrittenFile &file,
                          const ExcerptWriter *excerpts);
-std::string summary_json(const Session &session, const Written &file,
+std::string summary_json(const Session &session, const WrittenFile &file,
                          const ExcerptWriter *excerpts);
 
 }  // namespace tare::cli::sampling

@@ -6,13 +6,14 @@
 #include <string>
 #include <vector>
 
-#include "record/times.h"
 #include "support/command_line.h"
+#include "support/times.h"
 
 namespace tare::cli::sampling {
 
 struct Target {
-  std::vector<std::string> command;  // beside any of the next three, it only sets the time
+  // With -p, -a or -G, the command only sets how long the recording lasts.
+  std::vector<std::string> command;
   std::vector<int64_t> pids;
   bool all = false;
   std::optional<std::string> cgroup;

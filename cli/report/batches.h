@@ -1,4 +1,5 @@
-// A batch is the repeats that one `tare run -r` made, or else a single run. Their ids tell.
+// A batch is the repeats that one `tare run -r` made, or else a single run. A run's id shows which
+// batch it belongs to.
 #pragma once
 
 #include <string>

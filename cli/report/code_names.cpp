@@ -1,8 +1,8 @@
 #include "report/code_names.h"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
+#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <filesystem>
@@ -11,6 +11,7 @@
 #include <optional>
 
 #include "report/parallel_bodies.h"
+#include "support/draft_file.h"
 #include "support/output.h"
 #include "support/text.h"
 
@@ -70,18 +71,13 @@ Names kept_in(const std::filesystem::path &folder) {
   return names;
 }
 
-// Named by its content, so that ranks which report at once neither lose names nor pile up files.
-// A folder that cannot be written to is reported all the same.
+// The file is named by a hash of its content, so ranks that report at once neither lose names nor
+// pile up files. A failure is ignored, since a read-only folder must still give a report.
 void keep(const std::filesystem::path &folder, const std::string &lines) {
-  const std::string name =
-      fmt::format("{:016x}{}", std::hash<std::string>()(lines), kept_names_suffix);
-  const std::filesystem::path draft = folder / fmt::format(".{}.{}", name, getpid());
-  std::ofstream file(draft);
-  file << lines;
-  file.close();
-  std::error_code failure;
-  if (file) std::filesystem::rename(draft, folder / name, failure);
-  std::filesystem::remove(draft, failure);
+  const std::string path =
+      folder / fmt::format("{:016x}{}", std::hash<std::string>()(lines), kept_names_suffix);
+  DraftFile draft(path, 0666);  // whoever may read the region files needs the names too
+  if (draft.file() && dprintf(draft.file().get(), "%s", lines.c_str()) >= 0) draft.replace(path);
 }
 
 ParallelBodies &bodies_of(const CodeAddress &code) {

@@ -1,5 +1,6 @@
-// The OpenMP hook names a region by an address in a build. These give it its function and line, and
-// keep that beside the region files, so that it outlasts the program's file.
+// The OpenMP hook knows only a region's address and its program's build id. This finds the function
+// and the line. It stores them beside the region files, so that they survive a rebuild of the
+// program.
 #pragma once
 
 #include <string>

@@ -62,8 +62,8 @@ int report_command(CommandLine &line) {
               "Show only these groups of metrics, metrics or formulas, such as flops or "
               "'per_fault = instructions / faults'.");
   report::declare_view(line, view);
-  profile::Wishes wishes;
-  profile::declare_wishes(line, wishes);
+  profile::ShowOptions options;
+  profile::declare_options(line, options);
   line.footer(
       "Threads and ranks are merged by call path. Net is raw less the cost of the\n"
       "marks; exclusive leaves out the regions inside. The program may still run.\n"
@@ -81,10 +81,10 @@ int report_command(CommandLine &line) {
   }
   std::string &location = paths[0];
   if (means_recording(line, location)) {
-    wishes.by = view.by;
-    wishes.json = view.format == report::Format::json;
-    if (line.was_given("--limit")) wishes.limit = view.limit;
-    profile::show(paths, wishes);
+    options.by = view.by;
+    options.json = view.format == report::Format::json;
+    if (line.was_given("--limit")) options.limit = view.limit;
+    profile::show(paths, options);
     return 0;
   }
   const report::Folder folder = report::survey(location);

@@ -161,24 +161,24 @@ void add_member(Fields &fields, const Process &process, int32_t thread) {
   fields.integer("tid", only_if<int64_t>(thread != 0, thread));
 }
 
-void add_tally(Fields &fields, const RegionProfile &profile, const Contents &contents,
-               const Tally &tally, const Tally &total) {
-  fields.integer("calls", static_cast<int64_t>(tally.calls()));
-  fields.integer("threads", tally.threads());
-  fields.integer("open", tally.open());
-  fields.integer("abandoned", static_cast<int64_t>(tally.abandoned()));
-  if (profile.has_bytes) fields.integer("bytes", static_cast<int64_t>(tally.bytes()));
+void add_sums(Fields &fields, const RegionProfile &profile, const Contents &contents,
+              const PathSums &sums, const PathSums &total) {
+  fields.integer("calls", static_cast<int64_t>(sums.calls()));
+  fields.integer("threads", sums.threads());
+  fields.integer("open", sums.open());
+  fields.integer("abandoned", static_cast<int64_t>(sums.abandoned()));
+  if (profile.has_bytes) fields.integer("bytes", static_cast<int64_t>(sums.bytes()));
   fields.open("values", false);
   for (const size_t event : contents.events) {
     fields.open(profile.events[event].name);
-    add_value(fields, tally.value(event), profile.events[event]);
+    add_value(fields, sums.value(event), profile.events[event]);
     fields.close();
   }
   fields.close();
   fields.open("metrics");
   for (const Metric &metric : contents.metrics) {
     fields.open(metric.name);
-    add_metric(fields, metric.of(tally, total));
+    add_metric(fields, metric.of(sums, total));
     fields.close();
   }
   fields.close();

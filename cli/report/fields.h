@@ -58,8 +58,8 @@ std::vector<PathId> number_rows(const std::vector<PathId> &order);
 
 void add_member(Fields &fields, const Process &process, int32_t thread);
 
-// `tally` is `total` or a member's share of it.
-void add_tally(Fields &fields, const RegionProfile &profile, const Contents &contents,
-               const Tally &tally, const Tally &total);
+// `sums` is `total` or a member's share of it.
+void add_sums(Fields &fields, const RegionProfile &profile, const Contents &contents,
+              const PathSums &sums, const PathSums &total);
 
 }  // namespace tare::cli::report

@@ -11,8 +11,9 @@ namespace tare::cli::report {
 // For each value, the noise of the regions just inside, which an exclusive count takes on.
 std::vector<double> inner_noise_of(const Record &record);
 
-// Calls and exclusive counts are of all the name's paths. Inclusive counts leave out the calls
-// inside another of that name, which has them already. It points into `nested`.
+// Calls and exclusive counts are summed over all paths that end in the name. Inclusive counts leave
+// out a call inside another of the same name, as the outer call already includes it. The result
+// points into `nested`.
 struct FlatRecord {
   explicit FlatRecord(const Record &nested);
   FlatRecord(const FlatRecord &) = delete;

@@ -21,13 +21,13 @@ const std::string &machine_of(const Process &process) {
 }
 
 // Machines' clocks differ, so a launch is taken to begin on all of them at once.
-std::map<const Process *, Span> find_lives(const std::vector<const Run *> &runs) {
-  std::map<const Process *, Span> lives;
+std::map<const Process *, TimeRange> find_lives(const std::vector<const Run *> &runs) {
+  std::map<const Process *, TimeRange> lives;
   for (const Run *run : runs) {
     std::map<uint64_t, double> launched;
     std::map<std::pair<uint64_t, std::string>, double> launched_on;
     for (const Process &process : run->processes) {  // the earliest comes first
-      Span &life = lives[&process];
+      TimeRange &life = lives[&process];
       if (!process.described) continue;
       life.begin = static_cast<double>(process.order_ns);
       if (process.rank >= 0) {
@@ -73,28 +73,28 @@ std::vector<RankGap> missing_ranks(const std::vector<const Run *> &runs) {
   return gaps;
 }
 
-std::map<const Process *, Whereabouts> place_processes(const std::vector<const Run *> &runs) {
+std::map<const Process *, Lifetime> lifetimes_of(const std::vector<const Run *> &runs) {
   std::vector<const Process *> processes;
   for (const Run *run : runs) {
     for (const Process &process : run->processes) processes.push_back(&process);
   }
   std::stable_sort(processes.begin(), processes.end(),
                    [](const Process *a, const Process *b) { return a->order_ns < b->order_ns; });
-  struct Crowd {
+  struct Overlap {
     size_t number = 0;
     int64_t end_ns = INT64_MIN;
   };
-  std::map<std::string, Crowd> latest;
-  const std::map<const Process *, Span> lives = find_lives(runs);
-  std::map<const Process *, Whereabouts> places;
+  std::map<std::string, Overlap> latest;
+  const std::map<const Process *, TimeRange> lives = find_lives(runs);
+  std::map<const Process *, Lifetime> lifetimes;
   size_t count = 0;
   for (const Process *process : processes) {
-    Crowd &crowd = latest[machine_of(*process)];
-    if (process->order_ns >= crowd.end_ns) crowd.number = count++;
-    crowd.end_ns = std::max(crowd.end_ns, end_in_order(*process));
-    places[process] = {crowd.number, lives.at(process)};
+    Overlap &overlap = latest[machine_of(*process)];
+    if (process->order_ns >= overlap.end_ns) overlap.number = count++;
+    overlap.end_ns = std::max(overlap.end_ns, end_in_order(*process));
+    lifetimes[process] = {overlap.number, lives.at(process)};
   }
-  return places;
+  return lifetimes;
 }
 
 }  // namespace tare::cli::report

@@ -4,7 +4,7 @@
 #include <map>
 #include <vector>
 
-#include "report/pace.h"
+#include "report/combined_rate.h"
 #include "report/runs.h"
 
 namespace tare::cli::report {
@@ -18,11 +18,12 @@ struct RankGap {
 std::vector<RankGap> missing_ranks(const std::vector<const Run *> &runs);
 
 // Where and when a process ran, among the others.
-struct Whereabouts {
-  size_t crowd;  // the same for the processes that lived on one machine at overlapping times
-  Span life;
+struct Lifetime {
+  // Processes that ran on one machine at overlapping times have the same number here.
+  size_t overlap;
+  TimeRange life;
 };
 
-std::map<const Process *, Whereabouts> place_processes(const std::vector<const Run *> &runs);
+std::map<const Process *, Lifetime> lifetimes_of(const std::vector<const Run *> &runs);
 
 }  // namespace tare::cli::report

@@ -152,8 +152,8 @@ void write_json(const Report &report, const Contents &contents) {
   Fields fields(Fields::Syntax::json);
   for (const PathId path : order) {
     add_place(fields, profile.tree, path, ids);
-    const Tally &total = profile.totals[path];
-    add_tally(fields, profile, contents, total, total);
+    const PathSums &total = profile.totals[path];
+    add_sums(fields, profile, contents, total, total);
     if (profile.split != Split::none) add_spreads(fields, profile, path, contents);
     print_out("{}\n    {{{}", path == order.front() ? "" : ",", fields.take());
     if (profile.split != Split::none) {
@@ -162,7 +162,7 @@ void write_json(const Report &report, const Contents &contents) {
       for (const Share &share : profile.shares[path]) {
         const Member &member = profile.members[share.member];
         add_member(fields, profile.processes[member.process], member.thread);
-        add_tally(fields, profile, contents, share.tally, total);
+        add_sums(fields, profile, contents, share.sums, total);
         print_out("{}\n      {{{}}}", std::exchange(separator, ","), fields.take());
       }
       write_out("]");

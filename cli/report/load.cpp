@@ -54,7 +54,7 @@ Report load(const Folder &folder, const std::string &choice, Split split, bool f
   std::stable_sort(processes.begin(), processes.end(),
                    [](const Process *a, const Process *b) { return a->rank < b->rank; });
 
-  const std::map<const Process *, Whereabouts> places = place_processes(runs);
+  const std::map<const Process *, Lifetime> lifetimes = lifetimes_of(runs);
   for (const Process *process : processes) {
     std::optional<RegionFile> file;
     OwnedRecord json;
@@ -68,7 +68,7 @@ Report load(const Folder &folder, const std::string &choice, Split split, bool f
       report.skipped.push_back({process->file, error.what(), false});
       continue;
     }
-    report.profile.add(file ? file->record() : json.record, places.at(process));
+    report.profile.add(file ? file->record() : json.record, lifetimes.at(process));
   }
   if (report.profile.processes.empty()) require_runs({folder.location, {}, report.skipped});
   // Whoever names one file asks for that process alone.
@@ -78,7 +78,7 @@ Report load(const Folder &folder, const std::string &choice, Split split, bool f
   }
   if (!report.missing_ranks.empty() || report.profile.dropped.any() ||
       report.profile.processes.size() < processes.size()) {
-    for (Tally &total : report.profile.totals) total.doubt();
+    for (PathSums &total : report.profile.totals) total.doubt();
   }
   return report;
 }

@@ -29,11 +29,12 @@ double Metric::evaluate(const std::vector<double> &inputs) const {
 }
 
 // A machine's count is of all its threads, and is the largest that one of them saw.
-Status Metric::status_of_scopes(const Tally &tally, const Tally &total) const {
-  if (machine_event_ && !is_rate_ && tally.pace(elapsed_event).took_turns()) return Status::partial;
+Status Metric::status_of_scopes(const PathSums &sums, const PathSums &total) const {
+  if (machine_event_ && !is_rate_ && sums.combined_rate(elapsed_event).took_turns())
+    return Status::partial;
   if (!mixes_scopes()) return Status::exact;
   const size_t threads = total.threads() + total.workers();
-  if ((total.workers() && !tally.workers()) || tally.shares_machine(total, *machine_event_) ||
+  if ((total.workers() && !sums.workers()) || sums.shares_machine(total, *machine_event_) ||
       threads < (profile_->threads + 1) / 2) {
     return Status::partial;
   }
@@ -41,33 +42,33 @@ Status Metric::status_of_scopes(const Tally &tally, const Tally &total) const {
 }
 
 // A rate is linear in its counts, so it is worked out from those of one nanosecond.
-double Metric::input(size_t event, const Tally &tally, const Amount &amount) const {
+double Metric::input(size_t event, const PathSums &sums, const Amount &amount) const {
   if (event != elapsed_event) {
-    const double count = is_rate_ ? tally.together(event).rate() : static_cast<double>(amount.net);
+    const double count = is_rate_ ? sums.together(event).rate() : static_cast<double>(amount.net);
     return count * profile_->events[event].scale;
   }
   if (is_rate_) return amount.net > 0 ? 1 : 0;
-  return machine_event_ ? tally.together(*machine_event_).ns : static_cast<double>(amount.net);
+  return machine_event_ ? sums.together(*machine_event_).ns : static_cast<double>(amount.net);
 }
 
-std::optional<MetricValue> Metric::of(const Tally &tally, const Tally &total) const {
+std::optional<MetricValue> Metric::of(const PathSums &sums, const PathSums &total) const {
   if (events_.empty()) return {};
-  Status status = status_of_scopes(tally, total);
-  if (is_rate_ && tally.pace(elapsed_event).is_guessed()) {
+  Status status = status_of_scopes(sums, total);
+  if (is_rate_ && sums.combined_rate(elapsed_event).is_guessed()) {
     status = std::max(status, Status::estimated);
   }
   std::vector<double> inputs(profile_->events.size()), without_noise(inputs.size());
   for (const size_t event : events_) {
-    const Amount amount = tally.with_workers(event);
+    const Amount amount = sums.with_workers(event);
     status = std::max(status, amount.status);
     if (status > Status::estimated) return {};
-    inputs[event] = input(event, tally, amount);
+    inputs[event] = input(event, sums, amount);
     without_noise[event] = amount.within_noise() ? 0 : inputs[event];
   }
   const double value = evaluate(inputs), certain = evaluate(without_noise);
   if (std::isnan(value) || std::isnan(certain)) return {};
-  const bool has_noise = std::any_of(events_.begin(), events_.end(), [&tally](size_t event) {
-    return tally.with_workers(event).within_noise();
+  const bool has_noise = std::any_of(events_.begin(), events_.end(), [&sums](size_t event) {
+    return sums.with_workers(event).within_noise();
   });
   return MetricValue{value, status == Status::estimated, has_noise && certain == 0};
 }

@@ -24,9 +24,9 @@ class Metric {
   Metric(const RegionProfile &profile, std::string label, std::string its_unit,
          std::optional<Formula> formula);
 
-  // Nothing unless every count is whole, and each divisor stands clear of its noise. `tally` is
+  // Nothing unless every count is whole, and each divisor stands clear of its noise. `sums` is
   // `total` or a member's share of it.
-  std::optional<MetricValue> of(const Tally &tally, const Tally &total) const;
+  std::optional<MetricValue> of(const PathSums &sums, const PathSums &total) const;
 
   // Elapsed time among them, if it is used. None if one is missing.
   const std::vector<size_t> &events() const { return events_; }
@@ -43,8 +43,8 @@ class Metric {
   std::string unit;
 
  private:
-  Status status_of_scopes(const Tally &tally, const Tally &total) const;
-  double input(size_t event, const Tally &tally, const Amount &amount) const;
+  Status status_of_scopes(const PathSums &sums, const PathSums &total) const;
+  double input(size_t event, const PathSums &sums, const Amount &amount) const;
   double evaluate(const std::vector<double> &inputs) const;
 
   const RegionProfile *profile_;

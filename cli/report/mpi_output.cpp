@@ -23,12 +23,12 @@ MpiTime total_of(const std::vector<MpiTime> &ranks) {
   return total;
 }
 
-std::vector<std::string> row_of(std::string label, const MpiTime &time, Marks &marks) {
+std::vector<std::string> row_of(std::string label, const MpiTime &time, StatusSigns &signs) {
   const std::optional<double> share = time.share();
   return {std::move(label),
-          marks.mark(short_time(time.mpi_ns), share ? time.status : Status::partial),
-          share ? short_time(time.elapsed_ns) : marks.missing(),
-          marks.mark(fmt::format("{:.1f}%", 100 * share.value_or(0)), time.status),
+          signs.with_sign(short_time(time.mpi_ns), share ? time.status : Status::partial),
+          share ? short_time(time.elapsed_ns) : signs.missing(),
+          signs.with_sign(fmt::format("{:.1f}%", 100 * share.value_or(0)), time.status),
           short_time(time.init_finalize_ns)};
 }
 
@@ -43,7 +43,7 @@ Json json_of(Json object, const MpiTime &time) {
 
 }  // namespace
 
-std::string mpi_table(const RegionProfile &profile, Marks &marks) {
+std::string mpi_table(const RegionProfile &profile, StatusSigns &signs) {
   if (profile.mpi_times.empty()) return "";
   Table table({{"time in MPI", Align::left},
                {"in MPI", Align::right},
@@ -51,7 +51,7 @@ std::string mpi_table(const RegionProfile &profile, Marks &marks) {
                {"share", Align::right},
                {"init, finalize", Align::right}});
   const auto add = [&](const std::string &lead, const MpiTime &rank) {
-    table.add(row_of("  " + lead + rank_name(profile.processes[rank.process]), rank, marks));
+    table.add(row_of("  " + lead + rank_name(profile.processes[rank.process]), rank, signs));
   };
   std::vector<MpiTime> known;
   std::copy_if(profile.mpi_times.begin(), profile.mpi_times.end(), std::back_inserter(known),
@@ -67,7 +67,7 @@ std::string mpi_table(const RegionProfile &profile, Marks &marks) {
     }
   }
   if (known.size() > 1)
-    table.add(row_of("  " + quantity(known.size(), "rank"), total_of(known), marks));
+    table.add(row_of("  " + quantity(known.size(), "rank"), total_of(known), signs));
   const size_t unknown = profile.mpi_times.size() - known.size();
   if (unknown == 0) return '\n' + table.render();
   return '\n' + table.render() +

@@ -9,7 +9,7 @@
 namespace tare::cli::report {
 
 // These give nothing, and null, for a profile without MPI's regions.
-std::string mpi_table(const RegionProfile &profile, Marks &marks);
+std::string mpi_table(const RegionProfile &profile, StatusSigns &signs);
 Json mpi_json(const RegionProfile &profile);
 
 }  // namespace tare::cli::report

@@ -4,8 +4,8 @@
 
 #include <optional>
 
+#include "report/path_sums.h"
 #include "report/record.h"
-#include "report/tally.h"
 
 namespace tare::cli::report {
 

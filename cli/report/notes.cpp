@@ -15,9 +15,9 @@ namespace {
 using Notes = std::vector<std::string>;
 
 // Notes of one kind, of which only the first few are spelled out.
-class Series {
+class NoteGroup {
  public:
-  explicit Series(Notes &notes) : notes_(notes) {}
+  explicit NoteGroup(Notes &notes) : notes_(notes) {}
 
   template <typename Write>
   void add(Write write) {
@@ -50,7 +50,7 @@ std::string process_name(const Process &process) {
 }
 
 void note_missing_ranks(const std::vector<RankGap> &missing, Notes &notes) {
-  Series gaps(notes);
+  NoteGroup gaps(notes);
   for (const RankGap &gap : missing) {
     gaps.add([&] {
       return gap.first == gap.last
@@ -122,7 +122,7 @@ void note_events(const RegionProfile &profile, Notes &notes) {
 
 void note_mistakes(const RegionProfile &profile, Notes &notes) {
   const auto name_of = [&](PathId path) { return in_quotes(profile.tree.full_name(path)); };
-  Series ends(notes);
+  NoteGroup ends(notes);
   for (const auto &entry : profile.unmatched_ends) {
     ends.add([&] {
       const auto &[name, inside] = entry.first;
@@ -132,7 +132,7 @@ void note_mistakes(const RegionProfile &profile, Notes &notes) {
   }
   ends.close("name");
 
-  Series abandoned(notes), open(notes);
+  NoteGroup abandoned(notes), open(notes);
   for (PathId path = 0; path < profile.totals.size(); path++) {
     if (profile.totals[path].abandoned() == 0) continue;
     abandoned.add([&] {
@@ -168,7 +168,7 @@ void note_forks(const RegionProfile &profile, Notes &notes) {
 
 void note_teams(const RegionProfile &profile, Notes &notes) {
   const auto borrowed = std::find_if(profile.totals.begin(), profile.totals.end(),
-                                     [](const Tally &total) { return total.workers() > 0; });
+                                     [](const PathSums &total) { return total.workers() > 0; });
   if (borrowed != profile.totals.end()) {
     notes.push_back(fmt::format(
         "Workers ran under {}. Their counts are in the regions inside it, and not in its own. Its "
@@ -177,7 +177,7 @@ void note_teams(const RegionProfile &profile, Notes &notes) {
   }
   const auto has_waits = [](const std::vector<Share> &shares) {
     return std::any_of(shares.begin(), shares.end(),
-                       [](const Share &share) { return share.tally.has_waits(); });
+                       [](const Share &share) { return share.sums.has_waits(); });
   };
   if (std::any_of(profile.shares.begin(), profile.shares.end(), has_waits)) {
     notes.emplace_back(
@@ -263,7 +263,7 @@ std::string note_on_limit(size_t shown, size_t all) {
 Notes notes_on_files(const std::vector<SkippedFile> &skipped) {
   Notes notes;
   for (const bool foreign : {false, true}) {
-    Series files(notes);
+    NoteGroup files(notes);
     for (const SkippedFile &file : skipped) {
       if (file.foreign != foreign) continue;
       files.add(

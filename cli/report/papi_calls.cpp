@@ -146,7 +146,7 @@ class CallAdder {
     return known->second;
   }
 
-  // A count below zero is a fault of PAPI's reads, and spoils the sum.
+  // A negative count comes from a faulty read by PAPI, and makes the sum unusable.
   void add_call(const Call &call, int64_t parent) {
     const size_t index = path_for(call.name, parent);
     paths_of_calls_.set(call.id, index);

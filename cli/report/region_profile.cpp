@@ -25,7 +25,7 @@ struct Placement {
 };
 
 // Where a record's threads go.
-struct Seating {
+struct RecordLayout {
   size_t first_member;
   std::vector<std::vector<Placement>> placements;  // by thread
 };
@@ -114,15 +114,15 @@ size_t add_members(RegionProfile &profile, const Record &record) {
 }
 
 // Members come almost in order, so the search from the end is short.
-Tally &share_of(std::vector<Share> &shares, size_t member) {
+PathSums &share_of(std::vector<Share> &shares, size_t member) {
   auto at = shares.end();
   while (at != shares.begin() && (at - 1)->member >= member) --at;
   if (at == shares.end() || at->member != member) at = shares.insert(at, {member, {}});
-  return at->tally;
+  return at->sums;
 }
 
 // A time within the noise of the marks would give a rate without bound.
-Contribution contribution_of(const Record &record, const PathRecord &path, Span life) {
+Contribution contribution_of(const Record &record, const PathRecord &path, TimeRange life) {
   const tare_region_value &elapsed = *record.values[path.first_value];
   return {path.facts, static_cast<double>(std::max<int64_t>(elapsed.raw, 1)),
           std::max(static_cast<double>(elapsed.net), elapsed.noise), life};
@@ -145,50 +145,50 @@ std::vector<PathId> add_to_tree(RegionProfile &profile, const Record &record) {
   return ids;
 }
 
-Seating add_threads(RegionProfile &profile, const Record &record) {
-  Seating seating{add_members(profile, record), {}};
-  seating.placements.reserve(record.threads.size());
+RecordLayout add_threads(RegionProfile &profile, const Record &record) {
+  RecordLayout layout{add_members(profile, record), {}};
+  layout.placements.reserve(record.threads.size());
   for (const ThreadRecord &thread : record.threads) {
-    seating.placements.push_back(add_thread(profile, thread));
+    layout.placements.push_back(add_thread(profile, thread));
   }
-  return seating;
+  return layout;
 }
 
 void add_paths(RegionProfile &profile, const Record &record, const std::vector<double> &inner_noise,
-               const Seating &seating, const Whereabouts &whereabouts) {
+               const RecordLayout &layout, const Lifetime &lifetime) {
   const std::vector<PathId> ids = add_to_tree(profile, record);
-  const auto tallies_of = [&](size_t i) {
+  const auto targets_of = [&](size_t i) {
     const tare_region_path &path = record.paths[i].facts;
-    std::vector<Tally *> tallies = {&profile.totals[ids[i]]};
-    if (profile.split == Split::none) return tallies;
+    std::vector<PathSums *> targets = {&profile.totals[ids[i]]};
+    if (profile.split == Split::none) return targets;
     const bool by_thread = profile.split == Split::thread;
-    tallies.push_back(
-        &share_of(profile.shares[ids[i]], seating.first_member + (by_thread ? path.thread : 0)));
-    if (by_thread && path.other_threads) tallies.back()->pool();
-    return tallies;
+    targets.push_back(
+        &share_of(profile.shares[ids[i]], layout.first_member + (by_thread ? path.thread : 0)));
+    if (by_thread && path.other_threads) targets.back()->pool();
+    return targets;
   };
 
   for (size_t i = 0; i < ids.size(); i++) {
     const auto &[path, first] = record.paths[i];
     if (is_only_borrowed(path)) continue;
     profile.has_bytes = profile.has_bytes || path.bytes > 0;
-    const Contribution from = contribution_of(record, record.paths[i], whereabouts.life);
+    const Contribution from = contribution_of(record, record.paths[i], lifetime.life);
     const tare_region_thread &thread = record.threads[path.thread].facts;
-    for (Tally *tally : tallies_of(i)) {
-      tally->add_calls(from);
+    for (PathSums *sums : targets_of(i)) {
+      sums->add_calls(from);
       if (Dropped{thread.too_deep, thread.too_long, thread.too_many, record.unsaved}.any()) {
-        tally->doubt();
+        sums->doubt();
       }
-      for (const auto &[column, event, factor, machine_wide] : seating.placements[path.thread]) {
-        tally->add_value(from, event, rescaled(*record.values[first + column], factor),
-                         inner_noise[first + column] * factor,
-                         machine_wide ? std::optional(whereabouts.crowd) : std::nullopt);
+      for (const auto &[column, event, factor, machine_wide] : layout.placements[path.thread]) {
+        sums->add_value(from, event, rescaled(*record.values[first + column], factor),
+                        inner_noise[first + column] * factor,
+                        machine_wide ? std::optional(lifetime.overlap) : std::nullopt);
       }
     }
   }
   for (size_t i = 0; i < ids.size(); i++) {
     if (is_only_borrowed(record.paths[i].facts)) continue;
-    for (Tally *tally : tallies_of(i)) tally->end_process(whereabouts.life);
+    for (PathSums *sums : targets_of(i)) sums->end_process(lifetime.life);
   }
 }
 
@@ -221,21 +221,21 @@ std::vector<PathId> find_in_tree(RegionProfile &profile, const Record &record) {
 }
 
 void add_waits(RegionProfile &profile, const Record &record, const std::vector<Amount> &waits,
-               const Seating &seating) {
+               const RecordLayout &layout) {
   if (waits.empty() || profile.split != Split::thread) return;
   const std::vector<PathId> ids = find_in_tree(profile, record);
   for (size_t i = 0; i < ids.size(); i++) {
     const auto &[path, first] = record.paths[i];
     if (ids[i] == no_path || !path.calls || waits[first].raw == 0) continue;
-    Tally &tally = share_of(profile.shares[ids[i]], seating.first_member + path.thread);
-    for (const Placement &place : seating.placements[path.thread]) {
-      tally.add_waits(place.event, rescaled(waits[first + place.column], place.factor));
+    PathSums &sums = share_of(profile.shares[ids[i]], layout.first_member + path.thread);
+    for (const Placement &place : layout.placements[path.thread]) {
+      sums.add_waits(place.event, rescaled(waits[first + place.column], place.factor));
     }
   }
 }
 
 void add_lent(RegionProfile &profile, const Record &record, const std::vector<Amount> &lent,
-              const Seating &seating) {
+              const RecordLayout &layout) {
   if (lent.empty()) return;
   const std::vector<PathId> ids = find_in_tree(profile, record);
   std::map<PathId, std::set<size_t>> callers, workers;
@@ -250,15 +250,15 @@ void add_lent(RegionProfile &profile, const Record &record, const std::vector<Am
     const bool is_known = has_caller && !callers[ids[i]].count(path.thread);
     const bool is_new = workers[ids[i]].insert(path.thread).second;
     const auto threads = static_cast<uint32_t>(1 + record.threads[path.thread].facts.other_threads);
-    std::vector<Tally *> tallies = {&profile.totals[ids[i]]};
+    std::vector<PathSums *> targets = {&profile.totals[ids[i]]};
     if (profile.split == Split::rank && has_caller) {
-      tallies.push_back(&share_of(profile.shares[ids[i]], seating.first_member));
+      targets.push_back(&share_of(profile.shares[ids[i]], layout.first_member));
     }
-    for (Tally *tally : tallies) {
-      if (is_new) tally->add_workers(threads);
-      for (const auto &[column, event, factor, machine_wide] : seating.placements[path.thread]) {
+    for (PathSums *sums : targets) {
+      if (is_new) sums->add_workers(threads);
+      for (const auto &[column, event, factor, machine_wide] : layout.placements[path.thread]) {
         if (machine_wide) continue;
-        tally->add_lent(event, is_known ? rescaled(lent[first + column], factor) : Amount());
+        sums->add_lent(event, is_known ? rescaled(lent[first + column], factor) : Amount());
       }
     }
   }
@@ -307,27 +307,27 @@ RegionProfile::RegionProfile(Split by, bool by_name) : split(by), flat(by_name),
   events[elapsed_event].unit = "ns";
 }
 
-void RegionProfile::add(const Record &record, const Whereabouts &whereabouts) {
+void RegionProfile::add(const Record &record, const Lifetime &lifetime) {
   processes.push_back(record.process);
   dropped.unsaved += record.unsaved;
   add_mpi_time(*this, record);
-  const Seating seating = add_threads(*this, record);
+  const RecordLayout layout = add_threads(*this, record);
   if (flat) {
     const FlatRecord merged(record);
-    add_paths(*this, merged.record, merged.inner_noise, seating, whereabouts);
+    add_paths(*this, merged.record, merged.inner_noise, layout, lifetime);
   } else {
-    add_paths(*this, record, inner_noise_of(record), seating, whereabouts);
+    add_paths(*this, record, inner_noise_of(record), layout, lifetime);
   }
   const TeamCounts counts = team_counts_of(record);
-  add_waits(*this, record, counts.waits, seating);
-  add_lent(*this, record, counts.lent, seating);
+  add_waits(*this, record, counts.waits, layout);
+  add_lent(*this, record, counts.lent, layout);
 }
 
 std::vector<double> RegionProfile::weights() const {
   std::vector<double> all;
   all.reserve(totals.size());
-  for (const Tally &tally : totals) {
-    all.push_back(static_cast<double>(tally.value(elapsed_event).inclusive.net));
+  for (const PathSums &sums : totals) {
+    all.push_back(static_cast<double>(sums.value(elapsed_event).inclusive.net));
   }
   return all;
 }

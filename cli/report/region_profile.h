@@ -10,8 +10,8 @@
 #include "report/call_tree.h"
 #include "report/jobs.h"
 #include "report/mpi_time.h"
+#include "report/path_sums.h"
 #include "report/record.h"
-#include "report/tally.h"
 
 namespace tare::cli::report {
 
@@ -57,7 +57,7 @@ struct Member {
 
 struct Share {
   size_t member;
-  Tally tally;
+  PathSums sums;
 };
 
 struct Dropped {
@@ -75,7 +75,7 @@ struct RegionProfile {
   explicit RegionProfile(Split by = Split::none, bool by_name = false);
 
   // The processes of a rank must be added one after the other.
-  void add(const Record &record, const Whereabouts &whereabouts);
+  void add(const Record &record, const Lifetime &lifetime);
 
   // For CallTree::in_order().
   std::vector<double> weights() const;
@@ -88,7 +88,7 @@ struct RegionProfile {
   std::vector<StoredMetric> stored_metrics;
   bool has_bytes = false;
   CallTree tree;
-  std::vector<Tally> totals;  // by path
+  std::vector<PathSums> totals;  // by path
   std::vector<Member> members;
   std::vector<std::vector<Share>> shares;  // by path, then by member; empty with Split::none
   std::map<std::pair<std::string, PathId>, uint64_t> unmatched_ends;  // by name and open path

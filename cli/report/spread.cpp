@@ -35,8 +35,8 @@ std::map<size_t, Amount> amounts_of(const RegionProfile &profile, const std::vec
                                     size_t event) {
   std::map<size_t, Amount> amounts;
   for (const PathId path : paths) {
-    for (const auto &[member, tally] : profile.shares[path]) {
-      const Amount more = tally.pooled() ? Amount() : tally.work(event);
+    for (const auto &[member, sums] : profile.shares[path]) {
+      const Amount more = sums.pooled() ? Amount() : sums.work(event);
       amounts.try_emplace(member, Amount::zero()).first->second.add(more);
     }
   }

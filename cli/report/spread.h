@@ -25,9 +25,9 @@ struct Spread {
   std::optional<double> imbalance() const;
 };
 
-// A worker's paths may begin at its own first mark, so that its "kernel" is the "step/kernel" of
-// the thread that started it. Either path alone would blame the wrong thread. Such paths are
-// joined, with those inside them, and each has the spread of them all.
+// Suppose the main thread runs "step/kernel", and its workers mark only "kernel". Those are
+// different paths, and the spread of either alone would blame the wrong thread. So such paths are
+// joined, as are the paths inside them. Each then has the spread of them all.
 class Spreads {
  public:
   // The profile must outlast it.

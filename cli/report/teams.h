@@ -1,10 +1,11 @@
-// What a thread's totals hide when it works in a team: its waits, and its work for another's path.
+// Two things that a thread's totals do not show when it works in a team: its waits at barriers, and
+// its work under another thread's path.
 #pragma once
 
 #include <vector>
 
+#include "report/path_sums.h"
 #include "report/record.h"
-#include "report/tally.h"
 
 namespace tare::cli::report {
 

@@ -14,16 +14,16 @@ namespace {
 
 using Cells = std::vector<std::string>;
 
-std::string calls_cell(const Tally &tally) {
-  return short_count(static_cast<double>(tally.calls()));
+std::string calls_cell(const PathSums &sums) {
+  return short_count(static_cast<double>(sums.calls()));
 }
 
 // They are of the same calls as the elapsed time, and so a lower bound where that is.
-std::string bytes_cell(const Tally &tally, double divisor = 1) {
-  if (!tally.bytes()) return "";
-  const bool partial = tally.value(elapsed_event).inclusive.status == Status::partial;
+std::string bytes_cell(const PathSums &sums, double divisor = 1) {
+  if (!sums.bytes()) return "";
+  const bool partial = sums.value(elapsed_event).inclusive.status == Status::partial;
   return (partial && divisor == 1 ? ">" : "") +
-         short_count(static_cast<double>(tally.bytes()) / divisor);
+         short_count(static_cast<double>(sums.bytes()) / divisor);
 }
 
 std::string metric_text(double value, const std::string &unit) {
@@ -47,9 +47,9 @@ std::string coverage_cell(const Value &value) {
   return percent < 1 ? "<1%" : fmt::format("{:.0f}%", std::min(percent, 99.0));
 }
 
-class Page {
+class TextReport {
  public:
-  Page(const RegionProfile &profile, const Contents &contents, size_t limit)
+  TextReport(const RegionProfile &profile, const Contents &contents, size_t limit)
       : profile_(profile),
         contents_(contents),
         paths_(profile.tree.in_order(profile.weights(), limit)) {}
@@ -58,23 +58,23 @@ class Page {
   std::string spread_table(size_t event);
   std::string member_table(const std::vector<size_t> &events);
   std::string bytes_table() const;
-  std::string mpi_table() { return report::mpi_table(profile_, marks_); }
+  std::string mpi_table() { return report::mpi_table(profile_, signs_); }
   std::string footer() const;
 
  private:
   std::string nothing_to_show(size_t event) const;
-  std::string metric_cell(const Metric &metric, const Tally &tally, const Tally &total);
+  std::string metric_cell(const Metric &metric, const PathSums &sums, const PathSums &total);
 
   const RegionProfile &profile_;
   const Contents &contents_;
   std::vector<PathId> paths_;
-  Marks marks_;
+  StatusSigns signs_;
 };
 
 // A sentence in place of a table of zeros, or nothing if the table is needed.
-std::string Page::nothing_to_show(size_t event) const {
-  const auto is_zero = [event](const Tally &tally) {
-    const Amount amount = tally.value(event).inclusive;
+std::string TextReport::nothing_to_show(size_t event) const {
+  const auto is_zero = [event](const PathSums &sums) {
+    const Amount amount = sums.value(event).inclusive;
     return amount.status == Status::exact && amount.raw == 0;
   };
   if (event == elapsed_event ||
@@ -84,7 +84,7 @@ std::string Page::nothing_to_show(size_t event) const {
   return '\n' + paragraph(title_of(profile_.events[event]) + ": 0 in every region.");
 }
 
-std::string Page::event_table(size_t event) {
+std::string TextReport::event_table(size_t event) {
   if (std::string sentence = nothing_to_show(event); !sentence.empty()) return sentence;
   const Event &facts = profile_.events[event];
   TreeTable table(title_of(facts), {{"", "calls"},
@@ -94,17 +94,17 @@ std::string Page::event_table(size_t event) {
                                     {"excl.", "raw"},
                                     {"", "counted"}});
   for (const PathId path : paths_) {
-    const Tally &tally = profile_.totals[path];
-    const Value value = tally.value(event);
+    const PathSums &sums = profile_.totals[path];
+    const Value value = sums.value(event);
     table.add(profile_.tree, path,
-              {calls_cell(tally), marks_.net(value.inclusive, facts),
-               marks_.raw(value.inclusive, facts), marks_.net(value.exclusive, facts),
-               marks_.raw(value.exclusive, facts), coverage_cell(value)});
+              {calls_cell(sums), signs_.net(value.inclusive, facts),
+               signs_.raw(value.inclusive, facts), signs_.net(value.exclusive, facts),
+               signs_.raw(value.exclusive, facts), coverage_cell(value)});
   }
   return table.render();
 }
 
-std::string Page::spread_table(size_t event) {
+std::string TextReport::spread_table(size_t event) {
   if (std::string sentence = nothing_to_show(event); !sentence.empty()) return sentence;
   const Event &facts = profile_.events[event];
   TreeTable table(title_of(facts), {{"", fmt::format("{}s", split_name(profile_.split))},
@@ -120,31 +120,34 @@ std::string Page::spread_table(size_t event) {
     const std::optional<Spread> spread = contents_.spreads.of(path, event);
     if (!spread) {
       table.add(profile_.tree, path,
-                {members_cell(0), marks_.missing(), marks_.missing(), marks_.missing()});
+                {members_cell(0), signs_.missing(), signs_.missing(), signs_.missing()});
       continue;
     }
     const Status status = spread->estimated ? Status::estimated : Status::exact;
     const std::optional<double> imbalance =
         spread->members > 1 ? spread->imbalance() : std::nullopt;
-    table.add(profile_.tree, path,
-              {members_cell(spread->members), marks_.net(spread->least, facts),
-               marks_.mark(short_value(spread->mean, facts), status, spread->most.within_noise()),
-               marks_.net(spread->most, facts),
-               imbalance ? marks_.mark(fmt::format("{:.2f}", *imbalance), status) : "",
-               spread->most.net > 0 ? member_name(profile_, spread->most_member) : ""});
+    table.add(
+        profile_.tree, path,
+        {members_cell(spread->members), signs_.net(spread->least, facts),
+         signs_.with_sign(short_value(spread->mean, facts), status, spread->most.within_noise()),
+         signs_.net(spread->most, facts),
+         imbalance ? signs_.with_sign(fmt::format("{:.2f}", *imbalance), status) : "",
+         spread->most.net > 0 ? member_name(profile_, spread->most_member) : ""});
   }
   return table.render();
 }
 
-std::string Page::metric_cell(const Metric &metric, const Tally &tally, const Tally &total) {
-  const std::optional<MetricValue> found = metric.of(tally, total);
-  if (!found) return marks_.missing();
-  return marks_.mark(metric_text(found->value, metric.unit),
-                     found->estimated ? Status::estimated : Status::exact, found->within_noise);
+std::string TextReport::metric_cell(const Metric &metric, const PathSums &sums,
+                                    const PathSums &total) {
+  const std::optional<MetricValue> found = metric.of(sums, total);
+  if (!found) return signs_.missing();
+  return signs_.with_sign(metric_text(found->value, metric.unit),
+                          found->estimated ? Status::estimated : Status::exact,
+                          found->within_noise);
 }
 
 // Only the paths that sent any, and those around them.
-std::string Page::bytes_table() const {
+std::string TextReport::bytes_table() const {
   std::vector<bool> shown(profile_.tree.size());
   for (auto path = paths_.rbegin(); path != paths_.rend(); ++path) {
     if (profile_.totals[*path].bytes()) shown[*path] = true;
@@ -154,16 +157,15 @@ std::string Page::bytes_table() const {
   TreeTable table("bytes sent", {{"", "calls"}, {"", "total"}, {"", "per call"}});
   for (const PathId path : paths_) {
     if (!shown[path]) continue;
-    const Tally &tally = profile_.totals[path];
-    const auto calls = static_cast<double>(std::max<uint64_t>(tally.calls(), 1));
-    table.add(profile_.tree, path,
-              {calls_cell(tally), bytes_cell(tally), bytes_cell(tally, calls)});
+    const PathSums &sums = profile_.totals[path];
+    const auto calls = static_cast<double>(std::max<uint64_t>(sums.calls(), 1));
+    table.add(profile_.tree, path, {calls_cell(sums), bytes_cell(sums), bytes_cell(sums, calls)});
   }
   return table.render();
 }
 
 // Net inclusive values side by side, and under each path those of its ranks or threads.
-std::string Page::member_table(const std::vector<size_t> &events) {
+std::string TextReport::member_table(const std::vector<size_t> &events) {
   std::vector<TreeTable::Heading> headings = {{"", "calls"}};
   for (const size_t event : events) {
     headings.push_back({"", title_of(profile_.events[event])});
@@ -172,22 +174,22 @@ std::string Page::member_table(const std::vector<size_t> &events) {
   headings.push_back({"", "bytes sent"});
   for (const Metric &metric : contents_.metrics) headings.push_back(heading_of(metric));
 
-  const auto cells_of = [&](const Tally &tally, const Tally &total) {
-    Cells cells = {calls_cell(tally)};
+  const auto cells_of = [&](const PathSums &sums, const PathSums &total) {
+    Cells cells = {calls_cell(sums)};
     for (const size_t event : events) {
-      const Value value = tally.value(event);
-      cells.push_back(marks_.net(value.inclusive, profile_.events[event]));
+      const Value value = sums.value(event);
+      cells.push_back(signs_.net(value.inclusive, profile_.events[event]));
       cells.push_back(coverage_cell(value));
     }
-    cells.push_back(events.empty() ? "" : bytes_cell(tally));
+    cells.push_back(events.empty() ? "" : bytes_cell(sums));
     for (const Metric &metric : contents_.metrics) {
-      cells.push_back(metric_cell(metric, tally, total));
+      cells.push_back(metric_cell(metric, sums, total));
     }
     return cells;
   };
   TreeTable table(events.empty() ? "metrics" : "net, incl.", headings);
   for (const PathId path : paths_) {
-    const Tally &total = profile_.totals[path];
+    const PathSums &total = profile_.totals[path];
     table.add(profile_.tree, path, cells_of(total, total));
     if (profile_.split == Split::none) continue;
     const std::vector<Share> &shares = profile_.shares[path];
@@ -197,13 +199,13 @@ std::string Page::member_table(const std::vector<size_t> &events) {
       continue;
     }
     for (const Share &share : shares) {
-      table.add_detail(member_name(profile_, share.member), cells_of(share.tally, total));
+      table.add_detail(member_name(profile_, share.member), cells_of(share.sums, total));
     }
   }
   return table.render();
 }
 
-std::string Page::footer() const {
+std::string TextReport::footer() const {
   std::string meaning = "Net is raw less the cost of the marks";
   const Event &elapsed = profile_.events[elapsed_event];
   if (const std::optional<double> cost = elapsed.pair_cost.get()) {
@@ -211,7 +213,7 @@ std::string Page::footer() const {
   }
   meaning += profile_.threads > 1 ? ". Totals are sums over threads." : ".";
   return '\n' + note_on_limit(paths_.size(), profile_.tree.size()) + paragraph(meaning) +
-         marks_.legend();
+         signs_.legend();
 }
 
 std::string tables_of(const RegionProfile &profile, const View &view, const Contents &contents) {
@@ -220,7 +222,7 @@ std::string tables_of(const RegionProfile &profile, const View &view, const Cont
   const auto uncounted = [&](size_t event) { return profile.events[event].counting_threads == 0; };
   events.erase(std::remove_if(events.begin(), events.end(), uncounted), events.end());
 
-  Page page(profile, contents, static_cast<size_t>(view.limit));
+  TextReport page(profile, contents, static_cast<size_t>(view.limit));
   const bool by_member = profile.split != Split::none;
   std::string text;
   if (by_member || view.brief) text += page.member_table(events);

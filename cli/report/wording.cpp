@@ -19,16 +19,16 @@ std::string title_of(const Event &event) {
   return in_values ? event.name : fmt::format("{} ({})", event.name, event.unit);
 }
 
-std::string Marks::net(const Amount &amount, const Event &event) {
-  return mark(short_value(static_cast<double>(amount.net), event), amount.status,
-              amount.within_noise());
+std::string StatusSigns::net(const Amount &amount, const Event &event) {
+  return with_sign(short_value(static_cast<double>(amount.net), event), amount.status,
+                   amount.within_noise());
 }
 
-std::string Marks::raw(const Amount &amount, const Event &event) {
-  return mark(short_value(static_cast<double>(amount.raw), event), amount.status);
+std::string StatusSigns::raw(const Amount &amount, const Event &event) {
+  return with_sign(short_value(static_cast<double>(amount.raw), event), amount.status);
 }
 
-std::string Marks::mark(const std::string &text, Status status, bool within_noise) {
+std::string StatusSigns::with_sign(const std::string &text, Status status, bool within_noise) {
   used_[static_cast<size_t>(status)] = true;
   if (status == Status::not_counted) return "n/a";
   used_noise_ = used_noise_ || within_noise;
@@ -36,7 +36,7 @@ std::string Marks::mark(const std::string &text, Status status, bool within_nois
   return fmt::format("{}{}{}", within_noise ? "?" : "", signs[static_cast<size_t>(status)], text);
 }
 
-std::string Marks::legend() const {
+std::string StatusSigns::legend() const {
   constexpr const char *meanings[] = {
       "", "  ~  estimated: counted part of the time, shared, errata, or a call left open\n",
       "  >  a lower bound: some ranks, threads or calls are not in it\n",

@@ -19,13 +19,14 @@ std::string short_value(double count, const Event &event);
 // Its name, and its unit unless the values show that.
 std::string title_of(const Event &event);
 
-// Writes values with the marks of their status, and remembers which marks need explaining.
-class Marks {
+// Adds to a value the sign for its status, such as "?", and remembers which signs the legend must
+// explain.
+class StatusSigns {
  public:
   std::string net(const Amount &amount, const Event &event);
   std::string raw(const Amount &amount, const Event &event);
-  std::string mark(const std::string &text, Status status, bool within_noise = false);
-  std::string missing() { return mark("", Status::not_counted); }
+  std::string with_sign(const std::string &text, Status status, bool within_noise = false);
+  std::string missing() { return with_sign("", Status::not_counted); }
 
   std::string legend() const;
 

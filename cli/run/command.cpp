@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <ctime>
 #include <fstream>
 #include <optional>
 #include <utility>
@@ -12,11 +11,12 @@
 #include "run/hooks.h"
 #include "run/papi.h"
 #include "run/settings.h"
-#include "stat/progress.h"
 #include "support/child.h"
+#include "support/clock.h"
 #include "support/command_line.h"
 #include "support/errors.h"
 #include "support/output.h"
+#include "support/progress.h"
 #include "support/wording.h"
 
 namespace tare::cli {
@@ -24,9 +24,9 @@ namespace launch {
 namespace {
 
 // The wall clock may be set back, so it is only for the processes of other machines.
-class Moment {
+class StartTime {
  public:
-  Moment() : wall_ns_(now_ns(CLOCK_REALTIME)), since_boot_ns_(now_ns(CLOCK_BOOTTIME)) {
+  StartTime() : wall_ns_(now_ns(CLOCK_REALTIME)), since_boot_ns_(now_ns(CLOCK_BOOTTIME)) {
     std::ifstream("/proc/sys/kernel/random/boot_id") >> boot_;
   }
 
@@ -36,34 +36,28 @@ class Moment {
   }
 
  private:
-  static int64_t now_ns(clockid_t clock) {
-    timespec now{};
-    clock_gettime(clock, &now);
-    return now.tv_sec * int64_t{1'000'000'000} + now.tv_nsec;
-  }
-
   int64_t wall_ns_;
   int64_t since_boot_ns_;
   std::string boot_;
 };
 
-struct Finished {
+struct FinishedRun {
   std::string id;
-  Moment start = {};
+  StartTime start = {};
   ChildEnd end = {};
 };
 
 // Gives the runs that were made: all, unless one failed or tare was interrupted. The supervisor
 // ends here, so that Ctrl-C can stop a long report.
-std::vector<Finished> run_to_the_end(const std::vector<std::string> &command,
-                                     const Child::Environment &environment, int64_t repeats) {
+std::vector<FinishedRun> run_to_the_end(const std::vector<std::string> &command,
+                                        const Child::Environment &environment, int64_t repeats) {
   const std::string id = new_run_id();
   Supervisor supervisor;
-  const totals::Progress progress(repeats);
-  std::vector<Finished> runs;
+  const RepeatProgress progress(repeats);
+  std::vector<FinishedRun> runs;
   for (int64_t done = 0; done < repeats; done++) {
     progress.show(done);
-    Finished run{repeats > 1 ? report::id_of_repeat(id, done + 1) : id};
+    FinishedRun run{repeats > 1 ? report::id_of_repeat(id, done + 1) : id};
     std::vector<std::string> words = command;
     Child::Environment variables = environment;
     variables.emplace(variables.begin(), "TARE_RUN", run.id);
@@ -82,7 +76,7 @@ std::vector<Finished> run_to_the_end(const std::vector<std::string> &command,
   return runs;
 }
 
-void warn_of_strays(const report::Folder &folder, const std::string &id, const Moment &start) {
+void warn_of_strays(const report::Folder &folder, const std::string &id, const StartTime &start) {
   const auto is_stray = [&](const report::Run &run) {
     return run.id != id && start.is_before(run.processes.front());
   };
@@ -95,7 +89,7 @@ void warn_of_strays(const report::Folder &folder, const std::string &id, const M
       quantity(static_cast<uint64_t>(strays), "other run"), folder.location));
 }
 
-void report_on(const std::string &location, const std::string &id, const Moment &start,
+void report_on(const std::string &location, const std::string &id, const StartTime &start,
                const report::View &view, const Hooks &hooks) {
   const report::Folder folder = report::survey(location);
   warn_of_strays(folder, id, start);
@@ -130,43 +124,36 @@ int run_command(CommandLine &line) {
   report::View view;
   view.selection.with_other_metrics = true;
   launch::Hooks hooks;
-  const auto parse = [&](CommandLine &words) {
-    words.trailing_command(command, Need::required,
-                           "A program that marks regions, or a launcher of one such as mpirun.");
-    words.option("-e,--event", "EVENTS", event_lists,
-                 "Events to count, with commas between: TARE_EVENTS or this machine's defaults "
-                 "unless given. For a metric such as ipc, its events are counted.");
-    words.option("-M,--metrics", "LIST", view.selection.metrics,
-                 "Groups of metrics, metrics or formulas to count the events of, such as "
-                 "flops,memory. `tare list --kind group` shows the groups.");
-    words.option(
-        "-o,--output", "DIR", [&folder](const std::string &given) { folder = given; },
-        "Where the files go: TARE_OUTPUT or tare-output unless given. Earlier runs stay.");
-    words.option("-r,--repeat", "N", repeats, {1, 10'000},
-                 "Run the command N times, so that `tare diff` can judge times. The report is of "
-                 "the last.");
-    hooks.declare(words);
-    words.flag("--papi", papi,
-               "Run a program that was built for PAPI on the drop-in libpapi. -e then sets "
-               "PAPI_EVENTS, and -o the folder that papi_hl_output is made in.");
-    words.flag("--no-check", unchecked, "Run even if every event's name is unknown on this host.");
-    words.flag("--no-report", quiet,
-               "Only record, for `tare report` or `tare diff` to read later.");
-    report::declare_view(words, view);
-    words.footer(
-        "Exits with the command's status.\n\n"
-        "  tare run -e cycles,instructions -- ./solver\n"
-        "  tare run -M flops,memory -- ./solver\n"
-        "  tare run --by rank -- mpirun -n 4 ./solver\n"
-        "  tare run --auto mpi,openmp -- mpirun -n 4 ./unmarked\n"
-        "  tare run --papi -- ./built-for-papi\n");
-    words.parse();
-  };
-  parse(line);
-  while (hooks.take_back_word(command)) {
-    CommandLine rest("run", "", std::exchange(command, {}));
-    parse(rest);
-  }
+  line.trailing_command(command, Need::required,
+                        "A program that marks regions, or a launcher of one such as mpirun.");
+  line.option("-e,--event", "EVENTS", event_lists,
+              "Events to count, with commas between: TARE_EVENTS or this machine's defaults "
+              "unless given. For a metric such as ipc, its events are counted.");
+  line.option("-M,--metrics", "LIST", view.selection.metrics,
+              "Groups of metrics, metrics or formulas to count the events of, such as "
+              "flops,memory. `tare list --kind group` shows the groups.");
+  line.option(
+      "-o,--output", "DIR", [&folder](const std::string &given) { folder = given; },
+      "Where the files go: TARE_OUTPUT or tare-output unless given. Earlier runs stay.");
+  line.option("-r,--repeat", "N", repeats, {1, 10'000},
+              "Run the command N times, so that `tare diff` can judge times. The report is of "
+              "the last.");
+  hooks.declare(line);
+  line.flag("--papi", papi,
+            "Run a program that was built for PAPI on the drop-in libpapi. -e then sets "
+            "PAPI_EVENTS, and -o the folder that papi_hl_output is made in.");
+  line.flag("--no-check", unchecked, "Run even if every event's name is unknown on this host.");
+  line.flag("--no-report", quiet, "Only record, for `tare report` or `tare diff` to read later.");
+  report::declare_view(line, view);
+  line.footer(
+      "Exits with the command's status.\n\n"
+      "  tare run -e cycles,instructions -- ./solver\n"
+      "  tare run -M flops,memory -- ./solver\n"
+      "  tare run --by rank -- mpirun -n 4 ./solver\n"
+      "  tare run --auto mpi,openmp -- mpirun -n 4 ./unmarked\n"
+      "  tare run --papi -- ./built-for-papi\n");
+  line.parse();
+  while (hooks.take_back_word(command)) line.parse_more(std::exchange(command, {}));
   if (papi && hooks.were_asked_for()) {
     throw UsageError("--papi cannot go with --auto or --likwid. Make a run for each.");
   }
@@ -195,7 +182,8 @@ int run_command(CommandLine &line) {
     hooks.load(command, environment);
   }
 
-  const std::vector<launch::Finished> runs = launch::run_to_the_end(command, environment, repeats);
+  const std::vector<launch::FinishedRun> runs =
+      launch::run_to_the_end(command, environment, repeats);
   const auto &[id, start, end] = runs.back();
   if (repeats > 1 && end.status) {
     warn(fmt::format("stopped after run {} of {}, with status {}.", runs.size(), repeats,

@@ -16,8 +16,9 @@ class Hooks {
  public:
   void declare(CommandLine &line);
 
-  // The shell splits `--auto mpi, openmp`, so that "openmp" seems to begin the command. If that
-  // has happened, this takes the word back, and the rest of `command` must be parsed again.
+  // The shell splits `--auto mpi, openmp` in two, so "openmp" looks like the start of the command.
+  // If that has happened, this moves the word to the list of hooks. More options may follow it, so
+  // parse the rest of `command`.
   bool take_back_word(std::vector<std::string> &command);
 
   bool were_asked_for() const { return likwid_ || !lists_.empty(); }

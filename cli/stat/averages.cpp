@@ -25,7 +25,7 @@ void Averages::Series::add(const Count &count) {
   if (!count.cause.empty()) cause = count.cause;
 }
 
-void Averages::add(const Span &span) {
+void Averages::add(const IntervalCounts &span) {
   for (size_t place = 0; place < places_.size(); place++) {
     for (size_t event = 0; event < plan_.events.size(); event++) {
       const Reading &reading = span.readings[place][event];

@@ -29,7 +29,7 @@ class Averages {
   Averages(const Request &request, const Plan &plan)
       : request_(request), plan_(plan), places_(plan.places.size(), Events(plan.events.size())) {}
 
-  void add(const Span &span);
+  void add(const IntervalCounts &span);
   Report report() const;
 
  private:

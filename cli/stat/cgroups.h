@@ -8,8 +8,8 @@
 
 namespace tare::cli::totals {
 
-// Deals out the names of one -G as perf does. `cgroups` has a name for each event, `dealt` counts
-// the names of earlier ones, and `event_count` the events that precede this one.
+// Assigns the names of one -G to events, as perf does. `cgroups` has a name for each event. `dealt`
+// counts the names of earlier -G options, and `event_count` the events before this one.
 void deal_cgroups(const std::string &names, size_t event_count, size_t &dealt,
                   std::vector<std::string> &cgroups);
 

@@ -4,11 +4,11 @@
 
 #include "stat/averages.h"
 #include "stat/plan.h"
-#include "stat/progress.h"
 #include "stat/request.h"
 #include "stat/run.h"
 #include "stat/writer.h"
 #include "support/output.h"
+#include "support/progress.h"
 
 namespace tare::cli {
 namespace totals {
@@ -40,7 +40,7 @@ class Measurement {
 
  private:
   void follow_intervals() {
-    const auto write_interval = [this](const Span &span) {
+    const auto write_interval = [this](const IntervalCounts &span) {
       writer_.trace(span.readings);
       Averages averages(request_, plan_);
       averages.add(span);
@@ -60,7 +60,7 @@ class Measurement {
   }
 
   void add_runs(Averages &averages) {
-    const Progress progress(runs_);
+    const RepeatProgress progress(runs_);
     const off_t input_start = lseek(STDIN_FILENO, 0, SEEK_CUR);
     while (runs_kept_ < runs_ && !supervisor_.interruption() && !failed_script_) {
       progress.show(runs_kept_);
@@ -68,9 +68,9 @@ class Measurement {
       // Or each run after the first would find a redirected file at its end.
       if (runs_kept_ > 0 && input_start >= 0) lseek(STDIN_FILENO, input_start, SEEK_SET);
       const Pass &pass = plan_.passes[static_cast<size_t>(runs_kept_) % plan_.passes.size()];
-      run_pass(request_, plan_, pass, supervisor_, control_, [&](const Span &span) {
+      run_pass(request_, plan_, pass, supervisor_, control_, [&](const IntervalCounts &span) {
         supervisor_.sleep(Clock::now());  // to see a Ctrl-C that came with the command's end
-        // A run that was cut short would spoil the mean of whole ones.
+        // A run that was cut short would distort the mean.
         if (supervisor_.interruption() && runs_kept_ > 0) return;
         writer_.trace(span.readings);
         averages.add(span);

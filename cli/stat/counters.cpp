@@ -71,7 +71,7 @@ Counters::Counters(const Plan &plan, const Pass &pass, bool by_thread, int comma
     const std::vector<int> &tasks = plan.places[place].tasks;
     for (const int task : tasks.empty() ? std::vector{command} : tasks) {
       try {
-        for (const Batch &batch : pass) open(batch, place, task);
+        for (const EventList &event_list : pass) open(event_list, place, task);
       } catch (const Error &) {
         // Threads come and go, and one that has gone since it was listed has no rows.
         if (!by_thread || !has_ended(task)) throw;
@@ -80,21 +80,21 @@ Counters::Counters(const Plan &plan, const Pass &pass, bool by_thread, int comma
   }
 }
 
-void Counters::open(const Batch &batch, size_t place, int task) {
+void Counters::open(const EventList &event_list, size_t place, int task) {
   tare_options options = plan_.options;
   const std::optional<std::string> &cpus = plan_.places[place].cpus;
   options.cpus = cpus ? cpus->c_str() : nullptr;
   options.pid = task;
-  if (!batch.cgroup.empty()) {
+  if (!event_list.cgroup.empty()) {
     options.flags |= TARE_IN_CGROUP;
-    options.pid = plan_.cgroups.at(batch.cgroup).get();
+    options.pid = plan_.cgroups.at(event_list.cgroup).get();
   }
-  parts_.push_back({CounterSet(batch.list, options), &batch, place, task});
+  parts_.push_back({CounterSet(event_list.list, options), &event_list, place, task});
   if (static_cast<size_t>(check(tare_event_count(parts_.back().set.get()))) !=
-      batch.events.size()) {
+      event_list.events.size()) {
     throw Error(
         fmt::format("\"{}\" reads differently apart from its list. Put braces round each formula.",
-                    batch.list));
+                    event_list.list));
   }
 }
 
@@ -151,7 +151,7 @@ Readings Counters::collect(const std::function<std::vector<tare_detail>(const Co
       } else if (per_core_type) {
         add_core_types(part.set, static_cast<int>(i), reading);
       }
-      add_reading(readings[part.place][part.batch->events[i]], reading);
+      add_reading(readings[part.place][part.event_list->events[i]], reading);
     }
   }
   return readings;

@@ -55,12 +55,12 @@ class Counters {
  private:
   struct Part {
     CounterSet set;
-    const Batch *batch;
+    const EventList *event_list;
     size_t place;
     int task;
   };
 
-  void open(const Batch &batch, size_t place, int task);
+  void open(const EventList &event_list, size_t place, int task);
   Readings collect(const std::function<std::vector<tare_detail>(const CounterSet &)> &read,
                    bool per_core_type);
 

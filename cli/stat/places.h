@@ -1,4 +1,5 @@
-// Whose work the rows are of: all that was asked for, or each CPU, core, socket or thread of it.
+// A place is what a row of counts covers: everything that was asked for, or one CPU, core, socket
+// or thread.
 #pragma once
 
 #include <tare/tare.h>

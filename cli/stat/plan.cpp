@@ -19,14 +19,6 @@ bool is_formula(const Entry &entry) {
   return entry.kind == TARE_KIND_METRIC;
 }
 
-bool follows_tasks(const Entry &entry) {
-  const auto counts = [](const tare_operand &operand) {
-    return std::strcmp(operand.canonical, "duration_time") != 0;
-  };
-  return std::count_if(entry.operands.begin(), entry.operands.end(), counts) > 0 &&
-         (!entry.is_system_wide || is_formula(entry));
-}
-
 std::string modes_of(const Entry &entry) {
   std::string modes;
   for (const tare_operand &operand : entry.operands) {
@@ -35,11 +27,11 @@ std::string modes_of(const Entry &entry) {
   return modes;
 }
 
-Identity identify(const Entry &entry) {
+EventIdentity identify(const Entry &entry) {
   if (entry.operands.empty() || is_formula(entry)) return {};
   // On a hybrid CPU the upper half of a generic event's config chooses the PMU.
   const auto config_of = [](const tare_operand &operand) { return operand.config & UINT32_MAX; };
-  Identity identity{entry.operands[0].type, config_of(entry.operands[0]), modes_of(entry)};
+  EventIdentity identity{entry.operands[0].type, config_of(entry.operands[0]), modes_of(entry)};
   for (const tare_operand &operand : entry.operands) {
     if (!identity.is(operand.type, config_of(operand))) return {};
     identity.domain += operand.pmu;
@@ -114,8 +106,8 @@ Event event_for(const Entry &entry) {
   }
   return {label_of(entry),           entry.unit,
           identify(entry),           entry.is_fractional != 0,
-          is_formula(entry),         follows_tasks(entry),
-          entry.is_system_wide != 0, entry.kind == TARE_KIND_SOFTWARE && !follows_tasks(entry),
+          is_formula(entry),         entry.follows_tasks(),
+          entry.is_system_wide != 0, entry.kind == TARE_KIND_SOFTWARE && !entry.follows_tasks(),
           command_time_of(entry),    "",
           join(encodings, ", ")};
 }
@@ -176,13 +168,13 @@ void add_cgroups(Plan &plan, const Request &request) {
 
 // `mode` is ":u" or ":k" if all events are to have it. Weak braces give it to a lone name, and
 // change nothing else.
-std::vector<Batch> indivisible_parts(const Plan &plan, const Catalog &catalog,
-                                     const std::string &mode) {
+std::vector<EventList> indivisible_parts(const Plan &plan, const Catalog &catalog,
+                                         const std::string &mode) {
   const std::vector<Entry> &entries = catalog.entries();
-  std::vector<Batch> parts;
+  std::vector<EventList> parts;
   for (size_t next = 0; next < entries.size();) {
     const Entry &first = entries[next];
-    Batch part{"", {}, plan.events[next].cgroup};
+    EventList part{"", {}, plan.events[next].cgroup};
     std::vector<std::string> names;
     do {
       if (plan.events[next].cgroup != part.cgroup) {
@@ -212,8 +204,8 @@ bool has_fixed_modes(const tare_operand &operand) {
 }
 
 // perf would overrule the event, and show the count under a name that says otherwise.
-void refuse_other_mode(const Batch &batch, bool wants_user) {
-  const Catalog catalog = encode(batch.list, false);
+void refuse_other_mode(const EventList &event_list, bool wants_user) {
+  const Catalog catalog = encode(event_list.list, false);
   for (const Entry &entry : catalog.entries()) {
     for (const tare_operand &operand : entry.operands) {
       if (has_fixed_modes(operand) || !std::strchr(operand.modifiers, wants_user ? 'k' : 'u'))
@@ -225,8 +217,8 @@ void refuse_other_mode(const Batch &batch, bool wants_user) {
   }
 }
 
-std::vector<Batch> add_events(Plan &plan, const Request &request, const std::string &list,
-                              bool with_kernel) {
+std::vector<EventList> add_events(Plan &plan, const Request &request, const std::string &list,
+                                  bool with_kernel) {
   const std::string mode = request.all_user ? ":u" : request.all_kernel ? ":k" : "";
   const Catalog catalog = encode(list, with_kernel);
   for (const Entry &entry : catalog.entries()) {
@@ -236,16 +228,17 @@ std::vector<Batch> add_events(Plan &plan, const Request &request, const std::str
   }
   if (!with_kernel && mode.empty()) mark_user_only(plan, catalog, encode(list, true));
   add_cgroups(plan, request);
-  std::vector<Batch> parts = indivisible_parts(plan, catalog, mode);
+  std::vector<EventList> parts = indivisible_parts(plan, catalog, mode);
   if (!mode.empty()) {
-    for (const Batch &batch : pass_of_all(parts)) refuse_other_mode(batch, request.all_user);
+    for (const EventList &event_list : pass_of_all(parts))
+      refuse_other_mode(event_list, request.all_user);
   }
   return parts;
 }
 
 }  // namespace
 
-bool Identity::is_clock() const {
+bool EventIdentity::is_clock() const {
   return is(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK) ||
          is(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK);
 }
@@ -257,9 +250,9 @@ Plan make_plan(const Request &request) {
       !why_not_countable("page-faults:k") || why_not_countable("page-faults:u");
   Plan plan;
   plan.options = options_for(request, with_kernel);
-  const std::vector<Batch> parts = list.empty() && request.no_default_events
-                                       ? std::vector<Batch>()
-                                       : add_events(plan, request, list, with_kernel);
+  const std::vector<EventList> parts = list.empty() && request.no_default_events
+                                           ? std::vector<EventList>()
+                                           : add_events(plan, request, list, with_kernel);
   plan.places = find_places(request);
   plan.passes = request.exact ? passes_that_fit(parts, plan.options)
                               : std::vector<Pass>(1, pass_of_all(parts));

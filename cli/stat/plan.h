@@ -16,8 +16,8 @@
 
 namespace tare::cli::totals {
 
-// What the kernel is asked for, by which an event is recognised whatever it was called.
-struct Identity {
+// An event's encoding for the kernel. It identifies the event, whichever name was typed.
+struct EventIdentity {
   uint64_t type = UINT64_MAX;  // no kernel event has it; formulas keep it
   uint64_t config = 0;
   std::string domain;  // its modes and PMUs, which both sides of a ratio must share
@@ -34,10 +34,10 @@ enum class CommandTime : uint8_t { none, user, system };
 struct Event {
   std::string name;  // as it is shown: with :u if kernel mode had to be left out
   std::string unit;
-  Identity identity;
+  EventIdentity identity;
   bool is_fractional = false;
   bool is_metric = false;
-  bool follows_tasks = false;  // it is not just of elapsed time and the whole machine
+  bool follows_tasks = false;  // see Entry::follows_tasks()
   bool is_system_wide = false;
   bool is_one_for_all = false;  // a time that is the same at every place
   CommandTime command_time = CommandTime::none;

@@ -52,23 +52,24 @@ Remark as_rate(double per_second) {
 }
 
 std::optional<Remark> remark_on(const Row &row, const Report &report) {
-  const Identity &identity = row.event.identity;
+  const EventIdentity &identity = row.event.identity;
   const auto amount = static_cast<double>(*row.amount);
   if (identity.is_clock()) return Remark{amount / 1e3 / report.seconds, "CPUs utilized", 3, false};
   if (row.event.is_metric || !row.event.unit.empty()) return std::nullopt;
 
   for (const Ratio &ratio : ratios) {
     if (!identity.is(ratio.type, ratio.numerator)) continue;
-    const std::optional<double> divisor = find_divisor(row, report, [&](const Identity &other) {
-      return other.is(ratio.type, ratio.denominator) && other.domain == identity.domain;
-    });
+    const std::optional<double> divisor =
+        find_divisor(row, report, [&](const EventIdentity &other) {
+          return other.is(ratio.type, ratio.denominator) && other.domain == identity.domain;
+        });
     if (!divisor) continue;
     return Remark{amount / *divisor * (ratio.is_percentage ? 100 : 1), ratio.unit, 2,
                   ratio.is_percentage};
   }
 
   const auto msec =
-      find_divisor(row, report, [](const Identity &other) { return other.is_clock(); });
+      find_divisor(row, report, [](const EventIdentity &other) { return other.is_clock(); });
   if (!msec) return std::nullopt;
   if (identity.is(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES)) {
     return Remark{amount / *msec / 1e6, "GHz", 3, false};

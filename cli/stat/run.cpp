@@ -6,8 +6,8 @@
 #include <cmath>
 #include <set>
 
-#include "stat/chaperone.h"
 #include "support/output.h"
+#include "support/privileged_child_check.h"
 #include "support/text.h"
 #include "support/watched_processes.h"
 
@@ -31,13 +31,14 @@ bool has_passed(Deadline deadline) {
 class Run {
  public:
   Run(const Request &request, const Plan &plan, const Pass &pass, Supervisor &supervisor,
-      Control &control, const std::function<void(const Span &)> &on_span)
+      Control &control, const std::function<void(const IntervalCounts &)> &on_span)
       : request_(request),
         plan_(plan),
         supervisor_(supervisor),
         control_(control),
         on_span_(on_span) {
-    if (request.counts_command() && !request.no_inherit && !pass.empty()) chaperone_.emplace();
+    if (request.counts_command() && !request.no_inherit && !pass.empty())
+      privileged_check_.emplace();
     if (!request.command.empty()) child_.emplace(supervisor, request.command);
     counters_.emplace(plan, pass, request.breakdown == Breakdown::thread,
                       child_ && request.counts_command() ? child_->pid() : 0);
@@ -160,16 +161,26 @@ class Run {
 
   void report(bool is_last) {
     const Clock::time_point now = Clock::now();
-    Span span{is_last ? counters_->finish(request_.per_core_type) : counters_->lap(),
-              seconds_between(span_start_, now), seconds_between(start_, now), end_};
+    IntervalCounts span{is_last ? counters_->finish(request_.per_core_type) : counters_->lap(),
+                        seconds_between(span_start_, now), seconds_between(start_, now), end_};
     span_start_ = now;
-    if (chaperone_) chaperone_->mark_if_escaped(span.readings[0], plan_);
+    if (privileged_check_) discard_short_counts(span.readings[0]);
     for (std::vector<Reading> &readings : span.readings) {
       for (size_t i = 0; i < readings.size(); i++) {
         if (!readings[i].empty()) complete(plan_.events[i], readings[i]);
       }
     }
     on_span_(span);
+  }
+
+  void discard_short_counts(std::vector<Reading> &readings) const {
+    const std::optional<std::string> cause = privileged_check_->why_counts_are_short();
+    for (size_t event = 0; cause && event < readings.size(); event++) {
+      if (!plan_.events[event].follows_tasks) continue;
+      for (Count &count : readings[event]) {
+        if (count.amount) count = not_counted(*cause, count.core_type);
+      }
+    }
   }
 
   // Adds what the library cannot know.
@@ -195,8 +206,8 @@ class Run {
   const Plan &plan_;
   Supervisor &supervisor_;
   Control &control_;
-  const std::function<void(const Span &)> &on_span_;
-  std::optional<Chaperone> chaperone_;
+  const std::function<void(const IntervalCounts &)> &on_span_;
+  std::optional<PrivilegedChildCheck> privileged_check_;
   std::optional<Child> child_;
   std::optional<Counters> counters_;
   std::optional<WatchedProcesses> tasks_;
@@ -212,7 +223,7 @@ class Run {
 
 std::optional<ChildEnd> run_pass(const Request &request, const Plan &plan, const Pass &pass,
                                  Supervisor &supervisor, Control &control,
-                                 const std::function<void(const Span &)> &on_span) {
+                                 const std::function<void(const IntervalCounts &)> &on_span) {
   return Run(request, plan, pass, supervisor, control, on_span).perform();
 }
 

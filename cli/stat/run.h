@@ -13,7 +13,7 @@
 namespace tare::cli::totals {
 
 // What was counted over a whole run, or over one interval of it.
-struct Span {
+struct IntervalCounts {
   Readings readings;
   double seconds;
   double ends_at;               // in seconds from the start of the run
@@ -24,6 +24,6 @@ struct Span {
 // counts go to `on_span`: once, or with -I for each interval. Returns how the command ended.
 std::optional<ChildEnd> run_pass(const Request &request, const Plan &plan, const Pass &pass,
                                  Supervisor &supervisor, Control &control,
-                                 const std::function<void(const Span &)> &on_span);
+                                 const std::function<void(const IntervalCounts &)> &on_span);
 
 }  // namespace tare::cli::totals

@@ -1,8 +1,19 @@
 #include "support/catalog.h"
 
+#include <algorithm>
+#include <string_view>
+
 #include "support/counter_set.h"
 
 namespace tare::cli {
+
+bool Entry::follows_tasks() const {
+  const auto is_counter = [](const tare_operand &operand) {
+    return std::string_view(operand.canonical) != "duration_time";
+  };
+  return std::any_of(operands.begin(), operands.end(), is_counter) &&
+         (!is_system_wide || kind == TARE_KIND_METRIC);
+}
 
 Catalog Catalog::list(tare_query query) {
   query.size = sizeof query;

@@ -11,6 +11,10 @@ namespace tare::cli {
 // An entry with its operands. Its strings last as long as the catalog.
 struct Entry : tare_entry {
   std::vector<tare_operand> operands;
+
+  // Whether it counts the measured tasks' own work, unlike elapsed time or a whole machine's
+  // events.
+  bool follows_tasks() const;
 };
 
 // Owns a catalog of names. The query's size is filled in here.

@@ -131,12 +131,15 @@ void CommandLine::parse() {
     throw HelpShown();
   };
   option("-h,--help", "", show_help, "Show this help.");
+  parse_more(words_);
+}
 
-  auto rest = std::find(words_.begin(), words_.end(), "--");
-  std::vector<std::string> left = take_options({words_.begin(), rest});
+void CommandLine::parse_more(const std::vector<std::string> &words) {
+  auto rest = std::find(words.begin(), words.end(), "--");
+  std::vector<std::string> left = take_options({words.begin(), rest});
   const bool command_has_begun = has_trailing_command_ && !left.empty();
-  if (rest != words_.end() && !command_has_begun) ++rest;
-  left.insert(left.end(), rest, words_.end());
+  if (rest != words.end() && !command_has_begun) ++rest;
+  left.insert(left.end(), rest, words.end());
   take_positionals(left);
 }
 

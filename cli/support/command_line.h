@@ -45,7 +45,8 @@ class CommandLine {
   void option(const std::string &names, const std::string &value_name, int64_t &target, Range range,
               const std::string &help);
 
-  // Options that a like program has and this command lacks. `reason` follows the refusal.
+  // Options that a similar tool, such as perf, has and this command lacks. `reason` follows the
+  // refusal.
   void lacks(const std::string &names, const std::string &reason);
 
   void positional(const std::string &name, std::string &target, Need need, const std::string &help);
@@ -59,6 +60,8 @@ class CommandLine {
   void footer(std::string text);
 
   void parse();
+  // After parse(): for words that were taken for the trailing command by mistake.
+  void parse_more(const std::vector<std::string> &words);
   // After parse(): whether the option with this long name was typed.
   bool was_given(const std::string &name) const;
 

@@ -5,21 +5,26 @@
 
 #include <cerrno>
 #include <cstdio>
-#include <cstdlib>
 #include <filesystem>
 #include <string>
 
+#include "support/clock.h"
 #include "support/descriptor.h"
 
 namespace tare::cli {
 
-// Only its owner may read it. It is removed unless it has been given a name.
+// It is removed unless it has been given a name.
 class DraftFile {
  public:
   // Makes it in the folder of `goal`. If that fails, file() is empty and errno says why.
-  explicit DraftFile(const std::string &goal)
-      : path_(std::filesystem::path(goal).replace_filename(".tare-draft.XXXXXX")),
-        file_(mkostemp(path_.data(), O_CLOEXEC)) {
+  // mkostemp() is of no use here, as it takes no mode.
+  explicit DraftFile(const std::string &goal, mode_t mode = 0600) {
+    int64_t number = now_ns(CLOCK_REALTIME);
+    do {
+      const std::string name = ".tare-draft." + std::to_string(number++);
+      path_ = std::filesystem::path(goal).replace_filename(name);
+      file_ = Descriptor(open(path_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode));
+    } while (!file_ && errno == EEXIST);
     if (!file_) path_.clear();
   }
   DraftFile(const DraftFile &) = delete;

@@ -2,7 +2,8 @@
 #pragma once
 
 #include <cstdint>
-#include <ctime>
+
+#include "support/clock.h"
 
 namespace tare::cli {
 
@@ -17,9 +18,7 @@ namespace tare::cli {
   asm volatile("isb; mrs %0, cntvct_el0; isb" : "=r"(count) : : "memory");
   return count;
 #else
-  timespec now{};
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return static_cast<uint64_t>(now.tv_sec) * 1'000'000'000 + static_cast<uint64_t>(now.tv_nsec);
+  return static_cast<uint64_t>(now_ns(CLOCK_MONOTONIC));
 #endif
 }
 

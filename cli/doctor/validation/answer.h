@@ -9,7 +9,8 @@ namespace tare::cli::validation {
 struct Tolerance {
   const char *name;
   double low, high;  // factors
-  double slack;      // a share of the answer's `work`, which gives an answer of zero its margin
+  // A margin, as a share of Answer::work. Factors alone would give an answer of zero no margin.
+  double slack;
 };
 
 namespace tolerances {
@@ -29,15 +30,16 @@ struct Answer {
       : expected(count), least(count), most(count), tolerance(allowed), work(work_done) {}
 
   std::optional<double> expected;  // none if only bounds are known
-  double least, most;              // they differ where right counters do
+  double least, most;              // a range, where correct counters differ between CPUs
   Tolerance tolerance;
   double work;               // the instructions or accesses in a turn
-  bool is_per_tick = false;  // of the constant clock, in place of a turn
+  bool is_per_tick = false;  // the answer is per tick of the constant clock, not per turn
   const char *doubt = "";    // why a right counter may disagree
 };
 
-// A name counts more on some CPUs than on others, and its description then says so.
-// tests/data/validation_words.txt holds which descriptions have which words.
+// On some CPUs a preset counts more than its name says, and its description then tells what. The
+// answers depend on those words. tests/data/validation_words.txt lists which descriptions have
+// which.
 struct Preset {
   std::string_view name;  // without PAPI_
   std::string_view description;

@@ -55,24 +55,24 @@ Caches caches_of(int cpu) {
   }
 }
 
-Pinner::Pinner() {
+CpuPinner::CpuPinner() {
   if (sched_getaffinity(0, sizeof allowed_, allowed_.data()) < 0) {
     throw os_error("cannot tell which CPUs this process may use");
   }
 }
 
-Pinner::~Pinner() {
+CpuPinner::~CpuPinner() {
   sched_setaffinity(0, sizeof allowed_, allowed_.data());
 }
 
-bool Pinner::stay_on(int cpu) const {
+bool CpuPinner::stay_on(int cpu) const {
   if (!CPU_ISSET_S(cpu, sizeof allowed_, allowed_.data())) return false;
   Mask only = {};
   CPU_SET_S(cpu, sizeof only, only.data());
   return sched_setaffinity(0, sizeof only, only.data()) == 0;
 }
 
-std::optional<int> Pinner::stay_on_one_of(std::string_view cpus) const {
+std::optional<int> CpuPinner::stay_on_one_of(std::string_view cpus) const {
   const auto settles_on = [&](int cpu) {
     return (cpus.empty() || lists(cpus, cpu)) && stay_on(cpu);
   };

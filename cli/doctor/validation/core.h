@@ -18,13 +18,13 @@ struct Caches {
 
 Caches caches_of(int cpu);
 
-// Moves this thread among the CPUs that it was allowed at first, and in the end gives it all again.
-class Pinner {
+// Pins this thread to one of the CPUs that it may use. The destructor restores its affinity.
+class CpuPinner {
  public:
-  Pinner();
-  Pinner(const Pinner &) = delete;
-  Pinner &operator=(const Pinner &) = delete;
-  ~Pinner();
+  CpuPinner();
+  CpuPinner(const CpuPinner &) = delete;
+  CpuPinner &operator=(const CpuPinner &) = delete;
+  ~CpuPinner();
 
   // Stays on one of a list such as "0-3,8", or on any if that is empty, and returns which.
   std::optional<int> stay_on_one_of(std::string_view cpus) const;

@@ -40,9 +40,9 @@ double share_missed(size_t cache, size_t footprint) {
   return footprint ? 1 - static_cast<double>(cache) / static_cast<double>(footprint) : 0;
 }
 
-class Maker {
+class KernelMaker {
  public:
-  Maker(const Caches &caches, bool is_guest) : caches_(caches), is_guest_(is_guest) {}
+  KernelMaker(const Caches &caches, bool is_guest) : caches_(caches), is_guest_(is_guest) {}
 
   std::vector<Kernel> make() {
     if (!loops_.integer) return {};
@@ -198,7 +198,7 @@ class Maker {
 }  // namespace
 
 std::vector<Kernel> make_kernels(const Caches &caches, bool is_guest) {
-  return Maker(caches, is_guest).make();
+  return KernelMaker(caches, is_guest).make();
 }
 
 }  // namespace tare::cli::validation

@@ -1,4 +1,5 @@
-// A kernel is a loop on some memory, with what is known of each of its turns.
+// A kernel is a small test loop whose counts are known. It has nothing to do with Linux's kernel. A
+// turn is one pass through the loop.
 #pragma once
 
 #include <array>

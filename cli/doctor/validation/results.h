@@ -1,4 +1,5 @@
-// What a validation found. Text that is a `const char *` is ours, and so may be sent to anyone.
+// What a validation found. A `const char *` here is always fixed text of tare's own, so it is safe
+// in a report that is sent to others.
 #pragma once
 
 #include <cstdint>
@@ -17,7 +18,7 @@ inline const char *verdict_name(Verdict verdict) {
   return verdict == Verdict::passed ? "passed" : "failed";
 }
 
-// One preset on one kernel. The counts are what the long run has more than the short one.
+// One preset on one kernel. Each count is the long run's minus the short run's.
 struct Check {
   std::string kernel;
   const char *tolerance;

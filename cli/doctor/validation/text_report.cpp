@@ -30,7 +30,7 @@ std::string allowed_range(const Check &one) {
 }
 
 // The check that stands for those that passed: the one in which the preset had most to count.
-const Check *best_witness(const PresetResult &preset) {
+const Check *most_telling_check(const PresetResult &preset) {
   const Check *best = nullptr;
   for (const Check &one : preset.checks) {
     if (one.verdict != Verdict::passed || one.least <= 0) continue;
@@ -55,9 +55,9 @@ std::string table_of(const CoreResult &core, bool every_check) {
     if (preset.verdict == Verdict::failed && preset.checks.empty()) {
       table.add({label_of(preset.verdict), preset.name, "(see below)", "some", "0"});
     }
-    const Check *witness = best_witness(preset);
+    const Check *most_telling = most_telling_check(preset);
     for (const Check &one : preset.checks) {
-      const bool stands_out = one.verdict != Verdict::passed || &one == witness;
+      const bool stands_out = one.verdict != Verdict::passed || &one == most_telling;
       if (!one.counted || !(every_check || stands_out)) continue;
       table.add({label_of(one.verdict), preset.name, one.kernel, cell(one.expected),
                  cell(one.counted), allowed_range(one)});

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "doctor/validation/answers.h"
+#include "doctor/validation/kernel_check.h"
 #include "doctor/validation/read_cost.h"
-#include "doctor/validation/trial.h"
 #include "support/catalog.h"
 #include "support/counter_set.h"
 #include "support/progress.h"
@@ -45,7 +45,7 @@ void run_checks(PresetResult &result, const Entry &entry, const Preset &preset,
   try {
     const CounterSet set(entry.name, options);
     for (const auto &[kernel, answer] : tasks) {
-      result.checks.push_back(try_kernel(set.get(), *kernel, answer));
+      result.checks.push_back(check_kernel(set.get(), *kernel, answer));
     }
   } catch (const Error &error) {
     result.reason = "it could not be counted";
@@ -112,7 +112,7 @@ CoreResult try_core(const tare_machine &machine, const tare_pmu &pmu, bool with_
     core.cause = pmu.cause;
     return core;
   }
-  const Pinner pinner;
+  const CpuPinner pinner;
   const std::optional<int> cpu = pinner.stay_on_one_of(pmu.cpus);
   if (!cpu) {
     core.reason = "this process may not run on a core of this type";

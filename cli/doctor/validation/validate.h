@@ -8,7 +8,8 @@
 
 namespace tare::cli::validation {
 
-// Whether the library refuses a name because it has tried it in this guest, and nothing counted.
+// Whether the library refused an event because it tried it in this virtual machine, and the count
+// stayed at zero.
 inline bool stays_at_zero(std::string_view cause) {
   return cause.find("stays at zero") != std::string_view::npos;
 }

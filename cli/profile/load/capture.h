@@ -17,10 +17,13 @@ namespace tare::cli::profile {
 struct Sample {
   uint64_t time;
   uint64_t period;
-  uint64_t weight;  // the period, and for a sample of the event its part of the gaps beside it
+  // The period. A sample of the main event also carries its share of the gaps beside it.
+  uint64_t weight;
   uint64_t tag;
   Index place;
-  Index user_place;  // `place`, or for a sample in the kernel what entered it; may be `none`
+  // The same as `place`, except in the kernel: there it is the user code that entered the kernel,
+  // or `none`.
+  Index user_place;
   Index stack;
   uint32_t flags;  // enum tare_record_flag
 };
@@ -39,7 +42,8 @@ struct FaultSampling : Interval {
   uint64_t period;  // 0 if they were not
 };
 
-// Where a thread took up a request or left it, whatever told of that.
+// A moment at which a thread began, resumed, paused or ended a request. It comes from a mark or
+// from a probe.
 struct Edge {
   // After `missing`, the request that was open has no known end.
   enum class Type : uint8_t { begin, resume, end, pause, missing };
@@ -59,8 +63,9 @@ struct Wait : OffCpu {
   Index other_name = none;  // an index into Capture::other_names
 };
 
-// What a thread counted in each stretch of a request that ended at one of `times`.
-struct Counted {
+// A thread's exact counts for requests. There is one set of values for each stretch of a request,
+// and `times` holds the ends of those stretches.
+struct RequestCounts {
   std::vector<uint64_t> times;
   std::vector<int64_t> values;  // for each time, one for each of Capture::counted_events
 };
@@ -77,12 +82,12 @@ struct Thread {
   int tid;
   std::string name;
   std::vector<Sample> samples, faults;
-  std::vector<Sample> user_states;    // they weigh nothing
+  std::vector<Sample> user_states;    // where the thread was in user mode; they have no weight
   std::vector<OffCpu> off_cpu_times;  // from any CPU; none reaches into a time without switches
   std::vector<Edge> edges;
   std::vector<UsageReading> usage;  // with one of zeros at its start, if that was recorded
   std::vector<Wait> waits;          // disjoint
-  Counted counted;
+  RequestCounts counted;
 };
 
 // What a sample says of the data that it touched. Each of the first three may be 0 for unknown.
@@ -106,7 +111,7 @@ struct Capture {
   Coverage coverage;
   std::vector<Thread> threads;
   std::vector<Interval> losses;                          // of any thread's records; disjoint
-  std::vector<Interval> holes;                           // those that are damaged chunks
+  std::vector<Interval> holes;                           // the losses that come from damaged chunks
   std::unordered_map<int, std::vector<Interval>> drops;  // of marks, by process; disjoint
   std::vector<FaultSampling> fault_sampling;             // in order and disjoint
   std::vector<std::string> recorder_notes;

@@ -40,7 +40,8 @@ void Code::map(const tare_mapping &mapping) {
   const Range added{end, identity.bias_in(mapping), binary_for(identity)};
   if (identity.kind == Identity::Kind::file)
     stored_[added.binary].mapped_parts.emplace(mapping.offset, mapping.length);
-  // What a restated mapping replaces went while nothing was sampled.
+  // The sampler describes the mappings again after a gap. If one replaces another, the change
+  // happened while nothing was sampled.
   const bool is_restated = mapping.record.flags & TARE_PREEXISTING;
   space.present.put(start, added, [&](uint64_t old_start, const Range &old) {
     if (!is_restated && !old.maps_like(added)) retire(space, old_start, old, mapping.record.time);

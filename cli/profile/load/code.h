@@ -47,9 +47,9 @@ struct StoredCode {
 
 class Code {
  public:
-  // Binaries that every profile has. `remapped` holds the addresses that had two mappings in the
-  // time in which their sample could have been taken.
-  // The last two have one place each, which stands for the callers that a stack lacks.
+  // Binaries that every profile has. An address goes to `remapped` if its mapping changed during
+  // the time in which its sample could have been taken. The last two have one place each, which
+  // stands for the callers that are missing from a stack.
   static constexpr Index kernel = 0, unmapped = 1, remapped = 2, too_deep = 3, not_unwound = 4;
 
   explicit Code(const Recording &recording);
@@ -64,14 +64,15 @@ class Code {
     return earlier_range(sample, address) != nullptr;
   }
   Index stack_of(Index place, Index caller);
-  // What a sample's outermost frame was called by: `none`, unless its callers are missing.
+  // The caller to give a sample's outermost frame. It is `none` for a complete stack, and otherwise
+  // the stand-in for the missing callers.
   Index root_of(const tare_record &sample);
   Index binary_for(const Identity &identity);
 
   // A second place at the same instruction, to stand for one of the functions inlined there.
   Index copy_place(Index place);
-  // Makes a stack's innermost frame into one for each of `places`, innermost first. Every stack
-  // keeps its index, so a frame's caller may then come after it.
+  // Replaces a stack's innermost frame by one frame for each of `places`, innermost first. Every
+  // stack keeps its index, so a caller's index may then be higher than its callee's.
   void split_frame(Index stack, const std::vector<Index> &places);
 
   const std::vector<Identity> &binaries() const { return binaries_; }

@@ -168,7 +168,7 @@ void Coverage::spread_gaps(const Recording &recording) {
       unfilled_cpu_ns_ += gap.cpu_ns;
       continue;
     }
-    // A gap has none of the work that recording gave the kernel.
+    // Part of the sampled kernel time was caused by the recording itself. A gap has no such time.
     const double kernel_ns = kernel_ns_of(recording, all);
     const double cost_ns = std::min<double>(all.cost_ns, most_cost_of_kernel * kernel_ns);
     const double user_scale = gap.cpu_ns / (all.cpu_ns - cost_ns);

@@ -1,4 +1,5 @@
-// When each stream was open, and how the samples on both sides of a gap are scaled up to fill it.
+// A budget may close streams for a while, which leaves gaps. This keeps track of when each stream
+// was open. It estimates a gap by giving more weight to the samples on both sides of it.
 #pragma once
 
 #include <cstdint>
@@ -12,12 +13,13 @@ namespace tare::cli::profile {
 // A span in which samples were taken.
 struct SampledSpan : Interval {
   uint64_t cpu_ns;
-  int64_t events;    // by the counter, or TARE_MISSING
-  uint64_t cost_ns;  // that recording added to the kernel's work
+  int64_t events;    // as the counter counted them, or TARE_MISSING
+  uint64_t cost_ns;  // kernel time that the recording itself caused
   uint64_t samples = 0;
-  double periods = 0, kernel_periods = 0;   // their sum, and that of those in the kernel
-  double scale = 1;                         // from its CPU time to all that it stands for
-  double user_scale = 1, kernel_scale = 1;  // from a sample's period to its weight
+  double periods = 0;                       // the sum over its samples
+  double kernel_periods = 0;                // the sum over its samples in the kernel
+  double scale = 1;                         // its CPU time with its share of gaps, over its own
+  double user_scale = 1, kernel_scale = 1;  // a sample's weight over its period
 };
 
 // Without spans, every stream was open throughout and no sample is scaled.
@@ -45,9 +47,9 @@ class Coverage {
   const std::vector<SampledSpan> &sampled_spans() const { return sampled_; }
   size_t gap_count() const { return gaps_.size(); }
   double cpu_ns() const { return cpu_ns_; }
-  // Of the gaps that have no samples near them.
+  // The CPU time of the gaps that could not be estimated, as no samples are near them.
   double unfilled_cpu_ns() const { return unfilled_cpu_ns_; }
-  // Of the samples whose span is missing from the file.
+  // The summed periods of the samples whose span is missing from the file.
   double periods_without_span() const { return periods_without_span_; }
 
  private:

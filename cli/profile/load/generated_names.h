@@ -14,7 +14,7 @@ namespace tare::cli::profile {
 
 class GeneratedNames {
  public:
-  // A name may be written long after its samples, so this takes a reading of its own.
+  // Reads the recording separately, because a name may be written long after its samples.
   explicit GeneratedNames(const std::string &path);
 
   // Equal names are the same string. Null if there is none. Times should not fall between calls.

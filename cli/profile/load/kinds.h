@@ -17,9 +17,10 @@ struct Kind {
 // Numbers and quoted strings become "?". A text that is only a number stays as it is.
 Kind kind_of_probe_text(std::string_view text);
 
-// A probe's text is cut at 48 bytes, so literals of different lengths cut one statement at
-// different places. For each kind, this gives the index of the longest kind that it is the start
-// of. If there is none, or there are several, that is its own index. The names must be distinct.
+// A probe's text is cut at 48 bytes. So one statement is cut at different places when its literals
+// differ in length, and looks like several kinds. For each kind, this gives the index of the
+// longest kind that begins with it. If there is none, or there are several, it gives the kind's own
+// index. The names must be distinct.
 std::vector<size_t> longest_forms(const std::vector<Kind> &kinds);
 
 }  // namespace tare::cli::profile

@@ -151,7 +151,7 @@ void Loader::add_kind(const tare_kind_mark &mark) {
 
 void Loader::add_counts(const tare_counts &counts) {
   const Index thread = thread_of(counts.record);
-  Counted &counted = capture_.threads[thread].counted;
+  RequestCounts &counted = capture_.threads[thread].counted;
   if (counts.count != capture_.counted_events.size()) return;
   if (!counted.times.empty() && counts.record.time < counted.times.back()) return;
   counted.times.push_back(counts.record.time);

@@ -24,16 +24,17 @@ class Binary {
   const Identity &identity() const { return identity_; }
   std::string short_name() const;
 
-  // Why the recorded code cannot be had, as the end of a sentence; empty if it can.
+  // Why the recorded file cannot be read, as the end of a sentence. Empty if it can.
   const std::string &problem();
 
   // The address in the binary's own numbering, as addr2line takes it, or failing that `offset`.
   uint64_t address_of(uint64_t offset);
-  // One without a name starts at such an address.
+  // A function that has no name gets its start in the numbering of address_of().
   const Symbol *function_at(uint64_t offset);
   // The functions that are inlined there, innermost first.
   std::vector<const char *> inlined_at(uint64_t offset);
-  // With a depth, the line that calls so many of those.
+  // At depth 0, the instruction's own line. At depth N, the line that calls the Nth function of
+  // inlined_at().
   std::optional<SourceLine> line_at(uint64_t offset, size_t depth);
 
   bool is_stripped();

@@ -23,15 +23,15 @@ std::vector<std::string> debug_folders() {
 }
 
 // When libdwfl finds nothing it asks the servers in this variable, which many systems set.
-class Offline {
+class NoDebugServers {
  public:
-  Offline() {
+  NoDebugServers() {
     if (const char *servers = std::getenv(variable)) servers_ = servers;
     unsetenv(variable);
   }
-  Offline(const Offline &) = delete;
-  Offline &operator=(const Offline &) = delete;
-  ~Offline() {
+  NoDebugServers(const NoDebugServers &) = delete;
+  NoDebugServers &operator=(const NoDebugServers &) = delete;
+  ~NoDebugServers() {
     if (servers_) setenv(variable, servers_->c_str(), 1);
   }
 
@@ -71,7 +71,7 @@ int find_debug_file(Dwfl_Module *module, const DebugLink &link, char **found) {
   // With nothing to check a file by, libdwfl would take any of the right name.
   const bool can_check = link.checksum || dwfl_module_build_id(module, &id, &address) > 0;
   if (!is_supplement && (!can_check || (link.name && std::strchr(link.name, '/')))) return -1;
-  const Offline offline;
+  const NoDebugServers offline;
   return dwfl_standard_find_debuginfo(module, nullptr, "", 0, link.path.c_str(), link.name,
                                       link.checksum, found);
 }

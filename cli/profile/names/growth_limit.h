@@ -12,9 +12,9 @@
 
 namespace tare::cli::profile {
 
-// While it lives, allocations fail once the process has grown by so many bytes. elfutils believes
-// the sizes that a file states and unpacks whatever is packed, but it copes with such a failure.
-// The limit is the whole process's, so if two threads set one, the lower holds.
+// While it lives, allocations fail once the process has grown by `bytes`. elfutils trusts the sizes
+// that a file states, so a damaged file could make it take all memory. It does cope with a failed
+// allocation. The limit applies to the whole process: if two threads set one, the lower holds.
 class GrowthLimit {
  public:
   explicit GrowthLimit(uint64_t bytes) {

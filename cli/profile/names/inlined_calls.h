@@ -13,9 +13,8 @@
 
 namespace tare::cli::profile {
 
-// Which calls the compiler has replaced by the code at an address. dwarf_getscopes() would search
-// a whole compilation unit for each address, so each function is indexed once, when first asked
-// for.
+// Finds the functions that are inlined at an address. dwarf_getscopes() would search a whole
+// compilation unit each time, so this indexes each function once, when it is first needed.
 class InlinedCalls {
  public:
   static constexpr size_t most_depth = 200;  // of nested entries

@@ -43,7 +43,8 @@ class Profile : public Capture {
   mutable std::deque<Binary> binaries_;  // each reads its file when first asked
   std::vector<Function> functions_;
   std::vector<Index> function_by_place_;
-  // For the last places, which are copies: how many inlined calls lie within each one's function.
+  // Places for inlined functions are copies, added at the end. For each, this holds how many
+  // inlined calls lie inside its function.
   std::vector<uint8_t> inlined_depths_;
 };
 

@@ -2,7 +2,7 @@
 
 namespace tare::cli::profile {
 
-// Between which a quantity lies.
+// The least and the most that a quantity can be.
 struct Bounds {
   double least = 0, most = 0;
 

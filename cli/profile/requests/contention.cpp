@@ -17,7 +17,7 @@ Contention::Contention(const Capture &capture, const Requests &requests)
   };
   for (const Segment &segment : requests.segments()) saw(segment.thread, segment);
   for (Index thread = 0; thread < histories_.size(); thread++) {
-    Away sum;
+    OffCpuSum sum;
     for (const OffCpu &off_cpu : capture.threads[thread].off_cpu_times) {
       saw(thread, off_cpu);
       histories_[thread].before.push_back(sum);
@@ -28,11 +28,11 @@ Contention::Contention(const Capture &capture, const Requests &requests)
   }
 }
 
-Contention::Away Contention::away_until(Index thread, uint64_t time) const {
+Contention::OffCpuSum Contention::off_cpu_until(Index thread, uint64_t time) const {
   const std::vector<OffCpu> &off_cpu_times = capture_.threads[thread].off_cpu_times;
   const auto next = std::partition_point(off_cpu_times.begin(), off_cpu_times.end(),
                                          [&](const OffCpu &each) { return each.end <= time; });
-  Away away = histories_[thread].before[next - off_cpu_times.begin()];
+  OffCpuSum away = histories_[thread].before[next - off_cpu_times.begin()];
   const uint64_t begun = next != off_cpu_times.end() && next->start < time ? time - next->start : 0;
   away.in_all += begun;
   away.preempted += begun && next->preempted ? begun : 0;
@@ -49,8 +49,8 @@ double Contention::usual_wait(const Request &request, double cpu_ns) const {
         {request.end, std::min(seen.end, request.end + neighbourhood_ns)}};
     for (const Interval &side : sides) {
       if (side.end <= side.start) continue;
-      const Away from = away_until(segment->thread, side.start),
-                 to = away_until(segment->thread, side.end);
+      const OffCpuSum from = off_cpu_until(segment->thread, side.start),
+                      to = off_cpu_until(segment->thread, side.end);
       const uint64_t unseen = length_within(capture_.coverage.closed(TARE_ROLE_SWITCHES), side);
       on_cpu += side.length() - unseen - (to.in_all - from.in_all);
       preempted += to.preempted - from.preempted;

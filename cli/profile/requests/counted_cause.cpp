@@ -7,8 +7,9 @@
 namespace tare::cli::profile {
 namespace {
 
-// Extra work can be other code, with several times the usual cycles an instruction. So a request is
-// stalled only if its extra instructions explain little of its time, and are fewer than the usual.
+// Extra work may run other code, which can take several times the usual cycles for each
+// instruction. So a request counts as stalled only if its extra instructions explain little of its
+// time, and it ran less than twice the usual number.
 constexpr double most_explained_by_work = 0.25, most_extra_work = 1;
 
 // In a shorter request, the marks' own cycles would show.
@@ -39,7 +40,8 @@ CountedCause::CountedCause(const Capture &capture, const Requests &requests)
     return counts_cycles(event) && counts_kernel_mode(event) == covers_kernel_;
   });
   if (!cycles_) return;
-  // The request whose time is most filled with counted cycles gives the CPU's speed best.
+  // The CPU's speed is taken from the request with the most cycles for each nanosecond, as that one
+  // waited least.
   for (const Request *request : requests.all.slowest_first) {
     const int64_t cycles = counts_of(capture, *request)[*cycles_].value_or(0);
     if (cycles >= least_timed_cycles)
@@ -49,18 +51,18 @@ CountedCause::CountedCause(const Capture &capture, const Requests &requests)
 
 std::optional<CountedCause::Pair> CountedCause::pair_for(std::optional<size_t> event,
                                                          const Evidence &evidence,
-                                                         const Usual &usual) {
+                                                         const UsualRequest &usual) {
   if (!event || !evidence.counts[*event] || !usual.counts[*event]) return std::nullopt;
   return Pair{static_cast<double>(*evidence.counts[*event]),
               std::max(1.0, usual.counts[*event]->median)};
 }
 
-double CountedCause::extra_ns(const Evidence &evidence, const Usual &usual) const {
+double CountedCause::extra_ns(const Evidence &evidence, const UsualRequest &usual) const {
   const std::optional<Pair> cycles = pair_for(cycles_, evidence, usual);
   return cycles ? std::max(0.0, cycles->own - cycles->usual) * ns_per_cycle_ : 0;
 }
 
-bool CountedCause::may_have_faulted(const Evidence &evidence, const Usual &usual,
+bool CountedCause::may_have_faulted(const Evidence &evidence, const UsualRequest &usual,
                                     double extra_ns) const {
   const std::optional<Pair> counted = pair_for(faults_, evidence, usual);
   const double seen =
@@ -69,7 +71,7 @@ bool CountedCause::may_have_faulted(const Evidence &evidence, const Usual &usual
   return extra * slow_fault_ns > extra_ns / 2;
 }
 
-std::optional<Verdict> CountedCause::verdict(const Evidence &evidence, const Usual &usual,
+std::optional<Verdict> CountedCause::verdict(const Evidence &evidence, const UsualRequest &usual,
                                              double extra_ns) const {
   const std::optional<Pair> work = pair_for(instructions_, evidence, usual);
   if (!work) return std::nullopt;

@@ -13,10 +13,10 @@ class CountedCause {
   CountedCause(const Capture &capture, const Requests &requests);
 
   // The extra time that its extra cycles stand for; 0 if that is not known.
-  double extra_ns(const Evidence &evidence, const Usual &usual) const;
+  double extra_ns(const Evidence &evidence, const UsualRequest &usual) const;
 
   // For a request that ran `extra_ns` longer. Nothing if the counts have nothing to say.
-  std::optional<Verdict> verdict(const Evidence &evidence, const Usual &usual,
+  std::optional<Verdict> verdict(const Evidence &evidence, const UsualRequest &usual,
                                  double extra_ns) const;
 
  private:
@@ -28,8 +28,8 @@ class CountedCause {
   };
 
   static std::optional<Pair> pair_for(std::optional<size_t> event, const Evidence &evidence,
-                                      const Usual &usual);
-  bool may_have_faulted(const Evidence &evidence, const Usual &usual, double extra_ns) const;
+                                      const UsualRequest &usual);
+  bool may_have_faulted(const Evidence &evidence, const UsualRequest &usual, double extra_ns) const;
 
   std::optional<size_t> instructions_, cycles_, faults_;
   bool covers_kernel_ = false;

@@ -11,7 +11,7 @@ constexpr double least_rise = 0.1, high_quantile = 0.99;
 
 // Null if there are none, or if a coarse clock gave two stretches the same end.
 const int64_t *counts_at_end(const Capture &capture, const Segment &segment) {
-  const Counted &counted = capture.threads[segment.thread].counted;
+  const RequestCounts &counted = capture.threads[segment.thread].counted;
   const auto [first, end] =
       std::equal_range(counted.times.begin(), counted.times.end(), segment.end);
   if (end - first != 1) return nullptr;

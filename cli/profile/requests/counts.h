@@ -16,7 +16,7 @@ Counts counts_of(const Capture &capture, const Request &request);
 
 struct UsualCount {
   double median;
-  double high;  // which few usual requests pass
+  double high;  // the 99th percentile
 
   bool is_passed_by(int64_t count) const;
 };

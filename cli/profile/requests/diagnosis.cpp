@@ -15,14 +15,14 @@ constexpr double least_extra_samples = 1.5;
 
 }  // namespace
 
-Diagnostician::Diagnostician(const Profile &profile, const Requests &requests)
+RequestDiagnoser::RequestDiagnoser(const Profile &profile, const Requests &requests)
     : profile_(profile),
       gatherer_(profile),
       contention_(profile, requests),
       usuals_(profile, gatherer_, requests),
       counted_cause_(profile, requests) {}
 
-std::vector<Excess> Diagnostician::excess_of(const Shares &own, const Shares &usual) {
+std::vector<Excess> RequestDiagnoser::excess_of(const Shares &own, const Shares &usual) {
   std::vector<Excess> excess;
   for (const auto &[function, share] : own) {
     const auto found = usual.find(function);
@@ -35,8 +35,9 @@ std::vector<Excess> Diagnostician::excess_of(const Shares &own, const Shares &us
   return excess;
 }
 
-// The function with most of the excess, or with a lead over the next that chance would not give.
-Index Diagnostician::clear_leader(const std::vector<Excess> &excess, const Shares &usual) {
+// The function that has most of the extra samples, or that leads the next by more than chance would
+// give.
+Index RequestDiagnoser::clear_leader(const std::vector<Excess> &excess, const Shares &usual) {
   if (excess.empty()) return none;
   const Excess &top = excess[0];
   // Samples come at regular times, so chance decides only which function each falls in.
@@ -54,7 +55,7 @@ Index Diagnostician::clear_leader(const std::vector<Excess> &excess, const Share
 }
 
 // The innermost function of the program that has most of the excess in itself and its callees.
-Index Diagnostician::common_caller(const FunctionShares &own, const Diagnosis &diagnosis) const {
+Index RequestDiagnoser::common_caller(const FunctionShares &own, const Diagnosis &diagnosis) const {
   double total = 0;
   for (const Excess &each : diagnosis.functions) total += each.weight;
   std::unordered_map<Index, bool> has_most;
@@ -81,7 +82,7 @@ Index Diagnostician::common_caller(const FunctionShares &own, const Diagnosis &d
   return innermost;
 }
 
-const char *Diagnostician::why_unsampled(const Evidence &evidence) const {
+const char *RequestDiagnoser::why_unsampled(const Evidence &evidence) const {
   const Recording &recording = profile_.recording;
   if (!evidence.samples_are_known) {
     return "it ran between bursts of sampling, and its thread took no reading at its end";
@@ -111,11 +112,11 @@ const char *Diagnostician::why_unsampled(const Evidence &evidence) const {
 }
 
 // The largest part is the cause, unless the time without samples could make another part larger.
-void Diagnostician::choose_cause(Diagnosis &diagnosis, bool has_extra_samples) const {
+void RequestDiagnoser::choose_cause(Diagnosis &diagnosis, bool has_extra_samples) const {
   const Times &extra = diagnosis.extra;
   const double sampled = diagnosis.evidence.sampled_running_ns - diagnosis.usual->times.running;
   const double cpu = has_extra_samples ? std::clamp(sampled, 0.0, extra.running) : 0;
-  // On a crowded CPU, long work is sure to be preempted, and the work is then the cause of both.
+  // On a busy CPU, long work is sure to be preempted. That preemption is blamed on the work.
   const double stretch = diagnosis.wait_for_work > 0
                              ? 1 + diagnosis.wait_for_work / (extra.running + extra.faulting)
                              : 1;
@@ -141,8 +142,8 @@ void Diagnostician::choose_cause(Diagnosis &diagnosis, bool has_extra_samples) c
   diagnosis.cause = cause;
 }
 
-void Diagnostician::compare_times(const Request &request, const Times &times,
-                                  Diagnosis &diagnosis) const {
+void RequestDiagnoser::compare_times(const Request &request, const Times &times,
+                                     Diagnosis &diagnosis) const {
   Times &extra = diagnosis.extra;
   for (const auto part : Times::parts)
     extra.*part = std::max(0.0, times.*part - diagnosis.usual->times.*part);
@@ -152,8 +153,9 @@ void Diagnostician::compare_times(const Request &request, const Times &times,
                           : 0;
 }
 
-// The readings are asked where the records have left the cause open, or hold only a part of it.
-void Diagnostician::consult_readings(const Request &request, Diagnosis &diagnosis) const {
+// The threads' usage readings are used where the records leave the cause open, or cover only part
+// of the request.
+void RequestDiagnoser::consult_readings(const Request &request, Diagnosis &diagnosis) const {
   const Evidence &evidence = diagnosis.evidence;
   // A few samples in user mode do not outweigh faults that could have filled the time.
   if (diagnosis.cause == Cause::cpu && !evidence.faults_are_known &&
@@ -180,14 +182,14 @@ void Diagnostician::consult_readings(const Request &request, Diagnosis &diagnosi
 
 // Counts can tell work from a stall, once it is known that the request ran for most of its extra
 // time. They need no samples, and their cycles need no switches.
-void Diagnostician::consult_counts(Diagnosis &diagnosis) const {
+void RequestDiagnoser::consult_counts(Diagnosis &diagnosis) const {
   const Evidence &evidence = diagnosis.evidence;
-  const Usual &usual = *diagnosis.usual;
+  const UsualRequest &usual = *diagnosis.usual;
   const Times &extra = diagnosis.extra;
   double running = counted_cause_.extra_ns(evidence, usual), otherwise = 0;
   if (evidence.switches_are_known && !evidence.records_lost) {
     running = extra.running;
-    // The wait that any such work meets counts for the work, and not for preemption.
+    // Preemption that any work of this length would meet is blamed on the work.
     const double preempted = extra.preempted - diagnosis.wait_for_work;
     otherwise = std::max(extra.faulting, std::max(extra.blocked + extra.paused, preempted) -
                                              diagnosis.wait_for_work);
@@ -205,7 +207,7 @@ void Diagnostician::consult_counts(Diagnosis &diagnosis) const {
   diagnosis.doubt = verdict->doubt;
 }
 
-void Diagnostician::choose_function(const FunctionShares &own, Diagnosis &diagnosis) const {
+void RequestDiagnoser::choose_function(const FunctionShares &own, Diagnosis &diagnosis) const {
   const Evidence &evidence = diagnosis.evidence;
   const auto is_kernels = [&](Index function) {
     return profile_.function(function).binary == Code::kernel;
@@ -251,7 +253,7 @@ void Diagnostician::choose_function(const FunctionShares &own, Diagnosis &diagno
 }
 
 // A sample stands for a whole period, which can be longer than the request ran.
-void Diagnostician::cap_functions(Diagnosis &diagnosis) const {
+void RequestDiagnoser::cap_functions(Diagnosis &diagnosis) const {
   const Evidence &evidence = diagnosis.evidence;
   if (ns_per_event() == 0) return;
   double on_cpu = evidence.times.running + evidence.times.faulting;
@@ -260,7 +262,7 @@ void Diagnostician::cap_functions(Diagnosis &diagnosis) const {
     each.weight = std::min(each.weight, on_cpu / ns_per_event());
 }
 
-Diagnosis Diagnostician::diagnose(const Request &request) const {
+Diagnosis RequestDiagnoser::diagnose(const Request &request) const {
   Diagnosis diagnosis;
   diagnosis.evidence = gatherer_.about(request);
   diagnosis.usual = &usuals_.of_kind(request.kind);

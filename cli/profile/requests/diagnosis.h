@@ -1,4 +1,4 @@
-// Why a request was slow: its evidence, less that of the usual request.
+// Finds why a request was slow, by comparing its evidence with that of the usual request.
 #pragma once
 
 #include <cstdint>
@@ -21,25 +21,27 @@ struct Diagnosis {
   Index function = none;
   const char *doubt = "";  // why the cause or the function is not known
   Evidence evidence;
-  const Usual *usual = nullptr;  // that it was judged against
-  // Its parts, if they are known; and those less the usual ones, of which none is negative.
+  const UsualRequest *usual = nullptr;  // that it was judged against
+  // How its latency divides, if that is known. `extra` is each part minus the usual request's, and
+  // is never negative.
   std::optional<Times> times;
   Times extra;
   bool is_split = false;  // if not, `running` in these includes time off a CPU
-  // Its extra work would have been preempted for this long in any case, as the CPU was busy.
+  // On a busy CPU, more work also means more preemption. This much of the preemption is therefore
+  // blamed on the extra work.
   double wait_for_work = 0;
   std::vector<Excess> functions;  // the heaviest first
 };
 
-class Diagnostician {
+class RequestDiagnoser {
  public:
-  Diagnostician(const Profile &profile, const Requests &requests);
-  Diagnostician(const Diagnostician &) = delete;
-  Diagnostician &operator=(const Diagnostician &) = delete;
+  RequestDiagnoser(const Profile &profile, const Requests &requests);
+  RequestDiagnoser(const RequestDiagnoser &) = delete;
+  RequestDiagnoser &operator=(const RequestDiagnoser &) = delete;
 
   Diagnosis diagnose(const Request &request) const;
 
-  const Usuals &usuals() const { return usuals_; }
+  const UsualRequests &usuals() const { return usuals_; }
   double ns_per_event() const { return gatherer_.ns_per_event(); }
 
  private:
@@ -57,7 +59,7 @@ class Diagnostician {
   const Profile &profile_;
   EvidenceGatherer gatherer_;
   Contention contention_;
-  Usuals usuals_;
+  UsualRequests usuals_;
   CountedCause counted_cause_;
 };
 

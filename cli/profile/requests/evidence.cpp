@@ -20,7 +20,8 @@ double median(std::vector<double> &values) {
   return *middle;
 }
 
-// The median over neighbouring samples, which time spent where no samples are taken hardly moves.
+// Takes the median over pairs of neighbouring samples. Time in which no samples are taken hardly
+// moves a median.
 double measure_ns_per_event(const Profile &profile) {
   const Recording &recording = profile.recording;
   if (recording.periods_are_ns()) return 1;
@@ -106,9 +107,9 @@ bool EvidenceGatherer::add_usage_bounds(const Segment &segment, UsageBounds &usa
                     if (is_intact) (off_cpu.preempted ? preempted : blocked) += part.length();
                   });
   const double rest = segment.length() - blocked - preempted;
-  const std::optional<Used> read = usage_reader_.used_in(segment);
-  const Used used = read.value_or(
-      Used{{has_switches ? rest : 0, rest}, {0, rest / quickest_fault_ns}, true, true});
+  const std::optional<SegmentUsage> read = usage_reader_.used_in(segment);
+  const SegmentUsage used = read.value_or(
+      SegmentUsage{{has_switches ? rest : 0, rest}, {0, rest / quickest_fault_ns}, true, true});
   const Bounds on_cpu{std::min(rest, used.cpu_ns.least), std::min(rest, used.cpu_ns.most)};
   const Bounds away{rest - on_cpu.most, rest - on_cpu.least}, perhaps{0, away.most};
   const bool may_block = !has_switches && used.may_have_blocked;
@@ -124,7 +125,7 @@ bool EvidenceGatherer::add_usage_bounds(const Segment &segment, UsageBounds &usa
   return read.has_value();
 }
 
-// Returns the segment's time on a CPU during which faults came thick enough to have filled it.
+// Returns how much of the segment's CPU time had enough page faults to have been spent on them.
 double EvidenceGatherer::add_segment(const Segment &segment, Evidence &evidence) const {
   const Thread &thread = profile_.threads[segment.thread];
   for_each_within(thread.off_cpu_times, segment, [&](const OffCpu &off_cpu, Interval part) {

@@ -23,10 +23,11 @@ struct Times {
   double total() const { return running + faulting + blocked + paused + preempted; }
 };
 
-// A request's time outside pauses, by its threads' readings and whatever switches there are.
+// Bounds on how a request spent its time, not counting pauses. They come from its threads' usage
+// readings, and from any context switches that were recorded.
 struct UsageBounds {
   Bounds on_cpu, blocked, preempted;
-  Bounds stolen;  // neither given to the thread nor after a switch
+  Bounds stolen;  // neither running nor switched out, as when a hypervisor takes the CPU
   Bounds faults;
 };
 
@@ -34,15 +35,17 @@ struct Evidence {
   Times times;
   double sampled_running_ns = 0;  // how much of `running` samples account for
   double sampled_user_ns = 0;
-  bool sample_was_due = false;  // so that time without one in user mode was the kernel's
-  double period_ns = 0;         // between samples at the time; 0 if they do not measure time
+  // It ran long enough to be sampled. Its CPU time without samples in user mode was then the
+  // kernel's.
+  bool sample_was_due = false;
+  double period_ns = 0;  // between samples at the time; 0 if they do not measure time
   double faults = 0;
-  double unseen_faulting_ns = 0;  // what could pass between two samples of faults
+  double unseen_faulting_ns = 0;  // the time that faults could take without one being sampled
   std::vector<const Sample *> samples, fault_samples;
   std::optional<UsageBounds> usage_bounds;  // if a thread took a reading at its end or at a pause
   Counts counts;
   bool records_lost = false;
-  // Whether each was recorded for all of its time.
+  // Whether each kind of record was being taken for the whole of the request.
   bool samples_are_known = true, switches_are_known = false, faults_are_known = false;
 };
 

@@ -1,4 +1,7 @@
-// Batched samples in the kernel do not say what entered it, and those of an NMI have no tag.
+// A batched sample in the kernel does not say which user code entered the kernel, and one taken by
+// an NMI has no request tag. This copies the tag and the `user_place` from the thread's
+// neighbouring samples, where those leave little doubt. Records of the user's state count as
+// neighbours.
 #pragma once
 
 #include "profile/names/profile.h"

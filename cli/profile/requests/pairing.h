@@ -1,5 +1,5 @@
-// Pairs begins with ends. It reads threads' edges, so it does not matter what made them. Where no
-// pair is whole, the tags in samples make the requests.
+// Makes requests by pairing each begin with its end, whether they come from marks or from probes.
+// If no pair is complete, the requests are made from the tags in samples instead.
 #pragma once
 
 #include <cstdint>
@@ -24,7 +24,8 @@ struct Request : Interval {
   int pid;
   Index kind;                             // the last that it was given, or `none`
   std::vector<const Segment *> segments;  // none if it is known only by its tag
-  std::vector<const Sample *> tagged_samples, tagged_faults;  // those not tied to it by time
+  // Samples that belong to it by their tag, and not by their time.
+  std::vector<const Sample *> tagged_samples, tagged_faults;
 
   // The sum of those samples' periods.
   uint64_t tagged_weight() const;
@@ -34,7 +35,7 @@ struct Pairing {
   std::vector<Segment> segments;  // which the requests point to
   std::vector<Request> requests;
   bool by_tag = false;
-  uint64_t incomplete = 0;  // left out, since an edge of theirs is missing
+  uint64_t incomplete = 0;  // requests that were left out for a missing edge
 };
 
 Pairing pair_edges(const Capture &capture);

@@ -13,7 +13,8 @@ namespace tare::cli::profile {
 struct Ranking {
   std::vector<const Request *> slowest_first;
 
-  // By nearest rank, so always some request's own. Not with `by_tag`.
+  // The percentile by nearest rank, so it is always the latency of a real request. Do not call it
+  // with `by_tag`.
   uint64_t latency_at(double percentile) const;
 };
 
@@ -31,7 +32,7 @@ class Requests {
   Ranking all;
   std::vector<KindOfRequests> kinds;  // the most time first; empty if no request has a kind
   bool by_tag = false;
-  uint64_t incomplete = 0;  // left out, since an edge of theirs is missing
+  uint64_t incomplete = 0;  // requests that were left out for a missing edge
 
   // Those of incomplete requests too.
   const std::vector<Segment> &segments() const { return segments_; }
@@ -48,8 +49,8 @@ size_t nearest_rank(double percentile, size_t count);
 
 std::string kind_name(const Capture &capture, Index kind);
 
-// By its name, the start of that in either case, or a text that a probe would make it of. Throws an
-// Error that lists the kinds.
+// Finds a kind by its name, by the start of its name in any case, or by a probe's text that would
+// be of that kind. If that fails, throws an Error that lists the kinds.
 const KindOfRequests &find_kind(const Capture &capture, const Requests &requests,
                                 const std::string &typed);
 

@@ -11,7 +11,7 @@ constexpr uint64_t shortest_reuse_ns = 1'000'000'000;
 // Whether all of these switches fell between requests. If no switch of the other kind could explain
 // a wait, the pattern must be exact.
 bool fell_between_requests(const std::optional<SwitchPattern> &pattern, uint64_t switches,
-                           uint64_t others, const Steps &lead) {
+                           uint64_t others, const RequestActivity &lead) {
   return pattern && switches > others && (others > 0 || pattern->per_gap.width() == 0) &&
          pattern->explains(switches, lead);
 }
@@ -37,7 +37,7 @@ bool UsageReader::is_like_a_new_thread(const Segment &segment, const UsageReadin
          (own == edges.begin() || segment.start - own[-1].time > shortest_reuse_ns);
 }
 
-std::optional<Used> UsageReader::used_in(const Segment &segment) const {
+std::optional<SegmentUsage> UsageReader::used_in(const Segment &segment) const {
   const Thread &thread = capture_.threads[segment.thread];
   const auto last = first_from(thread.usage, segment.end);
   if (last == thread.usage.end() || last->time != segment.end) return std::nullopt;
@@ -54,7 +54,7 @@ std::optional<Used> UsageReader::used_in(const Segment &segment) const {
 
   const uint64_t waits = last->waits - surely.waits;
   const uint64_t preemptions = last->preemptions - surely.preemptions;
-  Used used{{}, {}, waits > 0, preemptions > 0};
+  SegmentUsage used{{}, {}, waits > 0, preemptions > 0};
   const bool never_left = !used.may_have_blocked && !used.may_have_been_preempted;
   const auto cpu_ns = static_cast<double>(last->cpu_ns - baseline.cpu_ns);
   const auto faults = static_cast<double>(last->faults - baseline.faults);
@@ -66,7 +66,7 @@ std::optional<Used> UsageReader::used_in(const Segment &segment) const {
   if (const std::optional<UsualUsage> &usual_usage = usual_usages_[segment.thread];
       usual_usage && has_baseline) {
     // The longest step may have been other work than a request, so it gets no estimate.
-    const Steps lead = steps_in(thread, before);
+    const RequestActivity lead = activity_in(thread, before);
     const double fewest = std::max(0.0, lead.requests - 1), most = lead.requests + 1;
     cpu_before.most = std::min(cpu_before.most, most * usual_usage->cpu_ns.most + lead.longest_ns);
     cpu_before.least = std::min(cpu_before.most, fewest * usual_usage->cpu_ns.least);

@@ -1,5 +1,5 @@
-// What a thread's own readings of its usage say of a stretch of its time. They are the evidence
-// where switches and samples were not recorded.
+// A thread that marks requests sometimes reads its own CPU time, switches and faults. These usage
+// readings are the only evidence for times when switches and samples were not recorded.
 #pragma once
 
 #include <cstdint>
@@ -17,7 +17,7 @@ constexpr double common_fault_ns = 2000;
 constexpr double slow_fault_ns = 5000;
 constexpr double slowest_fault_ns = 50'000;
 
-struct Used {
+struct SegmentUsage {
   Bounds cpu_ns, faults;
   bool may_have_blocked, may_have_been_preempted;
 };
@@ -27,7 +27,7 @@ class UsageReader {
   explicit UsageReader(const Capture &capture);
 
   // Nothing unless the thread took a reading at the segment's end.
-  std::optional<Used> used_in(const Segment &segment) const;
+  std::optional<SegmentUsage> used_in(const Segment &segment) const;
 
  private:
   bool is_like_a_new_thread(const Segment &segment, const UsageReading &last) const;

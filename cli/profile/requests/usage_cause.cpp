@@ -26,7 +26,7 @@ Verdict work_or_faults(const Evidence &evidence, Bounds work, Bounds faults) {
 
 }  // namespace
 
-Verdict cause_by_usage(const Evidence &evidence, const Usual &usual, double wait_per_work) {
+Verdict cause_by_usage(const Evidence &evidence, const UsualRequest &usual, double wait_per_work) {
   const UsageBounds &own = *evidence.usage_bounds;
   const Times &times = usual.times;
   const double unsplit = usual.is_split ? 0 : times.running;
@@ -37,7 +37,7 @@ Verdict cause_by_usage(const Evidence &evidence, const Usual &usual, double wait
   blocked += {paused, paused};
   const Bounds all_preempted = beyond(own.preempted, {times.preempted, times.preempted + unsplit});
 
-  // On a crowded CPU, long work is sure to be preempted, and the work is then the cause of both.
+  // On a busy CPU, long work is sure to be preempted. That preemption is blamed on the work.
   const Bounds wait_for_work{std::min(all_preempted.least, work.least * wait_per_work),
                              std::min(all_preempted.most, work.most * wait_per_work)};
   const Bounds preempted = beyond(all_preempted, wait_for_work);

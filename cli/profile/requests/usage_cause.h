@@ -1,4 +1,4 @@
-// The cause of a slow request as far as bounds on its parts decide it.
+// The cause of a slow request, as far as its usage readings can tell.
 #pragma once
 
 #include <optional>
@@ -13,10 +13,10 @@ struct Verdict {
   const char *doubt;
 };
 
-// `wait_per_work` is the preemption that a nanosecond of work usually meets in its threads.
-Verdict cause_by_usage(const Evidence &evidence, const Usual &usual, double wait_per_work);
+// `wait_per_work` is how long its threads are usually preempted for each nanosecond that they run.
+Verdict cause_by_usage(const Evidence &evidence, const UsualRequest &usual, double wait_per_work);
 
-// The parts that the bounds give, if they are within a tenth of the latency.
+// How the latency divides, if the readings give each part to within a tenth of the latency.
 std::optional<Times> times_by_usage(const Evidence &evidence);
 
 }  // namespace tare::cli::profile

@@ -52,7 +52,8 @@ bool kinds_are_mostly_rare(const Requests &requests) {
   return kinds >= least_rare_kinds && 2 * of_them > requests.all.slowest_first.size();
 }
 
-Usuals::Usuals(const Profile &profile, const EvidenceGatherer &gatherer, const Requests &requests)
+UsualRequests::UsualRequests(const Profile &profile, const EvidenceGatherer &gatherer,
+                             const Requests &requests)
     : profile_(profile), gatherer_(gatherer), requests_(requests) {
   for (const KindOfRequests &each : requests.kinds) {
     if (!is_rare(each)) common_kinds_[each.kind] = &each;
@@ -60,7 +61,8 @@ Usuals::Usuals(const Profile &profile, const EvidenceGatherer &gatherer, const R
 }
 
 // Prefers requests that were recorded completely, unless those are all slow themselves.
-std::vector<const Request *> Usuals::choose(const Ranking &ranking, Usual &usual) const {
+std::vector<const Request *> UsualRequests::choose(const Ranking &ranking,
+                                                   UsualRequest &usual) const {
   const std::vector<const Request *> &all = ranking.slowest_first;
   const double longest = 2.0 * all[std::min(all.size() - 1, (all.size() + 3) / 4)]->length();
   std::vector<const Request *> known;
@@ -81,8 +83,8 @@ std::vector<const Request *> Usuals::choose(const Ranking &ranking, Usual &usual
   return middle_half(all);
 }
 
-Usual Usuals::mean_of(const Ranking &ranking) const {
-  Usual usual;
+UsualRequest UsualRequests::mean_of(const Ranking &ranking) const {
+  UsualRequest usual;
   usual.counts.resize(profile_.counted_events.size());
   if (ranking.slowest_first.empty()) {
     usual.exists = false;
@@ -115,12 +117,12 @@ Usual Usuals::mean_of(const Ranking &ranking) const {
   return usual;
 }
 
-const Usual &Usuals::of_all() const {
+const UsualRequest &UsualRequests::of_all() const {
   if (!all_) all_ = mean_of(requests_.all);
   return *all_;
 }
 
-const Usual &Usuals::of_kind(Index kind) const {
+const UsualRequest &UsualRequests::of_kind(Index kind) const {
   if (requests_.kinds.empty()) return of_all();
   if (const auto common = common_kinds_.find(kind); common != common_kinds_.end()) {
     const auto [found, is_new] = by_kind_.try_emplace(kind);

@@ -1,4 +1,5 @@
-// The usual request, against which a slow one is judged: the mean of the middle half of its kind.
+// A slow request is compared with the usual request of its kind. That is the mean of the middle
+// half of the requests, ranked by latency.
 #pragma once
 
 #include <cstdint>
@@ -25,9 +26,9 @@ struct FunctionShares {
            double scale);
 };
 
-struct Usual {
+struct UsualRequest {
   Times times;
-  bool exists = true;        // if not, it did nothing, so all that a request did is extra
+  bool exists = true;        // if not, all that a request did counts as extra
   bool is_split = false;     // if not, `running` includes its time off a CPU
   bool has_faults = false;   // whether they were sampled
   bool was_sampled = false;  // for all of its time
@@ -36,29 +37,30 @@ struct Usual {
   UsualCounts counts;
 };
 
-// Whether most requests are of many kinds with too few. Their kinds then name single requests, and
-// do not sort them.
+// Whether most requests belong to many kinds with few requests each. The kinds are then more like
+// ids than categories.
 bool kinds_are_mostly_rare(const Requests &requests);
 
-// Works out each when it is first asked for.
-class Usuals {
+// Works out each usual request when it is first needed.
+class UsualRequests {
  public:
-  Usuals(const Profile &profile, const EvidenceGatherer &gatherer, const Requests &requests);
+  UsualRequests(const Profile &profile, const EvidenceGatherer &gatherer, const Requests &requests);
 
-  const Usual &of_all() const;
-  // If the kind has too few requests, that of all such kinds where they are mostly rare.
-  const Usual &of_kind(Index kind) const;
+  const UsualRequest &of_all() const;
+  // A kind with too few requests has no usual request of its own. If kinds_are_mostly_rare(), all
+  // such kinds share one.
+  const UsualRequest &of_kind(Index kind) const;
 
  private:
-  std::vector<const Request *> choose(const Ranking &ranking, Usual &usual) const;
-  Usual mean_of(const Ranking &ranking) const;
+  std::vector<const Request *> choose(const Ranking &ranking, UsualRequest &usual) const;
+  UsualRequest mean_of(const Ranking &ranking) const;
 
   const Profile &profile_;
   const EvidenceGatherer &gatherer_;
   const Requests &requests_;
   std::unordered_map<Index, const Ranking *> common_kinds_;
-  mutable std::unordered_map<Index, Usual> by_kind_;
-  mutable std::optional<Usual> all_, rare_;
+  mutable std::unordered_map<Index, UsualRequest> by_kind_;
+  mutable std::optional<UsualRequest> all_, rare_;
 };
 
 }  // namespace tare::cli::profile

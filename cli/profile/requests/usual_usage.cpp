@@ -13,7 +13,7 @@ constexpr size_t least_stretches = 5;
 constexpr double least_cases = 20, rare = 1 / least_cases;
 
 struct Stretch {
-  Steps steps;
+  RequestActivity activity;
   double cpu_ns, faults, waits, preemptions;
 };
 
@@ -25,24 +25,25 @@ std::vector<Stretch> usual_stretches(const Thread &thread) {
   std::vector<Stretch> stretches;
   for (size_t i = 1; i < thread.usage.size(); i++) {
     const UsageReading &earlier = thread.usage[i - 1], &later = thread.usage[i];
-    const Steps steps = steps_in(thread, {earlier.time, later.time});
-    // One that is mostly a single request ended for that request's slowness.
-    const bool is_usual = steps.longest_ns <= (later.time - earlier.time) / 2.0;
-    if (!is_usual || !steps.requests || !steps.gaps || !can_follow(earlier, later)) continue;
+    const RequestActivity activity = activity_in(thread, {earlier.time, later.time});
+    // A stretch that is mostly one request is not typical: its reading was taken because that
+    // request was slow.
+    const bool is_usual = activity.longest_ns <= (later.time - earlier.time) / 2.0;
+    if (!is_usual || !activity.requests || !activity.gaps || !can_follow(earlier, later)) continue;
     const auto grown = [&](auto field) {
       return static_cast<double>(later.*field - earlier.*field);
     };
-    stretches.push_back({steps, grown(&UsageReading::cpu_ns), grown(&UsageReading::faults),
+    stretches.push_back({activity, grown(&UsageReading::cpu_ns), grown(&UsageReading::faults),
                          grown(&UsageReading::waits), grown(&UsageReading::preemptions)});
   }
   return stretches;
 }
 
 Bounds usual_rate(const std::vector<Stretch> &stretches, double Stretch::*amount,
-                  double Steps::*per) {
+                  double RequestActivity::*per) {
   std::vector<double> rates;
   rates.reserve(stretches.size());
-  for (const Stretch &each : stretches) rates.push_back(each.*amount / each.steps.*per);
+  for (const Stretch &each : stretches) rates.push_back(each.*amount / each.activity.*per);
   std::sort(rates.begin(), rates.end());
   return {quantile(rates, 0.2), quantile(rates, 0.8)};
 }
@@ -78,13 +79,13 @@ std::optional<SwitchPattern> switch_pattern_of(const Capture &capture, const Thr
                                  [&](const Stretch &each) { return each.*own <= each.*stray; }),
                   stretches.end());
   if (stretches.size() < least_cases) return std::nullopt;
-  SwitchPattern pattern{usual_rate(stretches, own, &Steps::gaps)};
+  SwitchPattern pattern{usual_rate(stretches, own, &RequestActivity::gaps)};
   // If nearly every gap between requests has one switch, any more come from the requests.
   pattern.per_gap.most = std::min(1.0, pattern.per_gap.most);
   if (pattern.per_gap.least > 0.9) pattern.per_gap.least = 1;
   const auto misleading =
       std::count_if(stretches.begin(), stretches.end(), [&](const Stretch &each) {
-        return each.*stray > 0 && pattern.explains(each.*own + 1, each.steps);
+        return each.*stray > 0 && pattern.explains(each.*own + 1, each.activity);
       });
   if (misleading > rare * stretches.size() || !is_rare_in_requests(capture, thread, preempted))
     return std::nullopt;
@@ -98,26 +99,26 @@ bool can_follow(const UsageReading &earlier, const UsageReading &later) {
          earlier.preemptions <= later.preemptions && earlier.faults <= later.faults;
 }
 
-Steps steps_in(const Thread &thread, Interval bounds) {
-  Steps steps;
+RequestActivity activity_in(const Thread &thread, Interval bounds) {
+  RequestActivity activity;
   uint64_t reached = bounds.start;
   for (auto edge = first_from(thread.edges, bounds.start);
        edge != thread.edges.end() && edge->time <= bounds.end; ++edge) {
-    steps.requests += opens(*edge) && edge->time < bounds.end;
-    steps.gaps += opens(*edge) && edge->time > bounds.start;
+    activity.requests += opens(*edge) && edge->time < bounds.end;
+    activity.gaps += opens(*edge) && edge->time > bounds.start;
     if (edge->time <= reached) continue;
-    steps.longest_ns = std::max<double>(steps.longest_ns, edge->time - reached);
+    activity.longest_ns = std::max<double>(activity.longest_ns, edge->time - reached);
     reached = edge->time;
   }
-  steps.longest_ns = std::max<double>(steps.longest_ns, bounds.end - reached);
-  return steps;
+  activity.longest_ns = std::max<double>(activity.longest_ns, bounds.end - reached);
+  return activity;
 }
 
 std::optional<UsualUsage> usual_usage_of(const Capture &capture, const Thread &thread) {
   const std::vector<Stretch> stretches = usual_stretches(thread);
   if (stretches.size() < least_stretches) return std::nullopt;
-  return UsualUsage{usual_rate(stretches, &Stretch::cpu_ns, &Steps::requests),
-                    usual_rate(stretches, &Stretch::faults, &Steps::requests),
+  return UsualUsage{usual_rate(stretches, &Stretch::cpu_ns, &RequestActivity::requests),
+                    usual_rate(stretches, &Stretch::faults, &RequestActivity::requests),
                     switch_pattern_of(capture, thread, stretches, false),
                     switch_pattern_of(capture, thread, stretches, true)};
 }

@@ -10,26 +10,27 @@
 
 namespace tare::cli::profile {
 
-// What a thread's edges show of a stretch of its time.
-struct Steps {
+// The requests that a thread handled in a stretch of time.
+struct RequestActivity {
   double requests = 0;    // that began in it
   double gaps = 0;        // between two requests, that ended in it
   double longest_ns = 0;  // between two edges
 };
 
-Steps steps_in(const Thread &thread, Interval bounds);
+RequestActivity activity_in(const Thread &thread, Interval bounds);
 
 // Whether both can be readings of one thread.
 bool can_follow(const UsageReading &earlier, const UsageReading &later);
 
-// A server may block between any two requests, or be preempted by the client that it answers. So a
-// number of switches that matches the gaps between requests says nothing about the request itself.
+// A server often blocks between two requests, or is preempted by the client that it has just
+// answered. This holds how many switches such a gap usually has. If the gaps explain all the
+// switches of a stretch, they are no evidence about the request itself.
 struct SwitchPattern {
   Bounds per_gap;
 
-  bool explains(double switches, const Steps &steps) const {
-    return switches > per_gap.least * steps.gaps - 0.5 &&
-           switches < per_gap.most * steps.gaps + 0.5;
+  bool explains(double switches, const RequestActivity &activity) const {
+    return switches > per_gap.least * activity.gaps - 0.5 &&
+           switches < per_gap.most * activity.gaps + 0.5;
   }
 };
 
@@ -41,7 +42,8 @@ struct UsualUsage {
 // Nothing if the thread took too few readings.
 std::optional<UsualUsage> usual_usage_of(const Capture &capture, const Thread &thread);
 
-// The most CPU time that nearly all threads use before their first request, if many have told.
+// The CPU time that a thread uses before its first request, at the 95th percentile. Nothing if too
+// few threads show it.
 std::optional<double> usual_start_ns(const Capture &capture);
 
 }  // namespace tare::cli::profile

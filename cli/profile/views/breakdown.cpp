@@ -24,10 +24,11 @@ void measure(Spread &spread, size_t members, size_t comparisons) {
   Estimate others = spread.all;
   others.weight -= most.weight;
   others.squares -= most.squares;
-  const double grain = spread.all.grain(0);
-  spread.is_beyond_error = surprise({static_cast<double>(most.weight), most.grain(grain), 1},
-                                    {static_cast<double>(others.weight), others.grain(grain),
-                                     members - 1.0}) > least_surprise(comparisons);
+  const double weight_per_sample = spread.all.weight_per_sample(0);
+  spread.is_beyond_error =
+      g_statistic({static_cast<double>(most.weight), most.weight_per_sample(weight_per_sample), 1},
+                  {static_cast<double>(others.weight), others.weight_per_sample(weight_per_sample),
+                   members - 1.0}) > critical_value(comparisons);
 }
 
 }  // namespace
@@ -58,7 +59,7 @@ size_t Breakdown::spread_for(const Profile &profile, Index function) {
     functions.push_back({known.name,
                          path,
                          known.named,
-                         known.named ? std::nullopt : why_nameless(profile, known.binary),
+                         known.named ? std::nullopt : why_names_are_missing(profile, known.binary),
                          {},
                          {}});
   }
@@ -115,7 +116,7 @@ void Breakdown::add(const std::string &path, const Profile &profile) {
   }
   event->require_same({path, profile.recording});
   add_samples(profile);
-  const Whole own = whole_of(profile);
+  const SampleTotal own = sample_total_of(profile);
   whole += own.weight;
   unsampled += own.unsampled;
   add_notes(path, caveats_on(profile, own, Mentions(profile)));
@@ -157,9 +158,9 @@ std::vector<std::string> Breakdown::notes(size_t limit) const {
     notes.push_back(recordings.size() == 1 ? note.text
                                            : fmt::format("{}{}: {}", note.path, others, note.text));
   }
-  std::vector<Nameless> binaries;
+  std::vector<MissingNames> binaries;
   for (size_t i = 0; i < std::min(limit, functions.size()); i++) {
-    if (functions[i].why_nameless) binaries.push_back(*functions[i].why_nameless);
+    if (functions[i].why_names_are_missing) binaries.push_back(*functions[i].why_names_are_missing);
   }
   for (std::string &note : notes_on(binaries)) notes.push_back(std::move(note));
   return notes;

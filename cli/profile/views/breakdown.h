@@ -1,5 +1,5 @@
-// Recordings by thread, process or rank. Each is added and then let go, so that a job's may be
-// many.
+// Sums recordings by thread, process or rank. A job may have many, so only one is in memory at a
+// time.
 #pragma once
 
 #include <cstdint>
@@ -11,7 +11,7 @@
 
 #include "profile/views/estimate.h"
 #include "profile/views/matching.h"
-#include "profile/views/nameless.h"
+#include "profile/views/missing_names.h"
 #include "support/json.h"
 
 namespace tare::cli::profile {
@@ -34,14 +34,15 @@ struct Member {
 struct Spread {
   std::string function, binary;
   bool named;
-  std::optional<Nameless> why_nameless;
+  std::optional<MissingNames> why_names_are_missing;
   Estimate all;
   std::map<size_t, Estimate> by_member;  // those that have it
 
   uint64_t least = 0, most = 0;
   double mean = 0;
   size_t most_in = 0;
-  bool is_beyond_error = false;  // the most, from the mean of the others
+  // The heaviest member differs from the mean of the others by more than sampling error.
+  bool is_beyond_error = false;
 };
 
 class Breakdown {
@@ -49,7 +50,7 @@ class Breakdown {
   Breakdown(By split, bool of_requests) : by(split), is_of_requests(of_requests) {}
 
   void add(const std::string &path, const Profile &profile);
-  // After the last.
+  // Call it after the last recording.
   void finish();
 
   // The members' indexes: the heaviest first, or that with most requests.

@@ -1,7 +1,7 @@
 #include "profile/views/breakdown.h"
 #include "profile/views/json_parts.h"
+#include "profile/views/sample_total.h"
 #include "profile/views/text_parts.h"
-#include "profile/views/whole.h"
 
 namespace tare::cli::profile {
 namespace {
@@ -127,7 +127,7 @@ void write_breakdown_text(const Breakdown &breakdown, size_t limit) {
 }
 
 void write_breakdown_json(const Breakdown &breakdown, size_t limit) {
-  Document document("tare-breakdown");
+  JsonWriter document("tare-breakdown");
   document.member("by", by_name(breakdown.by));
   document.list("recordings", breakdown.recordings, SIZE_MAX, [](const Json &row) { return row; });
   document.list("members", breakdown.members_in_order(), SIZE_MAX,

@@ -222,7 +222,7 @@ std::vector<std::string> common_caveats(const Profile &profile, const Mentions &
 
 }  // namespace
 
-std::vector<std::string> caveats_on(const Profile &profile, const Whole &whole,
+std::vector<std::string> caveats_on(const Profile &profile, const SampleTotal &whole,
                                     const Mentions &mentions) {
   std::vector<std::string> notes = common_caveats(profile, mentions);
   if (const double cost = cost_share_in_bursts(profile); cost > least_noted_cost) {

@@ -6,13 +6,13 @@
 #include "profile/names/profile.h"
 #include "profile/requests/requests.h"
 #include "profile/views/mentions.h"
-#include "profile/views/whole.h"
+#include "profile/views/sample_total.h"
 
 namespace tare::cli::profile {
 
-// What the recording could not see, and why functions that were shown have no names, as sentences.
-// The first adds what shares of the samples leave out.
-std::vector<std::string> caveats_on(const Profile &profile, const Whole &whole,
+// Sentences on what the recording could not see, and on why some of the functions shown have no
+// names. The first also says what the samples' percentages leave out.
+std::vector<std::string> caveats_on(const Profile &profile, const SampleTotal &whole,
                                     const Mentions &mentions);
 std::vector<std::string> caveats_on(const Profile &profile, const Requests &requests,
                                     const Mentions &mentions);

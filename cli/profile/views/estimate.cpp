@@ -18,19 +18,20 @@ Estimate &Estimate::operator+=(const Estimate &other) {
   return *this;
 }
 
-double surprise(Observation a, Observation b) {
-  if (a.grain <= 0 || b.grain <= 0 || a.extent <= 0 || b.extent <= 0) return 0;
-  const double rate =
-      (a.weight / a.grain + b.weight / b.grain) / (a.extent / a.grain + b.extent / b.grain);
+double g_statistic(Observation a, Observation b) {
+  if (a.weight_per_sample <= 0 || b.weight_per_sample <= 0 || a.extent <= 0 || b.extent <= 0)
+    return 0;
+  const double rate = (a.weight / a.weight_per_sample + b.weight / b.weight_per_sample) /
+                      (a.extent / a.weight_per_sample + b.extent / b.weight_per_sample);
   double sum = 0;
   for (const Observation &each : {a, b}) {
     if (each.weight > 0)
-      sum += each.weight / each.grain * std::log(each.weight / (rate * each.extent));
+      sum += each.weight / each.weight_per_sample * std::log(each.weight / (rate * each.extent));
   }
   return 2 * sum;
 }
 
-double least_surprise(size_t comparisons) {
+double critical_value(size_t comparisons) {
   constexpr double odds = 20;
   return 2 * std::log(odds * std::max<size_t>(comparisons, 1));
 }

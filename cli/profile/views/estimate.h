@@ -14,19 +14,20 @@ struct Estimate {
   Estimate &operator+=(const Estimate &other);
 
   // The effective weight of one sample, for the sampling error; `otherwise` if there are none.
-  double grain(double otherwise) const { return weight ? squares / weight : otherwise; }
+  double weight_per_sample(double otherwise) const { return weight ? squares / weight : otherwise; }
 };
 
-// A weight, made of samples that each weigh about `grain`. `extent` is the exposure, in any unit.
+// A weight, made of samples of about `weight_per_sample` each. `extent` is how much was observed,
+// in any unit. So the rate is `weight` over `extent`.
 struct Observation {
-  double weight, grain, extent;
+  double weight, weight_per_sample, extent;
 };
 
-// How unlikely it is that the two have one rate: the likelihood-ratio statistic, which holds for a
-// few samples too, and adds up over independent pairs.
-double surprise(Observation a, Observation b);
+// The G-test's statistic for whether the two have the same rate. The larger it is, the less likely
+// that is. It works with few samples, and adds up over independent pairs.
+double g_statistic(Observation a, Observation b);
 
-// The surprise that chance passes in any of so many comparisons less than one time in twenty.
-double least_surprise(size_t comparisons);
+// A larger g_statistic() is significant at 5%, corrected for this many comparisons.
+double critical_value(size_t comparisons);
 
 }  // namespace tare::cli::profile

@@ -5,7 +5,7 @@
 
 #include "profile/views/exports.h"
 #include "profile/views/mentions.h"
-#include "profile/views/whole.h"
+#include "profile/views/sample_total.h"
 #include "support/text.h"
 
 namespace tare::cli::profile {
@@ -39,7 +39,7 @@ void export_folded(Profile &profile, ExportFile &file) {
       lines[line] += weight;
     }
   }
-  if (const uint64_t unsampled = whole_of(profile).unsampled)
+  if (const uint64_t unsampled = sample_total_of(profile).unsampled)
     lines[fmt::format("[any thread];{}", unsampled_name)] += unsampled;
   for (const auto &[line, weight] : lines) file.write(fmt::format("{} {}\n", line, weight));
 }

@@ -143,13 +143,13 @@ std::vector<HotFunction> faulting_functions(const Profile &profile) {
 
 std::vector<HotLine> hot_lines(const Profile &profile, const std::vector<HotFunction> &functions,
                                size_t limit) {
-  std::vector<SampleSum> tallies(profile.code.places().size());
+  std::vector<SampleSum> sums(profile.code.places().size());
   std::vector<std::vector<Index>> places_in(profile.functions().size());
   for (const Thread &thread : profile.threads) {
     for (const Sample &sample : thread.samples) {
-      if (!tallies[sample.place].samples)
+      if (!sums[sample.place].samples)
         places_in[profile.function_of(sample.place)].push_back(sample.place);
-      tallies[sample.place].add(sample.weight);
+      sums[sample.place].add(sample.weight);
     }
   }
 
@@ -163,8 +163,8 @@ std::vector<HotLine> hot_lines(const Profile &profile, const std::vector<HotFunc
       std::optional<SourceLine> line = profile.line_of(place);
       if (!line) continue;
       SampleSum &sample_sum = lines[{std::move(line->file), line->number}];
-      sample_sum.samples += tallies[place].samples;
-      sample_sum.weight += tallies[place].weight;
+      sample_sum.samples += sums[place].samples;
+      sample_sum.weight += sums[place].weight;
     }
     for (const auto &[line, sample_sum] : lines) {
       rows.push_back({sample_sum, hot.function, {line.first, line.second}});

@@ -1,6 +1,6 @@
 #include "profile/views/json_parts.h"
 
-#include "profile/views/whole.h"
+#include "profile/views/sample_total.h"
 
 namespace tare::cli::profile {
 namespace {
@@ -21,7 +21,7 @@ std::string compact(const Json &value) {
   return text;
 }
 
-Document::Document(const char *format) {
+JsonWriter::JsonWriter(const char *format) {
   member("format", format);
   member("version", report_json_version);
 }

@@ -17,9 +17,9 @@ namespace tare::cli::profile {
 std::string compact(const Json &value);
 
 // Writes an object a member at a time and its lists a row at a time, so that no list is held whole.
-class Document {
+class JsonWriter {
  public:
-  explicit Document(const char *format);
+  explicit JsonWriter(const char *format);
 
   void member(const char *key, const Json &value) {
     open_member(key);

@@ -18,7 +18,7 @@ Json sample_sum_json(const Profile &profile, Index function, const SampleSum &sa
   return row;
 }
 
-Json unsampled_json(const Whole &whole) {
+Json unsampled_json(const SampleTotal &whole) {
   if (!whole.unsampled) return {};
   Json causes = Json::array();
   for (const std::string &cause : whole.causes) causes.push(cause);
@@ -28,10 +28,10 @@ Json unsampled_json(const Whole &whole) {
 }  // namespace
 
 void write_functions_json(const Profile &profile, size_t limit) {
-  Document document("tare-profile");
+  JsonWriter document("tare-profile");
   document.member("recording", recording_json(profile));
   Mentions mentions(profile);
-  const Whole whole = whole_of(profile);
+  const SampleTotal whole = sample_total_of(profile);
   document.member("whole", Json::object({{"weight", whole.weight}, {"meaning", whole.meaning}}));
   document.member("unsampled", unsampled_json(whole));
   document.member("faults_are_partial", profile.has_partial_faults());

@@ -21,10 +21,10 @@ void Mentions::add_all_samples() {
   }
 }
 
-std::vector<Nameless> Mentions::nameless() const {
-  std::vector<Nameless> binaries;
+std::vector<MissingNames> Mentions::nameless() const {
+  std::vector<MissingNames> binaries;
   for (const Index binary : with_unnamed_) {
-    if (std::optional<Nameless> why = why_nameless(profile_, binary))
+    if (std::optional<MissingNames> why = why_names_are_missing(profile_, binary))
       binaries.push_back(std::move(*why));
   }
   return binaries;

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "profile/views/nameless.h"
+#include "profile/views/missing_names.h"
 
 namespace tare::cli::profile {
 
@@ -20,7 +20,7 @@ class Mentions {
   bool has_blocking() const { return has_blocking_; }
 
   // In the order of their first mention.
-  std::vector<Nameless> nameless() const;
+  std::vector<MissingNames> nameless() const;
 
  private:
   const Profile &profile_;

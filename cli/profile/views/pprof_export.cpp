@@ -195,12 +195,11 @@ uint64_t Pprof::location_for(Index place) {
 }
 
 void Pprof::add_thread(const Thread &thread, const KindsOfSamples &kinds) {
-  std::map<std::pair<Index, Index>, SampleSum> tallies;  // by stack and kind
+  std::map<std::pair<Index, Index>, SampleSum> sums;  // by stack and kind
   for (size_t i = 0; i < thread.samples.size(); i++)
-    tallies[{thread.samples[i].stack, kinds.empty() ? none : kinds[i]}].add(
-        thread.samples[i].weight);
+    sums[{thread.samples[i].stack, kinds.empty() ? none : kinds[i]}].add(thread.samples[i].weight);
   const std::vector<Frame> &frames = profile_.code.frames();
-  for (const auto &[key, sample_sum] : tallies) {
+  for (const auto &[key, sample_sum] : sums) {
     std::vector<uint64_t> locations;
     for (Index frame = key.first; frame != none; frame = frames[frame].caller)
       locations.push_back(location_for(frames[frame].place));
@@ -236,7 +235,7 @@ void export_pprof(Profile &profile, ExportFile &file) {
   const std::vector<KindsOfSamples> kinds = kinds_of_samples(profile);
   for (Index thread = 0; thread < kinds.size(); thread++)
     pprof.add_thread(profile.threads[thread], kinds[thread]);
-  const Whole whole = whole_of(profile);
+  const SampleTotal whole = sample_total_of(profile);
   if (whole.unsampled) pprof.add_unsampled(whole.unsampled);
   for (const std::string &note : caveats_on(profile, whole, Mentions(profile)))
     pprof.add_comment(note);

@@ -48,7 +48,7 @@ Json waits_json(const Profile &profile, const Request &request, Mentions &mentio
   return waits;
 }
 
-Json usual_counts_json(const Profile &profile, const Usual &usual) {
+Json usual_counts_json(const Profile &profile, const UsualRequest &usual) {
   Json counts = Json::object();
   for (size_t event = 0; event < usual.counts.size(); event++) {
     const std::optional<UsualCount> &count = usual.counts[event];
@@ -69,7 +69,7 @@ void add_counts_json(Json &row, const Profile &profile, const Diagnosis &diagnos
       .set("rose", std::move(rose));
 }
 
-Json usual_json(const Usual &usual, bool has_marks) {
+Json usual_json(const UsualRequest &usual, bool has_marks) {
   return usual.exists ? times_json(usual.times, has_marks, usual.is_split, usual.has_faults)
                       : Json();
 }
@@ -115,11 +115,11 @@ void write_requests_json(const Profile &profile, const Requests &requests,
                          const KindOfRequests *only, size_t slowest) {
   const Ranking &chosen = only ? *only : requests.all;
   const std::vector<const Request *> &all = chosen.slowest_first;
-  const Diagnostician diagnostician(profile, requests);
+  const RequestDiagnoser diagnostician(profile, requests);
   const bool has_latency = !all.empty() && !requests.by_tag;
-  const Usuals &usuals = diagnostician.usuals();
+  const UsualRequests &usuals = diagnostician.usuals();
   Mentions mentions(profile);
-  Document document("tare-profile");
+  JsonWriter document("tare-profile");
   document.member("recording", recording_json(profile));
   document.member("request_count", all.size());
   document.member("request_coverage",

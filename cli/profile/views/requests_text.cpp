@@ -78,7 +78,7 @@ std::string bounds_text(Bounds ns) {
 
 // Beyond the usual request's, or if those are not known, its own in full.
 std::string times_text(const Diagnosis &diagnosis) {
-  const Usual &usual = *diagnosis.usual;
+  const UsualRequest &usual = *diagnosis.usual;
   const Evidence &evidence = diagnosis.evidence;
   if (diagnosis.times && usual.exists && diagnosis.is_split == usual.is_split)
     return parts_text(diagnosis.extra, "+", diagnosis.is_split);
@@ -125,7 +125,7 @@ void write_slow_request(const Profile &profile, const Request &request, const Di
   const auto detail = [](const std::string &text) {
     if (!text.empty()) write_out(paragraph(text, "    "));
   };
-  const Usual &usual = *diagnosis.usual;
+  const UsualRequest &usual = *diagnosis.usual;
   if (names_kind) {
     detail(fmt::format("kind {}{}", in_quotes(kind_name(profile, request.kind)),
                        usual.exists ? ", usually " + short_time(usual.times.total()) : ""));
@@ -187,7 +187,7 @@ void write_requests_text(const Profile &profile, const Requests &requests,
   }
   Mentions mentions(profile);
   if (slowest && !all.empty()) {
-    const Diagnostician diagnostician(profile, requests);
+    const RequestDiagnoser diagnostician(profile, requests);
     const size_t count = std::min(slowest, all.size());
     const bool mixes_kinds = !only && !requests.kinds.empty();
     write_out('\n' +
@@ -195,7 +195,7 @@ void write_requests_text(const Profile &profile, const Requests &requests,
                   "The slowest {} of {}, and what each did beyond the usual one{}.", grouped(count),
                   quantity(all.size(), "request"), mixes_kinds ? " of its kind" : "")));
     if (!mixes_kinds) {
-      const Usual &usual = diagnostician.usuals().of_kind(all[0]->kind);
+      const UsualRequest &usual = diagnostician.usuals().of_kind(all[0]->kind);
       const std::string parts = parts_text(usual.times, "", usual.is_split || requests.by_tag);
       if (!parts.empty()) write_out(paragraph("The usual one spends " + parts + "."));
     }

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "profile/views/whole.h"
+#include "profile/views/sample_total.h"
 #include "support/output.h"
 #include "support/text.h"
 #include "support/wording.h"

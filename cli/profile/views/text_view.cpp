@@ -16,7 +16,7 @@ std::string title_of(const std::string &table, const Profile &profile) {
   return profile.coverage.gap_count() ? table + ", estimated from bursts" : table;
 }
 
-void write_code_tables(const Profile &profile, const Whole &whole, size_t limit,
+void write_code_tables(const Profile &profile, const SampleTotal &whole, size_t limit,
                        Mentions &mentions) {
   const Column share{"share", Align::right}, samples{"samples", Align::right};
   const Column binary{"binary", Align::left}, function{"function", Align::left};
@@ -62,7 +62,7 @@ void write_code_tables(const Profile &profile, const Whole &whole, size_t limit,
               });
 }
 
-void write_data_tables(const Profile &profile, const Whole &whole, size_t limit,
+void write_data_tables(const Profile &profile, const SampleTotal &whole, size_t limit,
                        Mentions &mentions) {
   std::vector<Column> columns = {{"share", Align::right},
                                  {"samples", Align::right},
@@ -88,7 +88,7 @@ void write_data_tables(const Profile &profile, const Whole &whole, size_t limit,
 }  // namespace
 
 void write_functions_text(const Profile &profile, size_t limit) {
-  const Whole whole = whole_of(profile);
+  const SampleTotal whole = sample_total_of(profile);
   Table heading = heading_of(profile);
   heading.add(
       {"shares", fmt::format("of {} {}", weight_text(profile, whole.weight), whole.meaning)});

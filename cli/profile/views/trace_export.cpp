@@ -154,7 +154,7 @@ void export_trace(Profile &profile, ExportFile &file) {
   Trace trace(profile, file);
   const Requests requests(profile);
   if (!requests.by_tag) {
-    const Diagnostician diagnostician(profile, requests);
+    const RequestDiagnoser diagnostician(profile, requests);
     for (const Request *request : requests.all.slowest_first)
       trace.add_request(*request, diagnostician.diagnose(*request));
   }

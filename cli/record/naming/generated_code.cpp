@@ -43,7 +43,7 @@ void GeneratedCode::catch_up(Generator &generator) {
 void GeneratedCode::read_map(Generator &generator, bool has_ended) {
   if (generator.history.has_ended()) return;
   const uint64_t before = time_now();
-  MapFile::News news = generator.file.read(has_ended);
+  MapFile::NewLines news = generator.file.read(has_ended);
   if (!news.is_too_large)
     return generator.history.add({before, time_now()}, std::move(news.lines), news.is_rewritten);
   catch_up(generator);

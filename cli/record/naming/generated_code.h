@@ -16,11 +16,12 @@ class GeneratedCode {
 
   // The process has been recorded from `seen`. `started` is as for MapFile.
   void hit(pid_t pid, uint64_t address, uint64_t seen, uint64_t started);
-  // Its id is now another program's.
+  // Call it when the id passes to another program, by an exec or by reuse.
   void replace(pid_t pid, uint64_t time);
   // It has ended, and may have written its map just before.
   void finish(pid_t pid);
-  // Reads the maps of the processes that were hit. Unless `is_thorough`, much work is put off.
+  // Reads the perf-PID.map of each process that was sampled. Unless `is_thorough`, a large backlog
+  // is left for later.
   void read_maps(bool is_thorough);
   void restate() const;
 

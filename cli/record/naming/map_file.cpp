@@ -7,6 +7,7 @@
 #include <sstream>
 
 #include "record/naming/perf_map.h"
+#include "support/clock.h"
 #include "support/files.h"
 
 namespace tare::cli::sampling::naming {
@@ -15,12 +16,6 @@ namespace {
 int64_t nanoseconds(const timespec &time) {
   constexpr int64_t most_seconds = 9'000'000'000;  // a file's owner can give it any time
   return std::clamp<int64_t>(time.tv_sec, 0, most_seconds) * 1'000'000'000 + time.tv_nsec;
-}
-
-int64_t time_by(clockid_t clock) {
-  timespec now{};
-  clock_gettime(clock, &now);
-  return nanoseconds(now);
 }
 
 // Since the machine started; 0 if the process is gone.
@@ -39,11 +34,11 @@ uint64_t birth_ticks_of(pid_t pid) {
 int64_t earliest_mtime(uint64_t started, uint64_t birth_ticks) {
   timespec tick{};
   clock_getres(CLOCK_REALTIME_COARSE, &tick);
-  const int64_t now = time_by(CLOCK_REALTIME);
+  const int64_t now = now_ns(CLOCK_REALTIME);
   if (!started && !birth_ticks) return now;
   const int64_t age =
-      started ? time_by(CLOCK_MONOTONIC_RAW) - started
-              : time_by(CLOCK_BOOTTIME) - birth_ticks * (1'000'000'000 / sysconf(_SC_CLK_TCK));
+      started ? now_ns(CLOCK_MONOTONIC_RAW) - started
+              : now_ns(CLOCK_BOOTTIME) - birth_ticks * (1'000'000'000 / sysconf(_SC_CLK_TCK));
   return now - age - 2 * nanoseconds(tick);
 }
 
@@ -96,8 +91,8 @@ void MapFile::mark_read(uint64_t offset, const struct stat &status) {
   seen_ = status;
 }
 
-MapFile::News MapFile::read(bool has_ended) {
-  News news;
+MapFile::NewLines MapFile::read(bool has_ended) {
+  NewLines news;
   open_if_replaced();
   struct stat status {};
   if (!file_ || fstat(file_.get(), &status) < 0) return news;

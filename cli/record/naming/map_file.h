@@ -12,7 +12,7 @@ class MapFile {
  public:
   static constexpr uint64_t most_unread_bytes = 128 << 20;
 
-  struct News {
+  struct NewLines {
     std::string lines;          // whole ones
     bool is_rewritten = false;  // they replace the earlier ones, as when the JVM writes them all
     bool is_too_large = false;
@@ -22,8 +22,9 @@ class MapFile {
   MapFile(pid_t pid, uint64_t started);
 
   // Once the process has ended, a last line needs no newline.
-  News read(bool has_ended);
-  // Whether the process's id is now another's, as happens unseen between bursts.
+  NewLines read(bool has_ended);
+  // Whether the id now belongs to another process. No record tells of that if it happens between
+  // bursts.
   bool has_lost_its_process() const;
   const std::string &name() const { return name_; }
 

@@ -34,7 +34,7 @@ class MapHistory {
   void catch_up();
   // Records that no name holds after `time`, and frees all but the names already recorded.
   void end(uint64_t time);
-  // The same from the last reading on, for a file that cannot be followed.
+  // Ends the history at the last reading, for a file that can no longer be followed.
   void give_up() { end(last_reading_.end + 1); }
   void restate() const;
   // Frees the recorded names. One that is sampled again is recorded again.
@@ -47,7 +47,8 @@ class MapHistory {
   size_t table_bytes() const { return table_.size() * 160 + name_bytes_; }
 
  private:
-  // Code that replaced other code did so after `doubted_since`, and has its name from `time`.
+  // One reading of the file. If a line replaces other code, the old name holds until
+  // `doubted_since` and the new one from `time`. In between, the address has no name.
   struct Reading {
     uint64_t doubted_since, time;
     std::string lines;
@@ -56,7 +57,7 @@ class MapHistory {
   struct Code {
     uint64_t end, since;
     std::shared_ptr<const std::string> name;
-    uint32_t told_in;  // an era, or 0
+    uint32_t told_in;  // the era in which its name was last recorded, or 0
   };
 
   void queue_hits();

@@ -66,7 +66,7 @@ void Processes::apply(Change &change) {
       each = each->second.file ? std::next(each) : ranges.erase(each);
     while (ranges.size() > most_ranges / 2) ranges.erase(ranges.begin());
   }
-  // Generated code is never noted, so more of it leaves what is noted true.
+  // `recent_` never holds generated code, so mapping more of that leaves it valid.
   if (change.mapped.file || !process.version) process.version = ++last_version_;
   const uint64_t start = change.mapped.whole_start;
   process.space->put(start, std::move(change.mapped), [&](uint64_t, const Mapped &old) {
@@ -85,8 +85,8 @@ void Processes::follow(const Chain &chain) {
     const uint64_t address =
         addresses_[chain.first + depth] - (depth != 0 && depth != chain.kernel_depth);
     const uint64_t version = in_kernel ? kernel_version : process->version;
-    Noted &noted = noted_[address % noted_count];
-    if (noted.address == address && noted.version == version) continue;
+    RecentAddress &recent = recent_[address % recent_count];
+    if (recent.address == address && recent.version == version) continue;
     tare_mapping source{};
     if (in_kernel) {
       files_.hit(*kernel_, address, source);
@@ -99,19 +99,14 @@ void Processes::follow(const Chain &chain) {
       if (mapped) generated_.hit(chain.pid, address, process->seen, process->started);
       continue;
     }
-    noted = {address, version};
+    recent = {address, version};
   }
 }
 
 void Processes::end_drain() {
-  if (!changes_.empty()) {
-    std::stable_sort(changes_.begin(), changes_.end(), [](const Change &a, const Change &b) {
-      return a.record.time < b.record.time;
-    });
-    const auto earlier = [](const Chain &a, const Chain &b) { return a.time < b.time; };
-    if (!std::is_sorted(chains_.begin(), chains_.end(), earlier))
-      std::sort(chains_.begin(), chains_.end(), earlier);
-  }
+  const auto earlier = [](const Chain &a, const Chain &b) { return a.time < b.time; };
+  if (!changes_.empty() && !std::is_sorted(chains_.begin(), chains_.end(), earlier))
+    std::sort(chains_.begin(), chains_.end(), earlier);
   auto change = changes_.begin();
   for (const Chain &chain : chains_) {
     for (; change != changes_.end() && change->record.time <= chain.time; ++change) apply(*change);

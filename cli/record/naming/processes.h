@@ -20,8 +20,8 @@ class Processes {
 
   // Queues a sample of any type, a mapping, an exec or a fork.
   void take(const tare_record &record);
-  // Processes the queue in order of time. The stacks of waits and batched samples arrive after
-  // later mappings, so it has to sort.
+  // Processes the queue in order of time. Mappings, execs and forks come in that order. Samples
+  // need sorting, because batched ones and the stacks of waits arrive after later mappings.
   void end_drain();
   // Exits between bursts have no records, so this asks the kernel. It passes over processes that
   // have had records since it was last called, unless `is_last`.
@@ -36,7 +36,7 @@ class Processes {
   struct Process {
     std::shared_ptr<profile::AddressSpace<Mapped>> space;  // a child's is shared until it changes
     uint64_t seen, started;
-    uint64_t version;  // no other space has had it
+    uint64_t version;  // changes with the mappings; unique among all processes
     bool is_active;
   };
   struct Change {
@@ -51,10 +51,10 @@ class Processes {
     size_t first;  // in addresses_
   };
   // Programs come back to few addresses, so a small table spares most searches.
-  struct Noted {
+  struct RecentAddress {
     uint64_t address = 0, version = 0;
   };
-  static constexpr size_t noted_count = 4093;
+  static constexpr size_t recent_count = 4093;
   static constexpr uint64_t kernel_version = 1;
 
   void take_sample(const tare_sample &sample);
@@ -70,7 +70,7 @@ class Processes {
   std::vector<Change> changes_;
   std::vector<Chain> chains_;
   std::vector<uint64_t> addresses_;
-  std::vector<Noted> noted_{noted_count};
+  std::vector<RecentAddress> recent_{recent_count};
   uint64_t last_version_ = kernel_version;
 };
 

@@ -3,31 +3,30 @@
 #include <sys/types.h>
 
 #include <cstdint>
-#include <ctime>
 #include <string>
 
 #include "profile/load/identity.h"
+#include "support/clock.h"
 
 namespace tare::cli::sampling::naming {
 
-// Of files and of generated code, each: the names that are held to be restated.
+// The limit on names that are kept for Stage::restate(). It applies once to files and once to
+// generated code.
 constexpr size_t most_kept_bytes = 32 << 20;
 constexpr size_t most_name_bytes = 4096;  // a recording cuts any text there
 
 // By the clock of records.
 inline uint64_t time_now() {
-  timespec now{};
-  clock_gettime(CLOCK_MONOTONIC_RAW, &now);
-  return now.tv_sec * UINT64_C(1'000'000'000) + now.tv_nsec;
+  return static_cast<uint64_t>(now_ns(CLOCK_MONOTONIC_RAW));
 }
 
-// A TARE_RECORD_SYMBOL, but for the code that it belongs to.
+// The fields of a TARE_RECORD_SYMBOL, except those that say which file or process it belongs to.
 struct KeptSymbol {
   uint64_t offset, length;
   std::string name;
   uint64_t since = 0;  // for generated code
 
-  size_t bytes() const { return 160 + name.size(); }  // with what its holder needs to find it
+  size_t bytes() const { return 160 + name.size(); }  // including its container's overhead
 };
 
 // Receives the names and notes that go into the recording.

@@ -9,10 +9,10 @@
 
 namespace tare::cli::probes {
 
-// This recorder's events in the kernel's uprobe_events. A definition changes no program: only an
-// open perf event does, and the kernel closes that with the recorder. The definitions would stay,
-// though, so a janitor process removes them if the recorder is killed. If both are, the next
-// recorder does.
+// This recorder's definitions in the kernel's uprobe_events. A definition alone changes no program.
+// Only an open perf event does, and the kernel closes that when the recorder ends. The definitions
+// would stay behind, so a janitor process removes them if the recorder is killed. If the janitor is
+// killed too, the next recorder removes them.
 class EventGroup {
  public:
   // Throws an Error that names the right that is lacking.

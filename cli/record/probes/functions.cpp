@@ -54,18 +54,18 @@ std::string_view without_last(std::string_view name, char open, char close) {
   return name;
 }
 
-enum class Fit : uint8_t { none, without_templates, inner, whole, symbol };
+enum class NameMatch : uint8_t { none, without_templates, inner, whole, symbol };
 
 // Spaces do not count.
-Fit fit_of_end(std::string_view name, std::string_view typed) {
+NameMatch match_of_end(std::string_view name, std::string_view typed) {
   for (auto letter = typed.rbegin(); letter != typed.rend(); ++letter) {
     if (*letter == ' ') continue;
     while (!name.empty() && name.back() == ' ') name.remove_suffix(1);
-    if (name.empty() || name.back() != *letter) return Fit::none;
+    if (name.empty() || name.back() != *letter) return NameMatch::none;
     name.remove_suffix(1);
   }
-  if (name.empty()) return Fit::whole;
-  return name.back() == ':' || name.back() == ' ' ? Fit::inner : Fit::none;
+  if (name.empty()) return NameMatch::whole;
+  return name.back() == ':' || name.back() == ' ' ? NameMatch::inner : NameMatch::none;
 }
 
 // Pieces of a function, and the thunks that lead to one, are not what its name means.
@@ -73,17 +73,17 @@ bool is_whole_function(const std::string &symbol) {
   return piece_suffix(symbol) == nowhere && symbol.rfind("_ZT", 0) != 0;
 }
 
-Fit fit_of(const std::string &symbol, const std::string &typed) {
-  if (symbol == typed) return Fit::symbol;
-  if (!is_whole_function(symbol)) return Fit::none;
+NameMatch fit_of(const std::string &symbol, const std::string &typed) {
+  if (symbol == typed) return NameMatch::symbol;
+  if (!is_whole_function(symbol)) return NameMatch::none;
   const std::string name = source_name(symbol);
   const std::string_view bare = without_last(name, '(', ')');
   const std::string_view unqualified = std::string_view(name).substr(0, name.rfind(')') + 1);
-  const Fit fit =
-      std::max({fit_of_end(name, typed), fit_of_end(bare, typed), fit_of_end(unqualified, typed)});
-  if (fit != Fit::none) return fit;
-  const bool fits_bare = fit_of_end(without_last(bare, '<', '>'), typed) != Fit::none;
-  return fits_bare ? Fit::without_templates : Fit::none;
+  const NameMatch fit = std::max(
+      {match_of_end(name, typed), match_of_end(bare, typed), match_of_end(unqualified, typed)});
+  if (fit != NameMatch::none) return fit;
+  const bool fits_bare = match_of_end(without_last(bare, '<', '>'), typed) != NameMatch::none;
+  return fits_bare ? NameMatch::without_templates : NameMatch::none;
 }
 
 // By address, as aliases are one function.
@@ -92,10 +92,10 @@ std::map<uint64_t, Function> best_fits(const Program &program, const std::string
   const bool is_symbol =
       std::any_of(all.begin(), all.end(), [&](const Function &f) { return f.symbol == typed; });
   std::map<uint64_t, Function> found;
-  Fit best = Fit::without_templates;
+  NameMatch best = NameMatch::without_templates;
   for (const Function &function : all) {
     if (is_symbol && function.symbol != typed) continue;
-    const Fit fit = fit_of(function.symbol, typed);
+    const NameMatch fit = fit_of(function.symbol, typed);
     if (fit > best) found.clear();
     best = std::max(best, fit);
     if (fit == best) found.emplace(function.extent.start, function);

@@ -13,6 +13,7 @@
 
 #include "record/probes/kind.h"
 #include "record/probes/locate.h"
+#include "support/clock.h"
 #include "support/errors.h"
 
 // A function with an instruction for each way of handling, and then one more of each for an end.
@@ -104,18 +105,16 @@ class OwnProbe {
 };
 
 double own_cpu_ns() {
-  timespec now{};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-  return static_cast<double>(now.tv_sec) * 1e9 + static_cast<double>(now.tv_nsec);
+  return static_cast<double>(now_ns(CLOCK_THREAD_CPUTIME_ID));
 }
 
 }  // namespace
 
 double measure_pair(EventGroup &group, Handling begin, Handling end, tare_probe_kind kind) {
   const Site entry{0, begin, "", 0, entry_arguments(own_machine)};
-  const OwnProbe first(group, "trial_begin", timed_site(begin, false),
+  const OwnProbe first(group, "timed_begin", timed_site(begin, false),
                        kind_fetch({kind, 1, {}}, entry, own_machine));
-  const OwnProbe second(group, "trial_end", timed_site(end, true), "");
+  const OwnProbe second(group, "timed_end", timed_site(end, true), "");
 
   constexpr int calls = 64;
   const std::string text(TARE_MAX_KIND, 'k');

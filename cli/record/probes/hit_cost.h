@@ -7,8 +7,8 @@
 
 namespace tare::cli::probes {
 
-// The nanoseconds that a hit of a begin and of an end take together, on instructions that the
-// kernel handles in these ways. It is measured on the recorder's own code.
+// The nanoseconds that one begin probe and one end probe cost together. `begin` and `end` say how
+// the kernel handles the probed instructions. It is measured on the recorder's own code.
 double measure_pair(EventGroup &group, Handling begin, Handling end, tare_probe_kind kind);
 
 // Defines an event in that code, which no recorded program hits, and gives its id.

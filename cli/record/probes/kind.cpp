@@ -134,8 +134,8 @@ std::string kind_fetch(const KindSource &kind, const Site &begin, int machine) {
                                  kind.argument, in_quotes(begin.purpose),
                                  quantity(begin.arguments.size(), "argument")));
   }
-  const std::string &noted = begin.arguments[kind.argument - 1];
-  std::string_view operand = noted;
+  const std::string &recent = begin.arguments[kind.argument - 1];
+  std::string_view operand = recent;
   const int64_t bytes = take_number(operand).value_or(0);  // negative if it is signed
   std::optional<std::string> value;
   if (bytes && bytes >= -8 && bytes <= 8 && take_prefix(operand, "@"))
@@ -144,7 +144,7 @@ std::string kind_fetch(const KindSource &kind, const Site &begin, int machine) {
     throw Error(fmt::format(
         "cannot read arg{} of {}, which is at {}. A kind must be a whole number or a pointer, in "
         "a register or at a fixed distance from one.",
-        kind.argument, in_quotes(begin.purpose), in_quotes(noted)));
+        kind.argument, in_quotes(begin.purpose), in_quotes(recent)));
   }
   for (const int64_t offset : kind.offsets) value = memory_at(offset, *value);
   if (kind.type == TARE_PROBE_TEXT) return fmt::format("kind={}:string", memory_at(0, *value));

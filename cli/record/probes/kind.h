@@ -13,15 +13,16 @@ namespace tare::cli::probes {
 
 struct KindSource {
   tare_probe_kind type = TARE_PROBE_NO_KIND;
-  size_t argument = 0;           // from 1
-  std::vector<int64_t> offsets;  // each takes the value so far as a pointer, and reads at this
-  int bits = 0;                  // of a number, if the user gave them
+  size_t argument = 0;  // from 1
+  // Each offset follows a pointer: the next value is read at the present value plus the offset.
+  std::vector<int64_t> offsets;
+  int bits = 0;  // of a number, if the user gave them
 };
 
 // As in "arg2", "arg2:64" and "arg1@88@0:text". Throws a UsageError.
 KindSource parse_kind(const std::string &typed);
 
-// Where a function has its arguments at its entry, as a static probe's note would say so.
+// Where a function has its arguments at its entry, in the syntax of a static probe's note.
 std::vector<std::string> entry_arguments(int machine);
 
 // The kind at this site, in the language of the kernel's uprobe_events; empty if there is none.

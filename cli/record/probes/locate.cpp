@@ -51,11 +51,11 @@ std::vector<CodeMapping> code_mappings(const std::string &thread) {
   return all;
 }
 
-std::optional<Located> with_path(Descriptor file) {
+std::optional<LocatedFile> with_path(Descriptor file) {
   if (!file) return std::nullopt;
   std::error_code ignored;
   std::string path = fs::read_symlink(path_through(file), ignored);
-  return Located{std::move(file), std::move(path)};
+  return LocatedFile{std::move(file), std::move(path)};
 }
 
 uint64_t inode_of(const Descriptor &file) {
@@ -64,7 +64,7 @@ uint64_t inode_of(const Descriptor &file) {
 }
 
 // A probe on a later file of the same name would never be hit.
-Located open_mapping(const ProcessView &process, const CodeMapping &mapping) {
+LocatedFile open_mapping(const ProcessView &process, const CodeMapping &mapping) {
   Descriptor file = profile::open_regular_file(
       fmt::format("{}/map_files/{:x}-{:x}", process.proc(), mapping.start, mapping.end));
   if (!file) {
@@ -81,7 +81,7 @@ Located open_mapping(const ProcessView &process, const CodeMapping &mapping) {
 }
 
 // `process`, if there is one, has the first say in what an absolute path means.
-std::optional<Located> open_path(const std::string &path, const ProcessView *process) {
+std::optional<LocatedFile> open_path(const std::string &path, const ProcessView *process) {
   if (process && path[0] == '/') {
     if (auto found = with_path(process->open_file(path))) return found;
   }
@@ -92,7 +92,7 @@ std::optional<Located> open_path(const std::string &path, const ProcessView *pro
   return with_path(std::move(file));
 }
 
-std::optional<Located> open_command(const std::string &name, const ProcessView *process) {
+std::optional<LocatedFile> open_command(const std::string &name, const ProcessView *process) {
   const char *folders = std::getenv("PATH");
   for (const std::string_view folder : split(folders ? folders : "/bin:/usr/bin", ':')) {
     if (auto found = open_path(fmt::format("{}/{}", folder.empty() ? "." : folder, name), process))
@@ -101,10 +101,10 @@ std::optional<Located> open_command(const std::string &name, const ProcessView *
   return std::nullopt;
 }
 
-std::optional<Located> open_typed(const std::string &typed, const ProcessView *process) {
-  std::optional<Located> here = open_path(typed, process);
+std::optional<LocatedFile> open_typed(const std::string &typed, const ProcessView *process) {
+  std::optional<LocatedFile> here = open_path(typed, process);
   if (typed.find('/') != std::string::npos) return here;
-  std::optional<Located> command = open_command(typed, process);
+  std::optional<LocatedFile> command = open_command(typed, process);
   if (here && command && here->path != command->path) {
     throw UsageError(fmt::format("{} is both a file here and a command. Write ./{} or {}.",
                                  in_quotes(typed), typed, command->path));
@@ -159,14 +159,14 @@ const CodeMapping *mapping_named(const std::vector<CodeMapping> &all, const std:
 
 }  // namespace
 
-std::optional<Located> locate(const std::string &typed, int64_t pid) {
+std::optional<LocatedFile> locate(const std::string &typed, int64_t pid) {
   if (!pid) return open_typed(typed, nullptr);
   const ProcessView process = view_of(pid);
   const std::vector<CodeMapping> all = code_mappings(process.proc());
   const CodeMapping *mapping = mapping_named(all, typed, process.proc());
   if (mapping) return open_mapping(process, *mapping);
 
-  std::optional<Located> found = open_typed(typed, &process);
+  std::optional<LocatedFile> found = open_typed(typed, &process);
   if (!found) return found;
   mapping = only_mapping(all, typed, [&](const CodeMapping &m) { return m.path == found->path; });
   if (mapping) return open_mapping(process, *mapping);

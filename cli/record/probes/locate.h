@@ -9,7 +9,7 @@
 
 namespace tare::cli::probes {
 
-struct Located {
+struct LocatedFile {
   Descriptor file;
   std::string path;        // as the program knows it
   bool is_mapped = false;  // by the process
@@ -17,7 +17,7 @@ struct Located {
 
 // `typed` is a path or a command. If `pid` is not 0, it is first sought among the files that this
 // process has mapped, and a path is as the process sees it. Throws if it can mean several files.
-std::optional<Located> locate(const std::string &typed, int64_t pid);
+std::optional<LocatedFile> locate(const std::string &typed, int64_t pid);
 
 struct OwnCode {
   Descriptor file;

@@ -27,7 +27,7 @@ constexpr size_t most_sites = 1024;
 }
 
 // Both a path and a function's name may have colons.
-std::pair<Located, std::string> split_request(const std::string &typed, int64_t pid) {
+std::pair<LocatedFile, std::string> split_request(const std::string &typed, int64_t pid) {
   const auto file_before = [&typed](size_t colon) {
     return std::string(trim(std::string_view(typed).substr(0, colon)));
   };
@@ -36,7 +36,7 @@ std::pair<Located, std::string> split_request(const std::string &typed, int64_t 
   for (size_t at = first; at != std::string::npos; at = typed.find(':', at + 1)) {
     const std::string rest(trim(std::string_view(typed).substr(at + 1)));
     if (rest.empty()) refuse_request(typed);
-    if (std::optional<Located> found = locate(file_before(at), pid))
+    if (std::optional<LocatedFile> found = locate(file_before(at), pid))
       return {std::move(*found), rest};
   }
   if (typed.compare(first, 2, "::") == 0 || file_before(first) == "usdt") refuse_request(typed);
@@ -91,7 +91,7 @@ void list_sites(const Program &program, const Sites &sites) {
   write_out(table.render());
 }
 
-uint64_t define_event(EventGroup &group, const char *name, const Located &located,
+uint64_t define_event(EventGroup &group, const char *name, const LocatedFile &located,
                       const Program &program, const std::vector<Site> &sites,
                       const KindSource &kind) {
   for (const Site &site : sites) {

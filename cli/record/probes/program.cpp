@@ -15,7 +15,7 @@ namespace tare::cli::probes {
 namespace {
 
 // By its path where that still leads to it, as its debug file may lie beside it.
-std::unique_ptr<profile::ElfFile> open_elf(const Located &located) {
+std::unique_ptr<profile::ElfFile> open_elf(const LocatedFile &located) {
   std::unique_ptr<profile::ElfFile> file = profile::ElfFile::open(located.path);
   struct stat wanted {
   }, found{};
@@ -27,7 +27,7 @@ std::unique_ptr<profile::ElfFile> open_elf(const Located &located) {
 
 }  // namespace
 
-Program::Program(const Located &located)
+Program::Program(const LocatedFile &located)
     : name_(in_quotes(located.path)), file_(open_elf(located)) {
   GElf_Ehdr header{};
   if (!file_ || !gelf_getehdr(file_->elf(), &header)) {

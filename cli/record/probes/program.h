@@ -31,7 +31,7 @@ struct Function {
 class Program {
  public:
   // Throws unless it is a 64-bit program or library for x86-64 or arm64.
-  explicit Program(const Located &located);
+  explicit Program(const LocatedFile &located);
   Program(const Program &) = delete;
   Program &operator=(const Program &) = delete;
   ~Program();

@@ -36,17 +36,17 @@ void add_noted_probe(const Program &program, std::string_view note, uint64_t bas
                      StaticProbes &probes) {
   struct {
     uint64_t site, base, semaphore;
-  } noted{};
-  if (note.size() < sizeof noted) return;
-  std::memcpy(&noted, note.data(), sizeof noted);
-  const std::vector<std::string_view> texts = split(note.substr(sizeof noted), '\0');
+  } recent{};
+  if (note.size() < sizeof recent) return;
+  std::memcpy(&recent, note.data(), sizeof recent);
+  const std::vector<std::string_view> texts = split(note.substr(sizeof recent), '\0');
   if (texts.size() < 4) return;
-  const uint64_t shift = base ? base - noted.base : 0;  // prelinking leaves the notes as they were
-  if (!program.is_code(noted.site + shift)) return;     // the linker discarded its function
+  const uint64_t shift = base ? base - recent.base : 0;  // prelinking leaves the notes as they were
+  if (!program.is_code(recent.site + shift)) return;     // the linker discarded its function
   const std::string name = fmt::format("{}:{}", texts[0], texts[1]);
   std::vector<Site> &sites = probes[name];
-  const Site site{noted.site + shift, Handling::nop, name,
-                  noted.semaphore ? noted.semaphore + shift : 0, split_arguments(texts[2])};
+  const Site site{recent.site + shift, Handling::nop, name,
+                  recent.semaphore ? recent.semaphore + shift : 0, split_arguments(texts[2])};
   const auto is_same = [&site](const Site &other) { return other.address == site.address; };
   if (std::none_of(sites.begin(), sites.end(), is_same)) sites.push_back(site);
 }

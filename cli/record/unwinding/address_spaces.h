@@ -64,7 +64,7 @@ class AddressSpaces {
   };
 
   std::unordered_map<int32_t, Process> processes_;
-  size_t next_search_ = 0;  // at this many processes
+  size_t next_search_ = 0;  // ended processes are sought once there are this many
 };
 
 }  // namespace tare::cli::unwinding

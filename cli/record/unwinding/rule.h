@@ -31,8 +31,9 @@ struct Rule {
   Kind kind = Kind::unknown;
   bool is_signal = false;  // the "caller" was interrupted, and made no call
   bool keeps_frame_pointer = false;
-  bool loses_sp = false;    // the caller's stack pointer may be above the CFA
-  bool jumps_away = false;  // an unknown one: it leaves the stack as it is, and jumps on
+  bool loses_sp = false;  // the caller's stack pointer may be above the CFA
+  // For an unknown rule: the code jumps elsewhere without touching the stack.
+  bool jumps_away = false;
   uint8_t return_register = link_register;
   // The canonical frame address (CFA), which is the stack pointer before the call.
   uint8_t base = sp_register;

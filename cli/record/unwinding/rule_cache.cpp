@@ -77,7 +77,7 @@ int RuleCache::code_of(const Site &site) {
 }
 
 const Rule &RuleCache::read(const Site &site, int most_instructions) {
-  Reading &reading =
+  InferredRule &reading =
       site.file ? site.file->readings[site.offset()] : generated_[{site.pid, site.address}];
   if (reading.rule.kind != Rule::Kind::unknown || reading.instructions >= most_instructions)
     return reading.rule;
@@ -92,7 +92,7 @@ const Rule &RuleCache::read(const Site &site, int most_instructions) {
 // The least recently used go first.
 void RuleCache::forget_files() {
   const auto bytes_of = [](const KnownFile &file) {
-    return file.frames.bytes_held() + file.readings.size() * 2 * sizeof(Reading);
+    return file.frames.bytes_held() + file.readings.size() * 2 * sizeof(InferredRule);
   };
   uint64_t bytes = 0;
   for (const auto &[identity, file] : files_) bytes += bytes_of(*file);

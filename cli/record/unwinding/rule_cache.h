@@ -9,8 +9,8 @@
 
 namespace tare::cli::unwinding {
 
-// A rule that was read from instructions.
-struct Reading {
+// A rule for code without CFI, inferred from its instructions.
+struct InferredRule {
   Rule rule;
   int instructions = 0;  // the most that were to be read
 };
@@ -19,7 +19,7 @@ struct KnownFile {
   explicit KnownFile(int fd) : frames(fd) {}
 
   CallFrames frames;
-  std::unordered_map<uint64_t, Reading> readings;
+  std::unordered_map<uint64_t, InferredRule> readings;
   uint64_t last_use = 0;
 };
 
@@ -40,12 +40,13 @@ class RuleCache {
   // The first site in a file reads its tables. Processes share them.
   Site site(int32_t pid, Mapping *mapping, uint64_t address);
 
-  // By the CFI. A return address may be past its function's end, so the call is looked up.
+  // The rule that the CFI gives. A return address may lie past its function's end, so the call
+  // before it is looked up.
   static const Rule &described(const Site &site, bool is_return_address);
-  // By at most so many of the instructions from there on.
+  // The rule inferred from at most `most_instructions` instructions at the site.
   const Rule &read(const Site &site, int most_instructions);
 
-  // The first file at which a stack ended as it could not be used, or "".
+  // The first file that cut a stack short because it could not be used, or "".
   const std::string &unusable_file() const { return unusable_file_; }
 
   void tidy(uint64_t time);
@@ -63,7 +64,7 @@ class RuleCache {
   void forget_files();
 
   std::map<std::string, std::shared_ptr<KnownFile>> files_;  // by their identity
-  std::map<std::pair<int32_t, uint64_t>, Reading> generated_;
+  std::map<std::pair<int32_t, uint64_t>, InferredRule> generated_;
   std::vector<Opened> opened_;
   std::string unusable_file_;
   uint64_t uses_ = 0, next_weighing_ = 0, generated_since_ = 0;

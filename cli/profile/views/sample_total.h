@@ -12,15 +12,15 @@ namespace tare::cli::profile {
 
 constexpr const char *unsampled_name = "[unsampled]";
 
-struct Whole {
+struct SampleTotal {
   uint64_t weight;     // that of the samples, and `unsampled`
   uint64_t unsampled;  // 0 unless it is more than chance would give
   std::string meaning;
-  std::vector<std::string> causes;  // whatever could have gone unsampled in this recording
-  bool is_complete;                 // whether there is a total to hold all the samples against
+  std::vector<std::string> causes;  // the possible reasons for `unsampled`
+  bool is_complete;                 // whether a total was measured apart from the samples
 };
 
-Whole whole_of(const Capture &capture);
+SampleTotal sample_total_of(const Capture &capture);
 
 // The weights of the samples whose outer callers are missing.
 struct ShortStacks {

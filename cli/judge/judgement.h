@@ -1,4 +1,4 @@
-// Each change with its interval, and whether it keeps to its threshold.
+// Works out each change and its confidence interval, and judges it against its threshold.
 #pragma once
 
 #include <map>
@@ -15,7 +15,8 @@ enum class Verdict : uint8_t { unchecked, passed, unknown, exceeded };
 
 const char *verdict_name(Verdict verdict);
 
-// How the runs were made: in turns, or all of A's apart from all of B's.
+// How the runs were made. `tare compare` alternates the programs in rounds. `tare diff` has one
+// batch of runs for each.
 enum class Design : uint8_t { rounds, batches };
 
 // One side against A, for one event on one path.
@@ -26,7 +27,7 @@ struct Check {
   inference::Change change = {};
   Verdict verdict = Verdict::unchecked;
 
-  // Then more runs are of no use.
+  // If so, more runs would not help.
   bool lacks_counts() const { return !change.percent; }
 };
 
@@ -36,12 +37,13 @@ struct Forecast {
   bool is_minimum;  // they are needed for any interval at all, and may not be enough
 };
 
-// The intervals of all values that have a threshold hold together with 95% confidence, and so do
-// those of all the others.
-class Gate {
+// The intervals are corrected for their number. With 95% confidence, all the values that have a
+// threshold lie in their intervals at once. The same holds, separately, for the other values.
+class Judgement {
  public:
   // It checks the `shown` events and those that have a limit. The measurements must outlast it.
-  Gate(const Measurements &measurements, Design design, Limits limits, std::vector<size_t> shown);
+  Judgement(const Measurements &measurements, Design design, Limits limits,
+            std::vector<size_t> shown);
 
   const Measurements &measurements() const { return measurements_; }
   const std::vector<size_t> &events() const { return events_; }
@@ -51,15 +53,16 @@ class Gate {
   const Check *find(size_t side, PathId path, size_t event) const;
   size_t count(Verdict verdict) const;
 
-  // `unchecked` if there is no threshold. A gate that checked nothing has not passed.
+  // `unchecked` if there is no threshold. It is never `passed` if no value could be checked.
   Verdict verdict() const;
   int exit_status() const;
   // Totals that lack some processes would pass for an improvement.
   bool lacks_processes() const;
-  // So would those of a program that died. Gives a path on which B may have, before A's last call.
+  // So would the totals of a program that died. Gives a path on which B may have died, having made
+  // fewer calls than A.
   std::optional<PathId> path_cut_short() const;
 
-  // The runs of each side with which every value has an interval.
+  // How many runs each side needs before every value has an interval.
   size_t fewest_runs() const;
   // For an unknown verdict. Nothing if no number of runs is likely to do.
   std::optional<Forecast> forecast() const;

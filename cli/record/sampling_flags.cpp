@@ -1,4 +1,4 @@
-#include "record/choices.h"
+#include "record/sampling_flags.h"
 
 #include <algorithm>
 #include <cctype>
@@ -66,7 +66,7 @@ uint64_t parse_size(const std::string &option, const std::string &text) {
   }
 }
 
-void Choices::choose_call_graph(const std::string &text) {
+void SamplingFlags::choose_call_graph(const std::string &text) {
   const size_t comma = std::min(text.find(','), text.size());
   const std::string method = in_lower_case(trim(std::string_view(text).substr(0, comma)));
   if (method != "auto" && method != "fp" && method != "dwarf") {
@@ -92,7 +92,7 @@ void Choices::choose_call_graph(const std::string &text) {
   stack_bytes = std::min(given, most_copied);
 }
 
-void Choices::declare_layout(CommandLine &line) {
+void SamplingFlags::declare_layout(CommandLine &line) {
   line.option("-e,--event", "EVENT", event,
               "The event to sample. The default is cycles, or cpu-clock with -g or without "
               "hardware counters. With --memory it is mem-loads, if the CPU has that.");
@@ -110,7 +110,7 @@ void Choices::declare_layout(CommandLine &line) {
   line.flag("--user-only", user_only, "Leave out the kernel, even if you may sample it.");
 }
 
-void Choices::declare_recording(CommandLine &line) {
+void SamplingFlags::declare_recording(CommandLine &line) {
   line.option(
       "-b,--budget", "PERCENT", [this](const std::string &text) { budget = parse_budget(text); },
       "How much sampling may slow the program, as a share of its CPU time. The default is 1%.");
@@ -135,7 +135,7 @@ void Choices::declare_recording(CommandLine &line) {
   line.flag("--no-faults", no_faults, "Leave out the samples of page faults.");
 }
 
-tare_sampler_options Choices::options() const {
+tare_sampler_options SamplingFlags::options() const {
   if ((budget > 0) + (period > 0) + (rate > 0) > 1) {
     throw UsageError("a budget, a period and a rate each say how often to sample. Give only one.");
   }

@@ -10,7 +10,7 @@
 
 namespace tare::cli::sampling {
 
-struct Written {
+struct WrittenFile {
   std::string path;
   uint64_t bytes = 0;
   tare_sample_totals totals{};

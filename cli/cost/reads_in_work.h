@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "cost/setting.h"
+#include "cost/setup.h"
 
 namespace tare::cli::cost {
 
@@ -23,7 +23,7 @@ inline constexpr PartKind part_kinds[] = {
     {"tlb_misses", "TLB misses", "dTLB-load-misses:uk"},
 };
 
-// The median count of an event over one read, less that over no read.
+// What one read adds to an event's count: the median with a read, minus the median without.
 struct Part {
   std::optional<double> count;
   std::string missing;
@@ -34,7 +34,7 @@ struct ReadInWork {
   Timings timings;
   std::array<Part, std::size(part_kinds)> parts;
   double work_ns;         // the median run, without the reads themselves
-  double change_percent;  // of that from the unmeasured work
+  double change_percent;  // of `work_ns`, against the work with no counters open
 };
 
 struct WorkloadCost {
@@ -45,6 +45,6 @@ struct WorkloadCost {
   std::vector<ReadInWork> reads;
 };
 
-std::vector<WorkloadCost> time_under_workloads(const Setting &setting);
+std::vector<WorkloadCost> time_under_workloads(const Setup &setup);
 
 }  // namespace tare::cli::cost

@@ -1,4 +1,4 @@
-#include "record/times.h"
+#include "support/times.h"
 
 #include <strings.h>
 
@@ -8,7 +8,7 @@
 
 #include "support/text.h"
 
-namespace tare::cli::sampling {
+namespace tare::cli {
 
 std::optional<Nanoseconds> parse_time(std::string_view text, std::string_view bare_unit) {
   constexpr double second = 1e9, hour = 3600 * second, day = 24 * hour;
@@ -33,4 +33,4 @@ std::optional<Nanoseconds> parse_time(std::string_view text, std::string_view ba
   return std::nullopt;
 }
 
-}  // namespace tare::cli::sampling
+}  // namespace tare::cli

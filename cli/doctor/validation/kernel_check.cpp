@@ -1,4 +1,4 @@
-#include "doctor/validation/trial.h"
+#include "doctor/validation/kernel_check.h"
 
 #include <algorithm>
 #include <cmath>
@@ -31,7 +31,8 @@ std::optional<Reading> run(tare_set *set, const Kernel &kernel, Walk &walk, uint
   return Reading{count, static_cast<int64_t>(ended - began)};
 }
 
-// Two lengths have the same start, stop and way into the loop, so their difference has none.
+// Runs the loop at two lengths and subtracts. That cancels the cost of starting, stopping and
+// entering the loop.
 std::vector<Reading> differences(tare_set *set, const Kernel &kernel, Walk &walk) {
   run(set, kernel, walk, std::max(kernel.warming_turns, kernel.turns));
   std::vector<Reading> found;
@@ -63,7 +64,7 @@ void set_limits(Check &result, const Answer &answer, double units) {
 
 }  // namespace
 
-Check try_kernel(tare_set *set, const Kernel &kernel, const Answer &answer) {
+Check check_kernel(tare_set *set, const Kernel &kernel, const Answer &answer) {
   Check result{kernel.name, answer.tolerance.name};
   set_limits(result, answer, static_cast<double>(kernel.turns));
   Walk *walk = *kernel.obstacle ? nullptr : kernel.arena->walk();
@@ -71,7 +72,8 @@ Check try_kernel(tare_set *set, const Kernel &kernel, const Answer &answer) {
     result.reason = *kernel.obstacle ? kernel.obstacle : "the kernel's memory could not be mapped";
     return result;
   }
-  // A burst of other work can spoil most repeats of an attempt, but a wrong counter stays wrong.
+  // Other programs can disturb most repeats of one attempt, but a wrong counter is wrong in every
+  // attempt.
   while (result.verdict != Verdict::passed && result.attempts < most_attempts) {
     result.attempts++;
     const std::vector<Reading> readings = differences(set, kernel, *walk);

@@ -26,7 +26,7 @@ struct Request {
   std::string raw_file;
 };
 
-struct Setting {
+struct Setup {
   Request request;
   Host host;
   Events events;
@@ -44,7 +44,7 @@ struct Setting {
     return all;
   }
 
-  // Unless the user gave a number of calls, a slow row has about this long.
+  // The time limit of one row. There is none if the user gave a number of calls.
   std::optional<double> most_ns_a_row() const {
     return request.iterations_given ? std::nullopt : std::optional<double>(2e8);
   }

@@ -1,4 +1,4 @@
-#include "cost/under.h"
+#include "cost/reads_in_work.h"
 
 #include <fmt/format.h>
 
@@ -25,9 +25,9 @@ struct NoLibrary {
 // Makes one run for each order. Variant 0 answers with each read's ticks and then the work's.
 // Variant N answers with the count of part N - 1 over each read.
 template <typename Library>
-class WorkProbe : public Probe {
+class WorkBenchmark : public Benchmark {
  public:
-  WorkProbe(const Subject &subject, Workload &work) : library_(subject), work_(work) {
+  WorkBenchmark(const Subject &subject, Workload &work) : library_(subject), work_(work) {
     library_.open();
     library_.check_result(library_.start());
   }
@@ -95,7 +95,7 @@ class WorkProbe : public Probe {
 
 // One worker's runs of a workload.
 struct Runs {
-  explicit Runs(const MakeProbe &make) : worker(make) {}
+  explicit Runs(const MakeBenchmark &make) : worker(make) {}
 
   void time_one(const Timer &timer) {
     if (!failure.empty()) return;
@@ -142,26 +142,26 @@ ReadInWork summarise_runs(const Subject &subject, Runs &runs, double bare_ns, do
           100 * (work_ns - bare_ns) / bare_ns};
 }
 
-WorkloadCost time_under(const Setting &setting, const std::string &name, size_t size) {
-  const std::unique_ptr<Workload> work = make_workload(name, setting.request.stream_mib);
-  const std::vector<Subject> subjects = setting.subjects(size);
+WorkloadCost time_under(const Setup &setup, const std::string &name, size_t size) {
+  const std::unique_ptr<Workload> work = make_workload(name, setup.request.stream_mib);
+  const std::vector<Subject> subjects = setup.subjects(size);
   std::deque<Runs> all;
-  Runs &bare =
-      all.emplace_back([&] { return std::make_unique<WorkProbe<NoLibrary>>(subjects[0], *work); });
+  Runs &bare = all.emplace_back(
+      [&] { return std::make_unique<WorkBenchmark<NoLibrary>>(subjects[0], *work); });
   for (const Subject &subject : subjects) {
-    all.emplace_back([&] { return probe_for<WorkProbe>(subject, *work); });
+    all.emplace_back([&] { return benchmark_for<WorkBenchmark>(subject, *work); });
   }
 
   const size_t wanted =
-      std::clamp(setting.request.iterations / work->steps(), least_runs, work->most_runs());
+      std::clamp(setup.request.iterations / work->steps(), least_runs, work->most_runs());
   size_t done = 0;
   do {
     show_progress(name, static_cast<double>(done) / static_cast<double>(wanted));
-    for (Runs &runs : all) runs.time_one(setting.timer);
+    for (Runs &runs : all) runs.time_one(setup.timer);
   } while (++done < wanted && !interruption());
   if (!bare.failure.empty()) throw Error(name + ": " + bare.failure);
 
-  const double resolution = setting.timer.step * setting.timer.ns_per_tick;
+  const double resolution = setup.timer.step * setup.timer.ns_per_tick;
   const Distribution alone = distribution_of(bare.work, resolution);
   const double noise = 100 * (alone.upper_quartile - alone.lower_quartile) / alone.median;
   WorkloadCost cost{name, work->description(), done, alone.median, noise, {}};
@@ -184,12 +184,12 @@ WorkloadCost time_under(const Setting &setting, const std::string &name, size_t 
 
 }  // namespace
 
-std::vector<WorkloadCost> time_under_workloads(const Setting &setting) {
-  const Request &request = setting.request;
+std::vector<WorkloadCost> time_under_workloads(const Setup &setup) {
+  const Request &request = setup.request;
   std::vector<WorkloadCost> all;
   for (const std::string &name : request.workloads) {
     for (size_t size = request.least_events; size <= request.most_events; size++) {
-      if (!interruption()) all.push_back(time_under(setting, name, size));
+      if (!interruption()) all.push_back(time_under(setup, name, size));
     }
   }
   return all;

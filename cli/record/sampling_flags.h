@@ -16,7 +16,7 @@ double parse_budget(const std::string &text);
 // "4096", "64K" or "1 MiB", in bytes.
 uint64_t parse_size(const std::string &option, const std::string &text);
 
-struct Choices {
+struct SamplingFlags {
   static constexpr uint64_t usual_stack_bytes = 16 << 10;
   // Frame pointers miss the caller of a function that has no frame yet. It is in the top two words.
   static constexpr uint64_t leaf_stack_bytes = 16;

@@ -7,7 +7,7 @@
 #include <optional>
 #include <vector>
 
-#include "report/pace.h"
+#include "report/combined_rate.h"
 
 namespace tare::cli::report {
 
@@ -43,23 +43,25 @@ struct Value {
 // One thread's calls of one path.
 struct Contribution {
   const tare_region_path &path;
-  double weight;  // of its coverage among other threads'
-  double ns;      // net elapsed time
-  Span life;      // of its process
+  double weight;   // of this thread, in the mean coverage
+  double ns;       // net elapsed time
+  TimeRange life;  // of its process
 };
 
-class Tally {
+class PathSums {
  public:
-  // A thread's calls, then the value of each event that it has. An event of the whole machine
-  // comes with the thread's crowd, of which only the largest count is kept.
+  // Add a thread's calls first, and then its value of each event. For an event of the whole
+  // machine, give `overlap`; see Lifetime. Threads with the same `overlap` counted the same thing,
+  // so only their largest count is kept.
   void add_calls(const Contribution &from);
   void add_value(const Contribution &from, size_t event, const tare_region_value &value,
-                 double inner_noise, std::optional<size_t> crowd);
+                 double inner_noise, std::optional<size_t> overlap);
 
   // After the last thread of each process.
-  void end_process(Span life);
+  void end_process(TimeRange life);
 
-  // After end_process(): threads of that process which worked under this path, and their counts.
+  // Call these after end_process(). A worker is a thread that ran its own regions under another
+  // thread's path. The "lent" amount is what it counted there.
   void add_workers(uint32_t count) { workers_ += count; }
   void add_lent(size_t event, const Amount &lent);
   uint32_t workers() const { return workers_; }
@@ -71,20 +73,20 @@ class Tally {
   // The inclusive count without the waits.
   Amount work(size_t event) const;
 
-  // A rank, a record or a call is missing, and may have been on this path.
+  // Call it when a rank, a record or a call is missing that may have been on this path.
   void doubt() { may_lack_threads_ = true; }
 
-  // The share is that of several threads, and so cannot be compared with another thread's.
+  // Call it when these sums mix several threads, and so cannot be compared with one thread's.
   void pool() { pooled_ = true; }
   bool pooled() const { return pooled_; }
 
   Value value(size_t event) const;
 
   // The event's rate over all threads, and the time for which they had it.
-  Stint together(size_t event) const;
-  const Pace &pace(size_t event) const;
+  TimedCount together(size_t event) const;
+  const CombinedRate &combined_rate(size_t event) const;
   // Whether `total` has more threads than this on a machine that counted the event.
-  bool shares_machine(const Tally &total, size_t event) const;
+  bool shares_machine(const PathSums &total, size_t event) const;
 
   uint64_t bytes() const { return bytes_; }
   uint64_t calls() const { return calls_; }
@@ -105,20 +107,20 @@ class Tally {
     void add(int64_t more_net, int64_t more_raw, double more_noise, int32_t status);
     Amount amount(uint32_t all_threads) const;
   };
-  struct Largest {
-    size_t crowd;
+  struct LargestInOverlap {
+    size_t overlap;
     tare_region_value value;
     double inner_noise;
     uint32_t threads;
-    Stint stint;
+    TimedCount timed;
   };
-  struct Sums {
+  struct EventSums {
     Sum inclusive;
     Sum exclusive;
     int64_t minimum = INT64_MAX;
     int64_t maximum = 0;
     double covered_weight = 0;
-    std::vector<Largest> largest;  // not yet in the sums
+    std::vector<LargestInOverlap> largest;  // not yet in the sums
 
     void add(const tare_region_value &value, double inner_noise);
     void add_largest();
@@ -135,9 +137,9 @@ class Tally {
   uint32_t threads_with_calls_ = 0;
   uint32_t workers_ = 0;
   double weight_ = 0;
-  std::vector<Sums> events_;
+  std::vector<EventSums> events_;
   std::vector<Amount> lent_, waits_;  // by event
-  std::vector<Pace> paces_;           // by event; empty for those of the whole machine
+  std::vector<CombinedRate> rates_;   // by event; empty for those of the whole machine
 };
 
 }  // namespace tare::cli::report

@@ -1,4 +1,4 @@
-#include "compare/scratch_folder.h"
+#include "support/scratch_folder.h"
 
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -8,15 +8,15 @@
 
 #include "support/errors.h"
 
-namespace tare::cli::compare {
+namespace tare::cli {
 
 namespace fs = std::filesystem;
 
-ScratchFolder::ScratchFolder() {
+ScratchFolder::ScratchFolder(const std::string &command) {
   const char *given = std::getenv("TMPDIR");
   const std::string parent = given && *given ? given : "/tmp";
   // A command may change its working folder.
-  path_ = fs::absolute(parent) / "tare-compare-XXXXXX";
+  path_ = fs::absolute(parent) / ("tare-" + command + "-XXXXXX");
   if (mkdtemp(path_.data())) return;
   const int number = errno;
   const Error error = os_error(fmt::format("cannot make a folder in \"{}\"", parent), number);
@@ -43,4 +43,4 @@ Descriptor ScratchFolder::new_file() const {
   return file;
 }
 
-}  // namespace tare::cli::compare
+}  // namespace tare::cli

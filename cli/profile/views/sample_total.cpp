@@ -1,4 +1,4 @@
-#include "profile/views/whole.h"
+#include "profile/views/sample_total.h"
 
 #include <fmt/format.h>
 
@@ -95,7 +95,7 @@ std::string meaning_of(const Recording &recording, bool is_complete) {
 
 }  // namespace
 
-Whole whole_of(const Capture &capture) {
+SampleTotal sample_total_of(const Capture &capture) {
   const Recording &recording = capture.recording;
   const Shortfall shortfall =
       recording.periods_are_ns() ? shortfall_in_time(capture) : shortfall_in_events(capture);
@@ -103,8 +103,9 @@ Whole whole_of(const Capture &capture) {
                        shortfall.weight > deviations * deviation_of_weight(capture);
   const auto unsampled =
       static_cast<uint64_t>(is_real ? std::min(shortfall.weight + 0.5, 0x1p62) : 0);
-  Whole whole{capture.weight + unsampled, unsampled, meaning_of(recording, shortfall.is_complete),
-              causes_in(capture), shortfall.is_complete};
+  SampleTotal whole{capture.weight + unsampled, unsampled,
+                    meaning_of(recording, shortfall.is_complete), causes_in(capture),
+                    shortfall.is_complete};
   if (unsampled && whole.causes.empty())
     whole.causes.emplace_back(
         "samples that came late or never, as when a hypervisor takes the CPU");

@@ -4,12 +4,13 @@
 
 #include "support/descriptor.h"
 
-namespace tare::cli::compare {
+namespace tare::cli {
 
 // A new folder in TMPDIR, which is removed with all that it holds.
 class ScratchFolder {
  public:
-  ScratchFolder();
+  // Its name is tare-COMMAND-XXXXXX.
+  explicit ScratchFolder(const std::string &command);
   ScratchFolder(const ScratchFolder &) = delete;
   ScratchFolder &operator=(const ScratchFolder &) = delete;
   ~ScratchFolder();
@@ -25,4 +26,4 @@ class ScratchFolder {
   std::string path_;
 };
 
-}  // namespace tare::cli::compare
+}  // namespace tare::cli

@@ -1,4 +1,4 @@
-#include "report/tally.h"
+#include "report/path_sums.h"
 
 #include <algorithm>
 
@@ -6,7 +6,7 @@ namespace tare::cli::report {
 
 namespace {
 
-Span span_of(const tare_region_path &path) {
+TimeRange span_of(const tare_region_path &path) {
   if (path.last_ns == 0) return {};
   return {static_cast<double>(path.first_ns), static_cast<double>(path.last_ns)};
 }
@@ -31,7 +31,7 @@ const char *status_name(Status status) {
   return names[static_cast<size_t>(status)];
 }
 
-void Tally::Sum::add(int64_t more_net, int64_t more_raw, double more_noise, int32_t status) {
+void PathSums::Sum::add(int64_t more_net, int64_t more_raw, double more_noise, int32_t status) {
   if (status == TARE_NOT_COUNTED || more_net < 0 || more_raw < 0) return;
   const auto add_to = [this](int64_t &total, int64_t more) {
     if (!__builtin_add_overflow(total, more, &total)) return;
@@ -45,21 +45,22 @@ void Tally::Sum::add(int64_t more_net, int64_t more_raw, double more_noise, int3
   estimated = estimated || status == TARE_ESTIMATED;
 }
 
-Amount Tally::Sum::amount(uint32_t all_threads) const {
+Amount PathSums::Sum::amount(uint32_t all_threads) const {
   if (threads == 0) return {};
   if (threads < all_threads || overflowed) return {net, raw, noise, Status::partial};
   return {net, raw, noise, estimated ? Status::estimated : Status::exact};
 }
 
-void Tally::Sums::add(const tare_region_value &value, double inner_noise) {
+void PathSums::EventSums::add(const tare_region_value &value, double inner_noise) {
   inclusive.add(value.net, value.raw, value.noise, value.status);
   exclusive.add(value.net_exclusive, value.raw_exclusive, value.noise + inner_noise,
                 value.exclusive_status);
 }
 
-// One thread's count stands for its crowd's. That is right only as far as their calls coincided.
-void Tally::Sums::add_largest() {
-  for (const Largest &each : largest) {
+// One thread's count of the machine stands for all the threads that overlapped with it. That is
+// right only as far as their calls coincided.
+void PathSums::EventSums::add_largest() {
+  for (const LargestInOverlap &each : largest) {
     add(each.value, each.inner_noise);
     for (Sum *sum : {&inclusive, &exclusive}) {
       if (each.threads == 1 || sum->threads == 0) continue;
@@ -69,7 +70,7 @@ void Tally::Sums::add_largest() {
   }
 }
 
-void Tally::add_calls(const Contribution &from) {
+void PathSums::add_calls(const Contribution &from) {
   constexpr uint64_t most = INT64_MAX;  // only a damaged file gets there
   calls_ = std::min(calls_ + std::min(from.path.calls, most), most);
   abandoned_ = std::min(abandoned_ + std::min(from.path.abandoned, most), most);
@@ -82,26 +83,27 @@ void Tally::add_calls(const Contribution &from) {
   weight_ += from.weight;
 }
 
-void Tally::add_value(const Contribution &from, size_t event, const tare_region_value &value,
-                      double inner_noise, std::optional<size_t> crowd) {
+void PathSums::add_value(const Contribution &from, size_t event, const tare_region_value &value,
+                         double inner_noise, std::optional<size_t> overlap) {
   if (from.path.calls == 0 || value.status == TARE_NOT_COUNTED) return;
   if (event >= events_.size()) {
     events_.resize(event + 1);
-    paces_.resize(event + 1);
+    rates_.resize(event + 1);
   }
-  Sums &sums = events_[event];
-  Stint stint{from.life, static_cast<double>(value.net), from.ns};
-  if (!crowd) {
-    stint.span = span_of(from.path);
-    paces_[event].add_thread(stint);
+  EventSums &sums = events_[event];
+  TimedCount timed{from.life, static_cast<double>(value.net), from.ns};
+  if (!overlap) {
+    timed.span = span_of(from.path);
+    rates_[event].add_thread(timed);
     sums.add(value, inner_noise);
-  } else if (const auto known =
-                 std::find_if(sums.largest.rbegin(), sums.largest.rend(),
-                              [&](const Largest &each) { return each.crowd == *crowd; });
+  } else if (const auto known = std::find_if(
+                 sums.largest.rbegin(), sums.largest.rend(),
+                 [&](const LargestInOverlap &each) { return each.overlap == *overlap; });
              known == sums.largest.rend()) {
-    sums.largest.push_back({*crowd, value, inner_noise, 1, stint});
+    sums.largest.push_back({*overlap, value, inner_noise, 1, timed});
   } else {
-    if (value.raw > known->value.raw) *known = {*crowd, value, inner_noise, known->threads, stint};
+    if (value.raw > known->value.raw)
+      *known = {*overlap, value, inner_noise, known->threads, timed};
     known->threads++;
   }
   if (value.minimum >= 0) sums.minimum = std::min(sums.minimum, value.minimum);
@@ -109,16 +111,16 @@ void Tally::add_value(const Contribution &from, size_t event, const tare_region_
   sums.covered_weight += from.weight * value.coverage;
 }
 
-void Tally::end_process(Span life) {
-  for (Pace &each : paces_) each.end_process(life);
+void PathSums::end_process(TimeRange life) {
+  for (CombinedRate &each : rates_) each.end_process(life);
 }
 
-void Tally::add_lent(size_t event, const Amount &lent) {
+void PathSums::add_lent(size_t event, const Amount &lent) {
   add_at(lent_, event, lent);
-  if (event < paces_.size()) paces_[event].add_to_last_process(static_cast<double>(lent.net));
+  if (event < rates_.size()) rates_[event].add_to_last_process(static_cast<double>(lent.net));
 }
 
-Amount Tally::with_workers(size_t event) const {
+Amount PathSums::with_workers(size_t event) const {
   Amount amount = value(event).inclusive;
   if (event >= lent_.size()) return amount;
   amount.add(lent_[event]);
@@ -127,11 +129,11 @@ Amount Tally::with_workers(size_t event) const {
   return amount;
 }
 
-void Tally::add_waits(size_t event, const Amount &waits) {
+void PathSums::add_waits(size_t event, const Amount &waits) {
   add_at(waits_, event, waits);
 }
 
-Amount Tally::work(size_t event) const {
+Amount PathSums::work(size_t event) const {
   Amount amount = value(event).inclusive;
   if (event >= waits_.size()) return amount;
   const Amount &waits = waits_[event];
@@ -142,32 +144,33 @@ Amount Tally::work(size_t event) const {
   return amount;
 }
 
-const Pace &Tally::pace(size_t event) const {
-  static const Pace none;
-  return event < paces_.size() ? paces_[event] : none;
+const CombinedRate &PathSums::combined_rate(size_t event) const {
+  static const CombinedRate none;
+  return event < rates_.size() ? rates_[event] : none;
 }
 
-Stint Tally::together(size_t event) const {
-  if (event >= events_.size() || events_[event].largest.empty()) return pace(event).total();
-  std::vector<Stint> machines;
+TimedCount PathSums::together(size_t event) const {
+  if (event >= events_.size() || events_[event].largest.empty())
+    return combined_rate(event).total();
+  std::vector<TimedCount> machines;
   machines.reserve(events_[event].largest.size());
-  for (const Largest &each : events_[event].largest) machines.push_back(each.stint);
+  for (const LargestInOverlap &each : events_[event].largest) machines.push_back(each.timed);
   return combined(std::move(machines));
 }
 
-bool Tally::shares_machine(const Tally &total, size_t event) const {
+bool PathSums::shares_machine(const PathSums &total, size_t event) const {
   if (this == &total || event >= events_.size()) return false;
-  for (const Largest &own : events_[event].largest) {
-    for (const Largest &all : total.events_[event].largest) {
-      if (all.crowd == own.crowd && all.threads > own.threads) return true;
+  for (const LargestInOverlap &own : events_[event].largest) {
+    for (const LargestInOverlap &all : total.events_[event].largest) {
+      if (all.overlap == own.overlap && all.threads > own.threads) return true;
     }
   }
   return false;
 }
 
-Value Tally::value(size_t event) const {
+Value PathSums::value(size_t event) const {
   if (threads_with_calls_ == 0) return {};
-  Sums sums = event < events_.size() ? events_[event] : Sums();
+  EventSums sums = event < events_.size() ? events_[event] : EventSums();
   sums.add_largest();
   const uint32_t threads = threads_with_calls_ + may_lack_threads_;
   return {sums.inclusive.amount(threads), sums.exclusive.amount(threads),

@@ -9,6 +9,6 @@
 namespace tare::cli::validation {
 
 // Counts a kernel with a stopped, pinned set of one event, and compares that with the answer.
-Check try_kernel(tare_set *set, const Kernel &kernel, const Answer &answer);
+Check check_kernel(tare_set *set, const Kernel &kernel, const Answer &answer);
 
 }  // namespace tare::cli::validation

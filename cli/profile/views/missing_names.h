@@ -9,7 +9,7 @@
 
 namespace tare::cli::profile {
 
-struct Nameless {
+struct MissingNames {
   Index binary;
   Identity identity;
   std::string short_name;
@@ -17,9 +17,9 @@ struct Nameless {
 };
 
 // Nothing if there is nothing to be done about it.
-std::optional<Nameless> why_nameless(const Profile &profile, Index binary);
+std::optional<MissingNames> why_names_are_missing(const Profile &profile, Index binary);
 
 // A sentence for each reason, however many files it is true of. They may be of several recordings.
-std::vector<std::string> notes_on(const std::vector<Nameless> &binaries);
+std::vector<std::string> notes_on(const std::vector<MissingNames> &binaries);
 
 }  // namespace tare::cli::profile

@@ -1,4 +1,4 @@
-#include "judge/gate.h"
+#include "judge/judgement.h"
 
 #include <algorithm>
 
@@ -31,8 +31,8 @@ const char *verdict_name(Verdict verdict) {
   return names[static_cast<size_t>(verdict)];
 }
 
-Gate::Gate(const Measurements &measurements, Design design, Limits limits,
-           std::vector<size_t> shown)
+Judgement::Judgement(const Measurements &measurements, Design design, Limits limits,
+                     std::vector<size_t> shown)
     : measurements_(measurements),
       design_(design),
       limits_(std::move(limits)),
@@ -61,18 +61,18 @@ Gate::Gate(const Measurements &measurements, Design design, Limits limits,
 }
 
 // Bonferroni's correction.
-double Gate::risk(bool has_threshold) const {
+double Judgement::risk(bool has_threshold) const {
   const size_t values = has_threshold ? with_threshold_ : checks_.size() - with_threshold_;
   return .05 / static_cast<double>(std::max<size_t>(values, 1));
 }
 
-inference::Rounds Gate::rounds_of(const Check &check) const {
+inference::Rounds Judgement::rounds_of(const Check &check) const {
   return {bounds_of(measurements_.figures(0, check.path, check.event)),
           bounds_of(measurements_.figures(check.side, check.path, check.event)),
           risk(limits_[check.event].has_value())};
 }
 
-std::optional<inference::Batches> Gate::batches_of(const Check &check) const {
+std::optional<inference::Batches> Judgement::batches_of(const Check &check) const {
   std::vector<double> a, b;
   for (const size_t side : {size_t{0}, check.side}) {
     for (const Figure &figure : measurements_.figures(side, check.path, check.event)) {
@@ -89,7 +89,7 @@ std::optional<inference::Batches> Gate::batches_of(const Check &check) const {
   return inference::Batches(a, b, risk(limits_[check.event].has_value()), machine);
 }
 
-inference::Change Gate::change_between_batches(const Check &check) const {
+inference::Change Judgement::change_between_batches(const Check &check) const {
   const std::optional<inference::Batches> batches = batches_of(check);
   if (!batches) return {};
   const inference::Change change = batches->change();
@@ -103,23 +103,24 @@ inference::Change Gate::change_between_batches(const Check &check) const {
   return batches->change_of_repeatable(*slack * share + a.noise + b.noise);
 }
 
-const Check *Gate::find(size_t side, PathId path, size_t event) const {
+const Check *Judgement::find(size_t side, PathId path, size_t event) const {
   const auto found = index_.find({side, path, event});
   return found == index_.end() ? nullptr : &checks_[found->second];
 }
 
-size_t Gate::count(Verdict verdict) const {
+size_t Judgement::count(Verdict verdict) const {
   const auto has_it = [verdict](const Check &check) { return check.verdict == verdict; };
   return static_cast<size_t>(std::count_if(checks_.begin(), checks_.end(), has_it));
 }
 
-bool Gate::lacks_processes() const {
+bool Judgement::lacks_processes() const {
   return design_ == Design::batches && !measurements_.basis().per_call &&
          measurements_.processes(1) < measurements_.processes(0);
 }
 
-// Many programs end by _exit, so the calls must be fewer too. In rounds, the exit status tells.
-std::optional<PathId> Gate::path_cut_short() const {
+// Many healthy programs end by _exit, so a missing end counts only if the calls are fewer too. In
+// rounds, a death shows in the exit status instead.
+std::optional<PathId> Judgement::path_cut_short() const {
   if (design_ != Design::batches || !measurements_.may_have_ended_early(1)) return std::nullopt;
   for (const PathId path : measurements_.paths()) {
     uint64_t needed = measurements_.calls(0, path).value_or(0);
@@ -129,7 +130,7 @@ std::optional<PathId> Gate::path_cut_short() const {
   return std::nullopt;
 }
 
-Verdict Gate::verdict() const {
+Verdict Judgement::verdict() const {
   const auto is_set = [](std::optional<double> limit) { return limit.has_value(); };
   if (std::none_of(limits_.begin(), limits_.end(), is_set)) return Verdict::unchecked;
   if (count(Verdict::exceeded)) return Verdict::exceeded;
@@ -138,21 +139,21 @@ Verdict Gate::verdict() const {
   return is_open ? Verdict::unknown : Verdict::passed;
 }
 
-int Gate::exit_status() const {
+int Judgement::exit_status() const {
   constexpr int statuses[] = {0, 0, 4, 3};
   return statuses[static_cast<size_t>(verdict())];
 }
 
-size_t Gate::fewest_runs(bool has_threshold) const {
+size_t Judgement::fewest_runs(bool has_threshold) const {
   return design_ == Design::rounds ? inference::Rounds::fewest(risk(has_threshold))
                                    : inference::Batches::fewest(risk(has_threshold));
 }
 
-size_t Gate::fewest_runs() const {
+size_t Judgement::fewest_runs() const {
   return std::max(fewest_runs(true), fewest_runs(false));
 }
 
-std::optional<Forecast> Gate::forecast(const Check &check) const {
+std::optional<Forecast> Judgement::forecast(const Check &check) const {
   if (check.lacks_counts()) return std::nullopt;
   const size_t runs = std::min(measurements_.runs(0), measurements_.runs(check.side));
   if (const size_t fewest = fewest_runs(true); runs < fewest) return Forecast{fewest - runs, true};
@@ -164,7 +165,7 @@ std::optional<Forecast> Gate::forecast(const Check &check) const {
 }
 
 // To fail takes one value that is beyond its threshold, and to pass takes all.
-std::optional<Forecast> Gate::forecast() const {
+std::optional<Forecast> Judgement::forecast() const {
   if (verdict() != Verdict::unknown) return std::nullopt;
   std::optional<Forecast> to_fail, to_pass;
   bool can_pass = !lacks_processes() && !path_cut_short();
@@ -180,7 +181,7 @@ std::optional<Forecast> Gate::forecast() const {
   return to_fail || !can_pass ? to_fail : to_pass;
 }
 
-size_t Gate::rounds_far_above(const Check &check) const {
+size_t Judgement::rounds_far_above(const Check &check) const {
   return rounds_of(check).far_above(limits_[check.event].value_or(0));
 }
 

@@ -1,4 +1,4 @@
-#include "profile/views/nameless.h"
+#include "profile/views/missing_names.h"
 
 #include <fmt/format.h>
 
@@ -22,7 +22,7 @@ std::string some_files(std::vector<std::string> names) {
 }
 
 // `names` are of all the binaries of which the same is true, `first` included.
-std::string note_on(const Nameless &first, const std::vector<std::string> &names) {
+std::string note_on(const MissingNames &first, const std::vector<std::string> &names) {
   if (first.binary == Code::unmapped)
     return "Some samples are outside any recorded mapping, and are shown as addresses.";
   if (first.binary == Code::remapped) {
@@ -45,8 +45,8 @@ std::string note_on(const Nameless &first, const std::vector<std::string> &names
   return note;
 }
 
-bool have_one_reason(const Nameless &a, const Nameless &b) {
-  const auto own_note = [](const Nameless &each) {
+bool have_one_reason(const MissingNames &a, const MissingNames &b) {
+  const auto own_note = [](const MissingNames &each) {
     return each.binary == Code::unmapped || each.binary == Code::remapped ? each.binary : none;
   };
   return own_note(a) == own_note(b) && a.problem == b.problem && a.identity.kind == b.identity.kind;
@@ -54,16 +54,16 @@ bool have_one_reason(const Nameless &a, const Nameless &b) {
 
 }  // namespace
 
-std::optional<Nameless> why_nameless(const Profile &profile, Index binary) {
+std::optional<MissingNames> why_names_are_missing(const Profile &profile, Index binary) {
   Binary &own = profile.binary(binary);
   if (own.problem().empty() && !(own.identity().kind == Identity::Kind::file && own.is_stripped()))
     return std::nullopt;
-  return Nameless{binary, own.identity(), own.short_name(), own.problem()};
+  return MissingNames{binary, own.identity(), own.short_name(), own.problem()};
 }
 
-std::vector<std::string> notes_on(const std::vector<Nameless> &binaries) {
-  std::vector<std::pair<const Nameless *, std::vector<std::string>>> reasons;
-  for (const Nameless &binary : binaries) {
+std::vector<std::string> notes_on(const std::vector<MissingNames> &binaries) {
+  std::vector<std::pair<const MissingNames *, std::vector<std::string>>> reasons;
+  for (const MissingNames &binary : binaries) {
     auto reason = std::find_if(reasons.begin(), reasons.end(), [&](const auto &each) {
       return have_one_reason(*each.first, binary);
     });
