@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <climits>
+#include <csignal>
 #include <fstream>
 
 #include "record/cgroup.h"
@@ -34,7 +35,12 @@ int64_t process_of(int64_t thread) {
   return thread;
 }
 
-// So that a refusal does not have to wait for the seconds of a calibration.
+// The sampler would refuse these two as well, but only after the seconds of a calibration.
+void require_process(int64_t pid) {
+  if (kill(static_cast<pid_t>(pid), 0) < 0 && errno == ESRCH)
+    throw Error(fmt::format("there is no process {}. It may have ended.", pid));
+}
+
 void try_to_open(const Target &target) {
   tare_sampler_options options{};
   options.size = sizeof options;
@@ -95,6 +101,7 @@ void Target::resolve() {
   if (cgroup) cgroup = find_cgroup(*cgroup);
   if (all || cgroup) try_to_open(*this);
   for (const int64_t given : std::exchange(pids, {})) {
+    require_process(given);
     const int64_t pid = process_of(given);
     if (std::find(pids.begin(), pids.end(), pid) == pids.end()) pids.push_back(pid);
   }
