@@ -40,12 +40,6 @@ std::string end_of(int file) {
   return std::string(trim(text));
 }
 
-// The kernel stops counting a process that gains privileges. The margin is for what it never
-// counts: part of each switch, and the end of each process.
-bool escaped(const tare_detail &detail, const Usage &usage) {
-  return 4 * static_cast<double>(detail.enabled_ns) + 1e7 < usage.cpu_ns;
-}
-
 }  // namespace
 
 Runner::Runner(const Request &request, judge::Measurements &measurements)
@@ -64,7 +58,7 @@ Runner::Runner(const Request &request, judge::Measurements &measurements)
   const Catalog catalog = Catalog::describe(request.counted, query);
   for (const Entry &entry : catalog.entries()) {
     counters_.push_back(
-        {measurements.add_event_of_whole_command(entry.name, entry.unit), !entry.is_system_wide});
+        {measurements.add_event_of_whole_command(entry.name, entry.unit), entry.follows_tasks()});
   }
 }
 
@@ -111,8 +105,8 @@ std::vector<judge::Figure> Runner::read_counts(const CounterSet &set, const Usag
     const tare_detail &detail = details.at(i);
     if (detail.status == TARE_NOT_COUNTED) {
       causes_[counters_[i].event] = detail.cause;
-    } else if (counters_[i].follows_tasks && escaped(detail, usage)) {
-      causes_[counters_[i].event] = "most of the work was done by a privileged program";
+    } else if (counters_[i].follows_tasks && *usage.why_counts_are_short) {
+      causes_[counters_[i].event] = usage.why_counts_are_short;
     } else {
       counts[i] = {detail.real, 0, detail.status == TARE_EXACT ? Status::exact : Status::estimated};
     }

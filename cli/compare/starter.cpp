@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "support/errors.h"
+#include "support/privileged_child_check.h"
 
 namespace tare::cli::compare {
 namespace {
@@ -14,7 +15,7 @@ namespace {
 struct Order {
   size_t program;
   int keep_errors;
-  int hold;
+  int is_counted;  // the process is then held before exec, so that counters can be opened
 };
 
 struct Reply {
@@ -24,9 +25,9 @@ struct Reply {
 };
 
 // A program as exec takes it.
-class Image {
+class ExecArguments {
  public:
-  explicit Image(const Program &program) : words_(program.words) {
+  explicit ExecArguments(const Program &program) : words_(program.words) {
     for (char **variable = environ; *variable; variable++) {
       const std::string_view text = *variable, name = text.substr(0, text.find('='));
       const auto replaces = [name](const auto &own) { return own.first == name; };
@@ -42,7 +43,7 @@ class Image {
     argv_.push_back(nullptr);
     envp_.push_back(nullptr);
   }
-  Image(Image &&) = default;  // the strings stay where they are
+  ExecArguments(ExecArguments &&) = default;  // the strings stay where they are
 
   void exec() const { execvpe(argv_[0], argv_.data(), envp_.data()); }
 
@@ -65,11 +66,11 @@ double ns_of(timeval time) {
   return static_cast<double>(time.tv_sec) * 1e9 + static_cast<double>(time.tv_usec) * 1e3;
 }
 
-// The starter's own side. It allocates nothing, and calls little, so as to stay small.
-class Server {
+// Runs in the forked copy of tare. It calls as little as it can, so as to stay small.
+class StarterProcess {
  public:
-  Server(const std::vector<Image> &images, int channel, int null, int error_file)
-      : images_(images), channel_(channel), null_(null), error_file_(error_file) {}
+  StarterProcess(const std::vector<ExecArguments> &arguments, int channel, int null, int error_file)
+      : arguments_(arguments), channel_(channel), null_(null), error_file_(error_file) {}
 
   [[noreturn]] void serve() {
     sigemptyset(&awaited_);
@@ -88,6 +89,26 @@ class Server {
  private:
   Reply run(const Order &order) {
     dup2(order.keep_errors ? error_file_ : null_, STDERR_FILENO);
+    if (!order.is_counted) return start_and_wait(order);
+    // Each run has a new check, or the margins of earlier runs would add up and hide a loss.
+    std::optional<PrivilegedChildCheck> privileged_check;
+    std::optional<std::string> cause;
+    const auto noting_errors = [&cause](const auto &step) {
+      try {
+        step();
+      } catch (const std::exception &error) {
+        cause = error.what();
+      }
+    };
+    noting_errors([&] { privileged_check.emplace(); });
+    Reply reply = start_and_wait(order);
+    if (privileged_check) noting_errors([&] { cause = privileged_check->why_counts_are_short(); });
+    auto &text = reply.usage.why_counts_are_short;
+    if (cause) cause->copy(text, sizeof text - 1);
+    return reply;
+  }
+
+  Reply start_and_wait(const Order &order) {
     const pid_t pid = start(order);
     if (pid < 0) return {0, errno};
     Reply reply;
@@ -100,8 +121,8 @@ class Server {
     }
     reply.usage.elapsed_ns = static_cast<double>((Clock::now() - began_).count());
     getrusage(RUSAGE_SELF, &own);
-    // To end is a voluntary switch too, and so is being held.
-    reply.usage.has_waited = usage.ru_nvcsw > 1 + order.hold;
+    // Exiting counts as a voluntary switch, and so does being held.
+    reply.usage.has_waited = usage.ru_nvcsw > 1 + order.is_counted;
     reply.usage.cpu_ns = ns_of(usage.ru_utime) + ns_of(usage.ru_stime);
     reply.usage.peak_bytes = static_cast<double>(usage.ru_maxrss) * 1024;
     reply.usage.starter_bytes = static_cast<double>(own.ru_maxrss) * 1024;
@@ -120,18 +141,18 @@ class Server {
   // It shares the starter's memory until exec. The time that it is held for does not count.
   [[noreturn]] __attribute__((noinline, no_sanitize_address)) void become_program(
       const Order &order) {
-    if (order.hold) {
+    if (order.is_counted) {
       char go = 0;
       if (!send_whole(channel_, Reply{getpid()}) || !receive_whole(channel_, go)) _exit(1);
       began_ = Clock::now();
     }
     sigprocmask(SIG_SETMASK, &programs_mask_, nullptr);
-    images_[order.program].exec();
+    arguments_[order.program].exec();
     send_whole(channel_, Reply{0, errno});
     _exit(exit_not_found);
   }
 
-  const std::vector<Image> &images_;
+  const std::vector<ExecArguments> &arguments_;
   int channel_, null_, error_file_;
   sigset_t awaited_{}, programs_mask_{};
   Clock::time_point began_;
@@ -148,7 +169,7 @@ Descriptor above_the_streams(int fd) {
 
 Starter::Starter(Supervisor &supervisor, std::vector<Program> programs, int error_file)
     : supervisor_(supervisor), programs_(std::move(programs)) {
-  const std::vector<Image> images(programs_.begin(), programs_.end());
+  const std::vector<ExecArguments> arguments(programs_.begin(), programs_.end());
   const Descriptor errors = above_the_streams(error_file);
   const Descriptor null = above_the_streams(Descriptor(open("/dev/null", O_RDWR)).get());
   int ends[2];
@@ -163,7 +184,7 @@ Starter::Starter(Supervisor &supervisor, std::vector<Program> programs, int erro
 
   close(channel_.get());
   supervisor.restore();
-  Server(images, far_end.get(), null.get(), errors.get()).serve();
+  StarterProcess(arguments, far_end.get(), null.get(), errors.get()).serve();
 }
 
 Starter::~Starter() {

@@ -1,8 +1,8 @@
 // A small process that starts each run and times it.
 //
-// The kernel takes the memory that a process had before exec for part of its peak. tare's own
-// grows with the results, so the runs come from a copy of tare that is made at the beginning. That
-// copy uses vfork, which leaves exec no address space to tear down within the measured time.
+// A program's peak memory includes what its process had before exec. tare grows as it collects
+// results, so the runs are started by a copy of tare that is forked at the beginning. The copy uses
+// vfork, so that exec has no address space to tear down within the measured time.
 #pragma once
 
 #include <functional>
@@ -18,14 +18,17 @@ struct Program {
   Child::Environment environment;  // on top of tare's own
 };
 
-// Of a program, and the children that it waited for.
+// What one run used, including the children that it waited for.
 struct Usage {
   int wait_status = 0;
-  bool has_waited = false;  // for anything but a CPU
+  bool has_waited = false;  // it slept or blocked
   double elapsed_ns = 0;
   double cpu_ns = 0;
   double peak_bytes = 0;     // of the largest process
-  double starter_bytes = 0;  // no peak can be lower
+  double starter_bytes = 0;  // the starter's own peak, below which none can be measured
+  // Empty unless the kernel stopped counting part of the run. It is an array so that it can be
+  // sent.
+  char why_counts_are_short[512] = "";
 };
 
 class Starter {
@@ -36,8 +39,8 @@ class Starter {
   Starter &operator=(const Starter &) = delete;
   ~Starter();
 
-  // `before_exec`, unless empty, is called with the process held just short of exec. Signals are
-  // passed on as by Child::wait(). Throws an Error if the program cannot be executed.
+  // `before_exec` is empty, or opens counters on the process while it is held just short of exec.
+  // Signals are passed on as by Child::wait(). Throws an Error if the program cannot be executed.
   Usage run(size_t program, bool keep_errors, const std::function<void(pid_t)> &before_exec);
 
  private:

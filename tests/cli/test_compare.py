@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 from region_files import clean_environment, squeezed
+from stat_runs import WORK
 
 PAST_THRESHOLD, CANNOT_TELL = 3, 4
 MIB = 1 << 20
@@ -233,11 +234,11 @@ def test_two_more_instructions_are_caught_on_the_emulated_pmu(x86_guest, compile
         compile_c(source, f"nops{n}", flags=[f"-DNOPS={n}", "-Wl,-rpath,/opt/tare/lib"])
         for n in (0, 2)
     ]
-    gate = "--threshold instructions=0 --json"
+    options = "--threshold instructions=0 --json"
     script = f"""
-        tare compare -r 10 {gate} ./nops0 ./nops2 ./nops0 | tr -d '\\n'; echo
+        tare compare -r 10 {options} ./nops0 ./nops2 ./nops0 | tr -d '\\n'; echo
         for n in 0 2; do tare run -e instructions --no-report -o $n.out ./nops$n; done
-        tare diff {gate} 0.out 2.out | tr -d '\\n'; echo"""
+        tare diff {options} 0.out 2.out | tr -d '\\n'; echo"""
     result = x86_guest("skylake-6.1")(script, files=files)
     lines = [line for line in result.stdout.splitlines() if line.startswith("{")]
     assert len(lines) == 2, result.stdout + result.stderr
@@ -246,3 +247,24 @@ def test_two_more_instructions_are_caught_on_the_emulated_pmu(x86_guest, compile
     assert (b["median"] - a["median"], b["verdict"], c["verdict"]) == (2, "exceeded", "passed")
     assert diffed["regions"][0]["values"]["instructions"]["change"] == 2
     assert diffed["verdict"] == "exceeded"
+
+
+def test_a_child_that_the_kernel_stops_counting_takes_the_counts_away(guest, compile_c, tmp_path):
+    """The kernel treats an unreadable program as it does a setuid one. It does half of B's work."""
+    result = guest(
+        """set -e
+        cp work /tmp/open; cp work /tmp/secret; chmod 111 /tmp/secret
+        tare compare -r 2 --shell --json -e instructions:u >/out/json \\
+            '/tmp/open loop 100000000; /tmp/open loop 100000000; true' \\
+            '/tmp/open loop 100000000; /tmp/secret loop 100000000; true' """,
+        [compile_c(WORK, "work", arm64=True)],
+        out=tmp_path,
+        user=True,
+    )
+    assert result.returncode == 0, result.stdout + result.stderr
+    document = json.loads((tmp_path / "json").read_text())
+    a, b = results(document, "instructions:u")
+    assert a["values"] == pytest.approx([2e8, 2e8], rel=0.02)
+    assert b["values"] == [None, None]
+    assert all(value > 1e8 for value in results(document, "elapsed")[1]["values"])
+    assert any("not counted: some of the CPU time" in note for note in document["notes"])
