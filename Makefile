@@ -7,7 +7,7 @@ MACHINES := all
 MACHINE := skylake
 
 .PHONY: all demo test papi-suite stage stage-arm64 deb abi abi-baseline lint format bench clean
-.PHONY: papi-suite-x86 test-x86 test-kernels test-faults fuzz
+.PHONY: papi-suite-x86 test-all test-x86 test-kernels test-faults fuzz
 .NOTPARALLEL:
 
 all:
@@ -19,8 +19,12 @@ demo:
 
 test:
 	@tools/setup $(ARM64) guest test_tools
-	@tools/setup x86 || true
 	@tools/run_tests.py $(PARTS)
+
+test-all:
+	@tools/setup $(ARM64) guest test_tools package_tools
+	@tools/setup x86 || true
+	@tools/run_tests.py $(or $(PARTS),all)
 
 test-x86:
 	@tools/setup $(NATIVE) x86

@@ -22,11 +22,14 @@ if(TARE_UNITY)
   foreach(source ${sources})
     cmake_path(GET source PARENT_PATH folder)
     cmake_path(GET folder FILENAME folder)
-    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
+    # Clang's static analyser reads the included sources only of a file with this in its name.
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP UnifiedSource_${folder})
   endforeach()
   set_target_properties(tare_cli PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-  # Line tables are enough for a backtrace, and full debug information is a quarter of the build.
-  target_compile_options(tare_cli PRIVATE $<$<CONFIG:RelWithDebInfo>:-g1>)
+else()
+  target_precompile_headers(tare_cli PRIVATE <algorithm> <cmath> <filesystem> <fmt/format.h>
+    <fstream> <functional> <map> <memory> <optional> <set> <string> <unordered_map> <vector>)
+  set_source_files_properties(${parser} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 endif()
 
 # The emulated machine has no {fmt}, and runs the build tree's bin/ and lib/ as they are.

@@ -2,7 +2,7 @@
 
 import os
 import subprocess
-from collections.abc import Callable
+import tempfile
 from pathlib import Path
 
 import machines
@@ -10,6 +10,53 @@ import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
+PACKAGE_FOLDERS = {ROOT / "tests" / name for name in ("packaging", "python", "rust")}
+
+
+def pytest_addoption(parser):
+    parser.addoption("--part", help="run only one part of tools/run_tests.py; see part_of")
+    parser.addoption("--sanitized", type=Path, help="a tare that was built with ASan and UBSan")
+
+
+def part_of(test):
+    if test.path.parent in PACKAGE_FOLDERS:
+        return "packages"
+    boots = {"stage_arm64", "x86_guest"} & set(test.fixturenames)
+    return "emulated" if boots or test.get_closest_marker("emulated") else "pytest"
+
+
+def pytest_collection_modifyitems(config, items):
+    if part := config.getoption("part"):
+        items[:] = [test for test in items if part_of(test) == part]
+
+
+def refuse_in_quick_part(config):
+    """A fixture that a test asks for by name, while it runs, is hidden from part_of."""
+    if config.getoption("part") == "pytest":
+        pytest.fail("this test needs an emulated machine; mark it `emulated`", pytrace=False)
+
+
+@pytest.fixture(scope="session")
+def sanitizer_logs():
+    """A sanitizer exits with 1, as a clean refusal does. So its reports are looked for here."""
+    with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
+        os.chmod(folder, 0o1777)  # some tests change their user
+        patch.setenv("ASAN_OPTIONS", f"log_path={folder}/log:allocator_may_return_null=1")
+        patch.setenv("UBSAN_OPTIONS", f"log_path={folder}/log:print_stacktrace=1")
+        yield Path(folder)
+
+
+@pytest.fixture(autouse=True)
+def no_sanitizer_report(request, sanitizer_logs):
+    mark = request.node.get_closest_marker("not_sanitized")
+    if mark and request.config.getoption("sanitized"):
+        pytest.skip(mark.args[0])
+    yield
+    reports = ""
+    for log in sanitizer_logs.iterdir():
+        reports += log.read_text(errors="replace")
+        log.unlink()
+    assert "ERROR" not in reports and "runtime error" not in reports, reports
 
 
 def staged(name):
@@ -32,15 +79,16 @@ def stage():
 
 
 @pytest.fixture(scope="session")
-def stage_arm64():
+def stage_arm64(pytestconfig):
     """The arm64 installation."""
+    refuse_in_quick_part(pytestconfig)
     return staged("stage-arm64")
 
 
 @pytest.fixture(scope="session")
-def tare(stage):
+def tare(stage, pytestconfig):
     """The path of the installed command."""
-    return stage / "bin" / "tare"
+    return pytestconfig.getoption("sanitized") or stage / "bin" / "tare"
 
 
 def booter(start, prefix, build):
@@ -83,8 +131,9 @@ def guest(stage_arm64):
 
 
 @pytest.fixture(scope="session")
-def x86_guest(stage: Path) -> Callable[[str], Callable[..., subprocess.CompletedProcess[str]]]:
+def x86_guest(stage, pytestconfig):
     """`x86_guest("zen4-6.12")` is like `guest`, for that machine and with the native stage."""
+    refuse_in_quick_part(pytestconfig)
     if obstacle := machines.x86_obstacle():
         pytest.skip(f"the x86 tier was left out: {obstacle}")
     return lambda name: booter(machines.x86_machine(name).command(), stage, BUILD / "native")

@@ -12,13 +12,15 @@ group_tests=(libgtest-dev:gtest/gtest.h libgmock-dev:gmock/gmock.h python3-pytes
   pkg-config:pkg-config gfortran:gfortran openmpi-bin:mpirun libopenmpi-dev:mpicc
   libpapi-dev:papi.h papi-tools:papi_avail
   python3-dev:python3-config python3-venv:python3 git:git)
-# Tests compare with perf where there is one. Ubuntu's package for it depends on the kernel.
+# An entry with no proof is not asked of other distributions: tests skip without it.
+group_test_tools=(python3-pip abigail-tools mpich libmpich-dev clang libomp-dev likwid
+  libbenchmark-dev golang-go) # Go brings pprof
+group_package_tools=(man-db bash-completion zsh fish dpkg-dev file)
+# Ubuntu's perf depends on the kernel, and its Chromium is a snap.
 if [[ -r /etc/os-release && $'\n'$(</etc/os-release) == *$'\n'ID=debian* ]]; then
   group_tests+=(linux-perf:perf)
+  group_package_tools+=(chromium)
 fi
-# An entry with no proof is not asked of other distributions: tests skip without it.
-group_test_tools=(python3-pip man-db bash-completion zsh fish abigail-tools dpkg-dev file
-  mpich libmpich-dev clang libomp-dev likwid libbenchmark-dev)
 group_deb=(python3:python3 dpkg-dev:dpkg-shlibdeps file:file)
 group_abi=(python3:python3 abigail-tools:abidiff)
 group_guest=(qemu-system-arm:qemu-system-aarch64 cpio:cpio)
@@ -44,7 +46,7 @@ elif [[ -r /etc/os-release && $(</etc/os-release) == *VERSION_CODENAME=bookworm*
 else
   group_rust=(cargo rustfmt rust-clippy)
 fi
-group_test_tools+=("${group_rust[@]}")
+group_package_tools+=("${group_rust[@]}")
 group_lint+=("${group_rust[@]}")
 group_sanitizers=(clang:clang libclang-rt-dev:clang llvm:llvm-symbolizer)
 

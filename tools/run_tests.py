@@ -5,6 +5,7 @@ import argparse
 import contextlib
 import os
 import platform
+import re
 import shutil
 import signal
 import subprocess
@@ -22,7 +23,19 @@ from results import Case, Outcome, failure, read_program, summary, totals
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
 # Jobs start in this order, so the parts with long ones come first.
-PARTS = ("guest", "x86", "sim", "pytest", "native", "hardware")
+PARTS = ("packages", "guest", "x86", "emulated", "sim", "pytest", "native", "hardware")
+SLOW_PARTS = ("x86", "emulated", "packages")  # run only when named, or with "all"
+# The tests in which the command parses files: ELF, JSON, presets, region files and recordings.
+PARSING_TESTS = (
+    "tests/cli/probes/test_sites.py",
+    "tests/cli/profile",
+    "tests/cli/test_diff.py",
+    "tests/cli/test_region_files.py",
+    "tests/cli/test_report.py",
+    "tests/cli/test_runs.py",
+    "tests/cli/test_stacks.py",
+    "tests/papi/test_high_level.py",
+)
 TEST_HELPERS = ("privileged",)  # programs that the guest tests start
 TIME_LIMIT = int(os.environ.get("TARE_TEST_TIMEOUT", "600"))
 
@@ -127,13 +140,16 @@ def pmu_obstacle(preset: str) -> str:
     return probe.stdout.decode().strip()
 
 
-def host_jobs(part: str, tier: str, preset: str) -> Iterator[Job]:
-    prepare("build", preset, f"tests_{tier}")
+def launcher(preset: str) -> list[str]:
     # Clang's sanitizers before version 18 crash at random under recent kernels' wider ASLR.
     fixed_addresses = ["setarch", platform.machine(), "-R"]
-    prefix = fixed_addresses if preset != "native" and succeeds(*fixed_addresses, "true") else []
+    return fixed_addresses if preset != "native" and succeeds(*fixed_addresses, "true") else []
+
+
+def host_jobs(part: str, tier: str, preset: str) -> Iterator[Job]:
+    prepare("build", preset, f"tests_{tier}")
     for name in programs(preset, tier):
-        command = [*prefix, str(BUILD / preset / "bin" / name)]
+        command = [*launcher(preset), str(BUILD / preset / "bin" / name)]
         yield Job(part, name, partial(run_program, command, "--gtest_output=xml:"))
 
 
@@ -148,17 +164,34 @@ def guest_jobs(part: str, preset: str, machines: list[Machine]) -> Iterator[Job]
             yield Job(part, f"{machine.name}.{cpus}-cpu", run)
 
 
-def pytest_jobs() -> Iterator[Job]:
-    for preset, stage in (("native", "build/stage"), ("arm64", "build/stage-arm64")):
-        prepare("build", preset)
-        prepare("stage", preset, stage)
+def pytest_jobs(part: str, preset: str) -> Iterator[Job]:
+    prepare("build", "native")
+    prepare("stage", "native", "build/stage")
+    if part != "pytest":
+        prepare("build", "arm64")
+        prepare("stage", "arm64", "build/stage-arm64")
     # The distribution's pytest belongs to its own Python, which need not be the first on PATH.
     system_python = "/usr/bin/python3"
     python = system_python if succeeds(system_python, "-c", "import pytest") else sys.executable
-    for path in sorted(ROOT.glob("tests/**/test_*.py")):
-        name = ".".join(path.relative_to(ROOT / "tests").with_suffix("").parts)
-        command = [python, "-m", "pytest", "-q", "-p", "no:cacheprovider", str(path)]
-        yield Job("pytest", name, partial(run_program, command, "--junitxml="))
+    pytest = [*launcher(preset), python, "-m", "pytest", "-q", "-p", "no:cacheprovider"]
+    pytest.append(f"--part={part}")
+    wanted: Sequence[str] = ["tests"]
+    if preset == "asan":
+        prepare("build", preset, "tare_cli")
+        pytest.append(f"--sanitized={BUILD / preset / 'bin/tare'}")
+        wanted = PARSING_TESTS
+    for path in files_with_tests([*pytest, *wanted]):
+        name = ".".join(Path(path).relative_to("tests").with_suffix("").parts)
+        yield Job(part, name, partial(run_program, [*pytest, path], "--junitxml="))
+
+
+def files_with_tests(pytest: list[str]) -> list[str]:
+    command = [*pytest, "--collect-only"]
+    listing = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
+    if listing.returncode != 0:
+        print(listing.stdout)
+        raise subprocess.CalledProcessError(listing.returncode, command)
+    return sorted(set(re.findall(r"^(tests/\S+\.py)::", listing.stdout, re.MULTILINE)))
 
 
 def skip_reason(part: str, preset: str) -> str:
@@ -178,8 +211,8 @@ def plan(part: str, preset: str, x86: list[Machine]) -> list[Job]:
             jobs = list(guest_jobs(part, "arm64", [ARM64]))
         elif part == "x86":
             jobs = list(guest_jobs(part, "native", x86))
-        elif part == "pytest":
-            jobs = list(pytest_jobs())
+        elif part in ("pytest", "emulated", "packages"):
+            jobs = list(pytest_jobs(part, preset))
         else:
             jobs = list(host_jobs(part, "guest" if part == "hardware" else part, preset))
     except subprocess.CalledProcessError:
@@ -217,12 +250,17 @@ def run_jobs(jobs: list[Job], reports: Path) -> list[Case]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)}; default all")
+    parser.add_argument(
+        "parts",
+        nargs="*",
+        metavar="PART",
+        help=f"{', '.join(PARTS)}, or all; the default leaves out {', '.join(SLOW_PARTS)}",
+    )
     parser.add_argument(
         "--preset",
         default="native",
         choices=("native", "asan", "tsan"),
-        help="the build for the native, sim and hardware parts",
+        help="the build for native, sim and hardware; with asan, pytest tests the parsers",
     )
     parser.add_argument(
         "--machines",
@@ -238,15 +276,18 @@ def main() -> int:
         x86 = x86_machines(arguments.machines)
     except ValueError as error:
         parser.error(str(error))
-    for part in set(arguments.parts) - set(PARTS):
+    for part in set(arguments.parts) - {*PARTS, "all"}:
         parser.error(f'there is no part "{part}"; choose from {", ".join(PARTS)}')
 
     os.chdir(ROOT)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    parts = [part for part in PARTS if part in (arguments.parts or PARTS)]
+    chosen = PARTS if "all" in arguments.parts else arguments.parts or set(PARTS) - set(SLOW_PARTS)
+    parts = [part for part in PARTS if part in chosen]
     print(f"Building the tests: {', '.join(parts)}", flush=True)
     jobs = [job for part in parts for job in plan(part, arguments.preset, x86)]
     cases = run_jobs(jobs, reports)
+    if not arguments.parts:
+        print(f"\nThe slow parts were left out: {', '.join(SLOW_PARTS)}. `make test-all` has them.")
     print(f"\n{summary(cases)}")
     return int(any(case.outcome is Outcome.FAILED for case in cases))
 

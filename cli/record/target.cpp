@@ -6,6 +6,7 @@
 #include <climits>
 #include <csignal>
 #include <fstream>
+#include <utility>
 
 #include "record/cgroup.h"
 #include "support/counter_set.h"
