@@ -12,7 +12,7 @@ set(early_sources "")
 foreach(pattern "regions/(process_identity|standard_streams)" sampling/marks support/.* kernel/.*
     "events/[a-z]*" "events/tables/(cores|generic|known_work|sole_core)"
     "events/name/(builder|counts|modifiers|numbered)" events/formulas/resolve
-    "events/lists/(audition|list)" counters/.*)
+    "events/lists/(stuck_events|list)" counters/.*)
   set(matching ${core_sources})
   list(FILTER matching INCLUDE REGEX "/src/${pattern}\\.c$")
   list(APPEND early_sources ${matching})

@@ -92,7 +92,7 @@ pub fn source<'a>(paths: impl Iterator<Item = &'a PathBuf>) -> Result<String> {
         let text = fs::read_to_string(path)?;
         let file_name = literal(path.file_name().unwrap_or_default().as_encoded_bytes());
         source += &format!("static const char text{file}[] = {};\n", literal(text.as_bytes()));
-        files.push(format!("{{{file_name}, SPAN(text{file})}}"));
+        files.push(format!("{{{file_name}, SLICE(text{file})}}"));
         for section in sections_of(&text)? {
             let Section { name, start, end, heading, .. } = section;
             let first_entry = append(&mut entries, section.entries);

@@ -18,9 +18,9 @@
 #include "counters/scope.h"
 #include "counters/state.h"
 #include "counters/thread.h"
-#include "events/lists/audition.h"
 #include "events/lists/list.h"
 #include "events/lists/metric_operands.h"
+#include "events/lists/stuck_events.h"
 #include "kernel/host.h"
 #include "support/error.h"
 #include "support/sized.h"
@@ -141,8 +141,8 @@ static bool has_core_group(const struct counter_set *set) {
 static int refuse_silent_events(struct counter_set *set) {
   int error = 0;
   for (unsigned v = 0; v < set->value_count && !error; v++)
-    if (audition_fails(set->values[v].event))
-      error = event_refuse(set->values[v].event, -EOPNOTSUPP, audition_cause);
+    if (event_stays_at_zero(set->values[v].event))
+      error = event_refuse(set->values[v].event, -EOPNOTSUPP, stays_at_zero_cause);
   return error;
 }
 

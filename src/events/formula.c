@@ -5,7 +5,7 @@
 enum { MAX_PARENTHESES = 32 };
 
 struct formula_parser {
-  struct span rest;
+  struct slice rest;
   const struct formula_visitor *visitor;
   struct formula_fault *fault;
   unsigned depth;
@@ -17,8 +17,8 @@ static bool expected(struct formula_parser *parser, const char *what) {
 }
 
 static bool accept(struct formula_parser *parser, const char *symbol) {
-  parser->rest = span_trim(parser->rest);
-  return span_skip(&parser->rest, symbol);
+  parser->rest = slice_trim(parser->rest);
+  return slice_skip(&parser->rest, symbol);
 }
 
 static bool emit(struct formula_parser *parser, enum operation operation, double number) {
@@ -26,20 +26,20 @@ static bool emit(struct formula_parser *parser, enum operation operation, double
   return !visitor || visitor->step(visitor->context, (struct step){operation, 0, number});
 }
 
-static bool emit_operand(struct formula_parser *parser, struct span text) {
+static bool emit_operand(struct formula_parser *parser, struct slice text) {
   return !parser->visitor || parser->visitor->operand(parser->visitor->context, text);
 }
 
 /* perf's names have hyphens, and neither dots nor underscores. In other names it is a minus. */
-static struct span take_name(struct span *rest) {
-  const char *c = rest->text, *end = span_end(*rest);
+static struct slice take_name(struct slice *rest) {
+  const char *c = rest->text, *end = slice_end(*rest);
   for (bool may_hyphenate = true; c < end; c++) {
     if (*c == '_' || *c == '.' || *c == ':') may_hyphenate = false;
     bool hyphen = *c == '-' && may_hyphenate && c + 1 < end && text_is_letter(c[1]);
     if (!text_is_letter(*c) && !text_is_digit(*c) && *c != '.' && *c != ':' && !hyphen) break;
   }
-  struct span name = span_between(rest->text, c);
-  *rest = span_between(c, end);
+  struct slice name = slice_between(rest->text, c);
+  *rest = slice_between(c, end);
   return name;
 }
 
@@ -55,11 +55,11 @@ static bool parse_factor(struct formula_parser *parser) {
     return accept(parser, ")") || expected(parser, "expected an operator or \")\"");
   }
   if (accept(parser, "\"")) {
-    if (!span_find(parser->rest, '"')) return expected(parser, "the closing quote is missing");
-    struct span text = span_take(&parser->rest, '"');
+    if (!slice_find(parser->rest, '"')) return expected(parser, "the closing quote is missing");
+    struct slice text = slice_take(&parser->rest, '"');
     return text.length ? emit_operand(parser, text) : expected(parser, "the quotes are empty");
   }
-  if (span_take_real(&parser->rest, &number)) return emit(parser, OP_NUMBER, number);
+  if (slice_take_real(&parser->rest, &number)) return emit(parser, OP_NUMBER, number);
   if (!parser->rest.length || !text_is_letter(*parser->rest.text))
     return expected(parser, "expected a name, a number or \"(\"");
   return emit_operand(parser, take_name(&parser->rest));
@@ -83,7 +83,7 @@ static bool parse_sum(struct formula_parser *parser) {
   return false;
 }
 
-bool formula_parse(struct span text, const struct formula_visitor *visitor,
+bool formula_parse(struct slice text, const struct formula_visitor *visitor,
                    struct formula_fault *fault) {
   *fault = (struct formula_fault){NULL, text.text};
   struct formula_parser parser = {text, visitor, fault, 0};

@@ -3,11 +3,11 @@
 #define TARE_EVENTS_FORMULA_H
 
 #include "events/program.h"
-#include "support/span.h"
+#include "support/slice.h"
 
 /* Receives a formula in postfix order. Either call may return false to stop. */
 struct formula_visitor {
-  bool (*operand)(void *context, struct span text);
+  bool (*operand)(void *context, struct slice text);
   bool (*step)(void *context, struct step step);
   void *context;
 };
@@ -18,7 +18,7 @@ struct formula_fault {
 };
 
 /* With a NULL visitor it only checks the syntax. */
-bool formula_parse(struct span text, const struct formula_visitor *visitor,
+bool formula_parse(struct slice text, const struct formula_visitor *visitor,
                    struct formula_fault *fault);
 
 /* For "name = formula", the place just after the equals sign. Else NULL. */

@@ -19,7 +19,7 @@ int names_check(const struct names *names) {
 
 const char *names_chosen_cpu(const struct names *names) {
   const char *cpu = names->absent_cpu ? names->absent_cpu : secure_getenv("TARE_CPU");
-  return cpu && span_trim(span_of(cpu)).length ? cpu : NULL;
+  return cpu && slice_trim(slice_of(cpu)).length ? cpu : NULL;
 }
 
 void names_close(struct names *names) {

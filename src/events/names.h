@@ -5,7 +5,7 @@
 #define TARE_EVENTS_NAMES_H
 
 #include "support/arena.h"
-#include "support/span.h"
+#include "support/slice.h"
 
 enum { MAX_CORE_TYPES = 4 };
 
@@ -22,7 +22,7 @@ struct names {
   unsigned core_count;
   bool is_hybrid; /* an event must say which core PMU it is for */
   struct presets *presets;
-  struct span *unpacked;   /* the files of the vendors' lists that have been needed */
+  struct slice *unpacked;  /* the files of the vendors' lists that have been needed */
   const char *tracepoints; /* their list, once it has been read */
 };
 

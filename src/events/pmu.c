@@ -92,23 +92,23 @@ const struct pmu_folder *pmu_list(struct names *names, struct pmu *pmu, const ch
 }
 
 const char *pmu_find_file(struct names *names, struct pmu *pmu, const char *folder,
-                          struct span name) {
+                          struct slice name) {
   const struct pmu_folder *listed = pmu_list(names, pmu, folder);
   for (size_t i = 0; i < listed->count; i++)
-    if (!strchr(listed->files[i], '.') && span_spells(span_of(listed->files[i]), name, "-_"))
+    if (!strchr(listed->files[i], '.') && slice_spells(slice_of(listed->files[i]), name, "-_"))
       return listed->files[i];
   return NULL;
 }
 
-const char *pmu_bits_of(struct names *names, struct pmu *pmu, struct span term) {
+const char *pmu_bits_of(struct names *names, struct pmu *pmu, struct slice term) {
   for (const struct pmu_format *known = pmu->formats; known; known = known->next)
-    if (span_equals(known->term, term)) return known->bits;
+    if (slice_equals(known->term, term)) return known->bits;
   char buffer[PMU_FILE_SIZE];
   const char *file = pmu_find_file(names, pmu, "format", term);
   const char *bits = file ? pmu_read(pmu, "format", file, "", buffer) : NULL;
   struct pmu_format *format = bits ? arena_take(&names->arena, sizeof *format) : NULL;
   if (!format) return NULL;
-  *format = (struct pmu_format){pmu->formats, span_of(file),
+  *format = (struct pmu_format){pmu->formats, slice_of(file),
                                 arena_copy(&names->arena, bits, strlen(bits))};
   return (pmu->formats = format)->bits;
 }
@@ -117,19 +117,19 @@ const char *pmu_bits_of(struct names *names, struct pmu *pmu, struct span term) 
  * armv8_cortex_a53. */
 static bool is_unit_number(const struct pmu *pmu, const char *text) {
   uint64_t number;
-  return span_to_integer(span_of(text), pmu->kind == PMU_CORE ? 10 : 16, &number) &&
+  return slice_to_integer(slice_of(text), pmu->kind == PMU_CORE ? 10 : 16, &number) &&
          strpbrk(text, "0123456789");
 }
 
-struct span pmu_family(const struct pmu *pmu) {
+struct slice pmu_family(const struct pmu *pmu) {
   const char *last = strrchr(pmu->name, '_');
   bool numbered = !pmu->one_of_core_types && last && is_unit_number(pmu, last + 1);
-  return numbered ? span_between(pmu->name, last) : span_of(pmu->name);
+  return numbered ? slice_between(pmu->name, last) : slice_of(pmu->name);
 }
 
-bool pmu_answers_to(const struct pmu *pmu, struct span name) {
-  struct span own = span_of(pmu->name), family = pmu_family(pmu);
-  if (span_matches(own, name) || span_matches(family, name)) return true;
-  return span_skip(&own, "uncore_") && span_skip(&family, "uncore_") &&
-         (span_matches(own, name) || span_matches(family, name));
+bool pmu_answers_to(const struct pmu *pmu, struct slice name) {
+  struct slice own = slice_of(pmu->name), family = pmu_family(pmu);
+  if (slice_matches(own, name) || slice_matches(family, name)) return true;
+  return slice_skip(&own, "uncore_") && slice_skip(&family, "uncore_") &&
+         (slice_matches(own, name) || slice_matches(family, name));
 }

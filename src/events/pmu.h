@@ -7,7 +7,7 @@
 #include <stdint.h>
 
 #include "events/names.h"
-#include "support/span.h"
+#include "support/slice.h"
 
 enum { PMU_FILE_SIZE = 512 };
 
@@ -37,7 +37,7 @@ struct pmu {
 
 struct pmu_format {
   struct pmu_format *next;
-  struct span term;
+  struct slice term;
   const char *bits;
 };
 
@@ -65,15 +65,15 @@ const struct pmu_folder *pmu_list(struct names *names, struct pmu *pmu, const ch
 
 /* The name of a file in the folder, as sysfs spells it, or NULL. */
 const char *pmu_find_file(struct names *names, struct pmu *pmu, const char *folder,
-                          struct span name);
+                          struct slice name);
 
 /* The bits of a term, such as "config:0-7", or NULL. */
-const char *pmu_bits_of(struct names *names, struct pmu *pmu, struct span term);
+const char *pmu_bits_of(struct names *names, struct pmu *pmu, struct slice term);
 
 /* "uncore_imc" for uncore_imc_3: the name of all the like units together. */
-struct span pmu_family(const struct pmu *pmu);
+struct slice pmu_family(const struct pmu *pmu);
 
 /* Whether `name` is the PMU's or its family's, or a glob for it. "uncore_" may be left out. */
-bool pmu_answers_to(const struct pmu *pmu, struct span name);
+bool pmu_answers_to(const struct pmu *pmu, struct slice name);
 
 #endif

@@ -1,7 +1,7 @@
 #include "kernel/clock_source.h"
 
 #include "kernel/syscalls.h"
-#include "support/span.h"
+#include "support/slice.h"
 
 #define CLOCK_DIRECTORY "/sys/devices/system/clocksource/clocksource0"
 
@@ -16,25 +16,25 @@ void clock_source_name(char name[CLOCK_SOURCE_SIZE]) {
 bool clock_source_tsc_is_stable(void) {
   char text[256];
   if (sys_read_file(CLOCK_DIRECTORY "/available_clocksource", text, sizeof text) < 0) return false;
-  for (struct span rest = span_of(text); rest.length;) {
-    struct span source = span_take(&rest, ' ');
-    if (span_is(source, "tsc")) return true;
-    if (span_is(source, "jiffies")) break;
+  for (struct slice rest = slice_of(text); rest.length;) {
+    struct slice source = slice_take(&rest, ' ');
+    if (slice_is(source, "tsc")) return true;
+    if (slice_is(source, "jiffies")) break;
   }
   return false;
 }
 
 /* These are the TSC, scaled by the hypervisor, so they are fine enough to measure its rate by. */
-static bool is_paravirtual(struct span name) {
-  return span_is(name, "kvm-clock") || span_is(name, "xen") ||
-         span_is(name, "hyperv_clocksource_tsc_page");
+static bool is_paravirtual(struct slice name) {
+  return slice_is(name, "kvm-clock") || slice_is(name, "xen") ||
+         slice_is(name, "hyperv_clocksource_tsc_page");
 }
 
 const char *clock_source_tsc_obstacle(const char *name) {
   if (!*name) return CLOCK_DIRECTORY " cannot be read, so the TSC is not known to be stable";
-  if (span_is(span_of(name), "tsc")) return NULL;
+  if (slice_is(slice_of(name), "tsc")) return NULL;
   if (!clock_source_tsc_is_stable()) return "the kernel does not list the TSC as stable";
-  return is_paravirtual(span_of(name))
+  return is_paravirtual(slice_of(name))
              ? NULL
              : "this source was chosen over the TSC, and is too slow to measure the TSC's rate by";
 }

@@ -23,10 +23,10 @@ static void read_fields(pid_t thread, const char *file, unsigned first, unsigned
   snprintf(path, sizeof path, "/proc/%d/task/%d/%s", thread, thread, file);
   if (sys_read_file(path, text, sizeof text) < 0) *text = '\0';
   const char *name_end = strrchr(text, ')');
-  struct span rest = span_trim(span_of(name_end ? name_end + 1 : text));
-  while (first--) span_take(&rest, ' ');
+  struct slice rest = slice_trim(slice_of(name_end ? name_end + 1 : text));
+  while (first--) slice_take(&rest, ' ');
   for (uint64_t value; count--;)
-    *fields++ = span_to_integer(span_take(&rest, ' '), 10, &value) ? (int64_t)value : -1;
+    *fields++ = slice_to_integer(slice_take(&rest, ' '), 10, &value) ? (int64_t)value : -1;
 }
 
 bool usage_of_thread(pid_t thread, struct cpu_usage *usage) {
@@ -89,9 +89,9 @@ bool usage_list_children(struct child_list *list) {
   if (may_adopt_orphans() || !usage_is_sole_thread() ||
       sys_read_file("/proc/thread-self/children", text, sizeof text) <= 0)
     return false;
-  for (struct span rest = span_trim(span_of(text)); rest.length;) {
+  for (struct slice rest = slice_trim(slice_of(text)); rest.length;) {
     uint64_t pid;
-    if (list->count == COUNT_OF(list->pids) || !span_to_integer(span_take(&rest, ' '), 10, &pid))
+    if (list->count == COUNT_OF(list->pids) || !slice_to_integer(slice_take(&rest, ' '), 10, &pid))
       return false;
     list->pids[list->count++] = (pid_t)pid;
   }

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "kernel/syscalls.h"
-#include "support/span.h"
+#include "support/slice.h"
 
 /* The first that is found counts, so a cloud comes before the hypervisor that it is built on. */
 static const struct hypervisor_sign {

@@ -7,7 +7,7 @@
 /* Records are only ever added, and without a lock, which a fork could leave taken. */
 struct kept_file {
   const struct kept_file *next;
-  struct span path, contents;
+  struct slice path, contents;
   char texts[];
 };
 
@@ -16,27 +16,27 @@ static const struct kept_file *newest;
 bool file_is_fixed(const char *path) {
   static const char directory[] = HOST_PMU_DIRECTORY "/";
   if (strncmp(path, directory, sizeof directory - 1) != 0) return false;
-  struct span rest = span_of(path + sizeof directory - 1);
-  if (!host_names_core_pmu(span_take(&rest, '/'))) return false;
-  struct span file = span_take(&rest, '/');
-  return span_is(file, "type") || span_is(file, "format") || span_is(file, "events");
+  struct slice rest = slice_of(path + sizeof directory - 1);
+  if (!host_names_core_pmu(slice_take(&rest, '/'))) return false;
+  struct slice file = slice_take(&rest, '/');
+  return slice_is(file, "type") || slice_is(file, "format") || slice_is(file, "events");
 }
 
-struct span fixed_file_find(const char *path) {
+struct slice fixed_file_find(const char *path) {
   size_t length = strlen(path);
   for (const struct kept_file *record = __atomic_load_n(&newest, __ATOMIC_ACQUIRE); record;
        record = record->next)
     if (record->path.length == length && memcmp(record->path.text, path, length) == 0)
       return record->contents;
-  return (struct span){0};
+  return (struct slice){0};
 }
 
-static struct span copy_to(char *place, struct span span) {
-  return (struct span){memcpy(place, span.text, span.length), span.length};
+static struct slice copy_to(char *place, struct slice slice) {
+  return (struct slice){memcpy(place, slice.text, slice.length), slice.length};
 }
 
-void fixed_file_keep(const char *path, struct span contents) {
-  struct span name = span_of(path);
+void fixed_file_keep(const char *path, struct slice contents) {
+  struct slice name = slice_of(path);
   struct kept_file *record = malloc(sizeof *record + name.length + contents.length);
   if (!record) return;
   record->path = copy_to(record->texts, name);

@@ -4,14 +4,14 @@
 #ifndef TARE_KERNEL_FIXED_FILES_H
 #define TARE_KERNEL_FIXED_FILES_H
 
-#include "support/span.h"
+#include "support/slice.h"
 
 bool file_is_fixed(const char *path);
 
-/* What was kept for the path, or a span whose text is NULL. */
-struct span fixed_file_find(const char *path);
+/* What was kept for the path, or a slice whose text is NULL. */
+struct slice fixed_file_find(const char *path);
 
 /* Keeps a copy until the process ends, unless memory is short. */
-void fixed_file_keep(const char *path, struct span contents);
+void fixed_file_keep(const char *path, struct slice contents);
 
 #endif

@@ -19,10 +19,10 @@ long host_setting(const char *name, long otherwise) {
   char path[128], text[32];
   TEXT_JOIN(path, "/proc/sys/kernel/", name);
   if (sys_read_file(path, text, sizeof text) < 0) return otherwise;
-  struct span digits = span_trim(span_of(text));
-  bool negative = span_skip(&digits, "-");
+  struct slice digits = slice_trim(slice_of(text));
+  bool negative = slice_skip(&digits, "-");
   uint64_t value;
-  if (!span_to_integer(digits, 10, &value)) return otherwise;
+  if (!slice_to_integer(digits, 10, &value)) return otherwise;
   return negative ? -(long)value : (long)value;
 }
 

@@ -6,7 +6,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#include "support/span.h"
+#include "support/slice.h"
 
 /* The number in /proc/sys/kernel/`name`, or `otherwise` if it cannot be read. */
 long host_setting(const char *name, long otherwise);

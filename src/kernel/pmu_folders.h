@@ -4,14 +4,14 @@
 
 #include <stdbool.h>
 
-#include "support/span.h"
+#include "support/slice.h"
 
 #define HOST_PMU_DIRECTORY "/sys/bus/event_source/devices"
 
 /* Whether a PMU of this name is a core's. Opening a file in each PMU's folder would be slow. */
-static inline bool host_names_core_pmu(struct span name) {
-  return span_is(name, "cpu") || span_begins(name, "cpu_") || span_begins(name, "armv") ||
-         span_begins(name, "apple_");
+static inline bool host_names_core_pmu(struct slice name) {
+  return slice_is(name, "cpu") || slice_begins(name, "cpu_") || slice_begins(name, "armv") ||
+         slice_begins(name, "apple_");
 }
 
 #endif

@@ -74,7 +74,7 @@ void sys_perf_close(int fd) {
 
 ssize_t sys_read_file(const char *path, char *text, size_t size) {
   if (!file_is_fixed(path)) return raw_read_file(path, text, size);
-  struct span kept = fixed_file_find(path);
+  struct slice kept = fixed_file_find(path);
   if (kept.text && kept.length < size) {
     memcpy(text, kept.text, kept.length);
     text[kept.length] = '\0';
@@ -82,7 +82,7 @@ ssize_t sys_read_file(const char *path, char *text, size_t size) {
   }
   ssize_t length = raw_read_file(path, text, size);
   if (length > 0 && (size_t)length + 1 < size)
-    fixed_file_keep(path, (struct span){text, (size_t)length});
+    fixed_file_keep(path, (struct slice){text, (size_t)length});
   return length;
 }
 
@@ -124,17 +124,17 @@ static int gather(const char *name, void *context) {
 
 NEVER_INLINE int list_fixed(const char *path, int (*visit)(const char *name, void *context),
                             void *context) {
-  struct span names = fixed_file_find(path);
+  struct slice names = fixed_file_find(path);
   struct directory_names all;
   if (!names.text) {
     all.length = 0;
     int result = list_afresh(path, gather, &all);
     if (result) return result < 0 ? result : list_afresh(path, visit, context);
-    names = (struct span){all.names, all.length};
+    names = (struct slice){all.names, all.length};
     fixed_file_keep(path, names);
   }
   int result = 0;
-  for (const char *name = names.text; name < span_end(names) && !result; name += strlen(name) + 1)
+  for (const char *name = names.text; name < slice_end(names) && !result; name += strlen(name) + 1)
     result = visit(name, context);
   return result;
 }

@@ -14,7 +14,7 @@
 #include "sampling/layout.h"
 #include "sampling/pebs.h"
 #include "support/error.h"
-#include "support/span.h"
+#include "support/slice.h"
 
 enum {
   MAX_PRECISION = 3,

@@ -40,7 +40,7 @@ endforeach()
 foreach(file events/tables/presets.c events/tables/preset_chain.c events/tables/preset_lookup.c
     events/tables/generic.c events/tables/architectures.c events/tables/cpu_choice.c
     events/tables/vendor_table.c events/tables/inflate.c events/name/nearest.c
-    events/name/listing.c events/name/libpfm.c support/span.c)
+    events/name/listing.c events/name/libpfm.c support/slice.c)
   set_property(SOURCE ${PROJECT_SOURCE_DIR}/src/${file} TARGET_DIRECTORY tare_core
     APPEND PROPERTY COMPILE_OPTIONS -fno-sanitize-coverage=trace-cmp)
 endforeach()

@@ -5,7 +5,7 @@ set(host_syscalls ${PROJECT_SOURCE_DIR}/src/kernel/syscalls.c)
 add_library(tare_sim STATIC ${model_sources} ${host_syscalls} calls.c)
 target_link_libraries(tare_sim PUBLIC tare_core)
 target_link_options(tare_sim INTERFACE
-  LINKER:--wrap=arch_prepare_user_reads LINKER:--wrap=audition_fails
+  LINKER:--wrap=arch_prepare_user_reads LINKER:--wrap=event_stays_at_zero
   LINKER:--wrap=known_work_do)  # see model/syscalls.cpp
 target_include_directories(tare_sim PUBLIC .)
 set_target_properties(tare_sim PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

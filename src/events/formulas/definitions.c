@@ -17,7 +17,7 @@ struct compilation {
   bool subtracts;
 };
 
-static bool compile_operand(void *context, struct span text) {
+static bool compile_operand(void *context, struct slice text) {
   const struct compilation *compilation = context;
   struct name_usage usage = *compilation->usage;
   usage.name = text;
@@ -55,7 +55,7 @@ static bool compile_step(void *context, struct step step) {
   return add_step(compilation->builder, step) == RESOLVED;
 }
 
-enum resolution formula_compile(struct builder *builder, struct span text,
+enum resolution formula_compile(struct builder *builder, struct slice text,
                                 const struct name_usage *usage) {
   const struct program *program = &builder->event->program;
   size_t first = program->length;
@@ -63,7 +63,7 @@ enum resolution formula_compile(struct builder *builder, struct span text,
   struct formula_visitor visitor = {compile_operand, compile_step, &compilation};
   struct formula_fault fault;
   if (!formula_parse(text, NULL, &fault)) {
-    struct span rest = span_between(fault.where, span_end(text));
+    struct slice rest = slice_between(fault.where, slice_end(text));
     return rest.length ? refuse_name(builder, "%s at \"%.*s\"", fault.what, QUOTED(rest))
                        : refuse_name(builder, "%s at the end of the formula", fault.what);
   }
@@ -76,8 +76,8 @@ enum resolution formula_compile(struct builder *builder, struct span text,
 static const char *cpu_phrase(struct builder *builder, int core_type) {
   struct names *names = builder->names;
   const struct chain *chain = presets_chain(names, core_type < 0 ? 0 : (unsigned)core_type);
-  struct span title =
-      chain->model ? chain->model->heading[STATEMENT_TITLE] : span_of(chain_cpu(names, chain));
+  struct slice title =
+      chain->model ? chain->model->heading[STATEMENT_TITLE] : slice_of(chain_cpu(names, chain));
   if (chain->model && !title.length) title = chain->model->name;
   if (core_type < 0 || names->core_count < 2)
     return arena_copy(&names->arena, title.text, title.length);
@@ -118,7 +118,7 @@ static enum resolution expand(struct builder *builder, const struct definition *
   return result;
 }
 
-static enum resolution refuse_undefined(struct builder *builder, struct span name, int core_type) {
+static enum resolution refuse_undefined(struct builder *builder, struct slice name, int core_type) {
   const struct chain *chain =
       presets_chain(builder->names, core_type < 0 ? 0 : (unsigned)core_type);
   if (!chain->model)
@@ -141,7 +141,7 @@ static bool counts_beyond_cores(const struct event *event, size_t first_step) {
 
 /* Counts and rates add up over core types. Other values are averaged by the time on each. */
 static enum resolution expand_by_type(struct builder *builder,
-                                      const struct definition *const *found, struct span name,
+                                      const struct definition *const *found, struct slice name,
                                       const struct name_usage *outer) {
   struct event *event = builder->event;
   struct name_usage usage = *outer;
@@ -176,7 +176,7 @@ static void note_origin(struct builder *builder, const struct definition *const 
   event->formula = "";
   for (unsigned type = 0; type < names->core_count; type++) {
     if (!found[type] || found[type]->statement.kind == STATEMENT_ABSENT) continue;
-    struct span text = found[type]->statement.text;
+    struct slice text = found[type]->statement.text;
     event->formula = alike ? arena_copy(&names->arena, text.text, text.length)
                            : arena_print(&names->arena, "%s%s%s: %.*s", event->formula,
                                          *event->formula ? "; " : "", names->cores[type]->name,
@@ -184,7 +184,7 @@ static void note_origin(struct builder *builder, const struct definition *const 
   }
 }
 
-enum resolution definition_resolve(struct builder *builder, struct span name,
+enum resolution definition_resolve(struct builder *builder, struct slice name,
                                    const struct name_usage *usage) {
   struct names *names = builder->names;
   const struct definition *found[MAX_CORE_TYPES] = {0}, *first = NULL;
@@ -212,13 +212,13 @@ enum resolution definition_resolve(struct builder *builder, struct span name,
       alike ? expand(builder, first, usage) : expand_by_type(builder, found, name, usage);
   if (builder->depth) return result;
   const struct definition *described = presets_find_on_any_type(names, LOOKUP_DESCRIPTION, name);
-  struct span unit = described ? described->statement.unit : (struct span){0};
+  struct slice unit = described ? described->statement.unit : (struct slice){0};
   if (unit.length || builder->event->is_formula)
     builder->event->unit = arena_copy(&names->arena, unit.text, unit.length);
   return result;
 }
 
-enum resolution definition_explain_absence(struct builder *builder, struct span name,
+enum resolution definition_explain_absence(struct builder *builder, struct slice name,
                                            const struct name_usage *usage) {
   const struct definition *known = presets_find_anywhere(builder->names, name);
   if (!known) return NOT_FOUND;

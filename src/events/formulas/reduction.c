@@ -28,7 +28,8 @@ struct reducer *reducer_new(struct names *names, const char *const *at_hand, siz
   reducer->settled = settled;
   reducer->count = count;
   for (size_t i = 0; i < count; i++)
-    settled[i] = spelling_settle(names, spelling_of(names, span_of(at_hand[i]), NO_OUTER_SPELLING));
+    settled[i] =
+        spelling_settle(names, spelling_of(names, slice_of(at_hand[i]), NO_OUTER_SPELLING));
   return reducer;
 }
 
@@ -38,17 +39,17 @@ static bool give_up(struct reducer *reducer, const char *fault) {
 }
 
 /* A nanosecond in the name's unit, or 0 if it is no name for elapsed time. */
-static double time_scale(struct span name) {
-  if (span_is(name, "seconds")) return 1e-9;
-  return span_is(name, "duration_time") || span_is(name, "elapsed") ? 1 : 0;
+static double time_scale(struct slice name) {
+  if (slice_is(name, "seconds")) return 1e-9;
+  return slice_is(name, "duration_time") || slice_is(name, "elapsed") ? 1 : 0;
 }
 
-static bool is_just(struct span text, const char *name) {
+static bool is_just(struct slice text, const char *name) {
   return strlen(name) == text.length && memcmp(name, text.text, text.length) == 0;
 }
 
 /* These two give `count` if it is not at hand. */
-static size_t find_exactly(const struct reducer *reducer, struct span name) {
+static size_t find_exactly(const struct reducer *reducer, struct slice name) {
   size_t i = 0;
   while (i < reducer->count && !is_just(name, reducer->at_hand[i])) i++;
   return i;
@@ -68,7 +69,7 @@ static bool compile_step(void *context, struct step step) {
   return true;
 }
 
-static bool lists(const char *list, struct span name) {
+static bool lists(const char *list, struct slice name) {
   size_t length = strlen(list);
   for (const char *at = list;
        (at = memmem(at, length - (size_t)(at - list), name.text, name.length)); at++)
@@ -76,7 +77,7 @@ static bool lists(const char *list, struct span name) {
   return false;
 }
 
-static bool compile_operand(void *context, struct span name) {
+static bool compile_operand(void *context, struct slice name) {
   struct reducer *reducer = context;
   if (time_scale(name) != 0)
     return compile_step(reducer, (struct step){OP_ELAPSED, 0, time_scale(name)});
@@ -90,7 +91,7 @@ static bool compile_operand(void *context, struct span name) {
 /* Of the text from `start` on. The steps last until the next call. */
 static struct program compile(struct reducer *reducer, size_t start) {
   struct formula_visitor visitor = {compile_operand, compile_step, reducer};
-  struct span text = {reducer->text + start, reducer->length - start};
+  struct slice text = {reducer->text + start, reducer->length - start};
   reducer->step_count = 0;
   if (reducer->fault || !formula_parse(text, &visitor, &(struct formula_fault){0})) {
     give_up(reducer, "its formula is too long. Split it");
@@ -104,7 +105,7 @@ static bool adds_up(struct reducer *reducer, size_t start) {
   return program_shape(&program, 0) == SHAPE_COUNT;
 }
 
-static void append(struct reducer *reducer, struct span text) {
+static void append(struct reducer *reducer, struct slice text) {
   if (text.length > LONGEST_FORMULA - reducer->length) {
     give_up(reducer, "its formula is too long. Split it");
     return;
@@ -114,9 +115,9 @@ static void append(struct reducer *reducer, struct span text) {
 }
 
 static void append_quoted(struct reducer *reducer, const char *name) {
-  append(reducer, span_of("\""));
-  append(reducer, span_of(name));
-  append(reducer, span_of("\""));
+  append(reducer, slice_of("\""));
+  append(reducer, slice_of(name));
+  append(reducer, slice_of("\""));
 }
 
 /* The calls that write a part of the formula return whether all its counts are at hand. */
@@ -129,15 +130,15 @@ struct rewriting {
   bool is_whole;
 };
 
-static bool rewrite_operand(void *context, struct span name) {
+static bool rewrite_operand(void *context, struct slice name) {
   struct rewriting *rewriting = context;
   struct reducer *reducer = rewriting->reducer;
   bool is_quoted =
-      name.text > rewriting->copied && span_find(span_between(rewriting->copied, name.text), '"');
-  const char *start = name.text, *end = span_end(name);
+      name.text > rewriting->copied && slice_find(slice_between(rewriting->copied, name.text), '"');
+  const char *start = name.text, *end = slice_end(name);
   while (is_quoted && *--start != '"') continue;
   while (is_quoted && *end++ != '"') continue;
-  append(reducer, span_between(rewriting->copied, start));
+  append(reducer, slice_between(rewriting->copied, start));
   rewriting->copied = end;
   rewriting->is_whole &= write_name(reducer, spelling_of(reducer->names, name, rewriting->outer));
   return !reducer->fault;
@@ -148,16 +149,16 @@ static bool pass_step(void *context, struct step step) {
   return true;
 }
 
-static bool write_formula(struct reducer *reducer, struct span text, struct spelling outer) {
+static bool write_formula(struct reducer *reducer, struct slice text, struct spelling outer) {
   if (reducer->depth == MAX_NESTING)
     return give_up(reducer, "its definitions refer to themselves, or nest too deep");
   struct rewriting rewriting = {reducer, outer, text.text, true};
   struct formula_visitor visitor = {rewrite_operand, pass_step, &rewriting};
   struct formula_fault fault;
-  if (reducer->depth++) append(reducer, span_of("("));
+  if (reducer->depth++) append(reducer, slice_of("("));
   if (!formula_parse(text, &visitor, &fault)) give_up(reducer, fault.what);
-  append(reducer, span_between(rewriting.copied, span_end(text)));
-  if (--reducer->depth) append(reducer, span_of(")"));
+  append(reducer, slice_between(rewriting.copied, slice_end(text)));
+  if (--reducer->depth) append(reducer, slice_of(")"));
   return rewriting.is_whole;
 }
 
@@ -176,7 +177,7 @@ static bool write_name(struct reducer *reducer, struct spelling spelling) {
   }
   const char *name = spelling_print(reducer->names, spelling);
   if (!name) return give_up(reducer, "its terms cannot be limited to one type of core");
-  size_t index = find_exactly(reducer, span_of(name)), start = reducer->length;
+  size_t index = find_exactly(reducer, slice_of(name)), start = reducer->length;
   if (index == reducer->count) index = find_alike(reducer, spelling);
   if (index < reducer->count) {
     append_quoted(reducer, reducer->at_hand[index]);
@@ -195,7 +196,7 @@ static bool write_name(struct reducer *reducer, struct spelling spelling) {
 }
 
 struct reduction reducer_reduce(struct reducer *reducer, const char *metric,
-                                struct span modifiers) {
+                                struct slice modifiers) {
   struct arena *arena = &reducer->names->arena;
   struct spelling outer = NO_OUTER_SPELLING;
   outer.modifiers = modifiers;
@@ -203,9 +204,9 @@ struct reduction reducer_reduce(struct reducer *reducer, const char *metric,
   reducer->length = reducer->visits = 0;
   const char *formula = formula_in_list(metric);
   if (formula)
-    write_formula(reducer, span_trim(span_of(formula)), outer);
+    write_formula(reducer, slice_trim(slice_of(formula)), outer);
   else
-    write_name(reducer, spelling_of(reducer->names, span_of(metric), outer));
+    write_name(reducer, spelling_of(reducer->names, slice_of(metric), outer));
   reducer->missing = "";
   struct program program = compile(reducer, 0);
   size_t size = program.length * sizeof *program.steps;
@@ -217,5 +218,5 @@ struct reduction reducer_reduce(struct reducer *reducer, const char *metric,
 }
 
 bool reduction_misses(const struct reduction *reduction, const char *name) {
-  return lists(reduction->missing, span_of(name));
+  return lists(reduction->missing, slice_of(name));
 }

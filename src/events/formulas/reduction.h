@@ -19,7 +19,8 @@ struct reducer;
 struct reducer *reducer_new(struct names *names, const char *const *at_hand, size_t count);
 
 /* `metric` is a name or "name = formula". */
-struct reduction reducer_reduce(struct reducer *reducer, const char *metric, struct span modifiers);
+struct reduction reducer_reduce(struct reducer *reducer, const char *metric,
+                                struct slice modifiers);
 
 bool reduction_misses(const struct reduction *reduction, const char *name);
 

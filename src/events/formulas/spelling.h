@@ -7,15 +7,15 @@
 #include "events/tables/presets.h"
 
 struct spelling {
-  struct span base;
-  struct span modifiers; /* each after a colon, or empty */
-  int core_type;         /* as in cpu_atom/NAME/, or ALL_CORE_TYPES */
+  struct slice base;
+  struct slice modifiers; /* each after a colon, or empty */
+  int core_type;          /* as in cpu_atom/NAME/, or ALL_CORE_TYPES */
 };
 
-#define NO_OUTER_SPELLING ((struct spelling){SPAN(""), SPAN(""), ALL_CORE_TYPES})
+#define NO_OUTER_SPELLING ((struct spelling){SLICE(""), SLICE(""), ALL_CORE_TYPES})
 
 /* `outer` is the name in whose formula the text stands. */
-struct spelling spelling_of(struct names *names, struct span text, struct spelling outer);
+struct spelling spelling_of(struct names *names, struct slice text, struct spelling outer);
 
 /* As a list would have it. NULL for terms that are limited to one type of core twice over. */
 const char *spelling_print(struct names *names, struct spelling spelling);

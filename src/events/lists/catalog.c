@@ -6,11 +6,11 @@
 
 #include "events/formulas/resolve.h"
 #include "events/formulas/spelling.h"
-#include "events/lists/audition.h"
 #include "events/lists/list.h"
 #include "events/lists/operand.h"
 #include "events/lists/probe.h"
 #include "events/lists/query.h"
+#include "events/lists/stuck_events.h"
 #include "events/name/listing.h"
 #include "events/tables/generic.h"
 #include "events/tables/preset_lookup.h"
@@ -43,8 +43,8 @@ static void judge_entry(struct tare_catalog *catalog, const struct event *event,
   bool tries = !catalog->list.names->absent_cpu && !(catalog->query.flags & TARE_QUERY_NO_PROBES);
   for (size_t i = 0; i < event->encoding_count && tries && !verdict.error; i++)
     verdict = probe_encoding(&catalog->prober, &event->encodings[i]);
-  if (tries && !verdict.error && audition_fails(event))
-    verdict = (struct probe_verdict){-EOPNOTSUPP, audition_cause};
+  if (tries && !verdict.error && event_stays_at_zero(event))
+    verdict = (struct probe_verdict){-EOPNOTSUPP, stays_at_zero_cause};
   entry->error = verdict.error;
   entry->cause = verdict.cause;
   entry->availability = availability_of(verdict.error);
@@ -103,7 +103,7 @@ static void add_event(struct tare_catalog *catalog, const struct listed_name *li
 static void add_group(struct tare_catalog *catalog, const struct listed_name *listed) {
   struct names *names = catalog->list.names;
   const struct definition *group =
-      presets_find_on_any_type(names, LOOKUP_GROUP, span_of(listed->name));
+      presets_find_on_any_type(names, LOOKUP_GROUP, slice_of(listed->name));
   struct catalog_item *item = group ? add_item(catalog, listed) : NULL;
   if (!item) return;
   struct tare_entry *entry = &item->entry;
@@ -200,7 +200,7 @@ int tare_catalog_list(struct tare_catalog **result, const struct tare_query *giv
   struct tare_catalog *catalog = *result;
   struct tare_query *query = &catalog->query;
   struct names *names = catalog->list.names;
-  struct span pattern = span_trim(span_of(query->pattern ? query->pattern : ""));
+  struct slice pattern = slice_trim(slice_of(query->pattern ? query->pattern : ""));
   if (pattern.length > LONGEST_PATTERN)
     return finish(result, fail(-E2BIG, "the pattern is longer than %d bytes.", LONGEST_PATTERN));
   query->pattern = arena_copy(&names->arena, pattern.text, pattern.length);
@@ -213,12 +213,12 @@ int tare_catalog_list(struct tare_catalog **result, const struct tare_query *giv
 
 static void describe_event(struct tare_catalog *catalog, const struct event *event) {
   struct names *names = catalog->list.names;
-  struct span name = spelling_of(names, span_of(event->name), NO_OUTER_SPELLING).base;
+  struct slice name = spelling_of(names, slice_of(event->name), NO_OUTER_SPELLING).base;
   struct listed_name listed = {event->kind, event->name, "", names_description(names, name)};
   struct generic_event generic;
   if ((event->kind == TARE_KIND_GENERIC || event->kind == TARE_KIND_SOFTWARE) &&
       event->encoding_count && generic_event_of(&event->encodings[0].attr, &generic)) {
-    listed.aliases = span_is(name, generic.name) ? generic.alias : generic.name;
+    listed.aliases = slice_is(name, generic.name) ? generic.alias : generic.name;
     listed.description = generic.description;
   }
   add_event(catalog, &listed, event);

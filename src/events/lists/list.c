@@ -21,9 +21,9 @@ struct parser {
 
 /* Where the item at the front of a list may begin its terms. */
 static const char *first_slash_of_terms(const char *item) {
-  struct span head = span_trim((struct span){item, strcspn(item, ",")});
+  struct slice head = slice_trim((struct slice){item, strcspn(item, ",")});
   const char *slash = slash_of_terms(head);
-  return slash ? slash : span_end(head);
+  return slash ? slash : slice_end(head);
 }
 
 /* Cuts off the text up to the next comma that is outside braces, pmu/.../ terms and the quotes of
@@ -62,13 +62,13 @@ static int add_matches(struct event_list *list, const char *name, unsigned brace
                        const char *modifiers) {
   const char *colon = strchr(name, ':');
   if (!colon || list->names->absent_cpu || formula_in_list(name)) return 0;
-  struct span glob = span_between(name, colon + 1 + strcspn(colon + 1, ":/"));
+  struct slice glob = slice_between(name, colon + 1 + strcspn(colon + 1, ":/"));
   if (!tracepoint_is_glob(glob)) return 0;
-  struct span rest = tracepoints_list(list->names), match;
+  struct slice rest = tracepoints_list(list->names), match;
   int error = 0;
   while (!error && (match = tracepoint_take_match(&rest, glob)).length) {
     const char *full =
-        arena_print(&list->names->arena, "%.*s%s", (int)match.length, match.text, span_end(glob));
+        arena_print(&list->names->arena, "%.*s%s", (int)match.length, match.text, slice_end(glob));
     error = add_event(list, full, braces, modifiers);
   }
   return error;

@@ -117,7 +117,7 @@ static void survey_settings(struct machine_facts *survey) {
   machine->user_access = (int32_t)host_setting("perf_user_access", TARE_UNREADABLE);
   machine->user_access_path =
       machine->user_access == TARE_UNREADABLE ? "" : "/proc/sys/kernel/perf_user_access";
-  if (pmu_find_file(survey->names, survey->names->cores[0], "", span_of("rdpmc"))) {
+  if (pmu_find_file(survey->names, survey->names->cores[0], "", slice_of("rdpmc"))) {
     machine->user_access_path =
         arena_print(&survey->names->arena, HOST_PMU_DIRECTORY "/%s/rdpmc", core->name);
     machine->user_access = number_in(core, "", "rdpmc", TARE_UNREADABLE);

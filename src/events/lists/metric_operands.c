@@ -15,7 +15,7 @@ static struct reduction reduce_in_list(struct event_list *list, const struct eve
   struct reducer *reducer = reducer_new(list->names, at_hand, list->count);
   if (!reducer) return (struct reduction){.fault = "out of memory"};
   struct reduction reduction = reducer_reduce(
-      reducer, metric->name, span_of(metric->braces_modifiers ? metric->braces_modifiers : ""));
+      reducer, metric->name, slice_of(metric->braces_modifiers ? metric->braces_modifiers : ""));
   /* Its formula differs by the type of core, or an operand's name is taken by something else. */
   for (size_t i = 0; i < list->count; i++)
     if (reduction_misses(&reduction, list->events[i].name)) reduction.fault = "";

@@ -46,10 +46,10 @@ static void find_operands(struct arena *arena, struct metric_item *item) {
 
 static struct metric_item item_of(struct names *names, const char *text,
                                   struct reduction reduction) {
-  struct span rest = span_of(text), name = span_trim(rest), unit = span_of("");
+  struct slice rest = slice_of(text), name = slice_trim(rest), unit = slice_of("");
   struct metric_item item = {.program = reduction.program};
   if (formula_in_list(text)) {
-    name = span_take(&rest, '=');
+    name = slice_take(&rest, '=');
   } else {
     struct spelling spelling = spelling_of(names, name, NO_OUTER_SPELLING);
     const struct definition *described =
@@ -76,7 +76,7 @@ static void keep(struct tare_metrics *metrics, struct metric_item item) {
 }
 
 static int add_wanted(struct tare_metrics *metrics, const char *wanted) {
-  struct reduction reduction = reducer_reduce(metrics->reducer, wanted, span_of(""));
+  struct reduction reduction = reducer_reduce(metrics->reducer, wanted, slice_of(""));
   if (!reduction.fault) keep(metrics, item_of(metrics->names, wanted, reduction));
   int error = names_check(metrics->names);
   if (error || !reduction.fault) return error;
@@ -95,11 +95,11 @@ static bool repeats(const struct metric_item *item, const struct metric_item *ea
   return alike && ((is_ours(item) && is_ours(earlier)) || item->definition == earlier->definition);
 }
 
-static void offer(struct tare_metrics *metrics, const char *name, struct span modifiers) {
+static void offer(struct tare_metrics *metrics, const char *name, struct slice modifiers) {
   struct names *names = metrics->names;
   const char *text =
       arena_print(&names->arena, "%s%.*s", name, (int)modifiers.length, modifiers.text);
-  struct reduction reduction = reducer_reduce(metrics->reducer, text, span_of(""));
+  struct reduction reduction = reducer_reduce(metrics->reducer, text, slice_of(""));
   enum shape shape = program_shape(&reduction.program, 0);
   if (reduction.fault || *reduction.missing || (shape != SHAPE_RATE && shape != SHAPE_OTHER))
     return;
@@ -111,7 +111,7 @@ static void offer(struct tare_metrics *metrics, const char *name, struct span mo
 
 struct metric_search {
   struct tare_metrics *metrics;
-  struct span *modifiers; /* none, and then each that a count has */
+  struct slice *modifiers; /* none, and then each that a count has */
   size_t count;
 };
 
@@ -123,14 +123,15 @@ static void offer_listed(void *context, const struct listed_name *listed) {
 
 static void add_all(struct tare_metrics *metrics) {
   struct names *names = metrics->names;
-  struct span *all = arena_take(&names->arena, (metrics->counted_count + 1) * sizeof *all);
+  struct slice *all = arena_take(&names->arena, (metrics->counted_count + 1) * sizeof *all);
   if (!all) return;
   struct metric_search search = {metrics, all, 1};
-  all[0] = span_of("");
+  all[0] = slice_of("");
   for (size_t c = 0; c < metrics->counted_count; c++) {
-    struct span own = spelling_of(names, span_of(metrics->counted[c]), NO_OUTER_SPELLING).modifiers;
+    struct slice own =
+        spelling_of(names, slice_of(metrics->counted[c]), NO_OUTER_SPELLING).modifiers;
     size_t i = 0;
-    while (i < search.count && !span_equals(all[i], own)) i++;
+    while (i < search.count && !slice_equals(all[i], own)) i++;
     if (i == search.count) all[search.count++] = own;
   }
   names_list(names, TARE_KIND_METRIC, &(struct name_visitor){offer_listed, &search, NULL});

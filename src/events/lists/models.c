@@ -11,17 +11,17 @@ static struct names *owner;
 static struct tare_cpu_model *models;
 static int model_count;
 
-static const char *keep(struct span text) {
+static const char *keep(struct slice text) {
   return arena_copy(&owner->arena, text.text, text.length);
 }
 
 static void add_model(const struct section *section) {
   for (int i = 0; i < model_count; i++)
-    if (span_is(section->name, models[i].name)) return;
+    if (slice_is(section->name, models[i].name)) return;
   const char *aliases = "";
-  for (struct span rest = section->heading[STATEMENT_ALIASES]; rest.length;)
+  for (struct slice rest = section->heading[STATEMENT_ALIASES]; rest.length;)
     aliases = arena_print(&owner->arena, "%s%s%s", aliases, *aliases ? "," : "",
-                          keep(span_take(&rest, ',')));
+                          keep(slice_take(&rest, ',')));
   models[model_count++] = (struct tare_cpu_model){sizeof *models, keep(section->name),
                                                   keep(section->heading[STATEMENT_TITLE]), aliases};
 }

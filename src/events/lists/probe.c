@@ -129,7 +129,7 @@ struct probe_verdict probe_pmu(struct prober *prober, struct pmu *pmu) {
 
 int probe_counters(struct names *names, struct pmu *core) {
   /* An event that no fixed counter takes: retired branches, or on Arm retired instructions. */
-  bool arm = span_begins(span_of(core->name), "armv");
+  bool arm = slice_begins(slice_of(core->name), "armv");
   struct perf_event_attr attr = {
       .type = PERF_TYPE_HARDWARE,
       .config = arm ? PERF_COUNT_HW_INSTRUCTIONS : PERF_COUNT_HW_BRANCH_INSTRUCTIONS,

@@ -27,7 +27,7 @@ int tare_group_members(const char *name, const char *cpu, char *list, size_t siz
   struct names *names;
   int error = names_open(&names, false);
   if (!error) error = cpu_choose(names, cpu);
-  struct span wanted = span_trim(span_of(name ? name : ""));
+  struct slice wanted = slice_trim(slice_of(name ? name : ""));
   const struct definition *group =
       error ? NULL : presets_find_on_any_type(names, LOOKUP_GROUP, wanted);
   if (!error && !group && !names_check(names)) {
@@ -44,7 +44,7 @@ int tare_nearest_names(const char *name, const char *cpu, char *list, size_t siz
   const char *nearest[MAX_NEAREST], *text = "";
   int error = names_open(&names, false);
   if (!error) error = cpu_choose(names, cpu);
-  size_t count = error ? 0 : nearest_names(names, span_of(name ? name : ""), nearest);
+  size_t count = error ? 0 : nearest_names(names, slice_of(name ? name : ""), nearest);
   for (size_t i = 0; i < count; i++)
     text = arena_print(&names->arena, "%s%s%s", text, i ? "," : "", nearest[i]);
   return give_list(names, error, text, list, size);

@@ -48,7 +48,7 @@ enum resolution refuse_absent(struct builder *builder, const char *format, ...) 
   return REFUSED;
 }
 
-const char *subject_of_cause(struct builder *builder, struct span name) {
+const char *subject_of_cause(struct builder *builder, struct slice name) {
   if (!is_operand(builder)) return "it";
   return arena_print(&builder->names->arena, "it needs %.*s, which", QUOTED(name));
 }

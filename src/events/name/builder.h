@@ -12,10 +12,10 @@ enum { MAX_NESTING = 32, ALL_CORE_TYPES = -1 };
 
 /* How a name is to be taken. */
 struct name_usage {
-  struct span name; /* for the encodings that it gives */
+  struct slice name; /* for the encodings that it gives */
   struct modifiers modifiers;
-  struct span terms; /* as in cycles/name=x/, to be applied on top of what the name gives */
-  int core_type;     /* or ALL_CORE_TYPES, to sum over them */
+  struct slice terms; /* as in cycles/name=x/, to be applied on top of what the name gives */
+  int core_type;      /* or ALL_CORE_TYPES, to sum over them */
 };
 
 enum resolution {
@@ -29,7 +29,7 @@ struct builder {
   struct event *event;
   /* Takes any text that a list may hold but a formula, and never gives NOT_FOUND. The lower layers
    * come back through it for the names inside a name. */
-  enum resolution (*resolve)(struct builder *builder, struct span text, struct name_usage usage);
+  enum resolution (*resolve)(struct builder *builder, struct slice text, struct name_usage usage);
   const struct definition *within[MAX_NESTING]; /* being expanded, the outermost first */
   unsigned depth;
   const char *libpfm_fault; /* why libpfm4 refused the last name, if it knew its event */
@@ -62,7 +62,7 @@ static inline bool is_operand(const struct builder *builder) {
 }
 
 /* "it", or the operand's name inside a formula. */
-const char *subject_of_cause(struct builder *builder, struct span name);
+const char *subject_of_cause(struct builder *builder, struct slice name);
 
 /* The outermost name decides an event's kind. */
 static inline void set_kind(struct builder *builder, int kind) {

@@ -17,7 +17,7 @@ enum { PMU_TYPE_SHIFT = 32 };
 static bool may_be_hidden(const struct encoding *encoding) {
   enum { STALL_SLOT_BACKEND = 0x3d, STALL_SLOT = 0x3f };
   return encoding->attr.config >= STALL_SLOT_BACKEND && encoding->attr.config <= STALL_SLOT &&
-         span_begins(span_of(encoding->pmu->name), "armv") && !encoding->pmu->one_of_core_types;
+         slice_begins(slice_of(encoding->pmu->name), "armv") && !encoding->pmu->one_of_core_types;
 }
 
 /* Marks the raw core events that need special handling. */
@@ -28,22 +28,22 @@ static void classify(struct names *names, struct encoding *encoding) {
   /* Other vendors use these numbers for ordinary events. */
   if (config == TOPDOWN_SLOTS ||
       (config >= FIRST_METRIC && config <= LAST_METRIC && !(config & 0xff)))
-    encoding->is_topdown = terms_has_alias(names, core, span_of("slots"));
+    encoding->is_topdown = terms_has_alias(names, core, slice_of("slots"));
   if (may_be_hidden(encoding))
-    encoding->is_unlisted = !terms_has_alias(names, core, span_of(architecture_arm_alias(config)));
+    encoding->is_unlisted = !terms_has_alias(names, core, slice_of(architecture_arm_alias(config)));
   if (architecture_needs_pebs(config))
     encoding->precise_only |= core->in_sysfs
-                                  ? pmu_find_file(names, core, "format", span_of("ldlat")) != NULL
-                                  : span_is(presets_vendor(names), "GenuineIntel");
+                                  ? pmu_find_file(names, core, "format", slice_of("ldlat")) != NULL
+                                  : slice_is(presets_vendor(names), "GenuineIntel");
 }
 
 enum resolution check_implemented(struct builder *builder, const struct encoding *encoding) {
-  if (encoding->pmu->kind != PMU_CORE || !span_begins(span_of(encoding->pmu->name), "armv"))
+  if (encoding->pmu->kind != PMU_CORE || !slice_begins(slice_of(encoding->pmu->name), "armv"))
     return RESOLVED;
   const char *alias = architecture_arm_alias(encoding->attr.config);
   if (!alias || may_be_hidden(encoding) ||
       terms_has_alias(builder->names, builder->names->cores[encoding->pmu->core_type],
-                      span_of(alias)))
+                      slice_of(alias)))
     return RESOLVED;
   return refuse_here(
       builder, -ENOENT,
@@ -98,11 +98,11 @@ enum resolution add_count(struct builder *builder, const struct name_usage *usag
  */
 static uint16_t arm_code_for(struct names *names, struct pmu *core,
                              const struct perf_event_attr *attr) {
-  if (!span_begins(span_of(core->name), "armv8") && !span_begins(span_of(core->name), "armv9"))
+  if (!slice_begins(slice_of(core->name), "armv8") && !slice_begins(slice_of(core->name), "armv9"))
     return 0;
   uint16_t code;
   for (unsigned rank = 0; (code = architecture_arm_code(attr, rank)); rank++)
-    if (pmu_find_file(names, core, "events", span_of(architecture_arm_alias(code)))) break;
+    if (pmu_find_file(names, core, "events", slice_of(architecture_arm_alias(code)))) break;
   return code;
 }
 
@@ -125,7 +125,7 @@ static const struct vendor_event *listed_for_generic(struct builder *builder, un
   struct vendor_event listed;
   return attr->type == PERF_TYPE_HARDWARE &&
                  attr->config == PERF_COUNT_HW_STALLED_CYCLES_FRONTEND &&
-                 vendor_find_on_core(builder->names, core_type, span_of("STALL_FRONTEND"), &listed)
+                 vendor_find_on_core(builder->names, core_type, slice_of("STALL_FRONTEND"), &listed)
              ? keep_listed(builder, &listed)
              : NULL;
 }

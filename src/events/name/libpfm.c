@@ -51,13 +51,13 @@ static bool belongs(struct names *names, const struct libpfm *pfm, const struct 
   for (unsigned type = 0; pmus_find_cores(names) && type < names->core_count; type++) {
     const struct chain *chain = presets_chain(names, type);
     const struct vendor_list *list = cpu_list(&chain->cpu, names->cores[type]);
-    if (list && (strcmp(list->libpfm, pmu->name) == 0 || span_is(chain->cpu.name, pmu->name)))
+    if (list && (strcmp(list->libpfm, pmu->name) == 0 || slice_is(chain->cpu.name, pmu->name)))
       return true;
     for (unsigned i = 0; !list && i < chain->count; i++) {
       const struct section *section = chain->sections[i];
       bool own =
           section == chain->model || (type > 0 && i && chain->sections[i - 1] == chain->model);
-      if (own && span_lists(section->heading[STATEMENT_ALIASES], span_of(pmu->name))) return true;
+      if (own && slice_lists(section->heading[STATEMENT_ALIASES], slice_of(pmu->name))) return true;
     }
   }
   return false;
@@ -69,7 +69,7 @@ static const struct pmu *core_for(struct names *names, const struct libpfm_pmu *
   if (!names->is_hybrid) return names->cores[0];
   for (unsigned i = 0; i < names->core_count; i++) {
     const struct pmu *core = names->cores[i];
-    if (span_begins(span_of(core->name), "cpu_")
+    if (slice_begins(slice_of(core->name), "cpu_")
             ? strcmp(core->name, is_small_core(pmu) ? "cpu_atom" : "cpu_core") == 0
             : core->type == type)
       return core;
@@ -95,7 +95,7 @@ static bool are_like_units(const struct libpfm_pmu *first, const struct libpfm_p
 struct libpfm_search {
   struct builder *builder;
   const struct name_usage *usage;
-  struct span prefix, event;
+  struct slice prefix, event;
   char dotted[VENDOR_NAME_SIZE];  /* as the vendor would write the event */
   unsigned parts, core_types;     /* a bit for each type that has the event */
   const struct libpfm_pmu *owner; /* the last PMU that had it */
@@ -115,7 +115,7 @@ static bool find_right_code(const struct libpfm_search *search, uint16_t code,
                             struct vendor_event *listed) {
   struct names *names = search->builder->names;
   const struct vendor_list *list = list_for(search->owner);
-  struct span name = span_of(search->dotted);
+  struct slice name = slice_of(search->dotted);
   bool has_number = code & UINT8_MAX;
   if (!list || (has_number && !(list->traits & LIST_CORRECTS_LIBPFM))) return false;
   if (vendor_table_find(names, list, name, listed)) return true;
@@ -199,7 +199,7 @@ static enum resolution search_rank(const struct libpfm *pfm, struct libpfm_searc
   enum resolution result = NOT_FOUND;
   for (size_t i = 0; i < pfm->pmu_count && result != REFUSED; i++) {
     const struct libpfm_pmu *pmu = &pfm->pmus[i];
-    if (rank_of(pmu) != rank || (search->prefix.length && !span_is(search->prefix, pmu->name)) ||
+    if (rank_of(pmu) != rank || (search->prefix.length && !slice_is(search->prefix, pmu->name)) ||
         (rank == RANK_OTHER && result == RESOLVED && !are_like_units(search->owner, pmu)))
       continue;
     if (belongs(builder->names, pfm, pmu)) {
@@ -216,13 +216,13 @@ static enum resolution search_rank(const struct libpfm *pfm, struct libpfm_searc
   return result;
 }
 
-enum resolution libpfm_resolve(struct builder *builder, struct span text,
+enum resolution libpfm_resolve(struct builder *builder, struct slice text,
                                const struct name_usage *usage) {
   struct libpfm_search search = {.builder = builder, .usage = usage, .event = text};
   const char *colons = memmem(text.text, text.length, "::", 2);
   if (colons) {
-    search.prefix = span_trim(span_between(text.text, colons));
-    search.event = span_between(colons + 2, span_end(text));
+    search.prefix = slice_trim(slice_between(text.text, colons));
+    search.event = slice_between(colons + 2, slice_end(text));
   }
   const struct libpfm *pfm = pmus_find_cores(builder->names) ? enter(builder->names) : NULL;
   if (!pfm) return NOT_FOUND;
@@ -237,20 +237,21 @@ enum resolution libpfm_resolve(struct builder *builder, struct span text,
   return result;
 }
 
-static bool has_event(const struct libpfm *pfm, const struct libpfm_pmu *pmu, struct span name,
-                      struct span mask) {
+static bool has_event(const struct libpfm *pfm, const struct libpfm_pmu *pmu, struct slice name,
+                      struct slice mask) {
   for (int index = pmu->first_event; index >= 0; index = pfm->call.get_event_next(index)) {
     struct libpfm_event event = {.size = sizeof event};
-    if (pfm->call.get_event_info(index, LIBPFM_FOR_NO_OS, &event) == 0 && span_is(name, event.name))
+    if (pfm->call.get_event_info(index, LIBPFM_FOR_NO_OS, &event) == 0 &&
+        slice_is(name, event.name))
       return libpfm_find_mask(pfm, index, mask) == 0;
   }
   return false;
 }
 
-enum resolution libpfm_explain_absence(struct builder *builder, struct span text,
+enum resolution libpfm_explain_absence(struct builder *builder, struct slice text,
                                        const struct name_usage *usage) {
   (void)usage;
-  struct span name = span_take(&text, span_find(text, '.') ? '.' : ':');
+  struct slice name = slice_take(&text, slice_find(text, '.') ? '.' : ':');
   const struct libpfm *pfm = text.length && !builder->libpfm_fault ? enter(builder->names) : NULL;
   if (!pfm) return NOT_FOUND;
   const char *owner = NULL;
@@ -273,7 +274,7 @@ static void list_event(const struct libpfm *pfm, const struct libpfm_pmu *pmu, i
   if (pfm->call.get_event_info(index, LIBPFM_FOR_PERF, &event) != 0) return;
   char name[NAME_SIZE];
   snprintf(name, sizeof name, "%s::%s", pmu->name, event.name);
-  if (!name_is_wanted(visitor, span_of(name)) && !name_is_wanted(visitor, span_of(event.name)))
+  if (!name_is_wanted(visitor, slice_of(name)) && !name_is_wanted(visitor, slice_of(event.name)))
     return;
   name_visit(visitor, TARE_KIND_LIBPFM, name, "", event.description);
   for (int i = 0; i < event.attribute_count; i++) {

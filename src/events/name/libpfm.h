@@ -7,12 +7,12 @@
 #include "events/tables/libpfm_loader.h"
 
 /* [pmu::]EVENT[:UMASK...][:modifier...], with dots or one underscore for the colons. */
-enum resolution libpfm_resolve(struct builder *builder, struct span text,
+enum resolution libpfm_resolve(struct builder *builder, struct slice text,
                                const struct name_usage *usage);
 
 /* Refuses an EVENT.UMASK that only other CPUs have. It is reported as not supported, and not as a
  * typing mistake. */
-enum resolution libpfm_explain_absence(struct builder *builder, struct span text,
+enum resolution libpfm_explain_absence(struct builder *builder, struct slice text,
                                        const struct name_usage *usage);
 
 /* Visits each event and unit mask of the CPU's PMUs. Some of these names encode only with a further

@@ -7,20 +7,20 @@
 enum { MAX_ATTRIBUTES = 16, MAX_UNDERSCORES = 12, NAME_SIZE = 1200 };
 
 struct libpfm_spelling {
-  struct span event, attributes[MAX_ATTRIBUTES];
+  struct slice event, attributes[MAX_ATTRIBUTES];
   size_t count;
   int index;
 };
 
-static struct span take_part(struct span *rest) {
-  const char *colon = span_find(*rest, ':'), *dot = span_find(*rest, '.');
-  return span_take(rest, dot && (!colon || dot < colon) ? '.' : ':');
+static struct slice take_part(struct slice *rest) {
+  const char *colon = slice_find(*rest, ':'), *dot = slice_find(*rest, '.');
+  return slice_take(rest, dot && (!colon || dot < colon) ? '.' : ':');
 }
 
 /* libpfm4 would take these for the end of one event in a list. */
-static bool is_one_word(struct span part) {
+static bool is_one_word(struct slice part) {
   for (const char *c = ", \t\n"; *c; c++)
-    if (span_find(part, *c)) return false;
+    if (slice_find(part, *c)) return false;
   return true;
 }
 
@@ -34,18 +34,18 @@ static bool print_name(const struct libpfm_pmu *pmu, const struct libpfm_spellin
   return used < NAME_SIZE;
 }
 
-int libpfm_find_mask(const struct libpfm *pfm, int index, struct span mask) {
+int libpfm_find_mask(const struct libpfm *pfm, int index, struct slice mask) {
   struct libpfm_event event = {.size = sizeof event};
   int code = pfm->call.get_event_info(index, LIBPFM_FOR_NO_OS, &event);
   for (int i = 0; !code && i < event.attribute_count; i++) {
     struct libpfm_attribute attribute = {.size = sizeof attribute};
     code = pfm->call.get_event_attr_info(index, i, LIBPFM_FOR_NO_OS, &attribute);
-    if (!code && attribute.type == LIBPFM_UNIT_MASK && span_is(mask, attribute.name)) return 0;
+    if (!code && attribute.type == LIBPFM_UNIT_MASK && slice_is(mask, attribute.name)) return 0;
   }
   return code ? code : LIBPFM_NOT_FOUND;
 }
 
-static int find_event(const struct libpfm *pfm, const struct libpfm_pmu *pmu, struct span event,
+static int find_event(const struct libpfm *pfm, const struct libpfm_pmu *pmu, struct slice event,
                       struct libpfm_spelling *spelling) {
   char name[NAME_SIZE];
   spelling->event = event;
@@ -55,14 +55,14 @@ static int find_event(const struct libpfm *pfm, const struct libpfm_pmu *pmu, st
 }
 
 /* Tries each underscore in turn as the start of a unit mask. */
-static int find_event_in(const struct libpfm *pfm, const struct libpfm_pmu *pmu, struct span word,
+static int find_event_in(const struct libpfm *pfm, const struct libpfm_pmu *pmu, struct slice word,
                          struct libpfm_spelling *spelling) {
   if (!word.length || !is_one_word(word)) return LIBPFM_NOT_FOUND;
   int code = find_event(pfm, pmu, word, spelling);
-  struct span mask = word;
-  for (int i = 0; code == LIBPFM_NOT_FOUND && i < MAX_UNDERSCORES && span_find(mask, '_'); i++) {
-    span_take(&mask, '_');
-    code = find_event(pfm, pmu, span_between(word.text, mask.text - 1), spelling);
+  struct slice mask = word;
+  for (int i = 0; code == LIBPFM_NOT_FOUND && i < MAX_UNDERSCORES && slice_find(mask, '_'); i++) {
+    slice_take(&mask, '_');
+    code = find_event(pfm, pmu, slice_between(word.text, mask.text - 1), spelling);
     if (!code) code = libpfm_find_mask(pfm, spelling->index, mask);
     if (!code) spelling->attributes[spelling->count++] = mask;
   }
@@ -70,10 +70,10 @@ static int find_event_in(const struct libpfm *pfm, const struct libpfm_pmu *pmu,
 }
 
 /* libpfm4 accepts the modes too, but only tare's count. Some unit masks, as UP, look like them. */
-static int add_part(const struct libpfm *pfm, struct span part, struct libpfm_spelling *spelling,
+static int add_part(const struct libpfm *pfm, struct slice part, struct libpfm_spelling *spelling,
                     struct modifiers *modifiers) {
   struct modifiers with_part = *modifiers;
-  bool is_edge_or_invert = span_is(part, "e") || span_is(part, "i"); /* not perf's e and I */
+  bool is_edge_or_invert = slice_is(part, "e") || slice_is(part, "i"); /* not perf's e and I */
   if (!is_edge_or_invert && modifiers_parse(part, &with_part)) {
     int code = libpfm_find_mask(pfm, spelling->index, part);
     if (code == LIBPFM_NOT_FOUND) return *modifiers = with_part, 0;
@@ -81,17 +81,17 @@ static int add_part(const struct libpfm *pfm, struct span part, struct libpfm_sp
   }
   if (!is_one_word(part)) return LIBPFM_NOT_FOUND;
   for (size_t i = 0; i < spelling->count; i++)
-    if (span_equals(spelling->attributes[i], part)) return 0;
+    if (slice_equals(spelling->attributes[i], part)) return 0;
   if (spelling->count == MAX_ATTRIBUTES) return LIBPFM_TOO_MANY;
   spelling->attributes[spelling->count++] = part;
   return 0;
 }
 
 /* Asking is slow for an event with many masks, and no list takes a lone modifier for a mask. */
-static const struct span *sole_mask(const struct libpfm *pfm,
-                                    const struct libpfm_spelling *spelling) {
+static const struct slice *sole_mask(const struct libpfm *pfm,
+                                     const struct libpfm_spelling *spelling) {
   if (spelling->count == 1) return spelling->attributes;
-  const struct span *mask = NULL;
+  const struct slice *mask = NULL;
   for (size_t i = 0; i < spelling->count; i++) {
     if (libpfm_find_mask(pfm, spelling->index, spelling->attributes[i]) != 0) continue;
     if (mask) return NULL;
@@ -100,7 +100,7 @@ static const struct span *sole_mask(const struct libpfm *pfm,
   return mask;
 }
 
-int libpfm_encode(const struct libpfm *pfm, const struct libpfm_pmu *pmu, struct span text,
+int libpfm_encode(const struct libpfm *pfm, const struct libpfm_pmu *pmu, struct slice text,
                   struct modifiers *modifiers, struct perf_event_attr *attr,
                   char dotted[VENDOR_NAME_SIZE]) {
   struct libpfm_spelling spelling = {.count = 0};
@@ -116,7 +116,7 @@ int libpfm_encode(const struct libpfm *pfm, const struct libpfm_pmu *pmu, struct
   *attr = (struct perf_event_attr){
       .type = full.type, .config = full.config, .config1 = full.config1, .config2 = full.config2};
   *dotted = '\0';
-  const struct span *mask = code ? NULL : sole_mask(pfm, &spelling);
+  const struct slice *mask = code ? NULL : sole_mask(pfm, &spelling);
   if (mask) snprintf(dotted, VENDOR_NAME_SIZE, "%.*s.%.*s", QUOTED(spelling.event), QUOTED(*mask));
   return code;
 }

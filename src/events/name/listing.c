@@ -25,15 +25,15 @@ static void list_generic(int kind, const struct name_visitor *visitor) {
 static void list_sysfs(struct names *names, const struct name_visitor *visitor) {
   for (size_t i = 0; pmus_find_all(names) && i < names->pmu_count; i++) {
     struct pmu *pmu = names->pmus[i];
-    struct span family = pmu_family(pmu);
-    if (i && span_equals(family, pmu_family(names->pmus[i - 1]))) continue;
+    struct slice family = pmu_family(pmu);
+    if (i && slice_equals(family, pmu_family(names->pmus[i - 1]))) continue;
     const struct pmu_folder *aliases = pmu_list(names, pmu, "events");
     for (size_t a = 0; a < aliases->count; a++) {
       const char *alias = aliases->files[a];
       char name[PMU_FILE_SIZE], terms[PMU_FILE_SIZE];
       struct perf_event_attr unused;
       if (strchr(alias, '.') ||
-          (pmu->kind == PMU_CORE && generic_encode(span_of(alias), false, &unused)))
+          (pmu->kind == PMU_CORE && generic_encode(slice_of(alias), false, &unused)))
         continue;
       snprintf(name, sizeof name, "%.*s/%s/", QUOTED(family), alias);
       name_visit(visitor, TARE_KIND_SYSFS, name, "", pmu_read(pmu, "events", alias, "", terms));
@@ -42,15 +42,15 @@ static void list_sysfs(struct names *names, const struct name_visitor *visitor) 
 }
 
 static void list_tracepoints(struct names *names, const struct name_visitor *visitor) {
-  for (struct span rest = tracepoints_list(names); rest.length;) {
-    struct span line = span_take(&rest, '\n');
+  for (struct slice rest = tracepoints_list(names); rest.length;) {
+    struct slice line = slice_take(&rest, '\n');
     char name[256];
     snprintf(name, sizeof name, "%.*s", (int)line.length, line.text);
     name_visit(visitor, TARE_KIND_TRACEPOINT, name, "", "");
   }
 }
 
-const char *names_description(struct names *names, struct span name) {
+const char *names_description(struct names *names, struct slice name) {
   const struct definition *found = presets_find_on_any_type(names, LOOKUP_DESCRIPTION, name);
   return found ? arena_copy(&names->arena, found->statement.text.text, found->statement.text.length)
                : "";
@@ -65,7 +65,7 @@ static bool may_be_of_kind(const struct statement *statement, int kind) {
 /* A name may be defined and described many times over. One statement stands for it: the
  * description if it has one, since those are in a helpful order and cover absent presets too. */
 static bool stands_for_name(struct names *names, const struct definition *definition, int kind) {
-  struct span name = definition->statement.name;
+  struct slice name = definition->statement.name;
   if (kind == TARE_KIND_GROUP)
     return presets_find_on_any_type(names, LOOKUP_GROUP, name) == definition;
   const struct definition *value = presets_find_on_any_type(names, LOOKUP_VALUE, name);
@@ -90,7 +90,7 @@ static void list_defined(struct names *names, int kind, const struct name_visito
     const struct section *section = presets_index(names, &presets->sections[s]);
     for (size_t i = 0; i < section->count; i++) {
       const struct definition *definition = &section->definitions[i];
-      struct span name = definition->statement.name;
+      struct slice name = definition->statement.name;
       if (!may_be_of_kind(&definition->statement, kind) || !name_is_wanted(visitor, name) ||
           !stands_for_name(names, definition, kind))
         continue;
@@ -109,12 +109,12 @@ static void visit_vendors(void *context, const struct vendor_event *event) {
   const struct vendor_listing *listing = context;
   char name[VENDOR_NAME_SIZE];
   vendor_event_name(event, name);
-  if (!presets_find_on_any_type(listing->names, LOOKUP_VALUE, span_of(name)))
+  if (!presets_find_on_any_type(listing->names, LOOKUP_VALUE, slice_of(name)))
     name_visit(listing->visitor, TARE_KIND_VENDOR, name, "",
-               names_description(listing->names, span_of(name)));
+               names_description(listing->names, slice_of(name)));
 }
 
-static bool wants_vendors(void *context, struct span beginning) {
+static bool wants_vendors(void *context, struct slice beginning) {
   return name_is_wanted(((const struct vendor_listing *)context)->visitor, beginning);
 }
 

@@ -9,6 +9,6 @@
 void names_list(struct names *names, uint64_t kinds, const struct name_visitor *visitor);
 
 /* What a preset file says about a name, or "". */
-const char *names_description(struct names *names, struct span name);
+const char *names_description(struct names *names, struct slice name);
 
 #endif

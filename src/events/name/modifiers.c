@@ -13,9 +13,9 @@ static unsigned mode_of(char letter) {
 }
 
 /* libpfm4 also takes y, n, t and f. */
-static bool parse_value(struct span text, uint64_t *value) {
-  *value = span_is(text, "y") || span_is(text, "t");
-  return *value || span_is(text, "n") || span_is(text, "f") || span_to_integer(text, 10, value);
+static bool parse_value(struct slice text, uint64_t *value) {
+  *value = slice_is(text, "y") || slice_is(text, "t");
+  return *value || slice_is(text, "n") || slice_is(text, "f") || slice_to_integer(text, 10, value);
 }
 
 /* These two set a sampler's pace, and change no count. As in libpfm4, only one may be given. */
@@ -25,47 +25,47 @@ static bool parse_pace(unsigned pace, uint64_t value, struct modifiers *modifier
 }
 
 /* A key alone stands for key=1. */
-static bool parse_setting(struct span part, struct modifiers *modifiers) {
-  bool has_value = span_find(part, '=');
-  struct span key = span_take(&part, '=');
+static bool parse_setting(struct slice part, struct modifiers *modifiers) {
+  bool has_value = slice_find(part, '=');
+  struct slice key = slice_take(&part, '=');
   uint64_t value = 1;
-  if (has_value && !parse_value(span_trim(part), &value)) return false;
-  if (has_value && span_is(key, "precise") && value <= MAX_PRECISE) {
+  if (has_value && !parse_value(slice_trim(part), &value)) return false;
+  if (has_value && slice_is(key, "precise") && value <= MAX_PRECISE) {
     modifiers->precise = (unsigned)value;
     return true;
   }
-  if (span_is(key, "period")) return parse_pace(PACE_PERIOD, value, modifiers);
-  if (span_is(key, "freq")) return parse_pace(PACE_FREQUENCY, value, modifiers);
-  unsigned mode = key.length == 1 || span_is(key, "hv") ? mode_of(text_lower(*key.text)) : 0;
+  if (slice_is(key, "period")) return parse_pace(PACE_PERIOD, value, modifiers);
+  if (slice_is(key, "freq")) return parse_pace(PACE_FREQUENCY, value, modifiers);
+  unsigned mode = key.length == 1 || slice_is(key, "hv") ? mode_of(text_lower(*key.text)) : 0;
   if (mode)
     *(value ? &modifiers->wanted : &modifiers->unwanted) |= mode;
-  else if (span_is(key, "mg"))
+  else if (slice_is(key, "mg"))
     *(value ? &modifiers->sides : &modifiers->unwanted_sides) |= SIDE_GUEST;
-  else if (span_is(key, "mh"))
+  else if (slice_is(key, "mh"))
     *(value ? &modifiers->sides : &modifiers->unwanted_sides) |= SIDE_HOST;
-  else if (span_is(key, "g")) /* AMD's filter, which at 0 lets everything through */
+  else if (slice_is(key, "g")) /* AMD's filter, which at 0 lets everything through */
     modifiers->sides |= value ? SIDE_GUEST : 0;
-  else if (span_is(key, "pinned"))
+  else if (slice_is(key, "pinned"))
     modifiers->pinned = value;
-  else if (span_is(key, "excl"))
+  else if (slice_is(key, "excl"))
     modifiers->exclusive = value;
   else
     return false;
   return value <= 1;
 }
 
-static bool is_setting(struct span part) {
-  return span_find(part, '=') || span_is(part, "mg") || span_is(part, "mh") ||
-         span_is(part, "hv") || span_is(part, "pinned") || span_is(part, "excl");
+static bool is_setting(struct slice part) {
+  return slice_find(part, '=') || slice_is(part, "mg") || slice_is(part, "mh") ||
+         slice_is(part, "hv") || slice_is(part, "pinned") || slice_is(part, "excl");
 }
 
 /* perf's S, b and X choose how it reads and orders events, which changes no count. */
-static bool parse_letters(struct span part, struct modifiers *modifiers) {
+static bool parse_letters(struct slice part, struct modifiers *modifiers) {
   unsigned small = 0, capital = 0;
-  for (const char *c = part.text; c < span_end(part); c++) {
+  for (const char *c = part.text; c < slice_end(part); c++) {
     if (!*c || (!strchr("uUkKhHgGdDpPIeWRSbX", *c) && !text_is_space(*c))) return false;
     /* Or many a word would pass for modifiers. */
-    if (strchr("IeWRSbX", *c) && span_find(span_between(part.text, c), *c)) return false;
+    if (strchr("IeWRSbX", *c) && slice_find(slice_between(part.text, c), *c)) return false;
     modifiers->not_idle |= *c == 'I';
     modifiers->exclusive |= *c == 'e';
     modifiers->weak |= *c == 'W';
@@ -84,10 +84,10 @@ static bool parse_letters(struct span part, struct modifiers *modifiers) {
   return modifiers->precise <= MAX_PRECISE;
 }
 
-bool modifiers_parse(struct span text, struct modifiers *modifiers) {
+bool modifiers_parse(struct slice text, struct modifiers *modifiers) {
   struct modifiers parsed = *modifiers;
   while (text.length) {
-    struct span part = span_take(&text, ':');
+    struct slice part = slice_take(&text, ':');
     if (!(is_setting(part) ? parse_setting : parse_letters)(part, &parsed)) return false;
   }
   *modifiers = parsed;

@@ -24,7 +24,7 @@ struct modifiers {
 };
 
 /* Adds to `modifiers`. False, with nothing changed, if the text is anything else. */
-bool modifiers_parse(struct span text, struct modifiers *modifiers);
+bool modifiers_parse(struct slice text, struct modifiers *modifiers);
 
 /* An operand's own choice of modes wins over its formula's, but not over its braces'. */
 struct modifiers modifiers_within(struct modifiers inner, struct modifiers outer);

@@ -2,7 +2,7 @@
 #ifndef TARE_EVENTS_NAME_VISITOR_H
 #define TARE_EVENTS_NAME_VISITOR_H
 
-#include "support/span.h"
+#include "support/slice.h"
 
 /* The strings last only for the call. */
 struct listed_name {
@@ -14,10 +14,10 @@ struct name_visitor {
   void (*visit)(void *context, const struct listed_name *listed);
   void *context;
   /* Optional. If it says no, the names that begin so may be passed over, which saves most work. */
-  bool (*wants)(void *context, struct span beginning);
+  bool (*wants)(void *context, struct slice beginning);
 };
 
-static inline bool name_is_wanted(const struct name_visitor *visitor, struct span beginning) {
+static inline bool name_is_wanted(const struct name_visitor *visitor, struct slice beginning) {
   return !visitor->wants || visitor->wants(visitor->context, beginning);
 }
 

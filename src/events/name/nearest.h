@@ -7,6 +7,6 @@
 enum { MAX_NEAREST = 3 };
 
 /* Gives the closest first, and returns their number. They last as long as `names`. */
-size_t nearest_names(struct names *names, struct span typed, const char *nearest[MAX_NEAREST]);
+size_t nearest_names(struct names *names, struct slice typed, const char *nearest[MAX_NEAREST]);
 
 #endif

@@ -7,20 +7,20 @@
 #include "events/tables/cores.h"
 #include "support/text.h"
 
-static bool is_breakpoint(struct span text) {
-  return span_skip(&text, "mem:") && text.length && text_is_digit(*text.text);
+static bool is_breakpoint(struct slice text) {
+  return slice_skip(&text, "mem:") && text.length && text_is_digit(*text.text);
 }
 
-const char *slash_of_terms(struct span text) {
-  const char *slash = span_find(text, '/'), *end = span_end(text);
+const char *slash_of_terms(struct slice text) {
+  const char *slash = slice_find(text, '/'), *end = slice_end(text);
   if (!slash || !is_breakpoint(text) || slash + 1 == end || !text_is_digit(slash[1])) return slash;
-  return span_find(span_between(slash + 1, end), '/');
+  return slice_find(slice_between(slash + 1, end), '/');
 }
 
 /* Zero unless the text is some of r, w and x, once each. */
-static unsigned access_of(struct span letters) {
+static unsigned access_of(struct slice letters) {
   unsigned access = 0;
-  for (const char *c = letters.text; c < span_end(letters); c++) {
+  for (const char *c = letters.text; c < slice_end(letters); c++) {
     unsigned bit = *c == 'r' ? HW_BREAKPOINT_R : *c == 'w' ? HW_BREAKPOINT_W : 0;
     if (*c == 'x') bit = HW_BREAKPOINT_X;
     if (!bit || access & bit) return 0;
@@ -37,17 +37,17 @@ static uint64_t default_length(unsigned access) {
   return HW_BREAKPOINT_LEN_4;
 }
 
-static enum resolution add_breakpoint(struct builder *builder, struct span text,
+static enum resolution add_breakpoint(struct builder *builder, struct slice text,
                                       const struct name_usage *usage) {
-  span_take(&text, ':');
-  struct span place = span_take(&text, ':');
+  slice_take(&text, ':');
+  struct slice place = slice_take(&text, ':');
   unsigned access = text.length ? access_of(text) : HW_BREAKPOINT_RW;
   /* What follows may be modifiers, which the caller then cuts off. */
-  if (!access && (span_find(text, ':') || modifiers_parse(text, &(struct modifiers){0})))
+  if (!access && (slice_find(text, ':') || modifiers_parse(text, &(struct modifiers){0})))
     return NOT_FOUND;
   uint64_t address, length = default_length(access);
-  if (!access || !span_to_integer(span_take(&place, '/'), 10, &address) ||
-      (place.length && !span_to_integer(place, 10, &length)))
+  if (!access || !slice_to_integer(slice_take(&place, '/'), 10, &address) ||
+      (place.length && !slice_to_integer(place, 10, &length)))
     return refuse_name(builder,
                        "write a breakpoint as mem:ADDRESS/LENGTH:ACCESS, like mem:0x1000/8:w. The "
                        "access is r, w, rw or x");
@@ -92,11 +92,11 @@ static enum resolution add_by_type(struct builder *builder, uint64_t type, uint6
   return add_count(builder, &usage, (struct encoding){.attr = attr, .pmu = pmu}, &(unsigned){0});
 }
 
-enum resolution numbered_resolve(struct builder *builder, struct span name,
+enum resolution numbered_resolve(struct builder *builder, struct slice name,
                                  const struct name_usage *usage) {
   if (is_breakpoint(name)) return add_breakpoint(builder, name, usage);
   uint64_t type, config;
-  if (!span_to_integer(span_take(&name, ':'), 10, &type) || !span_to_integer(name, 10, &config))
+  if (!slice_to_integer(slice_take(&name, ':'), 10, &type) || !slice_to_integer(name, 10, &config))
     return NOT_FOUND;
   return add_by_type(builder, type, config, *usage);
 }

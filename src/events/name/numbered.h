@@ -4,10 +4,10 @@
 
 #include "events/name/builder.h"
 
-enum resolution numbered_resolve(struct builder *builder, struct span name,
+enum resolution numbered_resolve(struct builder *builder, struct slice name,
                                  const struct name_usage *usage);
 
 /* The slash that opens an event's terms, or NULL. The one before a breakpoint's length does not. */
-const char *slash_of_terms(struct span text);
+const char *slash_of_terms(struct slice text);
 
 #endif

@@ -19,7 +19,7 @@ enum resolution sysfs_add_listed(struct builder *builder, struct pmu *pmu,
   return add_count(builder, usage, encoding, parts);
 }
 
-static enum resolution add_on(struct builder *builder, struct pmu *pmu, struct span terms,
+static enum resolution add_on(struct builder *builder, struct pmu *pmu, struct slice terms,
                               const struct name_usage *usage, unsigned *parts) {
   struct encoding encoding;
   if (terms_encode(builder, pmu, terms, &encoding) != RESOLVED ||
@@ -28,16 +28,16 @@ static enum resolution add_on(struct builder *builder, struct pmu *pmu, struct s
   return add_count(builder, usage, encoding, parts);
 }
 
-static bool begins_with_any(struct span name, const char *const *prefixes, size_t count) {
+static bool begins_with_any(struct slice name, const char *const *prefixes, size_t count) {
   for (size_t i = 0; i < count; i++)
-    if (span_begins(name, prefixes[i])) return true;
+    if (slice_begins(name, prefixes[i])) return true;
   return false;
 }
 
-static enum resolution add_elsewhere(struct builder *builder, struct span pmu, struct span terms,
+static enum resolution add_elsewhere(struct builder *builder, struct slice pmu, struct slice terms,
                                      struct encoding encoding, const struct name_usage *usage) {
   struct names *names = builder->names;
-  if (!names->absent_cpu || span_begins(pmu, "cpu_"))
+  if (!names->absent_cpu || slice_begins(pmu, "cpu_"))
     return refuse_here(
         builder, -ENOENT,
         "this machine has no %.*s PMU. Virtual machines seldom do; on others, load its driver",
@@ -46,7 +46,7 @@ static enum resolution add_elsewhere(struct builder *builder, struct span pmu, s
   struct pmu *stand_in = arena_take(&names->arena, sizeof *stand_in);
   if (!stand_in) return REFUSED;
   *stand_in = (struct pmu){arena_copy(&names->arena, pmu.text, pmu.length), PMU_OTHER,
-                           .system_wide = !span_is(pmu, "msr"), .type = PMU_TYPE_UNKNOWN};
+                           .system_wide = !slice_is(pmu, "msr"), .type = PMU_TYPE_UNKNOWN};
   encoding.attr.type = PMU_TYPE_UNKNOWN;
   encoding.pmu = stand_in;
   encoding.terms = arena_print(&names->arena, "%.*s/%.*s/", QUOTED(pmu), QUOTED(terms));
@@ -58,49 +58,50 @@ enum resolution sysfs_add_listed_elsewhere(struct builder *builder,
                                            const struct name_usage *usage) {
   struct encoding encoding = {0};
   char terms[VENDOR_NAME_SIZE];
-  struct span second = listed->pmu, pmu = span_take(&second, ',');
+  struct slice second = listed->pmu, pmu = slice_take(&second, ',');
   if (second.length)
-    pmu = span_of(arena_print(&builder->names->arena, "%.*s*_%.*s*", QUOTED(pmu), QUOTED(second)));
+    pmu = slice_of(arena_print(&builder->names->arena, "%.*s*_%.*s*", QUOTED(pmu), QUOTED(second)));
   terms_note_listed(builder, listed, &encoding);
   return add_elsewhere(builder, pmu, vendor_event_terms(listed, terms), encoding, usage);
 }
 
-static enum resolution resolve_missing_pmu(struct builder *builder, struct span pmu,
-                                           struct span terms, const struct name_usage *usage) {
+static enum resolution resolve_missing_pmu(struct builder *builder, struct slice pmu,
+                                           struct slice terms, const struct name_usage *usage) {
   static const char *const usual[] = {"power",   "uncore_", "cstate_", "cpu_",   "msr",
                                       "amd_",    "ibs_",    "arm",     "intel_", "ali_",
                                       "ampere_", "nvidia_", "hisi_"};
   /* An event may begin alike, as cpu_clk_unhalted.thread does. */
-  if (!begins_with_any(pmu, usual, COUNT_OF(usual)) || span_find(pmu, '.') || span_find(pmu, ':'))
+  if (!begins_with_any(pmu, usual, COUNT_OF(usual)) || slice_find(pmu, '.') || slice_find(pmu, ':'))
     return NOT_FOUND;
   set_kind(builder, TARE_KIND_SYSFS);
   return add_elsewhere(builder, pmu, terms, (struct encoding){0}, usage);
 }
 
-static bool is_vendors_only(struct names *names, struct span name) {
+static bool is_vendors_only(struct names *names, struct slice name) {
   return vendor_table_owner(names, name) && !terms_has_alias(names, names->cores[0], name) &&
          !pmu_find_file(names, names->cores[0], "format", name);
 }
 
 /* Inside a core PMU's slashes, a generic name, a vendor's or a preset is counted on that type of
  * core. */
-static bool is_name_for_core(struct builder *builder, struct span terms) {
+static bool is_name_for_core(struct builder *builder, struct slice terms) {
   struct perf_event_attr unused;
-  if (span_find(terms, '=')) return false;
+  if (slice_find(terms, '=')) return false;
   /* A definition such as `event INST_SPEC = cpu/inst_spec/` means the alias, not itself. */
   return generic_encode(terms, false, &unused) ||
-         (!builder->depth && !architecture_alias(span_of(""), terms, (char[32]){0}) &&
-          (span_find(terms, ':') || presets_find_on_any_type(builder->names, LOOKUP_VALUE, terms) ||
+         (!builder->depth && !architecture_alias(slice_of(""), terms, (char[32]){0}) &&
+          (slice_find(terms, ':') ||
+           presets_find_on_any_type(builder->names, LOOKUP_VALUE, terms) ||
            is_vendors_only(builder->names, terms)));
 }
 
 /* Returns the name among the terms, if there is one, and makes the others amend it. */
-static struct span take_name_for_core(struct builder *builder, struct span terms,
-                                      struct name_usage *usage) {
-  struct span rest = terms;
+static struct slice take_name_for_core(struct builder *builder, struct slice terms,
+                                       struct name_usage *usage) {
+  struct slice rest = terms;
   while (rest.length) {
-    struct span before = span_between(terms.text, rest.text), name = terms_take(&rest);
-    span_skip(&name, "event=");
+    struct slice before = slice_between(terms.text, rest.text), name = terms_take(&rest);
+    slice_skip(&name, "event=");
     /* A generic event has no fields to amend, but sysfs's alias of the same name has. */
     bool is_amended_alias = (before.length || rest.length) &&
                             terms_has_alias(builder->names, builder->names->cores[0], name);
@@ -113,23 +114,23 @@ static struct span take_name_for_core(struct builder *builder, struct span terms
 }
 
 /* A bit for each type of core that the name stands for. */
-static unsigned core_types_named(const struct names *names, struct span name) {
+static unsigned core_types_named(const struct names *names, struct slice name) {
   unsigned types = 0, all = (1U << names->core_count) - 1;
   for (unsigned type = 0; type < names->core_count; type++)
-    types |= (unsigned)span_matches(span_of(names->cores[type]->name), name) << type;
-  return types ? types : span_is(name, "cpu") || pmu_answers_to(names->cores[0], name) ? all : 0;
+    types |= (unsigned)slice_matches(slice_of(names->cores[type]->name), name) << type;
+  return types ? types : slice_is(name, "cpu") || pmu_answers_to(names->cores[0], name) ? all : 0;
 }
 
 /* IBS is an event in itself. Elsewhere no terms would count whatever has the code 0. */
-static enum resolution check_has_terms(struct builder *builder, struct span pmu,
-                                       struct span terms) {
+static enum resolution check_has_terms(struct builder *builder, struct slice pmu,
+                                       struct slice terms) {
   set_kind(builder, TARE_KIND_SYSFS);
-  if (terms.length || span_begins(pmu, "ibs_")) return RESOLVED;
+  if (terms.length || slice_begins(pmu, "ibs_")) return RESOLVED;
   return refuse_name(builder, "nothing is between its slashes. Write it like cpu/event=0x3c/");
 }
 
-static enum resolution resolve_on_cores(struct builder *builder, struct span name,
-                                        struct span terms, const struct name_usage *outer) {
+static enum resolution resolve_on_cores(struct builder *builder, struct slice name,
+                                        struct slice terms, const struct name_usage *outer) {
   struct names *names = builder->names;
   struct name_usage usage = *outer;
   unsigned types = core_types_named(names, name), parts = 0;
@@ -140,7 +141,7 @@ static enum resolution resolve_on_cores(struct builder *builder, struct span nam
     usage.core_type = __builtin_ctz(types);
   else if (types + 1 != 1U << names->core_count)
     return refuse_name(builder, "it matches only some types of core. Name each, or write cpu");
-  struct span event = take_name_for_core(builder, terms, &usage);
+  struct slice event = take_name_for_core(builder, terms, &usage);
   if (event.length) return builder->resolve(builder, event, usage);
   for (unsigned type = 0; type < names->core_count && result == RESOLVED; type++)
     if (usage_covers(&usage, type))
@@ -149,8 +150,8 @@ static enum resolution resolve_on_cores(struct builder *builder, struct span nam
 }
 
 /* A glob passes over the PMUs that lack a term, as uncore_imc* does over the free-running ones. */
-static enum resolution resolve_on_others(struct builder *builder, struct span name,
-                                         struct span terms, const struct name_usage *usage) {
+static enum resolution resolve_on_others(struct builder *builder, struct slice name,
+                                         struct slice terms, const struct name_usage *usage) {
   struct names *names = builder->names;
   struct pmu *passed_over = NULL;
   unsigned parts = 0;
@@ -158,7 +159,7 @@ static enum resolution resolve_on_others(struct builder *builder, struct span na
     struct pmu *pmu = names->pmus[i];
     if (pmu->kind == PMU_CORE || !pmu_answers_to(pmu, name)) continue;
     if (check_has_terms(builder, name, terms) != RESOLVED) return REFUSED;
-    if (span_is_glob(name) && !terms_are_all_known(names, pmu, terms))
+    if (slice_is_glob(name) && !terms_are_all_known(names, pmu, terms))
       passed_over = pmu;
     else if (add_on(builder, pmu, terms, usage, &parts) != RESOLVED)
       return REFUSED;
@@ -167,7 +168,7 @@ static enum resolution resolve_on_others(struct builder *builder, struct span na
   return passed_over ? add_on(builder, passed_over, terms, usage, &parts) : NOT_FOUND;
 }
 
-enum resolution sysfs_resolve(struct builder *builder, struct span name, struct span terms,
+enum resolution sysfs_resolve(struct builder *builder, struct slice name, struct slice terms,
                               const struct name_usage *usage) {
   if (!pmus_find_cores(builder->names)) return REFUSED;
   enum resolution result = resolve_on_cores(builder, name, terms, usage);
@@ -175,7 +176,7 @@ enum resolution sysfs_resolve(struct builder *builder, struct span name, struct 
   return result == NOT_FOUND ? resolve_missing_pmu(builder, name, terms, usage) : result;
 }
 
-enum resolution sysfs_resolve_alias(struct builder *builder, struct span alias,
+enum resolution sysfs_resolve_alias(struct builder *builder, struct slice alias,
                                     const struct name_usage *usage) {
   struct names *names = builder->names;
   enum resolution result = pmus_find_cores(names) ? NOT_FOUND : REFUSED;
@@ -189,7 +190,7 @@ enum resolution sysfs_resolve_alias(struct builder *builder, struct span alias,
        i++) {
     struct pmu *pmu = names->pmus[i];
     if (pmu->kind == PMU_CORE || !terms_has_alias(names, pmu, alias)) continue;
-    if (first && !span_equals(pmu_family(first), pmu_family(pmu)))
+    if (first && !slice_equals(pmu_family(first), pmu_family(pmu)))
       return refuse_name(builder, "several PMUs have it. Write %.*s/%.*s/ or %.*s/%.*s/",
                          QUOTED(pmu_family(first)), QUOTED(alias), QUOTED(pmu_family(pmu)),
                          QUOTED(alias));

@@ -7,11 +7,11 @@
 
 /* "cpu" stands for each core PMU, and "uncore_imc" for all of that family, summed. A glob
  * stands for those that it matches. NOT_FOUND if the name is no PMU's. */
-enum resolution sysfs_resolve(struct builder *builder, struct span name, struct span terms,
+enum resolution sysfs_resolve(struct builder *builder, struct slice name, struct slice terms,
                               const struct name_usage *usage);
 
 /* An alias with no PMU before it, such as energy-pkg. */
-enum resolution sysfs_resolve_alias(struct builder *builder, struct span alias,
+enum resolution sysfs_resolve_alias(struct builder *builder, struct slice alias,
                                     const struct name_usage *usage);
 
 /* An event from the vendor's list, on one PMU. `parts` is as for add_count(). */

@@ -12,33 +12,33 @@ struct draft {
   struct builder *builder;
   struct pmu *pmu; /* NULL for an event with no fields, such as a generic one */
   struct encoding encoding;
-  struct span parameter; /* a term that an alias leaves to the user */
-  bool is_vendors;       /* the terms in hand are from the vendor's list */
+  struct slice parameter; /* a term that an alias leaves to the user */
+  bool is_vendors;        /* the terms in hand are from the vendor's list */
 };
 
-static __u64 *field_of(struct perf_event_attr *attr, struct span name) {
-  if (span_is(name, "config")) return &attr->config;
-  if (span_is(name, "config1")) return &attr->config1;
-  return span_is(name, "config2") ? &attr->config2 : NULL;
+static __u64 *field_of(struct perf_event_attr *attr, struct slice name) {
+  if (slice_is(name, "config")) return &attr->config;
+  if (slice_is(name, "config1")) return &attr->config1;
+  return slice_is(name, "config2") ? &attr->config2 : NULL;
 }
 
 /* From "0-7,32-35". Zero if it is malformed. */
-static uint64_t mask_of(struct span ranges) {
+static uint64_t mask_of(struct slice ranges) {
   uint64_t mask = 0, first, last;
   while (ranges.length) {
-    struct span range = span_take(&ranges, ','), from = span_take(&range, '-');
-    if (!span_to_integer(from, 10, &first) ||
-        !span_to_integer(range.length ? range : from, 10, &last) || last > 63 || first > last)
+    struct slice range = slice_take(&ranges, ','), from = slice_take(&range, '-');
+    if (!slice_to_integer(from, 10, &first) ||
+        !slice_to_integer(range.length ? range : from, 10, &last) || last > 63 || first > last)
       return 0;
     mask |= UINT64_MAX >> (63 - last) & UINT64_MAX << first;
   }
   return mask;
 }
 
-static enum resolution deposit(struct draft *draft, struct span term, uint64_t value,
+static enum resolution deposit(struct draft *draft, struct slice term, uint64_t value,
                                const char *format) {
-  struct span ranges = span_of(format);
-  __u64 *field = field_of(&draft->encoding.attr, span_take(&ranges, ':'));
+  struct slice ranges = slice_of(format);
+  __u64 *field = field_of(&draft->encoding.attr, slice_take(&ranges, ':'));
   uint64_t mask = mask_of(ranges), rest = value;
   if (!field || !mask)
     return refuse_here(draft->builder, -EOPNOTSUPP, "tare cannot set %.*s, which goes in %.40s",
@@ -58,7 +58,7 @@ static enum resolution deposit(struct draft *draft, struct span term, uint64_t v
       QUOTED(term), (unsigned long long)value, width, width == 1 ? "" : "s", (1ULL << width) - 1);
 }
 
-static const char *find_format(struct draft *draft, struct span term) {
+static const char *find_format(struct draft *draft, struct slice term) {
   struct names *names = draft->builder->names;
   if (!draft->pmu) return NULL;
   if (draft->pmu->in_sysfs) return pmu_bits_of(names, draft->pmu, term);
@@ -67,7 +67,7 @@ static const char *find_format(struct draft *draft, struct span term) {
                              list && list->traits & LIST_HAS_LONG_UMASK);
 }
 
-static enum resolution apply_terms(struct draft *draft, struct span terms, bool aliases);
+static enum resolution apply_terms(struct draft *draft, struct slice terms, bool aliases);
 
 /* AMD family 15h's power-pkg is an average in watts, which sysfs does not mark as a snapshot. */
 static bool is_level(struct pmu *pmu, const char *file) {
@@ -78,8 +78,8 @@ static bool is_level(struct pmu *pmu, const char *file) {
 
 void terms_note_listed(struct builder *builder, const struct vendor_event *listed,
                        struct encoding *encoding) {
-  struct span unit = listed->scale;
-  if (span_take_real(&unit, &encoding->scale))
+  struct slice unit = listed->scale;
+  if (slice_take_real(&unit, &encoding->scale))
     builder->event->unit = arena_copy(&builder->names->arena, unit.text, unit.length);
   encoding->listed = keep_listed(builder, listed);
 }
@@ -93,7 +93,7 @@ static enum resolution apply_listed(struct draft *draft, const struct vendor_eve
   return result;
 }
 
-static enum resolution apply_sysfs_alias(struct draft *draft, struct span alias) {
+static enum resolution apply_sysfs_alias(struct draft *draft, struct slice alias) {
   struct names *names = draft->builder->names;
   char text[PMU_FILE_SIZE];
   const char *file = pmu_find_file(names, draft->pmu, "events", alias), *found = NULL;
@@ -102,23 +102,24 @@ static enum resolution apply_sysfs_alias(struct draft *draft, struct span alias)
                        "it is a level, not a count, so a difference of two readings means nothing. "
                        "Read it with `perf stat`");
   if (file && (found = pmu_read(draft->pmu, "events", file, ".scale", text))) {
-    struct span scale = span_of(found);
-    if (!span_take_real(&scale, &draft->encoding.scale))
+    struct slice scale = slice_of(found);
+    if (!slice_take_real(&scale, &draft->encoding.scale))
       return refuse_here(draft->builder, -EOPNOTSUPP, "sysfs gives its scale as \"%.40s\"", found);
   }
   if (file && (found = pmu_read(draft->pmu, "events", file, ".unit", text)))
     draft->builder->event->unit = arena_copy(&names->arena, found, strlen(found));
   if (file) found = pmu_read(draft->pmu, "events", file, "", text);
   if (!draft->pmu->in_sysfs) found = architecture_alias(presets_vendor(names), alias, text);
-  return found ? apply_terms(draft, span_of(arena_copy(&names->arena, found, strlen(found))), false)
-               : NOT_FOUND;
+  return found
+             ? apply_terms(draft, slice_of(arena_copy(&names->arena, found, strlen(found))), false)
+             : NOT_FOUND;
 }
 
 /* Arm's aliases are also in the lists, which know their errata. */
-static enum resolution apply_alias(struct draft *draft, struct span alias) {
+static enum resolution apply_alias(struct draft *draft, struct slice alias) {
   enum resolution result = apply_sysfs_alias(draft, alias);
   struct vendor_event listed;
-  bool may_be_arm = !draft->pmu->in_sysfs || span_begins(span_of(draft->pmu->name), "armv");
+  bool may_be_arm = !draft->pmu->in_sysfs || slice_begins(slice_of(draft->pmu->name), "armv");
   if (result == REFUSED || (result == RESOLVED && !may_be_arm) ||
       !vendor_find_on_pmu(draft->builder->names, draft->pmu, alias, &listed))
     return result;
@@ -128,32 +129,32 @@ static enum resolution apply_alias(struct draft *draft, struct span alias) {
 }
 
 /* Terms that name a row, divide its count, or matter only to a sampler. */
-static bool leaves_count_alone(struct span term) {
-  return span_lists(span_of("name,metric-id,percore,period"), term);
+static bool leaves_count_alone(struct slice term) {
+  return slice_lists(slice_of("name,metric-id,percore,period"), term);
 }
 
 /* perf's own terms that would change what is measured. NULL for any other. */
-static const char *cause_of_refusing(struct span term) {
-  if (span_lists(span_of("freq,branch_type,time,call-graph,stack-size,max-stack,nr,overwrite,"
-                         "no-overwrite,aux-output,aux-action,aux-sample-size,ratio-to-prev"),
-                 term) ||
-      span_begins(term, "@"))
+static const char *cause_of_refusing(struct slice term) {
+  if (slice_lists(slice_of("freq,branch_type,time,call-graph,stack-size,max-stack,nr,overwrite,"
+                           "no-overwrite,aux-output,aux-action,aux-sample-size,ratio-to-prev"),
+                  term) ||
+      slice_begins(term, "@"))
     return "is for `perf record`. Leave it out; `tare record` has options for sampling";
-  if (span_lists(span_of("inherit,no-inherit,cpu"), term))
+  if (slice_lists(slice_of("inherit,no-inherit,cpu"), term))
     return "gives one event a scope of its own. Choose it for all, as with `tare stat -i` or -C";
-  return span_is(term, "config3") ? "sets a field that tare cannot set. Leave it out" : NULL;
+  return slice_is(term, "config3") ? "sets a field that tare cannot set. Leave it out" : NULL;
 }
 
-struct span terms_take(struct span *terms) {
+struct slice terms_take(struct slice *terms) {
   const char *end = terms->text;
-  for (bool quoted = false; end < span_end(*terms) && (quoted || *end != ','); end++)
+  for (bool quoted = false; end < slice_end(*terms) && (quoted || *end != ','); end++)
     quoted ^= *end == '\'';
-  struct span term = span_between(terms->text, end);
-  *terms = span_between(end + (end < span_end(*terms)), span_end(*terms));
-  return span_trim(term);
+  struct slice term = slice_between(terms->text, end);
+  *terms = slice_between(end + (end < slice_end(*terms)), slice_end(*terms));
+  return slice_trim(term);
 }
 
-static enum resolution refuse_term(struct draft *draft, struct span term, bool has_value) {
+static enum resolution refuse_term(struct draft *draft, struct slice term, bool has_value) {
   struct names *names = draft->builder->names;
   const char *cause = cause_of_refusing(term);
   if (cause) return refuse_name(draft->builder, "perf's term %.*s %s", QUOTED(term), cause);
@@ -164,7 +165,7 @@ static enum resolution refuse_term(struct draft *draft, struct span term, bool h
                        QUOTED(term), QUOTED(term));
   const char *pmu = draft->pmu->name, *known = "";
   bool exists_elsewhere =
-      has_value ? draft->pmu->kind == PMU_CORE && architecture_format(span_of(""), term, true)
+      has_value ? draft->pmu->kind == PMU_CORE && architecture_format(slice_of(""), term, true)
                 : terms_alias_is_known(term) || vendor_table_owner(names, term);
   if (!draft->pmu->in_sysfs && !has_value && !names->absent_cpu)
     return refuse_here(draft->builder, -ENOENT,
@@ -186,17 +187,17 @@ static enum resolution refuse_term(struct draft *draft, struct span term, bool h
                      has_value ? "term" : "event", QUOTED(term), known);
 }
 
-static enum resolution apply_term(struct draft *draft, struct span text, bool aliases) {
-  bool has_value = span_find(text, '=');
-  struct span term = span_take(&text, '=');
+static enum resolution apply_term(struct draft *draft, struct slice text, bool aliases) {
+  bool has_value = slice_find(text, '=');
+  struct slice term = slice_take(&text, '=');
   uint64_t value = 1;
-  text = span_trim(text);
+  text = slice_trim(text);
   if (leaves_count_alone(term)) return RESOLVED;
-  if (!aliases && span_is(text, "?")) return draft->parameter = term, RESOLVED;
-  if (span_equals(term, draft->parameter)) draft->parameter.length = 0;
-  bool is_number = !has_value || span_to_integer(text, 10, &value);
+  if (!aliases && slice_is(text, "?")) return draft->parameter = term, RESOLVED;
+  if (slice_equals(term, draft->parameter)) draft->parameter.length = 0;
+  bool is_number = !has_value || slice_to_integer(text, 10, &value);
   if (!is_number && cause_of_refusing(term)) return refuse_term(draft, term, has_value);
-  if (!is_number && aliases && span_is(term, "event")) { /* perf's event=ALIAS */
+  if (!is_number && aliases && slice_is(term, "event")) { /* perf's event=ALIAS */
     enum resolution result = apply_alias(draft, text);
     if (result != NOT_FOUND) return result;
   }
@@ -216,19 +217,19 @@ static enum resolution apply_term(struct draft *draft, struct span text, bool al
   return result == NOT_FOUND ? refuse_term(draft, term, has_value) : result;
 }
 
-static enum resolution apply_terms(struct draft *draft, struct span terms, bool aliases) {
+static enum resolution apply_terms(struct draft *draft, struct slice terms, bool aliases) {
   enum resolution result = RESOLVED;
   while (terms.length && result == RESOLVED) {
-    struct span term = terms_take(&terms);
+    struct slice term = terms_take(&terms);
     if (term.length) result = apply_term(draft, term, aliases);
   }
   return result;
 }
 
-struct span terms_joined(struct names *names, struct span first, struct span second) {
+struct slice terms_joined(struct names *names, struct slice first, struct slice second) {
   if (!first.length || !second.length) return first.length ? first : second;
-  return span_of(arena_print(&names->arena, "%.*s,%.*s", (int)first.length, first.text,
-                             (int)second.length, second.text));
+  return slice_of(arena_print(&names->arena, "%.*s,%.*s", (int)first.length, first.text,
+                              (int)second.length, second.text));
 }
 
 static struct pmu *pmu_with_fields(struct names *names, const struct encoding *encoding) {
@@ -239,7 +240,8 @@ static struct pmu *pmu_with_fields(struct names *names, const struct encoding *e
   return NULL;
 }
 
-enum resolution terms_amend(struct builder *builder, struct span terms, struct encoding *encoding) {
+enum resolution terms_amend(struct builder *builder, struct slice terms,
+                            struct encoding *encoding) {
   const struct perf_event_attr *named = &encoding->attr;
   struct draft draft = {builder, pmu_with_fields(builder->names, encoding), .encoding = *encoding};
   unsigned depth = builder->depth;
@@ -267,7 +269,7 @@ static enum resolution begin_draft(struct builder *builder, struct pmu *pmu, str
   return RESOLVED;
 }
 
-enum resolution terms_encode(struct builder *builder, struct pmu *pmu, struct span terms,
+enum resolution terms_encode(struct builder *builder, struct pmu *pmu, struct slice terms,
                              struct encoding *encoding) {
   struct draft draft;
   if (begin_draft(builder, pmu, &draft) != RESOLVED || apply_terms(&draft, terms, true) != RESOLVED)
@@ -287,7 +289,7 @@ enum resolution terms_encode_listed(struct builder *builder, struct pmu *pmu,
   return RESOLVED;
 }
 
-bool terms_alias_is_known(struct span alias) {
+bool terms_alias_is_known(struct slice alias) {
   static const char *const aliases[] = {"energy-pkg",
                                         "energy-ram",
                                         "energy-cores",
@@ -306,20 +308,20 @@ bool terms_alias_is_known(struct span alias) {
                                         "smi"};
   char unused[32];
   for (size_t i = 0; i < COUNT_OF(aliases); i++)
-    if (span_spells(alias, span_of(aliases[i]), "-_")) return true;
-  return architecture_alias(span_of(""), alias, unused);
+    if (slice_spells(alias, slice_of(aliases[i]), "-_")) return true;
+  return architecture_alias(slice_of(""), alias, unused);
 }
 
-bool terms_has_alias(struct names *names, struct pmu *pmu, struct span alias) {
+bool terms_has_alias(struct names *names, struct pmu *pmu, struct slice alias) {
   char unused[32];
   if (pmu->in_sysfs) return pmu_find_file(names, pmu, "events", alias);
   return names->absent_cpu && architecture_alias(presets_vendor(names), alias, unused);
 }
 
-bool terms_are_all_known(struct names *names, struct pmu *pmu, struct span terms) {
+bool terms_are_all_known(struct names *names, struct pmu *pmu, struct slice terms) {
   while (terms.length) {
-    struct span text = terms_take(&terms), term = span_take(&text, '=');
-    if (term.length && !leaves_count_alone(term) && !span_begins(term, "config") &&
+    struct slice text = terms_take(&terms), term = slice_take(&text, '=');
+    if (term.length && !leaves_count_alone(term) && !slice_begins(term, "config") &&
         !pmu_find_file(names, pmu, "format", term) && !pmu_find_file(names, pmu, "events", term) &&
         !vendor_find_on_pmu(names, pmu, term, &(struct vendor_event){0}))
       return false;

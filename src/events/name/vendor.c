@@ -26,11 +26,11 @@ static enum resolution add_in_uncore(struct builder *builder, const struct vendo
   return parts ? RESOLVED : sysfs_add_listed_elsewhere(builder, listed, usage);
 }
 
-static bool is_as_listed(struct span name, const struct vendor_event *listed) {
+static bool is_as_listed(struct slice name, const struct vendor_event *listed) {
   return !listed->suffix.length || name.text[listed->heading.length] == '.';
 }
 
-static enum resolution resolve(struct builder *builder, struct span name, bool loosely,
+static enum resolution resolve(struct builder *builder, struct slice name, bool loosely,
                                const struct name_usage *usage) {
   struct names *names = builder->names;
   struct vendor_event listed;
@@ -57,17 +57,17 @@ static enum resolution resolve(struct builder *builder, struct span name, bool l
                        lacking->name);
 }
 
-enum resolution vendor_resolve(struct builder *builder, struct span name,
+enum resolution vendor_resolve(struct builder *builder, struct slice name,
                                const struct name_usage *usage) {
   return resolve(builder, name, true, usage);
 }
 
-enum resolution vendor_resolve_as_listed(struct builder *builder, struct span name,
+enum resolution vendor_resolve_as_listed(struct builder *builder, struct slice name,
                                          const struct name_usage *usage) {
-  return span_find(name, ':') ? NOT_FOUND : resolve(builder, name, false, usage);
+  return slice_find(name, ':') ? NOT_FOUND : resolve(builder, name, false, usage);
 }
 
-enum resolution vendor_explain_absence(struct builder *builder, struct span name,
+enum resolution vendor_explain_absence(struct builder *builder, struct slice name,
                                        const struct name_usage *usage) {
   struct names *names = builder->names;
   const struct vendor_list *owner = vendor_table_owner(names, name);
@@ -90,10 +90,10 @@ enum resolution vendor_explain_absence(struct builder *builder, struct span name
 
 /* Linux works around the first two. The others mark retired instructions and branches, which have
  * to agree with the kernel's generic events. */
-static bool casts_doubt(struct span errata) {
-  struct span tolerated = span_of("HSD29,HSM30,HSD11,HSD140,HSD143,BDM11,BDM55,SKL044,SKL091");
+static bool casts_doubt(struct slice errata) {
+  struct slice tolerated = slice_of("HSD29,HSM30,HSD11,HSD140,HSD143,BDM11,BDM55,SKL044,SKL091");
   while (errata.length)
-    if (!span_lists(tolerated, span_take(&errata, ','))) return true;
+    if (!slice_lists(tolerated, slice_take(&errata, ','))) return true;
   return false;
 }
 
@@ -105,7 +105,7 @@ void vendor_judge_errata(struct builder *builder) {
     char name[VENDOR_NAME_SIZE], buffer[VENDOR_NAME_SIZE];
     vendor_event_name(listed, name);
     if (listed->miscounts) {
-      struct span terms = vendor_event_terms(listed, buffer);
+      struct slice terms = vendor_event_terms(listed, buffer);
       refuse_here(builder, -EOPNOTSUPP,
                   "%s miscounts %s (%.*s). To count that all the same, write cpu/%.*s/",
                   listed->list->title, name, QUOTED(listed->errata), QUOTED(terms));

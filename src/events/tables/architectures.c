@@ -108,25 +108,25 @@ static const struct {
                           {READS(BPU, ACCESS), 0x12},
                           {READS(BPU, MISS), 0x10}};
 
-const char *architecture_format(struct span vendor, struct span term, bool has_long_umask) {
-  if (has_long_umask && span_is(term, "umask")) return "config:8-15,40-47";
-  if (has_long_umask && span_is(term, "eq")) return "config:36";
-  if (span_is(vendor, "arm")) return span_is(term, "event") ? "config:0-15" : NULL;
-  if (span_is(term, "event") && !span_is(vendor, "GenuineIntel")) return "config:0-7,32-35";
+const char *architecture_format(struct slice vendor, struct slice term, bool has_long_umask) {
+  if (has_long_umask && slice_is(term, "umask")) return "config:8-15,40-47";
+  if (has_long_umask && slice_is(term, "eq")) return "config:36";
+  if (slice_is(vendor, "arm")) return slice_is(term, "event") ? "config:0-15" : NULL;
+  if (slice_is(term, "event") && !slice_is(vendor, "GenuineIntel")) return "config:0-7,32-35";
   for (size_t i = 0; i < COUNT_OF(intel_formats); i++)
-    if (span_is(term, intel_formats[i][0])) return intel_formats[i][1];
+    if (slice_is(term, intel_formats[i][0])) return intel_formats[i][1];
   return NULL;
 }
 
-const char *architecture_alias(struct span vendor, struct span name, char terms[32]) {
-  bool intel = !vendor.length || span_is(vendor, "GenuineIntel");
-  bool arm = !vendor.length || span_is(vendor, "arm");
-  if (intel && span_is(name, "slots")) return "event=0,umask=4";
+const char *architecture_alias(struct slice vendor, struct slice name, char terms[32]) {
+  bool intel = !vendor.length || slice_is(vendor, "GenuineIntel");
+  bool arm = !vendor.length || slice_is(vendor, "arm");
+  if (intel && slice_is(name, "slots")) return "event=0,umask=4";
   for (size_t i = 0; intel && i < COUNT_OF(intel_aliases); i++)
-    if (span_spells(name, span_of(intel_aliases[i]), "-_"))
+    if (slice_spells(name, slice_of(intel_aliases[i]), "-_"))
       return snprintf(terms, 32, "event=0,umask=%zu", 0x80 + i), terms;
   for (size_t i = 0; arm && name.length && i < COUNT_OF(arm_events); i++)
-    if (span_is(name, arm_events[i])) return snprintf(terms, 32, "event=%zu", i), terms;
+    if (slice_is(name, arm_events[i])) return snprintf(terms, 32, "event=%zu", i), terms;
   return NULL;
 }
 

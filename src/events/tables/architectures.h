@@ -4,15 +4,15 @@
 
 #include <linux/perf_event.h>
 
-#include "support/span.h"
+#include "support/slice.h"
 
 /* `vendor` is as in a preset file's `match:`. These return NULL for an unknown name. */
 
 /* The bits of a term, such as "config:0-7". */
-const char *architecture_format(struct span vendor, struct span term, bool has_long_umask);
+const char *architecture_format(struct slice vendor, struct slice term, bool has_long_umask);
 
 /* The terms of an event alias. An empty vendor stands for any. */
-const char *architecture_alias(struct span vendor, struct span name, char terms[32]);
+const char *architecture_alias(struct slice vendor, struct slice name, char terms[32]);
 
 /* The alias under which the kernel lists a common Arm event, if a core has it. */
 const char *architecture_arm_alias(uint64_t config);

@@ -25,7 +25,7 @@ static struct pmu *new_in_sysfs(struct names *names, const char *name) {
   if (!pmu) return NULL;
   *pmu = (struct pmu){.name = name, .kind = PMU_OTHER, .in_sysfs = true};
   if (strcmp(name, pmu_software.name) == 0) pmu->kind = PMU_SOFTWARE;
-  if (host_names_core_pmu(span_of(name))) pmu->kind = PMU_CORE;
+  if (host_names_core_pmu(slice_of(name))) pmu->kind = PMU_CORE;
   return pmu;
 }
 

@@ -14,9 +14,9 @@ static enum fit fit_of_ours(const struct section *section, const struct cpu_iden
          (match->family != identity->family || identity->model < match->first_model ||
           identity->model > match->last_model))
     match++;
-  struct span list = section->heading[STATEMENT_MATCH];
+  struct slice list = section->heading[STATEMENT_MATCH];
   if (!list.length || (!is_for_any && !match->family) ||
-      !span_is(span_take(&list, '-'), identity->vendor))
+      !slice_is(slice_take(&list, '-'), identity->vendor))
     return FIT_NONE;
   return is_for_any ? FIT_VENDOR : FIT_MODEL;
 }
@@ -25,11 +25,11 @@ static enum fit fit_of(const struct section *section, const struct cpu_identity 
   if (!section->is_users) return fit_of_ours(section, identity);
   enum fit fit = FIT_NONE;
   struct cpu_pattern pattern;
-  struct span list = section->heading[STATEMENT_MATCH];
+  struct slice list = section->heading[STATEMENT_MATCH];
   while (list.length) {
-    struct span item = span_take(&list, ',');
-    if (!span_begins(item, identity->vendor) || !cpu_pattern_parse(item, &pattern) ||
-        !span_is(pattern.vendor, identity->vendor))
+    struct slice item = slice_take(&list, ',');
+    if (!slice_begins(item, identity->vendor) || !cpu_pattern_parse(item, &pattern) ||
+        !slice_is(pattern.vendor, identity->vendor))
       continue;
     if (pattern.any)
       fit = FIT_VENDOR;
@@ -41,22 +41,22 @@ static enum fit fit_of(const struct section *section, const struct cpu_identity 
 }
 
 /* With its small cores switched off, a hybrid CPU has one PMU, which is called "cpu". */
-static bool is_of_type(const struct pmu *core, struct span type) {
-  return !type.length || !core || span_is(type, core->name) ||
-         (span_is(type, "cpu_core") && !core->one_of_core_types);
+static bool is_of_type(const struct pmu *core, struct slice type) {
+  return !type.length || !core || slice_is(type, core->name) ||
+         (slice_is(type, "cpu_core") && !core->one_of_core_types);
 }
 
 bool section_suits(const struct section *section, const struct pmu *core) {
   return is_of_type(core, section->heading[STATEMENT_CORE_TYPE]);
 }
 
-static bool list_is_called(const struct vendor_list *list, struct span name) {
-  return span_is(name, list->name) || span_lists(span_of(list->aliases), name);
+static bool list_is_called(const struct vendor_list *list, struct slice name) {
+  return slice_is(name, list->name) || slice_lists(slice_of(list->aliases), name);
 }
 
 /* The first model of the list called `name`, among those that the section matches. An empty name
  * or a NULL section stands for any. */
-static bool find_listed(const struct section *section, struct span name, struct wanted_cpu *cpu) {
+static bool find_listed(const struct section *section, struct slice name, struct wanted_cpu *cpu) {
   const struct vendor_match *match;
   for (size_t i = 0; (match = vendor_match_at(i)); i++) {
     if (name.length && !list_is_called(vendor_list_of(match), name)) continue;
@@ -71,21 +71,21 @@ static bool find_listed(const struct section *section, struct span name, struct 
   return false;
 }
 
-struct wanted_cpu cpu_of_section(const struct section *section, struct span name) {
+struct wanted_cpu cpu_of_section(const struct section *section, struct slice name) {
   struct wanted_cpu cpu = {0};
   if (!find_listed(section, name, &cpu) && !find_listed(section, section->name, &cpu))
-    find_listed(section, span_of(""), &cpu);
+    find_listed(section, slice_of(""), &cpu);
   return cpu;
 }
 
 /* VENDOR-FAMILY-MODEL, and perhaps -STEPPING. */
-static bool parse_id(struct span text, struct wanted_cpu *cpu) {
-  struct span stepping = text;
-  for (int part = 0; part < 3; part++) span_take(&stepping, '-');
+static bool parse_id(struct slice text, struct wanted_cpu *cpu) {
+  struct slice stepping = text;
+  for (int part = 0; part < 3; part++) slice_take(&stepping, '-');
   uint64_t number = 0;
-  if (stepping.length) text = span_between(text.text, stepping.text - 1);
+  if (stepping.length) text = slice_between(text.text, stepping.text - 1);
   struct cpu_pattern pattern;
-  if ((stepping.length && (!span_to_integer(stepping, 16, &number) || number > LAST_STEPPING)) ||
+  if ((stepping.length && (!slice_to_integer(stepping, 16, &number) || number > LAST_STEPPING)) ||
       !cpu_pattern_parse(text, &pattern) || pattern.any)
     return false;
   *cpu = (struct wanted_cpu){
@@ -100,7 +100,7 @@ struct wanted_cpu cpu_wanted(struct names *names, const struct pmu *core) {
     int place = core && core->cpus ? (int)strtol(core->cpus, NULL, 10) : ANY_CPU;
     return (struct wanted_cpu){.identity = arch_cpu_identity(place)};
   }
-  struct span name = span_trim(span_of(chosen));
+  struct slice name = slice_trim(slice_of(chosen));
   struct wanted_cpu wanted = {0};
   if (parse_id(name, &wanted)) return wanted;
   const struct presets *presets = presets_load(names);
@@ -117,7 +117,7 @@ struct wanted_cpu cpu_wanted(struct names *names, const struct pmu *core) {
 struct section *cpu_section(const struct presets *presets, const struct wanted_cpu *wanted,
                             const struct pmu *core, bool users) {
   struct section *best = NULL;
-  struct span name = wanted->name;
+  struct slice name = wanted->name;
   for (size_t i = 0; i < presets->count && name.length; i++) {
     if (!section_is_called(&presets->sections[i], name)) continue;
     name = presets->sections[i].name; /* the core types of a hybrid share this, not the aliases */
@@ -139,7 +139,7 @@ struct section *cpu_section(const struct presets *presets, const struct wanted_c
 static bool covers(const struct vendor_match *match, const struct wanted_cpu *wanted) {
   const struct cpu_identity *identity = &wanted->identity;
   if (identity->family != match->family || identity->model < match->first_model ||
-      identity->model > match->last_model || !span_is(span_of(identity->vendor), match->vendor))
+      identity->model > match->last_model || !slice_is(slice_of(identity->vendor), match->vendor))
     return false;
   return match->first_stepping <= identity->stepping && identity->stepping <= match->last_stepping;
 }
@@ -147,7 +147,7 @@ static bool covers(const struct vendor_match *match, const struct wanted_cpu *wa
 const struct vendor_list *cpu_list(const struct wanted_cpu *wanted, const struct pmu *core) {
   const struct vendor_match *match;
   for (size_t i = 0; (match = vendor_match_at(i)); i++)
-    if (covers(match, wanted) && is_of_type(core, span_of(vendor_list_of(match)->core_type)))
+    if (covers(match, wanted) && is_of_type(core, slice_of(vendor_list_of(match)->core_type)))
       return vendor_list_of(match);
   return NULL;
 }
@@ -169,16 +169,16 @@ unsigned cpu_core_types(struct names *names, const char *types[MAX_CORE_TYPES]) 
   const struct presets *presets = presets_load(names);
   for (size_t i = 0; model && i < presets->count && count < MAX_CORE_TYPES; i++) {
     const struct section *section = &presets->sections[i];
-    struct span type = section->heading[STATEMENT_CORE_TYPE];
+    struct slice type = section->heading[STATEMENT_CORE_TYPE];
     if (type.length && section->is_users == model->is_users &&
-        span_equals(section->name, model->name))
+        slice_equals(section->name, model->name))
       types[count++] = arena_copy(&names->arena, type.text, type.length);
   }
   return count;
 }
 
 int cpu_choose(struct names *names, const char *absent_cpu) {
-  struct span name = span_trim(span_of(absent_cpu ? absent_cpu : ""));
+  struct slice name = slice_trim(slice_of(absent_cpu ? absent_cpu : ""));
   if (!name.length) return 0;
   names->absent_cpu = arena_copy(&names->arena, name.text, name.length);
   struct wanted_cpu wanted = cpu_wanted(names, NULL);
@@ -189,7 +189,7 @@ int cpu_choose(struct names *names, const char *absent_cpu) {
   for (size_t i = 0; i < presets->count && strlen(known) < ERROR_TEXT_SIZE; i++) {
     const struct section *section = &presets->sections[i];
     if (section->heading[STATEMENT_MATCH].length &&
-        (!i || !span_equals(section[-1].name, section->name)))
+        (!i || !slice_equals(section[-1].name, section->name)))
       known =
           arena_print(&names->arena, "%s%s%.*s", known, *known ? ", " : "", QUOTED(section->name));
   }

@@ -9,7 +9,7 @@
 struct wanted_cpu cpu_wanted(struct names *names, const struct pmu *core);
 
 /* A model that the section matches and that has a list: one called `name`, if there is one. */
-struct wanted_cpu cpu_of_section(const struct section *section, struct span name);
+struct wanted_cpu cpu_of_section(const struct section *section, struct slice name);
 
 /* The best of the users' sections, or of ours. */
 struct section *cpu_section(const struct presets *presets, const struct wanted_cpu *wanted,

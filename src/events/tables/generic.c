@@ -5,7 +5,7 @@
 enum { SW_CGROUP_SWITCHES = 11 }; /* older headers lack it */
 
 #define EVENT(name, alias, type, config, constant, description) \
-  { SPAN(name), SPAN(alias), SPAN(constant), type, config, description }
+  { SLICE(name), SLICE(alias), SLICE(constant), type, config, description }
 #define HARDWARE(name, alias, constant, description)                                           \
   EVENT(name, alias, PERF_TYPE_HARDWARE, PERF_COUNT_HW_##constant, "PERF_COUNT_HW_" #constant, \
         description)
@@ -14,7 +14,7 @@ enum { SW_CGROUP_SWITCHES = 11 }; /* older headers lack it */
         description)
 
 static const struct {
-  struct span name, alias, constant;
+  struct slice name, alias, constant;
   uint32_t type, config;
   const char *description;
 } plain_events[] = {
@@ -63,11 +63,11 @@ static uint32_t cache_config(size_t cache, size_t outcome) {
   return (uint32_t)(cache | outcome / 2 << 8 | outcome % 2 << 16);
 }
 
-static bool encode_plain(struct span name, const char *separators, struct perf_event_attr *attr) {
+static bool encode_plain(struct slice name, const char *separators, struct perf_event_attr *attr) {
   for (size_t i = 0; i < COUNT_OF(plain_events) && name.length; i++) {
-    if (!span_spells(name, plain_events[i].name, separators) &&
-        !span_spells(name, plain_events[i].alias, separators) &&
-        !span_equals(name, plain_events[i].constant))
+    if (!slice_spells(name, plain_events[i].name, separators) &&
+        !slice_spells(name, plain_events[i].alias, separators) &&
+        !slice_equals(name, plain_events[i].constant))
       continue;
     attr->type = plain_events[i].type;
     attr->config = plain_events[i].config;
@@ -76,15 +76,15 @@ static bool encode_plain(struct span name, const char *separators, struct perf_e
   return false;
 }
 
-static bool encode_cache(struct span name, const char *separators, struct perf_event_attr *attr) {
+static bool encode_cache(struct slice name, const char *separators, struct perf_event_attr *attr) {
   for (size_t cache = 0; cache < COUNT_OF(caches); cache++) {
-    struct span prefix = span_of(caches[cache][0]);
+    struct slice prefix = slice_of(caches[cache][0]);
     if (name.length < prefix.length ||
-        !span_spells((struct span){name.text, prefix.length}, prefix, separators))
+        !slice_spells((struct slice){name.text, prefix.length}, prefix, separators))
       continue;
-    struct span rest = span_between(name.text + prefix.length, span_end(name));
+    struct slice rest = slice_between(name.text + prefix.length, slice_end(name));
     for (size_t outcome = 0; outcome < COUNT_OF(outcomes); outcome++) {
-      if (!span_spells(rest, span_of(outcomes[outcome][0]), separators)) continue;
+      if (!slice_spells(rest, slice_of(outcomes[outcome][0]), separators)) continue;
       attr->type = PERF_TYPE_HW_CACHE;
       attr->config = cache_config(cache, outcome);
       return true;
@@ -107,15 +107,15 @@ static const char *const operation_words[] = {
 static const char *const result_words[] = {"refs,Reference,ops,access", "misses,miss"};
 
 /* Takes a word from the front, with any hyphen after it. Returns its row, or -1. */
-static int take_word(struct span *rest, const char *const *rows, size_t count) {
+static int take_word(struct slice *rest, const char *const *rows, size_t count) {
   for (size_t row = 0; row < count; row++) {
-    for (struct span words = span_of(rows[row]); words.length;) {
-      struct span word = span_take(&words, ',');
+    for (struct slice words = slice_of(rows[row]); words.length;) {
+      struct slice word = slice_take(&words, ',');
       bool has_more = rest->length > word.length + 1 && rest->text[word.length] == '-';
       if ((rest->length != word.length && !has_more) ||
-          !span_equals((struct span){rest->text, word.length}, word))
+          !slice_equals((struct slice){rest->text, word.length}, word))
         continue;
-      *rest = span_between(rest->text + word.length + has_more, span_end(*rest));
+      *rest = slice_between(rest->text + word.length + has_more, slice_end(*rest));
       return (int)row;
     }
   }
@@ -124,9 +124,9 @@ static int take_word(struct span *rest, const char *const *rows, size_t count) {
 
 /* A cache, and then an operation and a result in either order. They default to loads, all of them.
  */
-static bool encode_cache_words(struct span name, bool loosely, struct perf_event_attr *attr) {
+static bool encode_cache_words(struct slice name, bool loosely, struct perf_event_attr *attr) {
   /* A lone word may be a name of a preset file's, and L1D is one of libpfm4's. */
-  if (!span_find(name, '-') && (!loosely || (name.length == 3 && !memcmp(name.text, "L1", 2))))
+  if (!slice_find(name, '-') && (!loosely || (name.length == 3 && !memcmp(name.text, "L1", 2))))
     return false;
   int cache = take_word(&name, cache_words, COUNT_OF(cache_words));
   if (cache < 0) return false;
@@ -141,23 +141,23 @@ static bool encode_cache_words(struct span name, bool loosely, struct perf_event
 }
 
 /* These two never count, so they are not listed. */
-static bool encode_placeholder(struct span name, struct perf_event_attr *attr) {
-  bool is_dummy = span_is(name, "dummy");
-  if (!is_dummy && !span_is(name, "bpf-output")) return false;
+static bool encode_placeholder(struct slice name, struct perf_event_attr *attr) {
+  bool is_dummy = slice_is(name, "dummy");
+  if (!is_dummy && !slice_is(name, "bpf-output")) return false;
   attr->type = PERF_TYPE_SOFTWARE;
   attr->config = is_dummy ? PERF_COUNT_SW_DUMMY : PERF_COUNT_SW_BPF_OUTPUT;
   return true;
 }
 
-bool generic_encode(struct span name, bool loosely, struct perf_event_attr *attr) {
+bool generic_encode(struct slice name, bool loosely, struct perf_event_attr *attr) {
   const char *separators = loosely ? "-_" : "";
   return encode_plain(name, separators, attr) || encode_cache(name, separators, attr) ||
          encode_cache_words(name, loosely, attr) || (loosely && encode_placeholder(name, attr));
 }
 
-bool generic_encode_raw(struct span name, struct perf_event_attr *attr) {
+bool generic_encode_raw(struct slice name, struct perf_event_attr *attr) {
   uint64_t config;
-  if (!span_skip(&name, "r") || !span_to_integer(name, 16, &config)) return false;
+  if (!slice_skip(&name, "r") || !slice_to_integer(name, 16, &config)) return false;
   attr->type = PERF_TYPE_RAW;
   attr->config = config;
   return true;

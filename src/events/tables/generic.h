@@ -5,15 +5,15 @@
 #include <linux/perf_event.h>
 #include <stdbool.h>
 
-#include "support/span.h"
+#include "support/slice.h"
 
 /* Sets the type and config for one of perf's names. `loosely` adds PAPI's spellings: underscores
  * for hyphens, and the kernel's constants. It also adds single words such as node and dummy, which
  * yield to a preset file's names. */
-bool generic_encode(struct span name, bool loosely, struct perf_event_attr *attr);
+bool generic_encode(struct slice name, bool loosely, struct perf_event_attr *attr);
 
 /* The same for rNNNN. */
-bool generic_encode_raw(struct span name, struct perf_event_attr *attr);
+bool generic_encode_raw(struct slice name, struct perf_event_attr *attr);
 
 struct generic_event {
   char name[32], description[96];

@@ -12,7 +12,7 @@ struct code {
 };
 
 struct inflater {
-  struct span rest;
+  struct slice rest;
   uint64_t bits;
   unsigned bit_count;
   bool is_broken;
@@ -129,10 +129,10 @@ static void read_stored(struct inflater *stream) {
   while (length-- && !stream->is_broken) put(stream, take(stream, 8));
 }
 
-struct span inflate_into(struct arena *arena, struct span packed, size_t size) {
+struct slice inflate_into(struct arena *arena, struct slice packed, size_t size) {
   char *text = arena_take(arena, size);
   struct inflater *stream = text ? calloc(1, sizeof *stream) : NULL;
-  if (!stream) return arena->exhausted = true, span_of("");
+  if (!stream) return arena->exhausted = true, slice_of("");
   stream->rest = packed;
   stream->begin = stream->next = text;
   stream->end = text + size;
@@ -146,5 +146,5 @@ struct span inflate_into(struct arena *arena, struct span packed, size_t size) {
   }
   bool is_whole = !stream->is_broken && stream->next == stream->end;
   free(stream);
-  return (struct span){text, is_whole ? size : 0};
+  return (struct slice){text, is_whole ? size : 0};
 }

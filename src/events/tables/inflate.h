@@ -3,9 +3,9 @@
 #define TARE_EVENTS_INFLATE_H
 
 #include "support/arena.h"
-#include "support/span.h"
+#include "support/slice.h"
 
 /* Gives the `size` bytes that `packed` stands for. Empty if it does not, or if memory ran out. */
-struct span inflate_into(struct arena *arena, struct span packed, size_t size);
+struct slice inflate_into(struct arena *arena, struct slice packed, size_t size);
 
 #endif

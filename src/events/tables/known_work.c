@@ -5,15 +5,15 @@
 
 #include "kernel/arch.h"
 
-static const struct span presets[] = {
-    SPAN("TOT_IIS"), SPAN("INT_INS"), SPAN("LD_INS"),  SPAN("SR_INS"), SPAN("LST_INS"),
-    SPAN("SYC_INS"), SPAN("REF_CYC"), SPAN("BR_INS"),  SPAN("BR_UCN"), SPAN("BR_CN"),
-    SPAN("BR_TKN"),  SPAN("BR_NTK"),  SPAN("BR_MSP"),  SPAN("FP_OPS"), SPAN("SP_OPS"),
-    SPAN("DP_OPS"),  SPAN("FP_INS"),  SPAN("VEC_INS"), SPAN("VEC_SP"), SPAN("VEC_DP"),
-    SPAN("FAD_INS"), SPAN("FML_INS"), SPAN("FDV_INS"), SPAN("L1_DCA"), SPAN("L1_DCR"),
-    SPAN("L1_DCW"),  SPAN("L1_DCM"),  SPAN("L1_LDM"),  SPAN("L2_DCA"), SPAN("L2_DCR"),
-    SPAN("L2_DCM"),  SPAN("L2_LDM"),  SPAN("L2_TCA"),  SPAN("L2_TCR"), SPAN("L2_TCM"),
-    SPAN("L3_TCA"),  SPAN("L3_TCM"),  SPAN("TLB_DM")};
+static const struct slice presets[] = {
+    SLICE("TOT_IIS"), SLICE("INT_INS"), SLICE("LD_INS"),  SLICE("SR_INS"), SLICE("LST_INS"),
+    SLICE("SYC_INS"), SLICE("REF_CYC"), SLICE("BR_INS"),  SLICE("BR_UCN"), SLICE("BR_CN"),
+    SLICE("BR_TKN"),  SLICE("BR_NTK"),  SLICE("BR_MSP"),  SLICE("FP_OPS"), SLICE("SP_OPS"),
+    SLICE("DP_OPS"),  SLICE("FP_INS"),  SLICE("VEC_INS"), SLICE("VEC_SP"), SLICE("VEC_DP"),
+    SLICE("FAD_INS"), SLICE("FML_INS"), SLICE("FDV_INS"), SLICE("L1_DCA"), SLICE("L1_DCR"),
+    SLICE("L1_DCW"),  SLICE("L1_DCM"),  SLICE("L1_LDM"),  SLICE("L2_DCA"), SLICE("L2_DCR"),
+    SLICE("L2_DCM"),  SLICE("L2_LDM"),  SLICE("L2_TCA"),  SLICE("L2_TCR"), SLICE("L2_TCM"),
+    SLICE("L3_TCA"),  SLICE("L3_TCM"),  SLICE("TLB_DM")};
 
 #define CACHE(cache, operation, result)                                    \
   (PERF_COUNT_HW_CACHE_##cache | PERF_COUNT_HW_CACHE_OP_##operation << 8 | \
@@ -36,10 +36,10 @@ static const struct {
                 {PERF_TYPE_HW_CACHE, CACHE(DTLB, READ, MISS)}};
 _Static_assert(COUNT_OF(generics) + COUNT_OF(presets) <= 64, "each has a bit");
 
-uint64_t known_work_bit_of_preset(struct span name) {
-  if (!span_skip(&name, "PAPI_")) return 0;
+uint64_t known_work_bit_of_preset(struct slice name) {
+  if (!slice_skip(&name, "PAPI_")) return 0;
   for (size_t i = 0; i < COUNT_OF(presets); i++)
-    if (span_equals(name, presets[i])) return UINT64_C(1) << (COUNT_OF(generics) + i);
+    if (slice_equals(name, presets[i])) return UINT64_C(1) << (COUNT_OF(generics) + i);
   return 0;
 }
 

@@ -6,10 +6,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "support/span.h"
+#include "support/slice.h"
 
 /* A bit of its own for each preset or generic event that the work causes, and 0 for any other. */
-uint64_t known_work_bit_of_preset(struct span name);
+uint64_t known_work_bit_of_preset(struct slice name);
 uint64_t known_work_bit_of_generic(const struct perf_event_attr *attr);
 
 /* False if it had no memory to work on. */

@@ -31,11 +31,11 @@ static bool may_join(const struct chain *chain, const struct section *section,
 /* Ours name their parents in full, which spares a search of every section's aliases. */
 static struct section *find_parent(const struct presets *presets, const struct chain *chain,
                                    const struct section *section, const struct pmu *core) {
-  struct span name = section->heading[STATEMENT_INHERITS];
+  struct slice name = section->heading[STATEMENT_INHERITS];
   for (size_t i = 0; i < presets->count && name.length; i++) {
     struct section *other = &presets->sections[i];
     bool is_called = section->is_users ? section_is_called(other, name)
-                                       : span_equals(other->name, name) && !other->is_users;
+                                       : slice_equals(other->name, name) && !other->is_users;
     if (is_called && may_join(chain, other, core)) return other;
   }
   return NULL;
@@ -73,8 +73,8 @@ const struct chain *presets_chain(struct names *names, unsigned core_type) {
   if (chain->count) return chain;
   const struct pmu *core = names->cores[core_type];
   chain->cpu = cpu_wanted(names, core);
-  struct span *name = &chain->cpu.name; /* it may lie in the environment, which can change */
-  *name = span_of(arena_copy(&names->arena, name->text, name->length));
+  struct slice *name = &chain->cpu.name; /* it may lie in the environment, which can change */
+  *name = slice_of(arena_copy(&names->arena, name->text, name->length));
   struct section *users = cpu_section(presets, &chain->cpu, core, true);
   struct section *ours = cpu_section(presets, &chain->cpu, core, false);
   chain->model = ours ? ours : users;
@@ -82,7 +82,7 @@ const struct chain *presets_chain(struct names *names, unsigned core_type) {
   add_lineage(names, chain, core, users);
   add_lineage(names, chain, core, ours);
   for (size_t i = 0; i < presets->count; i++)
-    if (span_is(presets->sections[i].name, "any") && section_suits(&presets->sections[i], core))
+    if (slice_is(presets->sections[i].name, "any") && section_suits(&presets->sections[i], core))
       extend_chain(names, chain, &presets->sections[i]);
   put_users_first(chain);
   return names->error ? &none : chain;
@@ -114,11 +114,11 @@ void presets_identify_cpu(char text[CPU_TEXT_SIZE]) {
   names_close(names);
 }
 
-struct span presets_vendor(struct names *names) {
+struct slice presets_vendor(struct names *names) {
   const struct chain *chain = presets_chain(names, 0);
-  struct span id = {0};
+  struct slice id = {0};
   for (unsigned i = 0; i < chain->count && !id.length; i++)
     id = chain->sections[i]->heading[STATEMENT_MATCH];
-  if (!id.length) id = span_of(chain_cpu(names, chain));
-  return span_take(&id, '-');
+  if (!id.length) id = slice_of(chain_cpu(names, chain));
+  return slice_take(&id, '-');
 }

@@ -15,6 +15,6 @@ const char *chain_cpu(struct names *names, const struct chain *chain);
 void presets_identify_cpu(char text[CPU_TEXT_SIZE]);
 
 /* The vendor whose encodings apply: of the chosen CPU if there is one, else of this machine. */
-struct span presets_vendor(struct names *names);
+struct slice presets_vendor(struct names *names);
 
 #endif

@@ -7,46 +7,46 @@
 #include "support/error.h"
 #include "support/text.h"
 
-static struct span without_comment(struct span line) {
-  for (const char *mark = span_find(line, '#'); mark;) {
+static struct slice without_comment(struct slice line) {
+  for (const char *mark = slice_find(line, '#'); mark;) {
     if (mark == line.text || text_is_space(mark[-1]))
-      return span_trim(span_between(line.text, mark));
-    mark = span_find(span_between(mark + 1, span_end(line)), '#');
+      return slice_trim(slice_between(line.text, mark));
+    mark = slice_find(slice_between(mark + 1, slice_end(line)), '#');
   }
   return line;
 }
 
 /* Moves past a word that space follows. */
-static bool skip_word(struct span *text, const char *word) {
-  struct span rest = *text;
-  if (!span_skip(&rest, word) || !rest.length || !text_is_space(*rest.text)) return false;
-  *text = span_trim(rest);
+static bool skip_word(struct slice *text, const char *word) {
+  struct slice rest = *text;
+  if (!slice_skip(&rest, word) || !rest.length || !text_is_space(*rest.text)) return false;
+  *text = slice_trim(rest);
   return true;
 }
 
 /* Moves past "key:". */
-static bool skip_key(struct span *text, const char *key) {
-  struct span rest = *text;
-  if (!span_skip(&rest, key)) return false;
-  rest = span_trim(rest);
-  if (!span_skip(&rest, ":")) return false;
-  *text = span_trim(rest);
+static bool skip_key(struct slice *text, const char *key) {
+  struct slice rest = *text;
+  if (!slice_skip(&rest, key)) return false;
+  rest = slice_trim(rest);
+  if (!slice_skip(&rest, ":")) return false;
+  *text = slice_trim(rest);
   return true;
 }
 
-static struct statement parse_definition(struct span line) {
-  struct statement statement = {.kind = STATEMENT_FORMULA, .name = span_take(&line, '=')};
-  statement.text = span_trim(line);
+static struct statement parse_definition(struct slice line) {
+  struct statement statement = {.kind = STATEMENT_FORMULA, .name = slice_take(&line, '=')};
+  statement.text = slice_trim(line);
   if (skip_word(&statement.name, "event")) {
     statement.kind = STATEMENT_EVENT;
   } else if (skip_word(&statement.name, "group")) {
     statement.kind = STATEMENT_GROUP;
   } else if (skip_word(&statement.name, "describe")) {
     statement.kind = STATEMENT_DESCRIBE;
-    if (span_end(statement.name)[-1] == ']' && span_find(statement.name, '[')) {
-      struct span rest = statement.name;
-      statement.name = span_take(&rest, '[');
-      statement.unit = span_take(&rest, ']');
+    if (slice_end(statement.name)[-1] == ']' && slice_find(statement.name, '[')) {
+      struct slice rest = statement.name;
+      statement.name = slice_take(&rest, '[');
+      statement.unit = slice_take(&rest, ']');
     }
     return statement;
   }
@@ -55,18 +55,18 @@ static struct statement parse_definition(struct span line) {
   return statement;
 }
 
-static struct statement parse_statement(struct span line) {
+static struct statement parse_statement(struct slice line) {
   static const char *const keys[] = {"title",     "aliases",  "match",
                                      "core-type", "inherits", "source"};
-  struct span rest = line;
+  struct slice rest = line;
   for (size_t kind = 0; kind < COUNT_OF(keys); kind++)
     if (text_lower(*line.text) == *keys[kind] && skip_key(&rest, keys[kind]))
       return (struct statement){.kind = (enum statement_kind)kind, .text = rest};
   if (*line.text == '[') {
-    rest = span_trim(span_between(line.text + 1, span_end(line) - (line.length > 1)));
-    if (span_end(line)[-1] == ']' && skip_word(&rest, "cpu"))
+    rest = slice_trim(slice_between(line.text + 1, slice_end(line) - (line.length > 1)));
+    if (slice_end(line)[-1] == ']' && skip_word(&rest, "cpu"))
       return (struct statement){.kind = STATEMENT_SECTION, .name = rest, .text = line};
-  } else if (span_find(line, '=')) {
+  } else if (slice_find(line, '=')) {
     return parse_definition(line);
   } else if (skip_word(&rest, "tare-presets")) {
     return (struct statement){.kind = STATEMENT_VERSION, .text = rest};
@@ -88,9 +88,9 @@ void preset_unify_line_ends(char *text, size_t length) {
   }
 }
 
-bool preset_take_statement(struct span *rest, struct statement *statement) {
+bool preset_take_statement(struct slice *rest, struct statement *statement) {
   while (rest->length) {
-    struct span line = without_comment(span_take(rest, '\n'));
+    struct slice line = without_comment(slice_take(rest, '\n'));
     if (!line.length) continue;
     *statement = parse_statement(line);
     return true;
@@ -98,18 +98,18 @@ bool preset_take_statement(struct span *rest, struct statement *statement) {
   return false;
 }
 
-bool preset_skip_to_section(struct span *rest) {
-  const char *begin = rest->text, *end = span_end(*rest);
-  for (const char *bracket = span_find(*rest, '['); bracket;) {
+bool preset_skip_to_section(struct slice *rest) {
+  const char *begin = rest->text, *end = slice_end(*rest);
+  for (const char *bracket = slice_find(*rest, '['); bracket;) {
     const char *line = bracket;
     while (line > begin && line[-1] != '\n' && text_is_space(line[-1])) line--;
     if (line == begin || line[-1] == '\n') {
-      *rest = span_between(line, end);
+      *rest = slice_between(line, end);
       return true;
     }
-    bracket = span_find(span_between(bracket + 1, end), '[');
+    bracket = slice_find(slice_between(bracket + 1, end), '[');
   }
-  *rest = span_between(end, end);
+  *rest = slice_between(end, end);
   return false;
 }
 
@@ -119,22 +119,22 @@ unsigned preset_file_line(const struct preset_file *file, const char *place) {
   return line;
 }
 
-bool cpu_pattern_parse(struct span text, struct cpu_pattern *pattern) {
-  *pattern = (struct cpu_pattern){.vendor = span_take(&text, '-')};
+bool cpu_pattern_parse(struct slice text, struct cpu_pattern *pattern) {
+  *pattern = (struct cpu_pattern){.vendor = slice_take(&text, '-')};
   if (!pattern->vendor.length || pattern->vendor.length >= CPU_VENDOR_SIZE) return false;
-  if (span_is(text, "any")) return pattern->any = true;
-  unsigned family_base = span_is(pattern->vendor, "arm") ? 16 : 10;
-  if (!span_to_integer(span_take(&text, '-'), family_base, &pattern->family)) return false;
-  bool range = span_find(text, '.');
-  struct span first = span_take(&text, '.');
-  return (!range || span_skip(&text, ".")) && span_to_integer(first, 16, &pattern->first_model) &&
-         span_to_integer(range ? span_trim(text) : first, 16, &pattern->last_model) &&
+  if (slice_is(text, "any")) return pattern->any = true;
+  unsigned family_base = slice_is(pattern->vendor, "arm") ? 16 : 10;
+  if (!slice_to_integer(slice_take(&text, '-'), family_base, &pattern->family)) return false;
+  bool range = slice_find(text, '.');
+  struct slice first = slice_take(&text, '.');
+  return (!range || slice_skip(&text, ".")) && slice_to_integer(first, 16, &pattern->first_model) &&
+         slice_to_integer(range ? slice_trim(text) : first, 16, &pattern->last_model) &&
          pattern->first_model <= pattern->last_model;
 }
 
 void cpu_identity_print(const struct cpu_identity *identity, char text[CPU_TEXT_SIZE]) {
   snprintf(text, CPU_TEXT_SIZE,
-           span_is(span_of(identity->vendor), "arm") ? "%s-%X-%03X" : "%s-%u-%02X",
+           slice_is(slice_of(identity->vendor), "arm") ? "%s-%X-%03X" : "%s-%u-%02X",
            *identity->vendor ? identity->vendor : "unknown", identity->family, identity->model);
 }
 
@@ -145,16 +145,16 @@ static int fail_at(const struct preset_file *file, const char *place, const char
               place - line + 1, what);
 }
 
-static bool is_name(struct span name, const char *punctuation) {
-  for (const char *c = name.text; c < span_end(name); c++)
+static bool is_name(struct slice name, const char *punctuation) {
+  for (const char *c = name.text; c < slice_end(name); c++)
     if (!text_is_letter(*c) && (c == name.text || (!text_is_digit(*c) && !strchr(punctuation, *c))))
       return false;
   return name.length > 0;
 }
 
-static int check_match(const struct preset_file *file, struct span list) {
+static int check_match(const struct preset_file *file, struct slice list) {
   while (list.length) {
-    struct span item = span_take(&list, ',');
+    struct slice item = slice_take(&list, ',');
     struct cpu_pattern pattern;
     if (item.length && !cpu_pattern_parse(item, &pattern))
       return fail_at(file, item.text,
@@ -184,7 +184,7 @@ static int check_statement(const struct preset_file *file, const struct statemen
 
 static int check_characters(const struct preset_file *file) {
   const char *line = file->text.text;
-  for (const char *c = line; c < span_end(file->text); c++) {
+  for (const char *c = line; c < slice_end(file->text); c++) {
     if ((unsigned char)*c < ' ' && !text_is_space(*c))
       return fail_at(file, c, "a control character. Save the file as UTF-8 text");
     if (*c == '\n') line = c + 1;
@@ -194,13 +194,13 @@ static int check_characters(const struct preset_file *file) {
 }
 
 int preset_file_check(const struct preset_file *file) {
-  struct span rest = file->text;
+  struct slice rest = file->text;
   struct statement statement = {.text = rest};
   int error = check_characters(file);
   if (error) return error;
   if (!preset_take_statement(&rest, &statement) || statement.kind != STATEMENT_VERSION)
     return fail_at(file, statement.text.text, "a preset file must begin with \"tare-presets 1\"");
-  if (!span_is(statement.text, "1"))
+  if (!slice_is(statement.text, "1"))
     return fail_at(file, statement.text.text, "this libtare reads version 1 only. Use a newer one");
   enum { BEFORE_SECTIONS, IN_HEADING, IN_BODY } state = BEFORE_SECTIONS;
   for (unsigned count = 1; !error && preset_take_statement(&rest, &statement); count++) {

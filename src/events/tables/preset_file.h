@@ -3,13 +3,13 @@
 #define TARE_EVENTS_PRESET_FILE_H
 
 #include "kernel/cpu.h"
-#include "support/span.h"
+#include "support/slice.h"
 
 enum { PRESET_FILE_BYTES = 1 << 20, PRESET_FILE_STATEMENTS = 10000, PRESET_LINE_BYTES = 4096 };
 
 struct preset_file {
   const char *path;
-  struct span text;
+  struct slice text;
 };
 
 enum statement_kind {
@@ -62,17 +62,17 @@ extern const size_t builtin_preset_file_count, builtin_preset_section_count;
 
 struct statement {
   enum statement_kind kind;
-  struct span name, unit, text; /* a malformed statement's text is its whole line */
+  struct slice name, unit, text; /* a malformed statement's text is its whole line */
 };
 
 /* Takes the next statement, past blank lines and comments. False at the end. */
-bool preset_take_statement(struct span *rest, struct statement *statement);
+bool preset_take_statement(struct slice *rest, struct statement *statement);
 
 /* Makes every line end in LF, in place. */
 void preset_unify_line_ends(char *text, size_t length);
 
 /* Moves to the start of the next section's first line. False if there is none. */
-bool preset_skip_to_section(struct span *rest);
+bool preset_skip_to_section(struct slice *rest);
 
 /* Returns 0, or fail() with the line and column of the first fault. */
 int preset_file_check(const struct preset_file *file);
@@ -81,12 +81,12 @@ unsigned preset_file_line(const struct preset_file *file, const char *place);
 
 /* One item of a `match:` list. */
 struct cpu_pattern {
-  struct span vendor;
+  struct slice vendor;
   bool any; /* every CPU of the vendor */
   uint64_t family, first_model, last_model;
 };
 
-bool cpu_pattern_parse(struct span text, struct cpu_pattern *pattern);
+bool cpu_pattern_parse(struct slice text, struct cpu_pattern *pattern);
 
 void cpu_identity_print(const struct cpu_identity *identity, char text[CPU_TEXT_SIZE]);
 

@@ -11,20 +11,20 @@ enum lookup { LOOKUP_VALUE, LOOKUP_DESCRIPTION, LOOKUP_GROUP };
 const struct section *presets_index(struct names *names, struct section *section);
 
 const struct definition *presets_find(struct names *names, unsigned core_type, enum lookup lookup,
-                                      struct span name);
+                                      struct slice name);
 
 /* The first core type's that has one. */
 const struct definition *presets_find_on_any_type(struct names *names, enum lookup lookup,
-                                                  struct span name);
+                                                  struct slice name);
 
 /* In our own section for any CPU, which another may override. */
-const struct definition *presets_find_general(struct names *names, struct span name);
+const struct definition *presets_find_general(struct names *names, struct slice name);
 
 /* False if either is NULL. */
 bool definitions_agree(const struct definition *a, const struct definition *b);
 
 /* A definition or description of the name for whatever CPU. */
-const struct definition *presets_find_anywhere(struct names *names, struct span name);
+const struct definition *presets_find_anywhere(struct names *names, struct slice name);
 
 /* "file:line". */
 const char *definition_place(struct names *names, const struct definition *definition);

@@ -23,7 +23,7 @@ bool presets_are_customised(const struct names *names) {
 static int add_sections(struct names *names, const struct preset_file *file) {
   struct presets *presets = names->presets;
   struct statement statement;
-  for (struct span rest = file->text; preset_skip_to_section(&rest);) {
+  for (struct slice rest = file->text; preset_skip_to_section(&rest);) {
     if (presets->count == MAX_SECTIONS)
       return fail(-E2BIG,
                   "the preset files have more than %d sections. Name fewer in TARE_PRESETS.",
@@ -34,7 +34,7 @@ static int add_sections(struct names *names, const struct preset_file *file) {
     preset_take_statement(&rest, &statement);
     struct section *section = &all[presets->count++];
     *section = (struct section){file, true, statement.name, .body = rest};
-    for (struct span ahead = rest;
+    for (struct slice ahead = rest;
          preset_take_statement(&ahead, &statement) && statement.kind <= STATEMENT_SOURCE;)
       if (statement.kind != STATEMENT_SOURCE) section->heading[statement.kind] = statement.text;
   }
@@ -54,16 +54,16 @@ static int read_users_file(struct names *names, struct preset_file *file) {
   if (length > PRESET_FILE_BYTES)
     return fail(-E2BIG, "the preset file %.300s is larger than 1 MiB. Split it.", file->path);
   if (names->arena.exhausted) return fail_no_memory();
-  file->text = (struct span){text, (size_t)length};
-  span_skip(&file->text, "\xef\xbb\xbf");
+  file->text = (struct slice){text, (size_t)length};
+  slice_skip(&file->text, "\xef\xbb\xbf");
   return preset_file_check(file);
 }
 
 static int add_users_files(struct names *names) {
   unsigned count = 0;
   int error = 0;
-  for (struct span rest = span_of(users_files(names)); rest.length && !error;) {
-    struct span path = span_take(&rest, ':');
+  for (struct slice rest = slice_of(users_files(names)); rest.length && !error;) {
+    struct slice path = slice_take(&rest, ':');
     if (!path.length) continue;
     if (++count > MAX_USER_FILES)
       return fail(-E2BIG, "TARE_PRESETS names more than %d files. Join some.", MAX_USER_FILES);
@@ -76,8 +76,8 @@ static int add_users_files(struct names *names) {
   return error;
 }
 
-static struct span span_at(const struct preset_file *file, struct preset_place place) {
-  return (struct span){file->text.text + place.offset, place.length};
+static struct slice slice_at(const struct preset_file *file, struct preset_place place) {
+  return (struct slice){file->text.text + place.offset, place.length};
 }
 
 static int add_builtin_sections(struct names *names) {
@@ -91,24 +91,25 @@ static int add_builtin_sections(struct names *names) {
     const struct preset_section *ours = &builtin_preset_sections[i];
     struct section *section = &all[presets->count++];
     section->file = &builtin_preset_files[ours->file];
-    section->name = span_at(section->file, ours->name);
-    section->body = span_at(section->file, ours->body);
+    section->name = slice_at(section->file, ours->name);
+    section->body = slice_at(section->file, ours->body);
     section->entries = &builtin_preset_entries[ours->first_entry];
     section->matches = &builtin_preset_matches[ours->first_match];
     for (size_t kind = 0; kind < HEADING_KINDS; kind++)
-      section->heading[kind] = span_at(section->file, ours->heading[kind]);
+      section->heading[kind] = slice_at(section->file, ours->heading[kind]);
   }
   return 0;
 }
 
-bool section_is_called(const struct section *section, struct span name) {
-  return span_equals(section->name, name) || span_lists(section->heading[STATEMENT_ALIASES], name);
+bool section_is_called(const struct section *section, struct slice name) {
+  return slice_equals(section->name, name) ||
+         slice_lists(section->heading[STATEMENT_ALIASES], name);
 }
 
 static int check_parents(const struct presets *presets) {
   for (const struct section *section = presets->sections;
        section < presets->sections + presets->count && section->is_users; section++) {
-    struct span parent = section->heading[STATEMENT_INHERITS];
+    struct slice parent = section->heading[STATEMENT_INHERITS];
     bool found = !parent.length;
     for (size_t i = 0; i < presets->count && !found; i++)
       found = &presets->sections[i] != section && section_is_called(&presets->sections[i], parent);

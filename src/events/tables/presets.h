@@ -11,14 +11,14 @@ enum { MAX_CHAIN = 32 };
 
 struct definition {
   struct statement statement;
-  struct span source;
+  struct slice source;
   const struct section *section;
 };
 
 struct section {
   const struct preset_file *file;
   bool is_users;
-  struct span name, heading[HEADING_KINDS], body;
+  struct slice name, heading[HEADING_KINDS], body;
   const struct preset_entry *entries; /* of ours, for finding one definition without the rest */
   const struct preset_match *matches; /* of ours, for choosing one without parsing them all */
   bool is_indexed;
@@ -31,7 +31,7 @@ struct section {
 /* `name` chooses the sections that apply. If it is empty, `identity` does. The vendor's list is
  * always chosen by `identity`. */
 struct wanted_cpu {
-  struct span name;
+  struct slice name;
   struct cpu_identity identity;
 };
 
@@ -56,7 +56,7 @@ struct presets {
 const struct presets *presets_load(struct names *names);
 
 /* By its name or an alias. */
-bool section_is_called(const struct section *section, struct span name);
+bool section_is_called(const struct section *section, struct slice name);
 
 /* Whether the user has named files or a CPU, which may redefine any preset. */
 bool presets_are_customised(const struct names *names);

@@ -16,7 +16,7 @@ static int read_id(const char *root, const char *folder, uint64_t *id) {
   memcpy(stpcpy(stpcpy(stpcpy(path, root), "/events/"), folder), "/id", sizeof "/id");
   ssize_t length = sys_read_file(path, text, sizeof text);
   if (length < 0) return length == -EPERM || length == -EACCES ? -EACCES : -ENOENT;
-  return span_to_integer(span_of(text_trim(text)), 10, id) ? 0 : -ENOENT;
+  return slice_to_integer(slice_of(text_trim(text)), 10, id) ? 0 : -ENOENT;
 }
 
 static bool is_mounted(const char *root) {
@@ -25,7 +25,7 @@ static bool is_mounted(const char *root) {
   return sys_read_file(path, text, sizeof text) != -ENOENT;
 }
 
-int tracepoint_id(struct span name, uint64_t *id) {
+int tracepoint_id(struct slice name, uint64_t *id) {
   char folder[LONGEST_NAME] = "", lower[LONGEST_NAME] = "";
   unsigned colons = 0;
   if (name.length >= LONGEST_NAME) return -ENOENT;
@@ -45,7 +45,7 @@ int tracepoint_id(struct span name, uint64_t *id) {
   return -ENODEV;
 }
 
-struct span tracepoints_list(struct names *names) {
+struct slice tracepoints_list(struct names *names) {
   char path[64], *buffer = names->tracepoints ? NULL : malloc(LIST_BYTES);
   for (size_t i = 0; buffer && i < COUNT_OF(roots) && !names->tracepoints; i++) {
     snprintf(path, sizeof path, "%s/available_events", roots[i]);
@@ -54,18 +54,18 @@ struct span tracepoints_list(struct names *names) {
   }
   free(buffer);
   if (!names->tracepoints) names->tracepoints = "";
-  return span_of(names->tracepoints);
+  return slice_of(names->tracepoints);
 }
 
-bool tracepoint_is_glob(struct span name) {
-  struct span rest = name, system = span_take(&rest, ':');
-  return system.length && rest.length && !span_find(rest, ':') && span_is_glob(name);
+bool tracepoint_is_glob(struct slice name) {
+  struct slice rest = name, system = slice_take(&rest, ':');
+  return system.length && rest.length && !slice_find(rest, ':') && slice_is_glob(name);
 }
 
-struct span tracepoint_take_match(struct span *list, struct span glob) {
+struct slice tracepoint_take_match(struct slice *list, struct slice glob) {
   while (list->length) {
-    struct span name = span_take(list, '\n');
-    if (span_matches(name, glob)) return name;
+    struct slice name = slice_take(list, '\n');
+    if (slice_matches(name, glob)) return name;
   }
   return *list;
 }

@@ -20,55 +20,55 @@ const struct vendor_list *vendor_list_for(struct names *names, unsigned core_typ
   return chain->list;
 }
 
-bool vendor_find_on_core(struct names *names, unsigned core_type, struct span name,
+bool vendor_find_on_core(struct names *names, unsigned core_type, struct slice name,
                          struct vendor_event *event) {
   return vendor_table_find(names, vendor_list_for(names, core_type), name, event) &&
          !event->pmu.length;
 }
 
 static const struct vendor_list *chips_list(struct names *names) {
-  return span_is(presets_vendor(names), "arm") ? vendor_list_of_chips() : NULL;
+  return slice_is(presets_vendor(names), "arm") ? vendor_list_of_chips() : NULL;
 }
 
-bool vendor_find_in_uncore(struct names *names, struct span name, struct vendor_event *event) {
+bool vendor_find_in_uncore(struct names *names, struct slice name, struct vendor_event *event) {
   return (vendor_table_find(names, vendor_list_for(names, 0), name, event) ||
           vendor_table_find(names, chips_list(names), name, event)) &&
          event->pmu.length;
 }
 
-bool vendor_find_on_pmu(struct names *names, const struct pmu *pmu, struct span name,
+bool vendor_find_on_pmu(struct names *names, const struct pmu *pmu, struct slice name,
                         struct vendor_event *event) {
   if (pmu->kind == PMU_CORE) return vendor_find_on_core(names, pmu->core_type, name, event);
   return vendor_find_in_uncore(names, name, event) && vendor_event_is_for(event, pmu);
 }
 
 /* "hisi_sccl,l3c" stands for such names as hisi_sccl1_l3c0. */
-static bool has_numbered_parts(const char *name, struct span parts) {
+static bool has_numbered_parts(const char *name, struct slice parts) {
   while (parts.length) {
-    struct span part = span_take(&parts, ',');
+    struct slice part = slice_take(&parts, ',');
     if (strncmp(name, part.text, part.length) != 0) return false;
     for (name += part.length; text_is_digit(*name) || *name == '_';) name++;
   }
   return !*name;
 }
 
-static bool has_identifier(const struct pmu *pmu, struct span identifiers) {
+static bool has_identifier(const struct pmu *pmu, struct slice identifiers) {
   char buffer[PMU_FILE_SIZE];
   const char *own = pmu_read(pmu, "", "identifier", "", buffer);
   while (own && identifiers.length) {
-    struct span wanted = span_take(&identifiers, ',');
+    struct slice wanted = slice_take(&identifiers, ',');
     if (strncmp(own, wanted.text, wanted.length) == 0) return true;
   }
   return false;
 }
 
 bool vendor_event_is_for(const struct vendor_event *event, const struct pmu *pmu) {
-  struct span wanted = event->pmu, name = span_of(pmu->name);
-  bool is_named = span_find(wanted, ',')
+  struct slice wanted = event->pmu, name = slice_of(pmu->name);
+  bool is_named = slice_find(wanted, ',')
                       ? has_numbered_parts(pmu->name, wanted)
                       : name.length >= wanted.length &&
                             memcmp(name.text, wanted.text, wanted.length) == 0 &&
-                            (name.length == wanted.length || span_equals(pmu_family(pmu), wanted));
+                            (name.length == wanted.length || slice_equals(pmu_family(pmu), wanted));
   return is_named && (!event->identifiers.length || has_identifier(pmu, event->identifiers));
 }
 
@@ -89,7 +89,7 @@ static bool is_offered(const struct walk *walk, const struct vendor_event *event
   struct vendor_event earlier;
   vendor_event_name(event, name);
   for (unsigned type = 0; type < walk->core_type; type++)
-    if (vendor_find_on_core(names, type, span_of(name), &earlier)) return false;
+    if (vendor_find_on_core(names, type, slice_of(name), &earlier)) return false;
   return true;
 }
 
@@ -98,7 +98,7 @@ static void visit_if_offered(void *context, const struct vendor_event *event) {
   if (is_offered(walk, event)) walk->visitor->visit(walk->visitor->context, event);
 }
 
-static bool is_wanted(void *context, struct span beginning) {
+static bool is_wanted(void *context, struct slice beginning) {
   const struct walk *walk = context;
   return walk->visitor->wants(walk->visitor->context, beginning);
 }

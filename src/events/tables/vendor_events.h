@@ -8,12 +8,12 @@
 const struct vendor_list *vendor_list_for(struct names *names, unsigned core_type);
 
 /* Seeks the name among one core type's events, or among those outside the cores. */
-bool vendor_find_on_core(struct names *names, unsigned core_type, struct span name,
+bool vendor_find_on_core(struct names *names, unsigned core_type, struct slice name,
                          struct vendor_event *event);
-bool vendor_find_in_uncore(struct names *names, struct span name, struct vendor_event *event);
+bool vendor_find_in_uncore(struct names *names, struct slice name, struct vendor_event *event);
 
 /* The same for whichever of the two the PMU is. */
-bool vendor_find_on_pmu(struct names *names, const struct pmu *pmu, struct span name,
+bool vendor_find_on_pmu(struct names *names, const struct pmu *pmu, struct slice name,
                         struct vendor_event *event);
 
 /* Whether a PMU of this machine is one that an uncore event is for. */

@@ -49,31 +49,31 @@ const struct vendor_list *vendor_list_of_chips(void) {
   return &lists[KEY_soc];
 }
 
-static struct span unpacked(struct names *names, enum file file, struct span bytes, size_t size) {
+static struct slice unpacked(struct names *names, enum file file, struct slice bytes, size_t size) {
   if (!names->unpacked) names->unpacked = arena_take(&names->arena, FILE_none * sizeof bytes);
-  if (!names->unpacked) return span_of("");
+  if (!names->unpacked) return slice_of("");
   if (!names->unpacked[file].text) names->unpacked[file] = inflate_into(&names->arena, bytes, size);
   return names->unpacked[file];
 }
 
-static struct span text_of(struct names *names, enum file file) {
+static struct slice text_of(struct names *names, enum file file) {
 #define PLAIN_FILE(name) \
-  if (file == FILE_##name) return (struct span)SPAN(name##_bytes);
+  if (file == FILE_##name) return (struct slice)SLICE(name##_bytes);
 #define PACKED_FILE(name)  \
   if (file == FILE_##name) \
-    return unpacked(names, file, (struct span)SPAN(name##_bytes), name##_size);
+    return unpacked(names, file, (struct slice)SLICE(name##_bytes), name##_size);
 #include "events/tables/lists/index.def"
-  return span_of("");
+  return slice_of("");
 }
 
-static bool is_packed(struct span name) {
+static bool is_packed(struct slice name) {
   for (size_t i = 0; i < COUNT_OF(packed_prefixes); i++)
-    if (span_begins(name, packed_prefixes[i])) return true;
+    if (slice_begins(name, packed_prefixes[i])) return true;
   return false;
 }
 
 /* As strcmp(), with the line that begins at `line`. */
-static int compare_heading(struct span heading, const char *line) {
+static int compare_heading(struct slice heading, const char *line) {
   for (size_t i = 0; i < heading.length; i++) {
     if (line[i] == '\n') return 1;
     int difference = (unsigned char)text_lower(heading.text[i]) - text_lower(line[i]);
@@ -87,61 +87,61 @@ static const char *next_line(const char *place, const char *end) {
 }
 
 /* The text from a heading on, or nothing. Headings are sorted, and other lines are indented. */
-static struct span from_heading(struct span text, struct span heading) {
-  const char *low = text.text, *high = span_end(text), *end = high;
+static struct slice from_heading(struct slice text, struct slice heading) {
+  const char *low = text.text, *high = slice_end(text), *end = high;
   while (low < high) {
     const char *middle = low + (high - low) / 2, *line = middle;
     while (line < high && (*line == ' ' || (line > text.text && line[-1] != '\n')))
       line = next_line(line, end);
     int order = line < high ? compare_heading(heading, line) : -1;
-    if (order == 0) return span_between(line, end);
+    if (order == 0) return slice_between(line, end);
     if (order < 0)
       high = middle;
     else
       low = line + 1;
   }
-  return span_between(end, end);
+  return slice_between(end, end);
 }
 
-/* Unlike span_take(), this leaves the line's indent. */
-static struct span take_line(struct span *rest) {
-  const char *next = next_line(rest->text, span_end(*rest));
-  struct span line = span_between(rest->text, next - 1);
-  *rest = span_between(next, span_end(*rest));
+/* Unlike slice_take(), this leaves the line's indent. */
+static struct slice take_line(struct slice *rest) {
+  const char *next = next_line(rest->text, slice_end(*rest));
+  struct slice line = slice_between(rest->text, next - 1);
+  *rest = slice_between(next, slice_end(*rest));
   return line;
 }
 
 /* The last list that has the line, or if one is wanted, that one or NULL. */
-static const struct vendor_list *list_with(struct span line, const struct vendor_list *wanted) {
-  for (const char *key = span_end(line) - 1; (unsigned char)*key >= FIRST_KEY; key--) {
+static const struct vendor_list *list_with(struct slice line, const struct vendor_list *wanted) {
+  for (const char *key = slice_end(line) - 1; (unsigned char)*key >= FIRST_KEY; key--) {
     const struct vendor_list *list = &lists[(unsigned char)*key - FIRST_KEY];
     if (!wanted || list == wanted) return list;
   }
   return NULL;
 }
 
-static struct span take_suffix(struct span *line) {
-  *line = span_between(line->text + 1, span_end(*line));
-  struct span suffix = span_take(line, ' ');
-  return span_is(suffix, "-") ? span_of("") : suffix;
+static struct slice take_suffix(struct slice *line) {
+  *line = slice_between(line->text + 1, slice_end(*line));
+  struct slice suffix = slice_take(line, ' ');
+  return slice_is(suffix, "-") ? slice_of("") : suffix;
 }
 
-static struct vendor_event event_of(const struct vendor_list *list, struct span heading,
-                                    struct span line) {
+static struct vendor_event event_of(const struct vendor_list *list, struct slice heading,
+                                    struct slice line) {
   struct vendor_event event = {.list = list, .heading = heading, .suffix = take_suffix(&line)};
-  event.code = span_take(&line, ' ');
+  event.code = slice_take(&line, ' ');
   while ((unsigned char)*line.text < FIRST_KEY) {
-    struct span fact = span_take(&line, ' ');
+    struct slice fact = slice_take(&line, ' ');
     if (*fact.text == '[') {
-      event.counters = span_between(fact.text + 1, span_end(fact) - 1);
-    } else if (span_skip(&fact, "pmu=")) {
+      event.counters = slice_between(fact.text + 1, slice_end(fact) - 1);
+    } else if (slice_skip(&fact, "pmu=")) {
       event.pmu = fact;
-    } else if (span_skip(&fact, "identifier=")) {
+    } else if (slice_skip(&fact, "identifier=")) {
       event.identifiers = fact;
-    } else if (span_skip(&fact, "scale=")) {
+    } else if (slice_skip(&fact, "scale=")) {
       event.scale = fact;
     } else {
-      event.miscounts = span_is(span_take(&fact, '='), "miscounts");
+      event.miscounts = slice_is(slice_take(&fact, '='), "miscounts");
       event.errata = fact;
     }
   }
@@ -149,16 +149,16 @@ static struct vendor_event event_of(const struct vendor_list *list, struct span 
 }
 
 /* Seeks the name in one list, or with none in the newest that has it. */
-static bool find_cut(struct span text, const struct vendor_list *wanted, struct span name,
+static bool find_cut(struct slice text, const struct vendor_list *wanted, struct slice name,
                      const char *cut, struct vendor_event *event) {
-  struct span rest = from_heading(text, span_between(name.text, cut));
+  struct slice rest = from_heading(text, slice_between(name.text, cut));
   if (!rest.length) return false;
-  struct span heading = take_line(&rest), suffix = span_between(cut, span_end(name));
+  struct slice heading = take_line(&rest), suffix = slice_between(cut, slice_end(name));
   const struct vendor_list *best = NULL;
   while (rest.length && *rest.text == ' ' && !(wanted && best)) {
-    struct span line = take_line(&rest), words = line;
+    struct slice line = take_line(&rest), words = line;
     const struct vendor_list *list = list_with(line, wanted);
-    if (!list || (best && list < best) || !span_spells(take_suffix(&words), suffix, ".:_"))
+    if (!list || (best && list < best) || !slice_spells(take_suffix(&words), suffix, ".:_"))
       continue;
     best = list;
     *event = event_of(list, heading, line);
@@ -167,9 +167,9 @@ static bool find_cut(struct span text, const struct vendor_list *wanted, struct 
 }
 
 /* RS_EMPTY.COUNT and RS.EMPTY_COUNT may both exist, so underscores are tried only after a dot. */
-static bool find_in(struct span text, const struct vendor_list *wanted, struct span name,
+static bool find_in(struct slice text, const struct vendor_list *wanted, struct slice name,
                     struct vendor_event *event) {
-  const char *end = span_end(name), *cut = name.text;
+  const char *end = slice_end(name), *cut = name.text;
   while (cut < end && *cut != '.' && *cut != ':') cut++;
   if (find_cut(text, wanted, name, cut, event)) return true;
   while (cut > name.text)
@@ -177,14 +177,14 @@ static bool find_in(struct span text, const struct vendor_list *wanted, struct s
   return false;
 }
 
-bool vendor_table_find(struct names *names, const struct vendor_list *list, struct span name,
+bool vendor_table_find(struct names *names, const struct vendor_list *list, struct slice name,
                        struct vendor_event *event) {
   if (!list || !name.length || name.length >= VENDOR_NAME_SIZE) return false;
   bool packed = list->packed_file != FILE_none && is_packed(name);
   return find_in(text_of(names, packed ? list->packed_file : list->plain_file), list, name, event);
 }
 
-const struct vendor_list *vendor_table_owner(struct names *names, struct span name) {
+const struct vendor_list *vendor_table_owner(struct names *names, struct slice name) {
   const struct vendor_list *owner = NULL;
   struct vendor_event event;
   for (size_t i = KEY_COUNT; i-- > 0 && name.length && name.length < VENDOR_NAME_SIZE;) {
@@ -198,12 +198,12 @@ const struct vendor_list *vendor_table_owner(struct names *names, struct span na
   return owner;
 }
 
-static void visit_text(struct span rest, const struct vendor_list *list,
+static void visit_text(struct slice rest, const struct vendor_list *list,
                        const struct vendor_visitor *visitor) {
-  struct span heading = {0};
+  struct slice heading = {0};
   bool is_wanted = false;
   while (rest.length) {
-    struct span line = take_line(&rest);
+    struct slice line = take_line(&rest);
     if (*line.text != ' ') {
       heading = line;
       is_wanted = visitor->wants(visitor->context, heading);
@@ -220,13 +220,13 @@ void vendor_table_visit(struct names *names, const struct vendor_list *list,
   visit_text(text_of(names, list->plain_file), list, visitor);
   bool wants_packed = false;
   for (size_t i = 0; i < COUNT_OF(packed_prefixes); i++)
-    wants_packed |= visitor->wants(visitor->context, span_of(packed_prefixes[i]));
+    wants_packed |= visitor->wants(visitor->context, slice_of(packed_prefixes[i]));
   if (wants_packed) visit_text(text_of(names, list->packed_file), list, visitor);
 }
 
-static char *append(char *end, const char *text, struct span span) {
+static char *append(char *end, const char *text, struct slice slice) {
   end = stpcpy(end, text);
-  if (span.length) end = mempcpy(end, span.text, span.length);
+  if (slice.length) end = mempcpy(end, slice.text, slice.length);
   *end = '\0';
   return end;
 }
@@ -236,18 +236,18 @@ void vendor_event_name(const struct vendor_event *event, char name[VENDOR_NAME_S
 }
 
 uint16_t vendor_event_x86_code(const struct vendor_event *event) {
-  struct span rest = event->code, numbers = span_take(&rest, ',');
+  struct slice rest = event->code, numbers = slice_take(&rest, ',');
   uint64_t number, umask;
-  span_to_integer(span_take(&numbers, ':'), 16, &number);
-  span_to_integer(numbers, 16, &umask);
+  slice_to_integer(slice_take(&numbers, ':'), 16, &number);
+  slice_to_integer(numbers, 16, &umask);
   return (uint16_t)(umask << 8 | (number & UINT8_MAX));
 }
 
-struct span vendor_event_terms(const struct vendor_event *event, char terms[VENDOR_NAME_SIZE]) {
-  struct span others = event->code, numbers = span_take(&others, ',');
-  if (span_find(numbers, '=')) return event->code;
-  char *end = append(terms, "event=0x", span_take(&numbers, ':'));
+struct slice vendor_event_terms(const struct vendor_event *event, char terms[VENDOR_NAME_SIZE]) {
+  struct slice others = event->code, numbers = slice_take(&others, ',');
+  if (slice_find(numbers, '=')) return event->code;
+  char *end = append(terms, "event=0x", slice_take(&numbers, ':'));
   if (numbers.length) end = append(end, ",umask=0x", numbers);
   if (others.length) end = append(end, ",", others);
-  return span_between(terms, end);
+  return slice_between(terms, end);
 }

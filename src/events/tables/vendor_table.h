@@ -28,20 +28,20 @@ struct vendor_match {
   uint8_t first_stepping, last_stepping, list;
 };
 
-/* The spans last as long as the names, and are empty where the list says nothing. */
+/* The slices last as long as the names, and are empty where the list says nothing. */
 struct vendor_event {
   const struct vendor_list *list;
-  struct span heading, suffix; /* of its name, which the first dot parts */
-  struct span code, counters, errata;
-  struct span pmu;         /* empty for the core's */
-  struct span identifiers; /* one of these must begin the PMU's "identifier" file */
-  struct span scale;       /* a number and a unit */
-  bool miscounts;          /* its vendor says not to use it */
+  struct slice heading, suffix; /* of its name, which the first dot parts */
+  struct slice code, counters, errata;
+  struct slice pmu;         /* empty for the core's */
+  struct slice identifiers; /* one of these must begin the PMU's "identifier" file */
+  struct slice scale;       /* a number and a unit */
+  bool miscounts;           /* its vendor says not to use it */
 };
 
 struct vendor_visitor {
   void (*visit)(void *context, const struct vendor_event *event);
-  bool (*wants)(void *context, struct span beginning); /* may spare work, as in listing.h */
+  bool (*wants)(void *context, struct slice beginning); /* may spare work, as in listing.h */
   void *context;
 };
 
@@ -53,11 +53,11 @@ const struct vendor_list *vendor_list_of(const struct vendor_match *match);
 const struct vendor_list *vendor_list_of_chips(void);
 
 /* Takes any case, and a colon or an underscore for a dot. */
-bool vendor_table_find(struct names *names, const struct vendor_list *list, struct span name,
+bool vendor_table_find(struct names *names, const struct vendor_list *list, struct slice name,
                        struct vendor_event *event);
 
 /* The newest list that has the name, or NULL. */
-const struct vendor_list *vendor_table_owner(struct names *names, struct span name);
+const struct vendor_list *vendor_table_owner(struct names *names, struct slice name);
 
 void vendor_table_visit(struct names *names, const struct vendor_list *list,
                         const struct vendor_visitor *visitor);
@@ -68,6 +68,6 @@ void vendor_event_name(const struct vendor_event *event, char name[VENDOR_NAME_S
 uint16_t vendor_event_x86_code(const struct vendor_event *event);
 
 /* As they would stand between a PMU's slashes. */
-struct span vendor_event_terms(const struct vendor_event *event, char terms[VENDOR_NAME_SIZE]);
+struct slice vendor_event_terms(const struct vendor_event *event, char terms[VENDOR_NAME_SIZE]);
 
 #endif

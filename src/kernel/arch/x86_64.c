@@ -10,7 +10,7 @@
 #include "kernel/cpu.h"
 #include "kernel/host.h"
 #include "kernel/signals.h"
-#include "support/span.h"
+#include "support/slice.h"
 #include "support/text.h"
 
 enum { GENERAL_PROTECTION = 13 };
@@ -133,7 +133,7 @@ void arch_hypervisor(char name[CPU_TEXT_SIZE]) {
   __cpuid(0x40000000, highest, signature[0], signature[1], signature[2]);
   const char *found = "unknown";
   for (size_t i = 0; i < COUNT_OF(known); i++)
-    if (span_begins(span_of((const char *)signature), known[i][0])) found = known[i][1];
+    if (slice_begins(slice_of((const char *)signature), known[i][0])) found = known[i][1];
   snprintf(name, CPU_TEXT_SIZE, "%s", found);
 }
 #endif

@@ -29,9 +29,9 @@ void __wrap_arch_prepare_user_reads() {}
 
 // The model counts only the work that a test declares, and is no virtual machine, as its host may
 // be. So events are tried only where a test asks for that.
-bool __real_audition_fails(const struct event *event);
-bool __wrap_audition_fails(const struct event *event) {
-  return sim::Kernel::current().tries_events && __real_audition_fails(event);
+bool __real_event_stays_at_zero(const struct event *event);
+bool __wrap_event_stays_at_zero(const struct event *event) {
+  return sim::Kernel::current().tries_events && __real_event_stays_at_zero(event);
 }
 
 bool __wrap_known_work_do() {

@@ -1,4 +1,4 @@
-#include "events/lists/audition.h"
+#include "events/lists/stuck_events.h"
 
 #include <sys/ioctl.h>
 
@@ -7,7 +7,7 @@
 #include "kernel/syscalls.h"
 #include "kernel/targets.h"
 
-const char audition_cause[] =
+const char stays_at_zero_cause[] =
     "it opens, but stays at zero over work that causes it. This machine's hypervisor or emulator "
     "does not count it. `tare list` shows what can be counted here";
 
@@ -113,7 +113,7 @@ static bool is_unlisted_and_silent(const struct encoding *encoding) {
   return (result ? result : try_encoding(encoding)) == SILENT;
 }
 
-bool audition_fails(const struct event *event) {
+bool event_stays_at_zero(const struct event *event) {
   if (event->error) return false;
   uint64_t bits = 0;
   for (size_t i = 0; i < event->encoding_count; i++) {
