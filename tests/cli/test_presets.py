@@ -242,35 +242,141 @@ def test_in_libpfms_spelling_a_lone_e_is_edge_even_if_a_preset_file_has_the_name
     assert found == [(edge, False), (0, True), (0, True)]
 
 
-def made_up_value(entries, name):
-    """A name's value if each event counted a number of its own."""
-    if name == "STALL_SLOT":
-        return sum(made_up_value(entries, f"STALL_SLOT_{end}END") for end in ("FRONT", "BACK"))
-    entry = entries.get(name)
-    if not entry or entry["kind"] not in ("preset", "metric"):
-        return 1000 + sum(name.encode())
-    operand = r'"[^"]*"|[A-Za-z][\w.]*'
-    return eval(re.sub(operand, lambda m: f"({made_up_value(entries, m[0])})", entry["formula"]))
+# Counts for 1,000 cycles, and the percentages that the vendor's top-down method gives for them.
+# A sum of 100 would prove nothing, as most CPUs take one share to be the remainder.
+FOUR_WIDE = {
+    "UOPS_RETIRED.RETIRE_SLOTS": 1200,
+    "UOPS_ISSUED.ANY": 1400,
+    "INT_MISC.RECOVERY_CYCLES": 50,
+    "IDQ_UOPS_NOT_DELIVERED.CORE": 600,
+    "IDQ_UOPS_NOT_DELIVERED.CYCLES_0_UOPS_DELIV.CORE": 100,
+    "branch-misses": 30,
+    "MACHINE_CLEARS.COUNT": 10,
+    "IDQ.MS_UOPS": 140,
+}
+SKYLAKE = FOUR_WIDE | {
+    "CYCLE_ACTIVITY.STALLS_MEM_ANY": 140,
+    "CYCLE_ACTIVITY.STALLS_TOTAL": 300,
+    "EXE_ACTIVITY.BOUND_ON_STORES": 40,
+    "EXE_ACTIVITY.1_PORTS_UTIL": 80,
+    "EXE_ACTIVITY.2_PORTS_UTIL": 200,
+    "UOPS_RETIRED.MACRO_FUSED": 100,
+    "instructions": 1100,
+}
+ICE_LAKE = SKYLAKE | {
+    "TOPDOWN.SLOTS_P": 5000,
+    "UOPS_RETIRED.SLOTS": 1000,
+    "IDQ_UOPS_NOT_DELIVERED.CORE": 1400,
+    "IDQ_UOPS_NOT_DELIVERED.CYCLES_0_UOPS_DELIV.CORE": 160,
+    "INT_MISC.UOP_DROPPING": 50,
+    "TOPDOWN.BACKEND_BOUND_SLOTS": 2250,
+    "INT_MISC.CLEARS_COUNT": 10,
+    "UOPS_DECODED.DEC0": 90,
+    "UOPS_DECODED.DEC0_CYCLES": 30,
+    "IDQ.MITE_UOPS": 400,
+}
+GOLDEN_COVE = {
+    "TOPDOWN.SLOTS_P": 6000,
+    "UOPS_RETIRED.SLOTS": 1500,
+    "IDQ_UOPS_NOT_DELIVERED.CORE": 1260,
+    "IDQ_UOPS_NOT_DELIVERED.CYCLES_0_UOPS_DELIV.CORE": 160,
+    "INT_MISC.UOP_DROPPING": 60,
+    "TOPDOWN.BACKEND_BOUND_SLOTS": 2880,
+    "TOPDOWN.BR_MISPREDICT_SLOTS": 300,
+    "TOPDOWN.MEMORY_BOUND_SLOTS": 1800,
+    "UOPS_RETIRED.HEAVY": 240,
+}
+SMALL_CORES = {
+    "TOPDOWN_RETIRING.ALL": 1500,
+    "TOPDOWN_FE_BOUND.ALL": 1000,
+    "TOPDOWN_BE_BOUND.ALL": 2100,
+    "TOPDOWN_RETIRING.ALL_P": 1500,
+    "TOPDOWN_FE_BOUND.ALL_P": 1200,
+    "TOPDOWN_BE_BOUND.ALL_P": 2880,
+    "TOPDOWN_FE_BOUND.FRONTEND_LATENCY": 720,
+    "TOPDOWN_BAD_SPECULATION.MISPREDICT": 300,
+}
+ZEN = {
+    "EX_RET_OPS": 1500,
+    "DE_SRC_OP_DISP.ALL": 1920,
+    "DE_NO_DISPATCH_PER_SLOT.NO_OPS_FROM_FRONTEND": 1200,
+    "DE_NO_DISPATCH_PER_SLOT.BACKEND_STALLS": 2400,
+    "DE_NO_DISPATCH_PER_SLOT.SMT_CONTENTION": 480,
+    "cpu/DE_NO_DISPATCH_PER_SLOT.NO_OPS_FROM_FRONTEND,cmask=6/": 150,
+    "cpu/DE_NO_DISPATCH_PER_SLOT.NO_OPS_FROM_FRONTEND,cmask=8/": 90,
+    "EX_RET_BRN_MISP": 30,
+    "RESYNCS_OR_NC_REDIRECTS": 10,
+    "BP_REDIRECTS.RESYNC": 5,
+    "EX_NO_RETIRE.LOAD_NOT_COMPLETE": 300,
+    "EX_NO_RETIRE.NOT_COMPLETE": 400,
+    "EX_RET_UCODE_OPS": 240,
+}
+AMPERE = {
+    "OP_RETIRED": 1200,
+    "OP_SPEC": 1600,
+    "STALL_SLOT_BACKEND": 1800,
+    "BR_MIS_PRED_RETIRED": 30,
+    "GPC_FLUSH": 40,
+    "STALL_BACKEND_CACHE": 200,
+    "STALL_BACKEND_TLB": 50,
+}
+NEOVERSE = {
+    "OP_RETIRED": 1500,
+    "OP_SPEC": 2000,
+    "STALL_SLOT": 2800,
+    "STALL_SLOT_FRONTEND": 1200,
+    "STALL_SLOT_BACKEND": 1600,
+    "BR_MIS_PRED": 10,
+    "STALL_FRONTEND": 250,
+    "STALL_FRONTEND_FLUSH": 50,
+    "STALL_FRONTEND_MEMBOUND": 120,
+    "STALL_BACKEND": 400,
+    "STALL_BACKEND_MEMBOUND": 300,
+}
+# The shares are in the order of the groups' members. None is one that the CPU lacks.
+TOPDOWN = {
+    "hsw": (FOUR_WIDE, [30, 10, 15, 45], [None, None, 7.5, 2.5, None, None, 3, 27]),
+    "bdw": (FOUR_WIDE, [30, 10, 15, 45], [10, 5, 7.5, 2.5, None, None, 3, 27]),
+    "skx": (SKYLAKE, [30, 10, 15, 45], [10, 5, 7.5, 2.5, 16.875, 28.125, 5, 25]),
+    "icx": (ICE_LAKE, [20, 7, 27, 46], [15, 12, 5.25, 1.75, 18, 28, 5, 15]),
+    "spr": (GOLDEN_COVE, [25, 7, 20, 48], [15, 5, 5, 2, 30, 18, 4, 21]),
+    "gnr": (GOLDEN_COVE, [25, 7, 20, 48], [15, 5, 5, 2, 30, 18, 4, 21]),
+    "gracemont": (SMALL_CORES, [30, 8, 20, 42], [14.4, 5.6, 6, 2, None, None, None, None]),
+    "srf": (SMALL_CORES, [25, 7, 20, 48], [12, 8, 5, 2, None, None, None, None]),
+    "zen4": (ZEN, [25, 7, 20, 40, 8], [15, 5, 5.25, 1.75, 30, 10, 4, 21]),
+    "zen5": (ZEN, [18.75, 5.25, 15, 30, 6], [9, 6, 4.5, 0.75, 22.5, 7.5, 3, 15.75]),
+    "ampereone": (AMPERE, [30, 10, 15, 45], [None, None, 7.5, 2.5, 25, 20, None, None]),
+    "arm_v1": (NEOVERSE, [48.75, 20.25, 11, 20], [None] * 8),
+    "arm_v2": (NEOVERSE, [48.75, 20.25, 14, 17], [None] * 8),
+    "arm_n2": (NEOVERSE, [None, None, None, 29], [None] * 8),
+    "arm_v3": (NEOVERSE, [54, 23, 7, 16], [4.2, 2.8, 12, 4]),
+    "arm_n3": (NEOVERSE, [33, 16, 19, 32], [11.4, 7.6, 24, 8]),
+}
 
 
-@pytest.mark.parametrize(
-    "cpu",
-    ["hsw", "skx", "icx", "spr", "gracemont", "srf", "ampereone"]
-    + [f"arm_{core}" for core in ("v1", "v2", "v3", "n3")],
-)
-def test_the_topdown_shares_add_up(defined, cpu):
-    shares = ["retiring", "bad_speculation", "frontend_bound", "backend_bound"]
-    assert sum(made_up_value(defined(cpu), share) for share in shares) == pytest.approx(100)
+def value_of(name, entries, counts):
+    """What the listed formulas make of the counts."""
+    if entries.get(name, {}).get("kind") not in ("preset", "metric"):
+        return counts[name]
+
+    def operand(match):
+        return f"({value_of(match[1] or match[0], entries, counts)})"
+
+    return eval(re.sub(r'"([^"]*)"|[A-Za-z][\w.]*', operand, entries[name]["formula"]))
 
 
-@pytest.mark.parametrize("cpu", ["skx", "icx", "gnr", "zen4", "zen5", "arm_v3"])
-def test_the_second_level_adds_up_to_the_first(listing, defined, cpu):
-    groups = {e["name"]: e["formula"] for e in of_kind(listing(cpu)["events"], "group")}
-    first = ["frontend_bound", "backend_bound"]
-    first += [] if cpu == "arm_v3" else ["retiring", "bad_speculation"]
-    value = functools.partial(made_up_value, defined(cpu))
-    second = groups["topdown2"].split(",")
-    assert sum(map(value, second)) == pytest.approx(sum(map(value, first)))
+@pytest.mark.parametrize("cpu", TOPDOWN)
+def test_each_topdown_share_has_the_value_of_the_vendors_method(listing, defined, cpu):
+    counts, *levels = TOPDOWN[cpu]
+    entries = defined(cpu)
+    groups = of_kind(listing(cpu)["events"] + listing(cpu)["unavailable"], "group")
+    members = {group["name"]: re.findall(r"\w+", group["formula"]) for group in groups}
+    for group, shares in zip(("topdown", "topdown2"), levels, strict=True):
+        found = {
+            name: value_of(name, entries, counts | {"cycles": 1000}) if name in entries else None
+            for name in members[group]
+        }
+        assert found == pytest.approx(dict(zip(members[group], shares, strict=True)))
 
 
 def test_the_manual_gives_each_cpus_number_of_presets(root, listing):
