@@ -77,14 +77,18 @@ def _fetch_6_0(into: Path) -> None:
 
 
 def _fetch_7_2(into: Path) -> None:
-    client = next(filter(shutil.which, ("micromamba", "mamba", "conda")), "micromamba")
+    client = next(filter(shutil.which, ("micromamba", "mamba", "conda")), None)
+    if not client:
+        # Debian packages none of them, so only CI is expected to have one.
+        give_up = pytest.fail if os.environ.get("TARE_CI") == "1" else pytest.skip
+        give_up("cannot fetch PAPI 7.2: none of micromamba, mamba and conda is installed")
     command = [client, "create", "--yes", "--no-deps", "--prefix", str(into)]
     command += ["--override-channels", "--channel", "conda-forge", "papi=7.2"]
     subprocess.run(command, capture_output=True, timeout=240, check=True)
 
 
 def fetched_papi(version: str) -> Papi:
-    """Skips the test if it is not in the cache and cannot be fetched."""
+    """Downloads it into the cache on first use. A download that fails is a failure of the test."""
     home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     cache = Path(os.environ.get("TARE_CACHE") or home / "tare")
     folder = cache / f"papi-{version}"
@@ -95,8 +99,8 @@ def fetched_papi(version: str) -> Papi:
                 {"6.0": _fetch_6_0, "7.2": _fetch_7_2}[version](Path(draft) / "papi")
             except subprocess.CalledProcessError as error:
                 cause = error.stderr.decode(errors="replace").strip()[-200:]
-                pytest.skip(f"cannot fetch PAPI {version}: {cause}")
+                pytest.fail(f"cannot fetch PAPI {version}: {cause}")
             except (OSError, subprocess.TimeoutExpired) as error:
-                pytest.skip(f"cannot fetch PAPI {version}: {error}")
+                pytest.fail(f"cannot fetch PAPI {version}: {error}")
             (Path(draft) / "papi").rename(folder)
     return Papi(folder / "include", folder / "lib" if (folder / "lib").exists() else None)
