@@ -8,6 +8,9 @@ from typing import Any, NamedTuple
 
 import pytest
 
+# Some tests choose their machine as they run, which would hide from the runner that they boot one.
+pytestmark = pytest.mark.usefixtures("x86_guest")
+
 # Moves itself to CPU 1 after a quarter of its 40 million instructions.
 TWO_STAYS = """
 #define _GNU_SOURCE

@@ -309,13 +309,18 @@ def test_report_adds_up_what_papi_wrote(papi_wrote, folder, run):
     assert regions["outer"]["values"]["perf::CPU-CLOCK"]["status"] == "not counted"
 
 
-@pytest.mark.parametrize("writer", ["drop-in", "papi"])
-def test_a_damaged_file_is_named_and_skipped(request, mark, folder, run, writer):
-    if writer == "papi":
-        folder.mkdir()
-        (folder / "rank_000000.json").write_text(request.getfixturevalue("papi_wrote")("short"))
-    else:
-        mark("+a", "+b", "-b", "-a", PMI_RANK=0)
+def test_a_damaged_file_is_named_and_skipped(mark, folder, run):
+    mark("+a", "+b", "-b", "-a", PMI_RANK=0)
+    check_damaged_copies(folder, run)
+
+
+def test_a_damaged_file_that_papi_wrote_is_named_and_skipped(papi_wrote, folder, run):
+    folder.mkdir()
+    (folder / "rank_000000.json").write_text(papi_wrote("short"))
+    check_damaged_copies(folder, run)
+
+
+def check_damaged_copies(folder, run):
     text = (folder / "rank_000000.json").read_text().replace('"pid":"', '"pid":"1')
     orphan = text.replace('"parent_region_id":"0"', '"parent_region_id":"7"')
     damaged = [text[:-40], "", "[" * 9999, '{"a":1}', "{}"]

@@ -79,6 +79,7 @@ def test_a_utility_runs(in_guest, command, expected):
     assert re.search(expected, output), output
 
 
+@pytest.mark.usefixtures("guest")  # the tool boots one, so the test belongs to that tier
 def test_papis_quick_tests_pass(root, stage_arm64):
     command = [root / "tools/papi-suite", "--lib", stage_arm64 / "lib", *QUICK]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
