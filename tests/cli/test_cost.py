@@ -235,6 +235,10 @@ def emulated(guest, tmp_path_factory):
         "tare cost --json --iterations 9 --against $papi --under all --stream-mib 1"
         " >/out/work.json;"
         "tare cost --json --iterations 100 --context-switch >/out/switch.json;"
+        # A sampler's interrupts come often enough to land among the reads in user mode. On a whole
+        # CPU the emulator can lose one while counters are switched, and gives none for a while.
+        "tare record -o /tmp/unread.rec --no-switches --per-thread -c 100000 --"
+        " tare cost --json --iterations 20000 --plant --events 1 >/out/outliers.json;"
         "echo 0 >/proc/sys/kernel/perf_user_access;"
         "tare cost --json --iterations 10 >/out/slow.json;"
         "tare cost --iterations 10 >/out/slow.txt",
@@ -299,15 +303,8 @@ def test_parked_counters_add_to_a_switch_what_running_ones_do(emulated):
         assert 0 <= added["disabled", counters] < added["parked", counters]
 
 
-def test_outliers_are_named_on_hardware_counters(guest):
-    # A sampler's interrupts come often enough to land among the reads in user mode. On a whole
-    # CPU the emulator can lose one while counters are switched, and then gives none for a while.
-    result = guest(
-        "tare record -o /tmp/unread.rec --no-switches --per-thread -c 100000 --"
-        " tare cost --json --iterations 20000 --plant --events 1 2>/dev/null"
-    )
-    assert result.returncode == 0, result.stdout + result.stderr
-    study = json.loads(result.stdout)
+def test_outliers_are_named_on_hardware_counters(emulated):
+    study = json.loads(emulated["outliers.json"])
     assert_plants_are_named(study)
     assert "interrupt" in {call["cause"] for call in study["outliers"][0]["slow_calls"]}
 

@@ -50,7 +50,7 @@ UTILITIES = {
     "papi_command_line PAPI_TOT_INS perf::TASK-CLOCK": r"PAPI_TOT_INS : \s+[1-9]\d{5}",
     "papi_event_chooser PRESET PAPI_TOT_CYC": r"PAPI_TOT_INS +0x80000032",
     "papi_mem_info": r"Cache Information",
-    "papi_cost -t 1000": r"PAPI_start/stop[\s\S]*PAPI_accum[\s\S]*PAPI_reset",
+    "papi_cost -t 100": r"PAPI_start/stop[\s\S]*PAPI_accum[\s\S]*PAPI_reset",
 }
 
 
