@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+from calibrations import store_calibration
 
 OBEDIENT = Path(__file__).parent / "programs/obedient.c"
 MPI_SETTINGS = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
@@ -37,7 +38,12 @@ def rank_of(compile_c):
     return lambda path: int(subprocess.check_output([reader, path]))
 
 
-pytestmark = pytest.mark.usefixtures("own_folders")
+@pytest.fixture(scope="module")
+def calibrated(tare, cache):
+    store_calibration(tare, cache)
+
+
+pytestmark = pytest.mark.usefixtures("own_folders", "calibrated")
 
 
 def run(*words, **options):
@@ -106,27 +112,6 @@ def functions_in(profile):
 
 def pids_in(tare, path):
     return {row["pid"] for row in report(tare, path, "--by", "process")["members"]}
-
-
-def test_a_part_has_its_own_names_totals_and_requests(tare, recording):
-    with recording("--keep", "300ms", "-c", "500000") as recorder:
-        recorder.order("early 200", "begin 0", "idle 400")
-        while "early" in functions_in(report(tare, recorder.save())):
-            recorder.order("idle 100")
-        recorder.stdin.write("end 0 late 40")
-        summary = recorder.summary()
-    profile, requests = report(tare, "tare.rec"), report(tare, "tare.rec", "--requests")
-    assert "late" in functions_in(profile)
-    assert "early" not in functions_in(profile)
-    assert profile["recording"]["complete"]
-    assert profile["recording"]["samples"] == summary["samples"]
-    assert profile["recording"]["overhead"] == summary["spent"]
-    assert profile["recording"]["total"] == summary["events"]
-    assert summary["cpu_ns"] < summary["keep"]["whole_run"]["cpu_ns"] - 150e6
-    assert summary["bytes"] == os.path.getsize("tare.rec")
-    assert requests["request_count"] == summary["requests"] > 0
-    assert (requests["unbalanced_marks"], requests["incomplete_requests"]) == (0, 0)
-    assert any("This is the latest" in note for note in profile["notes"])
 
 
 def test_each_file_keeps_the_names_of_a_program_that_is_gone(tare, obedient):
@@ -383,6 +368,7 @@ record idle -a --duration 0.05
 mount -t tracefs none /sys/kernel/tracing
 probed="--request ./obedient:slow --keep 1M --trigger 20ms"
 echo slow 30 | record probed $probed -- ./obedient >/dev/null
+echo early 60 begin 0 idle 600 end 0 late 20 | record part --keep 300ms -- ./obedient >/dev/null
 record missing -G /servic -- true
 record old -G /old -- true
 record old-directory -G /tmp/v1/old -- true
@@ -450,6 +436,24 @@ def test_a_refusal_in_the_guest_names_its_cause(from_guest, name, cause):
     assert status != 0
     assert cause in errors
     assert not (from_guest / f"{name}.rec").exists()
+
+
+def test_a_part_has_its_own_names_totals_and_requests(tare, from_guest):
+    status, errors = outcome(from_guest, "part")
+    assert status == 0, errors
+    summary, path = json.loads(errors.splitlines()[-1]), from_guest / "part.rec"
+    profile, requests = report(tare, path), report(tare, path, "--requests")
+    assert "late" in functions_in(profile)
+    assert "early" not in functions_in(profile)
+    assert profile["recording"]["complete"]
+    assert profile["recording"]["samples"] == summary["samples"]
+    assert profile["recording"]["overhead"] == summary["spent"]
+    assert profile["recording"]["total"] == summary["events"]
+    assert summary["cpu_ns"] < summary["keep"]["whole_run"]["cpu_ns"] - 55e6
+    assert summary["bytes"] == path.stat().st_size
+    assert requests["request_count"] == summary["requests"] > 0
+    assert (requests["unbalanced_marks"], requests["incomplete_requests"]) == (0, 0)
+    assert any("This is the latest" in note for note in profile["notes"])
 
 
 def test_a_full_disk_is_left_with_no_draft(from_guest):

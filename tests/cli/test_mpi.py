@@ -15,7 +15,7 @@ pytestmark = pytest.mark.skipif(
 )
 
 
-def test_a_planted_imbalance_shows(run, root, stage, tmp_path):
+def test_the_examples_ranks_and_threads_are_merged(run, root, stage, tmp_path):
     source, program = root / "examples/regions_mpi.c", tmp_path / "regions_mpi"
     libraries = [f"-L{stage}/lib", f"-Wl,-rpath,{stage}/lib", "-ltare"]
     command = ["mpicc", "-O2", "-fopenmp", f"-I{stage}/include", source, "-o", program, *libraries]
@@ -30,11 +30,17 @@ def test_a_planted_imbalance_shows(run, root, stage, tmp_path):
     assert [(member["rank"], member["calls"]) for member in compute["members"]] == [
         (rank, 10) for rank in range(4)
     ]
-    # Shares of 1, 1, 3 and 1 make the largest twice the mean.
-    spread = compute["spread"]["task-clock"]
-    assert (spread["max_in"]["rank"], spread["imbalance"]) == (2, pytest.approx(2, abs=0.5))
-    assert f"{spread['imbalance']:.2f} rank 2" in squeezed(text)
     assert len(by_path(run.json("report", "--by", "thread"))["compute"]["members"]) == 8
+
+
+def test_a_planted_imbalance_shows(run, marked):
+    script = f"exec {marked} +compute touch=$((OMPI_COMM_WORLD_RANK == 2 ? 3000 : 1000)) -compute"
+    words = ["-e", "faults", "--by", "rank", "--", *LAUNCH, "-n", "4", "sh", "-c", script]
+    text = run("run", *words, **SETTINGS).stdout
+    spread = by_path(run.json("report", "--by", "rank"))["compute"]["spread"]["faults"]
+    # Shares of 1, 1, 3 and 1 make the largest twice the mean.
+    assert (spread["max_in"]["rank"], spread["imbalance"]) == (2, pytest.approx(2, abs=0.01))
+    assert f"{spread['imbalance']:.2f} rank 2" in squeezed(text)
 
 
 SHOW = ["sh", "-c", 'echo "rank has $TARE_EVENTS $TARE_OUTPUT ${TARE_RUN:+run} $OWN"']

@@ -7,6 +7,9 @@ from pathlib import Path
 
 import pytest
 
+# Some tests choose their machine as they run, which would hide from the runner that they boot one.
+pytestmark = pytest.mark.usefixtures("x86_guest")
+
 WORK = Path(__file__).parent / "programs/x86_work.c"
 
 # `keep NAME COMMAND...` saves its output, and the kernel's limit on samples afterwards.
@@ -173,6 +176,7 @@ def test_a_slow_system_call_is_blamed_on_its_caller(request, machine, name, mech
     assert outputs[f"{name}.summary"]["sampling"]["mechanism"] == mechanism
     blamed = {row["id"]: row["function"] for row in outputs[name]["requests"]}
     assert blamed == {100: "read_zeros", 200: "slow_in_user", 300: "read_zeros"}
+    assert {row["cause"] for row in outputs[name]["requests"]} == {"cpu"}
 
 
 def test_the_doctor_tries_precise_sampling(skylake, zen):

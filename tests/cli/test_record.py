@@ -4,12 +4,14 @@ import json
 import os
 import re
 import resource
+import shutil
 import signal
 import subprocess
 import time
 from pathlib import Path
 
 import pytest
+from calibrations import store_calibration
 
 PROGRAMS = Path(__file__).parent / "programs/sampled.c"
 
@@ -44,7 +46,12 @@ def contents(compile_c):
     return lambda path: tuple(map(int, subprocess.check_output([reader, path]).split()))
 
 
-pytestmark = pytest.mark.usefixtures("own_folders")
+@pytest.fixture(scope="module")
+def fit(tare, cache):
+    return store_calibration(tare, cache)
+
+
+pytestmark = pytest.mark.usefixtures("own_folders", "fit")
 
 
 def run(*words, **options):
@@ -70,14 +77,13 @@ def has_grown_to(size):
     return lambda: os.path.exists("tare.rec") and os.path.getsize("tare.rec") > size
 
 
-def start(*words):
-    return subprocess.Popen(
-        words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
-    )
+def start(*words, **options):
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    return subprocess.Popen(words, text=True, **pipes, **options)
 
 
 def test_a_recording_holds_what_the_summary_says(tare, sampled, contents):
-    summary = record(tare, "-c", "500000", "--", sampled, "requests", "30")
+    summary = record(tare, "-b", "20", "--", sampled, "requests", "30")
     assert contents("tare.rec") == (COMPLETE, summary["samples"], 3000)
     assert summary["samples"] > 0
     assert summary["spent"] > 0
@@ -96,23 +102,6 @@ def test_a_bad_budget_is_refused(tare, budget):
         assert result.returncode == 2
         assert "--budget" in result.stderr
     assert os.listdir() == []
-
-
-def test_a_budget_that_cannot_be_kept_gives_the_least_that_can(tare, sampled):
-    summary = record(tare, "-b", "0.1", "--", sampled, "tiny-requests", "5")
-    assert summary["least_budget"] > 0.01
-    (note,) = (note for note in summary["notes"] if "could not be kept" in note)
-    shown = float(re.search(r"about (\d+\.\d\d)%", note)[1])
-    assert 0 <= shown - 100 * summary["least_budget"] < 0.011
-    assert ("No budget can" in note) == (summary["least_budget"] > 1)
-
-
-def test_a_short_run_is_not_told_that_it_needs_a_larger_budget(tare):
-    summary = record(tare, "-b", "0.01", "--", "true")
-    assert summary["spent"] > summary["budget"]
-    notes = " ".join(summary["notes"])
-    assert "The run ended before" in notes
-    assert "The least" not in notes
 
 
 def test_an_earlier_recording_is_kept_unless_a_new_one_is_asked_for_and_starts(tare, contents):
@@ -183,40 +172,52 @@ def test_a_killed_program_leaves_a_whole_recording(tare, sampled, contents):
 
 def test_when_the_file_can_grow_no_more_the_program_runs_on(tare, sampled, contents):
     limit = 100_000
-    result = run(
-        *(tare, "record", "--", sampled, "requests", "200"),
+    script = f"{sampled} requests 1; read line; {sampled} flooded-service"
+    with start(
+        *(tare, "record", "--", "sh", "-c", script),
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)),
-    )
-    assert result.returncode == 1
-    assert "opens up to its last whole drain" in result.stderr
-    assert int(result.stdout) > 0
+    ) as recorder:
+        wait_for(lambda: has_grown_to(2000)() and contents("tare.rec")[2] == 100)
+        print(file=recorder.stdin, flush=True)
+        wait_for(has_grown_to(limit - 1))
+        output, errors = recorder.communicate()
+    assert recorder.returncode == 1
+    assert "opens up to its last whole drain" in errors
+    assert [int(ns) > 0 for ns in output.split()] == [True, True]
     ending, _, requests = contents("tare.rec")
     assert (ending, os.path.getsize("tare.rec")) == (CUT_SHORT, limit)
-    assert requests > 1000
+    assert requests >= 100
 
 
 def test_the_recorders_memory_does_not_grow_with_the_recording(tare, sampled):
-    def peak_kib(millions):
-        script = f"{sampled} tiny-requests {millions} >/dev/null; grep VmHWM /proc/$PPID/status"
-        result = run(tare, "record", "-f", "-b", "50", "--", "sh", "-c", script)
-        return int(result.stdout.split()[1]), os.path.getsize("tare.rec")
+    # A small buffer bounds what one late drain can hold.
+    words = ["-b", "50", "--mark-buffer", "8192", "--", sampled, "flooded-service"]
+    with start(tare, "record", *words) as recorder:
 
-    peak_kib(1)  # calibrates, if need be
-    (small_peak, small_size), (large_peak, large_size) = peak_kib(5), peak_kib(150)
-    assert large_size > small_size + 4_000_000
-    assert large_peak < small_peak + 1500
+        def peak_kib_at(size):
+            wait_for(has_grown_to(size))
+            status = Path(f"/proc/{recorder.pid}/status").read_text()
+            return int(re.search(r"VmHWM:\s*(\d+)", status)[1])
+
+        early = peak_kib_at(200_000)
+        assert peak_kib_at(os.path.getsize("tare.rec") + 4_000_000) < early + 1500
 
 
-def test_a_calibration_is_kept_for_its_layout_and_a_damaged_one_is_made_again(tare, monkeypatch):
-    monkeypatch.setenv("XDG_CACHE_HOME", os.path.abspath("own"))
-    fit = json.loads(run(tare, "calibrate", "--json").stdout)
+def test_a_calibration_is_kept_for_its_layout_and_a_damaged_one_is_made_again(
+    tare, fit, cache, monkeypatch
+):
+    def calibrates(*words):
+        said = run(tare, "record", "-f", *words, "--", "true").stderr
+        return bool(re.search("calibrated: |cannot calibrate: the machine is too busy", said))
+
     assert fit["alpha_low_ns"] <= fit["alpha_ns"] <= fit["alpha_high_ns"]
     assert fit["points"][0]["samples"] / fit["points"][0]["elapsed_ns"] * 1e9 < 100_000
-    assert "calibrated" not in run(tare, "record", "-f", "--", "true").stderr
-    (stored,) = Path("own/tare").iterdir()
-    stored.write_bytes(stored.read_bytes()[:-20] + b"x" * 20)
-    assert "calibrated" in run(tare, "record", "-f", "--", "true").stderr
-    assert "calibrated" in run(tare, "record", "-f", "-g", "--", "true").stderr
+    monkeypatch.setenv("XDG_CACHE_HOME", os.path.abspath(shutil.copytree(cache, "own")))
+    assert not calibrates()
+    assert calibrates("-g")
+    for stored in Path("own/tare").iterdir():
+        stored.write_bytes(stored.read_bytes()[:-20] + b"x" * 20)
+    assert calibrates()
 
 
 def test_tuning_recommends_options_that_record_takes(tare, sampled):
@@ -227,23 +228,6 @@ def test_tuning_recommends_options_that_record_takes(tare, sampled):
     record(tare, *tuning["options"].split(), "--", "true")
 
 
-def test_tuning_does_not_take_a_disturbance_for_the_effect_of_a_setting(tare):
-    # Run 1 is the plain one, and run 2 the first setting's. The next seven are disturbed.
-    script = "echo >>runs; case $(wc -l <runs) in [3-9]) sleep 0.1; esac"
-    result = run(tare, "plan", "--tune-buffer", "--json", "--", "sh", "-c", script)
-    tuning = json.loads(result.stdout)["tuning"]
-    assert tuning["rounds"] == 3
-    assert Path("runs").read_text().count("\n") == 1 + 3 * len(tuning["runs"])
-    assert not tuning["times_differ"]
-
-
-def test_a_sampled_run_that_beats_the_plain_one_is_called_faster(tare):
-    script = "[ -e ran ] || sleep 0.5; : >ran"
-    text = run(tare, "plan", "--verify", "--", "sh", "-c", script).stdout
-    assert re.search(r"predicted .*, [\d.]+% slower\n +measured .*, [\d.]+% faster, with", text)
-    assert "runs vary" in " ".join(text.split())
-
-
 def test_a_program_that_fails_gives_no_plan(tare):
     result = run(tare, "plan", "--", "sh", "-c", "exit 3")
     assert (result.returncode, result.stdout) == (3, "")
@@ -251,6 +235,9 @@ def test_a_program_that_fails_gives_no_plan(tare):
 
 PREDICTED = {"arithmetic": 27, "sorting": 8, "chasing": 22, "formatting": 12, "threads": 10}
 BUDGETED = [("rising-cycles", 1, 160), ("rising-cycles", 5, 30), ("requests", 5, 20)]
+# Run 1 is the plain one, and run 2 the first setting's. The next seven are disturbed.
+DISTURBED = "echo >>/out/runs; case $(wc -l </out/runs) in [3-9]) usleep 100000; esac"
+SLOW_AT_FIRST = "[ -e ran ] || usleep 100000; : >ran"
 
 
 @pytest.fixture(scope="module")
@@ -260,6 +247,10 @@ def emulated(guest, compile_c, tmp_path_factory):
         "export XDG_CACHE_HOME=/tmp/cache",
         "echo 200000 >/proc/sys/kernel/perf_event_max_sample_rate",
         "tare calibrate -e cycles --json >/out/fit",
+        "tare record -f --json -b 0.1 ./sampled tiny-requests 1 2>/out/overspent",
+        "tare record -f --json -b 0.01 true 2>/out/short",
+        f"tare plan --tune-buffer --json sh -c '{DISTURBED}' >/out/disturbed",
+        f"tare plan --verify sh -c '{SLOW_AT_FIRST}' >/out/faster",
     ]
     for name, budget in PREDICTED.items():
         steps.append(f"tare plan -b {budget} --verify -r 3 --json ./sampled {name} 10 >/out/{name}")
@@ -279,6 +270,37 @@ def test_emulated_time_is_linear_in_samples(emulated):
     assert fit["sampling"]["mechanism"] == "overflow"
     assert len(fit["points"]) == 7
     assert fit["r_squared"] >= 0.99
+
+
+def test_a_budget_that_cannot_be_kept_gives_the_least_that_can(emulated):
+    summary = json.loads(emulated("overspent").splitlines()[-1])
+    assert summary["least_budget"] > 0.01
+    (note,) = (note for note in summary["notes"] if "could not be kept" in note)
+    shown = float(re.search(r"about (\d+\.\d\d)%", note)[1])
+    assert 0 <= shown - 100 * summary["least_budget"] < 0.011
+    assert ("No budget can" in note) == (summary["least_budget"] > 1)
+
+
+def test_a_short_run_is_not_told_that_it_needs_a_larger_budget(emulated):
+    summary = json.loads(emulated("short").splitlines()[-1])
+    assert summary["spent"] > summary["budget"]
+    notes = " ".join(summary["notes"])
+    assert "The run ended before" in notes
+    assert "The least" not in notes
+
+
+def test_tuning_does_not_take_a_disturbance_for_the_effect_of_a_setting(emulated):
+    tuning = json.loads(emulated("disturbed"))["tuning"]
+    assert tuning["rounds"] == 3
+    assert emulated("runs").count("\n") == 1 + 3 * len(tuning["runs"])
+    assert tuning["noise_ns"] == pytest.approx(1e8, rel=0.1)
+    assert not tuning["times_differ"]
+
+
+def test_a_sampled_run_that_beats_the_plain_one_is_called_faster(emulated):
+    text = emulated("faster")
+    assert re.search(r"predicted .*, [\d.]+% slower\n +measured .*, [\d.]+% faster, with", text)
+    assert "runs vary" in " ".join(text.split())
 
 
 @pytest.mark.parametrize("name", PREDICTED)

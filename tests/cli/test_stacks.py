@@ -149,8 +149,7 @@ def test_deep_stacks(stacks, build, tmp_path, name, depth, expected):
 @pytest.mark.parametrize("mode", ["framed", pytest.param("unframed", marks=on_x86)])
 @pytest.mark.parametrize("name", ["plain", "frame pointers"])
 def test_generated_code(stacks, build, name, mode):
-    # The second needs a drain while the process lives, for its code to be read.
-    found = stacks("-g", build(name), mode, "50" if mode == "framed" else "300")
+    found = stacks("-g", build(name), mode, "50", "tare.rec")
     whole = r"^_start;.*;main;generate;0x\w+;spin"
     assert share(found, whole, "spin$") > 0
     assert share(found, whole + r"|^\[not unwound\];0x\w+;spin", "spin$") == 1

@@ -10,6 +10,7 @@ import re
 import resource
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 from stat_runs import WORK, parse, prose, run, started, values
@@ -23,13 +24,6 @@ def stat(tare):
 @pytest.fixture(scope="module")
 def work(compile_c):
     return compile_c(WORK, "work")
-
-
-@pytest.fixture(scope="module")
-def whole_cpus(tare):
-    result = run(tare, "-a", "-e", "cpu-clock", "true")
-    if "permission denied" in result.stderr:
-        pytest.skip("counting whole CPUs needs root or kernel.perf_event_paranoid=0")
 
 
 def on_terminal(tare, *words, key=b"", after=b"ready"):
@@ -74,18 +68,28 @@ def test_page_faults_agree_with_perf(tare, perf, work, tmp_path, script):
 FORMS = {
     "plain": ([], {}),
     "repeated": (["-r", "2"], {"repeated": True}),
-    "intervals": (["-I", "1000"], {"intervals": True}),
+    "intervals": (["-I", "10"], {"intervals": True}),
 }
 SOME_EVENTS = ["-e", "task-clock,page-faults,cycles"]
-NAP = ["sleep", "0.2"]  # with -I, perf may write nothing for a command that ends at once
+NOTHING_COUNTED = r'not counted|(^[^,]*,|"counter-value" ?: ?")0(\.0+)?[,"]'
+
+
+def rows_of_some_events(tool, style, form):
+    """With -I, those of the first interval in which the command both ran and took page faults."""
+    words = [style, *SOME_EVENTS, *FORMS[form][0]]
+    if form != "intervals":
+        return run(tool, *words, "true").stderr
+    with started(tool, "stat", *words, "sh", "-c", "while echo; do env true; done") as counter:
+        while True:
+            rows = [next(counter.stderr) for _ in range(3)]
+            if not any(re.search(NOTHING_COUNTED, row) for row in rows[:2]):
+                return "".join(rows)
 
 
 @pytest.mark.parametrize("form", FORMS)
 def test_separated_fields_are_perfs(tare, perf, form):
-    words, shape = FORMS[form]
-
     def outline(tool):
-        rows = parse(run(tool, "-x,", *SOME_EVENTS, *words, *NAP).stderr, **shape)
+        rows = parse(rows_of_some_events(tool, "-x,", form), **FORMS[form][1])
         return [
             (
                 row["event"],
@@ -103,7 +107,7 @@ def test_separated_fields_are_perfs(tare, perf, form):
 @pytest.mark.parametrize("form", FORMS)
 def test_json_keys_and_types_are_perfs(tare, perf, form):
     def outline(tool):
-        text = run(tool, "-j", *SOME_EVENTS, *FORMS[form][0], *NAP).stderr
+        text = rows_of_some_events(tool, "-j", form)
         return [
             [(key, type(value)) for key, value in json.loads(line).items()]
             for line in text.splitlines()[:2]
@@ -284,11 +288,14 @@ def test_progress_shows_on_a_terminal_only(tare, stat):
     assert "run 1" not in stat("-r3", "true").stderr
 
 
-def test_intervals_add_up_to_the_whole(stat, work):
-    script = f"{work} pages 5000 1; sleep 0.2; {work} pages 5000 1"
-    rows = parse(stat("-x,", "-I20", "-e", "faults", "sh", "-c", script).stderr, intervals=True)
+def test_intervals_add_up_to_the_whole(tare, work):
+    script = f"{work} pages 5000 1; exec {work} await 5000"
+    with started(tare, "stat", "-x,", "-I20", "-e", "faults", "sh", "-c", script) as counter:
+        text = "".join(counter.stderr.readline() for _ in range(3))
+        counter.stdin.close()
+        rows = parse(text + counter.stderr.read(), intervals=True)
     times = [float(row["time"]) for row in rows]
-    assert len(times) > 2 and times == sorted(times) and times[-1] > 0.2
+    assert len(times) > 2 and times == sorted(times) and times[2] >= 0.06
     assert 10_000 <= sum(int(row["value"]) for row in rows) < 10_500
 
 
@@ -347,22 +354,10 @@ def test_running_processes_are_counted_until_the_last_ends(tare, work):
 
 def test_a_command_sets_how_long_a_process_is_counted_and_is_not_counted_itself(stat, work):
     with started(work, "await", 1) as idle:
+        while ") S " not in Path(f"/proc/{idle.pid}/stat").read_text():
+            assert idle.poll() is None
         result = stat("-x,", "-e", "faults", "-p", idle.pid, work, "pages", 1000, 1)
     assert (result.returncode, values(result.stderr)) == (0, {"faults": 0})
-
-
-def test_whole_cpus_are_counted_until_ctrl_c(tare, work, whole_cpus):
-    with following(tare, "-a") as counter:
-        subprocess.run([work, "pages", "9000", "1"], check=True)
-        counter.send_signal(signal.SIGINT)
-        assert total_at_exit(counter) > 8000
-
-
-def test_a_list_chooses_the_cpus(stat, whole_cpus):
-    for words, cpus in (["-C", "0"], 1), (["-a"], os.sysconf("SC_NPROCESSORS_ONLN")):
-        clock = parse(stat("-x,", *words, "sleep", "0.3").stderr)[0]
-        assert clock["event"] == "cpu-clock"
-        assert float(clock["metric"]) == pytest.approx(cpus, rel=0.25)
 
 
 @pytest.mark.parametrize("error", [errno.EPERM, errno.EACCES, errno.ENOSYS])
@@ -375,6 +370,16 @@ def test_under_seccomp_the_command_runs_and_the_filter_is_named(filtered, error)
 
 LOOP = 200_000_000
 TWELVE = ",".join(["instructions:u"] * 12)
+
+# The kernel stops counting a process that runs a file which its user may not read.
+HIDING = """set -e
+cp /work/work /tmp/open; cp /work/work /tmp/secret; chmod 111 /tmp/secret
+count() { tare stat -e instructions:u,task-clock,duration_time "$@"; }
+count -x, -o /out/open sh -c "(/tmp/open loop 100000000; true); true"
+count -x, -o /out/secret sh -c "(/tmp/secret loop 100000000; true); true"
+count -x, -o /out/intervals -I 100000 sh -c "/tmp/secret loop 100000000; true"
+count -o /out/table sh -c "/tmp/open loop 300000000; /tmp/secret loop 100000000; true"
+"""
 
 
 @pytest.fixture(scope="module")
@@ -389,6 +394,9 @@ def emulated(guest, compile_c, tmp_path_factory):
           sh -c 'echo >>/out/runs; exec ./work loop {LOOP // 2}'
         tare stat -x, -o /out/ipc -M ipc ./work loop 1000000
         tare stat -o /out/lacking -e faults,stalled-cycles-backend true
+        tare stat -x, -o /out/times -e user_time,system_time,task-clock \
+          sh -c './work pages 2000 1; ./work loop {LOOP // 2}'
+        su user -c '{HIDING}'
         echo 2 >/proc/sys/kernel/perf_event_paranoid
         su user -c 'tare stat -x, -e faults,instructions,cycles:u,cs,task-clock \
           /work/work loop {LOOP // 2}' 2>/out/user
@@ -453,23 +461,16 @@ def test_whole_cpus_without_permission_are_refused_with_the_remedy(emulated):
     assert re.fullmatch(r"tare: .*perf_event_paranoid=0.*\nstatus 1\n", emulated["denied"])
 
 
-def test_a_grandchild_that_the_kernel_hides_takes_the_counts_away(guest, compile_c, tmp_path):
-    result = guest(
-        """set -e
-        cp work /tmp/open; cp work /tmp/secret; chmod 111 /tmp/secret
-        count() { tare stat -e instructions:u,task-clock,duration_time "$@"; }
-        count -x, -o /out/open sh -c '(/tmp/open loop 100000000; true); true'
-        count -x, -o /out/secret sh -c '(/tmp/secret loop 100000000; true); true'
-        count -x, -o /out/intervals -I 100000 sh -c '/tmp/secret loop 100000000; true'
-        count -o /out/table sh -c '/tmp/open loop 300000000; /tmp/secret loop 100000000; true'""",
-        [compile_c(WORK, "work", arm64=True)],
-        out=tmp_path,
-        user=True,
-    )
-    assert result.returncode == 0, result.stdout + result.stderr
-    assert values((tmp_path / "open").read_text())["instructions:u"] > 1e8
+def test_user_and_system_time_are_the_whole_commands(emulated):
+    times = values(emulated["times"])
+    total_ms = (times["user_time"] + times["system_time"]) / 1e6
+    assert total_ms == pytest.approx(times["task-clock"], rel=0.1)
+
+
+def test_a_grandchild_that_the_kernel_hides_takes_the_counts_away(emulated):
+    assert values(emulated["open"])["instructions:u"] > 1e8
     for name, intervals in ("secret", False), ("intervals", True):
-        counts = values((tmp_path / name).read_text(), intervals=intervals)
+        counts = values(emulated[name], intervals=intervals)
         assert counts["instructions:u"] == counts["task-clock"] == "<not counted>"
         assert counts["duration_time"] > 1e8
-    assert "not counted: some of the CPU time" in prose((tmp_path / "table").read_text())
+    assert "not counted: some of the CPU time" in prose(emulated["table"])

@@ -242,10 +242,8 @@ def test_verbose_gives_the_counts_as_read_and_the_encodings(stat):
     assert unscaled == "{event}: {value} {runtime} {runtime}".format(**counted)
 
 
-def test_user_and_system_time_are_the_whole_commands(stat, work):
+def test_user_and_system_time_are_not_counted_in_intervals(stat):
     events = ["-x,", "-e", "user_time,system_time,task-clock"]
-    times = values(stat(*events, work, "pages", 20_000, 1).stderr)
-    assert times["user_time"] + times["system_time"] > 1e6 * times["task-clock"] / 4
     rows = parse(stat(*events, "-I", 3_600_000, "true").stderr, intervals=True)
     assert [row["value"] for row in rows[:2]] == ["<not counted>"] * 2
 
@@ -335,6 +333,11 @@ def whole_machine(x86_guest, work, tmp_path_factory):
         done
         tare stat -a -x, -o /out/cgroups -e faults,faults,instructions:u,faults -G busy,idle,busy \
           sh -c './work pages 1000 1; echo $$ >/tmp/groups/busy/cgroup.procs; ./work pages 2000 1'
+        tare stat -C 0 -x, -o /out/one-cpu sleep 0.3
+        tare stat -a -x, -o /out/all-cpus sleep 0.3
+        (until grep -qs faults /out/until-ctrl-c; do usleep 10000; done
+          ./work pages 2000 1; kill -INT $(pidof tare)) &
+        tare stat -a -x, -o /out/until-ctrl-c -I 10 -e faults
         tare stat -a --per-thread -x, -o /out/threads -e cs true
         tare stat -x, -o /out/glob -e 'sched:sched_process_[ef]??[ck]' \
           sh -c './work pages 1 0; exit'
@@ -360,6 +363,17 @@ def test_places_come_in_perfs_fields_and_order(whole_machine, flag):
     assert faults[-1] >= 2000 > sum(faults[:-1])
     first = json.loads(whole_machine[f"{flag}.json"][0])
     assert list(first)[: len(keys) + 1] == [*keys, "counter-value"]
+
+
+def test_whole_cpus_are_counted_until_ctrl_c(whole_machine):
+    rows = parse("\n".join(whole_machine["until-ctrl-c"]), intervals=True)
+    assert sum(int(row["value"]) for row in rows) >= 2000
+
+
+@pytest.mark.parametrize(("name", "cpus"), [("one-cpu", 1), ("all-cpus", 2)])
+def test_a_list_chooses_the_cpus(whole_machine, name, cpus):
+    clock = parse("\n".join(whole_machine[name]))[0]
+    assert (clock["event"], float(clock["metric"])) == ("cpu-clock", pytest.approx(cpus, rel=0.02))
 
 
 def test_each_event_counts_its_cgroup(whole_machine):

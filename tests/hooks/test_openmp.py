@@ -71,11 +71,13 @@ def test_nested_teams(measure, teams):
     assert calls_of(measure(teams, "nested")[0]) == calls
 
 
-def test_a_worker_waits_only_while_the_region_lasts(measure, teams, run):
-    measure(teams, "late")
-    rows = {row["region"]: row for row in run.json("report")["regions"]}
-    waited, serial = (rows[name]["values"]["elapsed"]["raw"] for name in (END, "serial"))
-    assert 0 < waited < serial
+def test_a_worker_waits_only_while_the_region_lasts(measure, teams):
+    document, output = measure(teams, "late")
+    (end,) = (row for row in document["regions"] if row["region"] == END)
+    waits = [member["values"]["elapsed"]["raw"] for member in end["members"]]
+    assert len(waits) == 2
+    # Each wait lies inside what the program timed. The 2% are for the two clocks.
+    assert 0 < max(waits) < 1.02e9 * float(output.split()[0])
 
 
 def test_the_imbalance_does_not_blame_the_starter_for_starting_the_team(run, teams):

@@ -14,31 +14,6 @@ from recordings import MS, needs_perf, perf_functions
 NOBODY = 65534
 
 
-def true_causes(row):
-    """What was planted; and waiting, if the kernel's accounts show that it outweighed that."""
-    on_cpu = int(row["cpu_ns"])
-    off_cpu = int(row["elapsed_ns"]) - on_cpu
-    own = {"blocked": 20 * MS, "preempted": off_cpu}.get(row["cause"], on_cpu)
-    crowded_out = off_cpu - own if row["cause"] == "blocked" else off_cpu
-    causes = {row["cause"]}
-    if crowded_out > own and int(row["preemptions"]):
-        causes.add("preempted")
-    return causes
-
-
-def score(folder, requests):
-    with (folder / "planted.csv").open() as file:
-        planted = list(csv.DictReader(file))
-    found = {request["id"]: request for request in requests}
-    missed = []
-    for row in planted:
-        request = found.get(int(row["id"]), {"cause": None})
-        named = request["cause"] != "cpu" or request["function"] == row["function"]
-        if request["cause"] not in true_causes(row) or not named:
-            missed.append((row, request))
-    return planted, missed
-
-
 @pytest.fixture(scope="module")
 def server(root, compile_c):
     return compile_c(root / "examples/kv_server.c", "kv_server")
@@ -81,13 +56,10 @@ def shell(request, stage, server):
         yield call
 
 
-def test_the_examples_slow_requests_are_explained(shell):
-    shell("tare record --budget 2% -- kv_server --planted planted.csv")
-    document = json.loads(shell("tare report --slowest 1000 --json"))
-    assert document["request_count"] == 100_000, document["notes"]
-    planted, missed = score(shell.folder, document["requests"])
-    assert len(planted) == 100
-    assert len(missed) <= 5, missed
+def test_every_request_is_recorded_and_a_hidden_kernel_is_told_of(shell):
+    shell("tare record -F 1000 -- kv_server --requests 5000")
+    document = json.loads(shell("tare report --slowest 10 --json"))
+    assert document["request_count"] == 5000, document["notes"]
     told = any("kernel was not sampled" in note for note in document["notes"])
     assert told != document["recording"]["kernel_sampled"]
 
@@ -165,10 +137,16 @@ int main(void) {
 """
 
 
+def request_with_id(run, wanted):
+    """On a busy machine, any request may turn out to be the slowest."""
+    requests = run.json("report", "--slowest=3000")["requests"]
+    return next(request for request in requests if request["id"] == wanted)
+
+
 def test_a_real_request_is_followed_into_another_thread(run, compile_c):
     run("record", "-F", "1000", "--", compile_c(HANDED_OVER))
-    [request] = run.json("report", "--slowest=1")["requests"]
-    assert (request["id"], len(request["threads"])) == (2**64 - 1, 2)
+    request = request_with_id(run, 2**64 - 1)
+    assert len(request["threads"]) == 2
     assert request["times"]["paused_ns"] >= 2 * MS
     assert request["functions"][0]["function"] == "grind"
 
@@ -179,21 +157,47 @@ def test_a_real_register_tag_finds_its_request(run, compile_c):
         pytest.skip("this architecture has no register tag")
     program = compile_c(HANDED_OVER, flags=["-DTAGS", f"-ffixed-{register}"])
     run("record", "-F", "1000", "--tag", "--", program)
-    [request] = run.json("report", "--slowest=1")["requests"]
-    assert (request["id"], request["cause"], request["function"]) == (777, "cpu", "grind")
+    assert request_with_id(run, 777)["functions"][0]["function"] == "grind"
 
 
-def test_cycles_on_the_emulated_pmu_explain_them_too(root, compile_c, guest, tmp_path):
+# On a whole CPU the emulator can lose an interrupt, and then gives none for a while.
+IN_GUEST = """set -e
+explain() {
+  name=$1; shift
+  $as "tare record -o $name.rec $* -- /work/server --requests 5000 --planted /out/$name.csv"
+  tare report $name.rec --slowest 20 --json >/out/$name.json
+}
+as='sh -c'
+explain cycles -e cycles -c 500000 --per-thread
+tare report cycles.rec --limit 5 >/out/functions
+explain timer -e cpu-clock --budget 5%
+echo 2 >/proc/sys/kernel/perf_event_paranoid
+as='su user -c'
+explain unprivileged -e cpu-clock --budget 5%
+"""
+
+
+@pytest.fixture(scope="module")
+def emulated(root, compile_c, guest, tmp_path_factory):
+    out = tmp_path_factory.mktemp("explained")
     program = compile_c(root / "examples/kv_server.c", "server", arm64=True)
-    # On a whole CPU the emulator can lose an interrupt, and then gives none for a while.
-    result = guest(
-        "tare record -e cycles -c 500000 --per-thread --"
-        " ./server --requests 5000 --planted /out/planted.csv"
-        " && tare report --slowest 20 --json > /out/slow.json && tare report --limit 5",
-        files=[program],
-        out=tmp_path,
-    )
+    result = guest(IN_GUEST, files=[program], out=out)
     assert result.returncode == 0, result.stdout + result.stderr
-    assert "kv_server.c:" in result.stdout
-    planted, missed = score(tmp_path, json.loads((tmp_path / "slow.json").read_text())["requests"])
-    assert (len(planted), missed) == (5, [])
+    return out
+
+
+@pytest.mark.parametrize("name", ["cycles", "timer", "unprivileged"])
+def test_the_examples_slow_requests_are_explained(emulated, name):
+    """bench/slow_requests.py does the same natively, with many more."""
+    document = json.loads((emulated / f"{name}.json").read_text())
+    found = {request["id"]: request for request in document["requests"]}
+    planted = list(csv.DictReader((emulated / f"{name}.csv").read_text().splitlines()))
+    assert (document["request_count"], len(planted)) == (5000, 5)
+    for row in planted:
+        request = found[int(row["id"])]
+        assert request["cause"] == row["cause"], (row, request)
+        assert request["cause"] != "cpu" or request["function"] == row["function"]
+
+
+def test_the_emulated_profile_has_source_lines(emulated):
+    assert "kv_server.c:" in (emulated / "functions").read_text()

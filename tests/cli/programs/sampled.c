@@ -179,11 +179,27 @@ static void *serve_for_ever(void *unused) {
   }
 }
 
-static void service(void) {
+static void *flood_for_ever(void *unused) {
+  for (uint64_t id = 0;; id += 1000) {
+    serve(id, 1000, 50);
+    usleep(1000);
+  }
+  return unused;
+}
+
+static void until_input_ends(void *(*work)(void *)) {
   pthread_t thread;
-  pthread_create(&thread, NULL, serve_for_ever, NULL);
+  pthread_create(&thread, NULL, work, NULL);
   while (getchar() != EOF) {
   }
+}
+
+static void service(void) {
+  until_input_ends(serve_for_ever);
+}
+
+static void flooded_service(void) {
+  until_input_ends(flood_for_ever);
 }
 
 int main(int count, char **words) {
@@ -204,7 +220,8 @@ int main(int count, char **words) {
                {"shell-loop", shell_loop},
                {"forked-requests", forked_requests},
                {"unbalanced", unbalanced},
-               {"service", service}};
+               {"service", service},
+               {"flooded-service", flooded_service}};
   steps = count > 2 ? strtoull(words[2], NULL, 10) * 1000000 : 0;
   for (size_t i = 0; count > 1 && i < sizeof kinds / sizeof *kinds; i++) {
     if (strcmp(words[1], kinds[i].name) != 0) continue;

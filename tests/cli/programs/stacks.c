@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -125,6 +126,11 @@ FUNCTION in_library(const char *path, int truncates) {
   _exit(0);
 }
 
+static off_t size_of(const char *path) {
+  struct stat status;
+  return stat(path, &status) == 0 ? status.st_size : 0;
+}
+
 int main(int count, char **words) {
   if (count < 3) return 2;
   const char *mode = words[1];
@@ -132,7 +138,12 @@ int main(int count, char **words) {
   if (!strcmp(mode, "calls")) outer();
   if (!strcmp(mode, "dive")) dive((int)strtol(words[3], NULL, 10));
   if (!strcmp(mode, "framed")) generate(framed, sizeof framed);
-  if (!strcmp(mode, "unframed")) generate(unframed, sizeof unframed);
+  /* The recorder reads the code in a drain, so this goes on until the recording has grown. */
+  for (int drains = 0; !strcmp(mode, "unframed") && drains < 3;) {
+    off_t before = size_of(words[3]);
+    generate(unframed, sizeof unframed);
+    drains += size_of(words[3]) > before;
+  }
   if (!strcmp(mode, "library")) in_library(words[3], count > 4);
   if (!strcmp(mode, "others")) {
     pthread_t other;

@@ -38,21 +38,24 @@ static void nested(void) {
   }
 }
 
-/* The starter is late by 0.1 s, and the workers then idle for 1 s. */
+/* The starter is late by 10 ms, and the workers then idle for 0.2 s. Prints the seconds that the
+ * parallel regions took. */
 static void late(void) {
+  double seconds = 0;
   for (int i = 0; i < 2; i++) {
     int arrived = 0;
+    double start = omp_get_wtime();
 #pragma omp parallel num_threads(2)
     if (omp_get_thread_num() == 1) {
       __atomic_store_n(&arrived, 1, __ATOMIC_RELEASE);
     } else if (i == 0) {
       while (!__atomic_load_n(&arrived, __ATOMIC_ACQUIRE)) usleep(1000);
-      usleep(100000);
+      usleep(10000);
     }
-    tare_region_begin("serial");
-    if (i == 0) usleep(1000000);
-    tare_region_end("serial");
+    seconds += omp_get_wtime() - start;
+    if (i == 0) usleep(200000);
   }
+  printf("%.9f\n", seconds);
 }
 
 /* The starter touches fresh stacks for the workers, but only one worker touches pages in the body.
