@@ -21,8 +21,7 @@ def pytest_addoption(parser):
 def part_of(test):
     if test.path.parent in PACKAGE_FOLDERS:
         return "packages"
-    boots = {"stage_arm64", "x86_guest"} & set(test.fixturenames)
-    return "emulated" if boots or test.get_closest_marker("emulated") else "pytest"
+    return "emulated" if {"stage_arm64", "x86_guest"} & set(test.fixturenames) else "pytest"
 
 
 def pytest_collection_modifyitems(config, items):
@@ -33,7 +32,7 @@ def pytest_collection_modifyitems(config, items):
 def refuse_in_quick_part(config):
     """A fixture that a test asks for by name, while it runs, is hidden from part_of."""
     if config.getoption("part") == "pytest":
-        pytest.fail("this test needs an emulated machine; mark it `emulated`", pytrace=False)
+        pytest.fail("name this test's guest fixture in `pytest.mark.usefixtures`", pytrace=False)
 
 
 @pytest.fixture(scope="session")

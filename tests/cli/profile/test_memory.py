@@ -17,6 +17,7 @@ def names_the_size_and_the_remedy(message, recording):
     return size in message and "lower --budget" in message
 
 
+@pytest.mark.not_sanitized("ASan cannot start under a limit on memory")
 def test_under_a_resource_limit(tare, run, large):
     command = ["sh", "-c", 'ulimit -d 8000 && exec "$0" report "$1"', tare, large]
     result = subprocess.run(command, capture_output=True, text=True, check=False)

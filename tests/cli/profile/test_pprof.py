@@ -2,10 +2,14 @@
 
 import shutil
 from collections import defaultdict
+from pathlib import Path
 
 import pytest
 from recordings import CHAINS, KERNEL, MS, TOO_DEEP, output_of
 from region_files import squeezed
+
+# Debian has pprof only among Go's tools.
+PPROF = shutil.which("pprof") or next(Path("/usr/lib/go/pkg/tool").glob("*/pprof"), None)
 
 
 def varints(data):
@@ -72,12 +76,10 @@ def test_the_bytes_hold_each_stack_with_its_weight_and_labels(exported, image):
     assert any("12.5% were too deep" in texts[comment] for comment in profile[13])
 
 
-@pytest.mark.skipif(not shutil.which("pprof"), reason="pprof is not installed")
+@pytest.mark.skipif(not PPROF, reason="pprof is not installed")
 def test_pprof_shows_the_same_shares(exported):
-    text = squeezed(output_of("pprof", "-top", exported))
+    text = squeezed(output_of(PPROF, "-top", exported))
     assert "70ms 70.00% 70.00% 70ms 70.00% heavy" in text
     assert "20ms 20.00% [unsampled]" in text
     assert "10ms 10.00% [truncated]" in text
-    assert "50ms 50.00% heavy" in squeezed(
-        output_of("pprof", "-top", "-tagfocus=kind=GET", exported)
-    )
+    assert "50ms 50.00% heavy" in squeezed(output_of(PPROF, "-top", "-tagfocus=kind=GET", exported))
