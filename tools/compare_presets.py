@@ -140,18 +140,18 @@ def compare(tare: Path, prefix: Path, model: str) -> None:
     entries = {entry["name"]: entry for entry in listing["events"]}
     causes = {entry["name"]: entry["cause"] for entry in listing["unavailable"]}
     theirs = papi_presets(prefix, model)
-    tally: Counter[str] = Counter()
+    counts: Counter[str] = Counter()
     lines = []
     for name, terms in sorted(theirs.items()):
         if name not in entries:
-            tally["absent"] += 1
+            counts["absent"] += 1
             lines.append(f"{name:14}{causes[name]}")
         elif (ours := tare_sum(entries, model, name)) != terms:
-            tally["different"] += 1
+            counts["different"] += 1
             lines.append(f"{name:14}tare {show(ours)}, PAPI {show(terms)}")
         else:
-            tally["same"] += 1
-    verdicts = ", ".join(f"{tally[word]} {word}" for word in ("same", "different", "absent"))
+            counts["same"] += 1
+    verdicts = ", ".join(f"{counts[word]} {word}" for word in ("same", "different", "absent"))
     summary = f"{model}: tare has {len(entries)}; of PAPI's {len(theirs)}, {verdicts}"
     print(summary, *lines, sep="\n  ")
 

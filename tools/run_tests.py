@@ -25,7 +25,7 @@ BUILD = ROOT / "build"
 # Jobs start in this order, so the parts with long ones come first.
 PARTS = ("packages", "guest", "x86", "emulated", "sim", "pytest", "native", "hardware")
 SLOW_PARTS = ("x86", "emulated", "packages")  # run only when named, or with "all"
-# The tests in which the command parses files: ELF, JSON, presets, region files and recordings.
+# The tests in which the command parses files: ELF, JSON, region files and recordings.
 PARSING_TESTS = (
     "tests/cli/probes/test_sites.py",
     "tests/cli/profile",
@@ -278,6 +278,11 @@ def main() -> int:
         parser.error(str(error))
     for part in set(arguments.parts) - {*PARTS, "all"}:
         parser.error(f'there is no part "{part}"; choose from {", ".join(PARTS)}')
+
+    if arguments.preset != "native":
+        has_build = {"native", "sim", "hardware", "pytest" if arguments.preset == "asan" else ""}
+        for part in set(arguments.parts or ["all"]) - has_build:
+            parser.error(f'the part "{part}" has no build for --preset {arguments.preset}')
 
     os.chdir(ROOT)
     signal.signal(signal.SIGTERM, signal.default_int_handler)

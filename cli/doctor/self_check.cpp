@@ -66,7 +66,7 @@ Finding check_loop() {
       worst = count;
   }
   const std::string text =
-      fmt::format("\"instructions\" counted {} for a loop of {}, at worst in {} trials",
+      fmt::format("\"instructions\" counted {} for a loop of {}, at worst in {} runs",
                   with_commas(worst), with_commas(loop_instructions), counts.size());
   if (!is_near(worst, loop_instructions, 1)) {
     return miscount(topic, fmt::format("{}: {:.2f} times the truth", text,

@@ -99,7 +99,7 @@ int list_command(CommandLine &line) {
   line.option(
       "--cpu", "NAME", [&cpu](const std::string &name) { cpu = trim(name); },
       "List for a CPU that is not here.");
-  line.flag("--cpus", cpus, "Show the names that --cpu takes.");
+  line.flag("--cpus", cpus, "Show the CPUs that have presets, by their names for --cpu.");
   line.flag("--json", json, "Write JSON.");
   line.flag("--names", names, "Write only the names and their aliases, one a line.");
   line.parse();

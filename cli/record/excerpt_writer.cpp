@@ -46,9 +46,9 @@ std::string note_on_trigger(const std::optional<SlowRequest> &slow) {
 ExcerptWriter::ExcerptWriter(const KeepOptions &keep_options, const ExcerptFiles &files,
                              Session &session, std::unique_ptr<Stage> naming)
     : keep_options_(keep_options), files_(files), session_(session) {
-  auto lent = std::make_unique<LentStage>(std::move(naming));
-  naming_ = lent.get();
-  session.add(std::move(lent));
+  auto shared = std::make_unique<SharedStage>(std::move(naming));
+  naming_ = shared.get();
+  session.add(std::move(shared));
   if (!keep_options.trigger.count()) return;
   auto trigger = std::make_unique<Trigger>(keep_options.trigger.count());
   trigger_ = trigger.get();
@@ -139,7 +139,8 @@ void ExcerptWriter::begin_writing(Excerpt excerpt, const std::string &cause,
     add_note(excerpt.get(), note);
   const WrittenFile draft{
       "", 0, *part.totals, part.first_period, cause, part.start_time, part.start_unix_ns, slow};
-  const auto write = [&files = files_](Excerpt held, LentStage::Loan names, WrittenFile written) {
+  const auto write = [&files = files_](Excerpt held, SharedStage::Handover names,
+                                       WrittenFile written) {
     std::move(names).restate_into(held.get());
     const auto contents = [&held](int fd) { return tare_excerpt_write(held.get(), fd); };
     const ExcerptFiles::File file = written.cause == "end"
@@ -150,7 +151,7 @@ void ExcerptWriter::begin_writing(Excerpt excerpt, const std::string &cause,
   };
   try {
     writing_ = std::async(cause == "end" ? std::launch::deferred : std::launch::async, write,
-                          std::move(excerpt), naming_->lend(), draft);
+                          std::move(excerpt), naming_->hand_over(), draft);
   } catch (const std::system_error &error) {
     count_failure(fmt::format("cannot start a thread to write a file: {}.", error.what()));
   }

@@ -7,8 +7,8 @@
 
 #include "record/excerpt_files.h"
 #include "record/keep_options.h"
-#include "record/lent_stage.h"
 #include "record/session.h"
+#include "record/shared_stage.h"
 #include "record/written_file.h"
 
 namespace tare::cli::sampling {
@@ -47,7 +47,7 @@ class ExcerptWriter {
   const KeepOptions &keep_options_;
   const ExcerptFiles &files_;
   Session &session_;
-  LentStage *naming_;
+  SharedStage *naming_;
   Trigger *trigger_ = nullptr;
   bool is_asked_ = false, had_findings_ = false;
   uint64_t elapsed_ns_ = 0, next_trigger_ns_ = 0;

@@ -28,8 +28,8 @@ class Stage {
   virtual int take(const tare_record &record) = 0;
   // By the end of this, it must have passed on whatever it held back of this drain.
   virtual int end_drain(bool /*is_last*/) { return 0; }
-  // Passes on again whatever a new file needs from earlier drains. A LentStage calls it on another
-  // thread, whose time the budget does not pay for.
+  // Passes on again whatever a new file needs from earlier drains. A SharedStage calls it on
+  // another thread, whose time the budget does not pay for.
   virtual int restate() { return 0; }
 
   uint64_t types() const { return types_; }

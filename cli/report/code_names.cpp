@@ -1,6 +1,7 @@
 #include "report/code_names.h"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <cstdio>
 #include <cstdlib>
@@ -77,7 +78,9 @@ void keep(const std::filesystem::path &folder, const std::string &lines) {
   const std::string path =
       folder / fmt::format("{:016x}{}", std::hash<std::string>()(lines), kept_names_suffix);
   DraftFile draft(path, 0666);  // whoever may read the region files needs the names too
-  if (draft.file() && dprintf(draft.file().get(), "%s", lines.c_str()) >= 0) draft.replace(path);
+  const int file = draft.file().get();
+  if (draft.file() && dprintf(file, "%s", lines.c_str()) >= 0 && fdatasync(file) == 0)
+    draft.replace(path);
 }
 
 ParallelBodies &bodies_of(const CodeAddress &code) {

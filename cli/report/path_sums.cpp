@@ -115,15 +115,16 @@ void PathSums::end_process(TimeRange life) {
   for (CombinedRate &each : rates_) each.end_process(life);
 }
 
-void PathSums::add_lent(size_t event, const Amount &lent) {
-  add_at(lent_, event, lent);
-  if (event < rates_.size()) rates_[event].add_to_last_process(static_cast<double>(lent.net));
+void PathSums::add_worker_counts(size_t event, const Amount &worker_counts) {
+  add_at(worker_counts_, event, worker_counts);
+  if (event < rates_.size())
+    rates_[event].add_to_last_process(static_cast<double>(worker_counts.net));
 }
 
 Amount PathSums::with_workers(size_t event) const {
   Amount amount = value(event).inclusive;
-  if (event >= lent_.size()) return amount;
-  amount.add(lent_[event]);
+  if (event >= worker_counts_.size()) return amount;
+  amount.add(worker_counts_[event]);
   // Workers may have counted inside a call whose time is in no total.
   if (open_ || abandoned_ || inherited_) amount.status = std::max(amount.status, Status::partial);
   return amount;

@@ -61,9 +61,9 @@ class PathSums {
   void end_process(TimeRange life);
 
   // Call these after end_process(). A worker is a thread that ran its own regions under another
-  // thread's path. The "lent" amount is what it counted there.
+  // thread's path. add_worker_counts() takes what it counted there.
   void add_workers(uint32_t count) { workers_ += count; }
-  void add_lent(size_t event, const Amount &lent);
+  void add_worker_counts(size_t event, const Amount &worker_counts);
   uint32_t workers() const { return workers_; }
   // The inclusive count with those of the workers, which value() leaves to the paths inside.
   Amount with_workers(size_t event) const;
@@ -138,8 +138,8 @@ class PathSums {
   uint32_t workers_ = 0;
   double weight_ = 0;
   std::vector<EventSums> events_;
-  std::vector<Amount> lent_, waits_;  // by event
-  std::vector<CombinedRate> rates_;   // by event; empty for those of the whole machine
+  std::vector<Amount> worker_counts_, waits_;  // by event
+  std::vector<CombinedRate> rates_;            // by event; empty for those of the whole machine
 };
 
 }  // namespace tare::cli::report

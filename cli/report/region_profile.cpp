@@ -234,9 +234,9 @@ void add_waits(RegionProfile &profile, const Record &record, const std::vector<A
   }
 }
 
-void add_lent(RegionProfile &profile, const Record &record, const std::vector<Amount> &lent,
-              const RecordLayout &layout) {
-  if (lent.empty()) return;
+void add_worker_counts(RegionProfile &profile, const Record &record,
+                       const std::vector<Amount> &worker_counts, const RecordLayout &layout) {
+  if (worker_counts.empty()) return;
   const std::vector<PathId> ids = find_in_tree(profile, record);
   std::map<PathId, std::set<size_t>> callers, workers;
   for (size_t i = 0; i < ids.size(); i++) {
@@ -258,7 +258,8 @@ void add_lent(RegionProfile &profile, const Record &record, const std::vector<Am
       if (is_new) sums->add_workers(threads);
       for (const auto &[column, event, factor, machine_wide] : layout.placements[path.thread]) {
         if (machine_wide) continue;
-        sums->add_lent(event, is_known ? rescaled(lent[first + column], factor) : Amount());
+        sums->add_worker_counts(
+            event, is_known ? rescaled(worker_counts[first + column], factor) : Amount());
       }
     }
   }
@@ -320,7 +321,7 @@ void RegionProfile::add(const Record &record, const Lifetime &lifetime) {
   }
   const TeamCounts counts = team_counts_of(record);
   add_waits(*this, record, counts.waits, layout);
-  add_lent(*this, record, counts.lent, layout);
+  add_worker_counts(*this, record, counts.worker_counts, layout);
 }
 
 std::vector<double> RegionProfile::weights() const {

@@ -14,7 +14,7 @@ struct TeamCounts {
   // At OpenMP's barriers inside the path, if that is a parallel region or lies in one.
   std::vector<Amount> waits;
   // In the thread's own regions under the path, if it borrowed that.
-  std::vector<Amount> lent;
+  std::vector<Amount> worker_counts;
 };
 
 TeamCounts team_counts_of(const Record &record);

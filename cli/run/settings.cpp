@@ -2,13 +2,12 @@
 
 #include <fmt/format.h>
 #include <sys/random.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
 #include <ctime>
-#include <memory>
+#include <filesystem>
 
 #include "support/catalog.h"
 #include "support/errors.h"
@@ -52,20 +51,16 @@ void check_events(const std::string &events) {
 
 std::string prepare_folder(const std::string &folder) {
   if (folder.empty()) throw UsageError("-o needs a folder.");
-  const auto failure = [&folder] {
-    const Error error = os_error(fmt::format("cannot write to the folder \"{}\"", folder), errno);
-    return Error(std::string(error.what()) + " Choose another with -o.");
-  };
-  for (size_t end = 0; end != std::string::npos;) {
-    end = folder.find('/', end + 1);
-    const std::string part = folder.substr(0, end);
-    if (access(part.c_str(), F_OK) < 0 && mkdir(part.c_str(), 0777) < 0 && errno != EEXIST) {
-      throw failure();
-    }
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  if (!error && access(folder.c_str(), W_OK | X_OK) < 0)
+    error.assign(errno, std::generic_category());
+  const std::string real = error ? "" : std::filesystem::canonical(folder, error);
+  if (error) {
+    throw Error(fmt::format("cannot write to the folder \"{}\": {}. Choose another with -o.",
+                            folder, error.message()));
   }
-  const std::unique_ptr<char, decltype(&free)> real(realpath(folder.c_str(), nullptr), free);
-  if (!real || access((folder + "/.").c_str(), W_OK | X_OK) < 0) throw failure();
-  return real.get();
+  return real;
 }
 
 std::string new_run_id() {

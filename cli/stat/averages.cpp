@@ -25,19 +25,19 @@ void Averages::Series::add(const Count &count) {
   if (!count.cause.empty()) cause = count.cause;
 }
 
-void Averages::add(const IntervalCounts &span) {
+void Averages::add(const IntervalCounts &counts) {
   for (size_t place = 0; place < places_.size(); place++) {
     for (size_t event = 0; event < plan_.events.size(); event++) {
-      const Reading &reading = span.readings[place][event];
+      const Reading &reading = counts.readings[place][event];
       std::vector<Series> &parts = places_[place][event];
       parts.resize(std::max(parts.size(), reading.size()));
       for (size_t i = 0; i < reading.size(); i++) parts[i].add(reading[i]);
     }
   }
-  seconds_.add(span.seconds);
-  if (span.end) {
-    user_seconds_.add(span.end->user_seconds);
-    system_seconds_.add(span.end->system_seconds);
+  seconds_.add(counts.seconds);
+  if (counts.end) {
+    user_seconds_.add(counts.end->user_seconds);
+    system_seconds_.add(counts.end->system_seconds);
   }
 }
 

@@ -23,13 +23,13 @@ class Mean {
   Amount squares_ = 0;
 };
 
-// Of the spans that are added, for each place and event.
+// Of the intervals that are added, for each place and event.
 class Averages {
  public:
   Averages(const Request &request, const Plan &plan)
       : request_(request), plan_(plan), places_(plan.places.size(), Events(plan.events.size())) {}
 
-  void add(const IntervalCounts &span);
+  void add(const IntervalCounts &counts);
   Report report() const;
 
  private:

@@ -40,12 +40,12 @@ class Measurement {
 
  private:
   void follow_intervals() {
-    const auto write_interval = [this](const IntervalCounts &span) {
-      writer_.trace(span.readings);
+    const auto write_interval = [this](const IntervalCounts &counts) {
+      writer_.trace(counts.readings);
       Averages averages(request_, plan_);
-      averages.add(span);
+      averages.add(counts);
       Report report = averages.report();
-      report.ends_at = span.ends_at;
+      report.ends_at = counts.ends_at;
       writer_.write(report);
     };
     if (!run_script("--pre", request_.before_each_run)) return;
@@ -68,13 +68,13 @@ class Measurement {
       // Or each run after the first would find a redirected file at its end.
       if (runs_kept_ > 0 && input_start >= 0) lseek(STDIN_FILENO, input_start, SEEK_SET);
       const Pass &pass = plan_.passes[static_cast<size_t>(runs_kept_) % plan_.passes.size()];
-      run_pass(request_, plan_, pass, supervisor_, control_, [&](const IntervalCounts &span) {
+      run_pass(request_, plan_, pass, supervisor_, control_, [&](const IntervalCounts &counts) {
         supervisor_.sleep(Clock::now());  // to see a Ctrl-C that came with the command's end
         // A run that was cut short would distort the mean.
         if (supervisor_.interruption() && runs_kept_ > 0) return;
-        writer_.trace(span.readings);
-        averages.add(span);
-        keep_run(span.end);
+        writer_.trace(counts.readings);
+        averages.add(counts);
+        keep_run(counts.end);
       });
       run_script("--post", request_.after_each_run);
     }

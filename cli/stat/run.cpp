@@ -31,12 +31,12 @@ bool has_passed(Deadline deadline) {
 class Run {
  public:
   Run(const Request &request, const Plan &plan, const Pass &pass, Supervisor &supervisor,
-      Control &control, const std::function<void(const IntervalCounts &)> &on_span)
+      Control &control, const std::function<void(const IntervalCounts &)> &on_interval)
       : request_(request),
         plan_(plan),
         supervisor_(supervisor),
         control_(control),
-        on_span_(on_span) {
+        on_interval_(on_interval) {
     if (request.counts_command() && !request.no_inherit && !pass.empty())
       privileged_check_.emplace();
     if (!request.command.empty()) child_.emplace(supervisor, request.command);
@@ -66,7 +66,7 @@ class Run {
 
  private:
   void begin() {
-    start_ = span_start_ = Clock::now();
+    start_ = interval_start_ = Clock::now();
     if (request_.delay_ms) {
       write_error("Events disabled\n");
     } else {
@@ -83,7 +83,7 @@ class Run {
   // As in perf, the elapsed time, the intervals and the timeout all begin here.
   void end_delay() {
     delay_end_.reset();
-    start_ = span_start_ = Clock::now();
+    start_ = interval_start_ = Clock::now();
     switch_to(true);
     set_deadlines();
   }
@@ -161,16 +161,17 @@ class Run {
 
   void report(bool is_last) {
     const Clock::time_point now = Clock::now();
-    IntervalCounts span{is_last ? counters_->finish(request_.per_core_type) : counters_->lap(),
-                        seconds_between(span_start_, now), seconds_between(start_, now), end_};
-    span_start_ = now;
-    if (privileged_check_) discard_short_counts(span.readings[0]);
-    for (std::vector<Reading> &readings : span.readings) {
+    IntervalCounts counts{is_last ? counters_->finish(request_.per_core_type) : counters_->lap(),
+                          seconds_between(interval_start_, now), seconds_between(start_, now),
+                          end_};
+    interval_start_ = now;
+    if (privileged_check_) discard_short_counts(counts.readings[0]);
+    for (std::vector<Reading> &readings : counts.readings) {
       for (size_t i = 0; i < readings.size(); i++) {
         if (!readings[i].empty()) complete(plan_.events[i], readings[i]);
       }
     }
-    on_span_(span);
+    on_interval_(counts);
   }
 
   void discard_short_counts(std::vector<Reading> &readings) const {
@@ -206,12 +207,12 @@ class Run {
   const Plan &plan_;
   Supervisor &supervisor_;
   Control &control_;
-  const std::function<void(const IntervalCounts &)> &on_span_;
+  const std::function<void(const IntervalCounts &)> &on_interval_;
   std::optional<PrivilegedChildCheck> privileged_check_;
   std::optional<Child> child_;
   std::optional<Counters> counters_;
   std::optional<WatchedProcesses> tasks_;
-  Clock::time_point start_, span_start_;
+  Clock::time_point start_, interval_start_;
   Deadline delay_end_, interval_end_, timeout_;
   int64_t intervals_ = 0;
   bool was_terminated_ = false;
@@ -223,8 +224,8 @@ class Run {
 
 std::optional<ChildEnd> run_pass(const Request &request, const Plan &plan, const Pass &pass,
                                  Supervisor &supervisor, Control &control,
-                                 const std::function<void(const IntervalCounts &)> &on_span) {
-  return Run(request, plan, pass, supervisor, control, on_span).perform();
+                                 const std::function<void(const IntervalCounts &)> &on_interval) {
+  return Run(request, plan, pass, supervisor, control, on_interval).perform();
 }
 
 }  // namespace tare::cli::totals

@@ -21,9 +21,9 @@ struct IntervalCounts {
 };
 
 // Counts one pass until the command or the tasks end, the time is up, or tare is interrupted. The
-// counts go to `on_span`: once, or with -I for each interval. Returns how the command ended.
+// counts go to `on_interval`: once, or with -I for each interval. Returns how the command ended.
 std::optional<ChildEnd> run_pass(const Request &request, const Plan &plan, const Pass &pass,
                                  Supervisor &supervisor, Control &control,
-                                 const std::function<void(const IntervalCounts &)> &on_span);
+                                 const std::function<void(const IntervalCounts &)> &on_interval);
 
 }  // namespace tare::cli::totals

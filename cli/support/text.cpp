@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <cctype>
-#include <numeric>
+
+#include "../../src/support/edits.h"
+#include "../../src/support/utf8.h"
 
 namespace tare::cli {
 namespace {
@@ -20,43 +22,9 @@ bool is_control(char32_t code) {
 size_t safe_character_length(std::string_view text) {
   const auto lead = static_cast<unsigned char>(text[0]);
   if (lead < 0x80) return is_control(lead) ? 0 : 1;
-  if (lead < 0xc0 || lead >= 0xf8) return 0;
-  size_t length = 2;
-  while (lead & (0x80 >> length)) length++;
-  if (text.size() < length) return 0;
-
-  char32_t code = lead & (0x7fU >> length);
-  for (const char byte : text.substr(1, length - 1)) {
-    if ((byte & 0xc0) != 0x80) return 0;
-    code = code << 6 | (byte & 0x3f);
-  }
-  constexpr char32_t least_of_length[] = {0, 0, 0x80, 0x800, 0x10000};
-  const bool surrogate = code >= 0xd800 && code <= 0xdfff;
-  const bool valid = code >= least_of_length[length] && code <= 0x10ffff && !surrogate;
-  return valid && !is_control(code) ? length : 0;
-}
-
-bool same_letter(char a, char b) {
-  return std::tolower(static_cast<unsigned char>(a)) == std::tolower(static_cast<unsigned char>(b));
-}
-
-// Letters inserted, dropped, changed or swapped with a neighbour, ignoring case.
-size_t edit_distance(std::string_view a, std::string_view b) {
-  std::vector<size_t> row(b.size() + 1), above(row), two_above(row);
-  std::iota(row.begin(), row.end(), size_t{0});
-  for (size_t i = 1; i <= a.size(); i++) {
-    two_above.swap(above);
-    above.swap(row);
-    row[0] = i;
-    for (size_t j = 1; j <= b.size(); j++) {
-      const size_t change = same_letter(a[i - 1], b[j - 1]) ? 0 : 1;
-      row[j] = std::min({above[j] + 1, row[j - 1] + 1, above[j - 1] + change});
-      if (i > 1 && j > 1 && same_letter(a[i - 1], b[j - 2]) && same_letter(a[i - 2], b[j - 1])) {
-        row[j] = std::min(row[j], two_above[j - 2] + 1);
-      }
-    }
-  }
-  return row.back();
+  if (text.size() < utf8_announced_length(lead)) return 0;
+  const utf8_character character = utf8_decode(text.data());
+  return is_control(character.code) ? 0 : character.length;
 }
 
 }  // namespace
@@ -151,11 +119,18 @@ std::string as_sentence(std::string text) {
 }
 
 std::string did_you_mean(std::string_view typed, const std::vector<std::string> &known) {
+  if (typed.size() > EDITS_LONGEST) return "";
+  std::string folded(typed);
+  std::transform(folded.begin(), folded.end(), folded.begin(), edits_fold);
+  const unsigned limit = typed.size() > 5 ? 2 : 1;
   const std::string *nearest = nullptr;
-  size_t least = typed.size() > 5 ? 3 : 2;
+  unsigned least = limit + 1;
   for (const std::string &word : known) {
     const bool shortened = typed.size() > 2 && word.compare(0, typed.size(), typed) == 0;
-    const size_t distance = shortened ? 1 : edit_distance(typed, word);
+    const unsigned distance =
+        shortened
+            ? 1
+            : edits_count(folded.data(), folded.size(), word.data(), word.size(), limit).to_whole;
     if (distance < least) {
       least = distance;
       nearest = &word;

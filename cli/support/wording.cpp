@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "../../src/support/utf8.h"
 #include "support/text.h"
 
 namespace tare::cli {
@@ -14,16 +15,12 @@ std::string four_digits(double number) {
   return with_commas(number, size < 9.9995 ? 3 : size < 99.995 ? 2 : size < 999.95 ? 1 : 0);
 }
 
-bool continues_character(char byte) {
-  return (byte & 0xc0) == 0x80;
-}
-
 // The length of the longest beginning that fits `width` columns.
 size_t fitting_length(std::string_view text, size_t width) {
   size_t length = 0;
   while (length < text.size()) {
     size_t next = length + 1;
-    while (next < text.size() && continues_character(text[next])) next++;
+    while (next < text.size() && utf8_continues(text[next])) next++;
     const size_t more = display_width(text.substr(length, next - length));
     if (more > width) break;
     width -= more;
@@ -66,7 +63,7 @@ std::string fitted(std::string_view text, size_t width) {
   if (display_width(safe) <= width) return safe;
   // No character takes more columns than bytes.
   size_t tail = safe.size() - (width - 3) / 3;
-  while (tail < safe.size() && continues_character(safe[tail])) tail++;
+  while (tail < safe.size() && utf8_continues(safe[tail])) tail++;
   const size_t head = fitting_length(safe, width - 3 - (safe.size() - tail));
   return safe.substr(0, head) + "..." + safe.substr(tail);
 }

@@ -64,45 +64,46 @@ struct file_start {
   char text[8192];
 };
 
-static bool read_head(DIR *listing, const char *name, struct file_start *head) {
+static bool read_start(DIR *listing, const char *name, struct file_start *start) {
   int fd = openat(dirfd(listing), name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (fd < 0) return false;
-  ssize_t length = read(fd, head->text, sizeof head->text - 1);
+  ssize_t length = read(fd, start->text, sizeof start->text - 1);
   close(fd);
-  head->text[length > 0 ? length : 0] = '\0';
+  start->text[length > 0 ? length : 0] = '\0';
   return true;
 }
 
-static bool has_text(const struct file_start *head, const char *key, const char *value) {
+static bool has_text(const struct file_start *start, const char *key, const char *value) {
   char wanted[1024] = "";
   FILE *text = fmemopen(wanted, sizeof wanted - 1, "w");
   if (!text) return false;
   json_text(&(struct json){.out = text}, key, value);
   fclose(text);
-  return strstr(head->text, wanted) != NULL;
+  return strstr(start->text, wanted) != NULL;
 }
 
-static bool has_number(const struct file_start *head, const char *key, int64_t number) {
+static bool has_number(const struct file_start *start, const char *key, int64_t number) {
   char value[24];
   snprintf(value, sizeof value, "%lld", (long long)number);
-  return has_text(head, key, value);
+  return has_text(start, key, value);
 }
 
 /* By the rules of `tare report`. A folder holds one run, so any of its files can speak for it. */
 static bool holds_another_run(DIR *listing, const struct tare_region_process *process) {
-  struct file_start head;
+  struct file_start start;
   const char *sample = next_file(listing);
-  if (!sample || !read_head(listing, sample, &head)) return false;
-  if (!has_text(&head, "run", process->run)) return true;
+  if (!sample || !read_start(listing, sample, &start)) return false;
+  if (!has_text(&start, "run", process->run)) return true;
   if (*process->run && !process->run_may_repeat) return false;
-  if (has_number(&head, "family", (int64_t)process->family)) return false;
-  if (process->rank < 0 || has_number(&head, "rank", -1) ||
-      !has_number(&head, "launch", (int64_t)process->launch) ||
-      !has_number(&head, "job_size", process->job_size))
+  if (has_number(&start, "family", (int64_t)process->family)) return false;
+  if (process->rank < 0 || has_number(&start, "rank", -1) ||
+      !has_number(&start, "launch", (int64_t)process->launch) ||
+      !has_number(&start, "job_size", process->job_size))
     return true;
   char own[32];
   snprintf(own, sizeof own, RANK_FILE, process->rank);
-  return read_head(listing, own, &head) && !has_number(&head, "family", (int64_t)process->family);
+  return read_start(listing, own, &start) &&
+         !has_number(&start, "family", (int64_t)process->family);
 }
 
 static bool was_killed_in(const char *run_folder, const struct tare_region_process *process,

@@ -8,7 +8,7 @@
 static void write_string(FILE *out, const char *text) {
   putc('"', out);
   for (const unsigned char *next = (const unsigned char *)text; *next;) {
-    size_t length = utf8_sequence_length((const char *)next);
+    size_t length = utf8_decode((const char *)next).length;
     if (length)
       fwrite(next, 1, length, out);
     else if (*next >= 0x80)

@@ -91,7 +91,7 @@ TEST_P(EmulatedPapi, AnExclusiveEventMustComeFirstAndPinningIsTheSets) {
   expect_estimates_of_a_loop(set);
 }
 
-TEST_P(EmulatedPapi, QueriesAndOtherSetsDoNotSpoilTheRunningOne) {
+TEST_P(EmulatedPapi, QueriesAndOtherSetsDoNotDisturbTheRunningOne) {
   const int running = papi_set({}), later = papi_set({});
   const int events = free_counters_on_every_type() - 1;
   for (int i = 0; i < events; i++) ASSERT_OK(add_copy(running, i));

@@ -35,7 +35,7 @@ TEST(FixedFiles, ThreadsThatKeepFilesAtOnceLoseNone) {
     });
   for (std::thread &thread : threads) thread.join();
   for (int file = 0; file < kFiles; file++) {
-    const span found = fixed_file_find(std::to_string(file).c_str());
+    const slice found = fixed_file_find(std::to_string(file).c_str());
     ASSERT_NE(found.text, nullptr) << file;
     EXPECT_EQ(std::string(found.text, found.length), contents_of(file));
   }

@@ -11,7 +11,7 @@ namespace {
 
 std::string inflated(const std::string &packed, size_t size) {
   arena memory{};
-  const span text = inflate_into(&memory, {packed.data(), packed.size()}, size);
+  const slice text = inflate_into(&memory, {packed.data(), packed.size()}, size);
   std::string copy(text.text, text.length);
   arena_free(&memory);
   return copy;

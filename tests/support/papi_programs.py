@@ -62,6 +62,11 @@ def environment(**variables: object) -> dict[str, str]:
     return kept | {name: str(value) for name, value in variables.items()}
 
 
+def give_up(reason: str) -> None:
+    """A contributor may be offline, but CI must run every test."""
+    (pytest.fail if os.environ.get("TARE_CI") == "1" else pytest.skip)(reason)
+
+
 def _fetch_6_0(into: Path) -> None:
     command = [sys.executable, "-m", "pip", "download", "--no-deps", "--no-binary", "python-papi"]
     command += ["--retries", "1", "--dest", str(into), "python-papi==6.0.0.2"]
@@ -79,8 +84,6 @@ def _fetch_6_0(into: Path) -> None:
 def _fetch_7_2(into: Path) -> None:
     client = next(filter(shutil.which, ("micromamba", "mamba", "conda")), None)
     if not client:
-        # Debian packages none of them, so only CI is expected to have one.
-        give_up = pytest.fail if os.environ.get("TARE_CI") == "1" else pytest.skip
         give_up("cannot fetch PAPI 7.2: none of micromamba, mamba and conda is installed")
     command = [client, "create", "--yes", "--no-deps", "--prefix", str(into)]
     command += ["--override-channels", "--channel", "conda-forge", "papi=7.2"]
@@ -88,7 +91,7 @@ def _fetch_7_2(into: Path) -> None:
 
 
 def fetched_papi(version: str) -> Papi:
-    """Downloads it into the cache on first use. A download that fails is a failure of the test."""
+    """Downloads it into the cache on first use."""
     home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     cache = Path(os.environ.get("TARE_CACHE") or home / "tare")
     folder = cache / f"papi-{version}"
@@ -99,8 +102,8 @@ def fetched_papi(version: str) -> Papi:
                 {"6.0": _fetch_6_0, "7.2": _fetch_7_2}[version](Path(draft) / "papi")
             except subprocess.CalledProcessError as error:
                 cause = error.stderr.decode(errors="replace").strip()[-200:]
-                pytest.fail(f"cannot fetch PAPI {version}: {cause}")
+                give_up(f"cannot fetch PAPI {version}: {cause}")
             except (OSError, subprocess.TimeoutExpired) as error:
-                pytest.fail(f"cannot fetch PAPI {version}: {error}")
+                give_up(f"cannot fetch PAPI {version}: {error}")
             (Path(draft) / "papi").rename(folder)
     return Papi(folder / "include", folder / "lib" if (folder / "lib").exists() else None)

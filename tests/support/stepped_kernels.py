@@ -54,7 +54,7 @@ def flops(text, vector_bits):
     return {f"{precision.upper()}P_OPS": elements * (2 if is_fused else 1)}
 
 
-def tally(steps, code, vector_bits):
+def count_steps(steps, code, vector_bits):
     counts = Counter()
     for at, following in pairwise(int(step, 16) for step in steps.split()):
         if at == following:  # arm64 stops twice after a system call
@@ -89,7 +89,7 @@ def check(output, program, prefix="", vector_bits=0):
             del claims["unconditional"]
         if "exclusives" in name:
             del claims["loads"], claims["stores"]
-        more, fewer = tally(long, code, vector_bits), tally(short, code, vector_bits)
+        more, fewer = count_steps(long, code, vector_bits), count_steps(short, code, vector_bits)
         found = {key: (more[key] - fewer[key]) / turns for key in claims}
         assert found == pytest.approx(claims, rel=0.15 if name == "coin-toss" else 0), name
         names.add(name)

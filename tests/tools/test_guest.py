@@ -13,6 +13,7 @@ def run_guest(root):
     return run
 
 
+@pytest.mark.usefixtures("guest")
 def test_carries_files_output_and_status(run_guest, tmp_path):
     data = bytes(range(256)) * 64
     (tmp_path / "a b.bin").write_bytes(data)
@@ -43,6 +44,7 @@ def test_has_a_pmu_and_no_unasked_huge_pages(root, compile_c, guest):
     assert huge_faults == "thp_fault_alloc 0"
 
 
+@pytest.mark.usefixtures("guest")
 def test_stops_at_the_time_limit(run_guest):
     result = run_guest("--timeout", "1", "while :; do :; done")
     assert result.returncode == 124

@@ -43,9 +43,9 @@ void GeneratedCode::catch_up(Generator &generator) {
 void GeneratedCode::read_map(Generator &generator, bool has_ended) {
   if (generator.history.has_ended()) return;
   const uint64_t before = time_now();
-  MapFile::NewLines news = generator.file.read(has_ended);
-  if (!news.is_too_large)
-    return generator.history.add({before, time_now()}, std::move(news.lines), news.is_rewritten);
+  MapFile::NewLines added = generator.file.read(has_ended);
+  if (!added.is_too_large)
+    return generator.history.add({before, time_now()}, std::move(added.lines), added.is_rewritten);
   catch_up(generator);
   give_up(generator);
 }

@@ -92,35 +92,35 @@ void MapFile::mark_read(uint64_t offset, const struct stat &status) {
 }
 
 MapFile::NewLines MapFile::read(bool has_ended) {
-  NewLines news;
+  NewLines added;
   open_if_replaced();
   struct stat status {};
-  if (!file_ || fstat(file_.get(), &status) < 0) return news;
+  if (!file_ || fstat(file_.get(), &status) < 0) return added;
   const bool is_new = std::exchange(is_new_file_, false);
   const int64_t mtime = nanoseconds(status.st_mtim);
   const auto size = static_cast<uint64_t>(status.st_size);
   if (!is_new && !has_ended && status.st_size == seen_.st_size &&
       mtime == nanoseconds(seen_.st_mtim))
-    return news;
+    return added;
   if (std::min(mtime, nanoseconds(status.st_ctim)) < earliest_mtime_ns_) {
     mark_read(size, status);  // an earlier process left it, and CPython would append to it
-    return news;
+    return added;
   }
   if (is_new || status.st_size < seen_.st_size ||
       bytes_at(offset_ - tail_.size(), tail_.size()) != tail_) {
-    news.is_rewritten = has_given_lines_;
+    added.is_rewritten = has_given_lines_;
     offset_ = 0;
   }
-  news.is_too_large = size - offset_ > most_unread_bytes;
-  if (news.is_too_large) return news;
-  news.lines = bytes_at(offset_, size - offset_);
+  added.is_too_large = size - offset_ > most_unread_bytes;
+  if (added.is_too_large) return added;
+  added.lines = bytes_at(offset_, size - offset_);
   // The last line may be half written. One that has no end in sight is not a map's.
-  const size_t whole = has_ended ? news.lines.size() : news.lines.rfind('\n') + 1;
-  news.is_too_large = news.lines.size() - whole > most_map_line_bytes;
-  news.lines.resize(whole);
+  const size_t whole = has_ended ? added.lines.size() : added.lines.rfind('\n') + 1;
+  added.is_too_large = added.lines.size() - whole > most_map_line_bytes;
+  added.lines.resize(whole);
   has_given_lines_ |= whole > 0;
   mark_read(offset_ + whole, status);
-  return news;
+  return added;
 }
 
 }  // namespace tare::cli::sampling::naming

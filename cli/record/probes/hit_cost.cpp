@@ -125,7 +125,7 @@ double measure_pair(EventGroup &group, Handling begin, Handling end, tare_probe_
     ns = (own_cpu_ns() - start) / calls;
   }
   if (first.hits() != calls * rounds.size() || second.hits() != first.hits()) {
-    throw Error(fmt::format("this kernel's probes miss hits: a trial gave {} and {} of {}.",
+    throw Error(fmt::format("this kernel's probes miss hits: a test gave {} and {} of {}.",
                             first.hits(), second.hits(), calls * rounds.size()));
   }
   std::sort(rounds.begin(), rounds.end());

@@ -4,9 +4,10 @@
 
 #include "events/name/listing.h"
 #include "events/name/modifiers.h"
+#include "support/edits.h"
 #include "support/text.h"
 
-enum { LONGEST = 96, MOST_EDITS = 3 };
+enum { MOST_EDITS = 3 };
 
 /* The first cache that a name speaks of. One letter changes it, and with it all that is counted. */
 struct cpu_cache {
@@ -17,29 +18,16 @@ struct cpu_cache {
 struct ranking {
   struct names *names;
   struct cpu_cache cache;
-  char typed[LONGEST]; /* folded */
+  char typed[EDITS_LONGEST]; /* folded */
   unsigned length;
   unsigned limit; /* of edits; it falls as closer names turn up */
   const char **nearest;
   size_t count;
 };
 
-/* Past the limit, each is any larger number. */
-struct edits {
-  unsigned to_whole, to_a_beginning; /* of what was typed */
-};
-
-static char fold(char c) {
-  return (char)(c == '-' || c == '.' || c == ':' ? '_' : text_lower(c));
-}
-
-static unsigned least(unsigned a, unsigned b) {
-  return a < b ? a : b;
-}
-
 static struct slice take_word(struct slice *rest) {
   const char *end = rest->text;
-  while (end < slice_end(*rest) && fold(*end) != '_') end++;
+  while (end < slice_end(*rest) && edits_fold(*end) != '_') end++;
   struct slice word = slice_between(rest->text, end);
   *rest = slice_between(end + (end < slice_end(*rest)), slice_end(*rest));
   return word;
@@ -75,32 +63,8 @@ static bool caches_differ(struct cpu_cache a, struct cpu_cache b) {
   return a.level && b.level && (a.level != b.level || (a.side && b.side && a.side != b.side));
 }
 
-/* Insertions, deletions, changes and swaps of neighbours. Only the band of the table that can stay
- * within the limit is filled, and most names are given up after a few letters. */
 static struct edits count_edits(const struct ranking *ranking, struct slice name) {
-  const char *typed = ranking->typed;
-  unsigned limit = ranking->limit, too_many = limit + 1, best = 0, last = limit;
-  if (name.length > ranking->length + limit) return (struct edits){too_many, too_many};
-  unsigned rows[3][LONGEST + 2] = {{0}};
-  for (unsigned j = 0; j <= too_many; j++) rows[0][j] = j;
-  char letter = 0;
-  for (unsigned i = 1; i <= name.length && best <= limit; i++) {
-    unsigned *row = rows[i % 3], *above = rows[(i + 2) % 3], *before = rows[(i + 1) % 3];
-    unsigned first = i > limit ? i - limit : 1;
-    char previous = letter;
-    letter = fold(name.text[i - 1]);
-    last = least(i + limit, ranking->length);
-    best = row[first - 1] = least(i, too_many);
-    row[last + 1] = too_many;
-    for (unsigned j = first; j <= last; j++) {
-      row[j] = least(above[j - 1] + (letter != typed[j - 1]), least(above[j], row[j - 1]) + 1);
-      if (i > 1 && j > 1 && letter == typed[j - 2] && previous == typed[j - 1])
-        row[j] = least(row[j], before[j - 2] + 1);
-      best = least(best, row[j]);
-    }
-  }
-  bool whole = best <= limit && last >= ranking->length;
-  return (struct edits){whole ? rows[name.length % 3][ranking->length] : too_many, best};
+  return edits_count(ranking->typed, ranking->length, name.text, name.length, ranking->limit);
 }
 
 static bool may_begin_with(void *context, struct slice beginning) {
@@ -140,13 +104,13 @@ static struct slice without_modifiers(struct slice text) {
 }
 
 static size_t rank(struct names *names, struct slice typed, const char *nearest[MAX_NEAREST]) {
-  if (!typed.length || typed.length > LONGEST) return 0;
+  if (!typed.length || typed.length > EDITS_LONGEST) return 0;
   struct ranking ranking = {.names = names,
                             .cache = cache_in(typed),
                             .length = (unsigned)typed.length,
                             .nearest = nearest};
-  ranking.limit = least(MOST_EDITS, (ranking.length + 1) / 3);
-  for (size_t i = 0; i < typed.length; i++) ranking.typed[i] = fold(typed.text[i]);
+  ranking.limit = edits_least(MOST_EDITS, (ranking.length + 1) / 3);
+  for (size_t i = 0; i < typed.length; i++) ranking.typed[i] = edits_fold(typed.text[i]);
   uint64_t kinds =
       ~(uint64_t)(TARE_KIND_GROUP | (slice_find(typed, ':') ? 0 : TARE_KIND_TRACEPOINT));
   names_list(names, kinds, &(struct name_visitor){consider_listed, &ranking, may_begin_with});

@@ -22,6 +22,8 @@ def server(root, compile_c):
 @pytest.fixture(params=["this user", "unprivileged"])
 def shell(request, stage, server):
     """Runs commands in a folder of their own, with copies of tare and the server."""
+    if request.config.getoption("sanitized"):
+        pytest.skip("the sanitized command cannot be copied away from its library")
     account = {}
     if request.param == "unprivileged":
         if os.geteuid() != 0:

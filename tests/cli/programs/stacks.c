@@ -139,6 +139,7 @@ int main(int count, char **words) {
   if (!strcmp(mode, "dive")) dive((int)strtol(words[3], NULL, 10));
   if (!strcmp(mode, "framed")) generate(framed, sizeof framed);
   /* The recorder reads the code in a drain, so this goes on until the recording has grown. */
+  if (!strcmp(mode, "unframed")) alarm(60);
   for (int drains = 0; !strcmp(mode, "unframed") && drains < 3;) {
     off_t before = size_of(words[3]);
     generate(unframed, sizeof unframed);

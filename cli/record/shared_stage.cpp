@@ -1,4 +1,4 @@
-#include "record/lent_stage.h"
+#include "record/shared_stage.h"
 
 #include <utility>
 
@@ -12,7 +12,7 @@ constexpr size_t most_missed_bytes = 32 << 20;
 
 }  // namespace
 
-LentStage::Copy::Copy(const tare_record &original) {
+SharedStage::Copy::Copy(const tare_record &original) {
   if (original.type == TARE_RECORD_MAPPING) {
     mapping = reinterpret_cast<const tare_mapping &>(original);
     mapping.path = text.assign(mapping.path).c_str();
@@ -29,13 +29,13 @@ LentStage::Copy::Copy(const tare_record &original) {
   }
 }
 
-LentStage::LentStage(std::unique_ptr<Stage> inner)
+SharedStage::SharedStage(std::unique_ptr<Stage> inner)
     : Stage(inner->types()), inner_(std::move(inner)) {
   inner_->connect(take_from_inner, this);
 }
 
-int LentStage::take_from_inner(const tare_record *record, void *self) {
-  LentStage &stage = *static_cast<LentStage *>(self);
+int SharedStage::take_from_inner(const tare_record *record, void *self) {
+  SharedStage &stage = *static_cast<SharedStage *>(self);
   if (record == stage.shown_again_) return 0;
   if (!stage.excerpt_) return stage.pass(*record);
   if (record->type == TARE_RECORD_NOTE)
@@ -43,24 +43,24 @@ int LentStage::take_from_inner(const tare_record *record, void *self) {
   return tare_excerpt_add(record, stage.excerpt_);
 }
 
-int LentStage::take(const tare_record &record) {
-  if (!loan_.valid()) return inner_->take(record);
+int SharedStage::take(const tare_record &record) {
+  if (!handover_.valid()) return inner_->take(record);
   const Copy &copy = missed_.emplace_back(record);
   missed_bytes_ += sizeof copy + copy.chain.size() * sizeof(uint64_t) + copy.text.size();
   return pass(record);
 }
 
-int LentStage::end_drain(bool is_last) {
+int SharedStage::end_drain(bool is_last) {
   const bool is_away =
-      loan_.valid() && loan_.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
+      handover_.valid() && handover_.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
   if (is_away && !is_last && missed_bytes_ < most_missed_bytes) return 0;
   const int result = take_back();
   return result < 0 ? result : inner_->end_drain(is_last);
 }
 
-int LentStage::take_back() {
-  if (!loan_.valid()) return 0;
-  std::exchange(loan_, {}).wait();
+int SharedStage::take_back() {
+  if (!handover_.valid()) return 0;
+  std::exchange(handover_, {}).wait();
   excerpt_ = nullptr;
   int result = 0;
   for (const auto &[text, time] : std::exchange(notes_, {}))
@@ -74,19 +74,19 @@ int LentStage::take_back() {
   return result;
 }
 
-void LentStage::Loan::restate_into(tare_excerpt *excerpt) && {
+void SharedStage::Handover::restate_into(tare_excerpt *excerpt) && {
   const std::promise<void> given_up_on_any_exit = std::move(returned);
   stage.excerpt_ = excerpt;
   check(stage.inner_->restate());
 }
 
-LentStage::Loan LentStage::lend() {
-  if (loan_.valid()) {
+SharedStage::Handover SharedStage::hand_over() {
+  if (handover_.valid()) {
     check(take_back());
     check(inner_->end_drain(false));
   }
   std::promise<void> returned;
-  loan_ = returned.get_future();
+  handover_ = returned.get_future();
   return {*this, std::move(returned)};
 }
 

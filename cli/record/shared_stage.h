@@ -1,5 +1,5 @@
-// Stage::restate() is too slow to run between drains. So this lends the stage to another thread,
-// which calls restate() while draining goes on.
+// Stage::restate() is too slow to run between drains. So this hands the stage over to another
+// thread, which calls restate() while draining goes on.
 #pragma once
 
 #include <tare/recording.h>
@@ -13,25 +13,25 @@
 
 namespace tare::cli::sampling {
 
-// The inner stage must pass on each record unchanged and at once. While it is lent, records bypass
+// The inner stage must pass on each record unchanged and at once. While it is away, records bypass
 // it. It gets copies of them when it comes back.
-class LentStage : public Stage {
+class SharedStage : public Stage {
  public:
   // Any thread may use it. The stage goes back when the promise is destroyed.
-  struct Loan {
-    LentStage &stage;
+  struct Handover {
+    SharedStage &stage;
     std::promise<void> returned;
 
     void restate_into(tare_excerpt *excerpt) &&;
   };
 
-  explicit LentStage(std::unique_ptr<Stage> inner);
+  explicit SharedStage(std::unique_ptr<Stage> inner);
 
   int take(const tare_record &record) override;
   int end_drain(bool is_last) override;
 
   // Call it between drains.
-  Loan lend();
+  Handover hand_over();
 
  private:
   // Of a sample, a mapping or a task, without registers or bytes.
@@ -55,7 +55,7 @@ class LentStage : public Stage {
   int take_back();
 
   std::unique_ptr<Stage> inner_;
-  std::future<void> loan_;
+  std::future<void> handover_;
   std::deque<Copy> missed_;
   size_t missed_bytes_ = 0;
   // These belong to the thread that has the inner stage.
