@@ -43,5 +43,12 @@ if(TARE_SANITIZE)
   add_compile_options(
     "$<$<COMPILE_LANGUAGE:C,CXX>:-fsanitize=${TARE_SANITIZE};-fno-sanitize-recover=all>"
     -fno-omit-frame-pointer)
+  # In C++ these checks, inline ones and line tables would double the time to compile. A bad pointer
+  # still faults, and a report still names the functions.
+  if(TARE_SANITIZE MATCHES address)
+    set(quicker -fno-sanitize=null,alignment,vptr,function,object-size
+      -fsanitize-address-outline-instrumentation -g0)
+    add_compile_options("$<$<COMPILE_LANG_AND_ID:CXX,Clang>:${quicker}>")
+  endif()
   add_link_options("$<$<LINK_LANGUAGE:C,CXX>:-fsanitize=${TARE_SANITIZE}>")
 endif()

@@ -129,14 +129,15 @@ class StarterProcess {
     return reply;
   }
 
-  // NOLINTBEGIN(bugprone-unsafe-functions): posix_spawn cannot hold a process short of exec.
+  // posix_spawn cannot hold a process short of exec.
+  // NOLINTBEGIN(bugprone-unsafe-functions,clang-analyzer-unix.Vfork)
   __attribute__((noinline)) pid_t start(const Order &order) {
     began_ = Clock::now();
     const pid_t pid = vfork();
     if (pid == 0) become_program(order);
     return pid;
   }
-  // NOLINTEND(bugprone-unsafe-functions)
+  // NOLINTEND(bugprone-unsafe-functions,clang-analyzer-unix.Vfork)
 
   // It shares the starter's memory until exec. The time that it is held for does not count.
   [[noreturn]] __attribute__((noinline, no_sanitize_address)) void become_program(

@@ -28,7 +28,7 @@ struct Usage {
   double starter_bytes = 0;  // the starter's own peak, below which none can be measured
   // Empty unless the kernel stopped counting part of the run. It is an array so that it can be
   // sent.
-  char why_counts_are_short[512] = "";
+  char why_counts_are_short[512]{};
 };
 
 class Starter {

@@ -82,7 +82,7 @@ class PapiLibrary {
 
  private:
   template <typename Function>
-  void find(Function *&function, const char *name) const;
+  void find(Function *&function, const char *name);
   void initialise();
   void add_by_any_name(const std::string &event);
 

@@ -41,7 +41,7 @@ class VersionQuery : public Benchmark {
 }  // namespace
 
 template <typename Function>
-void PapiLibrary::find(Function *&function, const char *name) const {
+void PapiLibrary::find(Function *&function, const char *name) {
   function = reinterpret_cast<Function *>(dlsym(handle_, name));
   if (!function) throw Error(fmt::format("the library has no {}.", name));
 }

@@ -80,7 +80,7 @@ void RecordingPair::judge_functions() {
   }
   const double least = profile::critical_value(functions.size());
   for (FunctionChange &change : functions) {
-    profile::Observation alone[2], in_whole[2], rest[2];
+    profile::Observation alone[2]{}, in_whole[2]{}, rest[2]{};
     for (const size_t side : {0, 1}) {
       const auto weight = static_cast<double>(change.own[side].weight);
       const auto whole = static_cast<double>(sides[side]->whole.weight);

@@ -123,6 +123,7 @@ tare_plan Runner::plain_once(const tare_sampling &sampling) {
 SampledRun Runner::sampled_once(tare_sampler_options options, bool count_misses) {
   std::optional<Child> child;
   start(child);
+  // NOLINTNEXTLINE(clang-analyzer-unix.Stream): it does not see unique_ptr close the file.
   const std::unique_ptr<FILE, int (*)(FILE *)> file(std::tmpfile(), std::fclose);
   if (!file) throw os_error("cannot make a temporary file for the recording");
   std::optional<CounterSet> misses;

@@ -23,6 +23,7 @@ size_t safe_character_length(std::string_view text) {
   const auto lead = static_cast<unsigned char>(text[0]);
   if (lead < 0x80) return is_control(lead) ? 0 : 1;
   if (text.size() < utf8_announced_length(lead)) return 0;
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the length was checked.
   const utf8_character character = utf8_decode(text.data());
   return is_control(character.code) ? 0 : character.length;
 }

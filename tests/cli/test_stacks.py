@@ -191,7 +191,7 @@ def test_damaged_tables(stacks, build, library, tmp_path):
     assert 0 < share(found, "^_start;.*;main;in_library;work;spin", "spin$") < 1
 
 
-@pytest.mark.not_sanitized("ASan cannot map its own memory under the recorder's limit")
+@pytest.mark.not_sanitized("it measures memory, of which ASan takes its own")
 def test_a_table_cannot_make_the_recorder_fill_gigabytes(run, cache, build, compile_c, tare):
     # DW_CFA_undefined of register 2^27 - 2^14, for which libdw makes room.
     hungry = ".cfi_escape 0x07, 0x80, 0x80, 0xff, 0x3f"

@@ -16,7 +16,7 @@ void for_each_run(std::vector<Sample> &samples, Lacks lacks, Visit visit) {
   Sample *const begin = samples.data(), *const end = begin + samples.size();
   for (Sample *first = begin; (first = std::find_if(first, end, lacks)) != end;) {
     Sample *const after = std::find_if_not(first, end, lacks);
-    visit(first == begin ? nullptr : first - 1, first, after, after == end ? nullptr : after);
+    visit(first > begin ? first - 1 : nullptr, first, after, after < end ? after : nullptr);
     first = after;
   }
 }

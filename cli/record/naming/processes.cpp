@@ -78,10 +78,10 @@ void Processes::follow(const Chain &chain) {
   const auto found = processes_.find(chain.pid);
   Process *process = found != processes_.end() && found->second.space ? &found->second : nullptr;
   if (process) process->is_active = true;
-  const uint32_t length = process ? chain.length : std::min(chain.length, chain.kernel_depth);
-  for (uint32_t depth = 0; depth < length; depth++) {
-    // As in a report: a return address may belong to the next function, so the byte before counts.
+  for (uint32_t depth = 0; depth < chain.length; depth++) {
     const bool in_kernel = depth < chain.kernel_depth;
+    if (!in_kernel && !process) break;
+    // As in a report: a return address may belong to the next function, so the byte before counts.
     const uint64_t address =
         addresses_[chain.first + depth] - (depth != 0 && depth != chain.kernel_depth);
     const uint64_t version = in_kernel ? kernel_version : process->version;

@@ -246,6 +246,7 @@ def test_a_name_without_an_end_is_not_read(report, tmp_path):
     assert not report(image, "heavy")["functions"][0]["named"]
 
 
+@pytest.mark.not_sanitized("ASan ends the process where an allocation should fail")
 def test_packed_symbols_take_only_so_much_memory(script_for, tare, tmp_path):
     image = build_image(tmp_path)
     packed = lzma.compress(bytes(1 << 24), preset=0)
