@@ -80,6 +80,7 @@ void Neighbours::pass_on_entries(Thread &thread) const {
                [&](const Sample *before, Sample *first, Sample *end, const Sample *after) {
                  for (Sample *sample = first; sample != end; sample++) {
                    const bool has_before = before && in_one_request(thread, *before, *sample);
+                   // NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): none is null.
                    const bool has_after = after && in_one_request(thread, *sample, *after);
                    const bool agree = has_before && has_after &&
                                       profile_.owner_of(*before) == profile_.owner_of(*after);
