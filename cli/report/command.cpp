@@ -91,7 +91,8 @@ int report_command(CommandLine &line) {
   if (list) {
     report::write_run_list(folder, view.format);
   } else {
-    report::show(report::load(folder, std::string(trim(choice)), view.split, view.flat), view);
+    const std::string run(trim(choice));
+    report::show(report::load(folder, run, view.split, view.flat, view.selection.metrics), view);
   }
   return 0;
 }

@@ -24,6 +24,15 @@ Metric::Metric(const RegionProfile &profile, std::string label, std::string its_
   if ((*formula_)->uses_time) events_.push_back(elapsed_event);
 }
 
+// The rate of elapsed time tells whether threads took turns.
+std::vector<size_t> Metric::rate_events() const {
+  if (!is_rate_ && !machine_event_) return {};
+  std::vector<size_t> events = {elapsed_event};
+  if (is_rate_) events.insert(events.end(), events_.begin(), events_.end());
+  if (machine_event_) events.push_back(*machine_event_);
+  return events;
+}
+
 double Metric::evaluate(const std::vector<double> &inputs) const {
   return formula_->evaluate(inputs, inputs[elapsed_event]);
 }

@@ -30,6 +30,8 @@ class Metric {
 
   // Elapsed time among them, if it is used. None if one is missing.
   const std::vector<size_t> &events() const { return events_; }
+  // Those for which of() needs the profile to have kept rates.
+  std::vector<size_t> rate_events() const;
   // The numerator and the denominator, if it is one event over another.
   std::optional<std::pair<size_t, size_t>> as_quotient() const;
   const char *formula() const { return formula_ ? (*formula_)->formula : ""; }

@@ -11,6 +11,10 @@ TimeRange span_of(const tare_region_path &path) {
   return {static_cast<double>(path.first_ns), static_cast<double>(path.last_ns)};
 }
 
+bool has_count(const Contribution &from, const tare_region_value &value) {
+  return from.path.calls != 0 && value.status != TARE_NOT_COUNTED;
+}
+
 void add_at(std::vector<Amount> &amounts, size_t event, const Amount &more) {
   if (event >= amounts.size()) amounts.resize(event + 1, Amount::zero());
   amounts[event].add(more);
@@ -59,7 +63,7 @@ void PathSums::EventSums::add(const tare_region_value &value, double inner_noise
 
 // One thread's count of the machine stands for all the threads that overlapped with it. That is
 // right only as far as their calls coincided.
-void PathSums::EventSums::add_largest() {
+void PathSums::EventSums::add_largest(const std::vector<LargestInOverlap> &largest) {
   for (const LargestInOverlap &each : largest) {
     add(each.value, each.inner_noise);
     for (Sum *sum : {&inclusive, &exclusive}) {
@@ -68,6 +72,21 @@ void PathSums::EventSums::add_largest() {
       sum->estimated = true;
     }
   }
+}
+
+const PathSums::Extras &PathSums::extras() const {
+  static const Extras none;
+  return extras_ ? *extras_ : none;
+}
+
+PathSums::Extras &PathSums::make_extras() {
+  if (!extras_) extras_ = std::make_unique<Extras>();
+  return *extras_;
+}
+
+const std::vector<PathSums::LargestInOverlap> &PathSums::largest(size_t event) const {
+  static const std::vector<LargestInOverlap> none;
+  return event < extras().largest.size() ? extras().largest[event] : none;
 }
 
 void PathSums::add_calls(const Contribution &from) {
@@ -83,61 +102,66 @@ void PathSums::add_calls(const Contribution &from) {
   weight_ += from.weight;
 }
 
+void PathSums::keep_largest(std::vector<LargestInOverlap> &largest, LargestInOverlap thread) {
+  const auto known =
+      std::find_if(largest.rbegin(), largest.rend(),
+                   [&](const LargestInOverlap &each) { return each.overlap == thread.overlap; });
+  if (known == largest.rend()) return largest.push_back(thread);
+  thread.threads = ++known->threads;
+  if (thread.value.raw > known->value.raw) *known = thread;
+}
+
 void PathSums::add_value(const Contribution &from, size_t event, const tare_region_value &value,
                          double inner_noise, std::optional<size_t> overlap) {
-  if (from.path.calls == 0 || value.status == TARE_NOT_COUNTED) return;
-  if (event >= events_.size()) {
-    events_.resize(event + 1);
-    rates_.resize(event + 1);
-  }
+  if (!has_count(from, value)) return;
+  events_.resize(from.events);
   EventSums &sums = events_[event];
-  TimedCount timed{from.life, static_cast<double>(value.net), from.ns};
-  if (!overlap) {
-    timed.span = span_of(from.path);
-    rates_[event].add_thread(timed);
-    sums.add(value, inner_noise);
-  } else if (const auto known = std::find_if(
-                 sums.largest.rbegin(), sums.largest.rend(),
-                 [&](const LargestInOverlap &each) { return each.overlap == *overlap; });
-             known == sums.largest.rend()) {
-    sums.largest.push_back({*overlap, value, inner_noise, 1, timed});
+  if (overlap) {
+    const TimedCount timed{from.life, static_cast<double>(value.net), from.ns};
+    make_extras().largest.resize(from.events);
+    keep_largest(extras_->largest[event], {*overlap, value, inner_noise, 1, timed});
   } else {
-    if (value.raw > known->value.raw)
-      *known = {*overlap, value, inner_noise, known->threads, timed};
-    known->threads++;
+    sums.add(value, inner_noise);
   }
   if (value.minimum >= 0) sums.minimum = std::min(sums.minimum, value.minimum);
   sums.maximum = std::max(sums.maximum, value.maximum);
   sums.covered_weight += from.weight * value.coverage;
 }
 
+void PathSums::add_rate(const Contribution &from, size_t event, const tare_region_value &value) {
+  if (!has_count(from, value)) return;
+  make_extras().rates.resize(from.events);
+  extras_->rates[event].add_thread({span_of(from.path), static_cast<double>(value.net), from.ns});
+}
+
 void PathSums::end_process(TimeRange life) {
-  for (CombinedRate &each : rates_) each.end_process(life);
+  if (!extras_) return;
+  for (CombinedRate &each : extras_->rates) each.end_process(life);
 }
 
 void PathSums::add_worker_counts(size_t event, const Amount &worker_counts) {
-  add_at(worker_counts_, event, worker_counts);
-  if (event < rates_.size())
-    rates_[event].add_to_last_process(static_cast<double>(worker_counts.net));
+  add_at(make_extras().worker_counts, event, worker_counts);
+  if (event < extras_->rates.size())
+    extras_->rates[event].add_to_last_process(static_cast<double>(worker_counts.net));
 }
 
 Amount PathSums::with_workers(size_t event) const {
   Amount amount = value(event).inclusive;
-  if (event >= worker_counts_.size()) return amount;
-  amount.add(worker_counts_[event]);
+  if (event >= extras().worker_counts.size()) return amount;
+  amount.add(extras().worker_counts[event]);
   // Workers may have counted inside a call whose time is in no total.
   if (open_ || abandoned_ || inherited_) amount.status = std::max(amount.status, Status::partial);
   return amount;
 }
 
 void PathSums::add_waits(size_t event, const Amount &waits) {
-  add_at(waits_, event, waits);
+  add_at(make_extras().waits, event, waits);
 }
 
 Amount PathSums::work(size_t event) const {
   Amount amount = value(event).inclusive;
-  if (event >= waits_.size()) return amount;
-  const Amount &waits = waits_[event];
+  if (event >= extras().waits.size()) return amount;
+  const Amount &waits = extras().waits[event];
   amount.add({-std::min(waits.net, amount.net), -std::min(waits.raw, amount.raw), waits.noise,
               waits.status});
   // Some of the waits may be those of an unfinished call.
@@ -147,22 +171,21 @@ Amount PathSums::work(size_t event) const {
 
 const CombinedRate &PathSums::combined_rate(size_t event) const {
   static const CombinedRate none;
-  return event < rates_.size() ? rates_[event] : none;
+  return event < extras().rates.size() ? extras().rates[event] : none;
 }
 
 TimedCount PathSums::together(size_t event) const {
-  if (event >= events_.size() || events_[event].largest.empty())
-    return combined_rate(event).total();
+  if (largest(event).empty()) return combined_rate(event).total();
   std::vector<TimedCount> machines;
-  machines.reserve(events_[event].largest.size());
-  for (const LargestInOverlap &each : events_[event].largest) machines.push_back(each.timed);
+  machines.reserve(largest(event).size());
+  for (const LargestInOverlap &each : largest(event)) machines.push_back(each.timed);
   return combined(std::move(machines));
 }
 
 bool PathSums::shares_machine(const PathSums &total, size_t event) const {
-  if (this == &total || event >= events_.size()) return false;
-  for (const LargestInOverlap &own : events_[event].largest) {
-    for (const LargestInOverlap &all : total.events_[event].largest) {
+  if (this == &total) return false;
+  for (const LargestInOverlap &own : largest(event)) {
+    for (const LargestInOverlap &all : total.largest(event)) {
       if (all.overlap == own.overlap && all.threads > own.threads) return true;
     }
   }
@@ -172,7 +195,7 @@ bool PathSums::shares_machine(const PathSums &total, size_t event) const {
 Value PathSums::value(size_t event) const {
   if (threads_with_calls_ == 0) return {};
   EventSums sums = event < events_.size() ? events_[event] : EventSums();
-  sums.add_largest();
+  sums.add_largest(largest(event));
   const uint32_t threads = threads_with_calls_ + may_lack_threads_;
   return {sums.inclusive.amount(threads), sums.exclusive.amount(threads),
           sums.minimum <= sums.maximum ? sums.minimum : TARE_MISSING,

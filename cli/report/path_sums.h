@@ -4,6 +4,7 @@
 #include <tare/region_file.h>
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -46,6 +47,7 @@ struct Contribution {
   double weight;   // of this thread, in the mean coverage
   double ns;       // net elapsed time
   TimeRange life;  // of its process
+  size_t events;   // how many the profile has so far
 };
 
 class PathSums {
@@ -57,6 +59,9 @@ class PathSums {
   void add_value(const Contribution &from, size_t event, const tare_region_value &value,
                  double inner_noise, std::optional<size_t> overlap);
 
+  // What together() needs of an event that is not the whole machine's. It takes memory for each
+  // process, which add_value() does not.
+  void add_rate(const Contribution &from, size_t event, const tare_region_value &value);
   // After the last thread of each process.
   void end_process(TimeRange life);
 
@@ -69,7 +74,7 @@ class PathSums {
   Amount with_workers(size_t event) const;
 
   void add_waits(size_t event, const Amount &waits);
-  bool has_waits() const { return !waits_.empty(); }
+  bool has_waits() const { return !extras().waits.empty(); }
   // The inclusive count without the waits.
   Amount work(size_t event) const;
 
@@ -120,11 +125,22 @@ class PathSums {
     int64_t minimum = INT64_MAX;
     int64_t maximum = 0;
     double covered_weight = 0;
-    std::vector<LargestInOverlap> largest;  // not yet in the sums
 
     void add(const tare_region_value &value, double inner_noise);
-    void add_largest();
+    void add_largest(const std::vector<LargestInOverlap> &largest);
   };
+  // What few reports need. It is apart because --by makes sums for each path of each member.
+  struct Extras {
+    // All are by event.
+    std::vector<std::vector<LargestInOverlap>> largest;  // not yet in the sums
+    std::vector<Amount> worker_counts, waits;
+    std::vector<CombinedRate> rates;
+  };
+
+  static void keep_largest(std::vector<LargestInOverlap> &largest, LargestInOverlap thread);
+  const Extras &extras() const;
+  Extras &make_extras();
+  const std::vector<LargestInOverlap> &largest(size_t event) const;
 
   uint64_t calls_ = 0;
   uint64_t bytes_ = 0;
@@ -138,8 +154,7 @@ class PathSums {
   uint32_t workers_ = 0;
   double weight_ = 0;
   std::vector<EventSums> events_;
-  std::vector<Amount> worker_counts_, waits_;  // by event
-  std::vector<CombinedRate> rates_;            // by event; empty for those of the whole machine
+  std::unique_ptr<Extras> extras_;
 };
 
 }  // namespace tare::cli::report

@@ -22,6 +22,7 @@ struct Placement {
   size_t event;
   double factor;  // hosts may count one event in steps of different size
   bool machine_wide;
+  bool keeps_rate;
 };
 
 // Where a record's threads go.
@@ -79,7 +80,8 @@ std::vector<Placement> add_thread(RegionProfile &profile, const ThreadRecord &th
     const bool machine_wide = column.flags & TARE_COLUMN_MACHINE_WIDE;
     event.machine_wide = event.machine_wide || machine_wide;
     const double factor = column.scale / event.scale;
-    placements.push_back({i, index, factor, machine_wide});
+    const bool is_wanted = !profile.rate_events || profile.rate_events->count(event.name);
+    placements.push_back({i, index, factor, machine_wide, is_wanted && !machine_wide});
     if (*column.cause) continue;
     event.own_cost.add(column.own_cost * factor);
     event.pair_cost.add(column.pair_cost * factor);
@@ -122,10 +124,11 @@ PathSums &share_of(std::vector<Share> &shares, size_t member) {
 }
 
 // A time within the noise of the marks would give a rate without bound.
-Contribution contribution_of(const Record &record, const PathRecord &path, TimeRange life) {
+Contribution contribution_of(const Record &record, const PathRecord &path, TimeRange life,
+                             size_t events) {
   const tare_region_value &elapsed = *record.values[path.first_value];
   return {path.facts, static_cast<double>(std::max<int64_t>(elapsed.raw, 1)),
-          std::max(static_cast<double>(elapsed.net), elapsed.noise), life};
+          std::max(static_cast<double>(elapsed.net), elapsed.noise), life, events};
 }
 
 std::vector<PathId> add_to_tree(RegionProfile &profile, const Record &record) {
@@ -157,9 +160,10 @@ RecordLayout add_threads(RegionProfile &profile, const Record &record) {
 void add_paths(RegionProfile &profile, const Record &record, const std::vector<double> &inner_noise,
                const RecordLayout &layout, const Lifetime &lifetime) {
   const std::vector<PathId> ids = add_to_tree(profile, record);
-  const auto targets_of = [&](size_t i) {
+  std::vector<PathSums *> targets;
+  const auto targets_of = [&](size_t i) -> const std::vector<PathSums *> & {
     const tare_region_path &path = record.paths[i].facts;
-    std::vector<PathSums *> targets = {&profile.totals[ids[i]]};
+    targets = {&profile.totals[ids[i]]};
     if (profile.split == Split::none) return targets;
     const bool by_thread = profile.split == Split::thread;
     targets.push_back(
@@ -172,17 +176,20 @@ void add_paths(RegionProfile &profile, const Record &record, const std::vector<d
     const auto &[path, first] = record.paths[i];
     if (is_only_borrowed(path)) continue;
     profile.has_bytes = profile.has_bytes || path.bytes > 0;
-    const Contribution from = contribution_of(record, record.paths[i], lifetime.life);
+    const Contribution from =
+        contribution_of(record, record.paths[i], lifetime.life, profile.events.size());
     const tare_region_thread &thread = record.threads[path.thread].facts;
     for (PathSums *sums : targets_of(i)) {
       sums->add_calls(from);
       if (Dropped{thread.too_deep, thread.too_long, thread.too_many, record.unsaved}.any()) {
         sums->doubt();
       }
-      for (const auto &[column, event, factor, machine_wide] : layout.placements[path.thread]) {
-        sums->add_value(from, event, rescaled(*record.values[first + column], factor),
-                        inner_noise[first + column] * factor,
-                        machine_wide ? std::optional(lifetime.overlap) : std::nullopt);
+      for (const Placement &place : layout.placements[path.thread]) {
+        const size_t at = first + place.column;
+        const tare_region_value value = rescaled(*record.values[at], place.factor);
+        sums->add_value(from, place.event, value, inner_noise[at] * place.factor,
+                        place.machine_wide ? std::optional(lifetime.overlap) : std::nullopt);
+        if (place.keeps_rate) sums->add_rate(from, place.event, value);
       }
     }
   }
@@ -256,10 +263,10 @@ void add_worker_counts(RegionProfile &profile, const Record &record,
     }
     for (PathSums *sums : targets) {
       if (is_new) sums->add_workers(threads);
-      for (const auto &[column, event, factor, machine_wide] : layout.placements[path.thread]) {
-        if (machine_wide) continue;
-        sums->add_worker_counts(
-            event, is_known ? rescaled(worker_counts[first + column], factor) : Amount());
+      for (const Placement &place : layout.placements[path.thread]) {
+        if (place.machine_wide) continue;
+        const Amount &counts = worker_counts[first + place.column];
+        sums->add_worker_counts(place.event, is_known ? rescaled(counts, place.factor) : Amount());
       }
     }
   }

@@ -66,6 +66,24 @@ def test_ranks_add_up_whatever_their_clocks_say_and_runs_do_not(run, folder):
         assert values(run.json("report", *words)["regions"][0]) == {"gflops": pytest.approx(3)}
 
 
+@pytest.mark.parametrize("words", [[], ["-M", "gflops = PAPI_FP_OPS / 1000000000 / seconds"]])
+def test_a_rate_needs_no_count_from_the_first_rank(run, folder, words):
+    write_process(folder, Thread([Region("serve", 1, [SECOND])], []), rank=0)
+    for rank in (1, 2):
+        write_process(folder, kernel(rank), rank=rank)
+    region = by_path(run.json("report", "--by", "rank", *words))["kernel"]
+    rates = [values(row)["gflops"] for row in (region, *region["members"])]
+    assert rates == pytest.approx([3, 1, 2])
+
+
+def test_a_rate_may_be_made_up_after_the_run(run, folder):
+    for rank, faults in enumerate((10, 30)):
+        thread = Thread([Region("a", 1, [2 * SECOND, faults])], [Column("page-faults")])
+        write_process(folder, thread, rank=rank)
+    document = run.json("report", "-M", "pace = faults / seconds")
+    assert values(document["regions"][0]) == {"pace": pytest.approx(20)}
+
+
 def test_a_machines_traffic_is_not_multiplied_by_its_threads(run, folder):
     for rank in range(2):
         write_process(folder, *[kernel(5, 2, traffic=(30, 10))] * 4, rank=rank, host=f"n{rank}")
