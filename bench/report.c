@@ -14,6 +14,8 @@
 
 enum { FEW = 1000, MANY = 10000, PHASES = 10, STEPS_IN_PHASE = 9, REPEATS = 3 };
 static const double most_seconds_for_few = 2, most_growth = 15;
+static const long most_mib = 40; /* without --by */
+static bool is_too_large;
 
 static char folder[PATH_MAX];
 
@@ -79,6 +81,10 @@ static double time_report(const char *tare, int ranks, const char *option) {
   printf("%6d  %-22s %-10s %7.3f s %7ld MiB\n", ranks, "tare report", option ? option : "", best,
          memory / 1024);
   fflush(stdout);
+  if (!option && memory / 1024 > most_mib) {
+    printf("That is more than %ld MiB.\n", most_mib);
+    is_too_large = true;
+  }
   return best;
 }
 
@@ -109,5 +115,5 @@ int main(void) {
   double growth = seconds[1] / seconds[0];
   printf("\n%d ranks take %.3f s (at most %.0f), and %d take %.1f times that (at most %.0f).\n",
          FEW, seconds[0], most_seconds_for_few, MANY, growth, most_growth);
-  return seconds[0] <= most_seconds_for_few && growth <= most_growth ? 0 : 1;
+  return seconds[0] <= most_seconds_for_few && growth <= most_growth && !is_too_large ? 0 : 1;
 }

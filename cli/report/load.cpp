@@ -46,7 +46,7 @@ RegionProfile without_paths(const Record &record) {
 // The first process tells which rates to keep, as the others nearly always have the same metrics.
 void add_files(Report &report, const std::vector<const Process *> &processes,
                const std::map<const Process *, Lifetime> &lifetimes,
-               const std::optional<std::vector<std::string>> &metrics) {
+               const std::vector<std::string> &metrics) {
   RegionProfile &profile = report.profile;
   for (const Process *process : processes) {
     std::optional<RegionFile> file;
@@ -62,8 +62,8 @@ void add_files(Report &report, const std::vector<const Process *> &processes,
       continue;
     }
     const Record record = file ? file->record() : std::move(json.record);
-    if (metrics && profile.processes.empty()) {
-      add_rate_events(without_paths(record), *metrics, *profile.rate_events);
+    if (profile.processes.empty()) {
+      add_rate_events(without_paths(record), metrics, profile.rate_events);
     }
     profile.add(record, lifetimes.at(process));
   }
@@ -96,7 +96,7 @@ void require_runs(const Folder &folder) {
 }
 
 Report load(const Folder &folder, const std::string &choice, Split split, bool flat,
-            const std::optional<std::vector<std::string>> &metrics) {
+            const std::vector<std::string> &metrics) {
   require_runs(folder);
   const std::vector<size_t> chosen = choose_runs(folder.runs, choice, folder.location);
   Report report{folder.location, {}, {}, folder.skipped, RegionProfile(split, flat), {}};
@@ -113,10 +113,9 @@ Report load(const Folder &folder, const std::string &choice, Split split, bool f
                    [](const Process *a, const Process *b) { return a->rank < b->rank; });
 
   const std::map<const Process *, Lifetime> lifetimes = lifetimes_of(runs);
-  if (metrics) report.profile.rate_events.emplace();
   add_files(report, processes, lifetimes, metrics);
   // A later process brought a metric that the first one lacked.
-  while (metrics && add_rate_events(report.profile, *metrics, *report.profile.rate_events)) {
+  while (add_rate_events(report.profile, metrics, report.profile.rate_events)) {
     RegionProfile again(split, flat);
     again.rate_events = report.profile.rate_events;
     report.profile = std::move(again);

@@ -1,7 +1,6 @@
 // From a folder to a profile.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -26,9 +25,9 @@ bool has_run(const std::string &location, const std::string &id);
 void require_runs(const Folder &folder);
 
 // Holds one file in memory at a time. `choice` is as for choose_runs().
-// A rate takes memory for each path of each process. If `metrics` has the lists of -M, even none,
-// rates are kept only for the metrics that a report with those lists can show.
+// A rate takes memory for each path of each process. So rates are kept only for the metrics that a
+// report can show with these lists of -M.
 Report load(const Folder &folder, const std::string &choice, Split split = Split::none,
-            bool flat = false, const std::optional<std::vector<std::string>> &metrics = {});
+            bool flat = false, const std::vector<std::string> &metrics = {});
 
 }  // namespace tare::cli::report

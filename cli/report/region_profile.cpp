@@ -80,7 +80,7 @@ std::vector<Placement> add_thread(RegionProfile &profile, const ThreadRecord &th
     const bool machine_wide = column.flags & TARE_COLUMN_MACHINE_WIDE;
     event.machine_wide = event.machine_wide || machine_wide;
     const double factor = column.scale / event.scale;
-    const bool is_wanted = !profile.rate_events || profile.rate_events->count(event.name);
+    const bool is_wanted = profile.rate_events.count(event.name) != 0;
     placements.push_back({i, index, factor, machine_wide, is_wanted && !machine_wide});
     if (*column.cause) continue;
     event.own_cost.add(column.own_cost * factor);

@@ -83,8 +83,8 @@ struct RegionProfile {
 
   Split split;
   bool flat;  // paths are merged by their last name
-  // The events whose rates are kept, or nothing for all. Set it before add().
-  std::optional<std::set<std::string>> rate_events;
+  // The events whose rates are kept. Set it before add().
+  std::set<std::string> rate_events;
   std::vector<Process> processes;
   size_t threads = 0;
   std::vector<Event> events;

@@ -105,7 +105,7 @@ void report_on(const std::string &location, const std::string &id, const StartTi
     hooks.explain_silence(report::CallTree());
     return;
   }
-  report::Report own = report::load(folder, id, view.split, view.flat);
+  report::Report own = report::load(folder, id, view.split, view.flat, view.selection.metrics);
   own.other_runs.clear();
   hooks.explain_silence(own.profile.tree);
   if (view.format == report::Format::text) write_out("\n");
