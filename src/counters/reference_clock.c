@@ -15,12 +15,13 @@ static bool needs_reference(const struct group *group) {
 }
 
 /* Before Linux 6.2, a thread's software events have another clock than its hardware ones, and the
- * two part a little at each switch. A member stays on its leader's, even once that is closed. */
+ * two part a little at each switch. A member stays on its leader's, even once that is closed.
+ * It is not read as a group, as many kernels would still expect room for the closed leader. */
 static int open_on_clock_of(struct perf_event_attr *leader, struct target target) {
   struct perf_event_attr attr = {.size = sizeof attr,
                                  .type = PERF_TYPE_SOFTWARE,
                                  .config = PERF_COUNT_SW_DUMMY,
-                                 .read_format = leader->read_format,
+                                 .read_format = PERF_FORMAT_TOTAL_TIME_ENABLED,
                                  .disabled = 1,
                                  .enable_on_exec = leader->enable_on_exec,
                                  .exclude_kernel = 1,
@@ -64,6 +65,21 @@ static int64_t enabled_ns(const struct counter_set *set, const struct group *gro
              : -1;
 }
 
+/* -1 if it cannot be told. */
+static int64_t reference_ns(const struct counter_set *set) {
+  const struct group *reference = &set->reference_clock;
+  int64_t sum = 0;
+  for (size_t target = 0; target < reference->target_count; target++) {
+    struct {
+      uint64_t count, enabled_ns;
+    } reading;
+    if (sys_perf_read(reference->fds[target], &reading, sizeof reading) != sizeof reading)
+      return -1;
+    sum += (int64_t)reading.enabled_ns;
+  }
+  return sum;
+}
+
 /* The reference is read last here and first below, so the time between reads is never a loss. */
 void reference_clock_begin(struct counter_set *set) {
   if (!set->reference_clock.target_count) return;
@@ -71,7 +87,7 @@ void reference_clock_begin(struct counter_set *set) {
   for (struct group *group = set->groups; group < set->groups + set->group_count; group++) {
     if (!needs_reference(group)) continue;
     group->has_lost_copy = false;
-    int64_t own_ns = enabled_ns(set, group), true_ns = enabled_ns(set, &set->reference_clock);
+    int64_t own_ns = enabled_ns(set, group), true_ns = reference_ns(set);
     group->has_lost_copy = own_ns < 0 || true_ns < 0;
     group->lag_ns = true_ns - own_ns;
   }
@@ -79,7 +95,7 @@ void reference_clock_begin(struct counter_set *set) {
 
 void reference_clock_compare(struct counter_set *set) {
   if (!set->reference_clock.target_count) return;
-  int64_t true_ns = enabled_ns(set, &set->reference_clock);
+  int64_t true_ns = reference_ns(set);
   for (struct group *group = set->groups; group < set->groups + set->group_count; group++) {
     int64_t own_ns = needs_reference(group) ? enabled_ns(set, group) : -1;
     if (own_ns >= 0 && true_ns - own_ns > group->lag_ns + MOST_SKEW_NS) group->has_lost_copy = true;
