@@ -5,6 +5,8 @@
 
 #include <stddef.h>
 
+#include "text.h" /* by this name, as the command has a support/text.h of its own */
+
 enum { EDITS_LONGEST = 96 }; /* of what is typed */
 
 /* Past the limit, each is any larger number. */
@@ -15,7 +17,7 @@ struct edits {
 /* Case does not count as an edit, nor which separator stands between two words. */
 static inline char edits_fold(char c) {
   if (c == '-' || c == '.' || c == ':') return '_';
-  return (char)(c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c);
+  return text_lower(c);
 }
 
 static inline unsigned edits_least(unsigned a, unsigned b) {
